@@ -1,0 +1,92 @@
+"""`python -m mirls.ir.target.generator [--check]`: rewrite the tables, or compare them."""
+
+import argparse
+import itertools
+import json
+import lzma
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..tables import DATA, SUFFIX
+from .build import HERE, compile_program
+
+# The subtarget (triple, CPU, features) that describes each back end. It has every register,
+# so that the reserved ones are those which no subtarget may allocate.
+_SCHEDULED = (
+    ("armv7a-none-eabi", "", "+neon"),
+    ("aarch64-linux-gnu", "", ""),
+    ("x86_64-linux-gnu", "", "+avx512f,+egpr"),
+    ("powerpc64le-linux-gnu", "pwr9", ""),
+    ("s390x-linux-gnu", "z15", ""),
+    ("hexagon", "", ""),
+)
+_OTHER_TRIPLES = (
+    "amdgcn-amd-amdhsa avr bpfel lanai loongarch64 m68k mips64 msp430 nvptx64 riscv64 sparcv9 "
+    "r600 spirv64 ve wasm32 xcore xtensa"
+)
+
+_ARCH_ALIASES = (
+    "i386 i486 i586 i686 i786 i886 i986 amd64 x86_64h powerpcspe ppc ppcle ppu xscale xscaleeb "
+    "arm64e arm64ec mipseb mipsallegrex mipsallegrexel mipsisa32r6 mipsisa32r6el mipsr6 mipsr6el "
+    "mips64eb mipsn32 mipsn32el mipsisa64r6 mipsisa64r6el mips64r6 mips64r6el mipsn32r6 "
+    "mipsn32r6el sparc64 bpf_le bpf_be"
+)
+_ARM_PROFILES = "a r m em sm s k kz z zk j l hl t t2 te tej tel e ve m.base m.main"
+
+
+def _arch_spellings() -> Iterator[str]:
+    """Candidates for the first part of a triple; LLVM keeps those that it accepts."""
+    yield from _ARCH_ALIASES.split()
+    for prefix, minor in itertools.product(("spirv", "spirv32v", "spirv64v"), range(7)):
+        yield f"{prefix}1.{minor}"
+    versions = [f"v{major}{profile}" for major in range(4, 10) for profile in _ARM_PROFILES.split()]
+    versions += [f"v{major}" for major in range(4, 10)]
+    versions += [f"v{major}.{minor}a" for major in (8, 9) for minor in range(1, 10)]
+    versions.append("v8.1m.main")
+    for isa, version in itertools.product(("arm", "thumb"), versions):
+        yield from (f"{isa}{version}", f"{isa}eb{version}", f"{isa}{version}eb")
+
+
+def _dump(program: Path, *arguments: str) -> Iterator[tuple[str, bytes]]:
+    for line in subprocess.check_output([program, *arguments], text=True).splitlines():
+        name, _, table = line.partition(" ")
+        yield name, json.dumps(json.loads(table), sort_keys=True, separators=(",", ":")).encode()
+
+
+def generate(program: Path) -> dict[str, bytes]:
+    """Every table's JSON, by name."""
+    tables = dict(_dump(program, "index", *_arch_spellings()))
+    for subtarget in _SCHEDULED:
+        tables.update(_dump(program, "sched", *subtarget))
+    for triple in _OTHER_TRIPLES.split():
+        tables.update(_dump(program, "plain", triple, "", ""))
+    return tables
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Generate the target tables from libLLVM 22.")
+    parser.add_argument("--check", action="store_true", help="only report tables that differ")
+    check = parser.parse_args().check
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = generate(compile_program(HERE / "dump.cpp", Path(folder)))
+    # Contents are compared, as another liblzma may compress them differently.
+    stored = {
+        path.name.removesuffix(SUFFIX): lzma.decompress(path.read_bytes()) for path in DATA.glob(f"*{SUFFIX}")
+    }
+    stale = sorted(name for name in fresh | stored if fresh.get(name) != stored.get(name))
+    for name in stale:
+        path = DATA / f"{name}{SUFFIX}"
+        if check:
+            print(f"out of date: {path.name}", file=sys.stderr)
+        elif name in fresh:
+            path.write_bytes(lzma.compress(fresh[name]))
+        else:
+            path.unlink()
+    return 1 if check and stale else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
