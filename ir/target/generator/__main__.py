@@ -10,8 +10,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..tables import DATA, SUFFIX
+from ..tables import DATA, SUFFIX, Table
+from .arm_variants import variant_table
 from .build import HERE, compile_program
+from .oracle import Oracle
 
 # The subtarget (triple, CPU, features) that describes each back end. It has every register,
 # so that the reserved ones are those which no subtarget may allocate.
@@ -50,42 +52,48 @@ def _arch_spellings() -> Iterator[str]:
         yield from (f"{isa}{version}", f"{isa}eb{version}", f"{isa}{version}eb")
 
 
-def _dump(program: Path, *arguments: str) -> Iterator[tuple[str, bytes]]:
+def _encode(table: Table) -> bytes:
+    return json.dumps(table, sort_keys=True, separators=(",", ":")).encode()
+
+
+def _dump(program: Path, *arguments: str) -> Iterator[tuple[str, Table]]:
     for line in subprocess.check_output([program, *arguments], text=True).splitlines():
         name, _, table = line.partition(" ")
-        yield name, json.dumps(json.loads(table), sort_keys=True, separators=(",", ":")).encode()
+        yield name, json.loads(table)
 
 
-def generate(program: Path) -> dict[str, bytes]:
-    """Every table's JSON, by name."""
-    tables = dict(_dump(program, "index", *_arch_spellings()))
+def _tables(folder: Path) -> Iterator[tuple[str, Table]]:
+    dump = compile_program(HERE / "dump.cpp", folder)
+    yield from _dump(dump, "index", *_arch_spellings())
     for subtarget in _SCHEDULED:
-        tables.update(_dump(program, "sched", *subtarget))
+        yield from _dump(dump, "sched", *subtarget)
     for triple in _OTHER_TRIPLES.split():
-        tables.update(_dump(program, "plain", triple, "", ""))
-    return tables
+        yield from _dump(dump, "plain", triple, "", "")
+    yield from _dump(compile_program(HERE / "hexagon_maps.cpp", folder, "hexagoncodegen"))
+    # Last, because it reads the tables above once they are stored.
+    yield "ARM.variants", variant_table(Oracle(folder))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Generate the target tables from libLLVM 22.")
     parser.add_argument("--check", action="store_true", help="only report tables that differ")
     check = parser.parse_args().check
+    obsolete = set(DATA.glob(f"*{SUFFIX}"))
+    stale = []
     with tempfile.TemporaryDirectory() as folder:
-        fresh = generate(compile_program(HERE / "dump.cpp", Path(folder)))
-    # Contents are compared, as another liblzma may compress them differently.
-    stored = {
-        path.name.removesuffix(SUFFIX): lzma.decompress(path.read_bytes()) for path in DATA.glob(f"*{SUFFIX}")
-    }
-    stale = sorted(name for name in fresh | stored if fresh.get(name) != stored.get(name))
-    for name in stale:
-        path = DATA / f"{name}{SUFFIX}"
-        if check:
-            print(f"out of date: {path.name}", file=sys.stderr)
-        elif name in fresh:
-            path.write_bytes(lzma.compress(fresh[name]))
-        else:
+        for name, table in _tables(Path(folder)):
+            path, content = DATA / f"{name}{SUFFIX}", _encode(table)
+            obsolete.discard(path)
+            # Contents are compared, as another liblzma may compress them differently.
+            if not path.exists() or lzma.decompress(path.read_bytes()) != content:
+                stale.append(path)
+                if not check:
+                    path.write_bytes(lzma.compress(content))
+    for path in sorted([*stale, *obsolete]):
+        print(f"{'out of date' if check else 'updated'}: {path.name}", file=sys.stderr)
+        if path in obsolete and not check:
             path.unlink()
-    return 1 if check and stale else 0
+    return 1 if check and (stale or obsolete) else 0
 
 
 if __name__ == "__main__":

@@ -9,12 +9,21 @@ LLVM_CONFIG = "llvm-config-22"
 COMPILER = "clang++-22"
 
 
-def compile_program(source: Path, folder: Path) -> Path:
-    """Build `source` into `folder` and return the executable."""
+def compile_program(source: Path, folder: Path, static_component: str = "") -> Path:
+    """Build `source` into `folder` and return the executable.
+
+    The shared library hides each back end's own functions. A program that calls them names
+    the component to link statically.
+    """
     for tool in (LLVM_CONFIG, COMPILER):
         if shutil.which(tool) is None:
             raise SystemExit(f"error: {tool} not found; install llvm-22-dev and clang-22")
-    flags = subprocess.check_output([LLVM_CONFIG, "--cxxflags", "--ldflags", "--libs"], text=True)
+    query = [LLVM_CONFIG, "--cxxflags", "--ldflags", "--libs"]
+    if static_component:
+        query += ["--link-static", static_component]
+    flags = subprocess.check_output(query, text=True)
+    if static_component:
+        flags += " -Wl,--gc-sections"
     program = folder / source.stem
     # NDEBUG changes the layout of scheduling classes, and must match the release library.
     command = [COMPILER, "-DNDEBUG", f"-I{HERE}", str(source), "-o", str(program), *flags.split()]

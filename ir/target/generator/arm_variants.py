@@ -1,0 +1,116 @@
+"""Learns the table of `ir/target/arm_variants.py` by probing LLVM's resolver."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from .. import mcid
+from ..arm_variants import (
+    ADDRESS_OPERANDS,
+    ALWAYS,
+    LSL,
+    MAX_OPERANDS,
+    MAX_WORDS,
+    TRAITS,
+    Instance,
+    case_key,
+)
+from ..backend import backend_for
+from ..instrs import InstrDesc
+from ..tables import Table
+from .oracle import Oracle
+
+_TRIPLE = "armv7a-none-eabi"
+_FAST_SHIFT = 1 << 3 | LSL  # also the condition code GE
+# Every combination of the traits that one immediate can have.
+_IMMEDIATES = (
+    _FAST_SHIFT,
+    LSL << 13 | 2,
+    *(sum(fields) for fields in itertools.product((0, 1 << 8), (0, 1 << 12), (0, LSL << 13))),
+)
+
+Values = tuple[int, ...]
+
+
+def _choices(desc: InstrDesc, index: int) -> tuple[str | int, ...]:
+    """The values worth trying for an operand."""
+    info = desc.operands[index]
+    if index == desc.predicate_index:
+        return (ALWAYS, 0, _FAST_SHIFT)
+    if info.is_predicate or info.is_optional_def:
+        return ("$noreg", "$cpsr") if index in ADDRESS_OPERANDS else ("$noreg",)
+    if info.reg_class is None:
+        return _IMMEDIATES if index in ADDRESS_OPERANDS else (0,)
+    if index == 0:
+        return ("$r0", "$pc")
+    return ("$r1", "$noreg") if index in ADDRESS_OPERANDS else ("$r1",)
+
+
+def _instances(desc: InstrDesc) -> Iterator[Instance]:
+    has_list = bool(desc.flags & mcid.VARIADIC)
+    fixed = [_choices(desc, index) for index in range(len(desc.operands) - has_list)]
+    # Implicit operands count, and make the list longer than any in assembly.
+    lengths = range(1, MAX_OPERANDS + 1 - len(fixed)) if has_list else range(3)
+    tails: list[tuple[str, ...]] = [("$r2",) * length for length in lengths]
+    if has_list:
+        tails += [(base, *tail[1:]) for base in ("$r0", "$pc") for tail in tails]
+    else:
+        tails += [(*tail[1:], "$cpsr") for tail in tails if tail]
+    for head in itertools.product(*fixed):
+        for tail in tails:
+            yield Instance(desc, head + tail, "$cpsr" in tail, 0)
+        # No model counts both operands and words.
+        for words in range(1, MAX_WORDS + 1) if has_list or "DMQIA" in desc.name else ():
+            yield Instance(desc, head + tails[0], False, words)
+
+
+def _question(mi: Instance) -> str:
+    words = [mi.desc.name, *map(str, mi.operands)]
+    if mi.sets_flags:
+        words[-1] = "=$cpsr"
+    if mi.words:
+        words.append(f"@{4 * mi.words}:4")
+    return " ".join(words)
+
+
+def _project(facts: dict[Values, list[int]], dropped: int) -> dict[Values, list[int]] | None:
+    """The same facts without one trait, or None if the latency depends on it."""
+    smaller: dict[Values, list[int]] = {}
+    for values, latencies in facts.items():
+        if smaller.setdefault(values[:dropped] + values[dropped + 1 :], latencies) != latencies:
+            return None
+    return smaller
+
+
+def _rule(name: str, observed: Iterator[tuple[Values, list[int]]]) -> list[Any]:
+    facts: dict[Values, list[int]] = {}
+    for values, latencies in observed:
+        if facts.setdefault(values, latencies) != latencies:
+            raise SystemExit(f"error: the latency of {name} depends on a trait not in TRAITS")
+    traits = list(TRAITS)
+    for trait in TRAITS:
+        if smaller := _project(facts, traits.index(trait)):
+            facts = smaller
+            traits.remove(trait)
+    return [traits, {case_key(list(values)): latencies for values, latencies in facts.items()}]
+
+
+def variant_table(oracle: Oracle) -> Table:
+    """Needs ARM's other tables to be current."""
+    arm = backend_for(_TRIPLE)
+    descs = [desc for name in arm.opcodes if (desc := arm.instr(name))]
+    # Itineraries outrank the per-operand model.
+    models = [model for model in arm.sched_models if model.classes and not model.itineraries]
+    rules: list[list[Any]] = []
+    rule_of: dict[str, dict[str, int]] = {}
+    for desc in descs:
+        varying = [model for model in models if model.classes[desc.sched_class].variant]
+        instances = list(_instances(desc)) if varying else []
+        values = [tuple(trait(mi) for trait in TRAITS.values()) for mi in instances]
+        for model in varying:
+            answers = oracle.latencies(_TRIPLE, model.name, "", map(_question, instances))
+            rule = _rule(desc.name, zip(values, answers, strict=True))
+            if rule not in rules:
+                rules.append(rule)
+            rule_of.setdefault(model.name, {})[desc.name] = rules.index(rule)
+    return {"rules": rules, "models": rule_of}
