@@ -29,7 +29,7 @@ class Instance(NamedTuple):
     desc: InstrDesc
     operands: tuple[str | int | None, ...]  # a register, an immediate, or anything else
     sets_flags: bool  # it has a definition of $cpsr that is not dead
-    words: int  # covered by its memory operands, at most MAX_WORDS
+    words: int  # covered by its memory operands, at most MAX_WORDS; -1 if a size is unknown
 
     def operand(self, index: int) -> str | int | None:
         return self.operands[index] if index < len(self.operands) else None
@@ -82,7 +82,7 @@ def _mode3_subtracts(index: int, mi: Instance) -> bool:
     return bool(mi.imm(index) >> 8 & 1)
 
 
-ADDRESS_OPERANDS = (2, 3, 4)
+ADDRESS_OPERANDS = (2, 3, 4, 5)
 ADDRESS_TESTS = (
     _no_register,
     _mode2_subtracts,
@@ -114,8 +114,8 @@ def case_key(values: list[int]) -> str:
 def variant_latencies(mi: Instance, model: SchedModel) -> list[int]:
     """The latencies that LLVM may give `mi`, ascending.
 
-    There are several where LLVM's rule reads an operand as the wrong kind, so that a heap
-    address decides, and for an instruction too malformed to have been probed.
+    There are several only where the traits were never probed: for a malformed instruction,
+    or an access of unknown size where the words are counted, on which LLVM aborts.
     """
     table = load("ARM.variants")
     traits, cases = table["rules"][table["models"][model.name][mi.desc.name]]

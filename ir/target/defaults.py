@@ -1,9 +1,12 @@
 """What each back end adds to the CPU and features that it is asked for."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from .triple import Triple
+
+_X86_64_ONLY = ("ccmp", "cf", "egpr", "ndd", "nf", "ppx", "push2pop2", "uintr", "zu")
 
 
 class Request(NamedTuple):
@@ -33,29 +36,41 @@ def _aarch64(triple: Triple, request: Request) -> Request:
 def _x86(triple: Triple, request: Request) -> Request:
     tune_cpu = request.tune_cpu or ("generic" if request.cpu == "x86-64" else request.cpu)
     if triple.arch == "x86_64":
-        implied = ["+64bit-mode", "+sse2"]
+        x32 = ["+x32"] if triple.has_part("gnux32", "muslx32") else []
+        flags = ("+64bit-mode", "+sse2", *x32, *request.flags)
     else:
-        implied = ["+16bit-mode" if triple.has_part("code16") else "+32bit-mode"]
-    return Request(request.cpu or "generic", tune_cpu or "i586", (*implied, *request.flags))
+        mode = "+16bit-mode" if triple.has_part("code16") else "+32bit-mode"
+        flags = (mode, *request.flags, *(f"-{name}" for name in _X86_64_ONLY))
+    return Request(request.cpu or "generic", tune_cpu or "i586", flags)
 
 
 def _powerpc(triple: Triple, request: Request) -> Request:
     cpu = request.cpu
     if cpu in ("", "generic"):
-        by_arch = {"powerpc64le": "ppc64le", "powerpcspe": "e500"}
-        cpu = by_arch.get(triple.arch) or by_arch.get(triple.arch_name, "generic")
+        by_arch = {"powerpc64le": "ppc64le", "powerpc64": "ppc64"}
+        cpu = "pwr7" if triple.is_aix else by_arch.get(triple.arch, "ppc")
+        if triple.arch_name == "powerpcspe":
+            cpu = "e500"
     # The first two come with optimisation, without which there is no if-conversion.
     implied = ["+invariant-function-descriptors", "+crbits"]
     if triple.is_aix:
         implied.append("+aix")
     if triple.pointer_bits == 64:
         implied.append("+64bit")
-    return Request(cpu, request.tune_cpu or cpu, (*implied, *request.flags))
+    return Request(cpu, request.tune_cpu or request.cpu or cpu, (*implied, *request.flags))
 
 
 def _hexagon(triple: Triple, request: Request) -> Request:
     cpu = request.cpu or "hexagonv68"
-    return Request(cpu, cpu, request.flags)
+    flags = request.flags
+    # From version 68, the vector unit has qfloat unless the list says otherwise.
+    units = [flag for flag in flags if flag.startswith("+hvx") or flag == "-hvx"]
+    if units and not any(flag[1:] == "hvx-qfloat" for flag in flags):
+        versions = [flag for flag in units if flag.startswith("+hvxv")]
+        source = versions[-1] if versions else cpu if units[-1] != "-hvx" else ""
+        if (version := re.search(r"v(\d\d)", source)) and int(version[1]) >= 68:
+            flags += ("+hvx-qfloat",)
+    return Request(cpu, cpu, flags)
 
 
 def _generic(triple: Triple, request: Request) -> Request:
@@ -75,3 +90,10 @@ _RULES: dict[str, Callable[[Triple, Request], Request]] = {
 def with_defaults(triple: Triple, request: Request) -> Request:
     """Fill in the CPUs, and put the triple's features before those asked for."""
     return _RULES.get(triple.backend_name, _generic)(triple, request)
+
+
+def completed(triple: Triple, features: frozenset[str]) -> frozenset[str]:
+    """Hexagon's vector unit has the core's versions, if it was given none of its own."""
+    if triple.backend_name != "Hexagon" or "hvx" not in features or "hvxv60" in features:
+        return features
+    return features | {f"hvx{name}" for name in features if re.fullmatch(r"v[6-9]\d", name)}

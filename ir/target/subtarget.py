@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from .backend import Backend, TargetError, backend_for, checked_triple, did_you_mean
-from .defaults import Request, with_defaults
+from .defaults import Request, completed, with_defaults
 from .sched import SchedModel
 from .triple import Triple
 
@@ -29,9 +29,7 @@ def make_subtarget(triple: str, cpu: str = "", features: str = "", tune_cpu: str
     """`features` is a list such as "+neon,-crypto". An empty CPU is the target's default."""
     parsed = checked_triple(triple)
     backend = backend_for(triple)
-    # Without a sign, `-mattr` turns a feature on.
-    names = (name.strip().lower() for name in features.split(","))
-    flags = tuple(name if name[0] in "+-" else f"+{name}" for name in names if name)
+    flags = tuple(_flag(backend, word) for word in features.replace(",", " ").split())
     request = with_defaults(parsed, Request(cpu, tune_cpu, flags))
     for name in (request.cpu, request.tune_cpu):
         if name not in backend.cpus and name != "generic":
@@ -43,10 +41,16 @@ def make_subtarget(triple: str, cpu: str = "", features: str = "", tune_cpu: str
         backend=backend,
         cpu=request.cpu,
         tune_cpu=request.tune_cpu,
-        features=_resolve(backend, request),
+        features=completed(parsed, _resolve(backend, request)),
         sched=tuned.sched if tuned else backend.sched_models[0],
         unknown_features=tuple(flag[1:] for flag in flags if flag[1:] not in backend.features),
     )
+
+
+def _flag(backend: Backend, word: str) -> str:
+    """`-mattr` ignores case, and turns a feature without a sign on."""
+    flag = word if word[0] in "+-" else f"+{word}"
+    return flag if flag[1:] in backend.features else flag.lower()
 
 
 def _resolve(backend: Backend, request: Request) -> frozenset[str]:
