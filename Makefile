@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint grammar docs
+
+demo: $(INSTALLED)
+	$(BIN)/mirls explain examples/steer.mir
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n auto
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs the tree-sitter CLI.
+grammar:
+	cd ir/grammar && tree-sitter generate --js-runtime native
+
+docs: $(INSTALLED)
+	$(BIN)/python -m mirls.server.wording.manual > docs/reasons.md
+
+$(INSTALLED): pyproject.toml ir/grammar/binding.c ir/grammar/src/parser.c
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@

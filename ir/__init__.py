@@ -1,0 +1,1 @@
+"""What MIR is: its grammar, documents, model, printer and target tables."""

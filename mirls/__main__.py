@@ -1,0 +1,5 @@
+"""`python -m mirls`."""
+
+from .server.cli.main import main
+
+raise SystemExit(main())
