@@ -1,0 +1,137 @@
+"""An index of the embedded IR module: its triple, function attributes and debug locations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+_TRIPLE = re.compile(r'^[ \t]*target triple *= *"([^"\n]*)"', re.MULTILINE)
+_DEFINE = re.compile(r'^[ \t]*define\b([^@]*)@(?:"([^"\n]*)"|([-\w.$]+))\s*\(', re.MULTILINE)
+_GROUP = re.compile(r"^[ \t]*attributes +(#\d+) *= *\{((?:\"[^\"]*\"|[^}\"])*)\}", re.MULTILINE)
+_ATTRIBUTE = re.compile(r'"([^"]*)"(?: *= *"([^"]*)")?|(#\d+)|([a-z_]\w*)(?:\([^)]*\))?')
+_SIGNATURE_TOKEN = re.compile(r'"[^"]*"|;.*|[(){]')
+_METADATA = re.compile(r"^[ \t]*(!\d+) = (?:distinct )?(!DI(?:Loc|Subprogram|Lex|File).*)", re.MULTILINE)
+_FIELD = re.compile(r'(\w+): (?:"([^"]*)"|(!?\w+))')
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+
+
+@dataclass(frozen=True)
+class IRFunction:
+    attributes: tuple[tuple[str, str], ...] = ()
+    """Keyword attributes, such as `optsize`, and the calling convention have an empty value."""
+
+    def has(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    def get(self, name: str) -> str | None:
+        return next((value for key, value in reversed(self.attributes) if key == name), None)
+
+    def with_attribute(self, name: str, value: str | None) -> IRFunction:
+        """A copy with the attribute set or, given None, removed."""
+        others = tuple(pair for pair in self.attributes if pair[0] != name)
+        return replace(self, attributes=others if value is None else (*others, (name, value)))
+
+    @cached_property
+    def has_minsize(self) -> bool:
+        return self.has("minsize")
+
+    @cached_property
+    def has_optsize(self) -> bool:
+        return self.has("optsize") or self.has_minsize
+
+
+class SourceLocation(NamedTuple):
+    file: str
+    line: int
+    column: int
+
+
+class AttributeSite(NamedTuple):
+    """Where a function's attributes are written. Lines count from the start of the module's section."""
+
+    line: int
+    column: int
+    """Just after the parameter list and any `unnamed_addr`, where an attribute may be added."""
+    groups: tuple[str, ...]
+
+
+def _unescape(name: str) -> str:
+    raw = name.encode(errors="surrogateescape")
+    raw = _ESCAPE.sub(lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), raw)
+    return raw.decode(errors="surrogateescape")
+
+
+class Module:
+    def __init__(self, lines: Sequence[str] = ()) -> None:
+        self._text = "".join(lines)
+        self._functions: dict[str, IRFunction] = {}
+
+    @cached_property
+    def triple(self) -> str:
+        match = _TRIPLE.search(self._text)
+        return match[1] if match else ""
+
+    @cached_property
+    def _definitions(self) -> dict[str, re.Match[str]]:
+        return {m[3] or _unescape(m[2]): m for m in _DEFINE.finditer(self._text)}
+
+    @cached_property
+    def _groups(self) -> dict[str, str]:
+        return dict(_GROUP.findall(self._text))
+
+    def defines(self, name: str) -> bool:
+        return name in self._definitions
+
+    def function(self, name: str) -> IRFunction:
+        """The function's attributes; none where the module does not define it."""
+        if name not in self._definitions:
+            return IRFunction()
+        if name not in self._functions:
+            definition = self._definitions[name]
+            start, end = self._attribute_span(definition)
+            conventions = re.findall(r"\b\w+cc\b", definition[1])
+            text = " ".join([*conventions, self._text[start:end]])
+            text = re.sub(r'"[^"]*"|#\d+', lambda m: self._groups.get(m[0], m[0]), text)
+            pairs = [(m[1] or m[4], m[2] or "") for m in _ATTRIBUTE.finditer(text) if m[1] or m[4]]
+            self._functions[name] = IRFunction(tuple(pairs))
+        return self._functions[name]
+
+    def attribute_site(self, name: str) -> AttributeSite | None:
+        if name not in self._definitions:
+            return None
+        start, end = self._attribute_span(self._definitions[name])
+        if prefix := re.match(r"(?: +(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))+", self._text[start:end]):
+            start += prefix.end()
+        column = start - self._text.rfind("\n", 0, start) - 1
+        groups = tuple(re.findall(r"#\d+", self._text[start:end]))
+        return AttributeSite(self._text.count("\n", 0, start), column, groups)
+
+    def _attribute_span(self, definition: re.Match[str]) -> tuple[int, int]:
+        """From the end of the parameter list to the opening brace."""
+        depth, start = 1, None
+        for token in _SIGNATURE_TOKEN.finditer(self._text, definition.end()):
+            depth += {"(": 1, ")": -1}.get(token[0], 0)
+            if depth == 0 and start is None:
+                start = token.end()
+            if token[0] == "{" and start is not None:
+                return start, token.start()
+        return definition.end(), definition.end()
+
+    @cached_property
+    def _debug_nodes(self) -> dict[str, str]:
+        return dict(_METADATA.findall(self._text))
+
+    def _fields(self, node: str) -> dict[str, str]:
+        return {m[1]: m[2] or m[3] or "" for m in _FIELD.finditer(self._debug_nodes.get(node, node))}
+
+    def source_location(self, debug_location: str) -> SourceLocation | None:
+        """Resolve `!12` or an inline `!DILocation(...)`. Line 0 marks code that has no one line."""
+        location = self._fields(debug_location)
+        file = self._fields(self._fields(location.get("scope", "")).get("file", "")).get("filename")
+        line, column = location.get("line", "0"), location.get("column", "0")
+        if not (file and line.isdecimal() and column.isdecimal() and int(line)):
+            return None
+        return SourceLocation(_unescape(file), int(line), int(column))

@@ -1,0 +1,200 @@
+"""From a section's lines to a machine function, with whatever is wrong on the way."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from . import probability
+from .document import Section
+from .instr import MachineInstr, make_instr
+from .model import Block, LiveIn, MachineFunction
+from .module import IRFunction
+from .problem import Problem
+from .statements import Brace, Instruction, Invalid, Label, LiveIns, Statement, Successors
+from .target.backend import Backend
+from .target.instrs import InstrDesc
+from .target.subtarget import Subtarget
+from .verifier.shape import Flaw, shape_flaws
+
+_BLOCK_REF = re.compile(r"%bb\.(\d{1,9})")
+_MAX_CACHED_INSTRS = 200_000
+_bound: dict[Backend | None, dict[str, tuple[MachineInstr, tuple[Flaw, ...]]]] = {}
+
+
+class Reading(NamedTuple):
+    function: MachineFunction
+    problems: list[Problem]
+    """Errors that leave the function's meaning in doubt. No pass should run while there are any."""
+
+
+def read_function(section: Section, subtarget: Subtarget | None, ir: IRFunction) -> Reading:
+    """Never fails: a broken line is reported and left out."""
+    return _Reader(section, subtarget, ir).read()
+
+
+def _bind(statement: Instruction, backend: Backend | None) -> tuple[MachineInstr, tuple[Flaw, ...]]:
+    opcode, operands, flags, memory, attachments, text = statement
+    known = backend.instr(opcode) if backend else None
+    desc = known or InstrDesc(opcode, -1, 0, 0, 0, 0, (), (), (), 0, None)
+    mi = make_instr(desc, operands, flags, memory, attachments, None, text)
+    if backend is None:
+        return mi, ()
+    if known is None:
+        return mi, (Flaw(opcode, "unknown-opcode", f"unknown {backend.name} opcode '{opcode}'"),)
+    return mi, tuple(shape_flaws(mi, backend))
+
+
+class _Reader:
+    def __init__(self, section: Section, subtarget: Subtarget | None, ir: IRFunction) -> None:
+        self.section = section
+        self.backend = subtarget.backend if subtarget else None
+        self.bound = _bound.setdefault(self.backend, {})
+        if len(self.bound) > _MAX_CACHED_INSTRS:
+            self.bound.clear()
+        self.function = MachineFunction(section.name, section.header, ir, subtarget)
+        self.problems: list[Problem] = []
+        self.block: Block | None = None
+        self.bundle: list[MachineInstr] | None = None
+        self.edges: dict[Block, list[tuple[int, int | None, int]]] = {}
+        self.references: list[tuple[Block, MachineInstr]] = []
+        self.with_percent: list[MachineInstr] = []
+
+    def error(self, row: int, token: str, code: str, message: str) -> None:
+        self.problems.append(Problem.at(row, self.section.lines[row], token, code, message))
+
+    def read(self) -> Reading:
+        for row, line in zip(self.section.body_rows, self.section.body, strict=True):
+            for statement in line.statements:
+                if type(statement) is Instruction and self.block:
+                    self.instruction(self.block, row, statement)
+                else:
+                    self.other(row, statement)
+        self.end_block()
+        self.connect()
+        self.number_blocks()
+        self.read_jump_tables()
+        self.infer_properties()
+        self.problems += self.section.header.problems()
+        return Reading(self.function, sorted(self.problems))
+
+    def instruction(self, block: Block, row: int, statement: Instruction) -> None:
+        text = statement.text
+        if (bound := self.bound.get(text)) is None:
+            bound = self.bound[text] = _bind(statement, self.backend)
+        t, flaws = bound
+        mi = MachineInstr(
+            t.desc, t.opcode, t.operands, t.properties, t.flags, t.memory, t.attachments, row, text
+        )
+        (block.instrs if self.bundle is None else self.bundle).append(mi)
+        for flaw in flaws:
+            self.error(row, *flaw)
+        if "%" in text:
+            self.with_percent.append(mi)
+            if "%bb." in text:
+                self.references.append((block, mi))
+
+    def other(self, row: int, statement: Statement) -> None:
+        block = self.block
+        if isinstance(statement, Invalid):
+            text = self.section.lines[row]
+            indent = len(text) - len(text.lstrip())
+            start, end = indent + statement.start, indent + statement.end
+            self.problems.append(Problem(row, start, end, "syntax", statement.message))
+        elif isinstance(statement, Label):
+            self.start_block(row, statement)
+        elif block is None:
+            if not self.problems:
+                self.error(row, "", "syntax", "expected a block label, such as 'bb.0:', first")
+        elif isinstance(statement, Brace):
+            self.brace(block, row, statement.opens)
+        elif block.instrs:
+            self.error(row, "", "syntax", "'successors:' and 'liveins:' come before a block's instructions")
+        elif isinstance(statement, Successors):
+            self.edges.setdefault(block, []).extend((id_, weight, row) for id_, weight in statement.edges)
+        elif isinstance(statement, LiveIns):
+            self.live_ins(block, row, statement)
+
+    def live_ins(self, block: Block, row: int, statement: LiveIns) -> None:
+        block.live_ins += map(LiveIn._make, statement.registers)
+        for reg, _ in statement.registers:
+            if self.backend and reg not in self.backend.registers.numbers:
+                self.error(row, reg, "unknown-register", f"unknown {self.backend.name} register '{reg}'")
+
+    def start_block(self, row: int, label: Label) -> None:
+        self.end_block()
+        self.block = Block(label.id, label.id, label.name, label.attributes, row)
+        if label.id in self.function.blocks:
+            self.error(row, f"bb.{label.id}", "duplicate-block", f"bb.{label.id} is already defined")
+        else:
+            self.function.append(self.block)
+
+    def end_block(self) -> None:
+        if self.block and self.bundle is not None:
+            self.error(self.block.instrs[-1].line or 0, "{", "syntax", "this bundle has no closing '}'")
+            self.brace(self.block, 0, opens=False)
+
+    def brace(self, block: Block, row: int, opens: bool) -> None:
+        if opens and self.bundle is None:
+            self.bundle = []
+        elif opens:
+            self.error(row, "{", "syntax", "bundles cannot nest")
+        elif self.bundle is None:
+            self.error(row, "}", "syntax", "this '}' closes no bundle")
+        else:
+            block.instrs[-1] = block.instrs[-1].with_bundled(self.bundle)
+            self.bundle = None
+
+    def resolve(self, block_id: int, row: int) -> Block | None:
+        if block_id not in self.function.blocks:
+            self.error(row, f"%bb.{block_id}", "unknown-block", f"bb.{block_id} is not defined")
+        return self.function.blocks.get(block_id)
+
+    def connect(self) -> None:
+        blocks = self.function.blocks
+        for block in self.function:
+            if block in self.edges:
+                for block_id, weight, row in self.edges[block]:
+                    if succ := self.resolve(block_id, row):
+                        block.add_successor(succ, weight or 0)
+            else:
+                for block_id in block.implied_successors():
+                    if block_id in blocks:
+                        block.add_successor(blocks[block_id])
+            # What llc wrote is off by rounding at most, and the pipeline went on with just those digits.
+            if abs(sum(p or 0 for p in block.probs) - probability.ONE) > len(block.probs):
+                block.normalize_probabilities()
+        for block, mi in self.references:
+            for block_id in mi.block_ids():
+                target = self.resolve(block_id, mi.line or 0)
+                if target and mi.is_branch and target not in block.succs and blocks.get(block.id) is block:
+                    message = f"the branch goes to {target}, which is not among the successors of {block}"
+                    self.error(mi.line or 0, f"%bb.{block_id}", "missing-successor", message)
+
+    def number_blocks(self) -> None:
+        """Ascending ids are the numbers that the pipeline had, gaps included. Others mean nothing to llc."""
+        ids = list(self.function.blocks)
+        if ids != sorted(ids):
+            self.function.renumber()
+
+    def read_jump_tables(self) -> None:
+        header = self.section.header
+        for entry in header.records("jumpTable", "entries"):
+            if str(index := entry.get("id", "")).isdecimal():
+                ids = map(int, _BLOCK_REF.findall(str(entry.get("blocks", ""))))
+                self.function.jump_tables[int(index)] = list(ids)
+        for row in header.spans.get("jumpTable", ()):
+            for block_id in _BLOCK_REF.findall(self.section.lines[row].partition("#")[0]):
+                self.resolve(int(block_id), row)
+
+    def infer_properties(self) -> None:
+        function, header = self.function, self.section.header
+        virtual = [op for mi in self.with_percent for op in mi.operands if op.reg[:1] == "%"]
+        function.has_virtual_registers = bool(virtual)
+        if header.text("isSSA"):
+            function.is_ssa = header.flag("isSSA")
+        else:
+            defs = [op for op in virtual if op.is_def]
+            single = all(count == 1 for count in Counter(op.reg for op in defs).values())
+            function.is_ssa = single and not any(op.subreg for op in defs)

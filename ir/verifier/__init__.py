@@ -1,0 +1,1 @@
+"""Checks of a machine function, beyond its syntax."""
