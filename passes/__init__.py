@@ -1,0 +1,1 @@
+"""What happens to MIR: the pass manager, analyses, transforms and target hooks."""

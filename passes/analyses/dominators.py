@@ -1,0 +1,77 @@
+"""The dominator tree."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ...ir.model import Block
+from . import Analyses
+
+N = TypeVar("N")
+
+
+def post_order(root: N, children: Callable[[N], Iterable[N]]) -> list[N]:
+    """Depth first, without recursion, so that depth is no limit."""
+    order, seen = [], {root}
+    stack = [(root, iter(children(root)))]
+    while stack:
+        for child in stack[-1][1]:
+            if child not in seen:
+                seen.add(child)
+                stack.append((child, iter(children(child))))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order
+
+
+def reverse_post_order(analyses: Analyses) -> list[Block]:
+    """The reachable blocks."""
+    entry = analyses.function.first
+    return post_order(entry, lambda block: block.succs)[::-1] if entry else []
+
+
+@dataclass(frozen=True)
+class DominatorTree:
+    parent: dict[Block, Block]
+    children: dict[Block, list[Block]]
+    _subtree: dict[Block, range]
+
+    def dominates(self, upper: Block, lower: Block) -> bool:
+        """A block dominates itself. An unreachable one neither dominates nor is dominated."""
+        return (
+            upper in self._subtree
+            and lower in self._subtree
+            and self._subtree[lower][-1] in self._subtree[upper]
+        )
+
+
+def dominators(analyses: Analyses) -> DominatorTree:
+    """By Cooper, Harvey and Kennedy's iteration."""
+    order = analyses.get(reverse_post_order)
+    place = {block: index for index, block in enumerate(order)}
+    above = {0: 0}
+
+    def meet(a: int, b: int) -> int:
+        while a != b:
+            a, b = (above[a], b) if a > b else (a, above[b])
+        return a
+
+    changed = True
+    while changed:
+        changed = False
+        for index, block in enumerate(order[1:], 1):
+            nearest, *others = (place[pred] for pred in block.preds if place.get(pred) in above)
+            for other in others:
+                nearest = meet(nearest, other)
+            changed |= above.get(index) != nearest
+            above[index] = nearest
+
+    parent = {block: order[above[index]] for index, block in enumerate(order) if index}
+    children: dict[Block, list[Block]] = {block: [] for block in order}
+    for block, upper in parent.items():
+        children[upper].append(block)
+    subtree: dict[Block, range] = {}
+    for index, block in enumerate(post_order(order[0], children.__getitem__) if order else ()):
+        subtree[block] = range(subtree[children[block][0]].start if children[block] else index, index + 1)
+    return DominatorTree(parent, children, subtree)

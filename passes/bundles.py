@@ -1,0 +1,53 @@
+"""Making a bundle: a BUNDLE header that sums up its members for the passes that do not look inside."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..ir.instr import MachineInstr
+from ..ir.operand import DEAD, DEF, IMPLICIT, INTERNAL, KILL, NOREG, UNDEF, register
+from ..ir.target import mcid
+from .targets.hooks import TargetHooks
+
+
+def bundle(members: Sequence[MachineInstr], hooks: TargetHooks) -> MachineInstr:
+    defs: dict[str, bool] = {}
+    """Whether each register's last value is dead or killed inside."""
+    units: set[int] = set()
+    uses: dict[str, int] = {}
+    inside = []
+    for mi in members:
+        operands = list(mi.operands)
+        named = [] if mi.is_debug else [(i, op) for i, op in enumerate(operands) if op.reg not in ("", NOREG)]
+        for index, op in named:
+            if op.is_def:
+                continue
+            if op.reg in defs or (op.is_physical and units.issuperset(hooks.registers.units(op.reg))):
+                operands[index] = op.with_flag(INTERNAL)
+                if op.flags & KILL and op.reg in defs:
+                    defs[op.reg] = True
+            else:
+                uses[op.reg] = uses.get(op.reg, op.flags & UNDEF) | op.flags & KILL
+        for _, op in named:
+            if op.is_def:
+                defs[op.reg] = bool(op.flags & DEAD) and defs.get(op.reg, True)
+                if not op.flags & DEAD:
+                    units.update(hooks.registers.units(op.reg))
+        inside.append(mi.with_operands(operands))
+    summary = [register(reg, IMPLICIT | DEF | DEAD * dead) for reg, dead in defs.items()]
+    summary += [register(reg, IMPLICIT | flags) for reg, flags in uses.items()]
+    location = next(filter(None, (mi.debug_location for mi in members)), None)
+    frame = tuple(
+        flag for flag in ("frame-setup", "frame-destroy") if any(flag in mi.flags for mi in members)
+    )
+    header = replace(hooks.build("BUNDLE", summary, location), flags=frame)
+    return header.with_memory(_merged_memory(members)).with_bundled(inside)
+
+
+def _merged_memory(members: Sequence[MachineInstr]) -> tuple[str, ...]:
+    """An access without a memory operand could be anywhere, and then so could the bundle's."""
+    accesses = [mi.memory for mi in members if mi.has(mcid.MAY_LOAD | mcid.MAY_STORE)]
+    if not accesses or not all(accesses):
+        return ()
+    return accesses[0] + tuple(
+        operand for memory in accesses[1:] if memory != accesses[0] for operand in memory
+    )

@@ -1,0 +1,179 @@
+"""What a pass decided, as data. The wording lives in the server."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+from typing import Any, NamedTuple
+
+from ..ir.instr import MachineInstr
+from ..ir.model import Block, MachineFunction
+
+
+class Verdict(StrEnum):
+    CONVERTED = "converted"
+    KEPT = "kept"
+    FOLDED = "folded"
+    UNKNOWN = "unknown"
+
+
+class Reason:
+    """A check that failed or a thing that happened: a stable code, the place, and the facts behind it."""
+
+    __slots__ = ("at", "code", "facts")
+
+    def __init__(self, code: str, at: MachineInstr | Block | None = None, /, **facts: Any) -> None:
+        self.code = code
+        self.at = at
+        self.facts: Mapping[str, Any] = facts
+
+    def __repr__(self) -> str:
+        return f"Reason({self.code!r}, {self.at}, {self.facts})"
+
+
+class Term(NamedTuple):
+    """One summand of a cost."""
+
+    code: str
+    amount: float
+    block: Block | None = None
+    weight: int | None = None
+    """The probability that multiplies the amount."""
+
+
+class ArmCost(NamedTuple):
+    block: Block
+    cycles: int
+    predication_cycles: int
+    latencies: tuple[tuple[MachineInstr, int], ...]
+    """The instructions that count, each with its cycles."""
+    exact: bool = True
+
+
+class Cost(NamedTuple):
+    """Both sides of a profitability test. Converting wins where it costs less, or in cycles the same."""
+
+    unit: str
+    converted: float
+    branching: float
+    converted_terms: tuple[Term, ...] = ()
+    branching_terms: tuple[Term, ...] = ()
+    arms: tuple[ArmCost, ...] = ()
+
+    @property
+    def saving(self) -> float:
+        return self.branching - self.converted
+
+    @property
+    def exact(self) -> bool:
+        return all(arm.exact for arm in self.arms)
+
+
+class Stage(IntEnum):
+    """How far an attempt came."""
+
+    HEAD = 0
+    SHAPE = 1
+    LEGALITY = 2
+    PROFIT = 3
+    APPLY = 4
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One shape, tried on one head."""
+
+    shape: str | None
+    """As LLVM names it, such as `triangle-false`. None where the head has no shape at all."""
+    arms: tuple[Block, ...]
+    stage: Stage
+    reasons: list[Reason] = field(default_factory=list)
+    cost: Cost | None = None
+
+
+class Decision(NamedTuple):
+    head: Block
+    attempts: list[Attempt]
+    """The nearest first."""
+    changes_before: int
+    """How many of the record's changes had happened by then."""
+
+
+@dataclass(slots=True, eq=False)
+class Conversion:
+    line: int | None
+    """The branch's."""
+    decision: Decision
+    round: int
+    predicates: dict[int, str] = field(default_factory=dict)
+    """The condition that each source line received."""
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.decision.attempts[0]
+
+
+class Change(NamedTuple):
+    """Something that rewrote these blocks, and so bears on later decisions about them."""
+
+    what: Reason
+    blocks: tuple[Block, ...]
+
+
+class Step(NamedTuple):
+    what: Reason
+    function: MachineFunction
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    decision: Decision | None = None
+    conversion: Conversion | None = None
+    cause: Reason | None = None
+    """Where no shape was tried: why the pass did not run, or what removed the branch."""
+
+    @property
+    def attempt(self) -> Attempt | None:
+        return self.decision.attempts[0] if self.decision else None
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """Of the nearest attempt."""
+        return [self.cause] if self.cause else self.attempt.reasons if self.attempt else []
+
+
+@dataclass(slots=True)
+class Record:
+    """What happened to one function, by the source lines of its branches."""
+
+    keep_steps: bool = False
+    not_run: Reason | None = None
+    decisions: dict[int | None, Decision] = field(default_factory=dict)
+    conversions: list[Conversion] = field(default_factory=list)
+    removed: dict[int | None, Reason] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+
+    def step(self, what: Reason, function: MachineFunction) -> None:
+        if self.keep_steps:
+            self.steps.append(Step(what, function.clone()))
+
+    def outcomes(self, before: list[int], after: list[int]) -> dict[int, Outcome]:
+        """The fate of each branch, given the lines of those that there were and of those that are left."""
+        left = set(after)
+        conversions = {conversion.line: conversion for conversion in self.conversions}
+        outcomes = {}
+        for line in before:
+            if line in left and line in self.decisions:
+                outcomes[line] = Outcome(Verdict.KEPT, self.decisions[line])
+            elif line in left:
+                verdict = Verdict.KEPT if self.not_run else Verdict.UNKNOWN
+                outcomes[line] = Outcome(verdict, cause=self.not_run or Reason("not-examined"))
+            elif conversion := conversions.get(line):
+                outcomes[line] = Outcome(Verdict.CONVERTED, conversion.decision, conversion)
+            else:
+                outcomes[line] = Outcome(
+                    Verdict.FOLDED, cause=self.removed.get(line, Reason("branch-removed"))
+                )
+        return outcomes

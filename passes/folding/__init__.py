@@ -1,0 +1,34 @@
+"""Branch folding as the if-converter runs it: tail merging and branch clean-up, without hoisting."""
+
+from ...ir.operand import Kind
+from ..base import Context
+from ..options import integer, optional_flag
+from ..targets.hooks import TargetHooks
+from .branches import BranchOptimizer
+from .tail_merge import Frequencies, TailMerger
+
+ENABLE_TAIL_MERGE = optional_flag("enable-tail-merge", "merge common tails (default: before converting only)")
+TAIL_MERGE_SIZE = integer("tail-merge-size", 3, "common instructions needed to merge tails")
+TAIL_MERGE_THRESHOLD = integer("tail-merge-threshold", 150, "most blocks to compare when merging tails")
+OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD)
+
+
+def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> bool:
+    """Fold to a fixed point. `tail_merge` holds unless the options say otherwise."""
+    options, hooks = context.options, context.hooks(TargetHooks)
+    if (forced := options[ENABLE_TAIL_MERGE]) is not None:
+        tail_merge = forced
+    size = options.get(TAIL_MERGE_SIZE, hooks.tail_merge_size)
+    merger = TailMerger(context, frequencies, size, options[TAIL_MERGE_THRESHOLD])
+    optimizer = BranchOptimizer(context)
+    changed = False
+    while (tail_merge and merger.run()) | optimizer.run():
+        changed = True
+
+    tables = context.function.jump_tables
+    if tables:
+        operands = (op for block in context.function for mi in block.instrs for op in mi.operands)
+        for unused in tables.keys() - {op.value for op in operands if op.kind is Kind.JUMP_TABLE_INDEX}:
+            changed |= bool(tables[unused])
+            tables[unused] = []
+    return changed

@@ -1,0 +1,59 @@
+"""`if-converter`: replaces branches with predicated instructions, after register allocation."""
+
+from collections.abc import Sequence
+
+from ...ir.model import MachineFunction
+from .. import folding
+from ..base import Context, IfConversionPass
+from ..decisions import Reason
+from ..folding import fold_branches
+from ..folding.tail_merge import Frequencies
+from ..options import flag, integer
+from ..targets.hooks import PredicationHooks
+from .kinds import DEBUG_TYPE, DISABLE
+from .queue import LIMIT, Converter
+from .single import convert_branch
+
+FN_START = integer("ifcvt-fn-start", -1, "first function to convert, counted from 0")
+FN_STOP = integer("ifcvt-fn-stop", -1, "last function to convert")
+BRANCH_FOLD = flag("ifcvt-branch-fold", "fold branches after converting", default=True)
+
+
+class IfConverter(IfConversionPass):
+    name = "if-converter"
+    title = "If Converter"
+    debug_type = DEBUG_TYPE
+    on_ssa = False
+    options = (FN_START, FN_STOP, LIMIT, *dict.fromkeys(DISABLE.values()), BRANCH_FOLD, *folding.OPTIONS)
+    counting_options = (FN_START, FN_STOP, LIMIT)
+
+    def run(self, function: MachineFunction, context: Context) -> bool:
+        hooks, record, options = context.hooks(PredicationHooks), context.record, context.options
+        optnone = Reason("function-skipped", cause="optnone") if function.ir.has("optnone") else None
+        record.not_run = hooks.why_not_run(self.name) or optnone
+        if record.not_run:
+            return False
+
+        index = context.positions[self.name]
+        context.positions[self.name] += 1
+        context.trace(DEBUG_TYPE, f"Ifcvt: function ({index}) '{function.name}'")
+        frequencies = Frequencies(context.analyses.frozen())
+        folded = not function.is_ssa and fold_branches(context, frequencies, tail_merge=True)
+        record.step(Reason("first-folding"), function)
+        if index < options[FN_START] or -1 != options[FN_STOP] < index:
+            bound = FN_START if index < options[FN_START] else FN_STOP
+            record.not_run = Reason("function-skipped", cause=f"-{bound.name}={options[bound]}")
+            return folded
+
+        function.renumber()
+        converted = Converter(context).run()
+        if converted and options[BRANCH_FOLD]:
+            fold_branches(context, frequencies, tail_merge=False)
+            record.step(Reason("last-folding"), function)
+        return folded or converted
+
+    def convert_only(self, lines: Sequence[int], context: Context, force: bool) -> bool:
+        converter = Converter(context)
+        return not converter.hooks.why_not_run(self.name) and all(
+            convert_branch(converter, line, force) for line in lines
+        )

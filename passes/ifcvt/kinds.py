@@ -1,0 +1,55 @@
+"""The eight kinds of if-conversion."""
+
+from enum import Enum
+
+from ..base import Statistic
+from ..options import flag
+
+DEBUG_TYPE = "if-converter"
+
+
+class Kind(Enum):
+    """From the least preferred to the most."""
+
+    SIMPLE_FALSE = "simple-false"
+    SIMPLE = "simple"
+    TRIANGLE_FALSE_REV = "triangle-false-rev"
+    TRIANGLE_REV = "triangle-rev"
+    TRIANGLE_FALSE = "triangle-false"
+    TRIANGLE = "triangle"
+    DIAMOND = "diamond"
+    FORKED_DIAMOND = "forked-diamond"
+
+    @property
+    def is_false(self) -> bool:
+        """Whether its arm is the one that the head's branch does not take."""
+        return "false" in self.value
+
+    @property
+    def is_rev(self) -> bool:
+        """Whether its arm reaches the tail by not taking a branch of its own."""
+        return self.value.endswith("rev")
+
+    @property
+    def is_simple(self) -> bool:
+        return self.value.startswith("simple")
+
+
+PREFERENCE = {kind: rank for rank, kind in enumerate(Kind)}
+
+_NAMES = {
+    Kind.SIMPLE: "simple",
+    Kind.SIMPLE_FALSE: "simple (F)",
+    Kind.TRIANGLE: "triangle",
+    Kind.TRIANGLE_REV: "triangle (R)",
+    Kind.TRIANGLE_FALSE: "triangle (F)",
+    Kind.DIAMOND: "diamond",
+    Kind.FORKED_DIAMOND: "forked-diamond",
+}
+DISABLE = {kind: flag(f"disable-ifcvt-{kind.value}", f"leave {kind.value} shapes alone") for kind in _NAMES}
+PERFORMED = {
+    kind: Statistic(DEBUG_TYPE, f"Number of {name} if-conversions performed") for kind, name in _NAMES.items()
+}
+# LLVM counts and disables the two reversed triangles as one.
+DISABLE[Kind.TRIANGLE_FALSE_REV] = DISABLE[Kind.TRIANGLE_REV]
+PERFORMED[Kind.TRIANGLE_FALSE_REV] = PERFORMED[Kind.TRIANGLE_REV]

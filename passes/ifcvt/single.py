@@ -1,0 +1,43 @@
+"""Converting one chosen branch, without folding, so that the rest of the function stays as written."""
+
+from ..decisions import Stage
+from ..targets.hooks import Branches
+from .candidate import Candidate
+from .classify import classify_without_trace, not_a_head
+from .queue import Converter
+from .rewrite import obstacle
+
+
+def convert_branch(converter: Converter, line: int, force: bool) -> bool:
+    function, hooks, table = converter.context.function, converter.hooks, converter.table
+    block = next((b for b in function if any(mi.line == line for mi in b.conditional_branches())), None)
+    if block is None or table[block].closed_by:
+        return False
+    head = table[block]
+    for facts in map(
+        table.__getitem__, (block, *block.succs, *(s for succ in block.succs for s in succ.succs))
+    ):
+        facts.refresh(hooks)
+        # Control also enters the function there, so the entry can be no arm.
+        facts.in_progress = facts.block is function.first
+    if not_a_head(head):
+        return False
+
+    def allowed(candidate: Candidate) -> bool:
+        legal = candidate.viable or (force and candidate.attempt.stage is Stage.PROFIT)
+        return legal and not obstacle(table, head, candidate)
+
+    candidates = classify_without_trace(hooks, table, head)
+    if (chosen := next(filter(allowed, candidates), None)) is None:
+        return False
+    converter.convert(head, chosen)
+
+    for emptied in [b for b in function if table[b].closed_by and not (b.instrs or b.preds or b is block)]:
+        function.erase(emptied)
+    ending = hooks.analyze_branch(block)
+    if ending and block.next and block.next is (ending.other if ending.condition else ending.taken):
+        location = block.instrs[-1].debug_location
+        hooks.remove_branch(block)
+        if ending.condition:
+            hooks.insert_branch(block, Branches(ending.taken, None, ending.condition), location)
+    return True

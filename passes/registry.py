@@ -1,0 +1,30 @@
+"""Every pass, and every option that passes and targets declare."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .base import Pass
+from .options import Option
+from .plugins import Table
+from .targets import TARGETS
+from .targets.hooks import TargetHooks
+
+PASSES = Table[Pass](
+    "mirls.passes",
+    {
+        "if-converter": f"{__package__}.ifcvt:IfConverter",
+        "thumb2-it": f"{__package__}.targets.arm.it_blocks:Thumb2ITBlocks",
+    },
+)
+
+
+def declared_options(plugins: bool = True) -> Iterator[Option[Any]]:
+    """Built-in ones first, so that a search that ends among them looks for no entry points."""
+    for table in (PASSES, TARGETS):
+        yield from _options(table, table.built_in)
+    for table in (PASSES, TARGETS) if plugins else ():
+        yield from _options(table, (name for name in table.names() if name not in table.built_in))
+
+
+def _options(table: Table[Pass] | Table[TargetHooks], names: Iterable[str]) -> Iterator[Option[Any]]:
+    return (option for name in names if (owner := table.get(name)) for option in owner.options)

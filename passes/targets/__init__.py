@@ -1,0 +1,37 @@
+"""One module or package of hooks for each target, by the name of its back end."""
+
+from ..analyses import Analyses, immutable
+from ..plugins import Table
+from .hooks import TargetHooks
+
+TARGETS = Table[TargetHooks](
+    "mirls.targets",
+    {
+        "ARM": f"{__name__}.arm.hooks:ARMHooks",
+    },
+)
+
+
+@immutable
+def target_hooks(analyses: Analyses) -> TargetHooks | None:
+    subtarget = analyses.function.subtarget
+    hooks = TARGETS.get(subtarget.backend.name) if subtarget else None
+    return hooks(analyses.function, analyses.options) if hooks else None
+
+
+# LLVM if-converts for these back ends too, but mirls has no hooks for them.
+_WITHOUT_HOOKS = {
+    "AArch64": ("early-ifcvt",),
+    "AMDGPU": ("early-ifcvt",),
+    "Hexagon": ("if-converter",),
+    "PowerPC": ("early-ifcvt", "if-converter"),
+    "R600": ("if-converter",),
+    "SystemZ": ("early-ifcvt", "if-converter"),
+    "X86": ("early-ifcvt", "x86-cmov-conversion"),
+}
+
+
+def pipeline_of(backend: str) -> tuple[str, ...]:
+    """The if-conversion passes in a back end's pipeline, in order."""
+    hooks = TARGETS.get(backend)
+    return hooks.passes if hooks else _WITHOUT_HOOKS.get(backend, ())

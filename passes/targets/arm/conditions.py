@@ -1,0 +1,40 @@
+"""Condition codes. A predicate is two operands: the code, and `$cpsr` or, for always, `$noreg`."""
+
+from ....ir.instr import MachineInstr
+from ....ir.operand import NOREG, Operand, immediate, register
+from ....ir.target import mcid
+
+CPSR = "$cpsr"
+NAMES = ("eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al")
+AL = NAMES.index("al")
+# The implications that LLVM knows of.
+_IMPLIED_BY = {"hs": ("hi",), "ls": ("lo", "eq"), "ge": ("gt",), "le": ("lt",)}
+
+
+def name(code: int) -> str:
+    return NAMES[code] if 0 <= code <= AL else str(code)
+
+
+def operand(code: int) -> Operand:
+    return immediate(code, f"CC::{name(code)}")
+
+
+ALWAYS = (operand(AL), register(NOREG))
+
+
+def opposite(code: int) -> int:
+    return code ^ 1
+
+
+def subsumes(wide: int, narrow: int) -> bool:
+    return wide in (narrow, AL) or name(narrow) in _IMPLIED_BY.get(name(wide), ())
+
+
+def predicate_index(mi: MachineInstr) -> int | None:
+    """Only a predicable opcode's predicate counts: others, such as t2MOVCCr, use theirs as data."""
+    return mi.desc.predicate_index if mi.desc.flags & mcid.PREDICABLE else None
+
+
+def code_of(mi: MachineInstr) -> int:
+    index = predicate_index(mi)
+    return AL if index is None else mi.operands[index].value

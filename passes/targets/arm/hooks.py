@@ -1,0 +1,140 @@
+"""The hooks of ARM and Thumb2."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from ....ir.instr import MachineInstr
+from ....ir.model import Block
+from ....ir.operand import DEAD, DEF, NOREG, Kind, preserved_by, register
+from ....ir.target.subtarget import make_subtarget
+from ...decisions import ArmCost, Reason
+from ...options import flag
+from ..hooks import Condition, Latency, PredicationHooks, Profit
+from . import conditions, frame
+from .branches import CONDITIONAL_FORM, ARMBranchHooks
+from .conditions import CPSR
+from .cost import cbz_compare, cycle_cost
+from .latency import latency
+from .predication import drops_flags_when_predicated, why_unpredicable
+
+RESTRICT_IT = flag("arm-restrict-it", "allow only one 16-bit instruction in an IT block")
+
+# One CPU of each profile for each way of costing a branch.
+_TYPICAL_CPUS = {
+    "mclass": ("cortex-m4", "cortex-m33", "cortex-m55", "cortex-m7", "cortex-m85"),
+    "rclass": ("cortex-r5", "cortex-r52"),
+    "aclass": ("cortex-a9", "cortex-a15", "cortex-a53", "cortex-a57"),
+}
+_ARCHITECTURES = frozenset(["v7", "v8", "v8m.main", "v8.1m.main", "v8.1a", "v8.2a", "dsp"])
+
+
+class ARMHooks(ARMBranchHooks, PredicationHooks):
+    passes = ("if-converter",)
+    preview_passes = ("thumb2-it",)
+    options = (RESTRICT_IT,)
+    duplication_limit = 1
+
+    @cached_property
+    def is_thumb2(self) -> bool:
+        return self.subtarget.has("thumb-mode") and self.subtarget.has("thumb2")
+
+    @cached_property
+    def restricts_it(self) -> bool:
+        return self.is_thumb2 and self.given[RESTRICT_IT]
+
+    @property
+    def profitable_to_unpredicate(self) -> bool:
+        return self.subtarget.has("prof-unpr")
+
+    @cached_property
+    def reserved(self) -> frozenset[str]:
+        return self.registers.reserved | self.with_super_regs(
+            frame.reserved_by(self.function, self.subtarget)
+        )
+
+    @property
+    def callee_saved(self) -> Iterable[str]:
+        return frame.callee_saved(self.function, self.subtarget)
+
+    def why_not_run(self, pass_name: str) -> Reason | None:
+        if self.subtarget.has("thumb-mode") and not self.is_thumb2:
+            return Reason("pass-not-in-pipeline", cause="thumb1", cpu=self.subtarget.cpu)
+        return None
+
+    def other_cpus(self) -> Sequence[str]:
+        needed = self.subtarget.features & _ARCHITECTURES
+        profile = next((profile for profile in _TYPICAL_CPUS if self.subtarget.has(profile)), "aclass")
+        cpus = (cpu for cpu in _TYPICAL_CPUS[profile] if cpu != self.subtarget.cpu)
+        return [cpu for cpu in cpus if needed <= make_subtarget("arm", cpu).features]
+
+    def why_unpredicable(self, mi: MachineInstr) -> str | None:
+        return why_unpredicable(mi, self.subtarget, self.restricts_it)
+
+    def predicate(self, mi: MachineInstr, condition: Condition) -> MachineInstr:
+        code, flags = conditions.operand(condition.operands[0].value), condition.operands[1].reg
+        operands = list(mi.operands)
+        if mi.opcode in CONDITIONAL_FORM:
+            desc = self.subtarget.backend.instr(CONDITIONAL_FORM[mi.opcode])
+            assert desc
+            implicit = (op for op in operands if op.is_implicit)
+            return mi.with_desc(desc, (operands[0], code, register(flags), *implicit))
+        index = conditions.predicate_index(mi)
+        assert index is not None
+        operands[index : index + 2] = code, operands[index + 1].with_reg(flags)
+        if drops_flags_when_predicated(mi):
+            operands[1] = operands[1].with_reg(NOREG)
+        return mi.with_operands(operands)
+
+    def why_not_on(self, condition: Condition) -> Reason | None:
+        return Reason("condition-not-a-predicate", opcode=condition.opcode) if condition.opcode else None
+
+    def subsumes(self, wide: Condition, narrow: Condition) -> bool:
+        if wide.opcode or narrow.opcode:
+            return False
+        return conditions.subsumes(wide.operands[0].value, narrow.operands[0].value)
+
+    def clobbers_predicate(self, mi: MachineInstr, skip_dead: bool) -> bool:
+        for op in mi.operands:
+            if op.flags & DEF and op.reg == CPSR:
+                if not (skip_dead and op.flags & DEAD and drops_flags_when_predicated(mi)):
+                    return True
+            elif op.kind is Kind.REGISTER_MASK and CPSR not in preserved_by(op, self.registers):
+                return True
+        return False
+
+    def latency(self, mi: MachineInstr) -> Latency:
+        return latency(mi, self.subtarget)
+
+    def predication_cost(self, mi: MachineInstr) -> int:
+        sets_flags = CPSR in mi.desc.implicit_defs and not self.subtarget.has("cheap-predicable-cpsr")
+        return int(mi.is_call or sets_flags)
+
+    def may_duplicate(self, count: int) -> bool:
+        return count == self.duplication_limit
+
+    def weigh(self, head: Block, arms: Sequence[ArmCost], probability: int) -> Profit:
+        ir, arm = self.function.ir, arms[0].block
+        if ir.has_optsize and len(arms) == 1:
+            # LLVM looks at the arm's first predecessor, which need not be the head.
+            pred = arm.preds[0]
+            if pred.instrs and (compare := cbz_compare(pred, pred.instrs[-1], self.registers)):
+                return Profit(
+                    Reason("prefers-cbz", compare, attribute="minsize" if ir.has_minsize else "optsize")
+                )
+        if ir.has_minsize and self.is_thumb2 and len(arm.preds) != 1:
+            return Profit(Reason("minsize-shared-arm", arm, others=[p for p in arm.preds if p is not head]))
+        cost = cycle_cost(self.subtarget, arms, probability)
+        return Profit(Reason("unprofitable", cost=cost) if cost.saving < 0 else None, cost)
+
+    def size(self, mi: MachineInstr) -> int:
+        return sum(map(self.size, mi.bundled)) if mi.bundled else mi.desc.size
+
+    def branch_size(self, block: Block, mi: MachineInstr) -> int:
+        if cbz_compare(block, mi, self.registers):
+            return 0
+        # Most Thumb2 branches end up narrow.
+        return self.size(mi) // 2 if self.is_thumb2 else self.size(mi)
+
+    def predication_size(self, count: int) -> int:
+        per_it = 1 if self.restricts_it else 4
+        return 2 * -(-count // per_it) if self.is_thumb2 else 0
