@@ -1,0 +1,1 @@
+"""What people see: explanations, editor features, the LSP adapter and the command line."""

@@ -1,0 +1,73 @@
+"""Reading inputs and writing outputs, with `-` for the standard streams."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from ...ir.document import Document
+from ...ir.source import NotText, Source, decode
+from ...ir.target.backend import TargetError
+from ...ir.target.subtarget import make_subtarget
+from ...passes.options import Arguments, Options, string
+from ..config import MCPU, triple_of
+from ..errors import InputError
+from ..snapshot import Snapshot
+
+OUTPUT = string("o", "OUT", "where to write (default: standard output)")
+
+
+class Input(NamedTuple):
+    name: str
+    source: Source
+    snapshot: Snapshot
+
+
+def input_names(arguments: Arguments, only_one: bool = False) -> list[str]:
+    if not arguments.positional:
+        raise InputError("no input file; `-` reads standard input")
+    if only_one and len(arguments.positional) > 1:
+        raise InputError(f"one input file at a time, not {len(arguments.positional)}")
+    return arguments.positional
+
+
+def read_input(name: str, options: Options) -> Input:
+    try:
+        source = decode(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
+        snapshot = Snapshot(Document.parse(source.text), options)
+        if source.text.strip() and not snapshot.document.is_mir:
+            raise NotText("not LLVM Machine IR: it has no machine function and no `--- |` module")
+        # A CPU that the user named must exist, even where every function names its own.
+        if options[MCPU] and (triple := triple_of(snapshot.options, snapshot.document.module.triple)):
+            make_subtarget(triple, options[MCPU])
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+    except (NotText, TargetError) as error:
+        raise InputError(f"{name}: {error}") from None
+    return Input(name, source, snapshot)
+
+
+def write_output(name: str, data: bytes) -> None:
+    """A regular file is replaced at one stroke, so a failure leaves the old one whole."""
+    if name in ("", "-"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        return
+    try:
+        if Path(name).exists() and not Path(name).is_file():
+            Path(name).write_bytes(data)
+        else:
+            _replace(Path(name).resolve(), data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    with tempfile.TemporaryDirectory(prefix=".mirls-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(data)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)

@@ -1,0 +1,19 @@
+"""`mirls opt`."""
+
+from ...passes.options import Arguments, OptionError
+from ..config import RUN_PASS, make_pass
+from ..transform import transform
+from .files import OUTPUT, input_names, read_input, write_output
+
+OPTIONS = (OUTPUT,)
+
+
+def run(arguments: Arguments) -> int:
+    options = arguments.options
+    (name,) = input_names(arguments, only_one=True)
+    if not options[RUN_PASS]:
+        raise OptionError("name the passes with -run-pass=; `mirls passes` lists them")
+    passes = [make_pass(pass_name) for pass_name in options[RUN_PASS] if pass_name != "none"]
+    _, source, snapshot = read_input(name, options)
+    write_output(options[OUTPUT], source._replace(text=transform(snapshot, passes, name)).encode())
+    return 0

@@ -1,0 +1,88 @@
+"""From llc's options, `RUN:` lines and the embedded module to a function's subtarget and passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from ..ir.document import Document
+from ..ir.module import IRFunction
+from ..ir.run_lines import RunLine
+from ..ir.target.backend import TargetError, did_you_mean, triple_for_march
+from ..ir.target.subtarget import Subtarget, make_subtarget
+from ..passes import instruments
+from ..passes.base import Pass
+from ..passes.options import Arguments, Option, OptionError, Options, integer, names, parse_arguments, string
+from ..passes.registry import PASSES, declared_options
+
+MTRIPLE = string("mtriple", "TRIPLE", "the target, in place of the file's")
+MARCH = string("march", "ARCH", "the architecture, in place of the triple's")
+MCPU = string("mcpu", "CPU", "the CPU of functions without a target-cpu attribute")
+MATTR = names("mattr", "+A,-B", "features, on top of each function's")
+OPT_LEVEL = integer("O", 2, "the optimisation level; at 0 the pipeline converts nothing")
+RUN_PASS = names("run-pass", "PASS,...", "the passes to run, or none")
+TARGET_OPTIONS: tuple[Option[Any], ...] = (MTRIPLE, MARCH, MCPU, MATTR, OPT_LEVEL, RUN_PASS)
+
+
+def llc_options() -> Iterator[Option[Any]]:
+    return chain(TARGET_OPTIONS, instruments.OPTIONS, declared_options())
+
+
+def parse_options(words: Iterable[str], own: Iterable[Option[Any]] = ()) -> Arguments:
+    """Read options that the user gave, with a command's `own`. Anything wrong with them is an error."""
+    own = tuple(own)
+    arguments = parse_arguments(
+        words, lambda name: next((o for o in chain(own, llc_options()) if o.name == name), None)
+    )
+    for word in arguments.unknown:
+        known = (f"-{option.name}" for option in chain(own, llc_options()))
+        raise OptionError(f"unknown option '{word}'{did_you_mean(word.partition('=')[0], known)}")
+    options = arguments.options
+    for name in (*options[RUN_PASS], *options[instruments.PRINT_BEFORE], *options[instruments.PRINT_AFTER]):
+        if name != "none":
+            make_pass(name)
+    if options[MTRIPLE] or options[MARCH]:
+        make_subtarget(triple_of(options, ""), options[MCPU])
+    return arguments
+
+
+def make_pass(name: str) -> Pass:
+    if (found := PASSES.get(name)) is None:
+        raise OptionError(
+            f"unknown pass '{name}'{did_you_mean(name, PASSES.names()) or '; see `mirls passes`'}"
+        )
+    return found()
+
+
+def run_lines_of(document: Document) -> list[RunLine]:
+    sections = zip(document.sections, document.starts, strict=True)
+    return [run._replace(line=start + run.line) for section, start in sections for run in section.run_lines]
+
+
+def options_of(run_line: RunLine) -> Options:
+    """The options that bear on what the passes decide. Others, and bad values, are passed over."""
+    known: dict[str, Option[Any]] = {o.name: o for o in (*TARGET_OPTIONS, *declared_options(plugins=False))}
+    return parse_arguments(run_line.arguments, known.get, lenient=True).options
+
+
+def effective_options(document: Document, given: Options) -> Options:
+    """The user's options over those of the first `RUN:` line, which is void if the user names a target."""
+    first = next(iter(run_lines_of(document)), None)
+    return given if first is None or given[MTRIPLE] or given[MARCH] else options_of(first) | given
+
+
+def triple_of(options: Options, module_triple: str) -> str:
+    triple = options[MTRIPLE] or module_triple
+    if options[MARCH]:
+        arch, _, system = triple_for_march(options[MARCH]).partition("-")
+        return f"{arch}-{triple.partition('-')[2] or system}"
+    return triple
+
+
+def subtarget_of(options: Options, module_triple: str, ir: IRFunction) -> Subtarget:
+    """Raises TargetError."""
+    if not (triple := triple_of(options, module_triple)):
+        raise TargetError("the file names no target; give -mtriple=, or add a RUN line")
+    features = ",".join([ir.get("target-features") or "", *options[MATTR]])
+    return make_subtarget(triple, ir.get("target-cpu") or options[MCPU], features, ir.get("tune-cpu") or "")
