@@ -27,3 +27,15 @@ $(INSTALLED): pyproject.toml ir/grammar/binding.c ir/grammar/src/parser.c
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
+
+.PHONY: record agreement proof
+
+# These three need LLVM 22; docs/agreement.md lists the packages.
+record: $(INSTALLED)
+	$(BIN)/python -m tests.support.record
+
+agreement: $(INSTALLED)
+	$(BIN)/python -m tests.agreement $(ARGS)
+
+proof: $(INSTALLED)
+	$(BIN)/python -m tests.execution $(ARGS)
