@@ -107,10 +107,6 @@ TRAITS: dict[str, Callable[[Instance], int]] = {
 }
 
 
-def case_key(values: list[int]) -> str:
-    return ",".join(str(int(value)) for value in values)
-
-
 def variant_latencies(mi: Instance, model: SchedModel) -> list[int]:
     """The latencies that LLVM may give `mi`, ascending.
 
@@ -119,5 +115,5 @@ def variant_latencies(mi: Instance, model: SchedModel) -> list[int]:
     """
     table = load("ARM.variants")
     traits, cases = table["rules"][table["models"][model.name][mi.desc.name]]
-    found: list[int] | None = cases.get(case_key([TRAITS[name](mi) for name in traits]))
+    found: list[int] | None = cases.get(",".join(str(int(TRAITS[name](mi))) for name in traits))
     return found or sorted({cycles for case in cases.values() for cycles in case})

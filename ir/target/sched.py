@@ -42,7 +42,7 @@ class ResourceUse(NamedTuple):
 
 
 class SchedClass(NamedTuple):
-    """A class of the per-operand model. A variant is empty: the operands choose another class."""
+    """A class of the per-operand model. A variant is empty: see `variants.resolve_class`."""
 
     valid: bool
     variant: bool

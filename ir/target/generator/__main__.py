@@ -10,10 +10,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..backend import backend_for
 from ..tables import DATA, SUFFIX, Table
-from .arm_variants import variant_table
+from .arm_variants import latency_table
 from .build import HERE, compile_program
 from .oracle import Oracle
+from .variants import TRIPLES, class_table
 
 # The subtarget (triple, CPU, features) that describes each back end. It has every register,
 # so that the reserved ones are those which no subtarget may allocate.
@@ -70,8 +72,11 @@ def _tables(folder: Path) -> Iterator[tuple[str, Table]]:
     for triple in _OTHER_TRIPLES.split():
         yield from _dump(dump, "plain", triple, "", "")
     yield from _dump(compile_program(HERE / "hexagon_maps.cpp", folder, "hexagoncodegen"))
-    # Last, because it reads the tables above once they are stored.
-    yield "ARM.variants", variant_table(Oracle(folder))
+    # Last, because they read the tables above once those are stored.
+    oracle = Oracle(folder)
+    yield "ARM.variants", latency_table(oracle)
+    for triple in TRIPLES:
+        yield f"{backend_for(triple).name}.variants", class_table(oracle, triple)
 
 
 def main() -> int:

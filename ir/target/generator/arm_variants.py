@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 from .. import mcid
 from ..arm_variants import (
@@ -13,12 +12,12 @@ from ..arm_variants import (
     MAX_WORDS,
     TRAITS,
     Instance,
-    case_key,
 )
 from ..backend import backend_for
 from ..instrs import InstrDesc
 from ..tables import Table
 from .oracle import Oracle
+from .rules import Rules
 
 _TRIPLE = "armv7a-none-eabi"
 _FAST_SHIFT = 1 << 3 | LSL  # also the condition code GE
@@ -28,8 +27,6 @@ _IMMEDIATES = (
     LSL << 13 | 2,
     *(sum(fields) for fields in itertools.product((0, 1 << 8), (0, 1 << 12), (0, LSL << 13))),
 )
-
-Values = tuple[int, ...]
 
 
 def _choices(desc: InstrDesc, index: int) -> tuple[str | int, ...]:
@@ -73,44 +70,18 @@ def _question(mi: Instance) -> str:
     return " ".join(words)
 
 
-def _project(facts: dict[Values, list[int]], dropped: int) -> dict[Values, list[int]] | None:
-    """The same facts without one trait, or None if the latency depends on it."""
-    smaller: dict[Values, list[int]] = {}
-    for values, latencies in facts.items():
-        if smaller.setdefault(values[:dropped] + values[dropped + 1 :], latencies) != latencies:
-            return None
-    return smaller
-
-
-def _rule(name: str, observed: Iterator[tuple[Values, list[int]]]) -> list[Any]:
-    facts: dict[Values, list[int]] = {}
-    for values, latencies in observed:
-        if facts.setdefault(values, latencies) != latencies:
-            raise SystemExit(f"error: the latency of {name} depends on a trait not in TRAITS")
-    traits = list(TRAITS)
-    for trait in TRAITS:
-        if smaller := _project(facts, traits.index(trait)):
-            facts = smaller
-            traits.remove(trait)
-    return [traits, {case_key(list(values)): latencies for values, latencies in facts.items()}]
-
-
-def variant_table(oracle: Oracle) -> Table:
+def latency_table(oracle: Oracle) -> Table:
     """Needs ARM's other tables to be current."""
     arm = backend_for(_TRIPLE)
     descs = [desc for name in arm.opcodes if (desc := arm.instr(name))]
     # Itineraries outrank the per-operand model.
     models = [model for model in arm.sched_models if model.classes and not model.itineraries]
-    rules: list[list[Any]] = []
-    rule_of: dict[str, dict[str, int]] = {}
+    rules = Rules()
     for desc in descs:
         varying = [model for model in models if model.classes[desc.sched_class].variant]
         instances = list(_instances(desc)) if varying else []
         values = [tuple(trait(mi) for trait in TRAITS.values()) for mi in instances]
         for model in varying:
             answers = oracle.latencies(_TRIPLE, model.name, "", map(_question, instances))
-            rule = _rule(desc.name, zip(values, answers, strict=True))
-            if rule not in rules:
-                rules.append(rule)
-            rule_of.setdefault(model.name, {})[desc.name] = rules.index(rule)
-    return {"rules": rules, "models": rule_of}
+            rules.learn(model.name, desc.name, list(TRAITS), zip(values, answers, strict=True))
+    return rules.table()

@@ -74,19 +74,22 @@ SmallVector<StringRef> split(StringRef Line, char Separator) {
   return Words;
 }
 
-// Prints every latency that an instruction can have: more than one if leftovers decide.
-void answerLatencies(Host &H) {
+// Prints every latency, or every scheduling class, that an instruction can have: more than one
+// if leftovers decide.
+void answerInstrs(Host &H, bool WantClass) {
   Builder Instrs(H);
   TargetSchedModel Model;
   Model.init(&H.subtarget());
   for (std::string Line; std::getline(std::cin, Line);) {
-    std::set<unsigned> Latencies;
+    std::set<unsigned> Answers;
     for (uint32_t Leftover : Leftovers) {
       MachineInstr *MI = Instrs.build(split(Line, ' '), Leftover);
-      Latencies.insert(Model.computeInstrLatency(MI, /*UseDefaultDefLatency=*/false));
+      Answers.insert(WantClass
+                         ? Model.resolveSchedClass(MI) - Model.getMCSchedModel()->SchedClassTable
+                         : Model.computeInstrLatency(MI, /*UseDefaultDefLatency=*/false));
       H.MF->deleteMachineInstr(MI);
     }
-    outs() << json::Value(Array(Latencies)) << '\n';
+    outs() << json::Value(Array(Answers)) << '\n';
   }
 }
 
@@ -107,15 +110,16 @@ void answerSubtargets() {
 
 } // namespace
 
-// oracle subtarget  |  oracle latency TRIPLE CPU FEATURES
+// oracle subtarget  |  oracle (latency|class) TRIPLE CPU FEATURES
 int main(int Argc, char **Argv) {
   registerTargets();
-  if (Argc == 2 && StringRef(Argv[1]) == "subtarget") {
+  StringRef Mode = Argc > 1 ? Argv[1] : "";
+  if (Mode == "subtarget") {
     answerSubtargets();
-  } else if (Argc == 5 && StringRef(Argv[1]) == "latency") {
+  } else if (Argc == 5 && (Mode == "latency" || Mode == "class")) {
     Host H(Argv[2], Argv[3], Argv[4]);
-    answerLatencies(H);
+    answerInstrs(H, Mode == "class");
   } else {
-    reportFatalUsageError("expected 'subtarget', or 'latency' with a triple, CPU and features");
+    reportFatalUsageError("expected 'subtarget', or a question, triple, CPU and features");
   }
 }

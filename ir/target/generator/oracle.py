@@ -17,6 +17,10 @@ class Oracle:
         """The possible latencies of each instruction, written as `oracle.cpp` describes."""
         return self._ask(["latency", triple, cpu, features], instrs)
 
+    def classes(self, triple: str, cpu: str, instrs: Iterable[str]) -> list[list[int]]:
+        """The scheduling classes that each instruction may resolve to."""
+        return self._ask(["class", triple, cpu, ""], instrs)
+
     def subtargets(self, requests: Iterable[tuple[str, str, str, str]]) -> list[list[list[str]]]:
         """For each (triple, CPU, features, tune CPU): its features, and its model's CPUs."""
         return self._ask(["subtarget"], ("|".join(request) for request in requests))

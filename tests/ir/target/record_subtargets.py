@@ -23,8 +23,8 @@ TRIPLES = (
 )
 SYSTEMS = (
     "thumbv7s-apple-ios thumbv7k-apple-watchos armv7s-linux thumbv7em-apple-unknown-macho arm64e-apple-ios "
-    "arm64-apple-macosx aarch64-windows-msvc x86_64-apple-macosx x86_64-linux-gnux32 i386-unknown-linux-code16 "
-    "powerpc64-ibm-aix powerpc-ibm-aix powerpc64-linux-gnu s390x-ibm-zos"
+    "arm64-apple-macosx aarch64-windows-msvc x86_64-apple-macosx x86_64-linux-gnux32 "
+    "i386-unknown-linux-code16 powerpc64-ibm-aix powerpc-ibm-aix powerpc64-linux-gnu s390x-ibm-zos"
 )
 # LLVM aborts on some mixtures of features, so these back ends get chosen ones.
 FEATURES = {
