@@ -136,6 +136,10 @@ class Document:
     def section_at(self, line: int) -> Section | None:
         return self.sections[self._index_at(line)] if 0 <= line < self.line_count else None
 
+    def sections_in(self, first: int, last: int) -> Sequence[Section]:
+        """Those that have a line from `first` to `last`."""
+        return self.sections[self._index_at(first) : self._index_at(last) + 1]
+
     def _index_at(self, line: int) -> int:
         return max(bisect_right(self.starts, line) - 1, 0)
 

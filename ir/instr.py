@@ -24,7 +24,7 @@ _GENERIC_PROPERTIES = {
     **dict.fromkeys(["EH_LABEL", "GC_LABEL", "ANNOTATION_LABEL"], LABEL),
     **dict.fromkeys(["INLINEASM", "INLINEASM_BR"], INLINE_ASM),
     **dict.fromkeys(["PHI", "G_PHI"], PHI | TRANSIENT),
-    **dict.fromkeys(["COPY", "INSERT_SUBREG", "SUBREG_TO_REG", "REG_SEQUENCE"], TRANSIENT),
+    **dict.fromkeys(["COPY", "COPY_LANEMASK", "INSERT_SUBREG", "SUBREG_TO_REG", "REG_SEQUENCE"], TRANSIENT),
     "CFI_INSTRUCTION": CFI,
     "PSEUDO_PROBE": PSEUDO_PROBE,
 }

@@ -5,7 +5,7 @@ import re
 _QUOTED = re.compile(r'"[^"]*"|`[^`]*`')
 _ORDERED = re.compile(r"(?<![\w.%-])(?:volatile|monotonic|acquire|release|acq_rel|seq_cst)(?![\w.-])")
 _ALIGN = re.compile(r", align (\d+)")
-_SIZE = re.compile(r"(?:load|store)[a-z_ ]* (?:\((?:<(\d+) x )?[a-z](\d+)>?\)|(\d+))")
+_SIZE = re.compile(r"(?:load|store)[a-z_ ]* (?:\((?:<(\d+) x )?[sif](\d+)>?\)|(\d+))")
 _CONSTANT = re.compile(r"from (?:constant-pool|got|jump-table|%const\.)")
 
 
@@ -22,6 +22,7 @@ def is_constant_load(memory_operand: str) -> bool:
 
 
 def size_in_bytes(memory_operand: str) -> int | None:
+    """None where it is unknown or a pointer's, which the text does not give."""
     match = _SIZE.search(memory_operand)
     if not match:
         return None

@@ -55,7 +55,7 @@ class AttributeSite(NamedTuple):
     line: int
     column: int
     """Just after the parameter list and any `unnamed_addr`, where an attribute may be added."""
-    groups: tuple[str, ...]
+    group_lines: tuple[int, ...]
 
 
 def _unescape(name: str) -> str:
@@ -79,8 +79,8 @@ class Module:
         return {m[3] or _unescape(m[2]): m for m in _DEFINE.finditer(self._text)}
 
     @cached_property
-    def _groups(self) -> dict[str, str]:
-        return dict(_GROUP.findall(self._text))
+    def _groups(self) -> dict[str, re.Match[str]]:
+        return {match[1]: match for match in _GROUP.finditer(self._text)}
 
     def defines(self, name: str) -> bool:
         return name in self._definitions
@@ -94,7 +94,9 @@ class Module:
             start, end = self._attribute_span(definition)
             conventions = re.findall(r"\b\w+cc\b", definition[1])
             text = " ".join([*conventions, self._text[start:end]])
-            text = re.sub(r'"[^"]*"|#\d+', lambda m: self._groups.get(m[0], m[0]), text)
+            text = re.sub(
+                r'"[^"]*"|#\d+', lambda m: self._groups[m[0]][2] if m[0] in self._groups else m[0], text
+            )
             pairs = [(m[1] or m[4], m[2] or "") for m in _ATTRIBUTE.finditer(text) if m[1] or m[4]]
             self._functions[name] = IRFunction(tuple(pairs))
         return self._functions[name]
@@ -106,8 +108,10 @@ class Module:
         if prefix := re.match(r"(?: +(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))+", self._text[start:end]):
             start += prefix.end()
         column = start - self._text.rfind("\n", 0, start) - 1
-        groups = tuple(re.findall(r"#\d+", self._text[start:end]))
-        return AttributeSite(self._text.count("\n", 0, start), column, groups)
+        groups = (self._groups.get(group) for group in re.findall(r"#\d+", self._text[start:end]))
+        offsets = [start, *(group.start() for group in groups if group)]
+        line, *group_lines = (self._text.count("\n", 0, offset) for offset in offsets)
+        return AttributeSite(line, column, tuple(group_lines))
 
     def _attribute_span(self, definition: re.Match[str]) -> tuple[int, int]:
         """From the end of the parameter list to the opening brace."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
@@ -16,6 +16,12 @@ class Verdict(StrEnum):
     KEPT = "kept"
     FOLDED = "folded"
     UNKNOWN = "unknown"
+
+
+class Row(NamedTuple):
+    """A source line that holds neither a block nor an instruction, as a fact of a reason."""
+
+    line: int
 
 
 class Reason:
@@ -108,6 +114,8 @@ class Conversion:
     round: int
     predicates: dict[int, str] = field(default_factory=dict)
     """The condition that each source line received."""
+    conditions: dict[Block, str] = field(default_factory=dict)
+    """And each arm."""
 
     @property
     def attempt(self) -> Attempt:
@@ -154,6 +162,16 @@ class Record:
     removed: dict[int | None, Reason] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    _changes_of: dict[Block, list[int]] = field(default_factory=dict)
+    _indexed: int = 0
+
+    def changes_to(self, blocks: Iterable[Block]) -> list[int]:
+        """The places in `changes` of those that touched any of these blocks."""
+        for index in range(self._indexed, len(self.changes)):
+            for block in self.changes[index].blocks:
+                self._changes_of.setdefault(block, []).append(index)
+        self._indexed = len(self.changes)
+        return sorted({index for block in blocks for index in self._changes_of.get(block, ())})
 
     def step(self, what: Reason, function: MachineFunction) -> None:
         if self.keep_steps:

@@ -77,7 +77,8 @@ class Options:
 
     def get(self, option: Option[T], fallback: T) -> T:
         """With another default than the option's own."""
-        return self[option] if option in self else fallback
+        value: T = self._values.get(option.name, fallback)
+        return value
 
     def __contains__(self, option: Option[Any]) -> bool:
         return option.name in self._values

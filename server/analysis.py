@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from ..ir.document import Section
@@ -16,7 +17,7 @@ from ..ir.reader import Reading, read_function
 from ..ir.target.subtarget import Subtarget
 from ..passes.analyses import Analyses
 from ..passes.base import Context, IfConversionPass, Unsupported
-from ..passes.decisions import Outcome, Reason, Record, Verdict
+from ..passes.decisions import Outcome, Reason, Record, Row, Verdict
 from ..passes.instruments import VerificationError
 from ..passes.manager import PassManager
 from ..passes.options import Options
@@ -59,6 +60,10 @@ class FunctionAnalysis:
     def __init__(self, section: Section, inputs: Inputs, manager: Callable[[], PassManager]) -> None:
         self.section, self.inputs, self._manager = section, inputs, manager
 
+    def of_text(self, section: Section) -> FunctionAnalysis:
+        """Another text of the same function, under the same configuration."""
+        return FunctionAnalysis(section, self.inputs, partial(PassManager, self.inputs.options))
+
     @cached_property
     def reading(self) -> Reading:
         return read_function(self.section, self.inputs.subtarget, self.inputs.ir)
@@ -69,10 +74,15 @@ class FunctionAnalysis:
         return self.reading.function
 
     @cached_property
+    def analyses(self) -> Analyses:
+        """Of the function as written."""
+        return Analyses(self.function, self.inputs.options)
+
+    @cached_property
     def problems(self) -> list[Problem]:
         if self.reading.problems:
             return self.reading.problems
-        findings = verify(Analyses(self.function, self.inputs.options))
+        findings = verify(self.analyses)
         lines = self.section.lines
         return sorted(Problem.at(f.at.line or 0, lines[f.at.line or 0], *f[1:]) for f in findings)
 
@@ -134,7 +144,8 @@ class FunctionAnalysis:
         return self.run.branches
 
     def branch_at(self, line: int) -> Branch | None:
-        return next((branch for branch in self.branches if branch.line == line), None)
+        index = bisect_left(self.branches, line, key=lambda branch: branch.line)
+        return next((branch for branch in self.branches[index : index + 1] if branch.line == line), None)
 
     def _run_passes(self) -> Run:
         manager, function = self._manager(), self.function.clone()
@@ -157,7 +168,7 @@ class FunctionAnalysis:
             return Verdict.UNKNOWN, Reason("target-unknown", error=self.inputs.target_error)
         if self.reading.problems:
             first = self.reading.problems[0]
-            return Verdict.UNKNOWN, Reason("broken-line", row=first.line, error=first.message)
+            return Verdict.UNKNOWN, Reason("broken-line", row=Row(first.line), error=first.message)
         if _if_conversion_passes(options[RUN_PASS]):
             return None
         pipeline = pipeline_of(subtarget.backend.name)

@@ -19,10 +19,11 @@ from ..passes.registry import PASSES, declared_options
 MTRIPLE = string("mtriple", "TRIPLE", "the target, in place of the file's")
 MARCH = string("march", "ARCH", "the architecture, in place of the triple's")
 MCPU = string("mcpu", "CPU", "the CPU of functions without a target-cpu attribute")
+FORCE_CPU = string("force-cpu", "CPU", "the CPU of every function, whatever its attributes say (not in llc)")
 MATTR = names("mattr", "+A,-B", "features, on top of each function's")
 OPT_LEVEL = integer("O", 2, "the optimisation level; at 0 the pipeline converts nothing")
 RUN_PASS = names("run-pass", "PASS,...", "the passes to run, or none")
-TARGET_OPTIONS: tuple[Option[Any], ...] = (MTRIPLE, MARCH, MCPU, MATTR, OPT_LEVEL, RUN_PASS)
+TARGET_OPTIONS: tuple[Option[Any], ...] = (MTRIPLE, MARCH, MCPU, FORCE_CPU, MATTR, OPT_LEVEL, RUN_PASS)
 
 
 def llc_options() -> Iterator[Option[Any]]:
@@ -43,7 +44,7 @@ def parse_options(words: Iterable[str], own: Iterable[Option[Any]] = ()) -> Argu
         if name != "none":
             make_pass(name)
     if options[MTRIPLE] or options[MARCH]:
-        make_subtarget(triple_of(options, ""), options[MCPU])
+        make_subtarget(triple_of(options, ""), options[FORCE_CPU] or options[MCPU])
     return arguments
 
 
@@ -85,4 +86,6 @@ def subtarget_of(options: Options, module_triple: str, ir: IRFunction) -> Subtar
     if not (triple := triple_of(options, module_triple)):
         raise TargetError("the file names no target; give -mtriple=, or add a RUN line")
     features = ",".join([ir.get("target-features") or "", *options[MATTR]])
+    if options[FORCE_CPU]:
+        return make_subtarget(triple, options[FORCE_CPU], features)
     return make_subtarget(triple, ir.get("target-cpu") or options[MCPU], features, ir.get("tune-cpu") or "")

@@ -11,7 +11,7 @@ from ..folding.tail_merge import Frequencies
 from ..options import flag, integer
 from ..targets.hooks import PredicationHooks
 from .kinds import DEBUG_TYPE, DISABLE
-from .queue import LIMIT, Converter
+from .queue import LIMIT, Converter, skipped_by
 from .single import convert_branch
 
 FN_START = integer("ifcvt-fn-start", -1, "first function to convert, counted from 0")
@@ -42,7 +42,7 @@ class IfConverter(IfConversionPass):
         record.step(Reason("first-folding"), function)
         if index < options[FN_START] or -1 != options[FN_STOP] < index:
             bound = FN_START if index < options[FN_START] else FN_STOP
-            record.not_run = Reason("function-skipped", cause=f"-{bound.name}={options[bound]}")
+            record.not_run = skipped_by(bound, context)
             return folded
 
         function.renumber()

@@ -55,5 +55,15 @@ def attempts(table: FactTable, head: Facts, candidates: list[Candidate]) -> list
         return [candidate.attempt for candidate in candidates]
     assert head.taken and head.other
     arms = (head.taken, head.other)
-    exits = [(arm, arm.succs[:], table[arm].branch) for arm in arms]
-    return [Attempt(None, arms, Stage.SHAPE, [Reason("no-matching-shape", head=head.block, exits=exits)])]
+    paths = [_where_it_leads(table[arm]) for arm in sorted(arms, key=lambda arm: arm.number)]
+    reason = Reason("no-matching-shape", first=paths[0], second=paths[1])
+    return [Attempt(None, arms, Stage.SHAPE, [reason])]
+
+
+def _where_it_leads(arm: Facts) -> Reason:
+    block, succs = arm.block, arm.block.succs[:]
+    if arm.in_progress:
+        return Reason("leads-back", block)
+    if block.conditional_branches():
+        return Reason("leads-to-branch", block, branch=arm.branch, exits=succs)
+    return Reason("leads-on", block, exits=succs) if succs else Reason("leads-nowhere", block)

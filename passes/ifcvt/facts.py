@@ -59,7 +59,7 @@ class Facts:
 
     def blockers(self) -> list[Reason]:
         if self.single_destination:
-            return [Reason("single-destination", self.block, target=self.taken)]
+            return [Reason("single-destination", self.branch, target=self.taken)]
         return self.scan.blockers if self.scan else []
 
     @property

@@ -9,7 +9,8 @@ from .kinds import Kind
 
 def unavailable(arm: Facts) -> list[Reason]:
     if arm.closed_by:
-        return [Reason("arm-consumed", arm.block, conversion=arm.closed_by)]
+        use = "consumed-as-head" if arm.closed_by.decision.head is arm.block else "consumed-as-arm"
+        return [Reason("arm-consumed", arm.block, conversion=arm.closed_by, use=use)]
     return [Reason("arm-in-cycle", arm.block)] if arm.in_progress else []
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...ir.model import Block
 from ..base import Context
 from ..decisions import Attempt, Change, Conversion, Decision, Reason, Stage
-from ..options import integer
+from ..options import Option, integer
 from ..targets.hooks import PredicationHooks
 from .candidate import Candidate
 from .classify import attempts, classify, classify_without_trace, not_a_head
@@ -16,6 +16,10 @@ from .rewrite import Rewrite, obstacle
 LIMIT = integer("ifcvt-limit", -1, "stop after this many conversions in the module")
 # LLVM's limit overlooks forked diamonds.
 _LIMITED = {statistic for kind, statistic in PERFORMED.items() if kind is not Kind.FORKED_DIAMOND}
+
+
+def skipped_by(option: Option[int], context: Context) -> Reason:
+    return Reason("function-skipped", cause="limit", option=f"-{option.name}", value=context.options[option])
 
 
 class Converter:
@@ -117,7 +121,7 @@ class Converter:
 
     def account_for_the_rest(self) -> None:
         """Give a cause to the branches that the rounds never came back to."""
-        limit = Reason("function-skipped", cause=f"-{LIMIT.name}={self.context.options[LIMIT]}")
+        limit = skipped_by(LIMIT, self.context)
         for block in self.context.function:
             closed_by = self.table[block].closed_by
             if self.at_limit():

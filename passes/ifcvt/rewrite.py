@@ -234,12 +234,14 @@ class Rewrite:
         arm.block.instrs[part] = predicator.predicate(arm.block.instrs[part], condition)
         arm.predicates.append((condition, self.conversion))
         arm.size = 0
+        self.conversion.conditions[arm.block] = self.hooks.spell(condition)
         self.context.statistics[CONVERTED_BLOCKS] += 1
 
     def copy(
         self, arm: Facts, instrs: list[MachineInstr], predicator: Predicator, condition: Condition
     ) -> None:
         self.block.instrs += predicator.predicate(instrs, condition, copy=True)
+        self.conversion.conditions[arm.block] = self.hooks.spell(condition)
         self.head.size += len(instrs)
         self.head.predicates += [*arm.predicates, (condition, self.conversion)]
         self.head.analyzed = False

@@ -62,7 +62,8 @@ class Scan:
                 if deciding:
                     self.counted.append(mi)
                 if writer:
-                    yield Reason("predicate-clobbered", writer, reader=mi)
+                    effect = "clobber-call" if writer.is_call else "clobber-write"
+                    yield Reason("predicate-clobbered", writer, reader=mi, effect=effect)
                     writer = None
             elif not was_predicated:
                 yield Reason("already-predicated", mi)

@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +11,10 @@ from ...ir.source import NotText, Source, decode
 from ...ir.target.backend import TargetError
 from ...ir.target.subtarget import make_subtarget
 from ...passes.options import Arguments, Options, string
-from ..config import MCPU, triple_of
+from ..config import FORCE_CPU, MCPU, triple_of
 from ..errors import InputError
 from ..snapshot import Snapshot
+from ..wording.text import printable
 
 OUTPUT = string("o", "OUT", "where to write (default: standard output)")
 
@@ -38,13 +40,32 @@ def read_input(name: str, options: Options) -> Input:
         if source.text.strip() and not snapshot.document.is_mir:
             raise NotText("not LLVM Machine IR: it has no machine function and no `--- |` module")
         # A CPU that the user named must exist, even where every function names its own.
-        if options[MCPU] and (triple := triple_of(snapshot.options, snapshot.document.module.triple)):
-            make_subtarget(triple, options[MCPU])
+        cpu = options[FORCE_CPU] or options[MCPU]
+        if cpu and (triple := triple_of(snapshot.options, snapshot.document.module.triple)):
+            make_subtarget(triple, cpu)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
     except (NotText, TargetError) as error:
         raise InputError(f"{name}: {error}") from None
     return Input(name, source, snapshot)
+
+
+def report_error(error: object) -> int:
+    """Returns the exit status."""
+    sys.stdout.flush()
+    print(f"mirls: error: {printable(str(error))}", file=sys.stderr)
+    return 2
+
+
+def for_each_input(arguments: Arguments, work: Callable[[Input], int]) -> int:
+    """One bad file does not keep the others from being handled. Returns the worst status."""
+    status = 0
+    for name in input_names(arguments):
+        try:
+            status = max(status, int(work(read_input(name, arguments.options))))
+        except InputError as error:
+            status = max(status, report_error(error))
+    return status
 
 
 def write_output(name: str, data: bytes) -> None:

@@ -14,6 +14,7 @@ from ...ir.target.backend import did_you_mean
 from ...passes.options import Option
 from ..config import llc_options, parse_options
 from ..errors import USER_ERRORS, InputError
+from .files import report_error
 
 # Each is a module here, with OPTIONS and run(arguments).
 COMMANDS = {
@@ -77,8 +78,7 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         return _run(sys.argv[1:] if words is None else words)
     except USER_ERRORS as error:
-        print(f"mirls: error: {error}", file=sys.stderr)
-        return 2
+        return report_error(error)
     except BrokenPipeError:
         # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,37 @@
+"""`mirls check`."""
+
+import json
+
+from ...ir.problem import Severity
+from ...passes.options import Arguments, flag
+from ..features.diagnostics import Diagnostic, problems
+from .files import Input, for_each_input
+from .terminal import paint, place
+
+JSON = flag("json", "print one JSON object for each file")
+OPTIONS = (JSON,)
+
+
+def _json(diagnostic: Diagnostic) -> dict[str, object]:
+    start, end = diagnostic.range
+    return {
+        "line": start.line + 1,
+        "column": start.column + 1,
+        "end_column": end.column + 1,
+        "severity": diagnostic.severity.value,
+        "code": diagnostic.code,
+        "message": diagnostic.message,
+    }
+
+
+def run(arguments: Arguments) -> int:
+    def check(file: Input) -> int:
+        found = [d for analysis in file.snapshot.functions() for d in problems(file.snapshot, analysis)]
+        if arguments.options[JSON]:
+            print(json.dumps({"file": file.name, "diagnostics": list(map(_json, found))}))
+        else:
+            for d in found:
+                print(f"{place(file.name, d.range)} {paint(f'{d.severity}:', d.severity)} {d.message}")
+        return any(d.severity is Severity.ERROR for d in found)
+
+    return for_each_input(arguments, check)

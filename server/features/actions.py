@@ -1,0 +1,144 @@
+"""Code actions that convert branches. Each result is read back and verified before it is offered."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from ...ir.document import Position, Section
+from ...ir.model import MachineFunction
+from ...ir.printer import print_function
+from ...ir.syntax import changed_span
+from ...ir.verifier.cfg import stranded_edges
+from ...passes.decisions import Verdict
+from ..analysis import FunctionAnalysis
+from ..explanation import Explanation, explanations
+from ..snapshot import Snapshot
+from ..what_if import break_even
+from ..wording.catalogue import Category
+from ..wording.speaker import family
+from ..wording.text import plain
+from .ranges import Range, TextEdit
+
+_log = logging.getLogger(__name__)
+# A selection may span a whole file, and each action costs a run.
+_MOST_BRANCHES = 8
+
+
+class Action(NamedTuple):
+    title: str
+    kind: str
+    """As in LSP: `quickfix` or `refactor.rewrite`."""
+    edits: list[TextEdit]
+    line: int | None = None
+    """The line of the diagnostic that it answers."""
+    preferred: bool = False
+
+
+def actions(snapshot: Snapshot, first: int, last: int) -> list[Action]:
+    """For the branches on these lines, or whose block's label or arm's label is."""
+    analysis = snapshot.function_at(first)
+    if analysis is None:
+        return []
+    start = snapshot.start_of(analysis)
+    rows = range(first - start, last - start + 1)
+    everything = explanations(snapshot, analysis)
+    chosen = [e for e in everything if e.branch.line in rows] or [
+        e for e in everything if _labels(e) & set(rows[:1])
+    ]
+    found: list[Action | None] = []
+    for explanation in chosen[:_MOST_BRANCHES]:
+        found += [conversion_action(explanation), _probability_action(explanation)]
+    converted = [e for e in everything if e.verdict is Verdict.CONVERTED]
+    if converted and (rows.start < analysis.section.body_rows.start or any(e in converted for e in chosen)):
+        found.append(_function_action(converted[0]))
+    return [action for action in found if action]
+
+
+def _labels(explanation: Explanation) -> set[int | None]:
+    arms = explanation.attempt.arms if explanation.attempt and explanation.shape else ()
+    return {block.line for block in (explanation.branch.block, *arms)}
+
+
+def conversion_action(explanation: Explanation) -> Action | None:
+    """Convert this one branch: as LLVM would, or anyway where LLVM only declines."""
+    forced = explanation.category in (Category.UNPROFITABLE, Category.MISSED)
+    if not forced and explanation.verdict is not Verdict.CONVERTED:
+        return None
+    analysis, branch, say = explanation.analysis, explanation.branch, explanation.speaker.phrase
+    pass_ = next(pass_ for pass_ in analysis.passes if pass_.name == branch.pass_name)
+    inner = _needed_first(explanation)
+    for lines in [[branch.line], [*inner, branch.line]][: 1 + bool(inner)]:
+        context = analysis.context()
+        try:
+            # The verdict stands even where folding, which is left out here, made the sums come out right.
+            converted = pass_.convert_only(lines, context, force=True)
+        except Exception:
+            _log.debug("converting line %d failed", explanation.line + 1, exc_info=True)
+            return None
+        if converted and (edits := verified_edits(explanation.snapshot, analysis, context.function)):
+            shape = family(context.record.conversions[-1].attempt.shape or "")
+            title = say(f"action-{pass_.name}", shape=say(f"shape-{shape}"))
+            title = say("action-anyway", action=title) if forced else title
+            title = say("action-nested", action=title, count=len(inner)) if len(lines) > 1 else title
+            kind = "refactor.rewrite" if forced else "quickfix"
+            return Action(plain(title), kind, edits, explanation.line, preferred=not forced)
+    return None
+
+
+def _needed_first(explanation: Explanation) -> list[int]:
+    """The lines of the conversions that made this one's shape, in the order in which they happened."""
+    analysis, needed, work = explanation.analysis, set(), [explanation]
+    while work:
+        for conversion in work.pop().inner_conversions:
+            if conversion not in needed and (branch := analysis.branch_at(conversion.line or 0)):
+                needed.add(conversion)
+                work.append(Explanation(explanation.snapshot, analysis, branch))
+    return [c.line or 0 for c in explanation.branch.record.conversions if c in needed]
+
+
+def _probability_action(explanation: Explanation) -> Action | None:
+    for change in break_even(explanation) if explanation.verdict is Verdict.KEPT else ():
+        document = explanation.snapshot.document
+        edits = [TextEdit(Range.on_line(n, 0, len(document.line(n))), text or "") for n, text in change.edits]
+        return Action(plain(change.action), "refactor.rewrite", edits, explanation.line)
+    return None
+
+
+def _function_action(explanation: Explanation) -> Action | None:
+    analysis = explanation.analysis
+    edits = analysis.run.result and verified_edits(explanation.snapshot, analysis, analysis.run.result)
+    title = plain(explanation.speaker.phrase("action-function"))
+    return Action(title, "refactor.rewrite", edits) if edits else None
+
+
+def verified_edits(
+    snapshot: Snapshot, analysis: FunctionAnalysis, changed: MachineFunction
+) -> list[TextEdit]:
+    """The edits that give `changed`; none if the text would then be less sound than it is."""
+    section = analysis.section
+    lines = print_function(section, analysis.function, changed)
+    result = analysis.of_text(Section(tuple(lines), section))
+    if len(result.errors) > len(analysis.errors):
+        return []
+    if len(list(stranded_edges(result.function))) > len(list(stranded_edges(analysis.function))):
+        return []
+    return line_edits(section.lines, lines, snapshot.start_of(analysis))
+
+
+def line_edits(old: Sequence[str], new: Sequence[str], first_line: int) -> list[TextEdit]:
+    def position(row: int) -> Position:
+        # There is no line after one that lacks its line end.
+        if row == len(old) and not old[-1].endswith(("\n", "\r")):
+            return Position(first_line + row - 1, len(old[-1]))
+        return Position(first_line + row, 0)
+
+    start, old_end, new_end = changed_span(old, new)
+    matcher = SequenceMatcher(None, old[start:old_end], new[start:new_end], autojunk=False)
+    return [
+        TextEdit(Range(position(start + i), position(start + j)), "".join(new[start + k : start + m]))
+        for tag, i, j, k, m in matcher.get_opcodes()
+        if tag != "equal"
+    ]

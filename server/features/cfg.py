@@ -1,0 +1,61 @@
+"""A function's control-flow graph as DOT, with verdicts, shapes, probabilities and blockers marked.
+
+Node `bb3` is bb.3. Its class is its branch's verdict, `near-miss`, `arm` or `plain`, for styling the SVG.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ...ir.model import Block
+from ...passes.decisions import Verdict
+from ..analysis import FunctionAnalysis
+from ..explanation import explanations
+from ..snapshot import Snapshot
+from ..wording.speaker import percent
+from ..wording.text import printable
+from .inlay_hints import outcome_label
+
+_FILL = {"converted": "#c8e6c9", "near-miss": "#ffe0b2", "arm": "#e8f5e9", "blocker": "#ffcdd2"}
+_MOST_BLOCKERS = 4
+
+
+def _quoted(*lines: str) -> str:
+    """Graphviz reads backslash escapes and HTML entities even in a quoted string."""
+    escaped = (
+        printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
+    )
+    return '"' + "\\n".join(escaped) + '"'
+
+
+def dot(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:
+    function, start = analysis.function, snapshot.start_of(analysis)
+    notes: defaultdict[Block, list[str]] = defaultdict(list)
+    blockers: defaultdict[Block, dict[str, None]] = defaultdict(dict)
+    classes: dict[int, str] = {}
+    for e in explanations(snapshot, analysis):
+        shape = f" ({e.shape})" if e.shape and e.verdict is Verdict.KEPT else ""
+        notes[e.branch.block].append(outcome_label(e) + shape)
+        classes[e.branch.block.id] = "near-miss" if e.is_near_miss else e.verdict.value
+        for arm in e.attempt.arms if e.attempt and e.verdict is Verdict.CONVERTED else ():
+            classes.setdefault(arm.id, "arm")
+        causes = [reason.at for reason in e.causes]
+        for mi in e.blockers():
+            if mi in causes and mi.line is not None:
+                block, _ = analysis.instrs[mi.line]
+                blockers[block][f"blocker: {mi.opcode}, line {start + mi.line + 1}"] = None
+
+    lines = [f"digraph {_quoted(function.name)} {{", f"  label={_quoted(function.name)}; labelloc=t;"]
+    lines.append('  graph [fontname="Helvetica"]; edge [fontname="Helvetica", fontsize=10];')
+    lines.append('  node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=11];')
+    for block in function:
+        name = f"{block}.{block.name}" if block.name else repr(block)
+        label = _quoted(name, *list(blockers[block])[:_MOST_BLOCKERS], *notes[block])
+        roles = [classes.get(block.id, "plain"), *["blocker"] * bool(blockers[block])]
+        fill = next((_FILL[role] for role in roles if role in _FILL), "#ffffff")
+        style = f'id="bb{block.id}", class="{" ".join(roles)}", fillcolor="{fill}"'
+        lines.append(f"  bb{block.id} [{style}, label={label}];")
+        for succ in block.succs:
+            weight = f' [label=" {percent(block.probability(succ))}"]' if len(block.succs) > 1 else ""
+            lines.append(f"  bb{block.id} -> bb{succ.id}{weight};")
+    return "\n".join([*lines, "}", ""])

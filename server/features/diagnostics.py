@@ -1,0 +1,77 @@
+"""Mistakes in the text, and hints on the branches that are worth a look."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from ...ir.problem import Severity
+from ...passes.decisions import Verdict
+from ..analysis import FunctionAnalysis
+from ..explanation import Explanation, explanations
+from ..snapshot import Snapshot
+from ..wording.text import plain, printable
+from .ranges import Range, statement_range
+
+_MOST_RELATED = 8
+
+
+class Hints(StrEnum):
+    """Which branches get a hint. Conversions do, unless none does."""
+
+    NONE = "none"
+    CONVERSIONS = "conversions"
+    NEAR_MISSES = "near-misses"
+    ALL = "all"
+
+
+class Diagnostic(NamedTuple):
+    range: Range
+    severity: Severity
+    code: str
+    message: str
+    related: tuple[tuple[Range, str], ...] = ()
+
+
+def problems(snapshot: Snapshot, analysis: FunctionAnalysis) -> Iterator[Diagnostic]:
+    start = snapshot.start_of(analysis)
+    if analysis.inputs.target_error:
+        line = start + analysis.section.header.spans.get("name", range(1)).start
+        message = f"only the syntax is checked: {analysis.inputs.target_error}"
+        yield Diagnostic(
+            statement_range(snapshot.document, line), Severity.WARNING, "target-unknown", message
+        )
+    for problem in analysis.problems:
+        place = Range.on_line(start + problem.line, problem.start, problem.end)
+        yield Diagnostic(place, problem.severity, problem.code, printable(problem.message))
+
+
+def _wanted(explanation: Explanation, level: Hints) -> bool:
+    if explanation.verdict is Verdict.KEPT:
+        return level is Hints.ALL or (level is Hints.NEAR_MISSES and explanation.is_near_miss)
+    return explanation.verdict is Verdict.CONVERTED
+
+
+def hints(snapshot: Snapshot, analysis: FunctionAnalysis, level: Hints) -> Iterator[Diagnostic]:
+    document = snapshot.document
+    for e in explanations(snapshot, analysis) if level is not Hints.NONE else ():
+        if not _wanted(e, level):
+            continue
+        related = [(note.line, plain(note.text)) for note in e.reasons if note.line != e.line]
+        arms = e.attempt.arms if e.attempt and e.shape and not related else ()
+        related += [
+            (line, f"{arm} is an arm") for arm in arms if (line := e.speaker.line_of(arm)) is not None
+        ]
+        places = tuple((statement_range(document, line), text) for line, text in related[:_MOST_RELATED])
+        message = plain(e.headline)
+        if e.verdict is Verdict.CONVERTED:
+            message = plain(e.speaker.phrase("hint-convertible", shape=e.shape_name))
+        elif e.cost and e.cost_table:
+            message += " ({} against {} {})".format(*(total for _, total in e.cost_table.rows), e.cost.unit)
+        code = e.causes[0].code if e.causes else "convertible"
+        yield Diagnostic(statement_range(document, e.line), Severity.HINT, code, message, places)
+
+
+def diagnostics(snapshot: Snapshot, analysis: FunctionAnalysis, level: Hints) -> list[Diagnostic]:
+    return [*problems(snapshot, analysis), *hints(snapshot, analysis, level)]

@@ -1,0 +1,99 @@
+"""Hovers, as Markdown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...ir.document import Position
+from ...passes.decisions import Row
+from ..explanation import Explanation, explanations
+from ..snapshot import Snapshot
+from ..what_if import what_ifs
+from ..wording.text import Span, Text, escape_markdown, markdown
+from .actions import conversion_action
+from .ranges import Range, statement_range
+
+_MOST_STORIES = 3
+_MOST_REASONS = 12
+
+
+class Hover(NamedTuple):
+    markdown: str
+    range: Range
+
+
+def hover(snapshot: Snapshot, position: Position, uri: str = "") -> Hover | None:
+    """`uri` makes the lines that it mentions links."""
+    stories = [
+        "\n\n".join([markdown(intro, uri)] * bool(intro) + list(_story(explanation, uri)))
+        for intro, explanation in list(stories_at(snapshot, position.line))[:_MOST_STORIES]
+    ]
+    return (
+        Hover("\n\n---\n\n".join(stories), statement_range(snapshot.document, position.line))
+        if stories
+        else None
+    )
+
+
+def stories_at(snapshot: Snapshot, line: int) -> Iterator[tuple[Text, Explanation]]:
+    """The branches that a line has a part in, each with a sentence on that part. Its own comes first."""
+    analysis = snapshot.function_at(line)
+    if analysis is None:
+        return
+    row = line - snapshot.start_of(analysis)
+    if branch := analysis.branch_at(row):
+        yield (), Explanation(snapshot, analysis, branch)
+        return
+    everything = explanations(snapshot, analysis)
+    yield from (((), e) for e in everything if e.branch.block.line == row)
+    for e in everything:
+        conversion, place = e.branch.outcome.conversion, Row(e.branch.line)
+        arm = (
+            next((arm for arm in e.attempt.arms if arm.line == row), None) if e.attempt and e.shape else None
+        )
+        if arm:
+            yield e.speaker.phrase("side-arm", block=arm, row=place), e
+        elif conversion and row in conversion.predicates:
+            yield e.speaker.phrase("side-predicated", row=place, condition=conversion.predicates[row]), e
+        elif any(mi.line == row for mi in e.blockers()):
+            yield e.speaker.phrase("side-blocker", row=place), e
+
+
+def _bullets(texts: list[Text], uri: str) -> str:
+    return "\n".join(f"- {markdown(text, uri)}" for text in texts)
+
+
+def _story(e: Explanation, uri: str) -> Iterator[str]:
+    """The paragraphs."""
+    context = [
+        e.category or "",
+        e.speaker.common["cpu"] if e.cost else "",
+        e.source and f"{e.source.file}:{e.source.line}",
+    ]
+    details = ", ".join(filter(None, context))
+    yield f"**{markdown(e.headline, uri)}**" + (f" ({escape_markdown(details)})" if details else "")
+    if e.result:
+        yield markdown(e.result, uri)
+    reasons = [note.text for note in e.reasons]
+    if reasons:
+        yield markdown(reasons[0], uri) if len(reasons) == 1 else _bullets(reasons[:_MOST_REASONS], uri)
+    if rest := e.reasons[_MOST_REASONS:]:
+        yield (
+            "Also in the way: "
+            + ", ".join(markdown((Span(f"line {n.line + 1}", line=n.line),), uri) for n in rest)
+            + "."
+        )
+    if table := e.cost_table:
+        rows = (f"| {markdown(text, uri)} | {total} |" for text, total in table.rows)
+        yield "\n".join([f"| | {table.unit} |", "|---|---:|", *rows])
+        if table.notes:
+            yield " ".join(markdown(note, uri) for note in table.notes)
+    if e.history:
+        yield "Before this decision:\n" + _bullets([note.text for note in e.history], uri)
+    if changes := what_ifs(e):
+        yield "It would convert:\n" + _bullets([change.text for change in changes], uri)
+    if e.category and (action := conversion_action(e)):
+        yield f"Legal to force: *{escape_markdown(action.title)}*."
+    if e.other_shapes:
+        yield "Also tried:\n" + _bullets([note.text for note in e.other_shapes], uri)

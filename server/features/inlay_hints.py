@@ -1,0 +1,75 @@
+"""Inlay hints: each branch's outcome, the predicate that an instruction would get, and probabilities."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...ir.document import Position
+from ...ir.statements import Label, Successors
+from ...passes.decisions import Verdict
+from ..analysis import FunctionAnalysis
+from ..explanation import Explanation, explanations
+from ..snapshot import Snapshot
+from ..wording.speaker import percent
+from ..wording.text import plain
+from .ranges import statement_range
+
+_EDGE = re.compile(r"%bb\.(\d{1,9})[^\s,(;]*(?: *\(\w+\))?")
+
+
+class InlayHint(NamedTuple):
+    position: Position
+    label: str
+    kind: str
+    """`outcome`, `predicate` or `probability`."""
+    tooltip: str = ""
+
+
+def outcome_label(explanation: Explanation) -> str:
+    if explanation.verdict is Verdict.CONVERTED:
+        return f"converts: {plain(explanation.shape_name)}"
+    return f"{explanation.verdict}: {explanation.causes[0].code}"
+
+
+def inlay_hints(snapshot: Snapshot, first: int, last: int) -> list[InlayHint]:
+    hints: list[InlayHint] = []
+    for section in snapshot.document.sections_in(first, last):
+        if section.is_function:
+            analysis = snapshot.function(section)
+            start = snapshot.start_of(analysis)
+            rows = range(first - start, last - start + 1)
+            hints += (*_of_branches(snapshot, analysis, rows), *_probabilities(analysis, start, rows))
+    return sorted(hints)
+
+
+def _of_branches(snapshot: Snapshot, analysis: FunctionAnalysis, rows: range) -> Iterator[InlayHint]:
+    document, start = snapshot.document, snapshot.start_of(analysis)
+    predicates: dict[int, list[str]] = {}
+    for e in explanations(snapshot, analysis):
+        if e.branch.line in rows:
+            yield InlayHint(
+                statement_range(document, e.line).end, outcome_label(e), "outcome", plain(e.headline)
+            )
+        if conversion := e.branch.outcome.conversion:
+            for row, condition in conversion.predicates.items():
+                predicates.setdefault(row, []).append(condition)
+    for row, conditions in predicates.items():
+        if row in rows:
+            label = f"if {' / '.join(dict.fromkeys(conditions))}"
+            yield InlayHint(statement_range(document, start + row).start, label, "predicate")
+
+
+def _probabilities(analysis: FunctionAnalysis, start: int, rows: range) -> Iterator[InlayHint]:
+    section, blocks, block = analysis.section, analysis.function.blocks, None
+    for row, line in zip(section.body_rows, section.body, strict=True):
+        for statement in line.statements:
+            if isinstance(statement, Label):
+                block = blocks.get(statement.id)
+            elif isinstance(statement, Successors) and row in rows and block and len(block.succs) > 1:
+                for edge in _EDGE.finditer(section.lines[row].partition(";")[0]):
+                    if succ := blocks.get(int(edge[1])):
+                        yield InlayHint(
+                            Position(start + row, edge.end()), percent(block.probability(succ)), "probability"
+                        )

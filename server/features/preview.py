@@ -1,0 +1,87 @@
+"""A function after the passes, at once or step by step."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...ir.model import MachineFunction
+from ...ir.printer import print_function
+from ...passes.base import Context, Pass
+from ...passes.decisions import Verdict
+from ...passes.manager import PassManager
+from ...passes.targets import target_hooks
+from ..analysis import FunctionAnalysis
+from ..config import make_pass
+from ..errors import InputError
+from ..explanation import explanations, speaker_for
+from ..snapshot import Snapshot
+from ..wording.text import plain
+
+
+class Preview(NamedTuple):
+    """Blocks keep their names on both sides, so that the difference shows only what the passes did."""
+
+    title: str
+    before: str
+    after: str
+    line: int | None = None
+    """For a step that converts a branch: its line in the file."""
+
+    @property
+    def diff(self) -> str:
+        lines = difflib.unified_diff(
+            self.before.splitlines(), self.after.splitlines(), "before", self.title, lineterm=""
+        )
+        return "".join(f"{line}\n" for line in lines)
+
+
+def _text(analysis: FunctionAnalysis, function: MachineFunction) -> str:
+    return "".join(print_function(analysis.section, analysis.function, function))
+
+
+def _run(
+    snapshot: Snapshot, analysis: FunctionAnalysis, passes: Sequence[Pass] | None, steps: bool = False
+) -> Context:
+    """None stands for the function's own passes, which do nothing where the pipeline would not run them."""
+    if passes is None and analysis.run.result is None:
+        for explanation in explanations(snapshot, analysis):
+            if explanation.verdict is Verdict.UNKNOWN:
+                raise InputError(plain(explanation.reasons[0].text))
+        passes = []
+    if analysis.inputs.target_error or analysis.reading.problems:
+        raise InputError(
+            analysis.inputs.target_error
+            or f"the function has an error: {analysis.reading.problems[0].message}"
+        )
+    context = analysis.context(keep_steps=steps)
+    PassManager(analysis.inputs.options).run(analysis.passes if passes is None else passes, [context])
+    return context
+
+
+def preview(
+    snapshot: Snapshot, analysis: FunctionAnalysis, pass_names: Sequence[str] = (), final: bool = False
+) -> Preview:
+    """After the named passes, or else the function's own. `final` adds those that finish their work."""
+    names = list(pass_names) or [pass_.name for pass_ in analysis.passes]
+    context = _run(snapshot, analysis, [make_pass(name) for name in pass_names] or None)
+    if final and (hooks := analysis.analyses.get(target_hooks)):
+        names += hooks.preview_passes
+        PassManager(analysis.inputs.options).run(
+            [make_pass(name) for name in hooks.preview_passes], [context]
+        )
+    title = f"{analysis.function.name} after {', '.join(names) or 'no pass'}"
+    return Preview(title, "".join(analysis.section.lines), _text(analysis, context.function))
+
+
+def steps(snapshot: Snapshot, analysis: FunctionAnalysis) -> list[Preview]:
+    """Each step that changes the function, against the one before."""
+    speaker, before = speaker_for(snapshot, analysis), "".join(analysis.section.lines)
+    found = []
+    for what, function in _run(snapshot, analysis, None, steps=True).record.steps:
+        if (after := _text(analysis, function)) != before:
+            title = plain(speaker.phrase(f"step-{what.code}", **what.facts))
+            found.append(Preview(title, before, after, speaker.line_of(what.facts.get("conversion"))))
+            before = after
+    return found

@@ -1,0 +1,151 @@
+"""`workspace/executeCommand`. Each command takes one object; docs/protocol.md describes them."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lsprotocol import types
+
+from ...passes.targets import target_hooks
+from ..analysis import FunctionAnalysis
+from ..errors import USER_ERRORS, InputError
+from ..features import cfg, preview
+from ..report import file_json
+from ..settings import parse_llc_options
+from .core import Server, refusal
+from .files import OpenFile
+
+T = TypeVar("T")
+Json = dict[str, Any]
+OPEN_PREVIEW = "mirls.openPreview"
+
+
+class Request:
+    """A command's argument, checked as it is read."""
+
+    def __init__(self, server: Server, fields: object) -> None:
+        if not isinstance(fields, dict):
+            raise InputError('the command takes one object, such as {"uri": ..., "line": 0}')
+        self.server, self.fields = server, fields
+
+    def get(self, name: str, kind: type[T], default: T) -> T:
+        value = self.fields.get(name)
+        if value is not None and not isinstance(value, kind):
+            raise InputError(f"'{name}' must be of type {kind.__name__}")
+        return default if value is None else value
+
+    @cached_property
+    def file(self) -> OpenFile:
+        uri = self.get("uri", str, "")
+        if (file := self.server.file(uri)) is None:
+            raise InputError(f"'{uri}' is not an open MIR file")
+        if self.get("version", int, file.version) != file.version:
+            raise refusal("the file has changed since", types.LSPErrorCodes.ContentModified)
+        return file
+
+    @cached_property
+    def function(self) -> FunctionAnalysis:
+        """By `function`, its name, or else the one at or after `line`."""
+        document, name, line = self.file.document, self.get("function", str, ""), self.get("line", int, 0)
+        sections = [s for s in document.functions() if not name or s.name == name]
+        if not sections:
+            raise InputError(f"there is no function '{name}'" if name else "the file has no machine function")
+        later = (s for s in sections if document.start_of(s) + len(s.lines) > line)
+        return self.file.snapshot.function(next(later, sections[-1]))
+
+    def about_function(self, **fields: Any) -> Json:
+        start = self.file.snapshot.start_of(self.function)
+        return {
+            "function": self.function.function.name,
+            "line": start,
+            "version": self.file.version,
+            **fields,
+        }
+
+
+def add_command(server: Server, name: str, handler: Callable[[Request], Any]) -> None:
+    """The handler may be a coroutine function."""
+
+    async def run(*arguments: Any) -> Any:
+        try:
+            result = handler(Request(server, arguments[0] if arguments else None))
+            return await result if inspect.isawaitable(result) else result
+        except USER_ERRORS as error:
+            raise refusal(str(error)) from None
+
+    server.command(name)(run)
+
+
+def _preview_json(found: preview.Preview) -> Json:
+    return {"title": found.title, "before": found.before, "after": found.after, "diff": found.diff}
+
+
+def _preview(request: Request) -> Json:
+    passes = [str(name) for name in request.get("passes", list, [])]
+    found = preview.preview(
+        request.file.snapshot, request.function, passes, request.get("final", bool, False)
+    )
+    return request.about_function(**_preview_json(found))
+
+
+def _steps(request: Request) -> Json:
+    found = preview.steps(request.file.snapshot, request.function)
+    return request.about_function(steps=[{**_preview_json(step), "line": step.line} for step in found])
+
+
+def _cfg(request: Request) -> Json:
+    snapshot, analysis = request.file.snapshot, request.function
+    lines = {f"bb{block.id}": snapshot.start_of(analysis) + (block.line or 0) for block in analysis.function}
+    return request.about_function(dot=cfg.dot(snapshot, analysis), blocks=lines)
+
+
+async def _explain(request: Request) -> Json:
+    await request.server.scheduler.finished(request.get("uri", str, ""))
+    return file_json(request.file.uri, request.file.snapshot, request.get("whatIf", bool, False))
+
+
+def _target(request: Request) -> Json:
+    analysis = request.function
+    subtarget, hooks = analysis.inputs.subtarget, analysis.analyses.get(target_hooks)
+    return request.about_function(
+        triple=subtarget and subtarget.triple.text,
+        cpu=subtarget and subtarget.cpu,
+        error=analysis.inputs.target_error or None,
+        passes=[pass_.name for pass_ in analysis.passes],
+        cpus=sorted(subtarget.backend.cpus) if subtarget else [],
+        suggestedCpus=list(hooks.other_cpus()) if hooks else [],
+    )
+
+
+def _set_options(request: Request) -> None:
+    request.file.options = parse_llc_options(request.fields.get("options") or [])
+    request.server.reconfigure(request.file)
+
+
+def register(server: Server) -> None:
+    folders: list[tempfile.TemporaryDirectory[str]] = []
+
+    def open_preview(request: Request) -> Json:
+        """For clients with no view of their own: the diff, in a file that lasts as long as the server."""
+        found = _preview(request)
+        can = server.client_capabilities.window
+        if can and can.show_document and can.show_document.support:
+            folders[:] = folders or [tempfile.TemporaryDirectory(prefix="mirls-")]
+            path = Path(folders[0].name, re.sub(r"\W", "_", found["function"])[:100] + ".diff")
+            path.write_text(found["diff"] or f"{found['title']}: no change\n", "utf-8", errors="replace")
+            server.window_show_document(types.ShowDocumentParams(path.as_uri(), take_focus=True))
+        return found
+
+    add_command(server, OPEN_PREVIEW, open_preview)
+    add_command(server, "mirls.preview", _preview)
+    add_command(server, "mirls.steps", _steps)
+    add_command(server, "mirls.cfg", _cfg)
+    add_command(server, "mirls.explain", _explain)
+    add_command(server, "mirls.target", _target)
+    add_command(server, "mirls.setOptions", _set_options)

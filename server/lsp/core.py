@@ -1,0 +1,155 @@
+"""The server's state: open files, settings, and the analysis that follows each change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from ... import __version__
+from ...ir.document import Document, Position
+from ...ir.problem import Severity
+from ...passes.options import Options
+from ..errors import USER_ERRORS
+from ..features.diagnostics import Diagnostic, diagnostics
+from ..settings import Settings, read_settings, section_of
+from ..snapshot import Snapshot
+from .files import OpenFile
+from .scheduler import Scheduler
+
+_TYPING_DELAY = 0.1
+_SEVERITIES = {
+    Severity.ERROR: types.DiagnosticSeverity.Error,
+    Severity.WARNING: types.DiagnosticSeverity.Warning,
+    Severity.HINT: types.DiagnosticSeverity.Hint,
+}
+
+
+class _Protocol(LanguageServerProtocol):
+    """Keeps the text out of pygls's own store, which rebuilds all of it on every keystroke."""
+
+    _server: Server
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        self._server.open(params.text_document)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self._server.change(params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self._server.close(params.text_document.uri)
+
+
+def refusal(message: str, code: int = types.LSPErrorCodes.RequestFailed) -> JsonRpcException:
+    return JsonRpcException(message, code)
+
+
+class Server(LanguageServer):
+    def __init__(self, command_line: Options) -> None:
+        super().__init__("mirls", __version__, protocol_cls=_Protocol)
+        self.command_line = command_line
+        self.settings = Settings()
+        self.files: dict[str, OpenFile] = {}
+        self.scheduler = Scheduler()
+
+    @property
+    def options(self) -> Options:
+        return self.command_line | self.settings.options
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        """A failed request has its answer already, and needs no pop-up."""
+
+    def open(self, item: types.TextDocumentItem) -> None:
+        snapshot = Snapshot(Document.parse(item.text), self.options)
+        encoding = self.server_capabilities.position_encoding or "utf-16"
+        file = self.files[item.uri] = OpenFile(
+            item.uri, item.version, snapshot, getattr(encoding, "value", encoding)
+        )
+        self.analyze(file)
+
+    def change(self, params: types.DidChangeTextDocumentParams) -> None:
+        if file := self.files.get(params.text_document.uri):
+            file.change(params.text_document.version, params.content_changes)
+            self.analyze(file, _TYPING_DELAY)
+
+    def close(self, uri: str) -> None:
+        self.scheduler.cancel(uri)
+        if self.files.pop(uri, None):
+            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+
+    def configure(self, raw: object) -> None:
+        """Bad settings are reported, and the old ones stay."""
+        if (section := section_of(raw)) is None:
+            return
+        try:
+            self.settings = read_settings(section)
+        except USER_ERRORS as error:
+            self.window_show_message(
+                types.ShowMessageParams(types.MessageType.Error, f"mirls settings: {error}")
+            )
+        else:
+            self.reconfigure(*self.files.values())
+
+    def reconfigure(self, *files: OpenFile) -> None:
+        for file in files:
+            file.configure(self.options)
+            self.analyze(file)
+        can = self.client_capabilities.workspace if files else None
+        if can and can.inlay_hint and can.inlay_hint.refresh_support:
+            self.workspace_inlay_hint_refresh(None)
+        if can and can.code_lens and can.code_lens.refresh_support:
+            self.workspace_code_lens_refresh(None)
+
+    def file(self, uri: str) -> OpenFile | None:
+        """None also for a file in some other language, about which the server keeps silent."""
+        file = self.files.get(uri)
+        return file if file and file.document.is_mir else None
+
+    def locate(self, uri: str, position: types.Position) -> tuple[OpenFile, Position] | None:
+        if (file := self.file(uri)) is None:
+            return None
+        file.cursor = position.line
+        return file, file.positions.read(position)
+
+    def analyze(self, file: OpenFile, delay: float = 0) -> None:
+        self.scheduler.start(file.uri, self._analysis(file), delay)
+
+    def _analysis(self, file: OpenFile) -> Iterator[None]:
+        """Any change replaces this job, so what it publishes is never stale."""
+        snapshot = file.snapshot
+        waiting = dict.fromkeys(snapshot.document.functions() if snapshot.document.is_mir else ())
+        found: list[Diagnostic] = []
+        while waiting:
+            under_cursor = snapshot.document.section_at(file.cursor)
+            section = under_cursor if under_cursor in waiting else next(iter(waiting))
+            del waiting[section]
+            found += diagnostics(snapshot, snapshot.function(section), self.settings.hints)
+            yield
+        snapshot.instruments.report()
+        converted = [to_lsp(diagnostic, file) for diagnostic in sorted(found)]
+        self.text_document_publish_diagnostics(
+            types.PublishDiagnosticsParams(file.uri, converted, file.version)
+        )
+
+
+def to_lsp(diagnostic: Diagnostic, file: OpenFile) -> types.Diagnostic:
+    positions = file.positions
+    related = [
+        types.DiagnosticRelatedInformation(types.Location(file.uri, positions.range(at)), message)
+        for at, message in diagnostic.related
+    ]
+    return types.Diagnostic(
+        range=positions.range(diagnostic.range),
+        message=diagnostic.message,
+        severity=_SEVERITIES[diagnostic.severity],
+        code=diagnostic.code,
+        source="mirls",
+        related_information=related or None,
+    )

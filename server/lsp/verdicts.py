@@ -1,0 +1,76 @@
+"""The requests that show verdicts and act on them."""
+
+from lsprotocol import types
+
+from ..features import actions, hover, inlay_hints, lenses
+from ..features.ranges import statement_range
+from .commands import OPEN_PREVIEW
+from .core import Server
+
+
+def register(server: Server) -> None:
+    @server.feature(types.TEXT_DOCUMENT_HOVER)
+    def _hover(params: types.HoverParams) -> types.Hover | None:
+        if (located := server.locate(params.text_document.uri, params.position)) is None:
+            return None
+        file, position = located
+        if (found := hover.hover(file.snapshot, position, file.uri)) is None:
+            return None
+        contents = types.MarkupContent(types.MarkupKind.Markdown, found.markdown)
+        return types.Hover(contents, file.positions.range(found.range))
+
+    kinds = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=kinds))
+    def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+        if (located := server.locate(params.text_document.uri, params.range.start)) is None:
+            return []
+        file, start = located
+        only, shown = params.context.only, params.context.diagnostics
+        return [
+            types.CodeAction(
+                title=action.title,
+                kind=action.kind,
+                diagnostics=[d for d in shown if d.source == "mirls" and d.range.start.line == action.line]
+                or None,
+                is_preferred=action.preferred or None,
+                edit=file.workspace_edit(action.edits, server.client_capabilities),
+            )
+            for action in actions.actions(file.snapshot, start.line, params.range.end.line)
+            if not only or any(f"{action.kind}.".startswith(f"{getattr(k, 'value', k)}.") for k in only)
+        ]
+
+    @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
+    async def _inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
+        uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
+        # Neovim asks for the whole file, which the background analysis covers without blocking.
+        if (file := server.file(uri)) and sum(
+            s.is_function for s in file.document.sections_in(first, last)
+        ) > 4:
+            await server.scheduler.finished(uri)
+        if (file := server.file(uri)) is None:
+            return []
+        return [
+            types.InlayHint(
+                position=file.positions.position(hint.position),
+                label=hint.label,
+                tooltip=hint.tooltip or None,
+                padding_left=hint.kind != "predicate",
+                padding_right=hint.kind == "predicate",
+            )
+            for hint in inlay_hints.inlay_hints(file.snapshot, first, last)
+            if hint.kind in server.settings.inlay_hints
+        ]
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+    async def _lenses(params: types.CodeLensParams) -> list[types.CodeLens]:
+        await server.scheduler.finished(params.text_document.uri)
+        if (file := server.file(params.text_document.uri)) is None:
+            return []
+        return [
+            types.CodeLens(
+                file.positions.range(statement_range(file.document, line)),
+                types.Command(title, OPEN_PREVIEW, arguments=[{"uri": file.uri, "line": line}]),
+            )
+            for line, title in lenses.lenses(file.snapshot)
+        ]

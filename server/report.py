@@ -1,0 +1,53 @@
+"""Explanations as JSON, for `mirls explain --json` and for editors."""
+
+from typing import Any
+
+from .explanation import Explanation, Note, explanations
+from .snapshot import Snapshot
+from .what_if import what_if_json, what_ifs
+from .wording.text import plain
+
+Json = dict[str, Any]
+
+
+def _notes(notes: list[Note]) -> list[Json]:
+    return [{"code": note.code, "line": note.line + 1, "message": plain(note.text)} for note in notes]
+
+
+def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
+    cost, conversion, source = explanation.cost, explanation.branch.outcome.conversion, explanation.source
+    return {
+        "pass": explanation.branch.pass_name,
+        "block": repr(explanation.branch.block),
+        "line": explanation.line + 1,
+        "verdict": explanation.verdict.value,
+        "shape": explanation.shape,
+        "kind": explanation.kind,
+        "category": explanation.category and explanation.category.value,
+        "summary": plain(explanation.headline),
+        "near_miss": explanation.is_near_miss,
+        "round": conversion and conversion.round,
+        "reasons": _notes(explanation.reasons),
+        "other_shapes": _notes(explanation.other_shapes),
+        "history": _notes(explanation.history),
+        "cost": cost
+        and {
+            "unit": cost.unit,
+            "converted": cost.converted,
+            "branching": cost.branching,
+            "exact": cost.exact,
+        },
+        "source": source and source._asdict(),
+        "what_if": [what_if_json(what_if) for what_if in what_ifs(explanation)] if with_what_ifs else [],
+    }
+
+
+def file_json(name: str, snapshot: Snapshot, with_what_ifs: bool) -> Json:
+    functions = [
+        {
+            "name": analysis.function.name,
+            "branches": [branch_json(e, with_what_ifs) for e in explanations(snapshot, analysis)],
+        }
+        for analysis in snapshot.functions()
+    ]
+    return {"file": name, "functions": functions}
