@@ -75,7 +75,7 @@ def _function(keys):
 def _bare(line):
     line = re.sub(r'("[^"]*")| */\*.*?\*/|;.*', lambda match: match[1] or "", line)
     line = re.sub(r",? debug-location (!\d+|!DILocation\((?:[^()]|\([^()]*\))*\))", "", line)
-    return " ".join(line.split())
+    return " ".join(re.sub(r"(?<= )_(?=,| |$)", "$noreg", line).split())
 
 
 def _table(key, text):

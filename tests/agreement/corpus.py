@@ -1,0 +1,87 @@
+"""Compiles C, and stops llc's real pipeline on either side of a pass."""
+
+import hashlib
+import os
+import subprocess
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.llc import llc
+
+CLANG, OPT = "clang-22", "opt-22"
+CSMITH_HEADERS = "/usr/include/csmith"
+# A C library that suits any target. It needs telling the byte order of those that it does not know.
+_LIBC = ["-nostdlibinc", "-isystem/usr/include/newlib", "-include", "string.h", "-include", "alloca.h"]
+_BYTE_ORDER = {"s390x": "-D__IEEE_BIG_ENDIAN", "hexagon": "-D__IEEE_LITTLE_ENDIAN"}
+# llc can stop only at the neighbours of these passes.
+_STOPS = {"thumb2-it": ("-stop-after=if-converter", "-stop-before=postmisched")}
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mirls-agreement")
+
+
+class Source(NamedTuple):
+    name: str
+    file: str = ""
+    defines: tuple[str, ...] = ()
+    seed: int | None = None
+
+
+class Configuration(NamedTuple):
+    name: str
+    clang: str
+    group: str = ""
+    llc: str = ""
+    pass_name: str = "if-converter"
+    middle_end: str = ""
+
+
+def load():
+    """The sources and the configurations of corpus.toml."""
+    data = tomllib.loads(Path(__file__).with_name("corpus.toml").read_text())
+    return (
+        [Source(name, **keys) for name, keys in data["sources"].items()],
+        [Configuration(name, **keys) for name, keys in data["configurations"].items()],
+    )
+
+
+def output_of(*command, stdin=None, cwd=None):
+    return subprocess.run(command, input=stdin, cwd=cwd, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def csmith(seed, *options):
+    # It leaves a file behind in its working directory.
+    with tempfile.TemporaryDirectory() as scratch:
+        return output_of("csmith", "--seed", str(seed), *options, cwd=scratch)
+
+
+def _preprocessed(source, configuration):
+    flags = [flag for arch, flag in _BYTE_ORDER.items() if arch in configuration.clang]
+    flags += [f"-D{define}" for define in source.defines]
+    program = None if source.file else csmith(source.seed)
+    command = [CLANG, *configuration.clang.split(), *_LIBC, *flags, f"-I{CSMITH_HEADERS}", "-w", "-E", "-xc"]
+    return output_of(*command, source.file or "-", stdin=program)
+
+
+def _ir(program, configuration):
+    command = [CLANG, *configuration.clang.split(), "-w", "-S", "-emit-llvm", "-xcpp-output", "-", "-o", "-"]
+    if not configuration.middle_end:
+        return output_of(*command, stdin=program)
+    unoptimised = output_of(*command, "-Xclang", "-disable-llvm-passes", stdin=program)
+    return output_of(OPT, f"-passes={configuration.middle_end}", "-S", stdin=unoptimised)
+
+
+def around_pass(source, configuration):
+    """The paths of the MIR before the pass and after it. They are cached by the program and the flags."""
+    program = _preprocessed(source, configuration)
+    key = hashlib.sha256(f"{configuration}{program}".encode()).hexdigest()[:12]
+    paths = [_CACHE / configuration.name / f"{source.name}-{key}.{side}.mir" for side in ("before", "after")]
+    if not all(path.exists() for path in paths):
+        ir, name = _ir(program, configuration), configuration.pass_name
+        stops = _STOPS.get(name, (f"-stop-before={name}", f"-stop-after={name}"))
+        for path, stop in zip(paths, stops, strict=True):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_text(llc(ir, [*configuration.llc.split(), stop], language="ir"))
+            draft.replace(path)
+    return paths
