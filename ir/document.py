@@ -35,6 +35,9 @@ def split_lines(text: str) -> list[str]:
 class Section:
     """One YAML document (the IR module or a machine function), or the comments between two."""
 
+    banner = ""
+    """For a function in one of llc's dumps: when it was printed."""
+
     def __init__(self, lines: tuple[str, ...], previous: Section | None = None) -> None:
         self.lines = lines
         self.tree: SyntaxTree = SyntaxTree(lines, previous.tree if previous else None)

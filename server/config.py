@@ -23,7 +23,17 @@ FORCE_CPU = string("force-cpu", "CPU", "the CPU of every function, whatever its 
 MATTR = names("mattr", "+A,-B", "features, on top of each function's")
 OPT_LEVEL = integer("O", 2, "the optimisation level; at 0 the pipeline converts nothing")
 RUN_PASS = names("run-pass", "PASS,...", "the passes to run, or none")
-TARGET_OPTIONS: tuple[Option[Any], ...] = (MTRIPLE, MARCH, MCPU, FORCE_CPU, MATTR, OPT_LEVEL, RUN_PASS)
+RUN_LINE = integer("run-line", 1, "which of the file's llc RUN lines counts (not in llc)")
+TARGET_OPTIONS: tuple[Option[Any], ...] = (
+    MTRIPLE,
+    MARCH,
+    MCPU,
+    FORCE_CPU,
+    MATTR,
+    OPT_LEVEL,
+    RUN_PASS,
+    RUN_LINE,
+)
 
 
 def llc_options() -> Iterator[Option[Any]]:
@@ -68,9 +78,13 @@ def options_of(run_line: RunLine) -> Options:
 
 
 def effective_options(document: Document, given: Options) -> Options:
-    """The user's options over those of the first `RUN:` line, which is void if the user names a target."""
-    first = next(iter(run_lines_of(document)), None)
-    return given if first is None or given[MTRIPLE] or given[MARCH] else options_of(first) | given
+    """The user's options over those of a `RUN:` line. Naming a target voids the line, unless it is chosen."""
+    run_lines = run_lines_of(document)
+    if not run_lines or (RUN_LINE not in given and (given[MTRIPLE] or given[MARCH])):
+        return given
+    # As a setting, one choice serves files with any number of lines.
+    chosen = given[RUN_LINE] - 1
+    return options_of(run_lines[chosen if 0 <= chosen < len(run_lines) else 0]) | given
 
 
 def triple_of(options: Options, module_triple: str) -> str:

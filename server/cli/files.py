@@ -11,7 +11,7 @@ from ...ir.source import NotText, Source, decode
 from ...ir.target.backend import TargetError
 from ...ir.target.subtarget import make_subtarget
 from ...passes.options import Arguments, Options, string
-from ..config import FORCE_CPU, MCPU, triple_of
+from ..config import FORCE_CPU, MCPU, RUN_LINE, run_lines_of, triple_of
 from ..errors import InputError
 from ..snapshot import Snapshot
 from ..wording.text import printable
@@ -39,6 +39,9 @@ def read_input(name: str, options: Options) -> Input:
         snapshot = Snapshot(Document.parse(source.text), options)
         if source.text.strip() and not snapshot.document.is_mir:
             raise NotText("not LLVM Machine IR: it has no machine function and no `--- |` module")
+        count = len(run_lines_of(snapshot.document))
+        if RUN_LINE in options and not 1 <= options[RUN_LINE] <= count:
+            raise InputError(f"{name}: no llc RUN line {options[RUN_LINE]}; the file has {count}")
         # A CPU that the user named must exist, even where every function names its own.
         cpu = options[FORCE_CPU] or options[MCPU]
         if cpu and (triple := triple_of(snapshot.options, snapshot.document.module.triple)):
