@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from ...ir import probability
 from ...ir.model import Block
@@ -17,7 +18,7 @@ from .dominators import post_order, reverse_post_order
 from .loops import Loop, loops
 
 _FULL = (1 << 64) - 1
-_ENDLESS_TRIPS = 4096.0
+_ENDLESS_TRIPS = Fraction(4096)
 _HOTTEST = 1 << 54
 
 
@@ -34,7 +35,19 @@ class _Region:
     inner: dict[int, _Region] = field(default_factory=dict)
     mass: Counter[int] = field(default_factory=Counter)
     exits: list[tuple[int, int]] = field(default_factory=list)
-    trips: float = 1.0
+    trips: Fraction = Fraction(1)
+
+
+def _rounded(value: Fraction) -> Fraction:
+    """To the 64 significant bits of LLVM's ScaledNumber. The last of them can show in a probability."""
+    unit = Fraction(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - 64)
+    if value >= unit * 2**64:
+        unit *= 2
+    return int(value / unit + Fraction(1, 2)) * unit
+
+
+def _share(mass: int) -> Fraction:
+    return Fraction(mass + 1, _FULL + 1)
 
 
 def _split(mass: int, edges: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
@@ -90,7 +103,7 @@ class _Solver:
             for header, share in _split(_FULL, (+returned).items()):
                 region.mass[header] = share
         leaving = _FULL - returned.total()
-        region.trips = (_FULL + 1) / (leaving + 1) if leaving > 0 else _ENDLESS_TRIPS
+        region.trips = _rounded(1 / _share(leaving)) if leaving > 0 else _ENDLESS_TRIPS
         self.stands_for |= {node: region.headers[0] for node in region.nodes if node != region.headers[0]}
 
     def irreducible_cycles(self, region: _Region) -> Iterator[_Region]:
@@ -146,15 +159,17 @@ def block_frequencies(analyses: Analyses) -> dict[int, int]:
     for region in regions.values():
         solver.solve(region)
 
-    frequency: dict[int, float] = {}
-    work = [(top, 1.0)]
+    frequency: dict[int, Fraction] = {}
+    work = [(top, top.trips)]
     while work:
-        region, entered = work.pop()
+        region, scale = work.pop()
         for node in region.nodes:
-            value = entered * region.trips * (region.mass[node] + 1) / (_FULL + 1)
-            if node in region.inner:
-                work.append((region.inner[node], min(value, 1e280)))
+            inner = region.inner.get(node)
+            runs = _rounded(scale * inner.trips) if inner else scale
+            value = _rounded(runs * _share(region.mass[node]))
+            if inner:
+                work.append((inner, value))
             else:
                 frequency[node] = value
-    hottest = max(frequency.values())
-    return {order[node].id: max(int(value / hottest * _HOTTEST), 1) for node, value in frequency.items()}
+    factor = _rounded(_HOTTEST / max(frequency.values()))
+    return {order[node].id: max(int(_rounded(value * factor)), 1) for node, value in frequency.items()}
