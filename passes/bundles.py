@@ -10,8 +10,8 @@ from .targets.hooks import TargetHooks
 
 
 def bundle(members: Sequence[MachineInstr], hooks: TargetHooks) -> MachineInstr:
-    defs: dict[str, bool] = {}
-    """Whether each register's last value is dead or killed inside."""
+    defs: list[str] = []
+    dead: set[str] = set()
     units: set[int] = set()
     uses: dict[str, int] = {}
     inside = []
@@ -21,19 +21,24 @@ def bundle(members: Sequence[MachineInstr], hooks: TargetHooks) -> MachineInstr:
         for index, op in named:
             if op.is_def:
                 continue
-            if op.reg in defs or (op.is_physical and units.issuperset(hooks.registers.units(op.reg))):
+            if units.issuperset(hooks.registers.units(op.reg)) if op.is_physical else op.reg in defs:
                 operands[index] = op.with_flag(INTERNAL)
-                if op.flags & KILL and op.reg in defs:
-                    defs[op.reg] = True
+                if op.flags & KILL:
+                    dead.add(op.reg)
             else:
                 uses[op.reg] = uses.get(op.reg, op.flags & UNDEF) | op.flags & KILL
-        for _, op in named:
-            if op.is_def:
-                defs[op.reg] = bool(op.flags & DEAD) and defs.get(op.reg, True)
-                if not op.flags & DEAD:
+        for op in (op for _, op in named if op.is_def):
+            # In LLVM only a register's first definition can make later reads internal.
+            if op.reg not in defs:
+                defs.append(op.reg)
+                if op.flags & DEAD:
+                    dead.add(op.reg)
+                elif op.is_physical:
                     units.update(hooks.registers.units(op.reg))
+            elif not op.flags & DEAD:
+                dead.discard(op.reg)
         inside.append(mi.with_operands(operands))
-    summary = [register(reg, IMPLICIT | DEF | DEAD * dead) for reg, dead in defs.items()]
+    summary = [register(reg, IMPLICIT | DEF | DEAD * (reg in dead)) for reg in defs]
     summary += [register(reg, IMPLICIT | flags) for reg, flags in uses.items()]
     location = next(filter(None, (mi.debug_location for mi in members)), None)
     frame = tuple(
