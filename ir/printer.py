@@ -65,11 +65,12 @@ def spell_label(block: Block, number: int) -> str:
 
 
 def with_block_numbers(mi: MachineInstr, numbers: Mapping[int, int]) -> MachineInstr:
+    """A block that is gone becomes `%bb.-1`, as in llc, lest another take its number."""
     if mi.text is not None and "%bb." not in mi.text:
         return mi
     return mi.with_operands(
-        op._replace(text=f"%bb.{numbers[op.value]}")
-        if op.kind is Kind.BLOCK and numbers.get(op.value, op.value) != op.value
+        op._replace(text=f"%bb.{numbers.get(op.value, -1)}")
+        if op.kind is Kind.BLOCK and numbers.get(op.value) != op.value
         else op
         for op in mi.operands
     )

@@ -52,6 +52,9 @@ class ARMBranchHooks(TargetHooks):
         found = Branches()
         for index, mi in self._ending(block):
             leaves = mi.opcode in INDIRECT or mi.is_return
+            # LLVM leaves a jump to a deleted block behind when both ways out of a head were one arm.
+            if mi.opcode in CONDITIONAL_FORM and mi.operands[0].value not in blocks:
+                return None
             if mi.opcode in CONDITIONAL or (mi.opcode == _LOOP_END and self._pipelines_loops()):
                 if found.condition:
                     return None
