@@ -37,6 +37,10 @@ class Inputs(NamedTuple):
     """Why there is no subtarget."""
     ir: IRFunction
     options: Options
+    assumed: tuple[str, ...] = ()
+    """The phrases that name what had to be guessed."""
+    in_other_dump: bool = False
+    """Whether this is a dump that no if-conversion pass follows."""
 
 
 class Branch(NamedTuple):

@@ -165,7 +165,8 @@ class Explanation:
     @cached_property
     def history(self) -> list[Note]:
         notes = []
-        for change in self.changes[-_MOST_HISTORY:]:
+        told = [reason.facts["conversion"] for reason in self.causes if "conversion" in reason.facts]
+        for change in [c for c in self.changes if c.facts.get("conversion") not in told][-_MOST_HISTORY:]:
             line = self.speaker.line_of(change.at or change.facts.get("conversion"))
             notes.append(
                 Note(
@@ -173,6 +174,13 @@ class Explanation:
                 )
             )
         return notes
+
+    @property
+    def assumptions(self) -> list[Text]:
+        """What the text does not say, and the verdict may rest on."""
+        assumed = self.analysis.inputs.assumed if self.branch.outcome.decision else ()
+        subtarget = self.analysis.inputs.subtarget
+        return [self.speaker.phrase(name, triple=subtarget and subtarget.triple.text) for name in assumed]
 
     @cached_property
     def source(self) -> SourceLocation | None:

@@ -12,8 +12,8 @@ Every verdict carries one of these codes. `mirls explain --code NAME` prints an 
 
 The *head* is the block that ends in the branch, the *arms* are its two successors, and the *tail* is where
 they meet again. A *triangle* has one arm that leads to the other, a *diamond* two arms with one tail, a
-*forked diamond* two arms that end in the same conditional branch, and a *simple* shape one arm that never
-comes back, usually because it returns.
+*forked diamond* two arms that end in the same conditional branch, and an *early exit* (LLVM's *simple*
+shape) one arm that never comes back, usually because it returns.
 
 | Category | Meaning |
 |---|---|

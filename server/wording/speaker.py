@@ -1,7 +1,7 @@
 """Fills the catalogue's templates with facts.
 
 In a template, backticks mark code and `{name}` is a fact, rendered by its type. After a colon may come
-`phrase` (the fact names a phrase, to fill with the same facts), `percent`, `or` or `chain` (for a
+`phrase` (the fact names a phrase, to fill with the same facts), `percent`, `or`, `code` or `chain` (for a
 list), or a noun to count, as in `{size:instruction}`.
 """
 
@@ -107,6 +107,8 @@ class Speaker:
                 return tuple(value)
             case list() | tuple() if spec == "chain":
                 return join(map(self.render, value), " → ")
+            case list() | tuple() if spec == "code":
+                return self._list([(Span(name, code=True),) for name in value], "and")
             case list() | tuple():
                 return self._list(value, spec or "and")
             case int() | float():
