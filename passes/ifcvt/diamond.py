@@ -12,7 +12,7 @@ from ..targets.hooks import PredicationHooks, Profit
 from .candidate import Candidate
 from .facts import Facts
 from .kinds import Kind
-from .one_arm import conflicts_with_earlier, unavailable
+from .one_arm import conflicts_with_earlier, unavailable, unfit_condition
 from .scan import Scan
 
 MINSIZE_LIMIT = 15
@@ -131,8 +131,7 @@ def try_diamond(
     attempt.reasons += conflicts_with_earlier(hooks, taken, head.condition)
     attempt.reasons += conflicts_with_earlier(hooks, other, opposite)
     attempt.reasons += _obstacles(hooks, arms, cuts, scans)
-    if refusal := hooks.why_not_on(head.condition):
-        attempt.reasons.append(refusal)
+    attempt.reasons += unfit_condition(hooks, head.condition, *scans)
     if attempt.reasons:
         return candidate
 

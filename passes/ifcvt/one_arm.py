@@ -5,6 +5,7 @@ from ..targets.hooks import Condition, PredicationHooks
 from .candidate import Candidate
 from .facts import Facts
 from .kinds import Kind
+from .scan import Scan
 
 
 def unavailable(arm: Facts) -> list[Reason]:
@@ -26,6 +27,14 @@ def conflicts_with_earlier(hooks: PredicationHooks, arm: Facts, condition: Condi
     existing = [hooks.spell(predicate) for predicate, _ in arm.predicates]
     facts = {"needed": hooks.spell(condition), "existing": existing, "conversion": conversion}
     return [Reason("predicate-not-subsumed", arm.block, **facts)]
+
+
+def unfit_condition(hooks: PredicationHooks, condition: Condition, *scans: Scan | None) -> list[Reason]:
+    """LLVM never asks whether the condition suits the instructions, and miscompiles where it does not."""
+    if refusal := hooks.why_not_on(condition):
+        return [refusal]
+    instrs = (mi for scan in scans if scan and not scan.blocked for mi in scan.counted)
+    return [refusal for mi in instrs if (refusal := hooks.why_not_under(mi, condition))]
 
 
 def _fits(kind: Kind, arm: Facts, tail: Facts) -> bool:
@@ -85,8 +94,7 @@ def try_one_arm(
     attempt.reasons += _exit_conflicts(hooks, kind, arm, condition)
     if shared and arm.uncopyable:
         attempt.reasons.append(Reason("not-duplicable", arm.uncopyable, arm=arm.block, others=others))
-    if refusal := hooks.why_not_on(condition):
-        attempt.reasons.append(refusal)
+    attempt.reasons += unfit_condition(hooks, condition, arm.scan)
     if attempt.reasons:
         return candidate
 

@@ -107,11 +107,11 @@ class Converter:
             self.convert(head, candidate)
         return refusal is None
 
-    def convert(self, head: Facts, candidate: Candidate) -> None:
+    def convert(self, head: Facts, candidate: Candidate, alone: bool = False) -> None:
         assert head.condition
         decision = Decision(head.block, [candidate.attempt], len(self.record.changes))
         conversion = Conversion(head.condition.line, decision, self.round)
-        Rewrite(self.context, self.table, head, conversion).apply(candidate)
+        Rewrite(self.context, self.table, head, conversion).apply(candidate, alone)
         self.context.statistics[PERFORMED[candidate.kind]] += 1
         self.context.trace(DEBUG_TYPE, f"  {head.block}: {candidate.kind.value} converted")
         what = Reason("converted", conversion=conversion)

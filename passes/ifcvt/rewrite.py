@@ -66,7 +66,8 @@ class Rewrite:
         assert head.taken and head.other and head.condition
         self.taken, self.other, self.condition = table[head.taken], table[head.other], head.condition
 
-    def apply(self, candidate: Candidate) -> None:
+    def apply(self, candidate: Candidate, alone: bool = False) -> None:
+        """With `alone`, blocks outside the shape stay as they are written."""
         kind = candidate.kind
         if kind is Kind.DIAMOND:
             self.diamond(candidate)
@@ -81,7 +82,8 @@ class Rewrite:
         for pred in self.block.preds:
             if pred is not self.block and not self.table[pred].closed_by:
                 self.table[pred].analyzed = self.table[pred].enqueued = False
-        self.hooks.after_predicating(self.condition)
+        if not alone:
+            self.hooks.after_predicating(self.condition)
         if self.context.function.tracks_liveness:
             recompute_flags(self.block, self.hooks)
 

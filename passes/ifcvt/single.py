@@ -30,7 +30,7 @@ def convert_branch(converter: Converter, line: int, force: bool) -> bool:
     candidates = classify_without_trace(hooks, table, head)
     if (chosen := next(filter(allowed, candidates), None)) is None:
         return False
-    converter.convert(head, chosen)
+    converter.convert(head, chosen, alone=True)
 
     for emptied in [b for b in function if table[b].closed_by and not (b.instrs or b.preds or b is block)]:
         function.erase(emptied)

@@ -8,6 +8,9 @@ TARGETS = Table[TargetHooks](
     "mirls.targets",
     {
         "ARM": f"{__name__}.arm.hooks:ARMHooks",
+        "Hexagon": f"{__name__}.hexagon.hooks:HexagonHooks",
+        "PowerPC": f"{__name__}.powerpc.hooks:PowerPCHooks",
+        "SystemZ": f"{__name__}.systemz.hooks:SystemZHooks",
     },
 )
 
@@ -23,10 +26,7 @@ def target_hooks(analyses: Analyses) -> TargetHooks | None:
 _WITHOUT_HOOKS = {
     "AArch64": ("early-ifcvt",),
     "AMDGPU": ("early-ifcvt",),
-    "Hexagon": ("if-converter",),
-    "PowerPC": ("early-ifcvt", "if-converter"),
     "R600": ("if-converter",),
-    "SystemZ": ("early-ifcvt", "if-converter"),
     "X86": ("early-ifcvt", "x86-cmov-conversion"),
 }
 

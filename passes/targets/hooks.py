@@ -42,10 +42,10 @@ class Profit(NamedTuple):
     cost: Cost | None = None
 
 
-def generic_rule(mi: MachineInstr) -> str:
+def generic_rule(mi: MachineInstr, otherwise: str = "no-predicated-form") -> str:
     """The rule to name for an opcode that the tables do not mark as predicable."""
     rules = {INLINE_ASM: "inline-asm", CFI: "cfi", LABEL: "label", mcid.META: "meta"}
-    return next((rule for properties, rule in rules.items() if mi.has(properties)), "no-predicated-form")
+    return next((rule for properties, rule in rules.items() if mi.has(properties)), otherwise)
 
 
 class TargetHooks(ABC):
@@ -74,6 +74,14 @@ class TargetHooks(ABC):
         defs = (register(reg, IMPLICIT | DEF) for reg in desc.implicit_defs)
         uses = (register(reg, IMPLICIT) for reg in desc.implicit_uses)
         return make_instr(desc, (*operands, *defs, *uses), line=line).with_debug_location(location)
+
+    def rebuild(
+        self, mi: MachineInstr, opcode: str, explicit: Iterable[Operand], implicit: Iterable[Operand] = ()
+    ) -> MachineInstr:
+        """The instruction under another opcode. It keeps its implicit operands, and gains `implicit`."""
+        desc = self.subtarget.backend.instr(opcode)
+        assert desc, opcode
+        return mi.with_desc(desc, (*explicit, *(op for op in mi.operands if op.is_implicit), *implicit))
 
     def why_not_run(self, pass_name: str) -> Reason | None:
         """Why the pipeline would leave this function out of a pass."""
@@ -152,22 +160,32 @@ class PredicationHooks(TargetHooks):
         """Why nothing can be predicated on this condition."""
         return None
 
+    def why_not_under(self, mi: MachineInstr, condition: Condition) -> Reason | None:
+        """Why an instruction that is predicable cannot be predicated on this condition."""
+        return None
+
     @abstractmethod
     def predicate(self, mi: MachineInstr, condition: Condition) -> MachineInstr: ...
 
     def after_predicating(self, condition: Condition) -> None:
-        """A chance to mend the function once instructions have come to read the condition."""
+        """Changes that LLVM makes elsewhere in the function. The code must be right without them."""
         return
 
-    @abstractmethod
     def subsumes(self, wide: Condition, narrow: Condition) -> bool:
-        """Whether `wide` holds whenever `narrow` does."""
+        """Whether `wide` is known to hold whenever `narrow` does."""
+        return False
 
     @abstractmethod
     def clobbers_predicate(self, mi: MachineInstr, skip_dead: bool) -> bool: ...
 
-    @abstractmethod
-    def latency(self, mi: MachineInstr) -> Latency: ...
+    def latency(self, mi: MachineInstr) -> Latency:
+        """By the CPU's model. A target whose operands bear on the latency overrides this."""
+        model, index = self.subtarget.sched, mi.desc.sched_class
+        if model.itineraries:
+            return Latency(model.itineraries[index].stage_latency)
+        if model.classes and model.classes[index].valid:
+            return Latency(model.classes[index].latency, exact=not model.classes[index].variant)
+        return Latency(1)
 
     def predication_cost(self, mi: MachineInstr) -> int:
         return 0

@@ -1,0 +1,71 @@
+"""Reading and writing the branches that end a SystemZ block.
+
+A condition is two masks of the four condition codes: those that can occur, and those to branch on.
+"""
+
+from ....ir.instr import INLINE_ASM, MachineInstr
+from ....ir.model import Block
+from ....ir.operand import block_ref, immediate
+from ..hooks import Branches, Condition, TargetHooks
+
+_JUMPS = ("J", "JG")
+_ON_CONDITION_CODE = ("BRC", "BRCL")
+_ANY = 15
+# The suffixes of the extended mnemonics, by mask.
+_NAMES = "never o h nle l nhe lh ne e nlh he nl le nh no always".split()
+
+
+def _always_jumps(mi: MachineInstr) -> bool:
+    return mi.opcode in _JUMPS or mi.operands[1].value == _ANY
+
+
+class SystemZBranchHooks(TargetHooks):
+    def analyze_branch(self, block: Block, modify: bool = False) -> Branches | None:
+        found = Branches()
+        for index in reversed(range(block.first_terminator(), len(block.instrs))):
+            mi = block.instrs[index]
+            if mi.is_debug:
+                continue
+            # Branches that compare or count by themselves are not understood either.
+            ids = mi.block_ids() if mi.opcode in (*_JUMPS, *_ON_CONDITION_CODE) else []
+            if not ids or (target := self.function.blocks.get(ids[0])) is None:
+                return None
+            if _always_jumps(mi) and modify:
+                falls = target is block.next
+                del block.instrs[index if falls else index + 1 :]
+                found = Branches(None if falls else target)
+            elif _always_jumps(mi):
+                found = found._replace(taken=target)
+            elif found.condition is None:
+                found = Branches(target, found.taken, Condition(mi.operands[:2], line=mi.line))
+            elif target is not found.taken:
+                return None
+            elif mi.operands[:2] != found.condition.operands:
+                # LLVM answers with the last branch alone, and so loses this one when it rewrites them.
+                return None
+        return found
+
+    def remove_branch(self, block: Block) -> int:
+        count = 0
+        while (last := block.last_non_debug()) and last.is_branch and last.block_ids():
+            if last.has(INLINE_ASM):
+                break
+            block.instrs.remove(last)
+            count += 1
+        return count
+
+    def insert_branch(self, block: Block, branches: Branches, location: str | None = None) -> None:
+        taken, other, condition = branches
+        assert taken
+        if condition:
+            operands = (*condition.operands, block_ref(taken.id))
+            block.instrs.append(self.build("BRC", operands, location, condition.line))
+        if always := other if condition else taken:
+            block.instrs.append(self.build("J", [block_ref(always.id)], location))
+
+    def reverse(self, condition: Condition) -> Condition | None:
+        possible, mask = condition.operands
+        return condition._replace(operands=(possible, immediate(mask.value ^ possible.value)))
+
+    def spell(self, condition: Condition) -> str:
+        return _NAMES[condition.operands[1].value & _ANY]
