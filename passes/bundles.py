@@ -28,15 +28,12 @@ def bundle(members: Sequence[MachineInstr], hooks: TargetHooks) -> MachineInstr:
             else:
                 uses[op.reg] = uses.get(op.reg, op.flags & UNDEF) | op.flags & KILL
         for op in (op for _, op in named if op.is_def):
-            # In LLVM only a register's first definition can make later reads internal.
+            (dead.add if op.flags & DEAD else dead.discard)(op.reg)
             if op.reg not in defs:
                 defs.append(op.reg)
-                if op.flags & DEAD:
-                    dead.add(op.reg)
-                elif op.is_physical:
+                # In LLVM only a register's first definition can make later reads internal.
+                if op.is_physical and not op.flags & DEAD:
                     units.update(hooks.registers.units(op.reg))
-            elif not op.flags & DEAD:
-                dead.discard(op.reg)
         inside.append(mi.with_operands(operands))
     summary = [register(reg, IMPLICIT | DEF | DEAD * (reg in dead)) for reg in defs]
     summary += [register(reg, IMPLICIT | flags) for reg, flags in uses.items()]
