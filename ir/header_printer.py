@@ -1,10 +1,9 @@
 """Brings the YAML keys that refer to blocks and instructions up to date with a changed body."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
-
-import yaml
 
 from .document import Section
 from .instr import MachineInstr
@@ -26,7 +25,7 @@ def updated_keys(
     for key in _CALL_KEYS:
         records = header.records(key)
         if records and (moved := _moved_calls(records, original, function)) != records:
-            new[key] = [f"{key}:", *map(_flow_item, moved)] if moved else [f"{key}: []"]
+            new[key] = [f"{key}:", *(f"  - {_flow(call)}" for call in moved)] if moved else [f"{key}: []"]
     replacements = {}
     for key, lines in new.items():
         rows = header.spans[key]
@@ -67,5 +66,10 @@ def _moved_calls(
     ]
 
 
-def _flow_item(record: dict[str, Any]) -> str:
-    return "  - " + yaml.safe_dump(record, default_flow_style=True, sort_keys=False, width=2**30).strip()
+def _flow(value: Any) -> str:
+    """On one line, quoting what llc quotes."""
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key}: {_flow(item)}' for key, item in value.items())} }}"
+    if isinstance(value, list):
+        return f"[ {', '.join(map(_flow, value))} ]" if value else "[]"
+    return str(value) if re.fullmatch(r"\w+", value) else "'{}'".format(value.replace("'", "''"))
