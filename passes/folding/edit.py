@@ -1,6 +1,8 @@
-"""Small edits of a block's branches that both halves of folding make."""
+"""Small edits of branches and instructions that folding makes."""
 
+from ...ir.instr import MachineInstr
 from ...ir.model import Block
+from ...ir.target import mcid
 from ..targets.hooks import Branches, TargetHooks
 
 DEBUG_TYPE = "branch-folder"
@@ -17,3 +19,12 @@ def replace_branches(hooks: TargetHooks, block: Block, branches: Branches) -> No
     hooks.remove_branch(block)
     if branches.taken:
         hooks.insert_branch(block, branches, location)
+
+
+def combined(mi: MachineInstr, twin: MachineInstr, claims: int) -> MachineInstr:
+    """One instruction for two identical ones. An operand keeps the flags in `claims` that both have."""
+    if mi.has(mcid.MAY_LOAD | mcid.MAY_STORE) and mi.memory != twin.memory:
+        mi = mi.with_memory(mi.memory + twin.memory if mi.memory and twin.memory else ())
+    pairs = zip(mi.operands, twin.operands, strict=True)
+    mi = mi.with_operands(op.with_flag(claims & ~other.flags, False) for op, other in pairs)
+    return mi if mi.debug_location == twin.debug_location else mi.with_debug_location(None)

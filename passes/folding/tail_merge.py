@@ -5,17 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...ir import probability
-from ...ir.instr import MachineInstr
 from ...ir.model import Block
 from ...ir.operand import DEF, UNDEF, register
-from ...ir.target import mcid
 from ..analyses import Analyses
 from ..analyses.frequency import block_frequencies
 from ..base import Context, Statistic
 from ..decisions import Change, Reason
 from ..liveness import LiveRegs, live_into
 from ..targets.hooks import Branches, TargetHooks
-from .edit import DEBUG_TYPE, branch_location, replace_branches
+from .edit import DEBUG_TYPE, branch_location, combined, replace_branches
 from .tails import MergePolicy, common_tail, counts, ending_hash, rough_cycles
 
 TAIL_MERGES = Statistic(DEBUG_TYPE, "Number of block tails merged")
@@ -183,7 +181,7 @@ class TailMerger:
         for other in others:
             twins = filter(counts, other.block.instrs[other.start :])
             for index, twin in zip(reversed(places), reversed(list(twins)), strict=False):
-                shared.instrs[index] = _combined(shared.instrs[index], twin)
+                shared.instrs[index] = combined(shared.instrs[index], twin, UNDEF)
                 if twin.is_conditional_branch:
                     self.context.record.removed[twin.line] = Reason(
                         "branch-merged", twin=shared.instrs[index]
@@ -230,12 +228,3 @@ class TailMerger:
             self.hooks.insert_branch(block, Branches(shared), dropped[0].debug_location)
         block.add_successor(shared)
         self.context.statistics[TAIL_MERGES] += 1
-
-
-def _combined(mi: MachineInstr, twin: MachineInstr) -> MachineInstr:
-    """One instruction that claims only what holds for both."""
-    if mi.has(mcid.MAY_LOAD | mcid.MAY_STORE) and mi.memory != twin.memory:
-        mi = mi.with_memory(mi.memory + twin.memory if mi.memory and twin.memory else ())
-    pairs = zip(mi.operands, twin.operands, strict=True)
-    mi = mi.with_operands(op if other.flags & UNDEF else op.with_flag(UNDEF, False) for op, other in pairs)
-    return mi if mi.debug_location == twin.debug_location else mi.with_debug_location(None)
