@@ -12,7 +12,6 @@ from itertools import groupby
 from pathlib import Path
 
 from mirls.passes.registry import PASSES
-from mirls.server.config import parse_options
 from mirls.server.errors import USER_ERRORS
 from tests.support.llc import LlcError, llc, mirls_opt, run_arguments
 
@@ -34,19 +33,11 @@ def score_compiled(source, configuration):
     return _scored(str(before), before.read_text(), after.read_text(), arguments)
 
 
-def _is_known(argument):
-    try:
-        parse_options([argument])
-    except USER_ERRORS:
-        return False
-    return True
-
-
 def score_test(path):
     text, total = path.read_text(), Score()
     for run in run_arguments(text):
         if any(f"-run-pass={name}" in run for name in PASSES.names()):
-            arguments = list(filter(_is_known, run))
+            arguments = [word for word in run if not word.endswith("-simplify-mir")]
             before = llc(text, [word for word in arguments if "-run-pass" not in word] + ["-run-pass=none"])
             title = f"{path} {' '.join(arguments)}"
             total += score(title, before, llc(text, arguments), mirls_opt(text, arguments))
@@ -55,7 +46,9 @@ def score_test(path):
 
 def _parser():
     parser = argparse.ArgumentParser(prog="python -m tests.agreement", description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, help="C or .mir files (default: corpus.toml's sources)")
+    parser.add_argument(
+        "files", nargs="*", type=Path, help="C or .mir files (default: corpus.toml's sources)"
+    )
     parser.add_argument("--only", action="append", metavar="NAME", help="a group or configuration")
     parser.add_argument("--source", action="append", metavar="NAME", help="one of corpus.toml's sources")
     parser.add_argument("--clang", metavar="FLAGS", help="compile with these, not as in corpus.toml")

@@ -13,11 +13,11 @@ from tests.support.llc import llc
 CLANG, OPT = "clang-22", "opt-22"
 CSMITH_HEADERS = "/usr/include/csmith"
 # A C library that suits any target. It needs telling the byte order of those that it does not know.
-_LIBC = ["-nostdlibinc", "-isystem/usr/include/newlib", "-include", "string.h", "-include", "alloca.h"]
+LIBC_HEADERS = "/usr/include/newlib"
+_LIBC = ["-nostdlibinc", f"-isystem{LIBC_HEADERS}", "-include", "string.h", "-include", "alloca.h"]
 _BYTE_ORDER = {"s390x": "-D__IEEE_BIG_ENDIAN", "hexagon": "-D__IEEE_LITTLE_ENDIAN"}
 # llc can stop only at the neighbours of these passes.
 _STOPS = {"thumb2-it": ("-stop-after=if-converter", "-stop-before=postmisched")}
-_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mirls-agreement")
 
 
 class Source(NamedTuple):
@@ -75,7 +75,8 @@ def around_pass(source, configuration):
     """The paths of the MIR before the pass and after it. They are cached by the program and the flags."""
     program = _preprocessed(source, configuration)
     key = hashlib.sha256(f"{configuration}{program}".encode()).hexdigest()[:12]
-    paths = [_CACHE / configuration.name / f"{source.name}-{key}.{side}.mir" for side in ("before", "after")]
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mirls-agreement")
+    paths = [cache / configuration.name / f"{source.name}-{key}.{side}.mir" for side in ("before", "after")]
     if not all(path.exists() for path in paths):
         ir, name = _ir(program, configuration), configuration.pass_name
         stops = _STOPS.get(name, (f"-stop-before={name}", f"-stop-after={name}"))

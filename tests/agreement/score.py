@@ -28,7 +28,9 @@ class Score:
         return 100 * self.counts[share] / total if total else 100.0
 
     def __str__(self):
-        cells = (f"{s} {self.counts[s]}/{self.counts[of]} ({self.percent(s):.1f}%)" for s, of in SHARES.items())
+        cells = (
+            f"{s} {self.counts[s]}/{self.counts[of]} ({self.percent(s):.1f}%)" for s, of in SHARES.items()
+        )
         return "".join(f"{cell:27}" for cell in cells).rstrip()
 
 

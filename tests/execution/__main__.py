@@ -20,9 +20,10 @@ def main():
             *pool.map(programs.prove, range(args.seed, args.seed + args.programs)),
         ]
     total = sum(reports, graph_proof.Report())
-    for failure in total.failures:
-        print(failure, file=sys.stderr)
-    for what, count in [*sorted(total.counts.items()), ("failures", len(total.failures))]:
+    for line in (*(f"as in llc: {bug}" for bug in total.llc_bugs), *total.failures):
+        print(line, file=sys.stderr)
+    wrong = [("miscompiled, exactly as by llc", len(total.llc_bugs)), ("failures", len(total.failures))]
+    for what, count in [*sorted(total.counts.items()), *wrong]:
         print(f"{count:7} {what}")
     return int(bool(total.failures))
 

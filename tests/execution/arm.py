@@ -48,6 +48,7 @@ _THUMB = {
 }
 _ARM = {"{d} = MOVr {a}, {al}, $noreg": 3, "{d} = MUL {a}, {b}, {al}, $noreg": 1}
 
+_VARIABLE = "!0, !DIExpression(), debug-location !4"
 _METADATA = """\
   !keep = !{!0, !4}
   !0 = !DILocalVariable(name: "x", scope: !1)
@@ -119,7 +120,9 @@ class _Writer:
         self.conditions = [code ^ flip for code in rng.sample(range(14), 2) for flip in (0, 1)]
         self.templates = _BOTH | (_THUMB if thumb else _ARM)
         if self.framed:
-            self.templates |= {f"tBL {_AL}, {_CALL}" if thumb else f"BL_pred {_CALL}".replace(",", f", {_AL},", 1): 4}
+            self.templates |= {
+                f"tBL {_AL}, {_CALL}" if thumb else f"BL_pred {_CALL}".replace(",", f", {_AL},", 1): 4
+            }
         self.favourites = [self.choose() for _ in range(4)]
         self.comparisons = [self.comparison() for _ in range(2)]
 
@@ -133,7 +136,9 @@ class _Writer:
 
     def comparison(self):
         opcode = self.rng.choice(["t2CMPri", "tCMPi8"]) if self.thumb else "CMPri"
-        return f"{opcode} {self.rng.choice(_DATA)}, {self.rng.choice([0, 0, 1, 3])}, {_AL}, implicit-def $cpsr"
+        return (
+            f"{opcode} {self.rng.choice(_DATA)}, {self.rng.choice([0, 0, 1, 3])}, {_AL}, implicit-def $cpsr"
+        )
 
     def body(self, model):
         """Templates that still leave open what may differ between identical instructions."""
@@ -208,12 +213,14 @@ class _Writer:
             yield f"${unit} = " + (f"VMOVSR $r0, {_AL}" if "s" in unit else f"{self.t}MOVi 1, {_AL}, $noreg")
 
     def define_what_is_read(self, blocks):
-        """After each call, and the flags on entry."""
+        """After each call; and the flags on entry and after `movs`, which sets only some of them."""
         _LIVENESS.solve(blocks)
         for block in blocks:
             for index, live in list(_LIVENESS.after_each(block)):
                 if "csr_aapcs" in block.instrs[index]:
                     block.instrs[index + 1 : index + 1] = self.definitions(live.intersection(_CALL_CLOBBERS))
+                elif "tMOVi8" in block.instrs[index]:
+                    block.instrs[index + 1 : index + 1] = self.definitions(live & {"cpsr"})
         _LIVENESS.solve(blocks)
         blocks[0].instrs[:0] = self.definitions(blocks[0].live_in & {"cpsr"})
         if self.framed:
@@ -236,7 +243,7 @@ class _Writer:
             after, ended = dict(_LIVENESS.after_each(block)), False
             for index, instr in enumerate(block.instrs):
                 if self.debug and not ended and rng.random() < 0.3:
-                    yield f"    DBG_VALUE {rng.choice(_DATA[:2])}, $noreg, !0, !DIExpression(), debug-location !4"
+                    yield f"    DBG_VALUE {rng.choice(_DATA[:2])}, $noreg, {_VARIABLE}"
                 ended |= "%bb." in instr or "_RET" in instr
                 # Nothing dies in a conditional return, as control may go on.
                 passes_on = "_RET" in instr and "$cpsr" in instr

@@ -33,7 +33,9 @@ class Image:
 
     def __init__(self, text, variant):
         self.thumb = variant.thumb
-        ext = "".join(f"  {line}\n" for line in _EXT.format(mode="thumb" if self.thumb else "arm").splitlines())
+        ext = "".join(
+            f"  {line}\n" for line in _EXT.format(mode="thumb" if self.thumb else "arm").splitlines()
+        )
         text = text.replace("--- |\n", f"--- |\n{ext}", 1)
         code = llc_bytes(text, [*variant.arguments, *_FINISH])
         with tempfile.TemporaryDirectory() as scratch:
@@ -72,5 +74,7 @@ class Image:
             return str(error)
         if cpu.reg_read(arm_const.UC_ARM_REG_PC) != _RETURN:
             return None
-        results = [cpu.reg_read(register) for register in (*_CORE[: function.results], arm_const.UC_ARM_REG_SP)]
+        results = [
+            cpu.reg_read(register) for register in (*_CORE[: function.results], arm_const.UC_ARM_REG_SP)
+        ]
         return results, cpu.mem_read(_SCRATCH, _SCRATCH_SIZE).hex()

@@ -26,7 +26,9 @@ class Liveness:
                 yield match, bool(match[1]) or match.start() < instr.find(" = ")
 
     def _named(self, instr, written):
-        return {unit for match, role in self._roles(instr) if role == written for unit in self.units[match[2]]}
+        return {
+            unit for match, role in self._roles(instr) if role == written for unit in self.units[match[2]]
+        }
 
     def before(self, instr, live):
         return live - self._named(instr, True) | self._named(instr, False)

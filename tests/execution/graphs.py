@@ -30,7 +30,9 @@ class Node:
 def _grow(rng, node, nodes):
     """Replace a node by a small region with the same ways out."""
     first, second, last = Node(Exit.GO), Node(Exit.GO), Node(node.exit, node.targets, counted=node.counted)
-    shape = rng.choice(["triangle", "triangle", "diamond", "diamond", "fork", "leave", "exit", "loop", "chain"])
+    shape = rng.choice(
+        ["triangle", "triangle", "diamond", "diamond", "fork", "leave", "exit", "loop", "chain"]
+    )
     second.twin, node.exit, node.counted = first, Exit.GO, False
     if shape == "fork":
         for arm in (first, second):

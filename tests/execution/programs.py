@@ -41,7 +41,9 @@ class Target(NamedTuple):
 
 def _arm(mode, cpu, level):
     flags = f"--target=armv7a-linux-gnueabihf -m{mode} -mcpu={cpu} {level}"
-    return Target(f"{mode}-{cpu}", flags, "qemu-arm", "/usr/arm-linux-gnueabihf/lib/libc.a", repair=_repair_arm)
+    return Target(
+        f"{mode}-{cpu}", flags, "qemu-arm", "/usr/arm-linux-gnueabihf/lib/libc.a", repair=_repair_arm
+    )
 
 
 TARGETS = [
@@ -71,7 +73,9 @@ class Program:
         code = llc_bytes(text, [*target.llc.split(), f"-start-after={target.pass_name}", "-filetype=obj"])
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "p.o").write_bytes(code)
-            output_of(CLANG, *target.clang.split(), "-w", "-static", "-fuse-ld=lld", "p.o", "-o", "p", cwd=scratch)
+            output_of(
+                CLANG, *target.clang.split(), "-w", "-static", "-fuse-ld=lld", "p.o", "-o", "p", cwd=scratch
+            )
             limited = ["prlimit", f"--cpu={seconds}", "--core=0", target.qemu, "./p"]
             run = subprocess.run(limited, cwd=scratch, capture_output=True, text=True, check=False)
         return run.returncode, run.stdout

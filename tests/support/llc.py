@@ -1,9 +1,10 @@
 """llc-22 and `mirls opt`, both from MIR text and llc's arguments to MIR text."""
 
+import re
 import subprocess
 
 from mirls.ir.document import Document
-from mirls.server.config import RUN_PASS, make_pass, parse_options, run_lines_of
+from mirls.server.config import RUN_PASS, llc_options, make_pass, parse_options, run_lines_of
 from mirls.server.snapshot import Snapshot
 from mirls.server.transform import transform
 
@@ -18,6 +19,13 @@ _UNREGISTERED = {
 
 class LlcError(Exception):
     """llc refused its input, or crashed. The message is what it printed."""
+
+    @property
+    def summary(self):
+        found = re.search(
+            r"Bad machine code.*|error: .*|LLVM ERROR.*|Running pass .* on function.*", str(self)
+        )
+        return found[0] if found else str(self)
 
 
 def llc_bytes(text, arguments, language="mir"):
@@ -34,7 +42,10 @@ def llc(text, arguments, language="mir"):
 
 
 def snapshot_of(text, arguments):
-    return Snapshot(Document.parse(text), parse_options(arguments).options)
+    """Options that only llc has, such as -emit-call-site-info, are passed over."""
+    known = {f"-{option.name}" for option in llc_options()}
+    ours = [w for w in arguments if f"-{w.lstrip('-')}".partition("=")[0] in known or w.startswith("-O")]
+    return Snapshot(Document.parse(text), parse_options(ours).options)
 
 
 def mirls_opt(text, arguments):

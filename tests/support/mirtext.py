@@ -5,11 +5,8 @@ It works on the text alone, so that a mistake in mirls's reader cannot hide one 
 
 import difflib
 import re
-import textwrap
 from itertools import count
 from typing import NamedTuple
-
-import yaml
 
 _TABLES = ("jumpTable", "callSites")
 _LIVENESS_FLAGS = {"killed", "dead", "undef", "renamable", "internal"}
@@ -68,7 +65,7 @@ def _function(keys):
         family = names.setdefault(match[1], {})
         return f"{match[1]}{family.setdefault(match[2], len(family))}"
 
-    tables = (line for key in _TABLES if key in keys for line in _table(key, keys[key]))
+    tables = (line for key in _TABLES if key in keys for line in sorted(_table(key, keys[key])))
     return Function([renumbered(line) for line in lines], [renumbered(line) for line in tables])
 
 
@@ -79,14 +76,14 @@ def _bare(line):
 
 
 def _table(key, text):
-    value = yaml.safe_load(textwrap.dedent(text)) or []
-    if key == "jumpTable":
-        return [f"jump table {e['id']}: {' '.join(e['blocks'])}".rstrip() for e in value and value["entries"]]
-    return sorted(
-        f"call site {site['bb']}+{site['offset']}:"
-        + "".join(f" {a['arg']}={a['reg']}" for a in site.get("fwdArgRegs") or ())
-        for site in value
-    )
+    """By pattern, since what llc writes for call sites is not valid YAML."""
+    entries = re.split(r"\b(?:id|bb): +(\d+)", text)[1:]
+    for number, rest in zip(entries[::2], entries[1::2], strict=True):
+        if key == "jumpTable":
+            yield " ".join([f"jump table {number}:", *re.findall(r"%bb\.\d+", rest)])
+        else:
+            offset, *arguments = re.findall(r"(?:offset|arg|reg): +'?([$\w]+)", rest)
+            yield " ".join([f"call site {number}+{offset}:", *arguments])
 
 
 def _code_of(line):

@@ -1,0 +1,80 @@
+"""The measure itself: what it overlooks, what it counts, and the command."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.agreement import corpus
+from tests.agreement.__main__ import main
+from tests.agreement.score import score
+from tests.support.llc import LLC, run_arguments
+from tests.support.record import FIXTURES
+from tests.support.tools import missing, require
+
+BEFORE = "---\nname: f\nbody: |\n  bb.0:\n    B %bb.0\n...\n"
+AFTER = """---
+name: f
+body: |
+  bb.0:
+    successors: %bb.1(0x80000000)
+    $r0 = LDRi12 killed $r1, 4, 0 /* CC::eq */, $cpsr, implicit $r0 :: (load (s32))
+  bb.1:
+    BX_RET 14, $noreg
+...
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "exact"),
+    [
+        ("bb.1", "bb.7.exit", 1, 1),
+        (" /* CC::eq */", "", 1, 1),
+        ("$noreg", "_, debug-location !4 ; done", 1, 1),
+        ("killed ", "", 1, 0),
+        (", implicit $r0", "", 1, 0),
+        ("0x80000000", "0x7fffffff", 1, 0),
+        ("(load", "(volatile load", 1, 0),
+        ("4, 0", "4, 1", 0, 0),
+        ("%bb.1", "%bb.0", 0, 0),
+        ("name: f", "name: g", 0, 0),
+    ],
+)
+def test_what_each_share_overlooks(old, new, code, exact):
+    counts = score("", BEFORE, AFTER, AFTER.replace(old, new)).counts
+    assert (counts["changed"], counts["code"], counts["exact"]) == (1, code, exact)
+
+
+def test_doing_nothing_scores_only_where_llc_does_nothing():
+    assert score("", BEFORE, AFTER, BEFORE).percent("code") == 0
+    assert score("", BEFORE, BEFORE, BEFORE).percent("left") == 100
+    assert score("", BEFORE, BEFORE, AFTER).percent("left") == 0
+
+
+def test_run_lines_lose_their_files_and_pipes():
+    text = "# RUN: llc -o - %s -run-pass if-converter -mcpu=swift 2>&1 | FileCheck %s\n"
+    assert run_arguments(text + BEFORE) == [["-run-pass=if-converter", "-mcpu=swift"]]
+
+
+def test_the_command_scores_a_mir_test(capsys):
+    require(LLC)
+    assert main([str(FIXTURES / "arm" / "diamond.mir"), "--exact", "100"]) == 0
+    assert "code 7/7" in capsys.readouterr().out
+
+
+def test_the_command_scores_a_c_file_and_fails_below_the_bar(tmp_path, monkeypatch, capsys):
+    require(LLC), require(corpus.CLANG)
+    if not Path(corpus.LIBC_HEADERS).exists():
+        missing("newlib's headers are not installed")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    source = tmp_path / "clear.c"
+    source.write_text("void clear(int *p, int n) { if (n > 3) *p = 0; }\n")
+    words = [str(source), "--clang=--target=thumbv7m-none-eabi -O2", "--code"]
+    assert main([*words, "100"]) == 0
+    assert "exact 1/1" in capsys.readouterr().out
+    assert main([*words, "101"]) == 1
+
+
+def test_an_unknown_configuration_is_named(capsys):
+    with pytest.raises(SystemExit):
+        main(["--only", "z80"])
+    assert "unknown: z80; choose from arm," in capsys.readouterr().err
