@@ -1,8 +1,10 @@
 """Explanations as JSON, for `mirls explain --json` and for editors."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from .explanation import Explanation, Note, explanations
+from .llc.check import Check
 from .snapshot import Snapshot
 from .what_if import what_if_json, what_ifs
 from .wording.text import plain
@@ -42,12 +44,19 @@ def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
     }
 
 
-def file_json(name: str, snapshot: Snapshot, with_what_ifs: bool) -> Json:
-    functions = [
+def check_json(check: Check) -> Json:
+    return {"status": check.status.value, "message": check.message, "diff": check.diff}
+
+
+def file_json(name: str, snapshot: Snapshot, with_what_ifs: bool, checks: Sequence[Check] = ()) -> Json:
+    """`checks` has one for each function, or none."""
+    functions: list[Json] = [
         {
             "name": analysis.function.name,
             "branches": [branch_json(e, with_what_ifs) for e in explanations(snapshot, analysis)],
         }
         for analysis in snapshot.functions()
     ]
+    for function, check in zip(functions, checks, strict=False):
+        function["verification"] = check_json(check)
     return {"file": name, "functions": functions}

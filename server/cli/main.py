@@ -18,7 +18,7 @@ from .files import report_error
 
 # Each is a module here, with OPTIONS and run(arguments).
 COMMANDS = {
-    "explain": ("[--json] FILE...", "the outcome of every conditional branch, and why"),
+    "explain": ("[--json] FILE... [-- FLAGS]", "the outcome of every conditional branch, and why"),
     "check": ("[--json] FILE...", "report mistakes; exit 1 on an error"),
     "opt": ("-run-pass=A[,B] FILE [-o OUT]", "MIR after those passes"),
     "cfg": ("FILE [--function NAME]", "the control-flow graph, as DOT"),
@@ -61,13 +61,16 @@ def _run(words: Sequence[str]) -> int:
     if name not in COMMANDS:
         raise InputError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see `mirls --help`'}")
     command = import_module(f"{__package__}.{name}")
+    # Only `explain` compiles, and takes clang's flags.
+    split = rest.index("--") if name == "explain" and "--" in rest else len(rest)
+    rest, tail = rest[:split], [rest[split + 1 :]] * (split < len(rest))
     if any(word in _HELP for word in rest):
         usage, text = COMMANDS[name]
         print(f"usage: mirls {name} {usage}", "", text, "", *option_lines(command.OPTIONS, "--"), sep="\n")
         if name not in _WITHOUT_LLC_OPTIONS:
             print("", "llc's options, with one dash or two:", *option_lines(llc_options()), sep="\n")
         return 0
-    status: int = command.run(parse_options(rest, command.OPTIONS))
+    status: int = command.run(parse_options(rest, command.OPTIONS), *tail)
     sys.stdout.flush()
     return status
 

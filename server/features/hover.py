@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...ir.document import Position
 from ...passes.decisions import Row
 from ..explanation import Explanation, explanations
+from ..llc.check import Check, Status
 from ..snapshot import Snapshot
 from ..what_if import what_ifs
 from ..wording.text import Span, Text, escape_markdown, markdown
@@ -16,6 +18,7 @@ from .ranges import Range, statement_range
 
 _MOST_STORIES = 3
 _MOST_REASONS = 12
+_MOST_DIFF_LINES = 40
 
 
 class Hover(NamedTuple):
@@ -34,6 +37,18 @@ def hover(snapshot: Snapshot, position: Position, uri: str = "") -> Hover | None
         if stories
         else None
     )
+
+
+def with_check(found: Hover, check: Check) -> Hover:
+    """Ends a hover with what the user's llc makes of the function."""
+    text = f"{escape_markdown(check.message.removesuffix('.'))}."
+    if check.status is Status.DIFFERS:
+        lines = check.diff.splitlines()
+        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", check.diff)))
+        text = "\n".join([f"**{text}**", "", f"{fence}diff", *lines[:_MOST_DIFF_LINES], fence])
+        if rest := lines[_MOST_DIFF_LINES:]:
+            text += f"\n\nThe diff has {len(rest)} more line{'s' * (len(rest) > 1)}."
+    return found._replace(markdown=f"{found.markdown}\n\n{text}")
 
 
 def stories_at(snapshot: Snapshot, line: int) -> Iterator[tuple[Text, Explanation]]:

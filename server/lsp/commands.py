@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import re
 import tempfile
@@ -18,6 +19,7 @@ from ..errors import USER_ERRORS, InputError
 from ..features import cfg, preview
 from ..report import file_json
 from ..settings import parse_llc_options
+from . import llc
 from .core import Server, refusal
 from .files import OpenFile
 
@@ -75,11 +77,24 @@ def add_command(server: Server, name: str, handler: Callable[[Request], Any]) ->
     async def run(*arguments: Any) -> Any:
         try:
             result = handler(Request(server, arguments[0] if arguments else None))
-            return await result if inspect.isawaitable(result) else result
+            if inspect.isawaitable(result):
+                _cancel_with_request(server)
+                return await result
+            return result
         except USER_ERRORS as error:
             raise refusal(str(error)) from None
 
     server.command(name)(run)
+
+
+def _cancel_with_request(server: Server) -> None:
+    """pygls cancels the request, but not the task in which it runs the command."""
+    task, request_id = asyncio.current_task(), server.protocol.msg_id
+    if task and request_id is not None:
+        if (request := server.protocol._request_futures.get(request_id)) is None:
+            task.cancel()
+        else:
+            request.add_done_callback(lambda done: done.cancelled() and task.cancel())
 
 
 def _preview_json(found: preview.Preview) -> Json:
@@ -149,3 +164,5 @@ def register(server: Server) -> None:
     add_command(server, "mirls.explain", _explain)
     add_command(server, "mirls.target", _target)
     add_command(server, "mirls.setOptions", _set_options)
+    for name, handler in llc.COMMANDS.items():
+        add_command(server, name, handler)

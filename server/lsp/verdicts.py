@@ -6,18 +6,23 @@ from ..features import actions, hover, inlay_hints, lenses
 from ..features.ranges import statement_range
 from .commands import OPEN_PREVIEW
 from .core import Server
+from .llc import HoverChecks
 
 
 def register(server: Server) -> None:
+    checks = HoverChecks(server)
+
     @server.feature(types.TEXT_DOCUMENT_HOVER)
-    def _hover(params: types.HoverParams) -> types.Hover | None:
+    async def _hover(params: types.HoverParams) -> types.Hover | None:
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
         if (found := hover.hover(file.snapshot, position, file.uri)) is None:
             return None
-        contents = types.MarkupContent(types.MarkupKind.Markdown, found.markdown)
-        return types.Hover(contents, file.positions.range(found.range))
+        at = file.positions.range(found.range)
+        if server.settings.verify_in_hover and (analysis := file.snapshot.function_at(position.line)):
+            found = hover.with_check(found, await checks.get(file.snapshot, analysis))
+        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, found.markdown), at)
 
     kinds = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
 

@@ -1,0 +1,97 @@
+"""One machine function as text that llc can read. llc refuses much of the MIR that it writes itself."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from ...ir.instr import MachineInstr
+from ...ir.operand import DEF, IMPLICIT, UNDEF, Operand, register
+from ..analysis import FunctionAnalysis
+
+_UNKNOWN_FLAG = "target-flags(<unknown target flag>) "
+_TOC_POINTER = "$x2"
+_HEADER_MENDS = (
+    # Variables that share a stack slot are printed with nothing between them.
+    (re.compile(r"(debug-info-(?:variable|location): +'!\d+)(?:!\d+)+'"), r"\1'"),
+    (re.compile(r"(debug-info-(?:expression|location): +'!DI\w+\([^']*?\))!DI[^']*'"), r"\1'"),
+    # A bare global is not taken for a constant. This expression is, and folds to the global.
+    (re.compile(r"(value: +)'(ptr @[^']+)'"), r"\1'ptr getelementptr (i8, \2, i32 0)'"),
+    # Strings in some versions and lists in others.
+    (re.compile(r"^ +(?:save|restore)Point: +(?:''|\[\s*\]) *\r?\n", re.MULTILINE), ""),
+)
+# Later additions to instructions and their inline debug locations, which no late pass reads.
+_RECENT = re.compile(r'("[^"\n]*")|, atom(?:Group|Rank): \d+|(?<= )(?:samesign|nusw|inbounds) ')
+_EMPTY = ("", "false", "0", "''", "[]", "{}", "none")
+# An llc without these keys works them out from the body.
+_INFERRED = ("noPhis", "isSSA", "noVRegs")
+
+
+class Mended(NamedTuple):
+    text: str
+    changes: list[str]
+    """The mends that may change what llc makes of the function."""
+
+
+def mend(analysis: FunctionAnalysis, unknown_keys: Collection[str], for_older_llc: bool) -> Mended:
+    lines, changes = list(analysis.section.lines), []
+    for row, (_, mi) in analysis.instrs.items():
+        mended = mi
+        if missing := list(_missing_operands(mi)):
+            mended = mi.with_operands((*mi.operands, *missing))
+            changes.append(f"`{missing[0].spell()}` added to {mi.opcode}")
+        if _reserves_toc_unsaid(analysis) and any(map(_reads_toc, mi.operands)):
+            mended = mended.with_operands(
+                op.with_flag(UNDEF) if _reads_toc(op) else op for op in mended.operands
+            )
+        if mended is not mi and mi.text:
+            lines[row] = lines[row].replace(mi.text, str(mended), 1)
+
+    start = analysis.section.body_rows.start or len(lines)
+    stop = analysis.section.body_rows.stop or len(lines)
+    header, body, rest = ("".join(part) for part in (lines[:start], lines[start:stop], lines[stop:]))
+    if for_older_llc:
+        body = _RECENT.sub(r"\1", body)
+    if _UNKNOWN_FLAG in body:
+        body = body.replace(_UNKNOWN_FLAG, "")
+        changes.append("target flags that have no name dropped")
+    header, rest = (_mend_keys(keys, unknown_keys, changes) for keys in (header, rest))
+    text = re.sub(
+        r"^(?:---|\.\.\.)(?:[ \t\r].*)?$", "", (header + body + rest).lstrip("\ufeff"), flags=re.MULTILINE
+    )
+    return Mended(f"---\n{text.rstrip()}\n...\n", list(dict.fromkeys(changes)))
+
+
+def _missing_operands(mi: MachineInstr) -> Iterator[Operand]:
+    """llc's parser wants all of an opcode's implicit operands, but ARM's add-with-carry sheds one."""
+    if mi.is_call or not (mi.desc.implicit_defs or mi.desc.implicit_uses):
+        return
+    present = {(op.reg, op.is_def) for op in mi.operands}
+    yield from (register(r, IMPLICIT | DEF) for r in mi.desc.implicit_defs if (r, True) not in present)
+    yield from (register(r, IMPLICIT) for r in mi.desc.implicit_uses if (r, False) not in present)
+
+
+def _reserves_toc_unsaid(analysis: FunctionAnalysis) -> bool:
+    """MIR does not record that a PowerPC function reserves its TOC pointer, so reading it looks undefined."""
+    subtarget = analysis.inputs.subtarget
+    return subtarget is not None and subtarget.backend.name == "PowerPC"
+
+
+def _reads_toc(operand: Operand) -> bool:
+    return operand.reg == _TOC_POINTER and not operand.is_def
+
+
+def _mend_keys(text: str, unknown_keys: Collection[str], changes: list[str]) -> str:
+    for pattern, replacement in _HEADER_MENDS:
+        text = pattern.sub(replacement, text)
+    for key in sorted(unknown_keys):
+        name = re.escape(key)
+        in_braces = rf",\s*{name}:\s*(?P<value>'[^']*'|\[[^\]]*\]|[^,}}\s]*)"
+        on_its_own = rf"(?m)^( *){name}:(?P<value>.*\n(?:\1[ -].*\n)*)"
+        for form in (in_braces, on_its_own):
+            values = ("".join(match["value"].split()) for match in re.finditer(form, text))
+            if key not in _INFERRED and any(value not in _EMPTY for value in values):
+                changes.append(f"`{key}` dropped")
+            text = re.sub(form, "", text)
+    return text

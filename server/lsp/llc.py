@@ -1,0 +1,109 @@
+"""The commands that run the user's llc, and its cross-check in the hover."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..analysis import FunctionAnalysis
+from ..errors import InputError
+from ..llc import views
+from ..llc.check import Check, not_checked
+from ..llc.compile import compile_to_mir
+from ..llc.runner import Runner
+from ..llc.tools import Tool, find
+from ..llc.verify import verify
+from ..report import Json, check_json
+from ..settings import parse_words
+from ..snapshot import Snapshot
+from .core import Server
+
+if TYPE_CHECKING:
+    from .commands import Request
+
+_HOVER_PATIENCE = 3.0
+_MOST_REMEMBERED = 256
+
+
+async def _find_llc(server: Server, seconds: float | None = None) -> Tool:
+    toolchain = server.settings.toolchain
+    return await find("llc", toolchain.llc, min(toolchain.timeout, seconds or toolchain.timeout))
+
+
+async def _runner(request: Request) -> tuple[Runner, Json]:
+    """The function is taken, and described, before any wait: the file may change while llc runs."""
+    snapshot, analysis, about = request.file.snapshot, request.function, request.about_function()
+    seconds = request.server.settings.toolchain.timeout
+    return Runner(await _find_llc(request.server), seconds, snapshot, analysis), about
+
+
+async def _preview(request: Request) -> Json:
+    runner, about = await _runner(request)
+    found = await views.preview(runner, request.get("pass", str, ""))
+    return about | {"title": found.title, "before": found.before, "after": found.after, "diff": found.diff}
+
+
+async def _assembly(request: Request) -> Json:
+    runner, about = await _runner(request)
+    return about | {"text": await views.assembly(runner)}
+
+
+async def _verify(request: Request) -> Json:
+    snapshot, analysis, about = request.file.snapshot, request.function, request.about_function()
+    try:
+        llc = await _find_llc(request.server)
+    except InputError as error:
+        return about | check_json(not_checked(error))
+    return about | check_json(
+        await verify(llc, request.server.settings.toolchain.timeout, snapshot, analysis)
+    )
+
+
+async def _compile(request: Request) -> Json:
+    if not (name := request.get("path", str, "")):
+        raise InputError("'path' must name a C, C++ or LLVM IR file")
+    path, flags = Path(name).absolute(), parse_words(request.fields.get("flags") or [], "flags")
+    server = request.server
+    return {"text": await compile_to_mir(server.settings.toolchain, path, flags, server.options, path.parent)}
+
+
+COMMANDS = {
+    "mirls.llcPreview": _preview,
+    "mirls.assembly": _assembly,
+    "mirls.verify": _verify,
+    "mirls.compile": _compile,
+}
+
+
+class HoverChecks:
+    """Remembers each function's check. A hover waits for one only so long, and only the latest runs on."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._tasks: dict[Hashable, asyncio.Task[Check]] = {}
+
+    async def get(self, snapshot: Snapshot, analysis: FunctionAnalysis) -> Check:
+        try:
+            llc = await _find_llc(self._server, _HOVER_PATIENCE)
+        except InputError as error:
+            return not_checked(error)
+        seconds, module = self._server.settings.toolchain.timeout, snapshot.document.module_section
+        key = llc, seconds, analysis.inputs.options, analysis.section.lines, module and module.lines
+        task = self._tasks.pop(key, None)
+        if task is None or task.cancelling():
+            for other in self._tasks.values():
+                other.cancel()
+            task = asyncio.create_task(verify(llc, seconds, snapshot, analysis))
+        self._tasks[key] = task
+        if len(self._tasks) > _MOST_REMEMBERED:
+            del self._tasks[next(iter(self._tasks))]
+        try:
+            await asyncio.wait([task], timeout=_HOVER_PATIENCE)
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        if task.done() and not task.cancelled():
+            return task.result()
+        return not_checked(f"{llc} has not answered yet; hover again")
