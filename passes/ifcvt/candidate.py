@@ -15,6 +15,7 @@ class Candidate:
     shared_prefix: int = 0
     shared_suffix: int = 0
     arm_was_predicated: bool = False
+    may_unpredicate: bool = True
     clobbering: tuple[bool, bool] = (False, False)
     """Whether a diamond's taken arm, and its other one, overwrite the predicate."""
 

@@ -217,7 +217,7 @@ class Rewrite:
         b = second.block.instrs
         end = _suffix_start(b, candidate.shared_suffix, past_branches=not remove_branch)
 
-        start = predicator.overwritten_prefix(a, b[:end])
+        start = predicator.overwritten_prefix(a, b[:end]) if candidate.may_unpredicate else 0
         self.context.statistics[UNPREDICATED] += any(not mi.is_debug for mi in a[:start])
         self.predicate(first, predicator, first_condition, slice(start, None))
         # A block can end in only one predicated terminator; the other then runs exactly when it should.

@@ -1,11 +1,24 @@
 """Converting one chosen branch, without folding, so that the rest of the function stays as written."""
 
+from ...ir.operand import DEAD, KILL, UNDEF
 from ..decisions import Stage
+from ..folding.edit import combined
 from ..targets.hooks import Branches
 from .candidate import Candidate
 from .classify import classify_without_trace, not_a_head
+from .mend import mend_operands
 from .queue import Converter
 from .rewrite import obstacle
+
+
+def _reconcile_shared(candidate: Candidate) -> None:
+    """LLVM keeps one arm's copy of a shared instruction, with claims, like `dead`, that the other denies."""
+    arms = candidate.attempt.arms
+    places = [[i for i, mi in enumerate(arm.instrs) if not (mi.is_debug or mi.is_branch)] for arm in arms]
+    for nth in (*range(candidate.shared_prefix), *range(-candidate.shared_suffix, 0)):
+        (a, i), (b, j) = ((arm.instrs, own[nth]) for arm, own in zip(arms, places, strict=True))
+        claims = DEAD | KILL | UNDEF
+        a[i], b[j] = combined(a[i], b[j], claims), combined(b[j], a[i], claims)
 
 
 def convert_branch(converter: Converter, line: int, force: bool) -> bool:
@@ -25,12 +38,19 @@ def convert_branch(converter: Converter, line: int, force: bool) -> bool:
 
     def allowed(candidate: Candidate) -> bool:
         legal = candidate.viable or (force and candidate.attempt.stage is Stage.PROFIT)
-        return legal and not obstacle(table, head, candidate)
+        # LLVM loses or doubles an edge where both ways out of one of these blocks lead to one place.
+        involved = (head, *map(table.__getitem__, candidate.attempt.arms))
+        degenerate = any(facts.condition and facts.taken is facts.other for facts in involved)
+        return legal and not degenerate and not obstacle(table, head, candidate)
 
     candidates = classify_without_trace(hooks, table, head)
     if (chosen := next(filter(allowed, candidates), None)) is None:
         return False
+    # LLVM can leave an instruction unpredicated that overwrites the flags.
+    chosen.may_unpredicate = False
+    _reconcile_shared(chosen)
     converter.convert(head, chosen, alone=True)
+    mend_operands(function)
 
     for emptied in [b for b in function if table[b].closed_by and not (b.instrs or b.preds or b is block)]:
         function.erase(emptied)

@@ -49,7 +49,8 @@ class PowerPCPredicationHooks(PowerPCBranchHooks, PredicationHooks):
         implicit = [register(reg, flags) for reg in updated for flags in (IMPLICIT, IMPLICIT | DEF)]
         implicit += [register("$rm", IMPLICIT | DEF)] * mi.opcode.endswith("_RM")
         own = [op for op in mi.operands if not op.is_implicit]
-        return self.rebuild(mi, opcode, (*tested, *own), implicit)
+        # LLVM appends the test, which leaves a call's register mask in front of it.
+        return self.rebuild(mi, opcode, (*own, *tested) if mi.is_call else (*tested, *own), implicit)
 
     def subsumes(self, wide: Condition, narrow: Condition) -> bool:
         return conditions.subsumes(wide, narrow)

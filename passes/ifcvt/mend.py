@@ -1,0 +1,25 @@
+"""LLVM predicates some instructions into a form that llc can compile but not read back. Edits need both."""
+
+from ...ir.instr import MachineInstr
+from ...ir.model import MachineFunction
+from ...ir.operand import DEF, IMPLICIT, Kind, register
+
+
+def mend_operands(function: MachineFunction) -> None:
+    """Give each instruction that a pass has changed the operands that its opcode declares."""
+    for block in function:
+        block.instrs[:] = [mi if mi.text is not None else _mended(mi) for mi in block.instrs]
+
+
+def _mended(mi: MachineInstr) -> MachineInstr:
+    explicit = [op for op in mi.operands if not op.is_implicit]
+    if any(op.kind is Kind.REGISTER_MASK for op in explicit[: len(mi.desc.operands)]):
+        explicit.sort(key=lambda op: op.kind is Kind.REGISTER_MASK)
+        mi = mi.with_operands((*explicit, *(op for op in mi.operands if op.is_implicit)))
+    if mi.is_call:
+        # llc takes a call's implicit operands as they come.
+        return mi
+    present = {op.identity() for op in mi.operands}
+    declared = [register(reg, IMPLICIT | DEF) for reg in mi.desc.implicit_defs]
+    declared += [register(reg, IMPLICIT) for reg in mi.desc.implicit_uses]
+    return mi.with_operands((*mi.operands, *(op for op in declared if op.identity() not in present)))
