@@ -82,7 +82,6 @@ def test_the_pass_is_wrong_exactly_as_llc_is(batch):
     assert batch.miscompiled(batch.agreeing_with_llc(), "the pass")
 
 
-@pytest.mark.xfail(reason="single conversions still follow llc here")
 def test_a_forced_conversion_is_right_or_refused(batch):
     batch.run_forced()
     assert batch.report.failures == []
