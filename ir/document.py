@@ -1,4 +1,4 @@
-"""A MIR file as immutable sections, one for each YAML document. An edit replaces only those it touches."""
+"""A file as immutable sections: YAML documents, or dumps. An edit replaces only those that it touches."""
 
 from __future__ import annotations
 
@@ -6,19 +6,18 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import NamedTuple
 
-from .header import Header, key_of
+from .dumps import DumpSection, ModuleDump, starts_dump
 from .module import Module
-from .run_lines import RunLine, run_lines
-from .syntax import Line, SyntaxTree
+from .section import Section
+from .statements import Instruction
+from .target.infer import infer_triple
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _MARKER = re.compile(r"\ufeff?(---|\.\.\.)(?:\s|$)")
-_MODULE_START = re.compile(r"\ufeff?---\s+\|")
-# These look like keys, but are statements that lost their indentation.
-_STATEMENT = re.compile(r"successors:|liveins: *\$")
+_SAMPLED_FUNCTIONS = 8
 
 
 class Position(NamedTuple):
@@ -32,72 +31,19 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-class Section:
-    """One YAML document (the IR module or a machine function), or the comments between two."""
-
-    banner = ""
-    """For a function in one of llc's dumps: when it was printed."""
-
-    def __init__(self, lines: tuple[str, ...], previous: Section | None = None) -> None:
-        self.lines = lines
-        self.tree: SyntaxTree = SyntaxTree(lines, previous.tree if previous else None)
-
-    @property
-    def is_module(self) -> bool:
-        return bool(self.lines and _MODULE_START.match(self.lines[0]))
-
-    @property
-    def is_function(self) -> bool:
-        return bool(self.keys)
-
-    @cached_property
-    def module(self) -> Module:
-        return Module(self.lines)
-
-    @cached_property
-    def run_lines(self) -> list[RunLine]:
-        return list(run_lines((row, line) for row, line in enumerate(self.lines) if "RUN:" in line))
-
-    @cached_property
-    def keys(self) -> list[tuple[str, range]]:
-        """The top-level keys in order, each with its lines."""
-        if self.is_module:
-            return []
-        starts = [
-            (key, row)
-            for row, line in enumerate(self.lines)
-            if line[0] != " " and (key := key_of(line)) and not _STATEMENT.match(line)
-        ]
-        end = len(self.lines) - self.lines[-1].startswith("...") if self.lines else 0
-        return [(key, range(row, stop)) for (key, row), (_, stop) in pairwise([*starts, ("", end)])]
-
-    @cached_property
-    def header(self) -> Header:
-        return Header(self.lines, {key: rows for key, rows in self.keys if key != "body"})
-
-    @property
-    def name(self) -> str:
-        return self.header.text("name")
-
-    @cached_property
-    def body_rows(self) -> range:
-        """The lines after `body:`."""
-        return next((rows[1:] for key, rows in self.keys if key == "body"), range(0))
-
-    @cached_property
-    def body(self) -> list[Line]:
-        return self.tree.read(self.body_rows)
-
-    def parsed(self, row: int) -> Line | None:
-        return self.body[row - self.body_rows.start] if row in self.body_rows else None
-
-
 def _split_sections(lines: Sequence[str]) -> list[tuple[str, ...]]:
     cuts = {0, len(lines)}
     for row, line in enumerate(lines):
         if line[0] in "-.\ufeff" and (marker := _MARKER.match(line)):
             cuts.add(row if marker[1] == "---" else row + 1)
+        elif line[0] in "#*" and starts_dump(line, lines[row - 1] if row else ""):
+            cuts.add(row)
     return [tuple(lines[start:stop]) for start, stop in pairwise(sorted(cuts))]
+
+
+def _section(lines: tuple[str, ...], previous: Section | None = None) -> Section:
+    kind = next((kind for kind in (DumpSection, ModuleDump) if kind.recognizes(lines)), Section)
+    return kind(lines, previous)
 
 
 class Document:
@@ -107,7 +53,7 @@ class Document:
 
     @classmethod
     def parse(cls, text: str) -> Document:
-        return cls([Section(lines) for lines in _split_sections(split_lines(text))])
+        return cls([_section(lines) for lines in _split_sections(split_lines(text))])
 
     @property
     def text(self) -> str:
@@ -121,10 +67,27 @@ class Document:
     def module(self) -> Module:
         return self.module_section.module if self.module_section else Module()
 
+    @cached_property
+    def inferred_triple(self) -> str:
+        """For a file that names no target."""
+        lines = (line for section in islice(self.functions(), _SAMPLED_FUNCTIONS) for line in section.body)
+        instrs = [s for line in lines for s in line.statements if type(s) is Instruction]
+        registers = {op.reg for instr in instrs for op in instr.operands if op.is_physical}
+        return infer_triple(frozenset(instr.opcode for instr in instrs), frozenset(registers))
+
     @property
     def is_mir(self) -> bool:
         """Other languages use the extension too, Rust among them."""
-        return any(s.is_module or "name" in s.header.spans or s.body_rows for s in self.sections)
+        return any(s.is_module or s.is_dump or "name" in s.header.spans or s.body_rows for s in self.sections)
+
+    @cached_property
+    def is_dump(self) -> bool:
+        return any(section.is_dump for section in self.sections)
+
+    @cached_property
+    def first_named(self) -> dict[str, Section]:
+        """The first function of each name."""
+        return {section.name: section for section in reversed(list(self.functions()))}
 
     def functions(self) -> Iterator[Section]:
         return (section for section in self.sections if section.is_function)
@@ -182,4 +145,6 @@ def _reuse(old: Sequence[Section], new: list[tuple[str, ...]]) -> list[Section]:
     unchanged = {section.lines: section for section in old}
     kept = [unchanged.pop(lines, None) for lines in new]
     replaced = iter(unchanged.values())
-    return [section or Section(lines, next(replaced, None)) for section, lines in zip(kept, new, strict=True)]
+    return [
+        section or _section(lines, next(replaced, None)) for section, lines in zip(kept, new, strict=True)
+    ]

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .document import Section
 from .instr import MachineInstr
 from .model import MachineFunction
+from .section import Section
 
 # Their entries find a call by its block and its offset in it.
 _CALL_KEYS = ("callSites", "calledGlobals")

@@ -15,6 +15,11 @@ _ATTRIBUTE = re.compile(r'"([^"]*)"(?: *= *"([^"]*)")?|(#\d+)|([a-z_]\w*)(?:\([^
 _SIGNATURE_TOKEN = re.compile(r'"[^"]*"|;.*|[(){]')
 _METADATA = re.compile(r"^[ \t]*(!\d+) = (?:distinct )?(!DI(?:Loc|Subprogram|Lex|File).*)", re.MULTILINE)
 _FIELD = re.compile(r'(\w+): (?:"([^"]*)"|(!?\w+))')
+_NAME = r'(?:"([^"\n]*)"|([-\w.$]+))'
+_GLOBAL = re.compile(rf"^[ \t]*(?:de(?:fine|clare)\b[^@]*)?@{_NAME}", re.MULTILINE)
+_LOCAL = re.compile(rf"%{_NAME}|(?<![^\s{{]){_NAME}:", re.MULTILINE)
+_METADATA_ID = re.compile(r"^[ \t]*(!\d+) *=", re.MULTILINE)
+_PRODUCER = re.compile(r'= !\{!"[^"\n]*(?:clang|LLVM) version (\d+)')
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 
 
@@ -58,7 +63,7 @@ class AttributeSite(NamedTuple):
     group_lines: tuple[int, ...]
 
 
-def _unescape(name: str) -> str:
+def unescape(name: str) -> str:
     raw = name.encode(errors="surrogateescape")
     raw = _ESCAPE.sub(lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), raw)
     return raw.decode(errors="surrogateescape")
@@ -76,11 +81,49 @@ class Module:
 
     @cached_property
     def _definitions(self) -> dict[str, re.Match[str]]:
-        return {m[3] or _unescape(m[2]): m for m in _DEFINE.finditer(self._text)}
+        return {m[3] or unescape(m[2]): m for m in _DEFINE.finditer(self._text)}
 
     @cached_property
     def _groups(self) -> dict[str, re.Match[str]]:
         return {match[1]: match for match in _GROUP.finditer(self._text)}
+
+    @property
+    def is_present(self) -> bool:
+        return bool(self._text)
+
+    @cached_property
+    def llvm_release(self) -> int | None:
+        """Of the compiler that wrote the module, where it says."""
+        match = _PRODUCER.search(self._text)
+        return int(match[1][:4]) if match else None
+
+    @cached_property
+    def global_names(self) -> frozenset[str]:
+        return frozenset(plain or unescape(quoted) for quoted, plain in _GLOBAL.findall(self._text))
+
+    @cached_property
+    def metadata_ids(self) -> frozenset[str]:
+        return frozenset(_METADATA_ID.findall(self._text))
+
+    def _source_of(self, name: str) -> str:
+        """From a function's `define` up to the next one."""
+        if (definition := self._definitions.get(name)) is None:
+            return ""
+        following = _DEFINE.search(self._text, definition.end())
+        return self._text[definition.start() : following.start() if following else None]
+
+    def local_names(self, function: str) -> set[str]:
+        """Its values and blocks, and any type that it mentions."""
+        found = _LOCAL.findall(self._source_of(function))
+        return {
+            value or label or unescape(quoted or quoted_label) for quoted, value, quoted_label, label in found
+        }
+
+    def last_number(self, function: str) -> int:
+        """A bound on the numbers of its unnamed values and blocks, which the text need not spell out."""
+        source = self._source_of(function)
+        written = max((int(name[:9]) for name in self.local_names(function) if name.isdecimal()), default=0)
+        return written + source.partition("{")[0].count(",") + source.count("\n")
 
     def defines(self, name: str) -> bool:
         return name in self._definitions
@@ -138,4 +181,4 @@ class Module:
         line, column = location.get("line", "0"), location.get("column", "0")
         if not (file and line.isdecimal() and column.isdecimal() and int(line)):
             return None
-        return SourceLocation(_unescape(file), int(line), int(column))
+        return SourceLocation(unescape(file), int(line), int(column))

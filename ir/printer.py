@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from . import probability
-from .document import Section
 from .header_printer import updated_keys
 from .instr import MachineInstr
 from .model import Block, LiveIn, MachineFunction
 from .operand import Kind
+from .section import Section
 from .statements import Brace, Label, LiveIns, Successors
 
 

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from typing import NamedTuple
 
 from . import probability
-from .document import Section
 from .instr import MachineInstr, make_instr
 from .model import Block, LiveIn, MachineFunction
 from .module import IRFunction
-from .problem import Problem
+from .operand import NOREG
+from .problem import Flaw, Problem, Severity
+from .section import Section
 from .statements import Brace, Instruction, Invalid, Label, LiveIns, Statement, Successors
+from .target import mcid
 from .target.backend import Backend
 from .target.instrs import InstrDesc
 from .target.subtarget import Subtarget
-from .verifier.shape import Flaw, shape_flaws
+from .verifier.shape import shape_flaws, unknown_opcode, unknown_register
 
 _BLOCK_REF = re.compile(r"%bb\.(\d{1,9})")
 _MAX_CACHED_INSTRS = 200_000
@@ -26,7 +29,13 @@ _bound: dict[Backend | None, dict[str, tuple[MachineInstr, tuple[Flaw, ...]]]] =
 class Reading(NamedTuple):
     function: MachineFunction
     problems: list[Problem]
-    """Errors that leave the function's meaning in doubt. No pass should run while there are any."""
+    """Those that leave the function's meaning in doubt. No pass should run while there are any."""
+
+    def broken_blocks(self) -> set[Block]:
+        """Those that hold one of the problems."""
+        blocks = list(self.function)
+        places = (bisect_right(blocks, p.line, key=lambda block: block.line or 0) for p in self.problems)
+        return {blocks[place - 1] for place in places if place}
 
 
 def read_function(section: Section, subtarget: Subtarget | None, ir: IRFunction) -> Reading:
@@ -42,7 +51,7 @@ def _bind(statement: Instruction, backend: Backend | None) -> tuple[MachineInstr
     if backend is None:
         return mi, ()
     if known is None:
-        return mi, (Flaw(opcode, "unknown-opcode", f"unknown {backend.name} opcode '{opcode}'"),)
+        return mi, (unknown_opcode(opcode, backend),)
     return mi, tuple(shape_flaws(mi, backend))
 
 
@@ -62,7 +71,10 @@ class _Reader:
         self.with_percent: list[MachineInstr] = []
 
     def error(self, row: int, token: str, code: str, message: str) -> None:
-        self.problems.append(Problem.at(row, self.section.lines[row], token, code, message))
+        self.report(row, Flaw(token, code, message))
+
+    def report(self, row: int, flaw: Flaw) -> None:
+        self.problems.append(flaw.on(row, self.section.lines[row]))
 
     def read(self) -> Reading:
         for row, line in zip(self.section.body_rows, self.section.body, strict=True):
@@ -77,7 +89,7 @@ class _Reader:
         self.read_jump_tables()
         self.infer_properties()
         self.problems += self.section.header.problems()
-        return Reading(self.function, sorted(self.problems))
+        return Reading(self.function, sorted(self.problems, key=lambda problem: problem[:3]))
 
     def instruction(self, block: Block, row: int, statement: Instruction) -> None:
         text = statement.text
@@ -89,7 +101,7 @@ class _Reader:
         )
         (block.instrs if self.bundle is None else self.bundle).append(mi)
         for flaw in flaws:
-            self.error(row, *flaw)
+            self.report(row, flaw)
         if "%" in text:
             self.with_percent.append(mi)
             if "%bb." in text:
@@ -119,8 +131,10 @@ class _Reader:
     def live_ins(self, block: Block, row: int, statement: LiveIns) -> None:
         block.live_ins += map(LiveIn._make, statement.registers)
         for reg, _ in statement.registers:
-            if self.backend and reg not in self.backend.registers.numbers:
-                self.error(row, reg, "unknown-register", f"unknown {self.backend.name} register '{reg}'")
+            if reg == NOREG:
+                self.error(row, reg, "unknown-register", f"{NOREG} cannot be live")
+            elif self.backend and reg not in self.backend.registers.numbers:
+                self.report(row, unknown_register(reg, self.backend))
 
     def start_block(self, row: int, label: Label) -> None:
         self.end_block()
@@ -170,7 +184,9 @@ class _Reader:
                 target = self.resolve(block_id, mi.line or 0)
                 if target and mi.is_branch and target not in block.succs and blocks.get(block.id) is block:
                     message = f"the branch goes to {target}, which is not among the successors of {block}"
-                    self.error(mi.line or 0, f"%bb.{block_id}", "missing-successor", message)
+                    # llc checks only the branches that the target understands.
+                    severity = Severity.WARNING if mi.has(mcid.PRE_ISEL_OPCODE) else Severity.ERROR
+                    self.report(mi.line or 0, Flaw(f"%bb.{block_id}", "missing-successor", message, severity))
 
     def number_blocks(self) -> None:
         """Ascending ids are the numbers that the pipeline had, gaps included. Others mean nothing to llc."""

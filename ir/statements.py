@@ -110,7 +110,7 @@ def _register(node: Node) -> Operand:
             case "register_flag":
                 flags |= REGISTER_FLAGS[text]
             case "physical_register" | "virtual_register":
-                reg = text
+                reg = f"%{_integer(text[1:])}" if text[:2] == "%0" and text[1:].isdecimal() else text
             case "subregister":
                 subreg = text[1:]
             case "register_class":

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tree_sitter import Language, Node, Parser, Tree
 
 from . import _grammar
-from .statements import Invalid, Statement, statement, text_of
+from .statements import Invalid, Label, Statement, statement, text_of
 
 LANGUAGE = Language(_grammar.language())
 _PARSER = Parser(LANGUAGE)
@@ -18,6 +18,10 @@ _BODY_PREFIX = b"body: |\n "
 _STATEMENTS = {"block_label", "successors", "liveins", "instruction", "bundle_start", "bundle_end"}
 _MAX_CACHED_LINES = 200_000
 _OPAQUE = re.compile(r'"[^"]*"|`[^`]*`|/\*.*?\*/|;.*')
+# llc prints a block's name as it is, with any spaces and punctuation.
+_RAW_LABEL = re.compile(
+    r"bb\.(\d{1,9})\.(.+?)(?: \(((?:align |landing-pad|[a-z-]*-(?:taken|target|entry))[^()]*)\))?:"
+)
 _TOKEN = re.compile(r"[-\w.$%@&!]+|\S")
 
 
@@ -127,6 +131,8 @@ def parse_alone(text: str) -> tuple[Node, int]:
 def parse_line(text: str) -> Line:
     """Parse one stripped line of a body by itself."""
     root, offset = parse_alone(text)
+    if root.has_error and (raw := _RAW_LABEL.fullmatch(text)):
+        return Line((Label(int(raw[1]), raw[2], tuple(raw[3].split(", ")) if raw[3] else ()),))
     if root.has_error:
         return Line((_describe_error(text, root, offset),))
     nodes = [node for node in root.named_children[0].named_children if node.type in _STATEMENTS]

@@ -55,7 +55,7 @@ OPTIONS = (
 
 class VerificationError(Exception):
     def __init__(self, when: str, context: Context, findings: list[Finding]) -> None:
-        super().__init__(f"bad machine code in '{context.function.name}' {when}: {findings[0].message}")
+        super().__init__(f"bad machine code in '{context.function.name}' {when}: {findings[0].flaw.message}")
         self.context, self.findings = context, findings
 
 
@@ -78,7 +78,7 @@ class Instruments:
 
     def verify(self, context: Context, when: str) -> None:
         if self.options[VERIFY]:
-            if errors := [f for f in verify(context.analyses) if f.severity is Severity.ERROR]:
+            if errors := [f for f in verify(context.analyses) if f.flaw.severity is Severity.ERROR]:
                 raise VerificationError(when, context, errors)
 
     @contextmanager

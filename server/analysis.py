@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import logging
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from ..ir.document import Section
 from ..ir.instr import PHI, MachineInstr
 from ..ir.model import Block, MachineFunction
-from ..ir.module import IRFunction
+from ..ir.module import IRFunction, Module
 from ..ir.problem import Problem, Severity
 from ..ir.reader import Reading, read_function
+from ..ir.section import Section
 from ..ir.target.subtarget import Subtarget
+from ..ir.verifier.cfg import probability_problems
+from ..ir.verifier.keys import key_problems
+from ..ir.verifier.layout import body_layout
+from ..ir.verifier.references import reference_problems
 from ..passes.analyses import Analyses
 from ..passes.base import Context, IfConversionPass, Unsupported
 from ..passes.decisions import Outcome, Reason, Record, Row, Verdict
@@ -63,6 +67,7 @@ class Run(NamedTuple):
 class FunctionAnalysis:
     def __init__(self, section: Section, inputs: Inputs, manager: Callable[[], PassManager]) -> None:
         self.section, self.inputs, self._manager = section, inputs, manager
+        self._references: tuple[object, list[Problem]] = None, []
 
     def of_text(self, section: Section) -> FunctionAnalysis:
         """Another text of the same function, under the same configuration."""
@@ -84,11 +89,28 @@ class FunctionAnalysis:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        if self.reading.problems:
-            return self.reading.problems
-        findings = verify(self.analyses)
-        lines = self.section.lines
-        return sorted(Problem.at(f.at.line or 0, lines[f.at.line or 0], *f[1:]) for f in findings)
+        """Those that the function's own text shows. A dump is not meant to be read back, so has none."""
+        section, reading = self.section, self.reading
+        if section.is_dump:
+            return []
+        rows = {problem.line for problem in reading.problems if problem.line in section.body_rows}
+        findings = verify(self.analyses, rows, reading.broken_blocks())
+        # llc runs its parser on such a function, but not its verifier.
+        excused = section.header.flag("failsVerification")
+        return [
+            *reading.problems,
+            *key_problems(section),
+            *body_layout(section),
+            *probability_problems(section),
+            *(finding.problem(section.lines) for finding in findings if not excused),
+        ]
+
+    def reference_problems(self, module: Module, functions: Collection[str]) -> list[Problem]:
+        """The names that the rest of the file lacks. `functions` matters only where it has no module."""
+        key = module if module.is_present else frozenset(functions)
+        if self._references[0] != key and not self.section.is_dump:
+            self._references = key, list(reference_problems(self.section, self.function, module, functions))
+        return self._references[1]
 
     @property
     def errors(self) -> list[Problem]:
@@ -170,6 +192,8 @@ class FunctionAnalysis:
         subtarget, options = self.inputs.subtarget, self.inputs.options
         if subtarget is None:
             return Verdict.UNKNOWN, Reason("target-unknown", error=self.inputs.target_error)
+        if self.inputs.in_other_dump:
+            return Verdict.UNKNOWN, Reason("wrong-stage", cause="dump")
         if self.reading.problems:
             first = self.reading.problems[0]
             return Verdict.UNKNOWN, Reason("broken-line", row=Row(first.line), error=first.message)

@@ -13,7 +13,17 @@ from ..ir.target.backend import TargetError, did_you_mean, triple_for_march
 from ..ir.target.subtarget import Subtarget, make_subtarget
 from ..passes import instruments
 from ..passes.base import Pass
-from ..passes.options import Arguments, Option, OptionError, Options, integer, names, parse_arguments, string
+from ..passes.options import (
+    Arguments,
+    Option,
+    OptionError,
+    Options,
+    flag,
+    integer,
+    names,
+    parse_arguments,
+    string,
+)
 from ..passes.registry import PASSES, declared_options
 
 MTRIPLE = string("mtriple", "TRIPLE", "the target, in place of the file's")
@@ -24,6 +34,7 @@ MATTR = names("mattr", "+A,-B", "features, on top of each function's")
 OPT_LEVEL = integer("O", 2, "the optimisation level; at 0 the pipeline converts nothing")
 RUN_PASS = names("run-pass", "PASS,...", "the passes to run, or none")
 RUN_LINE = integer("run-line", 1, "which of the file's llc RUN lines counts (not in llc)")
+FORK = flag("fork", "the file is from another LLVM: what the tables lack is no error (not in llc)")
 TARGET_OPTIONS: tuple[Option[Any], ...] = (
     MTRIPLE,
     MARCH,
@@ -33,6 +44,7 @@ TARGET_OPTIONS: tuple[Option[Any], ...] = (
     OPT_LEVEL,
     RUN_PASS,
     RUN_LINE,
+    FORK,
 )
 
 
@@ -98,7 +110,9 @@ def triple_of(options: Options, module_triple: str) -> str:
 def subtarget_of(options: Options, module_triple: str, ir: IRFunction) -> Subtarget:
     """Raises TargetError."""
     if not (triple := triple_of(options, module_triple)):
-        raise TargetError("the file names no target; give -mtriple=, or add a RUN line")
+        raise TargetError(
+            "the file names no target, and its opcodes suggest none; give -mtriple=, or add a RUN line"
+        )
     features = ",".join([ir.get("target-features") or "", *options[MATTR]])
     if options[FORCE_CPU]:
         return make_subtarget(triple, options[FORCE_CPU], features)

@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 
-from ..ir.document import Document, Position, Section
+from ..ir.document import Document, Position
+from ..ir.dumps import DumpSection
+from ..ir.section import Section
 from ..ir.target.backend import TargetError
 from ..passes import instruments
 from ..passes.instruments import Instruments
@@ -14,7 +16,8 @@ from ..passes.manager import PassManager
 from ..passes.options import Options
 from ..passes.registry import PASSES
 from .analysis import FunctionAnalysis, Inputs
-from .config import effective_options, subtarget_of
+from .config import FORCE_CPU, MCPU, RUN_PASS, effective_options, subtarget_of, triple_of
+from .dump_history import passes_after
 
 
 class Snapshot:
@@ -48,12 +51,24 @@ class Snapshot:
         return any(option in self.options for option in (*counting, *instruments.OPTIONS))
 
     def inputs(self, section: Section) -> Inputs:
-        module = self.document.module
-        ir = module.function(section.name)
+        document, options = self.document, self.options
+        ir, triple = document.module.function(section.name), document.module.triple
+        assumed = []
+        if not triple_of(options, triple):
+            triple = document.inferred_triple
+            assumed.append("assumed-target")
+        elif section.is_dump and not (
+            document.module.defines(section.name) or options[MCPU] or options[FORCE_CPU]
+        ):
+            assumed.append("assumed-cpu")
+        passes = passes_after(document, section) if isinstance(section, DumpSection) else None
+        if isinstance(section, DumpSection) and passes != () and section.has_short_masks:
+            assumed.append("assumed-masks")
+        options = options.with_value(RUN_PASS, passes) if passes else options
         try:
-            return Inputs(subtarget_of(self.options, module.triple, ir), "", ir, self.options)
+            return Inputs(subtarget_of(options, triple, ir), "", ir, options, tuple(assumed), passes == ())
         except TargetError as error:
-            return Inputs(None, str(error), ir, self.options)
+            return Inputs(None, str(error), ir, options)
 
     def function(self, section: Section) -> FunctionAnalysis:
         if section not in self._functions:
@@ -66,7 +81,7 @@ class Snapshot:
                 self._functions[section] = old
             else:
                 self._functions[section] = FunctionAnalysis(
-                    section, inputs, partial(PassManager, self.options)
+                    section, inputs, partial(PassManager, inputs.options)
                 )
         return self._functions[section]
 
@@ -79,7 +94,9 @@ class Snapshot:
         return PassManager(self.options, self.instruments)
 
     def functions(self) -> Iterator[FunctionAnalysis]:
-        return map(self.function, self.document.functions())
+        """Of a dump, only the states that an if-conversion pass ran on."""
+        analyses = map(self.function, self.document.functions())
+        return (analysis for analysis in analyses if not analysis.inputs.in_other_dump)
 
     def function_at(self, line: int) -> FunctionAnalysis | None:
         section = self.document.section_at(line)

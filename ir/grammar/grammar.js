@@ -48,13 +48,13 @@ export default grammar({
         optional($._literal),
         repeat(seq($._indent, optional($._statements), optional(choice($.comment, $.yaml_comment)))),
       ),
-    // llc also takes a statement straight after a label or an opening brace.
+    // llc also takes a statement straight after a label or a brace.
     _statements: ($) => choice($._statement, seq($.block_label, optional($._statement))),
     _statement: ($) =>
       choice(
         $.successors,
         $.liveins,
-        $.bundle_end,
+        seq($.bundle_end, optional($.instruction)),
         seq($.instruction, optional(seq($.bundle_start, optional($.instruction)))),
       ),
     comment: (_) => /;[^\n]*/,
@@ -74,9 +74,11 @@ export default grammar({
         optional($.definitions),
         repeat($.instruction_flag),
         alias(choice($.identifier, $._word), $.opcode),
-        optional(seq(commaList(choice($._operand, $.attachment)), optional(","))),
+        optional(choice($._operands, $._attachments)),
         optional(seq("::", commaList($.memory_operand))),
       ),
+    _operands: ($) => seq($._operand, repeat(seq(",", $._operand)), optional(seq(",", optional($._attachments)))),
+    _attachments: ($) => seq(commaList($.attachment), optional(",")),
     // Any lower-case word may be a flag, so that flags of later LLVM versions parse.
     instruction_flag: ($) => prec(1, $._word),
     _word: (_) => /[a-z][a-z-]*/,

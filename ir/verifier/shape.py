@@ -1,29 +1,53 @@
-"""Whether an instruction has the operands that its opcode needs. Passes rely on this."""
+"""Whether an instruction names things that exist, and has the operands of its opcode. Passes rely on this."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ..instr import INLINE_ASM, MachineInstr
 from ..operand import Kind, Operand
+from ..problem import Flaw, Severity, unknown
 from ..target import mcid
 from ..target.backend import Backend
-from ..target.instrs import OPERAND_REGISTER, OperandInfo
+from ..target.instrs import OPERAND_IMMEDIATE, OPERAND_PCREL, OPERAND_REGISTER, OperandInfo
+from ..target.older import last_release
+from .finding import operand_flaw
+
+_FREE_EXTRAS = (Kind.REGISTER_MASK, Kind.METADATA, Kind.MC_SYMBOL)
 
 
-class Flaw(NamedTuple):
-    token: str
-    code: str
-    message: str
+def outdated(flaw: Flaw, release: int | None) -> Flaw:
+    """What an earlier LLVM accepted is no error, although the present one refuses it."""
+    if release is None:
+        return flaw
+    return flaw._replace(
+        severity=Severity.WARNING, message=f"{flaw.message} (LLVM {release} had it, 22 does not)"
+    )
 
 
-def _token(operand: Operand) -> str:
-    return operand.reg or operand.text.partition(" /*")[0]
+def unknown_opcode(opcode: str, backend: Backend) -> Flaw:
+    flaw = unknown(opcode, "unknown-opcode", f"{backend.name} opcode", backend.opcodes)
+    return outdated(flaw, last_release(backend, "opcodes", opcode))
 
 
-def _expected(operand: Operand, info: OperandInfo) -> str | None:
+def unknown_register(reg: str, backend: Backend) -> Flaw:
+    flaw = unknown(reg, "unknown-register", f"{backend.name} register", backend.registers.names)
+    return outdated(flaw, last_release(backend, "registers", reg))
+
+
+def older_form(mi: MachineInstr, backend: Backend) -> int | None:
+    """The last release whose opcode had as many operands as this instruction."""
+    implicit = sum(operand.is_implicit for operand in mi.operands)
+    forms = (f"{mi.opcode} {len(mi.operands) - implicit} {count}" for count in range(min(implicit, 16) + 1))
+    return max(filter(None, (last_release(backend, "forms", form) for form in forms)), default=None)
+
+
+def _expected(mi: MachineInstr, operand: Operand, info: OperandInfo) -> str | None:
     """What should stand where the operand does, if it does not fit."""
     if info.type == OPERAND_REGISTER and operand.kind not in (Kind.REGISTER, Kind.FRAME_INDEX):
         return "a register"
+    if info.type == OPERAND_IMMEDIATE and operand.reg:
+        return "an immediate, not a register"
+    if info.type == OPERAND_PCREL and mi.is_branch and operand.kind in (Kind.REGISTER, Kind.IMMEDIATE):
+        return "a block"
     if info.is_predicate and not info.reg_class and operand.kind is Kind.BLOCK:
         return "a predicate"
     return None
@@ -33,17 +57,28 @@ def shape_flaws(mi: MachineInstr, backend: Backend) -> Iterator[Flaw]:
     registers = backend.registers
     for operand in mi.operands:
         if operand.is_physical and operand.reg not in registers.numbers:
-            yield Flaw(operand.reg, "unknown-register", f"unknown {backend.name} register '{operand.reg}'")
+            yield unknown_register(operand.reg, backend)
+        elif operand.kind is Kind.CFI_INDEX and mi.opcode != "CFI_INSTRUCTION":
+            yield Flaw(operand.text, "syntax", f"'{operand.text}' is no machine operand")
         elif operand.kind is Kind.REGISTER_MASK and "(" not in operand.text:
             if registers.preserved(operand.text) is None:
-                yield Flaw(operand.text, "unknown-register-mask", f"unknown register mask '{operand.text}'")
+                yield unknown(operand.text, "unknown-register-mask", "register mask", registers.mask_names)
+
     needed = 2 if mi.has(INLINE_ASM) else len(mi.desc.operands)
-    explicit = [operand for operand in mi.operands if not operand.is_implicit]
+    explicit = [index for index, operand in enumerate(mi.operands) if not operand.is_implicit]
+    variadic = mi.has(mcid.VARIADIC)
     # A variadic opcode's last operand stands for the list, which implicit operands may fill.
-    if len(mi.operands) < needed or len(explicit) < needed - mi.has(mcid.VARIADIC):
+    if len(mi.operands) < needed or len(explicit) < needed - variadic:
         message = f"too few operands: {mi.opcode} takes {needed}, but has {len(explicit)}"
-        yield Flaw(mi.opcode, "operand-count", message)
+        yield outdated(Flaw(mi.opcode, "operand-count", message), older_form(mi, backend))
         return
-    for index, (operand, info) in enumerate(zip(explicit, mi.desc.operands, strict=False)):
-        if expected := _expected(operand, info):
-            yield Flaw(_token(operand), "operand-kind", f"operand {index} of {mi.opcode} must be {expected}")
+    surplus = [index for index in explicit[needed:] if mi.operands[index].kind not in _FREE_EXTRAS]
+    if surplus and not variadic:
+        message = f"too many operands: {mi.opcode} takes {needed}, but has {len(explicit)}"
+        yield outdated(operand_flaw(mi, surplus[0], "operand-count", message), older_form(mi, backend))
+        return
+    for place, (index, info) in enumerate(zip(explicit[: needed - variadic], mi.desc.operands, strict=False)):
+        if expected := _expected(mi, mi.operands[index], info):
+            yield operand_flaw(
+                mi, index, "operand-kind", f"operand {place} of {mi.opcode} must be {expected}"
+            )

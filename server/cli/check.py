@@ -26,7 +26,7 @@ def _json(diagnostic: Diagnostic) -> dict[str, object]:
 
 def run(arguments: Arguments) -> int:
     def check(file: Input) -> int:
-        found = [d for analysis in file.snapshot.functions() for d in problems(file.snapshot, analysis)]
+        found = [d for section in file.snapshot.document.sections for d in problems(file.snapshot, section)]
         if arguments.options[JSON]:
             print(json.dumps({"file": file.name, "diagnostics": list(map(_json, found))}))
         else:

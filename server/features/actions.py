@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from ...ir.document import Position, Section
+from ...ir.document import Position
 from ...ir.model import MachineFunction
 from ...ir.printer import print_function
+from ...ir.section import Section
 from ...ir.syntax import changed_span
 from ...ir.verifier.cfg import stranded_edges
 from ...passes.decisions import Verdict
@@ -40,7 +41,7 @@ class Action(NamedTuple):
 def actions(snapshot: Snapshot, first: int, last: int) -> list[Action]:
     """For the branches on these lines, or whose block's label or arm's label is."""
     analysis = snapshot.function_at(first)
-    if analysis is None:
+    if analysis is None or analysis.section.is_dump:
         return []
     start = snapshot.start_of(analysis)
     rows = range(first - start, last - start + 1)
@@ -65,7 +66,7 @@ def _labels(explanation: Explanation) -> set[int | None]:
 def conversion_action(explanation: Explanation) -> Action | None:
     """Convert this one branch: as LLVM would, or anyway where LLVM only declines."""
     forced = explanation.category in (Category.UNPROFITABLE, Category.MISSED)
-    if not forced and explanation.verdict is not Verdict.CONVERTED:
+    if explanation.analysis.section.is_dump or not (forced or explanation.verdict is Verdict.CONVERTED):
         return None
     analysis, branch, say = explanation.analysis, explanation.branch, explanation.speaker.phrase
     pass_ = next(pass_ for pass_ in analysis.passes if pass_.name == branch.pass_name)

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from ...ir.problem import Severity
+from ...ir.problem import Problem, Severity
+from ...ir.section import Section
 from ...passes.decisions import Verdict
 from ..analysis import FunctionAnalysis
 from ..explanation import Explanation, explanations
+from ..problems import section_problems
 from ..snapshot import Snapshot
 from ..wording.text import plain, printable
 from .ranges import Range, statement_range
@@ -34,17 +36,14 @@ class Diagnostic(NamedTuple):
     related: tuple[tuple[Range, str], ...] = ()
 
 
-def problems(snapshot: Snapshot, analysis: FunctionAnalysis) -> Iterator[Diagnostic]:
-    start = snapshot.start_of(analysis)
-    if analysis.inputs.target_error:
-        line = start + analysis.section.header.spans.get("name", range(1)).start
-        message = f"only the syntax is checked: {analysis.inputs.target_error}"
-        yield Diagnostic(
-            statement_range(snapshot.document, line), Severity.WARNING, "target-unknown", message
-        )
-    for problem in analysis.problems:
-        place = Range.on_line(start + problem.line, problem.start, problem.end)
-        yield Diagnostic(place, problem.severity, problem.code, printable(problem.message))
+def _diagnostic(problem: Problem, start: int) -> Diagnostic:
+    place = Range.on_line(start + problem.line, problem.start, problem.end)
+    return Diagnostic(place, problem.severity, problem.code, printable(problem.message))
+
+
+def problems(snapshot: Snapshot, section: Section) -> list[Diagnostic]:
+    start = snapshot.document.start_of(section)
+    return [_diagnostic(problem, start) for problem in section_problems(snapshot, section)]
 
 
 def _wanted(explanation: Explanation, level: Hints) -> bool:
@@ -73,5 +72,8 @@ def hints(snapshot: Snapshot, analysis: FunctionAnalysis, level: Hints) -> Itera
         yield Diagnostic(statement_range(document, e.line), Severity.HINT, code, message, places)
 
 
-def diagnostics(snapshot: Snapshot, analysis: FunctionAnalysis, level: Hints) -> list[Diagnostic]:
-    return [*problems(snapshot, analysis), *hints(snapshot, analysis, level)]
+def diagnostics(snapshot: Snapshot, section: Section, level: Hints) -> list[Diagnostic]:
+    found = problems(snapshot, section)
+    if section.is_function and not snapshot.function(section).inputs.in_other_dump:
+        found += hints(snapshot, snapshot.function(section), level)
+    return found

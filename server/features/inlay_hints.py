@@ -47,7 +47,7 @@ def inlay_hints(snapshot: Snapshot, first: int, last: int) -> list[InlayHint]:
 def _of_branches(snapshot: Snapshot, analysis: FunctionAnalysis, rows: range) -> Iterator[InlayHint]:
     document, start = snapshot.document, snapshot.start_of(analysis)
     predicates: dict[int, list[str]] = {}
-    for e in explanations(snapshot, analysis):
+    for e in () if analysis.inputs.in_other_dump else explanations(snapshot, analysis):
         if e.branch.line in rows:
             yield InlayHint(
                 statement_range(document, e.line).end, outcome_label(e), "outcome", plain(e.headline)

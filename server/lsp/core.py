@@ -124,13 +124,13 @@ class Server(LanguageServer):
     def _analysis(self, file: OpenFile) -> Iterator[None]:
         """Any change replaces this job, so what it publishes is never stale."""
         snapshot = file.snapshot
-        waiting = dict.fromkeys(snapshot.document.functions() if snapshot.document.is_mir else ())
+        waiting = dict.fromkeys(snapshot.document.sections if snapshot.document.is_mir else ())
         found: list[Diagnostic] = []
         while waiting:
             under_cursor = snapshot.document.section_at(file.cursor)
             section = under_cursor if under_cursor in waiting else next(iter(waiting))
             del waiting[section]
-            found += diagnostics(snapshot, snapshot.function(section), self.settings.hints)
+            found += diagnostics(snapshot, section, self.settings.hints)
             yield
         snapshot.instruments.report()
         converted = [to_lsp(diagnostic, file) for diagnostic in sorted(found)]

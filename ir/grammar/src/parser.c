@@ -15,14 +15,14 @@
 #endif
 
 #define LANGUAGE_VERSION 15
-#define STATE_COUNT 225
+#define STATE_COUNT 213
 #define LARGE_STATE_COUNT 2
-#define SYMBOL_COUNT 125
+#define SYMBOL_COUNT 128
 #define ALIAS_COUNT 2
 #define TOKEN_COUNT 73
 #define EXTERNAL_TOKEN_COUNT 0
 #define FIELD_COUNT 0
-#define MAX_ALIAS_SEQUENCE_LENGTH 9
+#define MAX_ALIAS_SEQUENCE_LENGTH 7
 #define MAX_RESERVED_WORD_SET_SIZE 0
 #define PRODUCTION_ID_COUNT 8
 #define SUPERTYPE_COUNT 0
@@ -119,41 +119,44 @@ enum ts_symbol_identifiers {
   sym_liveins = 89,
   sym_livein = 90,
   sym_instruction = 91,
-  sym_instruction_flag = 92,
-  sym_definitions = 93,
-  sym_bundle_end = 94,
-  sym_attachment = 95,
-  sym__operand = 96,
-  sym_flagged_operand = 97,
-  sym__plain_operand = 98,
-  sym_register_operand = 99,
-  sym_register_flag = 100,
-  sym_no_register = 101,
-  sym_address = 102,
-  sym_offset = 103,
-  sym_named_operand = 104,
-  sym__literal_value = 105,
-  sym_metadata = 106,
-  sym_memory_operand = 107,
-  sym_arguments = 108,
-  sym__token = 109,
-  aux_sym_source_file_repeat1 = 110,
-  aux_sym__marker_repeat1 = 111,
-  aux_sym_ir_module_repeat1 = 112,
-  aux_sym_body_repeat1 = 113,
-  aux_sym_block_label_repeat1 = 114,
-  aux_sym_block_attribute_repeat1 = 115,
-  aux_sym_successors_repeat1 = 116,
-  aux_sym_liveins_repeat1 = 117,
-  aux_sym_instruction_repeat1 = 118,
-  aux_sym_instruction_repeat2 = 119,
-  aux_sym_instruction_repeat3 = 120,
-  aux_sym_definitions_repeat1 = 121,
-  aux_sym_register_operand_repeat1 = 122,
-  aux_sym_register_operand_repeat2 = 123,
-  aux_sym_metadata_repeat1 = 124,
-  alias_sym_opcode = 125,
-  alias_sym_register_class = 126,
+  sym__operands = 92,
+  sym__attachments = 93,
+  sym_instruction_flag = 94,
+  sym_definitions = 95,
+  sym_bundle_end = 96,
+  sym_attachment = 97,
+  sym__operand = 98,
+  sym_flagged_operand = 99,
+  sym__plain_operand = 100,
+  sym_register_operand = 101,
+  sym_register_flag = 102,
+  sym_no_register = 103,
+  sym_address = 104,
+  sym_offset = 105,
+  sym_named_operand = 106,
+  sym__literal_value = 107,
+  sym_metadata = 108,
+  sym_memory_operand = 109,
+  sym_arguments = 110,
+  sym__token = 111,
+  aux_sym_source_file_repeat1 = 112,
+  aux_sym__marker_repeat1 = 113,
+  aux_sym_ir_module_repeat1 = 114,
+  aux_sym_body_repeat1 = 115,
+  aux_sym_block_label_repeat1 = 116,
+  aux_sym_block_attribute_repeat1 = 117,
+  aux_sym_successors_repeat1 = 118,
+  aux_sym_liveins_repeat1 = 119,
+  aux_sym_instruction_repeat1 = 120,
+  aux_sym_instruction_repeat2 = 121,
+  aux_sym__operands_repeat1 = 122,
+  aux_sym__attachments_repeat1 = 123,
+  aux_sym_definitions_repeat1 = 124,
+  aux_sym_register_operand_repeat1 = 125,
+  aux_sym_register_operand_repeat2 = 126,
+  aux_sym_metadata_repeat1 = 127,
+  alias_sym_opcode = 128,
+  alias_sym_register_class = 129,
 };
 
 static const char * const ts_symbol_names[] = {
@@ -249,6 +252,8 @@ static const char * const ts_symbol_names[] = {
   [sym_liveins] = "liveins",
   [sym_livein] = "livein",
   [sym_instruction] = "instruction",
+  [sym__operands] = "_operands",
+  [sym__attachments] = "_attachments",
   [sym_instruction_flag] = "instruction_flag",
   [sym_definitions] = "definitions",
   [sym_bundle_end] = "bundle_end",
@@ -277,7 +282,8 @@ static const char * const ts_symbol_names[] = {
   [aux_sym_liveins_repeat1] = "liveins_repeat1",
   [aux_sym_instruction_repeat1] = "instruction_repeat1",
   [aux_sym_instruction_repeat2] = "instruction_repeat2",
-  [aux_sym_instruction_repeat3] = "instruction_repeat3",
+  [aux_sym__operands_repeat1] = "_operands_repeat1",
+  [aux_sym__attachments_repeat1] = "_attachments_repeat1",
   [aux_sym_definitions_repeat1] = "definitions_repeat1",
   [aux_sym_register_operand_repeat1] = "register_operand_repeat1",
   [aux_sym_register_operand_repeat2] = "register_operand_repeat2",
@@ -379,6 +385,8 @@ static const TSSymbol ts_symbol_map[] = {
   [sym_liveins] = sym_liveins,
   [sym_livein] = sym_livein,
   [sym_instruction] = sym_instruction,
+  [sym__operands] = sym__operands,
+  [sym__attachments] = sym__attachments,
   [sym_instruction_flag] = sym_instruction_flag,
   [sym_definitions] = sym_definitions,
   [sym_bundle_end] = sym_bundle_end,
@@ -407,7 +415,8 @@ static const TSSymbol ts_symbol_map[] = {
   [aux_sym_liveins_repeat1] = aux_sym_liveins_repeat1,
   [aux_sym_instruction_repeat1] = aux_sym_instruction_repeat1,
   [aux_sym_instruction_repeat2] = aux_sym_instruction_repeat2,
-  [aux_sym_instruction_repeat3] = aux_sym_instruction_repeat3,
+  [aux_sym__operands_repeat1] = aux_sym__operands_repeat1,
+  [aux_sym__attachments_repeat1] = aux_sym__attachments_repeat1,
   [aux_sym_definitions_repeat1] = aux_sym_definitions_repeat1,
   [aux_sym_register_operand_repeat1] = aux_sym_register_operand_repeat1,
   [aux_sym_register_operand_repeat2] = aux_sym_register_operand_repeat2,
@@ -785,6 +794,14 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = true,
   },
+  [sym__operands] = {
+    .visible = false,
+    .named = true,
+  },
+  [sym__attachments] = {
+    .visible = false,
+    .named = true,
+  },
   [sym_instruction_flag] = {
     .visible = true,
     .named = true,
@@ -897,7 +914,11 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = false,
     .named = false,
   },
-  [aux_sym_instruction_repeat3] = {
+  [aux_sym__operands_repeat1] = {
+    .visible = false,
+    .named = false,
+  },
+  [aux_sym__attachments_repeat1] = {
     .visible = false,
     .named = false,
   },
@@ -981,18 +1002,18 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [21] = 21,
   [22] = 22,
   [23] = 23,
-  [24] = 24,
+  [24] = 21,
   [25] = 25,
   [26] = 26,
-  [27] = 27,
-  [28] = 24,
-  [29] = 29,
-  [30] = 29,
-  [31] = 24,
-  [32] = 29,
+  [27] = 19,
+  [28] = 21,
+  [29] = 19,
+  [30] = 30,
+  [31] = 12,
+  [32] = 32,
   [33] = 33,
-  [34] = 16,
-  [35] = 17,
+  [34] = 13,
+  [35] = 35,
   [36] = 36,
   [37] = 37,
   [38] = 38,
@@ -1000,8 +1021,8 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [40] = 40,
   [41] = 41,
   [42] = 42,
-  [43] = 43,
-  [44] = 42,
+  [43] = 42,
+  [44] = 44,
   [45] = 45,
   [46] = 46,
   [47] = 47,
@@ -1022,9 +1043,9 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [62] = 62,
   [63] = 63,
   [64] = 64,
-  [65] = 17,
-  [66] = 16,
-  [67] = 67,
+  [65] = 65,
+  [66] = 13,
+  [67] = 12,
   [68] = 68,
   [69] = 69,
   [70] = 70,
@@ -1061,7 +1082,7 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [101] = 101,
   [102] = 102,
   [103] = 103,
-  [104] = 104,
+  [104] = 47,
   [105] = 105,
   [106] = 106,
   [107] = 107,
@@ -1069,8 +1090,8 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [109] = 109,
   [110] = 110,
   [111] = 111,
-  [112] = 112,
-  [113] = 47,
+  [112] = 48,
+  [113] = 113,
   [114] = 114,
   [115] = 115,
   [116] = 116,
@@ -1078,11 +1099,11 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [118] = 118,
   [119] = 119,
   [120] = 120,
-  [121] = 49,
+  [121] = 56,
   [122] = 122,
   [123] = 123,
   [124] = 124,
-  [125] = 125,
+  [125] = 59,
   [126] = 126,
   [127] = 127,
   [128] = 128,
@@ -1092,8 +1113,8 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [132] = 132,
   [133] = 133,
   [134] = 134,
-  [135] = 50,
-  [136] = 58,
+  [135] = 135,
+  [136] = 136,
   [137] = 137,
   [138] = 138,
   [139] = 139,
@@ -1103,9 +1124,9 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [143] = 143,
   [144] = 144,
   [145] = 145,
-  [146] = 146,
+  [146] = 64,
   [147] = 147,
-  [148] = 63,
+  [148] = 148,
   [149] = 149,
   [150] = 150,
   [151] = 151,
@@ -1170,18 +1191,6 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [210] = 210,
   [211] = 211,
   [212] = 212,
-  [213] = 213,
-  [214] = 214,
-  [215] = 215,
-  [216] = 216,
-  [217] = 217,
-  [218] = 218,
-  [219] = 219,
-  [220] = 220,
-  [221] = 221,
-  [222] = 222,
-  [223] = 223,
-  [224] = 224,
 };
 
 static const TSCharacterRange sym_block_name_character_set_1[] = {
@@ -1194,62 +1203,62 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
   eof = lexer->eof(lexer);
   switch (state) {
     case 0:
-      if (eof) ADVANCE(150);
+      if (eof) ADVANCE(248);
       ADVANCE_MAP(
-        '\n', 152,
-        '!', 482,
+        '\n', 250,
+        '!', 589,
         '"', 5,
-        '#', 156,
-        '$', 136,
-        '%', 45,
+        '#', 254,
+        '$', 232,
+        '%', 59,
         '&', 11,
-        '(', 178,
-        ')', 180,
-        '+', 475,
-        ',', 179,
-        '-', 167,
-        '.', 25,
-        '/', 17,
-        '0', 504,
-        ':', 164,
-        ';', 176,
-        '<', 479,
-        '=', 383,
-        '>', 480,
+        '(', 276,
+        ')', 278,
+        '+', 582,
+        ',', 277,
+        '-', 265,
+        '.', 33,
+        '/', 16,
+        '0', 611,
+        ':', 262,
+        ';', 274,
+        '<', 586,
+        '=', 481,
+        '>', 587,
         '@', 12,
-        '_', 407,
-        '`', 37,
-        'b', 215,
-        'c', 260,
-        'd', 239,
-        'e', 201,
-        'h', 244,
-        'i', 294,
-        'k', 266,
-        'l', 267,
-        'm', 295,
-        'p', 224,
-        'r', 245,
-        's', 369,
-        't', 207,
-        'u', 303,
-        '{', 384,
-        '|', 481,
-        '}', 385,
+        '_', 514,
+        '`', 45,
+        'b', 313,
+        'c', 358,
+        'd', 337,
+        'e', 299,
+        'h', 342,
+        'i', 392,
+        'k', 364,
+        'l', 365,
+        'm', 393,
+        'p', 322,
+        'r', 343,
+        's', 467,
+        't', 305,
+        'u', 401,
+        '{', 482,
+        '|', 588,
+        '}', 483,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(0);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(505);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(691);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
       END_STATE();
     case 1:
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(153);
+          lookahead == ' ') ADVANCE(251);
       END_STATE();
     case 2:
       if (lookahead == '\n') ADVANCE(1);
@@ -1262,61 +1271,61 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 4:
       ADVANCE_MAP(
-        '!', 482,
+        '!', 589,
         '"', 5,
-        '$', 136,
-        '%', 74,
+        '$', 232,
+        '%', 102,
         '&', 11,
-        '(', 178,
-        ')', 180,
-        '+', 475,
-        ',', 179,
-        '-', 168,
-        '/', 17,
-        '0', 504,
-        ':', 163,
-        '<', 479,
-        '>', 480,
+        '(', 276,
+        ')', 278,
+        '+', 582,
+        ',', 277,
+        '-', 266,
+        '/', 16,
+        '0', 611,
+        ':', 261,
+        '<', 586,
+        '>', 587,
         '@', 12,
-        '`', 37,
-        '|', 481,
-        '}', 385,
+        '`', 45,
+        '|', 588,
+        '}', 483,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(4);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(505);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(612);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
     case 5:
-      if (lookahead == '"') ADVANCE(503);
+      if (lookahead == '"') ADVANCE(610);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(5);
       END_STATE();
     case 6:
-      if (lookahead == '"') ADVANCE(496);
+      if (lookahead == '"') ADVANCE(603);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(6);
       END_STATE();
     case 7:
-      if (lookahead == '"') ADVANCE(494);
+      if (lookahead == '"') ADVANCE(601);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(7);
       END_STATE();
     case 8:
-      if (lookahead == '"') ADVANCE(34);
+      if (lookahead == '"') ADVANCE(42);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(8);
       END_STATE();
     case 9:
-      if (lookahead == '"') ADVANCE(490);
+      if (lookahead == '"') ADVANCE(597);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(9);
       END_STATE();
     case 10:
-      if (lookahead == '"') ADVANCE(492);
+      if (lookahead == '"') ADVANCE(599);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(10);
       END_STATE();
@@ -1328,7 +1337,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(604);
       END_STATE();
     case 12:
       if (lookahead == '"') ADVANCE(7);
@@ -1338,13 +1347,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(495);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(602);
       END_STATE();
     case 13:
       if (lookahead == '"') ADVANCE(8);
-      if (lookahead == '>') ADVANCE(498);
+      if (lookahead == '>') ADVANCE(605);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(35);
+          lookahead != '\n') ADVANCE(43);
       END_STATE();
     case 14:
       if (lookahead == '"') ADVANCE(9);
@@ -1354,3141 +1363,3482 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(491);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(598);
       END_STATE();
     case 15:
       if (lookahead == '"') ADVANCE(10);
-      if (lookahead == '<') ADVANCE(48);
+      if (lookahead == '<') ADVANCE(62);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(493);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(600);
       END_STATE();
     case 16:
-      ADVANCE_MAP(
-        '$', 136,
-        '%', 137,
-        '/', 17,
-        '_', 406,
-        'd', 65,
-        'e', 41,
-        'i', 96,
-        'k', 81,
-        'r', 69,
-        'u', 98,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(16);
+      if (lookahead == '*') ADVANCE(18);
       END_STATE();
     case 17:
-      if (lookahead == '*') ADVANCE(19);
+      if (lookahead == '*') ADVANCE(17);
+      if (lookahead == '/') ADVANCE(275);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(18);
       END_STATE();
     case 18:
-      if (lookahead == '*') ADVANCE(18);
-      if (lookahead == '/') ADVANCE(177);
+      if (lookahead == '*') ADVANCE(17);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(19);
+          lookahead != '\n') ADVANCE(18);
       END_STATE();
     case 19:
-      if (lookahead == '*') ADVANCE(18);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(19);
+      if (lookahead == '-') ADVANCE(252);
       END_STATE();
     case 20:
-      if (lookahead == '-') ADVANCE(154);
+      if (lookahead == '-') ADVANCE(118);
       END_STATE();
     case 21:
-      if (lookahead == '-') ADVANCE(111);
+      if (lookahead == '-') ADVANCE(184);
       END_STATE();
     case 22:
-      if (lookahead == '-') ADVANCE(47);
+      if (lookahead == '-') ADVANCE(61);
       if (lookahead == '.') ADVANCE(14);
       END_STATE();
     case 23:
-      if (lookahead == '-') ADVANCE(117);
+      if (lookahead == '-') ADVANCE(197);
       END_STATE();
     case 24:
-      if (lookahead == '-') ADVANCE(55);
+      if (lookahead == '-') ADVANCE(74);
       END_STATE();
     case 25:
-      if (lookahead == '.') ADVANCE(26);
+      if (lookahead == '-') ADVANCE(112);
+      END_STATE();
+    case 26:
+      if (lookahead == '-') ADVANCE(148);
+      END_STATE();
+    case 27:
+      if (lookahead == '-') ADVANCE(56);
+      END_STATE();
+    case 28:
+      if (lookahead == '-') ADVANCE(142);
+      END_STATE();
+    case 29:
+      if (lookahead == '-') ADVANCE(191);
+      END_STATE();
+    case 30:
+      if (lookahead == '-') ADVANCE(192);
+      END_STATE();
+    case 31:
+      if (lookahead == '-') ADVANCE(193);
+      END_STATE();
+    case 32:
+      if (lookahead == '-') ADVANCE(119);
+      END_STATE();
+    case 33:
+      if (lookahead == '.') ADVANCE(34);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(474);
-      END_STATE();
-    case 26:
-      if (lookahead == '.') ADVANCE(155);
-      END_STATE();
-    case 27:
-      if (lookahead == '.') ADVANCE(15);
-      END_STATE();
-    case 28:
-      if (lookahead == '.') ADVANCE(129);
-      END_STATE();
-    case 29:
-      if (lookahead == '/') ADVANCE(17);
-      if (lookahead == '_') ADVANCE(407);
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(29);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 30:
-      if (lookahead == '/') ADVANCE(17);
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(30);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 31:
-      if (lookahead == '0') ADVANCE(118);
-      if (lookahead == 'm') ADVANCE(52);
-      END_STATE();
-    case 32:
-      if (lookahead == ':') ADVANCE(186);
-      END_STATE();
-    case 33:
-      if (lookahead == '>') ADVANCE(499);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(33);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(581);
       END_STATE();
     case 34:
-      if (lookahead == '>') ADVANCE(498);
+      if (lookahead == '.') ADVANCE(253);
       END_STATE();
     case 35:
-      if (lookahead == '>') ADVANCE(498);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '"') ADVANCE(35);
+      if (lookahead == '.') ADVANCE(15);
       END_STATE();
     case 36:
-      if (lookahead == '>') ADVANCE(492);
+      if (lookahead == '.') ADVANCE(225);
       END_STATE();
     case 37:
-      if (lookahead == '`') ADVANCE(502);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(37);
+      if (lookahead == '/') ADVANCE(16);
+      if (lookahead == '_') ADVANCE(514);
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(37);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
     case 38:
-      if (lookahead == 'a') ADVANCE(53);
+      if (lookahead == '/') ADVANCE(16);
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(38);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 39:
-      if (lookahead == 'a') ADVANCE(97);
+      if (lookahead == '0') ADVANCE(210);
+      if (lookahead == 'm') ADVANCE(70);
       END_STATE();
     case 40:
-      if (lookahead == 'a') ADVANCE(60);
+      if (lookahead == ':') ADVANCE(284);
       END_STATE();
     case 41:
-      if (lookahead == 'a') ADVANCE(108);
+      if (lookahead == '>') ADVANCE(606);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(41);
       END_STATE();
     case 42:
-      if (lookahead == 'a') ADVANCE(57);
-      if (lookahead == 'b') ADVANCE(116);
-      if (lookahead == 'f') ADVANCE(414);
+      if (lookahead == '>') ADVANCE(605);
       END_STATE();
     case 43:
-      if (lookahead == 'a') ADVANCE(86);
+      if (lookahead == '>') ADVANCE(605);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '"') ADVANCE(43);
       END_STATE();
     case 44:
-      if (lookahead == 'a') ADVANCE(50);
+      if (lookahead == '>') ADVANCE(599);
       END_STATE();
     case 45:
-      if (lookahead == 'b') ADVANCE(448);
-      if (lookahead == 'c') ADVANCE(462);
-      if (lookahead == 'f') ADVANCE(457);
-      if (lookahead == 'j') ADVANCE(471);
-      if (lookahead == 's') ADVANCE(467);
+      if (lookahead == '`') ADVANCE(609);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(45);
+      END_STATE();
+    case 46:
+      if (lookahead == 'a') ADVANCE(73);
+      if (lookahead == 'b') ADVANCE(207);
+      if (lookahead == 'f') ADVANCE(521);
+      END_STATE();
+    case 47:
+      if (lookahead == 'a') ADVANCE(502);
+      END_STATE();
+    case 48:
+      if (lookahead == 'a') ADVANCE(71);
+      END_STATE();
+    case 49:
+      if (lookahead == 'a') ADVANCE(82);
+      END_STATE();
+    case 50:
+      if (lookahead == 'a') ADVANCE(168);
+      END_STATE();
+    case 51:
+      if (lookahead == 'a') ADVANCE(141);
+      END_STATE();
+    case 52:
+      if (lookahead == 'a') ADVANCE(177);
+      END_STATE();
+    case 53:
+      if (lookahead == 'a') ADVANCE(176);
+      END_STATE();
+    case 54:
+      if (lookahead == 'a') ADVANCE(124);
+      END_STATE();
+    case 55:
+      if (lookahead == 'a') ADVANCE(64);
+      END_STATE();
+    case 56:
+      if (lookahead == 'a') ADVANCE(133);
+      END_STATE();
+    case 57:
+      if (lookahead == 'a') ADVANCE(202);
+      END_STATE();
+    case 58:
+      if (lookahead == 'a') ADVANCE(203);
+      END_STATE();
+    case 59:
+      if (lookahead == 'b') ADVANCE(555);
+      if (lookahead == 'c') ADVANCE(569);
+      if (lookahead == 'f') ADVANCE(564);
+      if (lookahead == 'j') ADVANCE(578);
+      if (lookahead == 's') ADVANCE(574);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
-      END_STATE();
-    case 46:
-      if (lookahead == 'b') ADVANCE(101);
-      END_STATE();
-    case 47:
-      if (lookahead == 'b') ADVANCE(88);
-      END_STATE();
-    case 48:
-      if (lookahead == 'b') ADVANCE(40);
-      END_STATE();
-    case 49:
-      if (lookahead == 'b') ADVANCE(51);
-      END_STATE();
-    case 50:
-      if (lookahead == 'b') ADVANCE(92);
-      END_STATE();
-    case 51:
-      if (lookahead == 'b') ADVANCE(72);
-      END_STATE();
-    case 52:
-      if (lookahead == 'c') ADVANCE(110);
-      END_STATE();
-    case 53:
-      if (lookahead == 'c') ADVANCE(83);
-      END_STATE();
-    case 54:
-      if (lookahead == 'c') ADVANCE(82);
-      END_STATE();
-    case 55:
-      if (lookahead == 'c') ADVANCE(89);
-      END_STATE();
-    case 56:
-      if (lookahead == 'c') ADVANCE(84);
-      END_STATE();
-    case 57:
-      if (lookahead == 'd') ADVANCE(417);
-      END_STATE();
-    case 58:
-      if (lookahead == 'd') ADVANCE(420);
-      END_STATE();
-    case 59:
-      if (lookahead == 'd') ADVANCE(21);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
     case 60:
-      if (lookahead == 'd') ADVANCE(107);
+      if (lookahead == 'b') ADVANCE(157);
       END_STATE();
     case 61:
-      if (lookahead == 'd') ADVANCE(68);
+      if (lookahead == 'b') ADVANCE(129);
       END_STATE();
     case 62:
-      if (lookahead == 'd') ADVANCE(70);
+      if (lookahead == 'b') ADVANCE(49);
       END_STATE();
     case 63:
-      if (lookahead == 'e') ADVANCE(59);
+      if (lookahead == 'b') ADVANCE(65);
       END_STATE();
     case 64:
-      if (lookahead == 'e') ADVANCE(77);
+      if (lookahead == 'b') ADVANCE(134);
       END_STATE();
     case 65:
-      if (lookahead == 'e') ADVANCE(42);
+      if (lookahead == 'b') ADVANCE(99);
       END_STATE();
     case 66:
-      if (lookahead == 'e') ADVANCE(432);
+      if (lookahead == 'b') ADVANCE(101);
       END_STATE();
     case 67:
-      if (lookahead == 'e') ADVANCE(435);
+      if (lookahead == 'b') ADVANCE(163);
       END_STATE();
     case 68:
-      if (lookahead == 'e') ADVANCE(75);
+      if (lookahead == 'b') ADVANCE(164);
       END_STATE();
     case 69:
-      if (lookahead == 'e') ADVANCE(99);
+      if (lookahead == 'b') ADVANCE(165);
       END_STATE();
     case 70:
-      if (lookahead == 'e') ADVANCE(76);
+      if (lookahead == 'c') ADVANCE(183);
       END_STATE();
     case 71:
-      if (lookahead == 'e') ADVANCE(109);
+      if (lookahead == 'c') ADVANCE(120);
       END_STATE();
     case 72:
-      if (lookahead == 'e') ADVANCE(106);
+      if (lookahead == 'c') ADVANCE(188);
+      if (lookahead == 'o') ADVANCE(186);
+      if (lookahead == 'r') ADVANCE(94);
       END_STATE();
     case 73:
-      if (lookahead == 'e') ADVANCE(58);
+      if (lookahead == 'c') ADVANCE(198);
+      if (lookahead == 'd') ADVANCE(524);
       END_STATE();
     case 74:
-      if (lookahead == 'f') ADVANCE(79);
-      if (lookahead == 'i') ADVANCE(105);
-      if (lookahead == 's') ADVANCE(113);
+      if (lookahead == 'c') ADVANCE(131);
       END_STATE();
     case 75:
-      if (lookahead == 'f') ADVANCE(423);
+      if (lookahead == 'c') ADVANCE(116);
       END_STATE();
     case 76:
-      if (lookahead == 'f') ADVANCE(411);
+      if (lookahead == 'c') ADVANCE(28);
       END_STATE();
     case 77:
-      if (lookahead == 'f') ADVANCE(36);
+      if (lookahead == 'c') ADVANCE(121);
       END_STATE();
     case 78:
-      if (lookahead == 'g') ADVANCE(23);
+      if (lookahead == 'c') ADVANCE(201);
       END_STATE();
     case 79:
-      if (lookahead == 'i') ADVANCE(119);
+      if (lookahead == 'c') ADVANCE(58);
       END_STATE();
     case 80:
-      if (lookahead == 'i') ADVANCE(54);
+      if (lookahead == 'd') ADVANCE(527);
       END_STATE();
     case 81:
-      if (lookahead == 'i') ADVANCE(91);
+      if (lookahead == 'd') ADVANCE(21);
       END_STATE();
     case 82:
-      if (lookahead == 'i') ADVANCE(114);
+      if (lookahead == 'd') ADVANCE(175);
       END_STATE();
     case 83:
-      if (lookahead == 'k') ADVANCE(28);
+      if (lookahead == 'd') ADVANCE(93);
       END_STATE();
     case 84:
-      if (lookahead == 'k') ADVANCE(27);
+      if (lookahead == 'd') ADVANCE(97);
       END_STATE();
     case 85:
-      if (lookahead == 'l') ADVANCE(3);
+      if (lookahead == 'e') ADVANCE(81);
       END_STATE();
     case 86:
-      if (lookahead == 'l') ADVANCE(426);
+      if (lookahead == 'e') ADVANCE(105);
       END_STATE();
     case 87:
-      if (lookahead == 'l') ADVANCE(121);
+      if (lookahead == 'e') ADVANCE(46);
       END_STATE();
     case 88:
-      if (lookahead == 'l') ADVANCE(103);
+      if (lookahead == 'e') ADVANCE(505);
       END_STATE();
     case 89:
-      if (lookahead == 'l') ADVANCE(102);
+      if (lookahead == 'e') ADVANCE(539);
       END_STATE();
     case 90:
-      if (lookahead == 'l') ADVANCE(80);
+      if (lookahead == 'e') ADVANCE(542);
       END_STATE();
     case 91:
-      if (lookahead == 'l') ADVANCE(93);
+      if (lookahead == 'e') ADVANCE(152);
       END_STATE();
     case 92:
-      if (lookahead == 'l') ADVANCE(67);
+      if (lookahead == 'e') ADVANCE(78);
       END_STATE();
     case 93:
-      if (lookahead == 'l') ADVANCE(73);
+      if (lookahead == 'e') ADVANCE(103);
       END_STATE();
     case 94:
-      if (lookahead == 'm') ADVANCE(52);
+      if (lookahead == 'e') ADVANCE(25);
       END_STATE();
     case 95:
-      if (lookahead == 'm') ADVANCE(46);
+      if (lookahead == 'e') ADVANCE(50);
       END_STATE();
     case 96:
-      if (lookahead == 'm') ADVANCE(104);
-      if (lookahead == 'n') ADVANCE(115);
+      if (lookahead == 'e') ADVANCE(80);
       END_STATE();
     case 97:
-      if (lookahead == 'm') ADVANCE(44);
+      if (lookahead == 'e') ADVANCE(104);
       END_STATE();
     case 98:
-      if (lookahead == 'n') ADVANCE(61);
+      if (lookahead == 'e') ADVANCE(181);
       END_STATE();
     case 99:
-      if (lookahead == 'n') ADVANCE(39);
+      if (lookahead == 'e') ADVANCE(172);
       END_STATE();
     case 100:
-      if (lookahead == 'n') ADVANCE(43);
+      if (lookahead == 'e') ADVANCE(173);
       END_STATE();
     case 101:
-      if (lookahead == 'o') ADVANCE(85);
+      if (lookahead == 'e') ADVANCE(174);
       END_STATE();
     case 102:
-      if (lookahead == 'o') ADVANCE(49);
+      if (lookahead == 'f') ADVANCE(109);
+      if (lookahead == 'i') ADVANCE(171);
+      if (lookahead == 's') ADVANCE(195);
       END_STATE();
     case 103:
-      if (lookahead == 'o') ADVANCE(56);
+      if (lookahead == 'f') ADVANCE(530);
       END_STATE();
     case 104:
-      if (lookahead == 'p') ADVANCE(90);
+      if (lookahead == 'f') ADVANCE(518);
       END_STATE();
     case 105:
-      if (lookahead == 'r') ADVANCE(22);
+      if (lookahead == 'f') ADVANCE(44);
       END_STATE();
     case 106:
-      if (lookahead == 'r') ADVANCE(429);
+      if (lookahead == 'f') ADVANCE(110);
       END_STATE();
     case 107:
-      if (lookahead == 'r') ADVANCE(64);
+      if (lookahead == 'g') ADVANCE(20);
       END_STATE();
     case 108:
-      if (lookahead == 'r') ADVANCE(87);
+      if (lookahead == 'i') ADVANCE(209);
       END_STATE();
     case 109:
-      if (lookahead == 'r') ADVANCE(100);
+      if (lookahead == 'i') ADVANCE(211);
       END_STATE();
     case 110:
-      if (lookahead == 's') ADVANCE(120);
+      if (lookahead == 'i') ADVANCE(23);
       END_STATE();
     case 111:
-      if (lookahead == 's') ADVANCE(113);
+      if (lookahead == 'i') ADVANCE(132);
       END_STATE();
     case 112:
-      if (lookahead == 's') ADVANCE(66);
+      if (lookahead == 'i') ADVANCE(150);
       END_STATE();
     case 113:
-      if (lookahead == 't') ADVANCE(38);
+      if (lookahead == 'i') ADVANCE(75);
       END_STATE();
     case 114:
-      if (lookahead == 't') ADVANCE(410);
+      if (lookahead == 'i') ADVANCE(167);
       END_STATE();
     case 115:
-      if (lookahead == 't') ADVANCE(71);
+      if (lookahead == 'i') ADVANCE(159);
       END_STATE();
     case 116:
-      if (lookahead == 'u') ADVANCE(78);
+      if (lookahead == 'i') ADVANCE(196);
       END_STATE();
     case 117:
-      if (lookahead == 'u') ADVANCE(112);
+      if (lookahead == 'i') ADVANCE(161);
       END_STATE();
     case 118:
-      if (lookahead == 'x') ADVANCE(132);
+      if (lookahead == 'i') ADVANCE(154);
+      if (lookahead == 'l') ADVANCE(160);
+      if (lookahead == 'u') ADVANCE(189);
       END_STATE();
     case 119:
-      if (lookahead == 'x') ADVANCE(63);
+      if (lookahead == 'i') ADVANCE(156);
       END_STATE();
     case 120:
-      if (lookahead == 'y') ADVANCE(95);
+      if (lookahead == 'k') ADVANCE(36);
       END_STATE();
     case 121:
-      if (lookahead == 'y') ADVANCE(24);
+      if (lookahead == 'k') ADVANCE(35);
       END_STATE();
     case 122:
-      if (lookahead == '{') ADVANCE(478);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(500);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(501);
+      if (lookahead == 'k') ADVANCE(100);
       END_STATE();
     case 123:
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(126);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(510);
+      if (lookahead == 'l') ADVANCE(3);
       END_STATE();
     case 124:
-      if (lookahead == 'H' ||
-          ('K' <= lookahead && lookahead <= 'M') ||
-          lookahead == 'R') ADVANCE(134);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(508);
+      if (lookahead == 'l') ADVANCE(533);
       END_STATE();
     case 125:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
+      if (lookahead == 'l') ADVANCE(490);
       END_STATE();
     case 126:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(510);
+      if (lookahead == 'l') ADVANCE(493);
       END_STATE();
     case 127:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(483);
+      if (lookahead == 'l') ADVANCE(508);
       END_STATE();
     case 128:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(487);
+      if (lookahead == 'l') ADVANCE(214);
       END_STATE();
     case 129:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(485);
+      if (lookahead == 'l') ADVANCE(166);
       END_STATE();
     case 130:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(488);
+      if (lookahead == 'l') ADVANCE(113);
       END_STATE();
     case 131:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(507);
+      if (lookahead == 'l') ADVANCE(158);
       END_STATE();
     case 132:
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(33);
+      if (lookahead == 'l') ADVANCE(135);
       END_STATE();
     case 133:
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(508);
+      if (lookahead == 'l') ADVANCE(136);
       END_STATE();
     case 134:
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(511);
+      if (lookahead == 'l') ADVANCE(90);
       END_STATE();
     case 135:
+      if (lookahead == 'l') ADVANCE(96);
+      END_STATE();
+    case 136:
+      if (lookahead == 'l') ADVANCE(162);
+      END_STATE();
+    case 137:
+      if (lookahead == 'm') ADVANCE(70);
+      END_STATE();
+    case 138:
+      if (lookahead == 'm') ADVANCE(60);
+      END_STATE();
+    case 139:
+      if (lookahead == 'm') ADVANCE(169);
+      if (lookahead == 'n') ADVANCE(200);
+      END_STATE();
+    case 140:
+      if (lookahead == 'm') ADVANCE(178);
+      END_STATE();
+    case 141:
+      if (lookahead == 'm') ADVANCE(55);
+      END_STATE();
+    case 142:
+      if (lookahead == 'm') ADVANCE(53);
+      END_STATE();
+    case 143:
+      if (lookahead == 'm') ADVANCE(66);
+      END_STATE();
+    case 144:
+      if (lookahead == 'm') ADVANCE(67);
+      END_STATE();
+    case 145:
+      if (lookahead == 'm') ADVANCE(68);
+      END_STATE();
+    case 146:
+      if (lookahead == 'm') ADVANCE(69);
+      END_STATE();
+    case 147:
+      if (lookahead == 'n') ADVANCE(484);
+      END_STATE();
+    case 148:
+      if (lookahead == 'n') ADVANCE(208);
+      END_STATE();
+    case 149:
+      if (lookahead == 'n') ADVANCE(83);
+      END_STATE();
+    case 150:
+      if (lookahead == 'n') ADVANCE(187);
+      END_STATE();
+    case 151:
+      if (lookahead == 'n') ADVANCE(185);
+      END_STATE();
+    case 152:
+      if (lookahead == 'n') ADVANCE(51);
+      END_STATE();
+    case 153:
+      if (lookahead == 'n') ADVANCE(54);
+      END_STATE();
+    case 154:
+      if (lookahead == 'n') ADVANCE(190);
+      END_STATE();
+    case 155:
+      if (lookahead == 'n') ADVANCE(31);
+      END_STATE();
+    case 156:
+      if (lookahead == 'n') ADVANCE(194);
+      END_STATE();
+    case 157:
+      if (lookahead == 'o') ADVANCE(123);
+      END_STATE();
+    case 158:
+      if (lookahead == 'o') ADVANCE(63);
+      END_STATE();
+    case 159:
+      if (lookahead == 'o') ADVANCE(155);
+      END_STATE();
+    case 160:
+      if (lookahead == 'o') ADVANCE(79);
+      END_STATE();
+    case 161:
+      if (lookahead == 'o') ADVANCE(147);
+      END_STATE();
+    case 162:
+      if (lookahead == 'o') ADVANCE(76);
+      END_STATE();
+    case 163:
+      if (lookahead == 'o') ADVANCE(125);
+      END_STATE();
+    case 164:
+      if (lookahead == 'o') ADVANCE(126);
+      END_STATE();
+    case 165:
+      if (lookahead == 'o') ADVANCE(127);
+      END_STATE();
+    case 166:
+      if (lookahead == 'o') ADVANCE(77);
+      END_STATE();
+    case 167:
+      if (lookahead == 'o') ADVANCE(151);
+      END_STATE();
+    case 168:
+      if (lookahead == 'p') ADVANCE(27);
+      END_STATE();
+    case 169:
+      if (lookahead == 'p') ADVANCE(130);
+      END_STATE();
+    case 170:
+      if (lookahead == 'p') ADVANCE(88);
+      END_STATE();
+    case 171:
+      if (lookahead == 'r') ADVANCE(22);
+      END_STATE();
+    case 172:
+      if (lookahead == 'r') ADVANCE(536);
+      END_STATE();
+    case 173:
+      if (lookahead == 'r') ADVANCE(496);
+      END_STATE();
+    case 174:
+      if (lookahead == 'r') ADVANCE(487);
+      END_STATE();
+    case 175:
+      if (lookahead == 'r') ADVANCE(86);
+      END_STATE();
+    case 176:
+      if (lookahead == 'r') ADVANCE(122);
+      END_STATE();
+    case 177:
+      if (lookahead == 'r') ADVANCE(128);
+      END_STATE();
+    case 178:
+      if (lookahead == 'r') ADVANCE(47);
+      END_STATE();
+    case 179:
+      if (lookahead == 'r') ADVANCE(29);
+      END_STATE();
+    case 180:
+      if (lookahead == 'r') ADVANCE(26);
+      END_STATE();
+    case 181:
+      if (lookahead == 'r') ADVANCE(153);
+      END_STATE();
+    case 182:
+      if (lookahead == 'r') ADVANCE(30);
+      END_STATE();
+    case 183:
+      if (lookahead == 's') ADVANCE(212);
+      END_STATE();
+    case 184:
+      if (lookahead == 's') ADVANCE(195);
+      END_STATE();
+    case 185:
+      if (lookahead == 's') ADVANCE(499);
+      END_STATE();
+    case 186:
+      if (lookahead == 's') ADVANCE(206);
+      END_STATE();
+    case 187:
+      if (lookahead == 's') ADVANCE(199);
+      END_STATE();
+    case 188:
+      if (lookahead == 's') ADVANCE(92);
+      END_STATE();
+    case 189:
+      if (lookahead == 's') ADVANCE(89);
+      END_STATE();
+    case 190:
+      if (lookahead == 's') ADVANCE(204);
+      END_STATE();
+    case 191:
+      if (lookahead == 's') ADVANCE(215);
+      END_STATE();
+    case 192:
+      if (lookahead == 's') ADVANCE(216);
+      END_STATE();
+    case 193:
+      if (lookahead == 's') ADVANCE(217);
+      END_STATE();
+    case 194:
+      if (lookahead == 's') ADVANCE(205);
+      END_STATE();
+    case 195:
+      if (lookahead == 't') ADVANCE(48);
+      END_STATE();
+    case 196:
+      if (lookahead == 't') ADVANCE(517);
+      END_STATE();
+    case 197:
+      if (lookahead == 't') ADVANCE(213);
+      END_STATE();
+    case 198:
+      if (lookahead == 't') ADVANCE(108);
+      END_STATE();
+    case 199:
+      if (lookahead == 't') ADVANCE(179);
+      END_STATE();
+    case 200:
+      if (lookahead == 't') ADVANCE(98);
+      END_STATE();
+    case 201:
+      if (lookahead == 't') ADVANCE(114);
+      END_STATE();
+    case 202:
+      if (lookahead == 't') ADVANCE(115);
+      END_STATE();
+    case 203:
+      if (lookahead == 't') ADVANCE(117);
+      END_STATE();
+    case 204:
+      if (lookahead == 't') ADVANCE(180);
+      END_STATE();
+    case 205:
+      if (lookahead == 't') ADVANCE(182);
+      END_STATE();
+    case 206:
+      if (lookahead == 't') ADVANCE(32);
+      END_STATE();
+    case 207:
+      if (lookahead == 'u') ADVANCE(107);
+      END_STATE();
+    case 208:
+      if (lookahead == 'u') ADVANCE(143);
+      END_STATE();
+    case 209:
+      if (lookahead == 'v') ADVANCE(57);
+      END_STATE();
+    case 210:
+      if (lookahead == 'x') ADVANCE(228);
+      END_STATE();
+    case 211:
+      if (lookahead == 'x') ADVANCE(85);
+      END_STATE();
+    case 212:
+      if (lookahead == 'y') ADVANCE(138);
+      END_STATE();
+    case 213:
+      if (lookahead == 'y') ADVANCE(170);
+      END_STATE();
+    case 214:
+      if (lookahead == 'y') ADVANCE(24);
+      END_STATE();
+    case 215:
+      if (lookahead == 'y') ADVANCE(144);
+      END_STATE();
+    case 216:
+      if (lookahead == 'y') ADVANCE(145);
+      END_STATE();
+    case 217:
+      if (lookahead == 'y') ADVANCE(146);
+      END_STATE();
+    case 218:
+      if (lookahead == '{') ADVANCE(585);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(607);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(608);
+      END_STATE();
+    case 219:
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(222);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+      END_STATE();
+    case 220:
+      if (lookahead == 'H' ||
+          ('K' <= lookahead && lookahead <= 'M') ||
+          lookahead == 'R') ADVANCE(230);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(615);
+      END_STATE();
+    case 221:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      END_STATE();
+    case 222:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+      END_STATE();
+    case 223:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(590);
+      END_STATE();
+    case 224:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(594);
+      END_STATE();
+    case 225:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(592);
+      END_STATE();
+    case 226:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(595);
+      END_STATE();
+    case 227:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(614);
+      END_STATE();
+    case 228:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(41);
+      END_STATE();
+    case 229:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(615);
+      END_STATE();
+    case 230:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(618);
+      END_STATE();
+    case 231:
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(489);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(596);
       END_STATE();
-    case 136:
+    case 232:
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(438);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(545);
       END_STATE();
-    case 137:
+    case 233:
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 138:
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(484);
+    case 234:
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(591);
       END_STATE();
-    case 139:
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(486);
+    case 235:
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(593);
       END_STATE();
-    case 140:
-      if (eof) ADVANCE(150);
+    case 236:
+      if (eof) ADVANCE(248);
       ADVANCE_MAP(
-        '\n', 152,
-        '!', 122,
-        '#', 156,
-        '$', 136,
-        '%', 45,
+        '\n', 250,
+        '!', 218,
+        '#', 254,
+        '$', 232,
+        '%', 59,
         '&', 11,
-        '(', 178,
-        ',', 179,
-        '-', 131,
-        '/', 17,
-        '0', 506,
-        ':', 32,
-        ';', 176,
-        '<', 31,
-        '=', 383,
+        '(', 276,
+        ',', 277,
+        '-', 227,
+        '/', 16,
+        '0', 613,
+        ':', 40,
+        ';', 274,
+        '<', 39,
+        '=', 481,
         '@', 12,
-        '_', 407,
-        'd', 567,
-        'e', 525,
-        'i', 610,
-        'k', 584,
-        'r', 566,
-        'u', 619,
-        '{', 384,
+        '_', 514,
+        'd', 674,
+        'e', 632,
+        'i', 717,
+        'k', 691,
+        'r', 673,
+        'u', 726,
+        '{', 482,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(140);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(507);
+          lookahead == 0xfeff) SKIP(236);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(614);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 141:
-      if (eof) ADVANCE(150);
+    case 237:
+      if (eof) ADVANCE(248);
       ADVANCE_MAP(
-        '\n', 152,
-        '!', 122,
-        '#', 156,
-        '$', 136,
-        '%', 45,
+        '\n', 250,
+        '!', 218,
+        '#', 254,
+        '$', 232,
+        '%', 59,
         '&', 11,
-        '-', 131,
-        '/', 17,
-        '0', 506,
-        ':', 32,
-        ';', 176,
-        '<', 31,
+        ',', 277,
+        '-', 227,
+        '/', 16,
+        '0', 613,
+        ':', 261,
+        ';', 274,
+        '<', 39,
         '@', 12,
-        '_', 407,
-        'c', 260,
-        'd', 239,
-        'e', 201,
-        'h', 244,
-        'i', 294,
-        'k', 266,
-        'm', 295,
-        'p', 224,
-        'r', 245,
-        't', 207,
-        'u', 303,
-        '{', 384,
-        '|', 162,
+        '_', 514,
+        'd', 674,
+        'e', 632,
+        'i', 717,
+        'k', 691,
+        'r', 673,
+        't', 638,
+        'u', 726,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(141);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(507);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(691);
-      END_STATE();
-    case 142:
-      if (eof) ADVANCE(150);
-      ADVANCE_MAP(
-        '\n', 152,
-        '!', 122,
-        '#', 156,
-        '$', 136,
-        '%', 45,
-        '&', 11,
-        '-', 131,
-        '/', 17,
-        '0', 506,
-        ':', 32,
-        ';', 176,
-        '<', 31,
-        '@', 12,
-        '_', 407,
-        'c', 578,
-        'd', 559,
-        'e', 525,
-        'h', 565,
-        'i', 610,
-        'k', 584,
-        'm', 611,
-        'p', 546,
-        'r', 566,
-        't', 531,
-        'u', 619,
-        '{', 384,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(142);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(507);
+          lookahead == 0xfeff) SKIP(237);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(614);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 143:
-      if (eof) ADVANCE(150);
+    case 238:
+      if (eof) ADVANCE(248);
       ADVANCE_MAP(
-        '\n', 152,
-        '#', 156,
-        '$', 136,
-        '%', 137,
-        '+', 475,
-        ',', 179,
-        '-', 165,
-        '/', 17,
-        ':', 32,
-        ';', 176,
-        '_', 407,
-        'b', 216,
-        'd', 246,
-        'e', 201,
-        'i', 294,
-        'k', 266,
-        'l', 267,
-        'r', 245,
-        's', 369,
-        'u', 303,
-        '{', 384,
-        '}', 385,
+        '\n', 250,
+        '!', 218,
+        '#', 254,
+        '$', 232,
+        '%', 59,
+        '&', 11,
+        '-', 227,
+        '/', 16,
+        '0', 613,
+        ':', 40,
+        ';', 274,
+        '<', 39,
+        '@', 12,
+        '_', 514,
+        'c', 358,
+        'd', 337,
+        'e', 299,
+        'h', 342,
+        'i', 392,
+        'k', 364,
+        'm', 393,
+        'p', 322,
+        'r', 343,
+        't', 305,
+        'u', 401,
+        '{', 482,
+        '|', 260,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(143);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(691);
+          lookahead == 0xfeff) SKIP(238);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(614);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
       END_STATE();
-    case 144:
-      if (eof) ADVANCE(150);
+    case 239:
+      if (eof) ADVANCE(248);
       ADVANCE_MAP(
-        '\n', 152,
-        '#', 156,
-        '$', 136,
-        '%', 137,
-        ',', 179,
-        '/', 17,
-        ':', 163,
-        ';', 176,
-        '_', 407,
-        'd', 246,
-        'e', 201,
-        'i', 294,
-        'k', 266,
-        'l', 267,
-        'r', 245,
-        's', 369,
-        'u', 303,
-        '}', 385,
+        '\n', 250,
+        '!', 218,
+        '#', 254,
+        '$', 232,
+        '%', 59,
+        '&', 11,
+        '-', 227,
+        '/', 16,
+        '0', 613,
+        ':', 40,
+        ';', 274,
+        '<', 39,
+        '@', 12,
+        '_', 514,
+        'c', 685,
+        'd', 666,
+        'e', 632,
+        'h', 672,
+        'i', 717,
+        'k', 691,
+        'm', 718,
+        'p', 653,
+        'r', 673,
+        't', 638,
+        'u', 726,
+        '{', 482,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(144);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(691);
+          lookahead == 0xfeff) SKIP(239);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(614);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 145:
-      if (eof) ADVANCE(150);
+    case 240:
+      if (eof) ADVANCE(248);
       ADVANCE_MAP(
-        '\n', 152,
-        '#', 156,
-        '$', 136,
-        '%', 137,
-        '/', 17,
-        ';', 176,
-        '_', 407,
-        'd', 246,
-        'e', 201,
-        'i', 294,
-        'k', 266,
-        'r', 245,
-        'u', 303,
+        '\n', 250,
+        '#', 254,
+        '$', 232,
+        '%', 233,
+        '+', 582,
+        ',', 277,
+        '-', 263,
+        '/', 16,
+        ':', 40,
+        ';', 274,
+        '_', 514,
+        'b', 314,
+        'd', 344,
+        'e', 299,
+        'i', 392,
+        'k', 364,
+        'l', 365,
+        'r', 343,
+        's', 467,
+        'u', 401,
+        '{', 482,
+        '}', 483,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(145);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(691);
+          lookahead == 0xfeff) SKIP(240);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
       END_STATE();
-    case 146:
-      if (eof) ADVANCE(150);
+    case 241:
+      if (eof) ADVANCE(248);
       ADVANCE_MAP(
-        '\n', 152,
-        '#', 156,
-        '$', 136,
-        '(', 178,
-        ',', 179,
-        '-', 125,
-        '/', 17,
-        '0', 504,
-        ':', 32,
-        ';', 176,
-        '<', 94,
-        '{', 384,
+        '\n', 250,
+        '#', 254,
+        '$', 232,
+        '%', 233,
+        '/', 16,
+        ':', 40,
+        ';', 274,
+        '_', 513,
+        'c', 106,
+        'd', 87,
+        'e', 52,
+        'h', 95,
+        'i', 139,
+        'k', 111,
+        'm', 140,
+        'p', 72,
+        'r', 91,
+        'u', 149,
+        '{', 482,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(146);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(505);
+          lookahead == 0xfeff) SKIP(241);
+      END_STATE();
+    case 242:
+      if (eof) ADVANCE(248);
+      ADVANCE_MAP(
+        '\n', 250,
+        '#', 254,
+        '$', 232,
+        '%', 233,
+        '/', 16,
+        ';', 274,
+        '_', 514,
+        'd', 344,
+        'e', 299,
+        'i', 392,
+        'k', 364,
+        'l', 365,
+        'r', 343,
+        's', 467,
+        'u', 401,
+        '}', 483,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(242);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
+      END_STATE();
+    case 243:
+      if (eof) ADVANCE(248);
+      ADVANCE_MAP(
+        '\n', 250,
+        '#', 254,
+        '$', 232,
+        '%', 233,
+        '/', 16,
+        ';', 274,
+        '_', 514,
+        'd', 344,
+        'e', 299,
+        'i', 392,
+        'k', 364,
+        'r', 343,
+        'u', 401,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(243);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
+      END_STATE();
+    case 244:
+      if (eof) ADVANCE(248);
+      ADVANCE_MAP(
+        '\n', 250,
+        '#', 254,
+        '$', 232,
+        '(', 276,
+        ',', 277,
+        '-', 221,
+        '/', 16,
+        '0', 611,
+        ':', 40,
+        ';', 274,
+        '<', 137,
+        '{', 482,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(244);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(612);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 147:
-      if (eof) ADVANCE(150);
-      if (lookahead == '\n') ADVANCE(152);
-      if (lookahead == '#') ADVANCE(156);
-      if (lookahead == '/') ADVANCE(172);
-      if (lookahead == 0xfeff) ADVANCE(169);
+    case 245:
+      if (eof) ADVANCE(248);
+      if (lookahead == '\n') ADVANCE(250);
+      if (lookahead == '#') ADVANCE(254);
+      if (lookahead == '/') ADVANCE(270);
+      if (lookahead == 0xfeff) ADVANCE(267);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
-          lookahead == ' ') SKIP(147);
+          lookahead == ' ') SKIP(245);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(173);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(271);
       END_STATE();
-    case 148:
-      if (eof) ADVANCE(150);
-      if (lookahead == '\n') ADVANCE(152);
-      if (lookahead == '/') ADVANCE(159);
-      if (lookahead == 0xfeff) ADVANCE(160);
+    case 246:
+      if (eof) ADVANCE(248);
+      if (lookahead == '\n') ADVANCE(250);
+      if (lookahead == '/') ADVANCE(257);
+      if (lookahead == 0xfeff) ADVANCE(258);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
-          lookahead == ' ') SKIP(148);
+          lookahead == ' ') SKIP(246);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(161);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(259);
       END_STATE();
-    case 149:
-      if (eof) ADVANCE(150);
+    case 247:
+      if (eof) ADVANCE(248);
       ADVANCE_MAP(
-        '\n', 151,
-        '#', 156,
-        '(', 178,
-        ',', 179,
-        '-', 166,
-        '.', 25,
-        '/', 17,
-        ':', 163,
-        '=', 383,
-        'b', 629,
+        '\n', 249,
+        '#', 254,
+        '(', 276,
+        ',', 277,
+        '-', 264,
+        '.', 33,
+        '/', 16,
+        ':', 261,
+        '=', 481,
+        'b', 736,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(149);
+          lookahead == 0xfeff) SKIP(247);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 150:
+    case 248:
       ACCEPT_TOKEN(ts_builtin_sym_end);
       END_STATE();
-    case 151:
+    case 249:
       ACCEPT_TOKEN(anon_sym_LF);
       END_STATE();
-    case 152:
+    case 250:
       ACCEPT_TOKEN(anon_sym_LF);
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(153);
+          lookahead == ' ') ADVANCE(251);
       END_STATE();
-    case 153:
+    case 251:
       ACCEPT_TOKEN(sym__indent);
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(153);
+          lookahead == ' ') ADVANCE(251);
       END_STATE();
-    case 154:
+    case 252:
       ACCEPT_TOKEN(sym_document_start);
       END_STATE();
-    case 155:
+    case 253:
       ACCEPT_TOKEN(sym_document_end);
       END_STATE();
-    case 156:
+    case 254:
       ACCEPT_TOKEN(sym_yaml_comment);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(156);
+          lookahead != '\n') ADVANCE(254);
       END_STATE();
-    case 157:
+    case 255:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '*') ADVANCE(157);
-      if (lookahead == '/') ADVANCE(161);
+      if (lookahead == '*') ADVANCE(255);
+      if (lookahead == '/') ADVANCE(259);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(158);
+          lookahead != '\n') ADVANCE(256);
       END_STATE();
-    case 158:
+    case 256:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '*') ADVANCE(157);
+      if (lookahead == '*') ADVANCE(255);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(158);
+          lookahead != '\n') ADVANCE(256);
       END_STATE();
-    case 159:
+    case 257:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '*') ADVANCE(158);
+      if (lookahead == '*') ADVANCE(256);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(161);
+          lookahead != '\n') ADVANCE(259);
       END_STATE();
-    case 160:
+    case 258:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '/') ADVANCE(159);
-      if (lookahead == 0xfeff) ADVANCE(160);
+      if (lookahead == '/') ADVANCE(257);
+      if (lookahead == 0xfeff) ADVANCE(258);
       if (lookahead == 0x0b ||
-          lookahead == '\f') ADVANCE(161);
+          lookahead == '\f') ADVANCE(259);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
-          lookahead == ' ') ADVANCE(160);
+          lookahead == ' ') ADVANCE(258);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(161);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(259);
       END_STATE();
-    case 161:
+    case 259:
       ACCEPT_TOKEN(sym_ir_line);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(161);
+          lookahead != '\n') ADVANCE(259);
       END_STATE();
-    case 162:
+    case 260:
       ACCEPT_TOKEN(aux_sym__literal_token1);
       if (lookahead == '+' ||
           lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(162);
-      END_STATE();
-    case 163:
-      ACCEPT_TOKEN(anon_sym_COLON);
-      END_STATE();
-    case 164:
-      ACCEPT_TOKEN(anon_sym_COLON);
-      if (lookahead == ':') ADVANCE(186);
-      END_STATE();
-    case 165:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      END_STATE();
-    case 166:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      if (lookahead == '-') ADVANCE(20);
-      END_STATE();
-    case 167:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      if (lookahead == '-') ADVANCE(20);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
-      END_STATE();
-    case 168:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
-      END_STATE();
-    case 169:
-      ACCEPT_TOKEN(sym_value);
-      if (lookahead == '#') ADVANCE(156);
-      if (lookahead == '/') ADVANCE(172);
-      if (lookahead == 0xfeff) ADVANCE(169);
-      if (lookahead == 0x0b ||
-          lookahead == '\f') ADVANCE(173);
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ') ADVANCE(169);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(173);
-      END_STATE();
-    case 170:
-      ACCEPT_TOKEN(sym_value);
-      if (lookahead == '*') ADVANCE(170);
-      if (lookahead == '/') ADVANCE(173);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(171);
-      END_STATE();
-    case 171:
-      ACCEPT_TOKEN(sym_value);
-      if (lookahead == '*') ADVANCE(170);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(171);
-      END_STATE();
-    case 172:
-      ACCEPT_TOKEN(sym_value);
-      if (lookahead == '*') ADVANCE(171);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(173);
-      END_STATE();
-    case 173:
-      ACCEPT_TOKEN(sym_value);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(173);
-      END_STATE();
-    case 174:
-      ACCEPT_TOKEN(anon_sym_body);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 175:
-      ACCEPT_TOKEN(anon_sym_body);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 176:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(176);
-      END_STATE();
-    case 177:
-      ACCEPT_TOKEN(sym_inline_comment);
-      END_STATE();
-    case 178:
-      ACCEPT_TOKEN(anon_sym_LPAREN);
-      END_STATE();
-    case 179:
-      ACCEPT_TOKEN(anon_sym_COMMA);
-      END_STATE();
-    case 180:
-      ACCEPT_TOKEN(anon_sym_RPAREN);
-      END_STATE();
-    case 181:
-      ACCEPT_TOKEN(sym_block_name);
-      if (lookahead == '.') ADVANCE(692);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(181);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 182:
-      ACCEPT_TOKEN(sym_block_name);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(182);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(183);
-      END_STATE();
-    case 183:
-      ACCEPT_TOKEN(sym_block_name);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(183);
-      END_STATE();
-    case 184:
-      ACCEPT_TOKEN(anon_sym_successors);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 185:
-      ACCEPT_TOKEN(anon_sym_liveins);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 186:
-      ACCEPT_TOKEN(anon_sym_COLON_COLON);
-      END_STATE();
-    case 187:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(278);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 188:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(261);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 189:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(298);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 190:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(372);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 191:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(357);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 192:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(212);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 193:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(226);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 194:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(274);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 195:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(304);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 196:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(346);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 197:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(352);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 198:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(353);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 199:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(279);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 200:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '.') ADVANCE(690);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 201:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(332);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 202:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(231);
-      if (lookahead == 'b') ADVANCE(370);
-      if (lookahead == 'f') ADVANCE(415);
-      if (lookahead == '-' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 203:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(398);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 204:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(220);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 205:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(297);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 206:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(325);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 207:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(327);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 208:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(263);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 209:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(235);
-      if (lookahead == 'b') ADVANCE(373);
-      if (lookahead == 'f') ADVANCE(415);
-      if (lookahead == '-' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 210:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(281);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 211:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(329);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 212:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(289);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 213:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(365);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 214:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(366);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 215:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(200);
-      if (lookahead == 'o') ADVANCE(234);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 216:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(200);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 217:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(219);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 218:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(320);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 219:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(255);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 220:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(292);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 221:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(321);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 222:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(322);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 223:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(257);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 224:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(348);
-      if (lookahead == 'o') ADVANCE(344);
-      if (lookahead == 'r') ADVANCE(247);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 225:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(229);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 226:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(287);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 227:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(355);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 228:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(189);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 229:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(249);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 230:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(275);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 231:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(362);
-      if (lookahead == 'd') ADVANCE(418);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 232:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(363);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 233:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(214);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 234:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(376);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 235:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(418);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 236:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(421);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 237:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(243);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 238:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(251);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 239:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(202);
-      if (lookahead == 'i') ADVANCE(343);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 240:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(400);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 241:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(433);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 242:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(436);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 243:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(258);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 244:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(206);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 245:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(305);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 246:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(209);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 247:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(194);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 248:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(236);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 249:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(347);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 250:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(232);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 251:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(259);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 252:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(337);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 253:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(361);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 254:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(272);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 255:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(328);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 256:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(330);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 257:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(331);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 258:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(424);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 259:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(412);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
-      END_STATE();
-    case 260:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(268);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(260);
       END_STATE();
     case 261:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(291);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_COLON);
       END_STATE();
     case 262:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(187);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_COLON);
+      if (lookahead == ':') ADVANCE(284);
       END_STATE();
     case 263:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(342);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_DASH);
       END_STATE();
     case 264:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(253);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_DASH);
+      if (lookahead == '-') ADVANCE(19);
       END_STATE();
     case 265:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(190);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_DASH);
+      if (lookahead == '-') ADVANCE(19);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
       END_STATE();
     case 266:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(286);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_DASH);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
       END_STATE();
     case 267:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(374);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(sym_value);
+      if (lookahead == '#') ADVANCE(254);
+      if (lookahead == '/') ADVANCE(270);
+      if (lookahead == 0xfeff) ADVANCE(267);
+      if (lookahead == 0x0b ||
+          lookahead == '\f') ADVANCE(271);
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ') ADVANCE(267);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(271);
       END_STATE();
     case 268:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(191);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(sym_value);
+      if (lookahead == '*') ADVANCE(268);
+      if (lookahead == '/') ADVANCE(271);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(269);
       END_STATE();
     case 269:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(375);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(sym_value);
+      if (lookahead == '*') ADVANCE(268);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(269);
       END_STATE();
     case 270:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(323);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(sym_value);
+      if (lookahead == '*') ADVANCE(269);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(271);
       END_STATE();
     case 271:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(307);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(sym_value);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(271);
       END_STATE();
     case 272:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(306);
+      ACCEPT_TOKEN(anon_sym_body);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 273:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(230);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      ACCEPT_TOKEN(anon_sym_body);
       if (lookahead == '$' ||
+          lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
     case 274:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(310);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(274);
       END_STATE();
     case 275:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(356);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(sym_inline_comment);
       END_STATE();
     case 276:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(315);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_LPAREN);
       END_STATE();
     case 277:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(318);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_COMMA);
       END_STATE();
     case 278:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(311);
-      if (lookahead == 'l') ADVANCE(317);
-      if (lookahead == 'u') ADVANCE(350);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_RPAREN);
       END_STATE();
     case 279:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(313);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      ACCEPT_TOKEN(sym_block_name);
+      if (lookahead == '.') ADVANCE(799);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(279);
       if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
+          lookahead == '-' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
     case 280:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'k') ADVANCE(256);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      ACCEPT_TOKEN(sym_block_name);
       if (lookahead == '$' ||
+          lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(280);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(281);
       END_STATE();
     case 281:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(427);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(sym_block_name);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(281);
       END_STATE();
     case 282:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(390);
+      ACCEPT_TOKEN(anon_sym_successors);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 283:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(392);
+      ACCEPT_TOKEN(anon_sym_liveins);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 284:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(402);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+      ACCEPT_TOKEN(anon_sym_COLON_COLON);
       END_STATE();
     case 285:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(379);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(376);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 286:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(290);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(359);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 287:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(314);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(396);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 288:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(273);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(470);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 289:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(293);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(455);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 290:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(248);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(310);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 291:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(208);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(324);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 292:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(242);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(372);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 293:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(319);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(402);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 294:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(324);
-      if (lookahead == 'n') ADVANCE(358);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(444);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 295:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(333);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(450);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 296:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(218);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(451);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 297:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(204);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(377);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 298:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(211);
+      if (lookahead == '.') ADVANCE(797);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
-          lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 299:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(223);
+      if (lookahead == 'a') ADVANCE(430);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 300:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(221);
+      if (lookahead == 'a') ADVANCE(329);
+      if (lookahead == 'b') ADVANCE(468);
+      if (lookahead == 'f') ADVANCE(522);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 301:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(222);
+      if (lookahead == 'a') ADVANCE(503);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 302:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(386);
+      if (lookahead == 'a') ADVANCE(318);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 303:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(237);
+      if (lookahead == 'a') ADVANCE(395);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 304:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(371);
+      if (lookahead == 'a') ADVANCE(423);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 305:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(205);
+      if (lookahead == 'a') ADVANCE(425);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 306:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(339);
+      if (lookahead == 'a') ADVANCE(361);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 307:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(227);
+      if (lookahead == 'a') ADVANCE(333);
+      if (lookahead == 'b') ADVANCE(471);
+      if (lookahead == 'f') ADVANCE(522);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 308:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(340);
+      if (lookahead == 'a') ADVANCE(379);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 309:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(210);
+      if (lookahead == 'a') ADVANCE(427);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 310:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(349);
+      if (lookahead == 'a') ADVANCE(387);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 311:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(351);
+      if (lookahead == 'a') ADVANCE(463);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 312:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(198);
+      if (lookahead == 'a') ADVANCE(464);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 313:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(354);
+      if (lookahead == 'b') ADVANCE(298);
+      if (lookahead == 'o') ADVANCE(332);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 314:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(217);
+      if (lookahead == 'b') ADVANCE(298);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 315:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(312);
+      if (lookahead == 'b') ADVANCE(317);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 316:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(334);
+      if (lookahead == 'b') ADVANCE(418);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 317:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(233);
+      if (lookahead == 'b') ADVANCE(353);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 318:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(302);
+      if (lookahead == 'b') ADVANCE(390);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 319:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(228);
+      if (lookahead == 'b') ADVANCE(419);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 320:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(282);
+      if (lookahead == 'b') ADVANCE(420);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 321:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(283);
+      if (lookahead == 'b') ADVANCE(355);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 322:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(284);
+      if (lookahead == 'c') ADVANCE(446);
+      if (lookahead == 'o') ADVANCE(442);
+      if (lookahead == 'r') ADVANCE(345);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 323:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(308);
+      if (lookahead == 'c') ADVANCE(327);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 324:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(288);
+      if (lookahead == 'c') ADVANCE(385);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 325:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(192);
+      if (lookahead == 'c') ADVANCE(453);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 326:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(240);
+      if (lookahead == 'c') ADVANCE(287);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 327:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(264);
+      if (lookahead == 'c') ADVANCE(347);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 328:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(430);
+      if (lookahead == 'c') ADVANCE(373);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 329:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(280);
+      if (lookahead == 'c') ADVANCE(460);
+      if (lookahead == 'd') ADVANCE(525);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 330:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(394);
+      if (lookahead == 'c') ADVANCE(461);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 331:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(388);
+      if (lookahead == 'c') ADVANCE(312);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 332:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(285);
+      if (lookahead == 'd') ADVANCE(474);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 333:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(203);
+      if (lookahead == 'd') ADVANCE(525);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 334:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(341);
+      if (lookahead == 'd') ADVANCE(528);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 335:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(196);
+      if (lookahead == 'd') ADVANCE(341);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 336:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(195);
+      if (lookahead == 'd') ADVANCE(349);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 337:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(309);
+      if (lookahead == 'e') ADVANCE(300);
+      if (lookahead == 'i') ADVANCE(441);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 338:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(197);
+      if (lookahead == 'e') ADVANCE(506);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 339:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(185);
+      if (lookahead == 'e') ADVANCE(540);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 340:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(396);
+      if (lookahead == 'e') ADVANCE(543);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 341:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(184);
+      if (lookahead == 'e') ADVANCE(356);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 342:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(404);
+      if (lookahead == 'e') ADVANCE(304);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 343:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(359);
+      if (lookahead == 'e') ADVANCE(403);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 344:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(368);
+      if (lookahead == 'e') ADVANCE(307);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 345:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(316);
+      if (lookahead == 'e') ADVANCE(292);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 346:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(378);
+      if (lookahead == 'e') ADVANCE(334);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 347:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(345);
+      if (lookahead == 'e') ADVANCE(445);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 348:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(250);
+      if (lookahead == 'e') ADVANCE(330);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 349:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(360);
+      if (lookahead == 'e') ADVANCE(357);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 350:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(241);
+      if (lookahead == 'e') ADVANCE(435);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 351:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(364);
+      if (lookahead == 'e') ADVANCE(459);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 352:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(380);
+      if (lookahead == 'e') ADVANCE(370);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 353:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(381);
+      if (lookahead == 'e') ADVANCE(426);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 354:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(367);
+      if (lookahead == 'e') ADVANCE(428);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 355:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(476);
+      if (lookahead == 'e') ADVANCE(429);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 356:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(408);
+      if (lookahead == 'f') ADVANCE(531);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 357:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(377);
+      if (lookahead == 'f') ADVANCE(519);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 358:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(252);
+      if (lookahead == 'f') ADVANCE(366);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 359:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(271);
+      if (lookahead == 'f') ADVANCE(389);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 360:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(335);
+      if (lookahead == 'g') ADVANCE(285);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 361:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(188);
+      if (lookahead == 'g') ADVANCE(440);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 362:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(269);
+      if (lookahead == 'g') ADVANCE(351);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 363:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(270);
+      if (lookahead == 'g') ADVANCE(288);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 364:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(336);
+      if (lookahead == 'i') ADVANCE(384);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 365:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(276);
+      if (lookahead == 'i') ADVANCE(472);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 366:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(277);
+      if (lookahead == 'i') ADVANCE(289);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 367:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(338);
+      if (lookahead == 'i') ADVANCE(473);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 368:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(199);
+      if (lookahead == 'i') ADVANCE(421);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 369:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(225);
+      if (lookahead == 'i') ADVANCE(405);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 370:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(262);
+      if (lookahead == 'i') ADVANCE(404);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 371:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(299);
+      if (lookahead == 'i') ADVANCE(328);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 372:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(350);
+      if (lookahead == 'i') ADVANCE(408);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 373:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(265);
+      if (lookahead == 'i') ADVANCE(454);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 374:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'v') ADVANCE(254);
+      if (lookahead == 'i') ADVANCE(413);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 375:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'v') ADVANCE(213);
+      if (lookahead == 'i') ADVANCE(416);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 376:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(174);
+      if (lookahead == 'i') ADVANCE(409);
+      if (lookahead == 'l') ADVANCE(415);
+      if (lookahead == 'u') ADVANCE(448);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 377:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(326);
+      if (lookahead == 'i') ADVANCE(411);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 378:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(296);
+      if (lookahead == 'k') ADVANCE(354);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 379:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(193);
+      if (lookahead == 'l') ADVANCE(534);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 380:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(300);
+      if (lookahead == 'l') ADVANCE(491);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 381:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(301);
+      if (lookahead == 'l') ADVANCE(494);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 382:
       ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(509);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 383:
-      ACCEPT_TOKEN(anon_sym_EQ);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(477);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 384:
-      ACCEPT_TOKEN(sym_bundle_start);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(388);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 385:
-      ACCEPT_TOKEN(anon_sym_RBRACE);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(412);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 386:
-      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(371);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
     case 387:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(391);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 388:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(346);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 389:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(306);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 390:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(340);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 391:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(417);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 392:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(422);
+      if (lookahead == 'n') ADVANCE(456);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 393:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(431);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 394:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(316);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 395:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(302);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 396:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(309);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 397:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(321);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 398:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(319);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 399:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(320);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 400:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(485);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 401:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(335);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 402:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(469);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 403:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(303);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 404:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(437);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 405:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(325);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 406:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(438);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 407:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(308);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 408:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(447);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 409:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(449);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 410:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(296);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 411:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(452);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 412:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(315);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 413:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(410);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 414:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(432);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 415:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(331);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 416:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(400);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 417:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(326);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 418:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(380);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 419:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(381);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 420:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(382);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 421:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'o') ADVANCE(406);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 422:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'p') ADVANCE(386);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 423:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'p') ADVANCE(290);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 424:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'p') ADVANCE(338);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 425:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(362);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 426:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(537);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 427:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(378);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 428:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(497);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 429:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(488);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 430:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(383);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 431:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(301);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 432:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(439);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 433:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(294);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 434:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(293);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 435:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(407);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 436:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'r') ADVANCE(295);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 437:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(283);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 438:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(500);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 439:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(282);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 440:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(511);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 441:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(457);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 442:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(466);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 443:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(414);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 444:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(476);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 445:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(443);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 446:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(348);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 447:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(458);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 448:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(339);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 449:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(462);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 450:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(478);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 451:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(479);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 452:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 's') ADVANCE(465);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 453:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(583);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 454:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(515);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 455:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(475);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 456:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(350);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 457:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(369);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 458:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(433);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 459:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(286);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 460:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(367);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 461:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(368);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 462:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(434);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 463:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(374);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 464:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(375);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 465:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(436);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 466:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 't') ADVANCE(297);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 467:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'u') ADVANCE(323);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 468:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'u') ADVANCE(360);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 469:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'u') ADVANCE(397);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 470:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'u') ADVANCE(448);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 471:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'u') ADVANCE(363);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 472:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'v') ADVANCE(352);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 473:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'v') ADVANCE(311);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 474:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'y') ADVANCE(272);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 475:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'y') ADVANCE(424);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 476:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'y') ADVANCE(394);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 477:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'y') ADVANCE(291);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 478:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'y') ADVANCE(398);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 479:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'y') ADVANCE(399);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 480:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 481:
+      ACCEPT_TOKEN(anon_sym_EQ);
+      END_STATE();
+    case 482:
+      ACCEPT_TOKEN(sym_bundle_start);
+      END_STATE();
+    case 483:
+      ACCEPT_TOKEN(anon_sym_RBRACE);
+      END_STATE();
+    case 484:
+      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
+      END_STATE();
+    case 485:
+      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(798);
+      END_STATE();
+    case 486:
       ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4496,19 +4846,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 388:
+    case 487:
+      ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
+      END_STATE();
+    case 488:
       ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 389:
+    case 489:
       ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4516,19 +4869,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 390:
+    case 490:
+      ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
+      END_STATE();
+    case 491:
       ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 391:
+    case 492:
       ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4536,19 +4892,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 392:
+    case 493:
+      ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
+      END_STATE();
+    case 494:
       ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 393:
+    case 495:
       ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4556,19 +4915,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 394:
+    case 496:
+      ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
+      END_STATE();
+    case 497:
       ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 395:
+    case 498:
       ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4576,19 +4938,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 396:
+    case 499:
+      ACCEPT_TOKEN(anon_sym_pcsections);
+      END_STATE();
+    case 500:
       ACCEPT_TOKEN(anon_sym_pcsections);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 397:
+    case 501:
       ACCEPT_TOKEN(anon_sym_pcsections);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4596,19 +4961,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 398:
+    case 502:
+      ACCEPT_TOKEN(anon_sym_mmra);
+      END_STATE();
+    case 503:
       ACCEPT_TOKEN(anon_sym_mmra);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 399:
+    case 504:
       ACCEPT_TOKEN(anon_sym_mmra);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4616,19 +4984,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 400:
+    case 505:
+      ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
+      END_STATE();
+    case 506:
       ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 401:
+    case 507:
       ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4636,19 +5007,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 402:
+    case 508:
+      ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
+      END_STATE();
+    case 509:
       ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 403:
+    case 510:
       ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4656,19 +5030,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 404:
+    case 511:
       ACCEPT_TOKEN(anon_sym_target_DASHflags);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 405:
+    case 512:
       ACCEPT_TOKEN(anon_sym_target_DASHflags);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4676,12 +5050,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 406:
+    case 513:
       ACCEPT_TOKEN(anon_sym__);
       END_STATE();
-    case 407:
+    case 514:
       ACCEPT_TOKEN(anon_sym__);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4689,46 +5063,46 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 408:
+    case 515:
       ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(238);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '-') ADVANCE(336);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 409:
+    case 516:
       ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(558);
+      if (lookahead == '-') ADVANCE(665);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 410:
+    case 517:
       ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(62);
+      if (lookahead == '-') ADVANCE(84);
       END_STATE();
-    case 411:
+    case 518:
       ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
       END_STATE();
-    case 412:
+    case 519:
       ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 413:
+    case 520:
       ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4736,22 +5110,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 414:
+    case 521:
       ACCEPT_TOKEN(anon_sym_def);
       END_STATE();
-    case 415:
+    case 522:
       ACCEPT_TOKEN(anon_sym_def);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 416:
+    case 523:
       ACCEPT_TOKEN(anon_sym_def);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4759,22 +5133,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 417:
+    case 524:
       ACCEPT_TOKEN(anon_sym_dead);
       END_STATE();
-    case 418:
+    case 525:
       ACCEPT_TOKEN(anon_sym_dead);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 419:
+    case 526:
       ACCEPT_TOKEN(anon_sym_dead);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4782,22 +5156,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 420:
+    case 527:
       ACCEPT_TOKEN(anon_sym_killed);
       END_STATE();
-    case 421:
+    case 528:
       ACCEPT_TOKEN(anon_sym_killed);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 422:
+    case 529:
       ACCEPT_TOKEN(anon_sym_killed);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4805,22 +5179,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 423:
+    case 530:
       ACCEPT_TOKEN(anon_sym_undef);
       END_STATE();
-    case 424:
+    case 531:
       ACCEPT_TOKEN(anon_sym_undef);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 425:
+    case 532:
       ACCEPT_TOKEN(anon_sym_undef);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4828,22 +5202,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 426:
+    case 533:
       ACCEPT_TOKEN(anon_sym_internal);
       END_STATE();
-    case 427:
+    case 534:
       ACCEPT_TOKEN(anon_sym_internal);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 428:
+    case 535:
       ACCEPT_TOKEN(anon_sym_internal);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4851,22 +5225,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 429:
+    case 536:
       ACCEPT_TOKEN(anon_sym_early_DASHclobber);
       END_STATE();
-    case 430:
+    case 537:
       ACCEPT_TOKEN(anon_sym_early_DASHclobber);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 431:
+    case 538:
       ACCEPT_TOKEN(anon_sym_early_DASHclobber);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4874,22 +5248,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 432:
+    case 539:
       ACCEPT_TOKEN(anon_sym_debug_DASHuse);
       END_STATE();
-    case 433:
+    case 540:
       ACCEPT_TOKEN(anon_sym_debug_DASHuse);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 434:
+    case 541:
       ACCEPT_TOKEN(anon_sym_debug_DASHuse);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4897,22 +5271,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 435:
+    case 542:
       ACCEPT_TOKEN(anon_sym_renamable);
       END_STATE();
-    case 436:
+    case 543:
       ACCEPT_TOKEN(anon_sym_renamable);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 437:
+    case 544:
       ACCEPT_TOKEN(anon_sym_renamable);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4920,385 +5294,385 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 438:
+    case 545:
       ACCEPT_TOKEN(sym_physical_register);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(438);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(545);
       END_STATE();
-    case 439:
+    case 546:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(469);
+      if (lookahead == '-') ADVANCE(576);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 440:
+    case 547:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(466);
+      if (lookahead == '-') ADVANCE(573);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 441:
+    case 548:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(127);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
-      END_STATE();
-    case 442:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(135);
+      if (lookahead == '.') ADVANCE(223);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 443:
+    case 549:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(128);
+      if (lookahead == '.') ADVANCE(231);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 444:
+    case 550:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(129);
+      if (lookahead == '.') ADVANCE(224);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 445:
+    case 551:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(130);
+      if (lookahead == '.') ADVANCE(225);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 446:
+    case 552:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'a') ADVANCE(451);
+      if (lookahead == '.') ADVANCE(226);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 447:
+    case 553:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'a') ADVANCE(450);
+      if (lookahead == 'a') ADVANCE(558);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 448:
+    case 554:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(441);
+      if (lookahead == 'a') ADVANCE(557);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 449:
+    case 555:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(464);
+      if (lookahead == 'b') ADVANCE(548);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 450:
+    case 556:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(459);
+      if (lookahead == 'b') ADVANCE(571);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 451:
+    case 557:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'c') ADVANCE(458);
+      if (lookahead == 'b') ADVANCE(566);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 452:
+    case 558:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'd') ADVANCE(440);
+      if (lookahead == 'c') ADVANCE(565);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 453:
+    case 559:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(452);
+      if (lookahead == 'd') ADVANCE(547);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 454:
+    case 560:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(456);
+      if (lookahead == 'e') ADVANCE(559);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 455:
+    case 561:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(445);
+      if (lookahead == 'e') ADVANCE(563);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 456:
+    case 562:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'g') ADVANCE(442);
+      if (lookahead == 'e') ADVANCE(552);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 457:
+    case 563:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'i') ADVANCE(472);
+      if (lookahead == 'g') ADVANCE(549);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 458:
+    case 564:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'k') ADVANCE(444);
+      if (lookahead == 'i') ADVANCE(579);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 459:
+    case 565:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'l') ADVANCE(455);
+      if (lookahead == 'k') ADVANCE(551);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 460:
+    case 566:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'm') ADVANCE(463);
+      if (lookahead == 'l') ADVANCE(562);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 461:
+    case 567:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'n') ADVANCE(465);
+      if (lookahead == 'm') ADVANCE(570);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 462:
+    case 568:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'o') ADVANCE(461);
+      if (lookahead == 'n') ADVANCE(572);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 463:
+    case 569:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'p') ADVANCE(439);
+      if (lookahead == 'o') ADVANCE(568);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 464:
+    case 570:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'r') ADVANCE(454);
+      if (lookahead == 'p') ADVANCE(546);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 465:
+    case 571:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 's') ADVANCE(470);
+      if (lookahead == 'r') ADVANCE(561);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 466:
+    case 572:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 's') ADVANCE(468);
+      if (lookahead == 's') ADVANCE(577);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 467:
+    case 573:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(446);
-      if (lookahead == 'u') ADVANCE(449);
+      if (lookahead == 's') ADVANCE(575);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 468:
+    case 574:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(446);
+      if (lookahead == 't') ADVANCE(553);
+      if (lookahead == 'u') ADVANCE(556);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 469:
+    case 575:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(447);
+      if (lookahead == 't') ADVANCE(553);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 470:
+    case 576:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(443);
+      if (lookahead == 't') ADVANCE(554);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 471:
+    case 577:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'u') ADVANCE(460);
+      if (lookahead == 't') ADVANCE(550);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 472:
+    case 578:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'x') ADVANCE(453);
+      if (lookahead == 'u') ADVANCE(567);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 473:
+    case 579:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == 'x') ADVANCE(560);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+      END_STATE();
+    case 580:
       ACCEPT_TOKEN(sym_virtual_register);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
-    case 474:
+    case 581:
       ACCEPT_TOKEN(sym_subregister);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(474);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(581);
       END_STATE();
-    case 475:
+    case 582:
       ACCEPT_TOKEN(anon_sym_PLUS);
       END_STATE();
-    case 476:
+    case 583:
       ACCEPT_TOKEN(anon_sym_distinct);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(691);
+          lookahead == '_') ADVANCE(798);
       END_STATE();
-    case 477:
+    case 584:
       ACCEPT_TOKEN(anon_sym_distinct);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5306,66 +5680,66 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 478:
+    case 585:
       ACCEPT_TOKEN(anon_sym_BANG_LBRACE);
       END_STATE();
-    case 479:
+    case 586:
       ACCEPT_TOKEN(anon_sym_LT);
-      if (lookahead == '0') ADVANCE(118);
+      if (lookahead == '0') ADVANCE(210);
       END_STATE();
-    case 480:
+    case 587:
       ACCEPT_TOKEN(anon_sym_GT);
       END_STATE();
-    case 481:
+    case 588:
       ACCEPT_TOKEN(anon_sym_PIPE);
       END_STATE();
-    case 482:
+    case 589:
       ACCEPT_TOKEN(anon_sym_BANG);
-      if (lookahead == '{') ADVANCE(478);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(500);
+      if (lookahead == '{') ADVANCE(585);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(607);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(501);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(608);
       END_STATE();
-    case 483:
+    case 590:
       ACCEPT_TOKEN(sym_block_ref);
-      if (lookahead == '.') ADVANCE(138);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(483);
+      if (lookahead == '.') ADVANCE(234);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(590);
       END_STATE();
-    case 484:
+    case 591:
       ACCEPT_TOKEN(sym_block_ref);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(484);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(591);
       END_STATE();
-    case 485:
+    case 592:
       ACCEPT_TOKEN(sym_stack_object);
-      if (lookahead == '.') ADVANCE(139);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(485);
+      if (lookahead == '.') ADVANCE(235);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(592);
       END_STATE();
-    case 486:
+    case 593:
       ACCEPT_TOKEN(sym_stack_object);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(486);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(593);
       END_STATE();
-    case 487:
+    case 594:
       ACCEPT_TOKEN(sym_constant_pool_index);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(487);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(594);
       END_STATE();
-    case 488:
+    case 595:
       ACCEPT_TOKEN(sym_jump_table_index);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(488);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(595);
       END_STATE();
-    case 489:
+    case 596:
       ACCEPT_TOKEN(sym_subregister_index);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(489);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(596);
       END_STATE();
-    case 490:
+    case 597:
       ACCEPT_TOKEN(sym_ir_value);
       END_STATE();
-    case 491:
+    case 598:
       ACCEPT_TOKEN(sym_ir_value);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5373,12 +5747,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(491);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(598);
       END_STATE();
-    case 492:
+    case 599:
       ACCEPT_TOKEN(sym_ir_block);
       END_STATE();
-    case 493:
+    case 600:
       ACCEPT_TOKEN(sym_ir_block);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5386,12 +5760,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(493);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(600);
       END_STATE();
-    case 494:
+    case 601:
       ACCEPT_TOKEN(sym_global);
       END_STATE();
-    case 495:
+    case 602:
       ACCEPT_TOKEN(sym_global);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5399,12 +5773,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(495);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(602);
       END_STATE();
-    case 496:
+    case 603:
       ACCEPT_TOKEN(sym_external_symbol);
       END_STATE();
-    case 497:
+    case 604:
       ACCEPT_TOKEN(sym_external_symbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5412,932 +5786,877 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(604);
       END_STATE();
-    case 498:
+    case 605:
       ACCEPT_TOKEN(sym_mc_symbol);
       END_STATE();
-    case 499:
+    case 606:
       ACCEPT_TOKEN(sym_metadata_ref);
       END_STATE();
-    case 500:
+    case 607:
       ACCEPT_TOKEN(sym_metadata_ref);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(500);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(607);
       END_STATE();
-    case 501:
+    case 608:
       ACCEPT_TOKEN(sym_metadata_name);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(501);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(608);
       END_STATE();
-    case 502:
+    case 609:
       ACCEPT_TOKEN(sym_quoted_ir);
       END_STATE();
-    case 503:
+    case 610:
       ACCEPT_TOKEN(sym_string);
       END_STATE();
-    case 504:
+    case 611:
       ACCEPT_TOKEN(sym_integer);
-      if (lookahead == '.') ADVANCE(509);
-      if (lookahead == 'X') ADVANCE(133);
-      if (lookahead == 'x') ADVANCE(124);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
+      if (lookahead == '.') ADVANCE(616);
+      if (lookahead == 'X') ADVANCE(229);
+      if (lookahead == 'x') ADVANCE(220);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
       END_STATE();
-    case 505:
+    case 612:
       ACCEPT_TOKEN(sym_integer);
-      if (lookahead == '.') ADVANCE(509);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
+      if (lookahead == '.') ADVANCE(616);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
       END_STATE();
-    case 506:
+    case 613:
       ACCEPT_TOKEN(sym_integer);
       if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(133);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(507);
+          lookahead == 'x') ADVANCE(229);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(614);
       END_STATE();
-    case 507:
+    case 614:
       ACCEPT_TOKEN(sym_integer);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(507);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(614);
       END_STATE();
-    case 508:
+    case 615:
       ACCEPT_TOKEN(sym_integer);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(508);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(615);
       END_STATE();
-    case 509:
+    case 616:
       ACCEPT_TOKEN(sym_float);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(123);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(509);
+          lookahead == 'e') ADVANCE(219);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(616);
       END_STATE();
-    case 510:
+    case 617:
       ACCEPT_TOKEN(sym_float);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(510);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
       END_STATE();
-    case 511:
+    case 618:
       ACCEPT_TOKEN(sym_float);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(511);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(618);
       END_STATE();
-    case 512:
+    case 619:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(594);
+      if (lookahead == '-') ADVANCE(701);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 513:
+    case 620:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(579);
+      if (lookahead == '-') ADVANCE(686);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 514:
+    case 621:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(614);
+      if (lookahead == '-') ADVANCE(721);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 515:
+    case 622:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(681);
+      if (lookahead == '-') ADVANCE(788);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 516:
+    case 623:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(547);
+      if (lookahead == '-') ADVANCE(654);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 517:
+    case 624:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(657);
+      if (lookahead == '-') ADVANCE(764);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 518:
+    case 625:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(667);
+      if (lookahead == '-') ADVANCE(774);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 519:
+    case 626:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(536);
+      if (lookahead == '-') ADVANCE(643);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 520:
+    case 627:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(620);
+      if (lookahead == '-') ADVANCE(727);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 521:
+    case 628:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(590);
+      if (lookahead == '-') ADVANCE(697);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 522:
+    case 629:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(662);
+      if (lookahead == '-') ADVANCE(769);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 523:
+    case 630:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(663);
+      if (lookahead == '-') ADVANCE(770);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 524:
+    case 631:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(595);
+      if (lookahead == '-') ADVANCE(702);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 525:
+    case 632:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(647);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 526:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(551);
-      if (lookahead == 'b') ADVANCE(679);
-      if (lookahead == 'f') ADVANCE(416);
+      if (lookahead == 'a') ADVANCE(754);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 527:
+    case 633:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(399);
+      if (lookahead == 'a') ADVANCE(658);
+      if (lookahead == 'b') ADVANCE(786);
+      if (lookahead == 'f') ADVANCE(523);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 528:
+    case 634:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(542);
+      if (lookahead == 'a') ADVANCE(504);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 529:
+    case 635:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(613);
+      if (lookahead == 'a') ADVANCE(649);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 530:
+    case 636:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(640);
+      if (lookahead == 'a') ADVANCE(720);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 531:
+    case 637:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(642);
+      if (lookahead == 'a') ADVANCE(747);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 532:
+    case 638:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(581);
+      if (lookahead == 'a') ADVANCE(749);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 533:
+    case 639:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(555);
+      if (lookahead == 'a') ADVANCE(688);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 640:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(662);
+      if (lookahead == 'b') ADVANCE(789);
+      if (lookahead == 'f') ADVANCE(523);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 641:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(751);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 642:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(704);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 643:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(712);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 644:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(782);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 645:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(783);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 646:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'b') ADVANCE(648);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 647:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'b') ADVANCE(743);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 648:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'b') ADVANCE(680);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 649:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'b') ADVANCE(715);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 650:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'b') ADVANCE(744);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 651:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'b') ADVANCE(745);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 652:
+      ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'b') ADVANCE(682);
-      if (lookahead == 'f') ADVANCE(416);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 534:
+    case 653:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(644);
+      if (lookahead == 'c') ADVANCE(765);
+      if (lookahead == 'o') ADVANCE(763);
+      if (lookahead == 'r') ADVANCE(675);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 535:
+    case 654:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(597);
+      if (lookahead == 'c') ADVANCE(709);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 536:
+    case 655:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(605);
+      if (lookahead == 'c') ADVANCE(698);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 537:
+    case 656:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(675);
+      if (lookahead == 'c') ADVANCE(772);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 538:
+    case 657:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(676);
+      if (lookahead == 'c') ADVANCE(621);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 539:
+    case 658:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(541);
+      if (lookahead == 'c') ADVANCE(777);
+      if (lookahead == 'd') ADVANCE(526);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 540:
+    case 659:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(636);
+      if (lookahead == 'c') ADVANCE(780);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 541:
+    case 660:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(573);
+      if (lookahead == 'c') ADVANCE(645);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 542:
+    case 661:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(608);
+      if (lookahead == 'd') ADVANCE(791);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 543:
+    case 662:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(637);
+      if (lookahead == 'd') ADVANCE(526);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 544:
+    case 663:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(638);
+      if (lookahead == 'd') ADVANCE(529);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 545:
+    case 664:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(575);
+      if (lookahead == 'd') ADVANCE(671);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 546:
+    case 665:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(658);
-      if (lookahead == 'o') ADVANCE(656);
-      if (lookahead == 'r') ADVANCE(568);
+      if (lookahead == 'd') ADVANCE(677);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 547:
+    case 666:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(602);
+      if (lookahead == 'e') ADVANCE(633);
+      if (lookahead == 'i') ADVANCE(762);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 548:
+    case 667:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(591);
+      if (lookahead == 'e') ADVANCE(659);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 549:
+    case 668:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(665);
+      if (lookahead == 'e') ADVANCE(507);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 550:
+    case 669:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(514);
+      if (lookahead == 'e') ADVANCE(541);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 551:
+    case 670:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(670);
-      if (lookahead == 'd') ADVANCE(419);
+      if (lookahead == 'e') ADVANCE(544);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 552:
+    case 671:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(673);
+      if (lookahead == 'e') ADVANCE(683);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 553:
+    case 672:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(538);
+      if (lookahead == 'e') ADVANCE(637);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 554:
+    case 673:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(684);
+      if (lookahead == 'e') ADVANCE(729);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 555:
+    case 674:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(419);
+      if (lookahead == 'e') ADVANCE(640);
+      if (lookahead == 'i') ADVANCE(762);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 556:
+    case 675:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(422);
+      if (lookahead == 'e') ADVANCE(628);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 557:
+    case 676:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(564);
+      if (lookahead == 'e') ADVANCE(663);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 558:
+    case 677:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(570);
+      if (lookahead == 'e') ADVANCE(684);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 559:
+    case 678:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(526);
-      if (lookahead == 'i') ADVANCE(655);
+      if (lookahead == 'e') ADVANCE(758);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 560:
+    case 679:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(552);
+      if (lookahead == 'e') ADVANCE(779);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 561:
+    case 680:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(401);
+      if (lookahead == 'e') ADVANCE(750);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 562:
+    case 681:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(434);
+      if (lookahead == 'e') ADVANCE(752);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 563:
+    case 682:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(437);
+      if (lookahead == 'e') ADVANCE(753);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 564:
+    case 683:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(576);
+      if (lookahead == 'f') ADVANCE(532);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 565:
+    case 684:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(530);
+      if (lookahead == 'f') ADVANCE(520);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 566:
+    case 685:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(622);
+      if (lookahead == 'f') ADVANCE(692);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 567:
+    case 686:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(533);
-      if (lookahead == 'i') ADVANCE(655);
+      if (lookahead == 'f') ADVANCE(714);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 568:
+    case 687:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(521);
+      if (lookahead == 'g') ADVANCE(619);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 569:
+    case 688:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(556);
+      if (lookahead == 'g') ADVANCE(761);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 570:
+    case 689:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(577);
+      if (lookahead == 'g') ADVANCE(679);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 571:
+    case 690:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(651);
+      if (lookahead == 'g') ADVANCE(622);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 572:
+    case 691:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(672);
+      if (lookahead == 'i') ADVANCE(711);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 573:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(643);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 574:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(645);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 575:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(646);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 576:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(425);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 577:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(413);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 578:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(585);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 579:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(607);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 580:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(512);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 581:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(654);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 582:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(572);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 583:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(515);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 584:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(604);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 585:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(518);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 586:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(683);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 587:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(548);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 588:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(632);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 589:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(624);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 590:
+    case 692:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'i') ADVANCE(625);
       if (lookahead == '$' ||
@@ -6346,419 +6665,375 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 591:
+    case 693:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(666);
+      if (lookahead == 'i') ADVANCE(790);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 592:
+    case 694:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(634);
+      if (lookahead == 'i') ADVANCE(655);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 593:
+    case 695:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(635);
+      if (lookahead == 'i') ADVANCE(739);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 594:
+    case 696:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(626);
-      if (lookahead == 'l') ADVANCE(631);
-      if (lookahead == 'u') ADVANCE(660);
+      if (lookahead == 'i') ADVANCE(731);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 595:
+    case 697:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(628);
+      if (lookahead == 'i') ADVANCE(732);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 596:
+    case 698:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'k') ADVANCE(574);
+      if (lookahead == 'i') ADVANCE(773);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 597:
+    case 699:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(428);
+      if (lookahead == 'i') ADVANCE(741);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 598:
+    case 700:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(391);
+      if (lookahead == 'i') ADVANCE(742);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 599:
+    case 701:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(393);
+      if (lookahead == 'i') ADVANCE(733);
+      if (lookahead == 'l') ADVANCE(738);
+      if (lookahead == 'u') ADVANCE(767);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 600:
+    case 702:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(403);
+      if (lookahead == 'i') ADVANCE(735);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 601:
+    case 703:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(687);
+      if (lookahead == 'k') ADVANCE(681);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 602:
+    case 704:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(630);
+      if (lookahead == 'l') ADVANCE(535);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 603:
+    case 705:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(587);
+      if (lookahead == 'l') ADVANCE(492);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 604:
+    case 706:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(606);
+      if (lookahead == 'l') ADVANCE(495);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 605:
+    case 707:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(609);
+      if (lookahead == 'l') ADVANCE(510);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 606:
+    case 708:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(569);
+      if (lookahead == 'l') ADVANCE(794);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 607:
+    case 709:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(532);
+      if (lookahead == 'l') ADVANCE(737);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 608:
+    case 710:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(563);
+      if (lookahead == 'l') ADVANCE(694);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 609:
+    case 711:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(633);
+      if (lookahead == 'l') ADVANCE(713);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 610:
+    case 712:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(639);
-      if (lookahead == 'n') ADVANCE(669);
+      if (lookahead == 'l') ADVANCE(716);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 611:
+    case 713:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(648);
+      if (lookahead == 'l') ADVANCE(676);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 612:
+    case 714:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(540);
+      if (lookahead == 'l') ADVANCE(639);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 613:
+    case 715:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(528);
+      if (lookahead == 'l') ADVANCE(670);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 614:
+    case 716:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(534);
+      if (lookahead == 'l') ADVANCE(740);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 615:
+    case 717:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(545);
+      if (lookahead == 'm') ADVANCE(746);
+      if (lookahead == 'n') ADVANCE(776);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 616:
+    case 718:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(543);
+      if (lookahead == 'm') ADVANCE(755);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 617:
+    case 719:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(544);
+      if (lookahead == 'm') ADVANCE(647);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 618:
+    case 720:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(387);
+      if (lookahead == 'm') ADVANCE(635);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 619:
+    case 721:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(557);
+      if (lookahead == 'm') ADVANCE(641);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 620:
+    case 722:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(680);
+      if (lookahead == 'm') ADVANCE(652);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 621:
+    case 723:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(653);
+      if (lookahead == 'm') ADVANCE(650);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 622:
+    case 724:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(529);
+      if (lookahead == 'm') ADVANCE(651);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 623:
+    case 725:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(535);
+      if (lookahead == 'n') ADVANCE(486);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 624:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(549);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 625:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(659);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 626:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(661);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 627:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(523);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
-      END_STATE();
-    case 628:
+    case 726:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'n') ADVANCE(664);
       if (lookahead == '$' ||
@@ -6767,690 +7042,789 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 629:
+    case 727:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(554);
+      if (lookahead == 'n') ADVANCE(787);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 630:
+    case 728:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(539);
+      if (lookahead == 'n') ADVANCE(760);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 631:
+    case 729:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(553);
+      if (lookahead == 'n') ADVANCE(636);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 632:
+    case 730:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(621);
+      if (lookahead == 'n') ADVANCE(642);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 633:
+    case 731:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(550);
+      if (lookahead == 'n') ADVANCE(656);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 634:
+    case 732:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(627);
+      if (lookahead == 'n') ADVANCE(766);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 635:
+    case 733:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(618);
+      if (lookahead == 'n') ADVANCE(768);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 636:
+    case 734:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(598);
+      if (lookahead == 'n') ADVANCE(630);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 637:
+    case 735:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(599);
+      if (lookahead == 'n') ADVANCE(771);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 638:
+    case 736:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(600);
+      if (lookahead == 'o') ADVANCE(661);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 639:
+    case 737:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(603);
+      if (lookahead == 'o') ADVANCE(646);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 640:
+    case 738:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(519);
+      if (lookahead == 'o') ADVANCE(660);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 641:
+    case 739:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(561);
+      if (lookahead == 'o') ADVANCE(728);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 642:
+    case 740:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(582);
+      if (lookahead == 'o') ADVANCE(657);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 643:
+    case 741:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(431);
+      if (lookahead == 'o') ADVANCE(734);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 644:
+    case 742:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(596);
+      if (lookahead == 'o') ADVANCE(725);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 645:
+    case 743:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(395);
+      if (lookahead == 'o') ADVANCE(705);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 646:
+    case 744:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(389);
+      if (lookahead == 'o') ADVANCE(706);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 647:
+    case 745:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(601);
+      if (lookahead == 'o') ADVANCE(707);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 648:
+    case 746:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(527);
+      if (lookahead == 'p') ADVANCE(710);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 649:
+    case 747:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(517);
+      if (lookahead == 'p') ADVANCE(626);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 650:
+    case 748:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(520);
+      if (lookahead == 'p') ADVANCE(668);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 651:
+    case 749:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(623);
+      if (lookahead == 'r') ADVANCE(689);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 652:
+    case 750:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(522);
+      if (lookahead == 'r') ADVANCE(538);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 653:
+    case 751:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(397);
+      if (lookahead == 'r') ADVANCE(703);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 654:
+    case 752:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(405);
+      if (lookahead == 'r') ADVANCE(498);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 655:
+    case 753:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(668);
+      if (lookahead == 'r') ADVANCE(489);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 656:
+    case 754:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(678);
+      if (lookahead == 'r') ADVANCE(708);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 657:
+    case 755:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(686);
+      if (lookahead == 'r') ADVANCE(634);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 658:
+    case 756:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(560);
+      if (lookahead == 'r') ADVANCE(624);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 659:
+    case 757:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(671);
+      if (lookahead == 'r') ADVANCE(627);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 660:
+    case 758:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(562);
+      if (lookahead == 'r') ADVANCE(730);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 661:
+    case 759:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(674);
+      if (lookahead == 'r') ADVANCE(629);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 662:
+    case 760:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(688);
+      if (lookahead == 's') ADVANCE(501);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 663:
+    case 761:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(689);
+      if (lookahead == 's') ADVANCE(512);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 664:
+    case 762:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(677);
+      if (lookahead == 's') ADVANCE(775);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 665:
+    case 763:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(477);
+      if (lookahead == 's') ADVANCE(785);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 666:
+    case 764:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(409);
+      if (lookahead == 's') ADVANCE(793);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 667:
+    case 765:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(685);
+      if (lookahead == 's') ADVANCE(667);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 668:
+    case 766:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(589);
+      if (lookahead == 's') ADVANCE(778);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 669:
+    case 767:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(571);
+      if (lookahead == 's') ADVANCE(669);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 670:
+    case 768:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(586);
+      if (lookahead == 's') ADVANCE(781);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 671:
+    case 769:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(649);
+      if (lookahead == 's') ADVANCE(795);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 672:
+    case 770:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(513);
+      if (lookahead == 's') ADVANCE(796);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 673:
+    case 771:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(588);
+      if (lookahead == 's') ADVANCE(784);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 674:
+    case 772:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(650);
+      if (lookahead == 't') ADVANCE(584);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 675:
+    case 773:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(592);
+      if (lookahead == 't') ADVANCE(516);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 676:
+    case 774:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(593);
+      if (lookahead == 't') ADVANCE(792);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 677:
+    case 775:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(652);
+      if (lookahead == 't') ADVANCE(696);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 678:
+    case 776:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(524);
+      if (lookahead == 't') ADVANCE(678);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 679:
+    case 777:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(580);
+      if (lookahead == 't') ADVANCE(693);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 680:
+    case 778:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(615);
+      if (lookahead == 't') ADVANCE(756);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 681:
+    case 779:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(660);
+      if (lookahead == 't') ADVANCE(620);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 682:
+    case 780:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(583);
+      if (lookahead == 't') ADVANCE(695);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 683:
+    case 781:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'v') ADVANCE(537);
+      if (lookahead == 't') ADVANCE(757);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 684:
+    case 782:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(175);
+      if (lookahead == 't') ADVANCE(699);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 685:
+    case 783:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(641);
+      if (lookahead == 't') ADVANCE(700);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 686:
+    case 784:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(612);
+      if (lookahead == 't') ADVANCE(759);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 687:
+    case 785:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(516);
+      if (lookahead == 't') ADVANCE(631);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 688:
+    case 786:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(616);
+      if (lookahead == 'u') ADVANCE(687);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 689:
+    case 787:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(617);
+      if (lookahead == 'u') ADVANCE(722);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 690:
+    case 788:
       ACCEPT_TOKEN(sym_identifier);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(181);
+      if (lookahead == 'u') ADVANCE(767);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 789:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'u') ADVANCE(690);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 790:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'v') ADVANCE(644);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 791:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(273);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 792:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(748);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 793:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(719);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 794:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(623);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 795:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(723);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 796:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(724);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      END_STATE();
+    case 797:
+      ACCEPT_TOKEN(sym_identifier);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(279);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 691:
+    case 798:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -7458,9 +7832,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(691);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
       END_STATE();
-    case 692:
+    case 799:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -7468,8 +7842,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(182);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(183);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(280);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(281);
       END_STATE();
     default:
       return false;
@@ -7478,27 +7852,27 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
 
 static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [0] = {.lex_state = 0},
-  [1] = {.lex_state = 149},
-  [2] = {.lex_state = 141},
-  [3] = {.lex_state = 141},
-  [4] = {.lex_state = 141},
-  [5] = {.lex_state = 142},
-  [6] = {.lex_state = 142},
-  [7] = {.lex_state = 142},
-  [8] = {.lex_state = 142},
-  [9] = {.lex_state = 142},
-  [10] = {.lex_state = 142},
-  [11] = {.lex_state = 142},
-  [12] = {.lex_state = 142},
-  [13] = {.lex_state = 142},
-  [14] = {.lex_state = 142},
-  [15] = {.lex_state = 143},
-  [16] = {.lex_state = 140},
-  [17] = {.lex_state = 140},
-  [18] = {.lex_state = 140},
-  [19] = {.lex_state = 144},
+  [1] = {.lex_state = 247},
+  [2] = {.lex_state = 238},
+  [3] = {.lex_state = 238},
+  [4] = {.lex_state = 238},
+  [5] = {.lex_state = 239},
+  [6] = {.lex_state = 239},
+  [7] = {.lex_state = 239},
+  [8] = {.lex_state = 239},
+  [9] = {.lex_state = 239},
+  [10] = {.lex_state = 240},
+  [11] = {.lex_state = 237},
+  [12] = {.lex_state = 236},
+  [13] = {.lex_state = 236},
+  [14] = {.lex_state = 236},
+  [15] = {.lex_state = 242},
+  [16] = {.lex_state = 243},
+  [17] = {.lex_state = 243},
+  [18] = {.lex_state = 4},
+  [19] = {.lex_state = 4},
   [20] = {.lex_state = 4},
-  [21] = {.lex_state = 145},
+  [21] = {.lex_state = 4},
   [22] = {.lex_state = 4},
   [23] = {.lex_state = 4},
   [24] = {.lex_state = 4},
@@ -7512,21 +7886,21 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [32] = {.lex_state = 4},
   [33] = {.lex_state = 4},
   [34] = {.lex_state = 4},
-  [35] = {.lex_state = 4},
-  [36] = {.lex_state = 4},
-  [37] = {.lex_state = 4},
-  [38] = {.lex_state = 144},
-  [39] = {.lex_state = 144},
-  [40] = {.lex_state = 144},
-  [41] = {.lex_state = 16},
-  [42] = {.lex_state = 16},
-  [43] = {.lex_state = 146},
-  [44] = {.lex_state = 16},
-  [45] = {.lex_state = 16},
-  [46] = {.lex_state = 149},
+  [35] = {.lex_state = 242},
+  [36] = {.lex_state = 242},
+  [37] = {.lex_state = 242},
+  [38] = {.lex_state = 243},
+  [39] = {.lex_state = 241},
+  [40] = {.lex_state = 241},
+  [41] = {.lex_state = 241},
+  [42] = {.lex_state = 241},
+  [43] = {.lex_state = 241},
+  [44] = {.lex_state = 244},
+  [45] = {.lex_state = 241},
+  [46] = {.lex_state = 247},
   [47] = {.lex_state = 0},
-  [48] = {.lex_state = 16},
-  [49] = {.lex_state = 0},
+  [48] = {.lex_state = 0},
+  [49] = {.lex_state = 241},
   [50] = {.lex_state = 0},
   [51] = {.lex_state = 0},
   [52] = {.lex_state = 0},
@@ -7539,34 +7913,34 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [59] = {.lex_state = 0},
   [60] = {.lex_state = 0},
   [61] = {.lex_state = 0},
-  [62] = {.lex_state = 143},
-  [63] = {.lex_state = 0},
-  [64] = {.lex_state = 143},
-  [65] = {.lex_state = 143},
-  [66] = {.lex_state = 143},
-  [67] = {.lex_state = 0},
+  [62] = {.lex_state = 240},
+  [63] = {.lex_state = 240},
+  [64] = {.lex_state = 0},
+  [65] = {.lex_state = 241},
+  [66] = {.lex_state = 240},
+  [67] = {.lex_state = 240},
   [68] = {.lex_state = 0},
   [69] = {.lex_state = 0},
   [70] = {.lex_state = 0},
   [71] = {.lex_state = 0},
   [72] = {.lex_state = 0},
   [73] = {.lex_state = 0},
-  [74] = {.lex_state = 147},
-  [75] = {.lex_state = 141},
-  [76] = {.lex_state = 141},
+  [74] = {.lex_state = 0},
+  [75] = {.lex_state = 0},
+  [76] = {.lex_state = 245},
   [77] = {.lex_state = 0},
   [78] = {.lex_state = 0},
   [79] = {.lex_state = 0},
   [80] = {.lex_state = 0},
   [81] = {.lex_state = 0},
-  [82] = {.lex_state = 0},
+  [82] = {.lex_state = 238},
   [83] = {.lex_state = 0},
   [84] = {.lex_state = 0},
   [85] = {.lex_state = 0},
   [86] = {.lex_state = 0},
   [87] = {.lex_state = 0},
   [88] = {.lex_state = 0},
-  [89] = {.lex_state = 147},
+  [89] = {.lex_state = 0},
   [90] = {.lex_state = 0},
   [91] = {.lex_state = 0},
   [92] = {.lex_state = 0},
@@ -7577,11 +7951,11 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [97] = {.lex_state = 0},
   [98] = {.lex_state = 0},
   [99] = {.lex_state = 0},
-  [100] = {.lex_state = 0},
-  [101] = {.lex_state = 0},
+  [100] = {.lex_state = 238},
+  [101] = {.lex_state = 245},
   [102] = {.lex_state = 0},
   [103] = {.lex_state = 0},
-  [104] = {.lex_state = 0},
+  [104] = {.lex_state = 247},
   [105] = {.lex_state = 0},
   [106] = {.lex_state = 0},
   [107] = {.lex_state = 0},
@@ -7589,119 +7963,107 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [109] = {.lex_state = 0},
   [110] = {.lex_state = 0},
   [111] = {.lex_state = 0},
-  [112] = {.lex_state = 0},
-  [113] = {.lex_state = 149},
+  [112] = {.lex_state = 247},
+  [113] = {.lex_state = 0},
   [114] = {.lex_state = 0},
   [115] = {.lex_state = 0},
-  [116] = {.lex_state = 0},
+  [116] = {.lex_state = 237},
   [117] = {.lex_state = 0},
   [118] = {.lex_state = 0},
-  [119] = {.lex_state = 144},
+  [119] = {.lex_state = 0},
   [120] = {.lex_state = 0},
-  [121] = {.lex_state = 149},
-  [122] = {.lex_state = 0},
+  [121] = {.lex_state = 247},
+  [122] = {.lex_state = 4},
   [123] = {.lex_state = 0},
   [124] = {.lex_state = 0},
-  [125] = {.lex_state = 0},
+  [125] = {.lex_state = 247},
   [126] = {.lex_state = 0},
   [127] = {.lex_state = 0},
-  [128] = {.lex_state = 0},
+  [128] = {.lex_state = 238},
   [129] = {.lex_state = 0},
-  [130] = {.lex_state = 141},
+  [130] = {.lex_state = 0},
   [131] = {.lex_state = 4},
-  [132] = {.lex_state = 4},
-  [133] = {.lex_state = 0},
+  [132] = {.lex_state = 245},
+  [133] = {.lex_state = 4},
   [134] = {.lex_state = 0},
-  [135] = {.lex_state = 149},
-  [136] = {.lex_state = 149},
+  [135] = {.lex_state = 0},
+  [136] = {.lex_state = 0},
   [137] = {.lex_state = 0},
-  [138] = {.lex_state = 147},
+  [138] = {.lex_state = 0},
   [139] = {.lex_state = 0},
   [140] = {.lex_state = 0},
   [141] = {.lex_state = 0},
   [142] = {.lex_state = 0},
   [143] = {.lex_state = 0},
   [144] = {.lex_state = 0},
-  [145] = {.lex_state = 0},
-  [146] = {.lex_state = 0},
+  [145] = {.lex_state = 4},
+  [146] = {.lex_state = 247},
   [147] = {.lex_state = 0},
-  [148] = {.lex_state = 149},
+  [148] = {.lex_state = 0},
   [149] = {.lex_state = 0},
-  [150] = {.lex_state = 4},
-  [151] = {.lex_state = 4},
+  [150] = {.lex_state = 0},
+  [151] = {.lex_state = 38},
   [152] = {.lex_state = 0},
   [153] = {.lex_state = 0},
-  [154] = {.lex_state = 0},
-  [155] = {.lex_state = 0},
-  [156] = {.lex_state = 0},
-  [157] = {.lex_state = 0},
-  [158] = {.lex_state = 30},
+  [154] = {.lex_state = 38},
+  [155] = {.lex_state = 38},
+  [156] = {.lex_state = 246},
+  [157] = {.lex_state = 38},
+  [158] = {.lex_state = 0},
   [159] = {.lex_state = 0},
   [160] = {.lex_state = 0},
-  [161] = {.lex_state = 30},
+  [161] = {.lex_state = 0},
   [162] = {.lex_state = 0},
-  [163] = {.lex_state = 148},
+  [163] = {.lex_state = 0},
   [164] = {.lex_state = 0},
   [165] = {.lex_state = 0},
   [166] = {.lex_state = 0},
-  [167] = {.lex_state = 30},
-  [168] = {.lex_state = 30},
+  [167] = {.lex_state = 0},
+  [168] = {.lex_state = 0},
   [169] = {.lex_state = 0},
   [170] = {.lex_state = 0},
   [171] = {.lex_state = 0},
   [172] = {.lex_state = 0},
-  [173] = {.lex_state = 0},
-  [174] = {.lex_state = 149},
-  [175] = {.lex_state = 0},
+  [173] = {.lex_state = 247},
+  [174] = {.lex_state = 247},
+  [175] = {.lex_state = 247},
   [176] = {.lex_state = 0},
   [177] = {.lex_state = 0},
-  [178] = {.lex_state = 149},
-  [179] = {.lex_state = 0},
-  [180] = {.lex_state = 149},
+  [178] = {.lex_state = 247},
+  [179] = {.lex_state = 37},
+  [180] = {.lex_state = 247},
   [181] = {.lex_state = 0},
-  [182] = {.lex_state = 0},
-  [183] = {.lex_state = 149},
+  [182] = {.lex_state = 38},
+  [183] = {.lex_state = 0},
   [184] = {.lex_state = 0},
   [185] = {.lex_state = 0},
-  [186] = {.lex_state = 30},
-  [187] = {.lex_state = 0},
-  [188] = {.lex_state = 0},
-  [189] = {.lex_state = 0},
+  [186] = {.lex_state = 0},
+  [187] = {.lex_state = 38},
+  [188] = {.lex_state = 37},
+  [189] = {.lex_state = 38},
   [190] = {.lex_state = 0},
   [191] = {.lex_state = 0},
-  [192] = {.lex_state = 149},
+  [192] = {.lex_state = 0},
   [193] = {.lex_state = 0},
-  [194] = {.lex_state = 0},
-  [195] = {.lex_state = 29},
-  [196] = {.lex_state = 29},
+  [194] = {.lex_state = 247},
+  [195] = {.lex_state = 37},
+  [196] = {.lex_state = 0},
   [197] = {.lex_state = 0},
-  [198] = {.lex_state = 30},
+  [198] = {.lex_state = 0},
   [199] = {.lex_state = 0},
   [200] = {.lex_state = 0},
   [201] = {.lex_state = 0},
-  [202] = {.lex_state = 0},
+  [202] = {.lex_state = 247},
   [203] = {.lex_state = 0},
   [204] = {.lex_state = 0},
-  [205] = {.lex_state = 149},
+  [205] = {.lex_state = 247},
   [206] = {.lex_state = 0},
   [207] = {.lex_state = 0},
-  [208] = {.lex_state = 0},
-  [209] = {.lex_state = 29},
-  [210] = {.lex_state = 30},
-  [211] = {.lex_state = 0},
+  [208] = {.lex_state = 247},
+  [209] = {.lex_state = 247},
+  [210] = {.lex_state = 247},
+  [211] = {.lex_state = 247},
   [212] = {.lex_state = 0},
-  [213] = {.lex_state = 0},
-  [214] = {.lex_state = 149},
-  [215] = {.lex_state = 0},
-  [216] = {.lex_state = 0},
-  [217] = {.lex_state = 0},
-  [218] = {.lex_state = 149},
-  [219] = {.lex_state = 149},
-  [220] = {.lex_state = 149},
-  [221] = {.lex_state = 149},
-  [222] = {.lex_state = 0},
-  [223] = {.lex_state = 0},
-  [224] = {.lex_state = 149},
 };
 
 static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
@@ -7775,14 +8137,14 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [sym_identifier] = ACTIONS(1),
   },
   [STATE(1)] = {
-    [sym_source_file] = STATE(216),
-    [sym__top] = STATE(178),
-    [sym__marker] = STATE(178),
-    [sym_ir_module] = STATE(178),
-    [sym_entry] = STATE(178),
-    [sym_item] = STATE(178),
-    [sym_body] = STATE(178),
-    [aux_sym_source_file_repeat1] = STATE(183),
+    [sym_source_file] = STATE(212),
+    [sym__top] = STATE(173),
+    [sym__marker] = STATE(173),
+    [sym_ir_module] = STATE(173),
+    [sym_entry] = STATE(173),
+    [sym_item] = STATE(173),
+    [sym_body] = STATE(173),
+    [aux_sym_source_file_repeat1] = STATE(175),
     [ts_builtin_sym_end] = ACTIONS(5),
     [anon_sym_LF] = ACTIONS(7),
     [sym_document_start] = ACTIONS(9),
@@ -7796,7 +8158,7 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
 };
 
 static const uint16_t ts_small_parse_table[] = {
-  [0] = 20,
+  [0] = 22,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(23), 1,
@@ -7819,17 +8181,22 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
     ACTIONS(51), 1,
       sym_metadata_name,
-    STATE(49), 1,
+    STATE(47), 1,
       sym_no_register,
+    STATE(71), 1,
+      sym_attachment,
     ACTIONS(27), 2,
       sym__word,
       sym_identifier,
     ACTIONS(45), 2,
       sym_block_ref,
       sym_integer,
-    STATE(44), 2,
+    STATE(43), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
+    STATE(120), 2,
+      sym__operands,
+      sym__attachments,
     ACTIONS(21), 5,
       ts_builtin_sym_end,
       sym__indent,
@@ -7844,8 +8211,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(71), 8,
-      sym_attachment,
+    STATE(69), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -7874,7 +8240,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [98] = 20,
+  [104] = 22,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(31), 1,
@@ -7897,17 +8263,22 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LF,
     ACTIONS(57), 1,
       anon_sym_COLON_COLON,
-    STATE(49), 1,
+    STATE(47), 1,
       sym_no_register,
+    STATE(71), 1,
+      sym_attachment,
     ACTIONS(27), 2,
       sym__word,
       sym_identifier,
-    ACTIONS(59), 2,
+    ACTIONS(45), 2,
       sym_block_ref,
       sym_integer,
-    STATE(44), 2,
+    STATE(43), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
+    STATE(119), 2,
+      sym__operands,
+      sym__attachments,
     ACTIONS(53), 5,
       ts_builtin_sym_end,
       sym__indent,
@@ -7922,8 +8293,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(72), 8,
-      sym_attachment,
+    STATE(69), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -7952,7 +8322,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [196] = 20,
+  [208] = 22,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(31), 1,
@@ -7971,22 +8341,27 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
     ACTIONS(51), 1,
       sym_metadata_name,
+    ACTIONS(61), 1,
+      anon_sym_LF,
     ACTIONS(63), 1,
-      anon_sym_LF,
-    ACTIONS(65), 1,
       anon_sym_COLON_COLON,
-    STATE(49), 1,
+    STATE(47), 1,
       sym_no_register,
+    STATE(71), 1,
+      sym_attachment,
     ACTIONS(27), 2,
       sym__word,
       sym_identifier,
-    ACTIONS(67), 2,
+    ACTIONS(45), 2,
       sym_block_ref,
       sym_integer,
-    STATE(44), 2,
+    STATE(43), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(61), 5,
+    STATE(105), 2,
+      sym__operands,
+      sym__attachments,
+    ACTIONS(59), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -8000,8 +8375,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(67), 8,
-      sym_attachment,
+    STATE(69), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8030,9 +8404,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [294] = 20,
+  [312] = 22,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(23), 1,
+      anon_sym_LF,
+    ACTIONS(25), 1,
+      anon_sym_COLON_COLON,
     ACTIONS(31), 1,
       anon_sym_target_DASHflags,
     ACTIONS(33), 1,
@@ -8049,21 +8427,22 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
     ACTIONS(51), 1,
       sym_metadata_name,
-    ACTIONS(71), 1,
-      anon_sym_LF,
-    ACTIONS(73), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(77), 1,
+    ACTIONS(65), 1,
       sym_identifier,
-    STATE(49), 1,
+    STATE(47), 1,
       sym_no_register,
-    ACTIONS(75), 2,
+    STATE(71), 1,
+      sym_attachment,
+    ACTIONS(45), 2,
       sym_block_ref,
       sym_integer,
-    STATE(44), 2,
+    STATE(43), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(69), 5,
+    STATE(120), 2,
+      sym__operands,
+      sym__attachments,
+    ACTIONS(21), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -8077,8 +8456,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(87), 8,
-      sym_attachment,
+    STATE(69), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8107,7 +8485,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [391] = 20,
+  [415] = 22,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(31), 1,
@@ -8130,16 +8508,21 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LF,
     ACTIONS(57), 1,
       anon_sym_COLON_COLON,
-    ACTIONS(77), 1,
+    ACTIONS(65), 1,
       sym_identifier,
-    STATE(49), 1,
+    STATE(47), 1,
       sym_no_register,
-    ACTIONS(59), 2,
+    STATE(71), 1,
+      sym_attachment,
+    ACTIONS(45), 2,
       sym_block_ref,
       sym_integer,
-    STATE(44), 2,
+    STATE(43), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
+    STATE(119), 2,
+      sym__operands,
+      sym__attachments,
     ACTIONS(53), 5,
       ts_builtin_sym_end,
       sym__indent,
@@ -8154,8 +8537,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(72), 8,
-      sym_attachment,
+    STATE(69), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8184,7 +8566,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [488] = 20,
+  [518] = 22,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(31), 1,
@@ -8203,643 +8585,277 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
     ACTIONS(51), 1,
       sym_metadata_name,
-    ACTIONS(77), 1,
+    ACTIONS(61), 1,
+      anon_sym_LF,
+    ACTIONS(63), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(65), 1,
       sym_identifier,
-    ACTIONS(81), 1,
+    STATE(47), 1,
+      sym_no_register,
+    STATE(71), 1,
+      sym_attachment,
+    ACTIONS(45), 2,
+      sym_block_ref,
+      sym_integer,
+    STATE(43), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(105), 2,
+      sym__operands,
+      sym__attachments,
+    ACTIONS(59), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+    ACTIONS(47), 7,
+      sym_stack_object,
+      sym_constant_pool_index,
+      sym_jump_table_index,
+      sym_subregister_index,
+      sym_global,
+      sym_external_symbol,
+      sym_mc_symbol,
+    STATE(69), 7,
+      sym__operand,
+      sym_flagged_operand,
+      sym__plain_operand,
+      sym_register_operand,
+      sym_address,
+      sym_named_operand,
+      sym_metadata,
+    ACTIONS(29), 9,
+      anon_sym_debug_DASHlocation,
+      anon_sym_debug_DASHinstr_DASHnumber,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_cfi_DASHtype,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(35), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [621] = 21,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(31), 1,
+      anon_sym_target_DASHflags,
+    ACTIONS(33), 1,
+      anon_sym__,
+    ACTIONS(37), 1,
+      sym_physical_register,
+    ACTIONS(39), 1,
+      sym_virtual_register,
+    ACTIONS(41), 1,
+      anon_sym_distinct,
+    ACTIONS(43), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(49), 1,
+      sym_metadata_ref,
+    ACTIONS(51), 1,
+      sym_metadata_name,
+    ACTIONS(65), 1,
+      sym_identifier,
+    ACTIONS(69), 1,
+      anon_sym_LF,
+    STATE(47), 1,
+      sym_no_register,
+    STATE(71), 1,
+      sym_attachment,
+    STATE(103), 1,
+      sym__attachments,
+    ACTIONS(71), 2,
+      sym_block_ref,
+      sym_integer,
+    STATE(43), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(67), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+    ACTIONS(47), 7,
+      sym_stack_object,
+      sym_constant_pool_index,
+      sym_jump_table_index,
+      sym_subregister_index,
+      sym_global,
+      sym_external_symbol,
+      sym_mc_symbol,
+    STATE(90), 7,
+      sym__operand,
+      sym_flagged_operand,
+      sym__plain_operand,
+      sym_register_operand,
+      sym_address,
+      sym_named_operand,
+      sym_metadata,
+    ACTIONS(29), 9,
+      anon_sym_debug_DASHlocation,
+      anon_sym_debug_DASHinstr_DASHnumber,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_cfi_DASHtype,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(35), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [721] = 21,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(31), 1,
+      anon_sym_target_DASHflags,
+    ACTIONS(33), 1,
+      anon_sym__,
+    ACTIONS(37), 1,
+      sym_physical_register,
+    ACTIONS(39), 1,
+      sym_virtual_register,
+    ACTIONS(41), 1,
+      anon_sym_distinct,
+    ACTIONS(43), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(49), 1,
+      sym_metadata_ref,
+    ACTIONS(51), 1,
+      sym_metadata_name,
+    ACTIONS(65), 1,
+      sym_identifier,
+    ACTIONS(75), 1,
+      anon_sym_LF,
+    STATE(47), 1,
+      sym_no_register,
+    STATE(71), 1,
+      sym_attachment,
+    STATE(111), 1,
+      sym__attachments,
+    ACTIONS(71), 2,
+      sym_block_ref,
+      sym_integer,
+    STATE(43), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(73), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+    ACTIONS(47), 7,
+      sym_stack_object,
+      sym_constant_pool_index,
+      sym_jump_table_index,
+      sym_subregister_index,
+      sym_global,
+      sym_external_symbol,
+      sym_mc_symbol,
+    STATE(90), 7,
+      sym__operand,
+      sym_flagged_operand,
+      sym__plain_operand,
+      sym_register_operand,
+      sym_address,
+      sym_named_operand,
+      sym_metadata,
+    ACTIONS(29), 9,
+      anon_sym_debug_DASHlocation,
+      anon_sym_debug_DASHinstr_DASHnumber,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_cfi_DASHtype,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(35), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [821] = 22,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(79), 1,
       anon_sym_LF,
     ACTIONS(83), 1,
-      anon_sym_COLON_COLON,
-    STATE(49), 1,
-      sym_no_register,
-    ACTIONS(75), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(44), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(79), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(87), 8,
-      sym_attachment,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [585] = 20,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(63), 1,
-      anon_sym_LF,
-    ACTIONS(65), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(77), 1,
-      sym_identifier,
-    STATE(49), 1,
-      sym_no_register,
-    ACTIONS(67), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(44), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(61), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(67), 8,
-      sym_attachment,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [682] = 20,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(77), 1,
-      sym_identifier,
-    ACTIONS(87), 1,
-      anon_sym_LF,
-    ACTIONS(89), 1,
-      anon_sym_COLON_COLON,
-    STATE(49), 1,
-      sym_no_register,
-    ACTIONS(75), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(44), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(85), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(87), 8,
-      sym_attachment,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [779] = 20,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(77), 1,
-      sym_identifier,
-    ACTIONS(93), 1,
-      anon_sym_LF,
-    ACTIONS(95), 1,
-      anon_sym_COLON_COLON,
-    STATE(49), 1,
-      sym_no_register,
-    ACTIONS(75), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(44), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(91), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(87), 8,
-      sym_attachment,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [876] = 20,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(23), 1,
-      anon_sym_LF,
-    ACTIONS(25), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(77), 1,
-      sym_identifier,
-    STATE(49), 1,
-      sym_no_register,
-    ACTIONS(45), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(44), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(21), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(71), 8,
-      sym_attachment,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [973] = 20,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(77), 1,
-      sym_identifier,
-    ACTIONS(99), 1,
-      anon_sym_LF,
-    ACTIONS(101), 1,
-      anon_sym_COLON_COLON,
-    STATE(49), 1,
-      sym_no_register,
-    ACTIONS(75), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(44), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(97), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(87), 8,
-      sym_attachment,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1070] = 20,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(77), 1,
-      sym_identifier,
-    ACTIONS(105), 1,
-      anon_sym_LF,
-    ACTIONS(107), 1,
-      anon_sym_COLON_COLON,
-    STATE(49), 1,
-      sym_no_register,
-    ACTIONS(75), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(44), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(103), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(87), 8,
-      sym_attachment,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1167] = 17,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(77), 1,
-      sym_identifier,
-    STATE(49), 1,
-      sym_no_register,
-    ACTIONS(75), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(44), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(87), 8,
-      sym_attachment,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1251] = 21,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(111), 1,
-      anon_sym_LF,
-    ACTIONS(115), 1,
       sym_block_name,
-    ACTIONS(117), 1,
+    ACTIONS(85), 1,
       anon_sym_successors,
-    ACTIONS(119), 1,
+    ACTIONS(87), 1,
       anon_sym_liveins,
-    ACTIONS(121), 1,
+    ACTIONS(89), 1,
       sym__word,
-    ACTIONS(123), 1,
+    ACTIONS(91), 1,
       anon_sym_RBRACE,
-    ACTIONS(125), 1,
+    ACTIONS(93), 1,
       anon_sym__,
-    ACTIONS(129), 1,
+    ACTIONS(97), 1,
       sym_identifier,
-    STATE(19), 1,
+    STATE(15), 1,
       sym_block_label,
-    STATE(121), 1,
+    STATE(16), 1,
+      sym_bundle_end,
+    STATE(104), 1,
       sym_no_register,
-    STATE(133), 1,
+    STATE(123), 1,
       sym_instruction,
-    STATE(158), 1,
+    STATE(154), 1,
       sym_definitions,
-    STATE(172), 1,
+    STATE(171), 1,
       sym_register_operand,
-    ACTIONS(109), 2,
+    ACTIONS(77), 2,
       ts_builtin_sym_end,
       sym__indent,
-    ACTIONS(113), 2,
+    ACTIONS(81), 2,
       sym_yaml_comment,
       sym_comment,
-    ACTIONS(127), 2,
+    ACTIONS(95), 2,
       sym_physical_register,
       sym_virtual_register,
     STATE(42), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(161), 2,
+    STATE(157), 2,
       sym_instruction_flag,
       aux_sym_instruction_repeat1,
-    STATE(152), 5,
+    STATE(135), 4,
       sym__statements,
       sym__statement,
       sym_successors,
       sym_liveins,
-      sym_bundle_end,
     ACTIONS(35), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
@@ -8851,10 +8867,66 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [1333] = 3,
+  [905] = 16,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(133), 15,
+    ACTIONS(31), 1,
+      anon_sym_target_DASHflags,
+    ACTIONS(33), 1,
+      anon_sym__,
+    ACTIONS(37), 1,
+      sym_physical_register,
+    ACTIONS(39), 1,
+      sym_virtual_register,
+    ACTIONS(41), 1,
+      anon_sym_distinct,
+    ACTIONS(43), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(49), 1,
+      sym_metadata_ref,
+    ACTIONS(51), 1,
+      sym_metadata_name,
+    ACTIONS(65), 1,
+      sym_identifier,
+    STATE(47), 1,
+      sym_no_register,
+    ACTIONS(71), 2,
+      sym_block_ref,
+      sym_integer,
+    STATE(43), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(47), 7,
+      sym_stack_object,
+      sym_constant_pool_index,
+      sym_jump_table_index,
+      sym_subregister_index,
+      sym_global,
+      sym_external_symbol,
+      sym_mc_symbol,
+    STATE(90), 7,
+      sym__operand,
+      sym_flagged_operand,
+      sym__plain_operand,
+      sym_register_operand,
+      sym_address,
+      sym_named_operand,
+      sym_metadata,
+    ACTIONS(35), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [977] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(101), 15,
       anon_sym_LF,
       anon_sym__,
       anon_sym_implicit,
@@ -8870,7 +8942,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_virtual_register,
       anon_sym_distinct,
       sym_identifier,
-    ACTIONS(131), 22,
+    ACTIONS(99), 22,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -8893,10 +8965,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
       sym_metadata_name,
       sym_integer,
-  [1378] = 3,
+  [1022] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(137), 15,
+    ACTIONS(105), 15,
       anon_sym_LF,
       anon_sym__,
       anon_sym_implicit,
@@ -8912,7 +8984,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_virtual_register,
       anon_sym_distinct,
       sym_identifier,
-    ACTIONS(135), 22,
+    ACTIONS(103), 22,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -8935,7 +9007,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
       sym_metadata_name,
       sym_integer,
-  [1423] = 15,
+  [1067] = 15,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(33), 1,
@@ -8952,17 +9024,17 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
     ACTIONS(51), 1,
       sym_metadata_name,
-    ACTIONS(77), 1,
+    ACTIONS(65), 1,
       sym_identifier,
-    STATE(49), 1,
+    STATE(47), 1,
       sym_no_register,
-    ACTIONS(139), 2,
+    ACTIONS(107), 2,
       sym_block_ref,
       sym_integer,
-    STATE(44), 2,
+    STATE(43), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(83), 5,
+    STATE(84), 5,
       sym__plain_operand,
       sym_register_operand,
       sym_address,
@@ -8987,50 +9059,51 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [1490] = 18,
+  [1134] = 19,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(117), 1,
+    ACTIONS(85), 1,
       anon_sym_successors,
-    ACTIONS(119), 1,
+    ACTIONS(87), 1,
       anon_sym_liveins,
-    ACTIONS(121), 1,
+    ACTIONS(89), 1,
       sym__word,
-    ACTIONS(123), 1,
+    ACTIONS(91), 1,
       anon_sym_RBRACE,
-    ACTIONS(125), 1,
+    ACTIONS(93), 1,
       anon_sym__,
-    ACTIONS(129), 1,
+    ACTIONS(97), 1,
       sym_identifier,
-    ACTIONS(143), 1,
+    ACTIONS(111), 1,
       anon_sym_LF,
-    STATE(121), 1,
+    STATE(16), 1,
+      sym_bundle_end,
+    STATE(104), 1,
       sym_no_register,
-    STATE(133), 1,
+    STATE(123), 1,
       sym_instruction,
-    STATE(158), 1,
+    STATE(154), 1,
       sym_definitions,
-    STATE(172), 1,
+    STATE(171), 1,
       sym_register_operand,
-    ACTIONS(127), 2,
+    ACTIONS(95), 2,
       sym_physical_register,
       sym_virtual_register,
     STATE(42), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(161), 2,
+    STATE(157), 2,
       sym_instruction_flag,
       aux_sym_instruction_repeat1,
-    ACTIONS(141), 4,
+    STATE(148), 3,
+      sym__statement,
+      sym_successors,
+      sym_liveins,
+    ACTIONS(109), 4,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-    STATE(139), 4,
-      sym__statement,
-      sym_successors,
-      sym_liveins,
-      sym_bundle_end,
     ACTIONS(35), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
@@ -9042,21 +9115,181 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [1563] = 7,
+  [1209] = 14,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(151), 1,
+    ACTIONS(89), 1,
+      sym__word,
+    ACTIONS(93), 1,
+      anon_sym__,
+    ACTIONS(97), 1,
+      sym_identifier,
+    ACTIONS(115), 1,
+      anon_sym_LF,
+    STATE(104), 1,
+      sym_no_register,
+    STATE(136), 1,
+      sym_instruction,
+    STATE(154), 1,
+      sym_definitions,
+    STATE(171), 1,
+      sym_register_operand,
+    ACTIONS(95), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(42), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(157), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+    ACTIONS(113), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+    ACTIONS(35), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [1267] = 14,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(89), 1,
+      sym__word,
+    ACTIONS(93), 1,
+      anon_sym__,
+    ACTIONS(97), 1,
+      sym_identifier,
+    ACTIONS(119), 1,
+      anon_sym_LF,
+    STATE(104), 1,
+      sym_no_register,
+    STATE(141), 1,
+      sym_instruction,
+    STATE(154), 1,
+      sym_definitions,
+    STATE(171), 1,
+      sym_register_operand,
+    ACTIONS(95), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(42), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(157), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+    ACTIONS(117), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+    ACTIONS(35), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [1325] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(127), 1,
       anon_sym_LPAREN,
-    ACTIONS(156), 1,
+    ACTIONS(132), 1,
       anon_sym_BANG_LBRACE,
-    ACTIONS(154), 2,
+    ACTIONS(130), 2,
       anon_sym_RPAREN,
       anon_sym_RBRACE,
-    STATE(20), 3,
+    STATE(18), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(148), 4,
+    ACTIONS(124), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(121), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1369] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(141), 1,
+      anon_sym_RPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
+    STATE(24), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(137), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(135), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1412] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(149), 1,
+      anon_sym_RBRACE,
+    STATE(23), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(147), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
@@ -9079,141 +9312,205 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1607] = 14,
+  [1455] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(121), 1,
-      sym__word,
-    ACTIONS(125), 1,
-      anon_sym__,
-    ACTIONS(129), 1,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(155), 1,
+      anon_sym_RPAREN,
+    STATE(18), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(153), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(151), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
       sym_identifier,
+  [1498] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
     ACTIONS(161), 1,
-      anon_sym_LF,
-    STATE(121), 1,
-      sym_no_register,
-    STATE(149), 1,
-      sym_instruction,
-    STATE(158), 1,
-      sym_definitions,
-    STATE(172), 1,
-      sym_register_operand,
-    ACTIONS(127), 2,
-      sym_physical_register,
-      sym_virtual_register,
-    STATE(42), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(161), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
+      anon_sym_RBRACE,
+    STATE(25), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
     ACTIONS(159), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1665] = 7,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(157), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1541] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(167), 1,
+    ACTIONS(139), 1,
       anon_sym_LPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(163), 1,
+      anon_sym_RBRACE,
+    STATE(18), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(153), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(151), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1584] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(165), 1,
+      anon_sym_RPAREN,
+    STATE(18), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(153), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(151), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1627] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(167), 1,
+      anon_sym_RBRACE,
+    STATE(18), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(153), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(151), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1670] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
     ACTIONS(169), 1,
-      anon_sym_RBRACE,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    STATE(27), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(165), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(163), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1708] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(177), 1,
-      anon_sym_RBRACE,
-    STATE(20), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(175), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(173), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1751] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(179), 1,
       anon_sym_RPAREN,
-    STATE(20), 3,
+    STATE(18), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(175), 4,
+    ACTIONS(153), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(173), 17,
+    ACTIONS(151), 17,
       anon_sym_COLON,
       anon_sym_COMMA,
       sym_physical_register,
@@ -9231,277 +9528,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1794] = 7,
+  [1713] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(167), 1,
+    ACTIONS(139), 1,
       anon_sym_LPAREN,
-    ACTIONS(171), 1,
+    ACTIONS(143), 1,
       anon_sym_BANG_LBRACE,
-    ACTIONS(185), 1,
-      anon_sym_RBRACE,
-    STATE(23), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(183), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(181), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1837] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(187), 1,
-      anon_sym_RPAREN,
-    STATE(20), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(175), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(173), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1880] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(189), 1,
-      anon_sym_RBRACE,
-    STATE(20), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(175), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(173), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1923] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(191), 1,
-      anon_sym_RPAREN,
-    STATE(20), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(175), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(173), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1966] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(197), 1,
-      anon_sym_RPAREN,
-    STATE(24), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(195), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(193), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [2009] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(203), 1,
-      anon_sym_RPAREN,
-    STATE(31), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(201), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(199), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [2052] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(205), 1,
-      anon_sym_RPAREN,
-    STATE(20), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(175), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(173), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [2095] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(167), 1,
-      anon_sym_LPAREN,
-    ACTIONS(171), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(211), 1,
+    ACTIONS(175), 1,
       anon_sym_RPAREN,
     STATE(28), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(209), 4,
+    ACTIONS(173), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(207), 17,
+    ACTIONS(171), 17,
       anon_sym_COLON,
       anon_sym_COMMA,
       sym_physical_register,
@@ -9519,23 +9564,95 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [2138] = 6,
+  [1756] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(167), 1,
+    ACTIONS(139), 1,
       anon_sym_LPAREN,
-    ACTIONS(171), 1,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(177), 1,
+      anon_sym_RPAREN,
+    STATE(18), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(153), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(151), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1799] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(143), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(183), 1,
+      anon_sym_RPAREN,
+    STATE(21), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(181), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(179), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1842] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(139), 1,
+      anon_sym_LPAREN,
+    ACTIONS(143), 1,
       anon_sym_BANG_LBRACE,
     STATE(26), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(215), 4,
+    ACTIONS(187), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(213), 17,
+    ACTIONS(185), 17,
       anon_sym_COLON,
       anon_sym_COMMA,
       sym_physical_register,
@@ -9553,45 +9670,15 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [2178] = 3,
+  [1882] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(133), 4,
+    ACTIONS(101), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(131), 21,
-      anon_sym_COLON,
-      anon_sym_LPAREN,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-      anon_sym_RBRACE,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_BANG_LBRACE,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [2211] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(137), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(135), 21,
+    ACTIONS(99), 21,
       anon_sym_COLON,
       anon_sym_LPAREN,
       anon_sym_COMMA,
@@ -9613,15 +9700,15 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [2244] = 3,
+  [1915] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(219), 4,
+    ACTIONS(191), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(217), 21,
+    ACTIONS(189), 21,
       anon_sym_COLON,
       anon_sym_LPAREN,
       anon_sym_COMMA,
@@ -9643,15 +9730,15 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [2277] = 3,
+  [1948] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(223), 4,
+    ACTIONS(195), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(221), 21,
+    ACTIONS(193), 21,
       anon_sym_COLON,
       anon_sym_LPAREN,
       anon_sym_COMMA,
@@ -9673,10 +9760,40 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [2310] = 3,
+  [1981] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(225), 7,
+    ACTIONS(105), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(103), 21,
+      anon_sym_COLON,
+      anon_sym_LPAREN,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACE,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_BANG_LBRACE,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [2014] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(197), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -9684,7 +9801,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACE,
       sym_physical_register,
       sym_virtual_register,
-    ACTIONS(227), 16,
+    ACTIONS(199), 16,
       anon_sym_LF,
       anon_sym_successors,
       anon_sym_liveins,
@@ -9701,10 +9818,10 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
       sym_identifier,
-  [2341] = 3,
+  [2045] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(229), 7,
+    ACTIONS(201), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -9712,7 +9829,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACE,
       sym_physical_register,
       sym_virtual_register,
-    ACTIONS(231), 16,
+    ACTIONS(203), 16,
       anon_sym_LF,
       anon_sym_successors,
       anon_sym_liveins,
@@ -9729,10 +9846,10 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
       sym_identifier,
-  [2372] = 3,
+  [2076] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(233), 7,
+    ACTIONS(205), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -9740,7 +9857,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACE,
       sym_physical_register,
       sym_virtual_register,
-    ACTIONS(235), 16,
+    ACTIONS(207), 16,
       anon_sym_LF,
       anon_sym_successors,
       anon_sym_liveins,
@@ -9757,24 +9874,73 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
       sym_identifier,
-  [2403] = 8,
+  [2107] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(209), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_physical_register,
+      sym_virtual_register,
+    ACTIONS(211), 14,
+      anon_sym_LF,
+      sym__word,
+      anon_sym__,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+      sym_identifier,
+  [2135] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(215), 1,
+      anon_sym_LF,
+    STATE(89), 1,
+      sym_attachment,
+    ACTIONS(213), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+    ACTIONS(217), 9,
+      anon_sym_debug_DASHlocation,
+      anon_sym_debug_DASHinstr_DASHnumber,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_cfi_DASHtype,
+      anon_sym_deactivation_DASHsymbol,
+  [2164] = 8,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(35), 1,
       anon_sym_implicit,
-    ACTIONS(237), 1,
+    ACTIONS(219), 1,
       anon_sym__,
-    STATE(121), 1,
+    STATE(104), 1,
       sym_no_register,
-    STATE(187), 1,
+    STATE(181), 1,
       sym_register_operand,
-    ACTIONS(127), 2,
+    ACTIONS(95), 2,
       sym_physical_register,
       sym_virtual_register,
     STATE(42), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(239), 9,
+    ACTIONS(221), 9,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
       anon_sym_dead,
@@ -9784,22 +9950,46 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [2438] = 7,
+  [2199] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(225), 1,
+      anon_sym_LF,
+    STATE(89), 1,
+      sym_attachment,
+    ACTIONS(223), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+    ACTIONS(217), 9,
+      anon_sym_debug_DASHlocation,
+      anon_sym_debug_DASHinstr_DASHnumber,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_cfi_DASHtype,
+      anon_sym_deactivation_DASHsymbol,
+  [2228] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(35), 1,
       anon_sym_implicit,
-    ACTIONS(237), 1,
+    ACTIONS(219), 1,
       anon_sym__,
-    STATE(113), 1,
+    STATE(112), 1,
       sym_no_register,
-    ACTIONS(241), 2,
+    ACTIONS(227), 2,
       sym_physical_register,
       sym_virtual_register,
     STATE(45), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(239), 9,
+    ACTIONS(221), 9,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
       anon_sym_dead,
@@ -9809,25 +9999,50 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [2470] = 8,
+  [2260] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(245), 1,
+    ACTIONS(35), 1,
+      anon_sym_implicit,
+    ACTIONS(229), 1,
+      anon_sym__,
+    STATE(48), 1,
+      sym_no_register,
+    ACTIONS(231), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(45), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(221), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2292] = 8,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(235), 1,
       anon_sym_LF,
-    ACTIONS(247), 1,
+    ACTIONS(237), 1,
       anon_sym_LPAREN,
-    ACTIONS(251), 1,
+    ACTIONS(241), 1,
       sym_integer,
-    STATE(64), 1,
+    STATE(62), 1,
       sym_arguments,
     STATE(81), 1,
       sym__literal_value,
-    ACTIONS(249), 4,
+    ACTIONS(239), 4,
       sym_physical_register,
       sym_mc_symbol,
       sym_float,
       sym_identifier,
-    ACTIONS(243), 7,
+    ACTIONS(233), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -9835,22 +10050,19 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2504] = 7,
+  [2326] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(35), 1,
+    ACTIONS(245), 1,
       anon_sym_implicit,
-    ACTIONS(253), 1,
-      anon_sym__,
-    STATE(47), 1,
-      sym_no_register,
-    ACTIONS(255), 2,
-      sym_physical_register,
-      sym_virtual_register,
     STATE(45), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(239), 9,
+    ACTIONS(243), 3,
+      anon_sym__,
+      sym_physical_register,
+      sym_virtual_register,
+    ACTIONS(248), 9,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
       anon_sym_dead,
@@ -9860,29 +10072,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [2536] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_implicit,
-    STATE(45), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(257), 3,
-      anon_sym__,
-      sym_physical_register,
-      sym_virtual_register,
-    ACTIONS(262), 9,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [2563] = 9,
+  [2353] = 9,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(9), 1,
@@ -9897,31 +10087,31 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_body,
     ACTIONS(19), 1,
       sym_identifier,
-    ACTIONS(265), 2,
+    ACTIONS(251), 2,
       ts_builtin_sym_end,
       anon_sym_LF,
-    STATE(205), 6,
+    STATE(194), 6,
       sym__top,
       sym__marker,
       sym_ir_module,
       sym_entry,
       sym_item,
       sym_body,
-  [2597] = 7,
+  [2387] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(269), 1,
+    ACTIONS(255), 1,
       anon_sym_LF,
-    ACTIONS(271), 1,
+    ACTIONS(257), 1,
       anon_sym_COLON,
-    ACTIONS(273), 1,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
-    ACTIONS(275), 1,
+    ACTIONS(261), 1,
       sym_subregister,
-    STATE(51), 2,
+    STATE(50), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(267), 7,
+    ACTIONS(253), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -9929,12 +10119,34 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2626] = 3,
+  [2416] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(279), 1,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    ACTIONS(265), 1,
+      anon_sym_LF,
+    ACTIONS(267), 1,
+      anon_sym_COLON,
+    ACTIONS(269), 1,
+      sym_subregister,
+    STATE(60), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(263), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [2445] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(273), 1,
       anon_sym_implicit,
-    ACTIONS(277), 12,
+    ACTIONS(271), 12,
       anon_sym__,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -9947,21 +10159,133 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_renamable,
       sym_physical_register,
       sym_virtual_register,
-  [2647] = 7,
+  [2466] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
-    ACTIONS(283), 1,
+    ACTIONS(265), 1,
       anon_sym_LF,
-    ACTIONS(285), 1,
+    STATE(51), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(263), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2490] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(277), 1,
+      anon_sym_LF,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    STATE(51), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(275), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2514] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    ACTIONS(284), 1,
+      anon_sym_LF,
+    STATE(51), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(282), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2538] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    ACTIONS(288), 1,
+      anon_sym_LF,
+    STATE(52), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(286), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2562] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    ACTIONS(292), 1,
+      anon_sym_LF,
+    STATE(51), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(290), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2586] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    ACTIONS(296), 1,
+      anon_sym_LF,
+    STATE(51), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(294), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2610] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    ACTIONS(265), 1,
+      anon_sym_LF,
+    ACTIONS(267), 1,
       anon_sym_COLON,
-    ACTIONS(287), 1,
-      sym_subregister,
-    STATE(53), 2,
+    STATE(60), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(281), 7,
+    ACTIONS(263), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -9969,37 +10293,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2676] = 6,
+  [2636] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
-    ACTIONS(291), 1,
+    ACTIONS(300), 1,
       anon_sym_LF,
-    ACTIONS(293), 1,
-      anon_sym_COLON,
-    STATE(61), 2,
+    STATE(51), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(289), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [2702] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    ACTIONS(291), 1,
-      anon_sym_LF,
-    STATE(54), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(289), 8,
+    ACTIONS(298), 8,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10008,17 +10312,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       anon_sym_EQ,
       sym_bundle_start,
-  [2726] = 5,
+  [2660] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
-    ACTIONS(297), 1,
+    ACTIONS(304), 1,
       anon_sym_LF,
     STATE(54), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(295), 8,
+    ACTIONS(302), 8,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10027,52 +10331,34 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       anon_sym_EQ,
       sym_bundle_start,
-  [2750] = 5,
+  [2684] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(269), 1,
-      anon_sym_LF,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    STATE(54), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(267), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2774] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(301), 1,
-      anon_sym_LF,
-    ACTIONS(303), 1,
-      anon_sym_LPAREN,
-    STATE(54), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(299), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2798] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
     ACTIONS(308), 1,
       anon_sym_LF,
-    STATE(54), 2,
+    ACTIONS(310), 1,
+      anon_sym_COLON,
+    STATE(57), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(306), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [2710] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    ACTIONS(308), 1,
+      anon_sym_LF,
+    STATE(51), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
     ACTIONS(306), 8,
@@ -10084,17 +10370,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       anon_sym_EQ,
       sym_bundle_start,
-  [2822] = 5,
+  [2734] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
-    ACTIONS(312), 1,
+    ACTIONS(314), 1,
       anon_sym_LF,
     STATE(55), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(310), 8,
+    ACTIONS(312), 8,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10103,38 +10389,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       anon_sym_EQ,
       sym_bundle_start,
-  [2846] = 5,
+  [2758] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    ACTIONS(316), 1,
+    ACTIONS(318), 1,
       anon_sym_LF,
-    STATE(54), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(314), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2870] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(269), 1,
-      anon_sym_LF,
-    ACTIONS(271), 1,
-      anon_sym_COLON,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    STATE(51), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(267), 7,
+    STATE(87), 1,
+      sym_offset,
+    ACTIONS(320), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(316), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10142,73 +10407,398 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2896] = 5,
+  [2781] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    ACTIONS(320), 1,
-      anon_sym_LF,
-    STATE(57), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(318), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2920] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
     ACTIONS(324), 1,
       anon_sym_LF,
-    STATE(52), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(322), 8,
+    STATE(80), 1,
+      sym_offset,
+    ACTIONS(320), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(322), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
-      anon_sym_EQ,
       sym_bundle_start,
-  [2944] = 5,
+  [2804] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    ACTIONS(328), 1,
+    ACTIONS(328), 2,
       anon_sym_LF,
-    STATE(54), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(326), 8,
+      anon_sym_COLON,
+    ACTIONS(326), 9,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
+      anon_sym_LPAREN,
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
-      anon_sym_EQ,
       sym_bundle_start,
-  [2968] = 5,
+      sym_subregister,
+  [2823] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    STATE(89), 1,
+      sym_attachment,
+    ACTIONS(217), 9,
+      anon_sym_debug_DASHlocation,
+      anon_sym_debug_DASHinstr_DASHnumber,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_cfi_DASHtype,
+      anon_sym_deactivation_DASHsymbol,
+  [2841] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(105), 1,
+      anon_sym_LF,
+    ACTIONS(103), 9,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      anon_sym_DASH,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+      anon_sym_PLUS,
+  [2859] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(101), 1,
+      anon_sym_LF,
+    ACTIONS(99), 9,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      anon_sym_DASH,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+      anon_sym_PLUS,
+  [2877] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(332), 1,
       anon_sym_LF,
-    STATE(80), 1,
-      sym_offset,
-    ACTIONS(334), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
+    ACTIONS(334), 1,
+      anon_sym_COMMA,
+    STATE(68), 1,
+      aux_sym__attachments_repeat1,
+    ACTIONS(330), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [2898] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(339), 1,
+      anon_sym_LF,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(73), 1,
+      aux_sym__operands_repeat1,
+    ACTIONS(337), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [2919] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(345), 1,
+      anon_sym_LF,
+    ACTIONS(347), 1,
+      anon_sym_COMMA,
+    STATE(70), 1,
+      aux_sym__operands_repeat1,
+    ACTIONS(343), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [2940] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(352), 1,
+      anon_sym_LF,
+    ACTIONS(354), 1,
+      anon_sym_COMMA,
+    STATE(72), 1,
+      aux_sym__attachments_repeat1,
+    ACTIONS(350), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [2961] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(215), 1,
+      anon_sym_LF,
+    ACTIONS(356), 1,
+      anon_sym_COMMA,
+    STATE(68), 1,
+      aux_sym__attachments_repeat1,
+    ACTIONS(213), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [2982] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(69), 1,
+      anon_sym_LF,
+    ACTIONS(358), 1,
+      anon_sym_COMMA,
+    STATE(70), 1,
+      aux_sym__operands_repeat1,
+    ACTIONS(67), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3003] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(362), 1,
+      anon_sym_LF,
+    ACTIONS(364), 1,
+      anon_sym_COMMA,
+    STATE(92), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(360), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3023] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(368), 1,
+      anon_sym_LF,
+    ACTIONS(366), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3039] = 7,
+    ACTIONS(370), 1,
+      ts_builtin_sym_end,
+    ACTIONS(372), 1,
+      anon_sym_LF,
+    ACTIONS(374), 1,
+      sym__indent,
+    ACTIONS(378), 1,
+      sym_inline_comment,
+    STATE(137), 1,
+      sym__yaml_text,
+    ACTIONS(376), 2,
+      sym_yaml_comment,
+      sym_value,
+    STATE(139), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [3063] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(364), 1,
+      anon_sym_COMMA,
+    ACTIONS(382), 1,
+      anon_sym_LF,
+    STATE(83), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(380), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3083] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(386), 1,
+      anon_sym_LF,
+    ACTIONS(384), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3099] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(390), 1,
+      anon_sym_LF,
+    ACTIONS(388), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3115] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(394), 1,
+      anon_sym_LF,
+    ACTIONS(392), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3131] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(318), 1,
+      anon_sym_LF,
+    ACTIONS(316), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3147] = 8,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(396), 1,
+      ts_builtin_sym_end,
+    ACTIONS(398), 1,
+      anon_sym_LF,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(402), 1,
+      sym_yaml_comment,
+    ACTIONS(404), 1,
+      aux_sym__literal_token1,
+    STATE(152), 1,
+      sym__literal,
+    STATE(142), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [3173] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(364), 1,
+      anon_sym_COMMA,
+    ACTIONS(408), 1,
+      anon_sym_LF,
+    STATE(92), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(406), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3193] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(412), 1,
+      anon_sym_LF,
+    ACTIONS(410), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3209] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(416), 1,
+      anon_sym_LF,
+    ACTIONS(414), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3225] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(420), 1,
+      anon_sym_LF,
+    ACTIONS(418), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3241] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(424), 1,
+      anon_sym_LF,
+    ACTIONS(422), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3257] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(364), 1,
+      anon_sym_COMMA,
+    ACTIONS(408), 1,
+      anon_sym_LF,
+    STATE(93), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(406), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3277] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(332), 1,
+      anon_sym_LF,
     ACTIONS(330), 7,
       ts_builtin_sym_end,
       sym__indent,
@@ -10217,33 +10807,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2991] = 3,
+  [3293] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(338), 2,
+    ACTIONS(345), 1,
       anon_sym_LF,
-      anon_sym_COLON,
-    ACTIONS(336), 9,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_LPAREN,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-      sym_subregister,
-  [3010] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(342), 1,
-      anon_sym_LF,
-    STATE(86), 1,
-      sym_offset,
-    ACTIONS(334), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(340), 7,
+    ACTIONS(343), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10251,172 +10820,142 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3033] = 3,
+  [3309] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(137), 1,
-      anon_sym_LF,
-    ACTIONS(135), 9,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      anon_sym_DASH,
-      sym_comment,
+    ACTIONS(364), 1,
       anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-      anon_sym_PLUS,
-  [3051] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(133), 1,
+    ACTIONS(428), 1,
       anon_sym_LF,
-    ACTIONS(131), 9,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      anon_sym_DASH,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-      anon_sym_PLUS,
-  [3069] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(346), 1,
-      anon_sym_LF,
-    ACTIONS(348), 1,
-      anon_sym_COMMA,
-    ACTIONS(350), 1,
-      anon_sym_COLON_COLON,
-    STATE(70), 1,
+    STATE(94), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(344), 5,
+    ACTIONS(426), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3092] = 6,
+  [3329] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(105), 1,
+    ACTIONS(432), 1,
       anon_sym_LF,
-    ACTIONS(107), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(352), 1,
+    ACTIONS(434), 1,
       anon_sym_COMMA,
-    STATE(69), 1,
+    STATE(92), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(103), 5,
+    ACTIONS(430), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3115] = 5,
+  [3349] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(356), 1,
-      anon_sym_LF,
-    ACTIONS(358), 1,
+    ACTIONS(364), 1,
       anon_sym_COMMA,
-    STATE(69), 1,
+    ACTIONS(439), 1,
+      anon_sym_LF,
+    STATE(92), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(354), 6,
+    ACTIONS(437), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-      anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3136] = 6,
+  [3369] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(93), 1,
-      anon_sym_LF,
-    ACTIONS(95), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(361), 1,
+    ACTIONS(364), 1,
       anon_sym_COMMA,
-    STATE(69), 1,
+    ACTIONS(443), 1,
+      anon_sym_LF,
+    STATE(92), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(91), 5,
+    ACTIONS(441), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3159] = 6,
+  [3389] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(365), 1,
-      anon_sym_LF,
-    ACTIONS(367), 1,
+    ACTIONS(364), 1,
       anon_sym_COMMA,
-    ACTIONS(369), 1,
-      anon_sym_COLON_COLON,
-    STATE(73), 1,
+    ACTIONS(443), 1,
+      anon_sym_LF,
+    STATE(74), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(363), 5,
+    ACTIONS(441), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3182] = 6,
+  [3409] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(373), 1,
-      anon_sym_LF,
-    ACTIONS(375), 1,
+    ACTIONS(364), 1,
       anon_sym_COMMA,
-    ACTIONS(377), 1,
-      anon_sym_COLON_COLON,
-    STATE(68), 1,
+    ACTIONS(447), 1,
+      anon_sym_LF,
+    STATE(97), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(371), 5,
+    ACTIONS(445), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3205] = 6,
+  [3429] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(81), 1,
-      anon_sym_LF,
-    ACTIONS(83), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(379), 1,
+    ACTIONS(364), 1,
       anon_sym_COMMA,
-    STATE(69), 1,
+    ACTIONS(451), 1,
+      anon_sym_LF,
+    STATE(92), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(79), 5,
+    ACTIONS(449), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3228] = 7,
-    ACTIONS(381), 1,
-      ts_builtin_sym_end,
-    ACTIONS(383), 1,
-      anon_sym_LF,
-    ACTIONS(385), 1,
-      sym__indent,
-    ACTIONS(389), 1,
+  [3449] = 5,
+    ACTIONS(3), 1,
       sym_inline_comment,
-    STATE(155), 1,
-      sym__yaml_text,
-    ACTIONS(387), 2,
+    ACTIONS(364), 1,
+      anon_sym_COMMA,
+    ACTIONS(451), 1,
+      anon_sym_LF,
+    STATE(99), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(449), 5,
+      ts_builtin_sym_end,
+      sym__indent,
       sym_yaml_comment,
-      sym_value,
-    STATE(153), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [3252] = 7,
+      sym_comment,
+      sym_bundle_start,
+  [3469] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(364), 1,
+      anon_sym_COMMA,
+    ACTIONS(455), 1,
+      anon_sym_LF,
+    STATE(92), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(453), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3489] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(43), 1,
@@ -10425,1838 +10964,1324 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
     ACTIONS(51), 1,
       sym_metadata_name,
-    ACTIONS(391), 1,
+    ACTIONS(457), 1,
       anon_sym_distinct,
     STATE(78), 1,
       sym_metadata,
-    ACTIONS(393), 3,
+    ACTIONS(459), 3,
       sym_global,
       sym_mc_symbol,
       sym_integer,
-  [3276] = 8,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(395), 1,
-      ts_builtin_sym_end,
-    ACTIONS(397), 1,
-      anon_sym_LF,
-    ACTIONS(399), 1,
+  [3513] = 7,
+    ACTIONS(374), 1,
       sym__indent,
-    ACTIONS(401), 1,
-      sym_yaml_comment,
-    ACTIONS(403), 1,
-      aux_sym__literal_token1,
-    STATE(157), 1,
-      sym__literal,
-    STATE(141), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [3302] = 5,
-    ACTIONS(3), 1,
+    ACTIONS(378), 1,
       sym_inline_comment,
-    ACTIONS(81), 1,
-      anon_sym_LF,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    STATE(82), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(79), 5,
+    ACTIONS(461), 1,
       ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3322] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(409), 1,
+    ACTIONS(463), 1,
       anon_sym_LF,
-    ACTIONS(407), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3338] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(413), 1,
-      anon_sym_LF,
-    ACTIONS(411), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3354] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(417), 1,
-      anon_sym_LF,
-    ACTIONS(415), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3370] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(342), 1,
-      anon_sym_LF,
-    ACTIONS(340), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3386] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(87), 1,
-      anon_sym_LF,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(85), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3406] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(421), 1,
-      anon_sym_LF,
-    ACTIONS(419), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3422] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(425), 1,
-      anon_sym_LF,
-    ACTIONS(423), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3438] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(429), 1,
-      anon_sym_LF,
-    ACTIONS(427), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3454] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(433), 1,
-      anon_sym_LF,
-    ACTIONS(431), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3470] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(356), 1,
-      anon_sym_LF,
-    ACTIONS(354), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3486] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(87), 1,
-      anon_sym_LF,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    STATE(93), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(85), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3506] = 7,
-    ACTIONS(385), 1,
-      sym__indent,
-    ACTIONS(389), 1,
-      sym_inline_comment,
-    ACTIONS(435), 1,
-      ts_builtin_sym_end,
-    ACTIONS(437), 1,
-      anon_sym_LF,
-    STATE(140), 1,
+    STATE(147), 1,
       sym__yaml_text,
-    ACTIONS(439), 2,
+    ACTIONS(465), 2,
       sym_yaml_comment,
       sym_value,
-    STATE(154), 2,
+    STATE(144), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [3530] = 5,
+  [3537] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(93), 1,
+    ACTIONS(469), 1,
       anon_sym_LF,
-    ACTIONS(405), 1,
+    ACTIONS(471), 1,
       anon_sym_COMMA,
-    STATE(94), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(91), 5,
+    STATE(102), 1,
+      aux_sym_liveins_repeat1,
+    ACTIONS(467), 4,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-      sym_bundle_start,
-  [3550] = 5,
+  [3556] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(443), 1,
+    ACTIONS(75), 1,
       anon_sym_LF,
-    ACTIONS(445), 1,
-      anon_sym_COMMA,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(441), 5,
+    ACTIONS(73), 6,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
+      anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3570] = 5,
+  [3571] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(450), 1,
-      anon_sym_LF,
-    STATE(97), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(448), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3590] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(450), 1,
-      anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(448), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3610] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(99), 1,
-      anon_sym_LF,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(97), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3630] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(99), 1,
-      anon_sym_LF,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    STATE(100), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(97), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3650] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(105), 1,
-      anon_sym_LF,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    STATE(101), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(103), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3670] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(454), 1,
-      anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(452), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3690] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(454), 1,
-      anon_sym_LF,
-    STATE(103), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(452), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3710] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(458), 1,
-      anon_sym_LF,
-    STATE(104), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(456), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3730] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(458), 1,
-      anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(456), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3750] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(71), 1,
-      anon_sym_LF,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(69), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3770] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(71), 1,
-      anon_sym_LF,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    STATE(107), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(69), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3790] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(462), 1,
-      anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(460), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3810] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(466), 1,
-      anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(464), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3830] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(466), 1,
-      anon_sym_LF,
-    STATE(108), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(464), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3850] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(470), 1,
-      anon_sym_LF,
-    STATE(109), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(468), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3870] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(470), 1,
-      anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(468), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3890] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
     ACTIONS(474), 1,
-      anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(472), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3910] = 5,
+      anon_sym_COLON,
+    ACTIONS(476), 1,
+      sym_subregister,
+    ACTIONS(253), 2,
+      anon_sym_COMMA,
+      anon_sym_EQ,
+    STATE(50), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+  [3592] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(478), 1,
+    ACTIONS(480), 1,
       anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(476), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3930] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
-    ACTIONS(478), 1,
-      anon_sym_LF,
-    STATE(111), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(476), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3950] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(405), 1,
-      anon_sym_COMMA,
     ACTIONS(482), 1,
-      anon_sym_LF,
-    STATE(91), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(480), 5,
+      anon_sym_COLON_COLON,
+    ACTIONS(478), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3970] = 3,
+  [3609] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(486), 1,
       anon_sym_LF,
-    ACTIONS(484), 7,
+    ACTIONS(488), 1,
+      anon_sym_COMMA,
+    STATE(106), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(484), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [3628] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(493), 1,
+      anon_sym_LF,
+    ACTIONS(491), 6,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       anon_sym_COMMA,
+      sym_bundle_start,
+  [3643] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(432), 1,
+      anon_sym_LF,
+    ACTIONS(430), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      sym_bundle_start,
+  [3658] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(497), 1,
+      anon_sym_LF,
+    ACTIONS(499), 1,
+      anon_sym_COMMA,
+    STATE(106), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(495), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [3677] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(503), 1,
+      anon_sym_LF,
+    ACTIONS(505), 1,
+      anon_sym_COMMA,
+    STATE(102), 1,
+      aux_sym_liveins_repeat1,
+    ACTIONS(501), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [3696] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(509), 1,
+      anon_sym_LF,
+    ACTIONS(507), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3986] = 6,
+  [3711] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
-    ACTIONS(488), 1,
+    ACTIONS(511), 1,
       anon_sym_COLON,
-    ACTIONS(490), 1,
+    ACTIONS(513), 1,
       sym_subregister,
-    ACTIONS(267), 2,
+    ACTIONS(263), 2,
       anon_sym_COMMA,
       anon_sym_EQ,
-    STATE(51), 2,
+    STATE(60), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-  [4007] = 4,
+  [3732] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(494), 1,
+    ACTIONS(517), 1,
       anon_sym_LF,
-    ACTIONS(496), 1,
-      anon_sym_LPAREN,
-    ACTIONS(492), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-  [4024] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(500), 1,
-      anon_sym_LF,
-    ACTIONS(502), 1,
-      sym_block_ref,
-    STATE(118), 1,
-      sym_successor,
-    ACTIONS(498), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [4043] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(506), 1,
-      anon_sym_LF,
-    ACTIONS(508), 1,
-      anon_sym_COMMA,
-    STATE(122), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(504), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [4062] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(512), 1,
-      anon_sym_LF,
-    ACTIONS(514), 1,
-      anon_sym_COMMA,
-    STATE(123), 1,
-      aux_sym_liveins_repeat1,
-    ACTIONS(510), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [4081] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(508), 1,
-      anon_sym_COMMA,
-    ACTIONS(518), 1,
-      anon_sym_LF,
-    STATE(116), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(516), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [4100] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(522), 1,
-      anon_sym_LF,
-    ACTIONS(524), 1,
-      anon_sym_COLON,
-    ACTIONS(520), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-  [4117] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(514), 1,
-      anon_sym_COMMA,
-    ACTIONS(528), 1,
-      anon_sym_LF,
-    STATE(117), 1,
-      aux_sym_liveins_repeat1,
-    ACTIONS(526), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [4136] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    ACTIONS(530), 1,
-      anon_sym_COLON,
-    ACTIONS(532), 1,
-      sym_subregister,
-    ACTIONS(281), 2,
-      anon_sym_COMMA,
-      anon_sym_EQ,
-    STATE(53), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-  [4157] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(536), 1,
-      anon_sym_LF,
-    ACTIONS(538), 1,
-      anon_sym_COMMA,
-    STATE(122), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(534), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [4176] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(543), 1,
-      anon_sym_LF,
-    ACTIONS(545), 1,
-      anon_sym_COMMA,
-    STATE(123), 1,
-      aux_sym_liveins_repeat1,
-    ACTIONS(541), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [4195] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(550), 1,
-      anon_sym_LF,
-    ACTIONS(548), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      sym_bundle_start,
-  [4210] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(554), 1,
-      anon_sym_LF,
-    ACTIONS(556), 1,
+    ACTIONS(519), 1,
       sym_physical_register,
-    STATE(120), 1,
+    STATE(118), 1,
       sym_livein,
-    ACTIONS(552), 4,
+    ACTIONS(515), 4,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-  [4229] = 3,
+  [3751] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(443), 1,
+    ACTIONS(523), 1,
       anon_sym_LF,
-    ACTIONS(441), 6,
+    ACTIONS(525), 1,
+      anon_sym_LPAREN,
+    ACTIONS(521), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       anon_sym_COMMA,
+  [3768] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(499), 1,
+      anon_sym_COMMA,
+    ACTIONS(529), 1,
+      anon_sym_LF,
+    STATE(109), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(527), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [3787] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(533), 1,
+      anon_sym_LF,
+    ACTIONS(535), 1,
+      anon_sym_COLON,
+    ACTIONS(531), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+  [3804] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(539), 1,
+      anon_sym_LF,
+    ACTIONS(541), 1,
+      sym_block_ref,
+    STATE(115), 1,
+      sym_successor,
+    ACTIONS(537), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [3823] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(505), 1,
+      anon_sym_COMMA,
+    ACTIONS(545), 1,
+      anon_sym_LF,
+    STATE(110), 1,
+      aux_sym_liveins_repeat1,
+    ACTIONS(543), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [3842] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(549), 1,
+      anon_sym_LF,
+    ACTIONS(551), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(547), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
       sym_bundle_start,
-  [4244] = 3,
+  [3859] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(560), 1,
+    ACTIONS(555), 1,
       anon_sym_LF,
-    ACTIONS(558), 5,
+    ACTIONS(557), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(553), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-      anon_sym_COMMA,
-  [4258] = 3,
+      sym_bundle_start,
+  [3876] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    ACTIONS(511), 1,
+      anon_sym_COLON,
+    ACTIONS(263), 2,
+      anon_sym_COMMA,
+      anon_sym_EQ,
+    STATE(60), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+  [3894] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    STATE(122), 1,
+      aux_sym_block_attribute_repeat1,
+    ACTIONS(559), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(561), 3,
+      sym_ir_block,
+      sym_integer,
+      sym_identifier,
+  [3910] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(115), 1,
+      anon_sym_LF,
     ACTIONS(564), 1,
-      anon_sym_LF,
-    ACTIONS(562), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-  [4272] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(395), 1,
-      ts_builtin_sym_end,
-    ACTIONS(397), 1,
-      anon_sym_LF,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(401), 1,
-      sym_yaml_comment,
-    STATE(141), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4292] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(403), 1,
-      aux_sym__literal_token1,
-    ACTIONS(566), 1,
-      ts_builtin_sym_end,
-    ACTIONS(568), 1,
-      anon_sym_LF,
-    ACTIONS(570), 1,
-      sym__indent,
-    STATE(165), 1,
-      sym__literal,
-    STATE(166), 1,
-      aux_sym_body_repeat1,
-  [4314] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    STATE(132), 1,
-      aux_sym_block_attribute_repeat1,
-    ACTIONS(572), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(574), 3,
-      sym_ir_block,
-      sym_integer,
-      sym_identifier,
-  [4330] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    STATE(132), 1,
-      aux_sym_block_attribute_repeat1,
-    ACTIONS(576), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(578), 3,
-      sym_ir_block,
-      sym_integer,
-      sym_identifier,
-  [4346] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(583), 1,
-      anon_sym_LF,
-    ACTIONS(585), 1,
       sym_bundle_start,
-    ACTIONS(581), 4,
+    ACTIONS(113), 4,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-  [4362] = 3,
+  [3926] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(536), 1,
+    ACTIONS(486), 1,
       anon_sym_LF,
-    ACTIONS(534), 5,
+    ACTIONS(484), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       anon_sym_COMMA,
-  [4376] = 5,
+  [3940] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
-    ACTIONS(587), 1,
+    ACTIONS(566), 1,
       anon_sym_COLON,
-    ACTIONS(289), 2,
+    ACTIONS(306), 2,
       anon_sym_COMMA,
       anon_sym_EQ,
-    STATE(61), 2,
+    STATE(57), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-  [4394] = 5,
+  [3958] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    ACTIONS(488), 1,
-      anon_sym_COLON,
-    ACTIONS(267), 2,
-      anon_sym_COMMA,
-      anon_sym_EQ,
-    STATE(51), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-  [4412] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(543), 1,
+    ACTIONS(570), 1,
       anon_sym_LF,
-    ACTIONS(541), 5,
+    ACTIONS(568), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       anon_sym_COMMA,
-  [4426] = 5,
-    ACTIONS(389), 1,
-      sym_inline_comment,
-    ACTIONS(589), 1,
-      ts_builtin_sym_end,
-    STATE(182), 1,
-      sym__yaml_text,
-    ACTIONS(591), 2,
-      anon_sym_LF,
-      sym__indent,
-    ACTIONS(593), 2,
-      sym_yaml_comment,
-      sym_value,
-  [4444] = 3,
+  [3972] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(597), 1,
+    ACTIONS(469), 1,
       anon_sym_LF,
-    ACTIONS(595), 4,
+    ACTIONS(467), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-  [4457] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(599), 1,
-      ts_builtin_sym_end,
-    ACTIONS(601), 1,
-      anon_sym_LF,
-    STATE(145), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4474] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(603), 1,
-      ts_builtin_sym_end,
-    ACTIONS(605), 1,
-      anon_sym_LF,
-    STATE(144), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4491] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(607), 1,
-      ts_builtin_sym_end,
-    ACTIONS(609), 1,
-      anon_sym_LF,
-    STATE(144), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4508] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(611), 1,
-      ts_builtin_sym_end,
-    ACTIONS(613), 1,
-      anon_sym_LF,
-    STATE(144), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4525] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(615), 1,
-      ts_builtin_sym_end,
-    ACTIONS(617), 1,
-      anon_sym_LF,
-    ACTIONS(619), 1,
-      sym__indent,
-    STATE(144), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4542] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(622), 1,
-      ts_builtin_sym_end,
-    ACTIONS(624), 1,
-      anon_sym_LF,
-    STATE(144), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4559] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(395), 1,
-      ts_builtin_sym_end,
-    ACTIONS(397), 1,
-      anon_sym_LF,
-    ACTIONS(399), 1,
-      sym__indent,
-    STATE(141), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4576] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(628), 1,
-      anon_sym_LF,
-    ACTIONS(626), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [4589] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(336), 5,
-      anon_sym_COLON,
-      anon_sym_LPAREN,
       anon_sym_COMMA,
-      anon_sym_EQ,
-      sym_subregister,
-  [4600] = 3,
+  [3986] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(632), 1,
-      anon_sym_LF,
-    ACTIONS(630), 4,
+    ACTIONS(404), 1,
+      aux_sym__literal_token1,
+    ACTIONS(572), 1,
       ts_builtin_sym_end,
+    ACTIONS(574), 1,
+      anon_sym_LF,
+    ACTIONS(576), 1,
       sym__indent,
+    STATE(161), 1,
+      sym__literal,
+    STATE(162), 1,
+      aux_sym_body_repeat1,
+  [4008] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(396), 1,
+      ts_builtin_sym_end,
+    ACTIONS(398), 1,
+      anon_sym_LF,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(402), 1,
       sym_yaml_comment,
-      sym_comment,
-  [4613] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    STATE(131), 1,
-      aux_sym_block_attribute_repeat1,
-    STATE(170), 1,
-      sym_block_attribute,
-    ACTIONS(634), 3,
-      sym_ir_block,
-      sym_integer,
-      sym_identifier,
-  [4628] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    STATE(131), 1,
-      aux_sym_block_attribute_repeat1,
-    STATE(199), 1,
-      sym_block_attribute,
-    ACTIONS(634), 3,
-      sym_ir_block,
-      sym_integer,
-      sym_identifier,
-  [4643] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(638), 1,
-      anon_sym_LF,
-    ACTIONS(636), 2,
-      ts_builtin_sym_end,
-      sym__indent,
-    ACTIONS(640), 2,
-      sym_yaml_comment,
-      sym_comment,
-  [4658] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(642), 1,
-      ts_builtin_sym_end,
-    ACTIONS(644), 1,
-      anon_sym_LF,
-    STATE(144), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4675] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(599), 1,
-      ts_builtin_sym_end,
-    ACTIONS(601), 1,
-      anon_sym_LF,
-    STATE(144), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4692] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(642), 1,
-      ts_builtin_sym_end,
-    ACTIONS(644), 1,
-      anon_sym_LF,
     STATE(142), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4709] = 5,
+  [4028] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(399), 1,
-      sym__indent,
-    ACTIONS(603), 1,
+    ACTIONS(580), 1,
+      anon_sym_LF,
+    ACTIONS(578), 5,
       ts_builtin_sym_end,
-    ACTIONS(605), 1,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+  [4042] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    STATE(122), 1,
+      aux_sym_block_attribute_repeat1,
+    ACTIONS(582), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(584), 3,
+      sym_ir_block,
+      sym_integer,
+      sym_identifier,
+  [4058] = 5,
+    ACTIONS(378), 1,
+      sym_inline_comment,
+    ACTIONS(586), 1,
+      ts_builtin_sym_end,
+    STATE(177), 1,
+      sym__yaml_text,
+    ACTIONS(588), 2,
+      anon_sym_LF,
+      sym__indent,
+    ACTIONS(590), 2,
+      sym_yaml_comment,
+      sym_value,
+  [4076] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    STATE(131), 1,
+      aux_sym_block_attribute_repeat1,
+    STATE(172), 1,
+      sym_block_attribute,
+    ACTIONS(592), 3,
+      sym_ir_block,
+      sym_integer,
+      sym_identifier,
+  [4091] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(594), 1,
+      ts_builtin_sym_end,
+    ACTIONS(596), 1,
+      anon_sym_LF,
+    STATE(150), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4108] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(600), 1,
+      anon_sym_LF,
+    ACTIONS(598), 2,
+      ts_builtin_sym_end,
+      sym__indent,
+    ACTIONS(602), 2,
+      sym_yaml_comment,
+      sym_comment,
+  [4123] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(119), 1,
+      anon_sym_LF,
+    ACTIONS(117), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4136] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(604), 1,
+      ts_builtin_sym_end,
+    ACTIONS(606), 1,
+      anon_sym_LF,
+    STATE(138), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4153] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(608), 1,
+      ts_builtin_sym_end,
+    ACTIONS(610), 1,
+      anon_sym_LF,
+    STATE(150), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4170] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(604), 1,
+      ts_builtin_sym_end,
+    ACTIONS(606), 1,
+      anon_sym_LF,
+    STATE(150), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4187] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(396), 1,
+      ts_builtin_sym_end,
+    ACTIONS(398), 1,
+      anon_sym_LF,
+    ACTIONS(400), 1,
+      sym__indent,
+    STATE(142), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4204] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(614), 1,
+      anon_sym_LF,
+    ACTIONS(612), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4217] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(616), 1,
+      ts_builtin_sym_end,
+    ACTIONS(618), 1,
+      anon_sym_LF,
+    STATE(150), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4234] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(620), 1,
+      ts_builtin_sym_end,
+    ACTIONS(622), 1,
+      anon_sym_LF,
+    STATE(150), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4251] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(624), 1,
+      ts_builtin_sym_end,
+    ACTIONS(626), 1,
+      anon_sym_LF,
+    STATE(150), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4268] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    STATE(131), 1,
+      aux_sym_block_attribute_repeat1,
+    STATE(196), 1,
+      sym_block_attribute,
+    ACTIONS(592), 3,
+      sym_ir_block,
+      sym_integer,
+      sym_identifier,
+  [4283] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(326), 5,
+      anon_sym_COLON,
+      anon_sym_LPAREN,
+      anon_sym_COMMA,
+      anon_sym_EQ,
+      sym_subregister,
+  [4294] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(624), 1,
+      ts_builtin_sym_end,
+    ACTIONS(626), 1,
+      anon_sym_LF,
+    STATE(134), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4311] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(630), 1,
+      anon_sym_LF,
+    ACTIONS(628), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4324] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(400), 1,
+      sym__indent,
+    ACTIONS(616), 1,
+      ts_builtin_sym_end,
+    ACTIONS(618), 1,
       anon_sym_LF,
     STATE(143), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4726] = 5,
+  [4341] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(646), 1,
+    ACTIONS(632), 1,
       ts_builtin_sym_end,
-    ACTIONS(648), 1,
+    ACTIONS(634), 1,
       anon_sym_LF,
-    ACTIONS(650), 1,
-      sym__indent,
-    STATE(164), 1,
-      aux_sym_ir_module_repeat1,
-  [4742] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(652), 1,
-      sym__word,
-    ACTIONS(654), 1,
-      sym_identifier,
-    STATE(168), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-  [4756] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
     ACTIONS(636), 1,
-      ts_builtin_sym_end,
-    ACTIONS(638), 1,
-      anon_sym_LF,
-    ACTIONS(656), 1,
       sym__indent,
-    STATE(159), 1,
-      aux_sym_body_repeat1,
-  [4772] = 5,
+    STATE(150), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4358] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(570), 1,
-      sym__indent,
-    ACTIONS(659), 1,
-      ts_builtin_sym_end,
-    ACTIONS(661), 1,
-      anon_sym_LF,
-    STATE(159), 1,
-      aux_sym_body_repeat1,
-  [4788] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(652), 1,
+    ACTIONS(639), 1,
       sym__word,
-    ACTIONS(654), 1,
+    ACTIONS(642), 1,
       sym_identifier,
-    STATE(167), 2,
+    STATE(151), 2,
       sym_instruction_flag,
       aux_sym_instruction_repeat1,
-  [4802] = 5,
+  [4372] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(663), 1,
+    ACTIONS(644), 1,
       ts_builtin_sym_end,
-    ACTIONS(665), 1,
+    ACTIONS(646), 1,
       anon_sym_LF,
-    ACTIONS(667), 1,
+    ACTIONS(648), 1,
       sym__indent,
-    STATE(162), 1,
+    STATE(160), 1,
       aux_sym_ir_module_repeat1,
-  [4818] = 4,
-    ACTIONS(389), 1,
-      sym_inline_comment,
-    ACTIONS(670), 1,
-      ts_builtin_sym_end,
-    ACTIONS(674), 1,
-      sym_ir_line,
-    ACTIONS(672), 2,
-      anon_sym_LF,
-      sym__indent,
-  [4832] = 5,
+  [4388] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(650), 1,
-      sym__indent,
-    ACTIONS(676), 1,
       ts_builtin_sym_end,
-    ACTIONS(678), 1,
+    ACTIONS(652), 1,
       anon_sym_LF,
-    STATE(162), 1,
+    ACTIONS(654), 1,
+      sym__indent,
+    STATE(153), 1,
       aux_sym_ir_module_repeat1,
-  [4848] = 5,
+  [4404] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(570), 1,
-      sym__indent,
-    ACTIONS(680), 1,
+    ACTIONS(657), 1,
+      sym__word,
+    ACTIONS(659), 1,
+      sym_identifier,
+    STATE(155), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+  [4418] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(661), 1,
+      sym__word,
+    ACTIONS(663), 1,
+      sym_identifier,
+    STATE(151), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+  [4432] = 4,
+    ACTIONS(378), 1,
+      sym_inline_comment,
+    ACTIONS(665), 1,
       ts_builtin_sym_end,
-    ACTIONS(682), 1,
+    ACTIONS(669), 1,
+      sym_ir_line,
+    ACTIONS(667), 2,
       anon_sym_LF,
-    STATE(160), 1,
-      aux_sym_body_repeat1,
-  [4864] = 5,
+      sym__indent,
+  [4446] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(570), 1,
+    ACTIONS(657), 1,
+      sym__word,
+    ACTIONS(659), 1,
+      sym_identifier,
+    STATE(151), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+  [4460] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(576), 1,
       sym__indent,
-    ACTIONS(680), 1,
+    ACTIONS(671), 1,
       ts_builtin_sym_end,
-    ACTIONS(682), 1,
+    ACTIONS(673), 1,
       anon_sym_LF,
     STATE(159), 1,
       aux_sym_body_repeat1,
-  [4880] = 4,
+  [4476] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(598), 1,
+      ts_builtin_sym_end,
+    ACTIONS(600), 1,
+      anon_sym_LF,
+    ACTIONS(675), 1,
+      sym__indent,
+    STATE(159), 1,
+      aux_sym_body_repeat1,
+  [4492] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(648), 1,
+      sym__indent,
+    ACTIONS(678), 1,
+      ts_builtin_sym_end,
+    ACTIONS(680), 1,
+      anon_sym_LF,
+    STATE(153), 1,
+      aux_sym_ir_module_repeat1,
+  [4508] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(576), 1,
+      sym__indent,
+    ACTIONS(682), 1,
+      ts_builtin_sym_end,
     ACTIONS(684), 1,
-      sym__word,
-    ACTIONS(687), 1,
-      sym_identifier,
-    STATE(167), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-  [4894] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(689), 1,
-      sym__word,
-    ACTIONS(691), 1,
-      sym_identifier,
-    STATE(167), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-  [4908] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(695), 1,
       anon_sym_LF,
-    ACTIONS(697), 1,
+    STATE(158), 1,
+      aux_sym_body_repeat1,
+  [4524] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(576), 1,
+      sym__indent,
+    ACTIONS(682), 1,
+      ts_builtin_sym_end,
+    ACTIONS(684), 1,
+      anon_sym_LF,
+    STATE(159), 1,
+      aux_sym_body_repeat1,
+  [4540] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(688), 1,
+      anon_sym_LF,
+    ACTIONS(690), 1,
       sym_yaml_comment,
-    ACTIONS(693), 2,
+    ACTIONS(686), 2,
       ts_builtin_sym_end,
       sym__indent,
-  [4922] = 4,
+  [4554] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(699), 1,
+    ACTIONS(692), 1,
       anon_sym_COMMA,
+    ACTIONS(694), 1,
+      anon_sym_RPAREN,
+    STATE(167), 1,
+      aux_sym_block_label_repeat1,
+  [4567] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(600), 1,
+      anon_sym_LF,
+    ACTIONS(598), 2,
+      ts_builtin_sym_end,
+      sym__indent,
+  [4578] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(652), 1,
+      anon_sym_LF,
+    ACTIONS(650), 2,
+      ts_builtin_sym_end,
+      sym__indent,
+  [4589] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(696), 1,
+      anon_sym_COMMA,
+    ACTIONS(699), 1,
+      anon_sym_RPAREN,
+    STATE(167), 1,
+      aux_sym_block_label_repeat1,
+  [4602] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
     ACTIONS(701), 1,
-      anon_sym_RPAREN,
-    STATE(173), 1,
-      aux_sym_block_label_repeat1,
-  [4935] = 3,
+      anon_sym_COMMA,
+    ACTIONS(704), 1,
+      anon_sym_EQ,
+    STATE(168), 1,
+      aux_sym_definitions_repeat1,
+  [4615] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(665), 1,
+    ACTIONS(708), 1,
       anon_sym_LF,
-    ACTIONS(663), 2,
+    ACTIONS(706), 2,
       ts_builtin_sym_end,
       sym__indent,
-  [4946] = 4,
+  [4626] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(703), 1,
-      anon_sym_COMMA,
-    ACTIONS(705), 1,
-      anon_sym_EQ,
-    STATE(179), 1,
-      aux_sym_definitions_repeat1,
-  [4959] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(699), 1,
-      anon_sym_COMMA,
-    ACTIONS(707), 1,
-      anon_sym_RPAREN,
-    STATE(176), 1,
-      aux_sym_block_label_repeat1,
-  [4972] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(7), 1,
+    ACTIONS(712), 1,
       anon_sym_LF,
-    ACTIONS(709), 1,
+    ACTIONS(710), 2,
       ts_builtin_sym_end,
-    STATE(180), 1,
-      aux_sym_source_file_repeat1,
-  [4985] = 4,
+      sym__indent,
+  [4637] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(711), 1,
-      anon_sym_COMMA,
     ACTIONS(714), 1,
-      anon_sym_EQ,
-    STATE(175), 1,
-      aux_sym_definitions_repeat1,
-  [4998] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(716), 1,
       anon_sym_COMMA,
-    ACTIONS(719), 1,
-      anon_sym_RPAREN,
+    ACTIONS(716), 1,
+      anon_sym_EQ,
     STATE(176), 1,
-      aux_sym_block_label_repeat1,
-  [5011] = 3,
+      aux_sym_definitions_repeat1,
+  [4650] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(723), 1,
-      anon_sym_LF,
-    ACTIONS(721), 2,
-      ts_builtin_sym_end,
-      sym__indent,
-  [5022] = 4,
+    ACTIONS(692), 1,
+      anon_sym_COMMA,
+    ACTIONS(718), 1,
+      anon_sym_RPAREN,
+    STATE(164), 1,
+      aux_sym_block_label_repeat1,
+  [4663] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(7), 1,
       anon_sym_LF,
-    ACTIONS(725), 1,
+    ACTIONS(720), 1,
       ts_builtin_sym_end,
     STATE(174), 1,
       aux_sym_source_file_repeat1,
-  [5035] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(703), 1,
-      anon_sym_COMMA,
-    ACTIONS(727), 1,
-      anon_sym_EQ,
-    STATE(175), 1,
-      aux_sym_definitions_repeat1,
-  [5048] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(729), 1,
-      ts_builtin_sym_end,
-    ACTIONS(731), 1,
-      anon_sym_LF,
-    STATE(180), 1,
-      aux_sym_source_file_repeat1,
-  [5061] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(638), 1,
-      anon_sym_LF,
-    ACTIONS(636), 2,
-      ts_builtin_sym_end,
-      sym__indent,
-  [5072] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(736), 1,
-      anon_sym_LF,
-    ACTIONS(734), 2,
-      ts_builtin_sym_end,
-      sym__indent,
-  [5083] = 4,
+  [4676] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(7), 1,
       anon_sym_LF,
-    ACTIONS(725), 1,
+    ACTIONS(722), 1,
       ts_builtin_sym_end,
-    STATE(180), 1,
+    STATE(178), 1,
       aux_sym_source_file_repeat1,
-  [5096] = 3,
+  [4689] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(740), 1,
+    ACTIONS(7), 1,
       anon_sym_LF,
-    ACTIONS(738), 2,
+    ACTIONS(720), 1,
+      ts_builtin_sym_end,
+    STATE(178), 1,
+      aux_sym_source_file_repeat1,
+  [4702] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(714), 1,
+      anon_sym_COMMA,
+    ACTIONS(724), 1,
+      anon_sym_EQ,
+    STATE(168), 1,
+      aux_sym_definitions_repeat1,
+  [4715] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(728), 1,
+      anon_sym_LF,
+    ACTIONS(726), 2,
       ts_builtin_sym_end,
       sym__indent,
-  [5107] = 3,
+  [4726] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(95), 1,
-      sym_memory_operand,
-  [5117] = 2,
+    ACTIONS(730), 1,
+      ts_builtin_sym_end,
+    ACTIONS(732), 1,
+      anon_sym_LF,
+    STATE(178), 1,
+      aux_sym_source_file_repeat1,
+  [4739] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(744), 2,
-      sym__word,
+    ACTIONS(735), 2,
+      anon_sym__,
       sym_identifier,
-  [5125] = 2,
+  [4747] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(714), 2,
+    ACTIONS(737), 1,
+      anon_sym_COLON,
+    ACTIONS(739), 1,
+      anon_sym_LPAREN,
+  [4757] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(704), 2,
       anon_sym_COMMA,
       anon_sym_EQ,
-  [5133] = 3,
+  [4765] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(742), 1,
+    ACTIONS(741), 2,
+      sym__word,
+      sym_identifier,
+  [4773] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(743), 1,
       anon_sym_LPAREN,
-    STATE(126), 1,
+    STATE(91), 1,
       sym_memory_operand,
-  [5143] = 3,
+  [4783] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(88), 1,
-      sym_memory_operand,
-  [5153] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(105), 1,
-      sym_memory_operand,
-  [5163] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(106), 1,
-      sym_memory_operand,
-  [5173] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(746), 1,
-      anon_sym_COLON,
-    ACTIONS(748), 1,
-      anon_sym_LPAREN,
-  [5183] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(502), 1,
+    ACTIONS(541), 1,
       sym_block_ref,
-    STATE(134), 1,
+    STATE(124), 1,
       sym_successor,
-  [5193] = 3,
+  [4793] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(742), 1,
+    ACTIONS(743), 1,
       anon_sym_LPAREN,
     STATE(98), 1,
       sym_memory_operand,
-  [5203] = 2,
+  [4803] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(750), 2,
-      anon_sym__,
-      sym_identifier,
-  [5211] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(752), 2,
-      anon_sym__,
-      sym_identifier,
-  [5219] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(110), 1,
-      sym_memory_operand,
-  [5229] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(754), 2,
-      sym__word,
-      sym_identifier,
-  [5237] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(719), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [5245] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    STATE(84), 1,
-      sym_arguments,
-  [5255] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(90), 1,
-      sym_memory_operand,
-  [5265] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(99), 1,
-      sym_memory_operand,
-  [5275] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(77), 1,
-      sym_memory_operand,
-  [5285] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    STATE(18), 1,
-      sym_arguments,
-  [5295] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(729), 2,
-      ts_builtin_sym_end,
-      anon_sym_LF,
-  [5303] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(556), 1,
+    ACTIONS(519), 1,
       sym_physical_register,
-    STATE(137), 1,
+    STATE(127), 1,
       sym_livein,
-  [5313] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(273), 1,
-      anon_sym_LPAREN,
-    STATE(79), 1,
-      sym_arguments,
-  [5323] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(742), 1,
-      anon_sym_LPAREN,
-    STATE(96), 1,
-      sym_memory_operand,
-  [5333] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(756), 2,
-      anon_sym__,
-      sym_identifier,
-  [5341] = 2,
+  [4813] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(27), 2,
       sym__word,
       sym_identifier,
-  [5349] = 3,
+  [4821] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(742), 1,
+    ACTIONS(745), 2,
+      anon_sym__,
+      sym_identifier,
+  [4829] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(747), 2,
+      sym__word,
+      sym_identifier,
+  [4837] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(259), 1,
       anon_sym_LPAREN,
-    STATE(102), 1,
-      sym_memory_operand,
-  [5359] = 3,
+    STATE(85), 1,
+      sym_arguments,
+  [4847] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(742), 1,
+    ACTIONS(743), 1,
       anon_sym_LPAREN,
-    STATE(92), 1,
+    STATE(88), 1,
       sym_memory_operand,
-  [5369] = 2,
+  [4857] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(758), 1,
-      sym_integer,
-  [5376] = 2,
+    ACTIONS(743), 1,
+      anon_sym_LPAREN,
+    STATE(77), 1,
+      sym_memory_operand,
+  [4867] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(760), 1,
-      anon_sym_COLON,
-  [5383] = 2,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    STATE(14), 1,
+      sym_arguments,
+  [4877] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(762), 1,
-      sym_metadata_name,
-  [5390] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(764), 1,
+    ACTIONS(730), 2,
       ts_builtin_sym_end,
-  [5397] = 2,
+      anon_sym_LF,
+  [4885] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(766), 1,
-      sym_integer,
-  [5404] = 2,
+    ACTIONS(749), 2,
+      anon_sym__,
+      sym_identifier,
+  [4893] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(768), 1,
-      anon_sym_COLON,
-  [5411] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(770), 1,
-      anon_sym_COLON,
-  [5418] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(772), 1,
-      anon_sym_COLON,
-  [5425] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(774), 1,
-      anon_sym_COLON,
-  [5432] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(776), 1,
-      sym_integer,
-  [5439] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(778), 1,
+    ACTIONS(699), 2,
+      anon_sym_COMMA,
       anon_sym_RPAREN,
-  [5446] = 2,
+  [4901] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(780), 1,
+    ACTIONS(259), 1,
+      anon_sym_LPAREN,
+    STATE(79), 1,
+      sym_arguments,
+  [4911] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(743), 1,
+      anon_sym_LPAREN,
+    STATE(95), 1,
+      sym_memory_operand,
+  [4921] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(743), 1,
+      anon_sym_LPAREN,
+    STATE(96), 1,
+      sym_memory_operand,
+  [4931] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(743), 1,
+      anon_sym_LPAREN,
+    STATE(108), 1,
+      sym_memory_operand,
+  [4941] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(751), 1,
+      anon_sym_RPAREN,
+  [4948] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(753), 1,
       anon_sym_COLON,
+  [4955] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(755), 1,
+      sym_integer,
+  [4962] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(757), 1,
+      sym_metadata_name,
+  [4969] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(759), 1,
+      anon_sym_COLON,
+  [4976] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(761), 1,
+      sym_integer,
+  [4983] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(763), 1,
+      sym_integer,
+  [4990] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(765), 1,
+      anon_sym_COLON,
+  [4997] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(767), 1,
+      anon_sym_COLON,
+  [5004] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(769), 1,
+      anon_sym_COLON,
+  [5011] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(771), 1,
+      anon_sym_COLON,
+  [5018] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(773), 1,
+      ts_builtin_sym_end,
 };
 
 static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(2)] = 0,
-  [SMALL_STATE(3)] = 98,
-  [SMALL_STATE(4)] = 196,
-  [SMALL_STATE(5)] = 294,
-  [SMALL_STATE(6)] = 391,
-  [SMALL_STATE(7)] = 488,
-  [SMALL_STATE(8)] = 585,
-  [SMALL_STATE(9)] = 682,
-  [SMALL_STATE(10)] = 779,
-  [SMALL_STATE(11)] = 876,
-  [SMALL_STATE(12)] = 973,
-  [SMALL_STATE(13)] = 1070,
-  [SMALL_STATE(14)] = 1167,
-  [SMALL_STATE(15)] = 1251,
-  [SMALL_STATE(16)] = 1333,
-  [SMALL_STATE(17)] = 1378,
-  [SMALL_STATE(18)] = 1423,
-  [SMALL_STATE(19)] = 1490,
-  [SMALL_STATE(20)] = 1563,
-  [SMALL_STATE(21)] = 1607,
-  [SMALL_STATE(22)] = 1665,
-  [SMALL_STATE(23)] = 1708,
-  [SMALL_STATE(24)] = 1751,
-  [SMALL_STATE(25)] = 1794,
-  [SMALL_STATE(26)] = 1837,
-  [SMALL_STATE(27)] = 1880,
-  [SMALL_STATE(28)] = 1923,
-  [SMALL_STATE(29)] = 1966,
-  [SMALL_STATE(30)] = 2009,
-  [SMALL_STATE(31)] = 2052,
-  [SMALL_STATE(32)] = 2095,
-  [SMALL_STATE(33)] = 2138,
-  [SMALL_STATE(34)] = 2178,
-  [SMALL_STATE(35)] = 2211,
-  [SMALL_STATE(36)] = 2244,
-  [SMALL_STATE(37)] = 2277,
-  [SMALL_STATE(38)] = 2310,
-  [SMALL_STATE(39)] = 2341,
-  [SMALL_STATE(40)] = 2372,
-  [SMALL_STATE(41)] = 2403,
-  [SMALL_STATE(42)] = 2438,
-  [SMALL_STATE(43)] = 2470,
-  [SMALL_STATE(44)] = 2504,
-  [SMALL_STATE(45)] = 2536,
-  [SMALL_STATE(46)] = 2563,
-  [SMALL_STATE(47)] = 2597,
-  [SMALL_STATE(48)] = 2626,
-  [SMALL_STATE(49)] = 2647,
-  [SMALL_STATE(50)] = 2676,
-  [SMALL_STATE(51)] = 2702,
-  [SMALL_STATE(52)] = 2726,
-  [SMALL_STATE(53)] = 2750,
-  [SMALL_STATE(54)] = 2774,
-  [SMALL_STATE(55)] = 2798,
-  [SMALL_STATE(56)] = 2822,
-  [SMALL_STATE(57)] = 2846,
-  [SMALL_STATE(58)] = 2870,
-  [SMALL_STATE(59)] = 2896,
-  [SMALL_STATE(60)] = 2920,
-  [SMALL_STATE(61)] = 2944,
-  [SMALL_STATE(62)] = 2968,
-  [SMALL_STATE(63)] = 2991,
-  [SMALL_STATE(64)] = 3010,
-  [SMALL_STATE(65)] = 3033,
-  [SMALL_STATE(66)] = 3051,
-  [SMALL_STATE(67)] = 3069,
-  [SMALL_STATE(68)] = 3092,
-  [SMALL_STATE(69)] = 3115,
-  [SMALL_STATE(70)] = 3136,
-  [SMALL_STATE(71)] = 3159,
-  [SMALL_STATE(72)] = 3182,
-  [SMALL_STATE(73)] = 3205,
-  [SMALL_STATE(74)] = 3228,
-  [SMALL_STATE(75)] = 3252,
-  [SMALL_STATE(76)] = 3276,
-  [SMALL_STATE(77)] = 3302,
-  [SMALL_STATE(78)] = 3322,
-  [SMALL_STATE(79)] = 3338,
-  [SMALL_STATE(80)] = 3354,
-  [SMALL_STATE(81)] = 3370,
-  [SMALL_STATE(82)] = 3386,
-  [SMALL_STATE(83)] = 3406,
-  [SMALL_STATE(84)] = 3422,
-  [SMALL_STATE(85)] = 3438,
-  [SMALL_STATE(86)] = 3454,
-  [SMALL_STATE(87)] = 3470,
-  [SMALL_STATE(88)] = 3486,
-  [SMALL_STATE(89)] = 3506,
-  [SMALL_STATE(90)] = 3530,
-  [SMALL_STATE(91)] = 3550,
-  [SMALL_STATE(92)] = 3570,
-  [SMALL_STATE(93)] = 3590,
-  [SMALL_STATE(94)] = 3610,
-  [SMALL_STATE(95)] = 3630,
-  [SMALL_STATE(96)] = 3650,
-  [SMALL_STATE(97)] = 3670,
-  [SMALL_STATE(98)] = 3690,
-  [SMALL_STATE(99)] = 3710,
-  [SMALL_STATE(100)] = 3730,
-  [SMALL_STATE(101)] = 3750,
-  [SMALL_STATE(102)] = 3770,
-  [SMALL_STATE(103)] = 3790,
-  [SMALL_STATE(104)] = 3810,
-  [SMALL_STATE(105)] = 3830,
-  [SMALL_STATE(106)] = 3850,
-  [SMALL_STATE(107)] = 3870,
-  [SMALL_STATE(108)] = 3890,
-  [SMALL_STATE(109)] = 3910,
-  [SMALL_STATE(110)] = 3930,
-  [SMALL_STATE(111)] = 3950,
-  [SMALL_STATE(112)] = 3970,
-  [SMALL_STATE(113)] = 3986,
-  [SMALL_STATE(114)] = 4007,
-  [SMALL_STATE(115)] = 4024,
-  [SMALL_STATE(116)] = 4043,
-  [SMALL_STATE(117)] = 4062,
-  [SMALL_STATE(118)] = 4081,
-  [SMALL_STATE(119)] = 4100,
-  [SMALL_STATE(120)] = 4117,
-  [SMALL_STATE(121)] = 4136,
-  [SMALL_STATE(122)] = 4157,
-  [SMALL_STATE(123)] = 4176,
-  [SMALL_STATE(124)] = 4195,
-  [SMALL_STATE(125)] = 4210,
-  [SMALL_STATE(126)] = 4229,
-  [SMALL_STATE(127)] = 4244,
-  [SMALL_STATE(128)] = 4258,
-  [SMALL_STATE(129)] = 4272,
-  [SMALL_STATE(130)] = 4292,
-  [SMALL_STATE(131)] = 4314,
-  [SMALL_STATE(132)] = 4330,
-  [SMALL_STATE(133)] = 4346,
-  [SMALL_STATE(134)] = 4362,
-  [SMALL_STATE(135)] = 4376,
-  [SMALL_STATE(136)] = 4394,
-  [SMALL_STATE(137)] = 4412,
-  [SMALL_STATE(138)] = 4426,
-  [SMALL_STATE(139)] = 4444,
-  [SMALL_STATE(140)] = 4457,
-  [SMALL_STATE(141)] = 4474,
-  [SMALL_STATE(142)] = 4491,
-  [SMALL_STATE(143)] = 4508,
-  [SMALL_STATE(144)] = 4525,
-  [SMALL_STATE(145)] = 4542,
-  [SMALL_STATE(146)] = 4559,
-  [SMALL_STATE(147)] = 4576,
-  [SMALL_STATE(148)] = 4589,
-  [SMALL_STATE(149)] = 4600,
-  [SMALL_STATE(150)] = 4613,
-  [SMALL_STATE(151)] = 4628,
-  [SMALL_STATE(152)] = 4643,
-  [SMALL_STATE(153)] = 4658,
-  [SMALL_STATE(154)] = 4675,
-  [SMALL_STATE(155)] = 4692,
-  [SMALL_STATE(156)] = 4709,
-  [SMALL_STATE(157)] = 4726,
-  [SMALL_STATE(158)] = 4742,
-  [SMALL_STATE(159)] = 4756,
-  [SMALL_STATE(160)] = 4772,
-  [SMALL_STATE(161)] = 4788,
-  [SMALL_STATE(162)] = 4802,
-  [SMALL_STATE(163)] = 4818,
-  [SMALL_STATE(164)] = 4832,
-  [SMALL_STATE(165)] = 4848,
-  [SMALL_STATE(166)] = 4864,
-  [SMALL_STATE(167)] = 4880,
-  [SMALL_STATE(168)] = 4894,
-  [SMALL_STATE(169)] = 4908,
-  [SMALL_STATE(170)] = 4922,
-  [SMALL_STATE(171)] = 4935,
-  [SMALL_STATE(172)] = 4946,
-  [SMALL_STATE(173)] = 4959,
-  [SMALL_STATE(174)] = 4972,
-  [SMALL_STATE(175)] = 4985,
-  [SMALL_STATE(176)] = 4998,
-  [SMALL_STATE(177)] = 5011,
-  [SMALL_STATE(178)] = 5022,
-  [SMALL_STATE(179)] = 5035,
-  [SMALL_STATE(180)] = 5048,
-  [SMALL_STATE(181)] = 5061,
-  [SMALL_STATE(182)] = 5072,
-  [SMALL_STATE(183)] = 5083,
-  [SMALL_STATE(184)] = 5096,
-  [SMALL_STATE(185)] = 5107,
-  [SMALL_STATE(186)] = 5117,
-  [SMALL_STATE(187)] = 5125,
-  [SMALL_STATE(188)] = 5133,
-  [SMALL_STATE(189)] = 5143,
-  [SMALL_STATE(190)] = 5153,
-  [SMALL_STATE(191)] = 5163,
-  [SMALL_STATE(192)] = 5173,
-  [SMALL_STATE(193)] = 5183,
-  [SMALL_STATE(194)] = 5193,
-  [SMALL_STATE(195)] = 5203,
-  [SMALL_STATE(196)] = 5211,
-  [SMALL_STATE(197)] = 5219,
-  [SMALL_STATE(198)] = 5229,
-  [SMALL_STATE(199)] = 5237,
-  [SMALL_STATE(200)] = 5245,
-  [SMALL_STATE(201)] = 5255,
-  [SMALL_STATE(202)] = 5265,
-  [SMALL_STATE(203)] = 5275,
-  [SMALL_STATE(204)] = 5285,
-  [SMALL_STATE(205)] = 5295,
-  [SMALL_STATE(206)] = 5303,
-  [SMALL_STATE(207)] = 5313,
-  [SMALL_STATE(208)] = 5323,
-  [SMALL_STATE(209)] = 5333,
-  [SMALL_STATE(210)] = 5341,
-  [SMALL_STATE(211)] = 5349,
-  [SMALL_STATE(212)] = 5359,
-  [SMALL_STATE(213)] = 5369,
-  [SMALL_STATE(214)] = 5376,
-  [SMALL_STATE(215)] = 5383,
-  [SMALL_STATE(216)] = 5390,
-  [SMALL_STATE(217)] = 5397,
-  [SMALL_STATE(218)] = 5404,
-  [SMALL_STATE(219)] = 5411,
-  [SMALL_STATE(220)] = 5418,
-  [SMALL_STATE(221)] = 5425,
-  [SMALL_STATE(222)] = 5432,
-  [SMALL_STATE(223)] = 5439,
-  [SMALL_STATE(224)] = 5446,
+  [SMALL_STATE(3)] = 104,
+  [SMALL_STATE(4)] = 208,
+  [SMALL_STATE(5)] = 312,
+  [SMALL_STATE(6)] = 415,
+  [SMALL_STATE(7)] = 518,
+  [SMALL_STATE(8)] = 621,
+  [SMALL_STATE(9)] = 721,
+  [SMALL_STATE(10)] = 821,
+  [SMALL_STATE(11)] = 905,
+  [SMALL_STATE(12)] = 977,
+  [SMALL_STATE(13)] = 1022,
+  [SMALL_STATE(14)] = 1067,
+  [SMALL_STATE(15)] = 1134,
+  [SMALL_STATE(16)] = 1209,
+  [SMALL_STATE(17)] = 1267,
+  [SMALL_STATE(18)] = 1325,
+  [SMALL_STATE(19)] = 1369,
+  [SMALL_STATE(20)] = 1412,
+  [SMALL_STATE(21)] = 1455,
+  [SMALL_STATE(22)] = 1498,
+  [SMALL_STATE(23)] = 1541,
+  [SMALL_STATE(24)] = 1584,
+  [SMALL_STATE(25)] = 1627,
+  [SMALL_STATE(26)] = 1670,
+  [SMALL_STATE(27)] = 1713,
+  [SMALL_STATE(28)] = 1756,
+  [SMALL_STATE(29)] = 1799,
+  [SMALL_STATE(30)] = 1842,
+  [SMALL_STATE(31)] = 1882,
+  [SMALL_STATE(32)] = 1915,
+  [SMALL_STATE(33)] = 1948,
+  [SMALL_STATE(34)] = 1981,
+  [SMALL_STATE(35)] = 2014,
+  [SMALL_STATE(36)] = 2045,
+  [SMALL_STATE(37)] = 2076,
+  [SMALL_STATE(38)] = 2107,
+  [SMALL_STATE(39)] = 2135,
+  [SMALL_STATE(40)] = 2164,
+  [SMALL_STATE(41)] = 2199,
+  [SMALL_STATE(42)] = 2228,
+  [SMALL_STATE(43)] = 2260,
+  [SMALL_STATE(44)] = 2292,
+  [SMALL_STATE(45)] = 2326,
+  [SMALL_STATE(46)] = 2353,
+  [SMALL_STATE(47)] = 2387,
+  [SMALL_STATE(48)] = 2416,
+  [SMALL_STATE(49)] = 2445,
+  [SMALL_STATE(50)] = 2466,
+  [SMALL_STATE(51)] = 2490,
+  [SMALL_STATE(52)] = 2514,
+  [SMALL_STATE(53)] = 2538,
+  [SMALL_STATE(54)] = 2562,
+  [SMALL_STATE(55)] = 2586,
+  [SMALL_STATE(56)] = 2610,
+  [SMALL_STATE(57)] = 2636,
+  [SMALL_STATE(58)] = 2660,
+  [SMALL_STATE(59)] = 2684,
+  [SMALL_STATE(60)] = 2710,
+  [SMALL_STATE(61)] = 2734,
+  [SMALL_STATE(62)] = 2758,
+  [SMALL_STATE(63)] = 2781,
+  [SMALL_STATE(64)] = 2804,
+  [SMALL_STATE(65)] = 2823,
+  [SMALL_STATE(66)] = 2841,
+  [SMALL_STATE(67)] = 2859,
+  [SMALL_STATE(68)] = 2877,
+  [SMALL_STATE(69)] = 2898,
+  [SMALL_STATE(70)] = 2919,
+  [SMALL_STATE(71)] = 2940,
+  [SMALL_STATE(72)] = 2961,
+  [SMALL_STATE(73)] = 2982,
+  [SMALL_STATE(74)] = 3003,
+  [SMALL_STATE(75)] = 3023,
+  [SMALL_STATE(76)] = 3039,
+  [SMALL_STATE(77)] = 3063,
+  [SMALL_STATE(78)] = 3083,
+  [SMALL_STATE(79)] = 3099,
+  [SMALL_STATE(80)] = 3115,
+  [SMALL_STATE(81)] = 3131,
+  [SMALL_STATE(82)] = 3147,
+  [SMALL_STATE(83)] = 3173,
+  [SMALL_STATE(84)] = 3193,
+  [SMALL_STATE(85)] = 3209,
+  [SMALL_STATE(86)] = 3225,
+  [SMALL_STATE(87)] = 3241,
+  [SMALL_STATE(88)] = 3257,
+  [SMALL_STATE(89)] = 3277,
+  [SMALL_STATE(90)] = 3293,
+  [SMALL_STATE(91)] = 3309,
+  [SMALL_STATE(92)] = 3329,
+  [SMALL_STATE(93)] = 3349,
+  [SMALL_STATE(94)] = 3369,
+  [SMALL_STATE(95)] = 3389,
+  [SMALL_STATE(96)] = 3409,
+  [SMALL_STATE(97)] = 3429,
+  [SMALL_STATE(98)] = 3449,
+  [SMALL_STATE(99)] = 3469,
+  [SMALL_STATE(100)] = 3489,
+  [SMALL_STATE(101)] = 3513,
+  [SMALL_STATE(102)] = 3537,
+  [SMALL_STATE(103)] = 3556,
+  [SMALL_STATE(104)] = 3571,
+  [SMALL_STATE(105)] = 3592,
+  [SMALL_STATE(106)] = 3609,
+  [SMALL_STATE(107)] = 3628,
+  [SMALL_STATE(108)] = 3643,
+  [SMALL_STATE(109)] = 3658,
+  [SMALL_STATE(110)] = 3677,
+  [SMALL_STATE(111)] = 3696,
+  [SMALL_STATE(112)] = 3711,
+  [SMALL_STATE(113)] = 3732,
+  [SMALL_STATE(114)] = 3751,
+  [SMALL_STATE(115)] = 3768,
+  [SMALL_STATE(116)] = 3787,
+  [SMALL_STATE(117)] = 3804,
+  [SMALL_STATE(118)] = 3823,
+  [SMALL_STATE(119)] = 3842,
+  [SMALL_STATE(120)] = 3859,
+  [SMALL_STATE(121)] = 3876,
+  [SMALL_STATE(122)] = 3894,
+  [SMALL_STATE(123)] = 3910,
+  [SMALL_STATE(124)] = 3926,
+  [SMALL_STATE(125)] = 3940,
+  [SMALL_STATE(126)] = 3958,
+  [SMALL_STATE(127)] = 3972,
+  [SMALL_STATE(128)] = 3986,
+  [SMALL_STATE(129)] = 4008,
+  [SMALL_STATE(130)] = 4028,
+  [SMALL_STATE(131)] = 4042,
+  [SMALL_STATE(132)] = 4058,
+  [SMALL_STATE(133)] = 4076,
+  [SMALL_STATE(134)] = 4091,
+  [SMALL_STATE(135)] = 4108,
+  [SMALL_STATE(136)] = 4123,
+  [SMALL_STATE(137)] = 4136,
+  [SMALL_STATE(138)] = 4153,
+  [SMALL_STATE(139)] = 4170,
+  [SMALL_STATE(140)] = 4187,
+  [SMALL_STATE(141)] = 4204,
+  [SMALL_STATE(142)] = 4217,
+  [SMALL_STATE(143)] = 4234,
+  [SMALL_STATE(144)] = 4251,
+  [SMALL_STATE(145)] = 4268,
+  [SMALL_STATE(146)] = 4283,
+  [SMALL_STATE(147)] = 4294,
+  [SMALL_STATE(148)] = 4311,
+  [SMALL_STATE(149)] = 4324,
+  [SMALL_STATE(150)] = 4341,
+  [SMALL_STATE(151)] = 4358,
+  [SMALL_STATE(152)] = 4372,
+  [SMALL_STATE(153)] = 4388,
+  [SMALL_STATE(154)] = 4404,
+  [SMALL_STATE(155)] = 4418,
+  [SMALL_STATE(156)] = 4432,
+  [SMALL_STATE(157)] = 4446,
+  [SMALL_STATE(158)] = 4460,
+  [SMALL_STATE(159)] = 4476,
+  [SMALL_STATE(160)] = 4492,
+  [SMALL_STATE(161)] = 4508,
+  [SMALL_STATE(162)] = 4524,
+  [SMALL_STATE(163)] = 4540,
+  [SMALL_STATE(164)] = 4554,
+  [SMALL_STATE(165)] = 4567,
+  [SMALL_STATE(166)] = 4578,
+  [SMALL_STATE(167)] = 4589,
+  [SMALL_STATE(168)] = 4602,
+  [SMALL_STATE(169)] = 4615,
+  [SMALL_STATE(170)] = 4626,
+  [SMALL_STATE(171)] = 4637,
+  [SMALL_STATE(172)] = 4650,
+  [SMALL_STATE(173)] = 4663,
+  [SMALL_STATE(174)] = 4676,
+  [SMALL_STATE(175)] = 4689,
+  [SMALL_STATE(176)] = 4702,
+  [SMALL_STATE(177)] = 4715,
+  [SMALL_STATE(178)] = 4726,
+  [SMALL_STATE(179)] = 4739,
+  [SMALL_STATE(180)] = 4747,
+  [SMALL_STATE(181)] = 4757,
+  [SMALL_STATE(182)] = 4765,
+  [SMALL_STATE(183)] = 4773,
+  [SMALL_STATE(184)] = 4783,
+  [SMALL_STATE(185)] = 4793,
+  [SMALL_STATE(186)] = 4803,
+  [SMALL_STATE(187)] = 4813,
+  [SMALL_STATE(188)] = 4821,
+  [SMALL_STATE(189)] = 4829,
+  [SMALL_STATE(190)] = 4837,
+  [SMALL_STATE(191)] = 4847,
+  [SMALL_STATE(192)] = 4857,
+  [SMALL_STATE(193)] = 4867,
+  [SMALL_STATE(194)] = 4877,
+  [SMALL_STATE(195)] = 4885,
+  [SMALL_STATE(196)] = 4893,
+  [SMALL_STATE(197)] = 4901,
+  [SMALL_STATE(198)] = 4911,
+  [SMALL_STATE(199)] = 4921,
+  [SMALL_STATE(200)] = 4931,
+  [SMALL_STATE(201)] = 4941,
+  [SMALL_STATE(202)] = 4948,
+  [SMALL_STATE(203)] = 4955,
+  [SMALL_STATE(204)] = 4962,
+  [SMALL_STATE(205)] = 4969,
+  [SMALL_STATE(206)] = 4976,
+  [SMALL_STATE(207)] = 4983,
+  [SMALL_STATE(208)] = 4990,
+  [SMALL_STATE(209)] = 4997,
+  [SMALL_STATE(210)] = 5004,
+  [SMALL_STATE(211)] = 5011,
+  [SMALL_STATE(212)] = 5018,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {
@@ -12265,383 +12290,379 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT_EXTRA(),
   [5] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 0, 0, 0),
   [7] = {.entry = {.count = 1, .reusable = true}}, SHIFT(46),
-  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
+  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
   [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
-  [13] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
-  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(89),
-  [17] = {.entry = {.count = 1, .reusable = false}}, SHIFT(220),
-  [19] = {.entry = {.count = 1, .reusable = false}}, SHIFT(219),
+  [13] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
+  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(101),
+  [17] = {.entry = {.count = 1, .reusable = false}}, SHIFT(210),
+  [19] = {.entry = {.count = 1, .reusable = false}}, SHIFT(208),
   [21] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 1, 0, 2),
   [23] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 1, 0, 2),
-  [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
+  [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
   [27] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction_flag, 1, 0, 0),
-  [29] = {.entry = {.count = 1, .reusable = false}}, SHIFT(75),
-  [31] = {.entry = {.count = 1, .reusable = false}}, SHIFT(204),
-  [33] = {.entry = {.count = 1, .reusable = false}}, SHIFT(63),
-  [35] = {.entry = {.count = 1, .reusable = false}}, SHIFT(48),
-  [37] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
-  [39] = {.entry = {.count = 1, .reusable = false}}, SHIFT(49),
-  [41] = {.entry = {.count = 1, .reusable = false}}, SHIFT(215),
-  [43] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
-  [45] = {.entry = {.count = 1, .reusable = true}}, SHIFT(71),
-  [47] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
-  [49] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
-  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(207),
-  [53] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 5),
-  [55] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 5),
-  [57] = {.entry = {.count = 1, .reusable = true}}, SHIFT(208),
-  [59] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
-  [61] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 3),
-  [63] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 3),
-  [65] = {.entry = {.count = 1, .reusable = true}}, SHIFT(201),
-  [67] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
-  [69] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 5),
-  [71] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 5),
-  [73] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
-  [75] = {.entry = {.count = 1, .reusable = true}}, SHIFT(87),
-  [77] = {.entry = {.count = 1, .reusable = false}}, SHIFT(43),
-  [79] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 2),
-  [81] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 2),
-  [83] = {.entry = {.count = 1, .reusable = true}}, SHIFT(212),
-  [85] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 2),
-  [87] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 2),
-  [89] = {.entry = {.count = 1, .reusable = true}}, SHIFT(194),
-  [91] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 3),
-  [93] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 3),
-  [95] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
-  [97] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 3),
-  [99] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 3),
-  [101] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
-  [103] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 5),
-  [105] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 5),
-  [107] = {.entry = {.count = 1, .reusable = true}}, SHIFT(191),
-  [109] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 1, 0, 0),
-  [111] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 1, 0, 0),
-  [113] = {.entry = {.count = 1, .reusable = true}}, SHIFT(181),
-  [115] = {.entry = {.count = 1, .reusable = false}}, SHIFT(192),
-  [117] = {.entry = {.count = 1, .reusable = false}}, SHIFT(218),
-  [119] = {.entry = {.count = 1, .reusable = false}}, SHIFT(214),
-  [121] = {.entry = {.count = 1, .reusable = false}}, SHIFT(2),
-  [123] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
-  [125] = {.entry = {.count = 1, .reusable = false}}, SHIFT(148),
-  [127] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
-  [129] = {.entry = {.count = 1, .reusable = false}}, SHIFT(11),
-  [131] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 3, 0, 0),
-  [133] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 3, 0, 0),
-  [135] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 2, 0, 0),
-  [137] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 2, 0, 0),
-  [139] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
-  [141] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statements, 1, 0, 0),
-  [143] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statements, 1, 0, 0),
-  [145] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(20),
-  [148] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(20),
-  [151] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(30),
-  [154] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0),
-  [156] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(22),
-  [159] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 2, 0, 0),
-  [161] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 2, 0, 0),
-  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
-  [165] = {.entry = {.count = 1, .reusable = false}}, SHIFT(27),
-  [167] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
-  [169] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
-  [171] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
-  [173] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
-  [175] = {.entry = {.count = 1, .reusable = false}}, SHIFT(20),
-  [177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
-  [179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
-  [181] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
-  [183] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
-  [185] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
-  [187] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
-  [189] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
-  [191] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
-  [193] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
-  [195] = {.entry = {.count = 1, .reusable = false}}, SHIFT(24),
-  [197] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
-  [199] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
-  [201] = {.entry = {.count = 1, .reusable = false}}, SHIFT(31),
-  [203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
-  [205] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
-  [207] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
-  [209] = {.entry = {.count = 1, .reusable = false}}, SHIFT(28),
-  [211] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
-  [213] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
-  [215] = {.entry = {.count = 1, .reusable = false}}, SHIFT(26),
-  [217] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__token, 2, 0, 0),
-  [219] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__token, 2, 0, 0),
-  [221] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__token, 3, 0, 0),
-  [223] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__token, 3, 0, 0),
-  [225] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 6, 0, 0),
-  [227] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 6, 0, 0),
-  [229] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 2, 0, 0),
-  [231] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 2, 0, 0),
-  [233] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 5, 0, 0),
-  [235] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 5, 0, 0),
-  [237] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
-  [239] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
-  [241] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
-  [243] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 1, 0, 0),
-  [245] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 1, 0, 0),
-  [247] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
-  [249] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
-  [251] = {.entry = {.count = 1, .reusable = false}}, SHIFT(81),
-  [253] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
-  [255] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
-  [257] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0),
-  [259] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(48),
-  [262] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(48),
-  [265] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 1, 0, 0),
-  [267] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 2, 0, 0),
-  [269] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 2, 0, 0),
-  [271] = {.entry = {.count = 1, .reusable = false}}, SHIFT(196),
-  [273] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
-  [275] = {.entry = {.count = 1, .reusable = true}}, SHIFT(50),
-  [277] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_flag, 1, 0, 0),
-  [279] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_flag, 1, 0, 0),
-  [281] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 1, 0, 0),
-  [283] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 1, 0, 0),
-  [285] = {.entry = {.count = 1, .reusable = false}}, SHIFT(209),
-  [287] = {.entry = {.count = 1, .reusable = true}}, SHIFT(58),
-  [289] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 0),
-  [291] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 0),
-  [293] = {.entry = {.count = 1, .reusable = false}}, SHIFT(195),
-  [295] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 5, 0, 6),
-  [297] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 5, 0, 6),
-  [299] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0),
-  [301] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0),
-  [303] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0), SHIFT_REPEAT(29),
-  [306] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 6, 0, 7),
-  [308] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 6, 0, 7),
-  [310] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 5, 0, 7),
-  [312] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 5, 0, 7),
-  [314] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 4),
-  [316] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 4),
-  [318] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 4),
-  [320] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 4),
-  [322] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 6),
-  [324] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 6),
-  [326] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 0),
-  [328] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 0),
-  [330] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 1, 0, 0),
-  [332] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 1, 0, 0),
-  [334] = {.entry = {.count = 1, .reusable = true}}, SHIFT(217),
-  [336] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_no_register, 1, 0, 0),
-  [338] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_no_register, 1, 0, 0),
-  [340] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 2, 0, 0),
-  [342] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 2, 0, 0),
-  [344] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 3),
-  [346] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 3),
-  [348] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
-  [350] = {.entry = {.count = 1, .reusable = true}}, SHIFT(185),
-  [352] = {.entry = {.count = 1, .reusable = true}}, SHIFT(5),
-  [354] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
-  [356] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
-  [358] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0), SHIFT_REPEAT(14),
-  [361] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
-  [363] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 2),
-  [365] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 2),
-  [367] = {.entry = {.count = 1, .reusable = true}}, SHIFT(7),
-  [369] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
-  [371] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 5),
-  [373] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 5),
-  [375] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
-  [377] = {.entry = {.count = 1, .reusable = true}}, SHIFT(211),
-  [379] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
-  [381] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 2, 0, 1),
-  [383] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 2, 0, 1),
-  [385] = {.entry = {.count = 1, .reusable = false}}, SHIFT(138),
-  [387] = {.entry = {.count = 1, .reusable = false}}, SHIFT(155),
-  [389] = {.entry = {.count = 1, .reusable = false}}, SHIFT_EXTRA(),
-  [391] = {.entry = {.count = 1, .reusable = true}}, SHIFT(215),
-  [393] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
-  [395] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 1, 0, 0),
-  [397] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 1, 0, 0),
-  [399] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
-  [401] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
-  [403] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
-  [405] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
-  [407] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_attachment, 2, 0, 0),
-  [409] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_attachment, 2, 0, 0),
-  [411] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 2, 0, 0),
-  [413] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 2, 0, 0),
-  [415] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 2, 0, 0),
-  [417] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 2, 0, 0),
-  [419] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_flagged_operand, 3, 0, 0),
-  [421] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_flagged_operand, 3, 0, 0),
-  [423] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 3, 0, 0),
-  [425] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 3, 0, 0),
-  [427] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_offset, 2, 0, 0),
-  [429] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_offset, 2, 0, 0),
-  [431] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 3, 0, 0),
-  [433] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 3, 0, 0),
-  [435] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 1, 0, 0),
-  [437] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 1, 0, 0),
-  [439] = {.entry = {.count = 1, .reusable = false}}, SHIFT(140),
-  [441] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat3, 2, 0, 0),
-  [443] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat3, 2, 0, 0),
-  [445] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat3, 2, 0, 0), SHIFT_REPEAT(188),
-  [448] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 2),
-  [450] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 2),
-  [452] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 2),
-  [454] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 2),
-  [456] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 3),
-  [458] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 3),
-  [460] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 2),
-  [462] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 2),
-  [464] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 3),
-  [466] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 3),
-  [468] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 5),
-  [470] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 5),
-  [472] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 3),
-  [474] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 3),
-  [476] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 5),
-  [478] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 5),
-  [480] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 5),
-  [482] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 5),
-  [484] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 1, 0, 0),
-  [486] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 1, 0, 0),
-  [488] = {.entry = {.count = 1, .reusable = true}}, SHIFT(196),
-  [490] = {.entry = {.count = 1, .reusable = true}}, SHIFT(135),
-  [492] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successor, 1, 0, 0),
-  [494] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successor, 1, 0, 0),
-  [496] = {.entry = {.count = 1, .reusable = true}}, SHIFT(222),
-  [498] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 2, 0, 0),
-  [500] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 2, 0, 0),
-  [502] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
-  [504] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 4, 0, 0),
-  [506] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 4, 0, 0),
-  [508] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
-  [510] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 4, 0, 0),
-  [512] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 4, 0, 0),
-  [514] = {.entry = {.count = 1, .reusable = true}}, SHIFT(206),
-  [516] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 3, 0, 0),
-  [518] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 3, 0, 0),
-  [520] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_livein, 1, 0, 0),
-  [522] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_livein, 1, 0, 0),
-  [524] = {.entry = {.count = 1, .reusable = true}}, SHIFT(213),
-  [526] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 3, 0, 0),
-  [528] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 3, 0, 0),
-  [530] = {.entry = {.count = 1, .reusable = true}}, SHIFT(209),
-  [532] = {.entry = {.count = 1, .reusable = true}}, SHIFT(136),
-  [534] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
-  [536] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
-  [538] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0), SHIFT_REPEAT(193),
-  [541] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
-  [543] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
-  [545] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0), SHIFT_REPEAT(206),
-  [548] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_memory_operand, 3, 0, 0),
-  [550] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_memory_operand, 3, 0, 0),
-  [552] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 2, 0, 0),
-  [554] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 2, 0, 0),
-  [556] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
-  [558] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_livein, 3, 0, 0),
-  [560] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_livein, 3, 0, 0),
-  [562] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successor, 4, 0, 0),
-  [564] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successor, 4, 0, 0),
-  [566] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 2, 0, 0),
-  [568] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 2, 0, 0),
-  [570] = {.entry = {.count = 1, .reusable = true}}, SHIFT(15),
-  [572] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_attribute, 1, 0, 0),
-  [574] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
-  [576] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_attribute_repeat1, 2, 0, 0),
-  [578] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_attribute_repeat1, 2, 0, 0), SHIFT_REPEAT(132),
-  [581] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 1, 0, 0),
-  [583] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 1, 0, 0),
-  [585] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
-  [587] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
-  [589] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__continued, 1, 0, 0),
-  [591] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__continued, 1, 0, 0),
-  [593] = {.entry = {.count = 1, .reusable = false}}, SHIFT(182),
-  [595] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statements, 2, 0, 0),
-  [597] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statements, 2, 0, 0),
-  [599] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 2, 0, 0),
-  [601] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 2, 0, 0),
-  [603] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 2, 0, 0),
-  [605] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 2, 0, 0),
-  [607] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 4, 0, 1),
-  [609] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 4, 0, 1),
-  [611] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 3, 0, 0),
-  [613] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 3, 0, 0),
-  [615] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0),
-  [617] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0),
-  [619] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0), SHIFT_REPEAT(138),
-  [622] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 3, 0, 0),
-  [624] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 3, 0, 0),
-  [626] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_bundle_end, 1, 0, 0),
-  [628] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_bundle_end, 1, 0, 0),
-  [630] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 3, 0, 0),
-  [632] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 3, 0, 0),
-  [634] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
-  [636] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
-  [638] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
-  [640] = {.entry = {.count = 1, .reusable = true}}, SHIFT(184),
-  [642] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 3, 0, 1),
-  [644] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 3, 0, 1),
-  [646] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_module, 2, 0, 0),
-  [648] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_module, 2, 0, 0),
-  [650] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
-  [652] = {.entry = {.count = 1, .reusable = false}}, SHIFT(4),
-  [654] = {.entry = {.count = 1, .reusable = false}}, SHIFT(8),
-  [656] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0), SHIFT_REPEAT(15),
-  [659] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 4, 0, 0),
-  [661] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 4, 0, 0),
-  [663] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0),
-  [665] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0),
-  [667] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0), SHIFT_REPEAT(163),
-  [670] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 1, 0, 0),
-  [672] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_module_repeat1, 1, 0, 0),
-  [674] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
-  [676] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_module, 3, 0, 0),
-  [678] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_module, 3, 0, 0),
-  [680] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 3, 0, 0),
-  [682] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 3, 0, 0),
-  [684] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0), SHIFT_REPEAT(210),
-  [687] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0),
-  [689] = {.entry = {.count = 1, .reusable = false}}, SHIFT(3),
-  [691] = {.entry = {.count = 1, .reusable = false}}, SHIFT(6),
-  [693] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__literal, 1, 0, 0),
-  [695] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__literal, 1, 0, 0),
-  [697] = {.entry = {.count = 1, .reusable = true}}, SHIFT(177),
-  [699] = {.entry = {.count = 1, .reusable = true}}, SHIFT(151),
-  [701] = {.entry = {.count = 1, .reusable = true}}, SHIFT(221),
-  [703] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
-  [705] = {.entry = {.count = 1, .reusable = true}}, SHIFT(186),
-  [707] = {.entry = {.count = 1, .reusable = true}}, SHIFT(224),
-  [709] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
-  [711] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_definitions_repeat1, 2, 0, 0), SHIFT_REPEAT(41),
-  [714] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_definitions_repeat1, 2, 0, 0),
-  [716] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 2, 0, 0), SHIFT_REPEAT(151),
-  [719] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 2, 0, 0),
-  [721] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__literal, 2, 0, 0),
-  [723] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__literal, 2, 0, 0),
-  [725] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
-  [727] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
-  [729] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
-  [731] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(46),
-  [734] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__continued, 2, 0, 0),
-  [736] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__continued, 2, 0, 0),
-  [738] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 3, 0, 0),
-  [740] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 3, 0, 0),
-  [742] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
-  [744] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 2, 0, 0),
-  [746] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
-  [748] = {.entry = {.count = 1, .reusable = true}}, SHIFT(150),
-  [750] = {.entry = {.count = 1, .reusable = false}}, SHIFT(56),
-  [752] = {.entry = {.count = 1, .reusable = false}}, SHIFT(60),
-  [754] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 3, 0, 0),
-  [756] = {.entry = {.count = 1, .reusable = false}}, SHIFT(59),
-  [758] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
-  [760] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
-  [762] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
-  [764] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
-  [766] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
-  [768] = {.entry = {.count = 1, .reusable = true}}, SHIFT(115),
-  [770] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
-  [772] = {.entry = {.count = 1, .reusable = true}}, SHIFT(130),
-  [774] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
-  [776] = {.entry = {.count = 1, .reusable = true}}, SHIFT(223),
-  [778] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
-  [780] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
+  [29] = {.entry = {.count = 1, .reusable = false}}, SHIFT(100),
+  [31] = {.entry = {.count = 1, .reusable = false}}, SHIFT(193),
+  [33] = {.entry = {.count = 1, .reusable = false}}, SHIFT(64),
+  [35] = {.entry = {.count = 1, .reusable = false}}, SHIFT(49),
+  [37] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
+  [39] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
+  [41] = {.entry = {.count = 1, .reusable = false}}, SHIFT(204),
+  [43] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
+  [45] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
+  [47] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
+  [49] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
+  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
+  [53] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 3),
+  [55] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 3),
+  [57] = {.entry = {.count = 1, .reusable = true}}, SHIFT(183),
+  [59] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 5),
+  [61] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 5),
+  [63] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
+  [65] = {.entry = {.count = 1, .reusable = false}}, SHIFT(44),
+  [67] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 2, 0, 0),
+  [69] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 2, 0, 0),
+  [71] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
+  [73] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 3, 0, 0),
+  [75] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 3, 0, 0),
+  [77] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 1, 0, 0),
+  [79] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 1, 0, 0),
+  [81] = {.entry = {.count = 1, .reusable = true}}, SHIFT(165),
+  [83] = {.entry = {.count = 1, .reusable = false}}, SHIFT(180),
+  [85] = {.entry = {.count = 1, .reusable = false}}, SHIFT(205),
+  [87] = {.entry = {.count = 1, .reusable = false}}, SHIFT(211),
+  [89] = {.entry = {.count = 1, .reusable = false}}, SHIFT(2),
+  [91] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
+  [93] = {.entry = {.count = 1, .reusable = false}}, SHIFT(146),
+  [95] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
+  [97] = {.entry = {.count = 1, .reusable = false}}, SHIFT(5),
+  [99] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 3, 0, 0),
+  [101] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 3, 0, 0),
+  [103] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 2, 0, 0),
+  [105] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 2, 0, 0),
+  [107] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
+  [109] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statements, 1, 0, 0),
+  [111] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statements, 1, 0, 0),
+  [113] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 1, 0, 0),
+  [115] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 1, 0, 0),
+  [117] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 2, 0, 0),
+  [119] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 2, 0, 0),
+  [121] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(18),
+  [124] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(18),
+  [127] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(27),
+  [130] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0),
+  [132] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(22),
+  [135] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
+  [137] = {.entry = {.count = 1, .reusable = false}}, SHIFT(24),
+  [139] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
+  [141] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
+  [143] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
+  [145] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
+  [147] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
+  [149] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
+  [151] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
+  [153] = {.entry = {.count = 1, .reusable = false}}, SHIFT(18),
+  [155] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
+  [157] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
+  [159] = {.entry = {.count = 1, .reusable = false}}, SHIFT(25),
+  [161] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
+  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
+  [165] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
+  [167] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
+  [169] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
+  [171] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
+  [173] = {.entry = {.count = 1, .reusable = false}}, SHIFT(28),
+  [175] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
+  [177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
+  [179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
+  [181] = {.entry = {.count = 1, .reusable = false}}, SHIFT(21),
+  [183] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
+  [185] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
+  [187] = {.entry = {.count = 1, .reusable = false}}, SHIFT(26),
+  [189] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__token, 2, 0, 0),
+  [191] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__token, 2, 0, 0),
+  [193] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__token, 3, 0, 0),
+  [195] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__token, 3, 0, 0),
+  [197] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 2, 0, 0),
+  [199] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 2, 0, 0),
+  [201] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 5, 0, 0),
+  [203] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 5, 0, 0),
+  [205] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 6, 0, 0),
+  [207] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 6, 0, 0),
+  [209] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_bundle_end, 1, 0, 0),
+  [211] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_bundle_end, 1, 0, 0),
+  [213] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 2, 0, 0),
+  [215] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 2, 0, 0),
+  [217] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
+  [219] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
+  [221] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
+  [223] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 3, 0, 0),
+  [225] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 3, 0, 0),
+  [227] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
+  [229] = {.entry = {.count = 1, .reusable = true}}, SHIFT(64),
+  [231] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
+  [233] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 1, 0, 0),
+  [235] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 1, 0, 0),
+  [237] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
+  [239] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
+  [241] = {.entry = {.count = 1, .reusable = false}}, SHIFT(81),
+  [243] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0),
+  [245] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(49),
+  [248] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(49),
+  [251] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 1, 0, 0),
+  [253] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 1, 0, 0),
+  [255] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 1, 0, 0),
+  [257] = {.entry = {.count = 1, .reusable = false}}, SHIFT(195),
+  [259] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
+  [261] = {.entry = {.count = 1, .reusable = true}}, SHIFT(56),
+  [263] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 2, 0, 0),
+  [265] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 2, 0, 0),
+  [267] = {.entry = {.count = 1, .reusable = false}}, SHIFT(188),
+  [269] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
+  [271] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_flag, 1, 0, 0),
+  [273] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_flag, 1, 0, 0),
+  [275] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0),
+  [277] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0),
+  [279] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0), SHIFT_REPEAT(19),
+  [282] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 6, 0, 7),
+  [284] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 6, 0, 7),
+  [286] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 5, 0, 7),
+  [288] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 5, 0, 7),
+  [290] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 5, 0, 6),
+  [292] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 5, 0, 6),
+  [294] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 4),
+  [296] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 4),
+  [298] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 0),
+  [300] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 0),
+  [302] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 6),
+  [304] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 6),
+  [306] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 0),
+  [308] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 0),
+  [310] = {.entry = {.count = 1, .reusable = false}}, SHIFT(179),
+  [312] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 4),
+  [314] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 4),
+  [316] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 2, 0, 0),
+  [318] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 2, 0, 0),
+  [320] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
+  [322] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 1, 0, 0),
+  [324] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 1, 0, 0),
+  [326] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_no_register, 1, 0, 0),
+  [328] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_no_register, 1, 0, 0),
+  [330] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__attachments_repeat1, 2, 0, 0),
+  [332] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__attachments_repeat1, 2, 0, 0),
+  [334] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__attachments_repeat1, 2, 0, 0), SHIFT_REPEAT(65),
+  [337] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 1, 0, 0),
+  [339] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 1, 0, 0),
+  [341] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
+  [343] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0),
+  [345] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0),
+  [347] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(11),
+  [350] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 1, 0, 0),
+  [352] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 1, 0, 0),
+  [354] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
+  [356] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
+  [358] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
+  [360] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 3),
+  [362] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 3),
+  [364] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
+  [366] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 1, 0, 0),
+  [368] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 1, 0, 0),
+  [370] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 2, 0, 1),
+  [372] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 2, 0, 1),
+  [374] = {.entry = {.count = 1, .reusable = false}}, SHIFT(132),
+  [376] = {.entry = {.count = 1, .reusable = false}}, SHIFT(137),
+  [378] = {.entry = {.count = 1, .reusable = false}}, SHIFT_EXTRA(),
+  [380] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 2),
+  [382] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 2),
+  [384] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_attachment, 2, 0, 0),
+  [386] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_attachment, 2, 0, 0),
+  [388] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 2, 0, 0),
+  [390] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 2, 0, 0),
+  [392] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 2, 0, 0),
+  [394] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 2, 0, 0),
+  [396] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 1, 0, 0),
+  [398] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 1, 0, 0),
+  [400] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
+  [402] = {.entry = {.count = 1, .reusable = true}}, SHIFT(149),
+  [404] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
+  [406] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 2),
+  [408] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 2),
+  [410] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_flagged_operand, 3, 0, 0),
+  [412] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_flagged_operand, 3, 0, 0),
+  [414] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 3, 0, 0),
+  [416] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 3, 0, 0),
+  [418] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_offset, 2, 0, 0),
+  [420] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_offset, 2, 0, 0),
+  [422] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 3, 0, 0),
+  [424] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 3, 0, 0),
+  [426] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 3),
+  [428] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 3),
+  [430] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
+  [432] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
+  [434] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0), SHIFT_REPEAT(200),
+  [437] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 2),
+  [439] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 2),
+  [441] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 3),
+  [443] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 3),
+  [445] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 5),
+  [447] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 5),
+  [449] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 5),
+  [451] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 5),
+  [453] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 5),
+  [455] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 5),
+  [457] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
+  [459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
+  [461] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 1, 0, 0),
+  [463] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 1, 0, 0),
+  [465] = {.entry = {.count = 1, .reusable = false}}, SHIFT(147),
+  [467] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
+  [469] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
+  [471] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0), SHIFT_REPEAT(186),
+  [474] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
+  [476] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
+  [478] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 5),
+  [480] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 5),
+  [482] = {.entry = {.count = 1, .reusable = true}}, SHIFT(185),
+  [484] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
+  [486] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
+  [488] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0), SHIFT_REPEAT(184),
+  [491] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_memory_operand, 3, 0, 0),
+  [493] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_memory_operand, 3, 0, 0),
+  [495] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 4, 0, 0),
+  [497] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 4, 0, 0),
+  [499] = {.entry = {.count = 1, .reusable = true}}, SHIFT(184),
+  [501] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 4, 0, 0),
+  [503] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 4, 0, 0),
+  [505] = {.entry = {.count = 1, .reusable = true}}, SHIFT(186),
+  [507] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 4, 0, 0),
+  [509] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 4, 0, 0),
+  [511] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
+  [513] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
+  [515] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 2, 0, 0),
+  [517] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 2, 0, 0),
+  [519] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
+  [521] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successor, 1, 0, 0),
+  [523] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successor, 1, 0, 0),
+  [525] = {.entry = {.count = 1, .reusable = true}}, SHIFT(207),
+  [527] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 3, 0, 0),
+  [529] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 3, 0, 0),
+  [531] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_livein, 1, 0, 0),
+  [533] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_livein, 1, 0, 0),
+  [535] = {.entry = {.count = 1, .reusable = true}}, SHIFT(206),
+  [537] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 2, 0, 0),
+  [539] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 2, 0, 0),
+  [541] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
+  [543] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 3, 0, 0),
+  [545] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 3, 0, 0),
+  [547] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 3),
+  [549] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 3),
+  [551] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
+  [553] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 2),
+  [555] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 2),
+  [557] = {.entry = {.count = 1, .reusable = true}}, SHIFT(191),
+  [559] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_attribute_repeat1, 2, 0, 0),
+  [561] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_attribute_repeat1, 2, 0, 0), SHIFT_REPEAT(122),
+  [564] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
+  [566] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
+  [568] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_livein, 3, 0, 0),
+  [570] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_livein, 3, 0, 0),
+  [572] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 2, 0, 0),
+  [574] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 2, 0, 0),
+  [576] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
+  [578] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successor, 4, 0, 0),
+  [580] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successor, 4, 0, 0),
+  [582] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_attribute, 1, 0, 0),
+  [584] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
+  [586] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__continued, 1, 0, 0),
+  [588] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__continued, 1, 0, 0),
+  [590] = {.entry = {.count = 1, .reusable = false}}, SHIFT(177),
+  [592] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
+  [594] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 3, 0, 0),
+  [596] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 3, 0, 0),
+  [598] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
+  [600] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
+  [602] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
+  [604] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 3, 0, 1),
+  [606] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 3, 0, 1),
+  [608] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 4, 0, 1),
+  [610] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 4, 0, 1),
+  [612] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 3, 0, 0),
+  [614] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 3, 0, 0),
+  [616] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 2, 0, 0),
+  [618] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 2, 0, 0),
+  [620] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 3, 0, 0),
+  [622] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 3, 0, 0),
+  [624] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 2, 0, 0),
+  [626] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 2, 0, 0),
+  [628] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statements, 2, 0, 0),
+  [630] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statements, 2, 0, 0),
+  [632] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0),
+  [634] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0),
+  [636] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0), SHIFT_REPEAT(132),
+  [639] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0), SHIFT_REPEAT(187),
+  [642] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0),
+  [644] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_module, 2, 0, 0),
+  [646] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_module, 2, 0, 0),
+  [648] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
+  [650] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0),
+  [652] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0),
+  [654] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0), SHIFT_REPEAT(156),
+  [657] = {.entry = {.count = 1, .reusable = false}}, SHIFT(3),
+  [659] = {.entry = {.count = 1, .reusable = false}}, SHIFT(6),
+  [661] = {.entry = {.count = 1, .reusable = false}}, SHIFT(4),
+  [663] = {.entry = {.count = 1, .reusable = false}}, SHIFT(7),
+  [665] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 1, 0, 0),
+  [667] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_module_repeat1, 1, 0, 0),
+  [669] = {.entry = {.count = 1, .reusable = true}}, SHIFT(166),
+  [671] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 4, 0, 0),
+  [673] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 4, 0, 0),
+  [675] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0), SHIFT_REPEAT(10),
+  [678] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_module, 3, 0, 0),
+  [680] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_module, 3, 0, 0),
+  [682] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 3, 0, 0),
+  [684] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 3, 0, 0),
+  [686] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__literal, 1, 0, 0),
+  [688] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__literal, 1, 0, 0),
+  [690] = {.entry = {.count = 1, .reusable = true}}, SHIFT(170),
+  [692] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
+  [694] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
+  [696] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 2, 0, 0), SHIFT_REPEAT(145),
+  [699] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 2, 0, 0),
+  [701] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_definitions_repeat1, 2, 0, 0), SHIFT_REPEAT(40),
+  [704] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_definitions_repeat1, 2, 0, 0),
+  [706] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 3, 0, 0),
+  [708] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 3, 0, 0),
+  [710] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__literal, 2, 0, 0),
+  [712] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__literal, 2, 0, 0),
+  [714] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
+  [716] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
+  [718] = {.entry = {.count = 1, .reusable = true}}, SHIFT(209),
+  [720] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
+  [722] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
+  [724] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
+  [726] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__continued, 2, 0, 0),
+  [728] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__continued, 2, 0, 0),
+  [730] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
+  [732] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(46),
+  [735] = {.entry = {.count = 1, .reusable = false}}, SHIFT(53),
+  [737] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
+  [739] = {.entry = {.count = 1, .reusable = true}}, SHIFT(133),
+  [741] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 3, 0, 0),
+  [743] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
+  [745] = {.entry = {.count = 1, .reusable = false}}, SHIFT(58),
+  [747] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 2, 0, 0),
+  [749] = {.entry = {.count = 1, .reusable = false}}, SHIFT(61),
+  [751] = {.entry = {.count = 1, .reusable = true}}, SHIFT(130),
+  [753] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
+  [755] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
+  [757] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
+  [759] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
+  [761] = {.entry = {.count = 1, .reusable = true}}, SHIFT(126),
+  [763] = {.entry = {.count = 1, .reusable = true}}, SHIFT(201),
+  [765] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
+  [767] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
+  [769] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
+  [771] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
+  [773] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
 };
 
 #ifdef __cplusplus

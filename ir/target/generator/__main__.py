@@ -14,6 +14,7 @@ from ..backend import backend_for
 from ..tables import DATA, SUFFIX, Table
 from .arm_variants import latency_table
 from .build import HERE, compile_program
+from .older import older_table
 from .oracle import Oracle
 from .variants import TRIPLES, class_table
 
@@ -73,6 +74,7 @@ def _tables(folder: Path) -> Iterator[tuple[str, Table]]:
         yield from _dump(dump, "plain", triple, "", "")
     yield from _dump(compile_program(HERE / "hexagon_maps.cpp", folder, "hexagoncodegen"))
     # Last, because they read the tables above once those are stored.
+    yield "older", older_table(folder)
     oracle = Oracle(folder)
     yield "ARM.variants", latency_table(oracle)
     for triple in TRIPLES:

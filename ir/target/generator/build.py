@@ -5,20 +5,20 @@ import subprocess
 from pathlib import Path
 
 HERE = Path(__file__).parent
-LLVM_CONFIG = "llvm-config-22"
 COMPILER = "clang++-22"
 
 
-def compile_program(source: Path, folder: Path, static_component: str = "") -> Path:
+def compile_program(source: Path, folder: Path, static_component: str = "", release: int = 22) -> Path:
     """Build `source` into `folder` and return the executable.
 
     The shared library hides each back end's own functions. A program that calls them names
     the component to link statically.
     """
-    for tool in (LLVM_CONFIG, COMPILER):
+    llvm_config = f"llvm-config-{release}"
+    for tool in (llvm_config, COMPILER):
         if shutil.which(tool) is None:
-            raise SystemExit(f"error: {tool} not found; install llvm-22-dev and clang-22")
-    query = [LLVM_CONFIG, "--cxxflags", "--ldflags", "--libs"]
+            raise SystemExit(f"error: {tool} not found; install llvm-{release}-dev and clang-22")
+    query = [llvm_config, "--cxxflags", "--ldflags", "--libs"]
     if static_component:
         query += ["--link-static", static_component]
     flags = subprocess.check_output(query, text=True)

@@ -1,0 +1,85 @@
+"""One YAML document of a file, and what can be read from it without knowing the rest."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from .header import Header, key_of
+from .module import Module
+from .run_lines import RunLine, run_lines
+from .syntax import Line, SyntaxTree
+
+_MODULE_START = re.compile(r"\ufeff?---\s+\|")
+# These look like keys, but are statements that lost their indentation.
+_STATEMENT = re.compile(r"successors:|liveins: *\$")
+
+
+class Section:
+    """The IR module, a machine function, or the comments between two."""
+
+    is_dump = False
+
+    def __init__(self, lines: tuple[str, ...], previous: Section | None = None) -> None:
+        self.lines = lines
+        self.tree: SyntaxTree = SyntaxTree(self.as_mir(), previous.tree if previous else None)
+
+    def as_mir(self) -> Sequence[str]:
+        """What the grammar gets in place of each line."""
+        return self.lines
+
+    @property
+    def banner(self) -> str:
+        """For a function in one of llc's dumps: when it was printed."""
+        return ""
+
+    @property
+    def is_module(self) -> bool:
+        return bool(self.lines and _MODULE_START.match(self.lines[0]))
+
+    @property
+    def is_function(self) -> bool:
+        return bool(self.keys)
+
+    @cached_property
+    def module(self) -> Module:
+        return Module(self.lines)
+
+    @cached_property
+    def run_lines(self) -> list[RunLine]:
+        return list(run_lines((row, line) for row, line in enumerate(self.lines) if "RUN:" in line))
+
+    @cached_property
+    def keys(self) -> list[tuple[str, range]]:
+        """The top-level keys in order, each with its lines."""
+        if self.is_module:
+            return []
+        starts = [
+            (key, row)
+            for row, line in enumerate(self.lines)
+            if line[0] != " " and (key := key_of(line)) and not _STATEMENT.match(line)
+        ]
+        end = len(self.lines) - self.lines[-1].startswith("...") if self.lines else 0
+        return [(key, range(row, stop)) for (key, row), (_, stop) in pairwise([*starts, ("", end)])]
+
+    @cached_property
+    def header(self) -> Header:
+        return Header(self.lines, {key: rows for key, rows in self.keys if key != "body"})
+
+    @property
+    def name(self) -> str:
+        return self.header.text("name")
+
+    @cached_property
+    def body_rows(self) -> range:
+        """The lines after `body:`."""
+        return next((rows[1:] for key, rows in self.keys if key == "body"), range(0))
+
+    @cached_property
+    def body(self) -> list[Line]:
+        return self.tree.read(self.body_rows)
+
+    def parsed(self, row: int) -> Line | None:
+        return self.body[row - self.body_rows.start] if row in self.body_rows else None

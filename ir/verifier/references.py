@@ -1,0 +1,117 @@
+"""Whether the stack objects, constants, globals, IR values and metadata that a body names exist."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+from ..model import MachineFunction
+from ..module import Module, unescape
+from ..problem import Flaw, Problem, Severity, unknown
+from ..section import Section
+
+_NAME = r'(?:[-\w.$]+|"[^"]*")'
+_REFERENCE = re.compile(
+    rf"blockaddress\([^)]*\)|intrinsic\([^)]*\)|<mcsymbol [^>]*>|`[^`]*`|/\*.*?\*/|;.*|&{_NAME}"
+    rf"|((?:@|%ir\.|%ir-block\.){_NAME}|%(?:stack|fixed-stack|const|jump-table|bb)\.\d+[-\w.$]*|!\d+)"
+    r'|"[^"]*"'
+)
+_INDEXED = re.compile(r"%(stack|fixed-stack|const|jump-table|bb)\.(\d{1,9})\.?(.*)")
+_PLAIN_BLOCK_NAME = re.compile(r"[-\w.$]*", re.ASCII)
+_ATTRIBUTES = """align landing-pad machine-block-address-taken ir-block-address-taken address-taken bbsections
+    inlineasm-br-indirect-target ehfunclet-entry ehscope-entry bb_id call-frame-size""".split()
+_KEYS = {
+    "stack": ("stack",),
+    "fixed-stack": ("fixedStack",),
+    "const": ("constants",),
+    "jump-table": ("jumpTable", "entries"),
+}
+
+
+@lru_cache(maxsize=1 << 16)
+def _references(line: str) -> tuple[str, ...]:
+    return tuple(filter(None, _REFERENCE.findall(line)))
+
+
+class _Scope:
+    def __init__(
+        self, section: Section, function: MachineFunction, module: Module, others: Collection[str]
+    ) -> None:
+        self.section, self.function, self.module, self.others = section, function, module, others
+        # Without a module, llc makes up a function with one block.
+        self.locals = module.local_names(function.name) if module.is_present else {"entry"}
+        self.locals_known = module.defines(function.name) or not module.is_present
+
+    def check(self, token: str) -> Flaw | None:
+        if token[0] == "!":
+            listed = any(
+                str(node).startswith(f"{token} ")
+                for node in self.section.header.get("machineMetadataNodes") or ()
+            )
+            known = listed or token in self.module.metadata_ids
+            return None if known else Flaw(token, "unknown-name", f"the module has no metadata {token}")
+        if indexed := _INDEXED.fullmatch(token):
+            return self.check_indexed(token, indexed[1], int(indexed[2]), indexed[3])
+        prefix, _, name = ("@", "", token[1:]) if token[0] == "@" else token.partition(".")
+        name = unescape(name[1:-1]) if name.startswith('"') else name
+        if prefix == "@":
+            if name in self.module.global_names or (not self.module.is_present and name in self.others):
+                return None
+            return unknown(
+                token, "unknown-name", "global", (f"@{known}" for known in self.module.global_names)
+            )
+        return self.check_local(token, f"{prefix}.", name)
+
+    def check_local(self, token: str, prefix: str, name: str) -> Flaw | None:
+        if name in self.locals or not self.locals_known:
+            return None
+        # Hand-written IR leaves the numbers of parameters and blocks unsaid.
+        if (
+            name.isdecimal()
+            and self.module.is_present
+            and int(name[:9]) <= self.module.last_number(self.function.name)
+        ):
+            return None
+        return unknown(token, "unknown-name", "IR name", (prefix + known for known in self.locals))
+
+    def check_indexed(self, token: str, kind: str, index: int, name: str) -> Flaw | None:
+        if kind == "bb":
+            block = self.function.blocks.get(index)
+            actual = block.name if block else name
+        elif record := next(
+            (r for r in self.section.header.records(*_KEYS[kind]) if r.get("id") == str(index)), None
+        ):
+            actual = str(record.get("name", ""))
+        else:
+            return Flaw(token, "unknown-name", f"'{_KEYS[kind][0]}:' has no entry with id {index}")
+        if (name and not actual.startswith(name)) or (
+            name != actual and name and _PLAIN_BLOCK_NAME.fullmatch(actual)
+        ):
+            right = f"%{kind}.{index}" + f".{actual}" * bool(actual)
+            return Flaw(token, "unknown-name", f"%{kind}.{index} is not named '{name}'", replacement=right)
+        return None
+
+
+def reference_problems(
+    section: Section, function: MachineFunction, module: Module, functions: Collection[str]
+) -> Iterator[Problem]:
+    scope = _Scope(section, function, module, functions)
+    verdicts: dict[str, Flaw | None] = {}
+    for row in section.body_rows:
+        line = section.lines[row]
+        for token in () if line.lstrip().startswith("#") else _references(line):
+            if token not in verdicts:
+                verdicts[token] = scope.check(token)
+            if flaw := verdicts[token]:
+                yield flaw.on(row, line)
+    for block in function:
+        flaws = [scope.check_local(block.name, "", block.name)] if block.name else []
+        if not _PLAIN_BLOCK_NAME.fullmatch(block.name) and not any(flaws):
+            message = "llc writes this block's name, but cannot read it back"
+            flaws.append(Flaw(f".{block.name}", "unreadable", message, Severity.HINT, ""))
+        words = (attribute.split()[0] for attribute in block.attributes if not attribute.startswith("%"))
+        flaws += [
+            unknown(word, "unknown-flag", "block attribute", _ATTRIBUTES)
+            for word in words
+            if word not in _ATTRIBUTES
+        ]
+        yield from (flaw.on(block.line or 0, section.lines[block.line or 0]) for flaw in flaws if flaw)

@@ -1,0 +1,142 @@
+"""Virtual registers along the control flow: definitions, kills and PHIs."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..instr import PHI, MachineInstr
+from ..model import Block, MachineFunction
+from ..operand import DEAD, KILL, Kind
+from ..problem import Flaw, Severity
+from .finding import Finding, operand_flaw
+
+
+def _members(block: Block) -> Iterator[MachineInstr]:
+    return (mi for bundle in block.instrs for mi in (bundle, *bundle.bundled) if not mi.is_debug)
+
+
+def check_properties(function: MachineFunction) -> Iterator[Finding]:
+    """What the keys claim of the body."""
+    header = function.header
+    defined: set[str] = set()
+    no_phis, no_vregs = header.flag("noPhis"), header.flag("noVRegs")
+    for mi in (mi for block in function for mi in _members(block)):
+        if no_phis and mi.has(PHI):
+            no_phis = False
+            yield Finding(mi, Flaw(mi.opcode, "ssa", "a PHI, although 'noPhis' is true"))
+        for index, op in enumerate(mi.operands):
+            if op.is_virtual and no_vregs:
+                no_vregs = False
+                yield Finding(
+                    mi, operand_flaw(mi, index, "ssa", "a virtual register, although 'noVRegs' is true")
+                )
+            if op.is_virtual and op.is_def and function.is_ssa and not mi.bundled:
+                if op.reg in defined or op.subreg:
+                    fault = "is defined in part" if op.subreg else "is defined twice"
+                    yield Finding(
+                        mi, operand_flaw(mi, index, "ssa", f"{op.reg} {fault}, although 'isSSA' is true")
+                    )
+                defined.add(op.reg)
+
+
+def check_phis(function: MachineFunction) -> Iterator[Finding]:
+    reachable, work = set[Block](), list(filter(None, [function.first]))
+    while work:
+        if (block := work.pop()) not in reachable:
+            reachable.add(block)
+            work += block.succs
+    for block in function:
+        yield from _phi_findings(block, block in reachable)
+
+
+def _phi_findings(block: Block, reachable: bool) -> Iterator[Finding]:
+    leading = True
+    for mi in block.instrs:
+        if not mi.has(PHI):
+            leading = False
+            continue
+        if not leading:
+            yield Finding(mi, Flaw(mi.opcode, "phi", "PHIs come before a block's other instructions"))
+        values, sources = mi.operands[1::2], mi.operands[2::2]
+        paired = len(values) == len(sources) and all(op.reg for op in values)
+        if not paired or any(op.kind is not Kind.BLOCK for op in sources):
+            yield Finding(mi, Flaw(mi.opcode, "phi", "a PHI takes pairs of a register and a block"))
+            continue
+        preds, listed = {pred.id for pred in block.preds}, Counter(op.value for op in sources)
+        for index, op in enumerate(sources):
+            if op.value not in preds:
+                message = f"bb.{op.value} is not a predecessor of {block}"
+                yield Finding(mi, operand_flaw(mi, 2 * index + 2, "phi", message))
+        for pred in block.preds if reachable and preds.issuperset(listed) else ():
+            if pred.id not in listed:
+                yield Finding(mi, Flaw(mi.opcode, "phi", f"this PHI has no value for the predecessor {pred}"))
+
+
+class _Flow:
+    """One block's effect: the registers that it needs on entry, provides and ends."""
+
+    def __init__(self, block: Block) -> None:
+        self.needs: dict[str, tuple[MachineInstr, int]] = {}
+        self.provides: set[str] = set()
+        self.ends: set[str] = set()
+        self.findings: list[Finding] = []
+        for bundle in block.instrs:
+            self.step([mi for mi in (bundle, *bundle.bundled) if not mi.is_debug])
+
+    def step(self, members: list[MachineInstr]) -> None:
+        operands = [(mi, i, op) for mi in members for i, op in enumerate(mi.operands) if op.is_virtual]
+        for mi, index, op in operands:
+            if op.reads_reg and not mi.has(PHI) and op.reg not in self.provides:
+                if op.reg in self.ends:
+                    message = f"{op.reg} was killed, or defined dead, earlier in this block"
+                    self.findings.append(Finding(mi, operand_flaw(mi, index, "killed-register", message)))
+                else:
+                    self.needs.setdefault(op.reg, (mi, index))
+        for mi, _, op in operands:
+            if op.flags & (KILL | DEAD) and not mi.has(PHI):
+                self.provides.discard(op.reg)
+                if op.flags & KILL:
+                    self.ends.add(op.reg)
+        self.provides.update(op.reg for _, _, op in operands if op.is_def and not op.flags & DEAD)
+
+
+def check_definitions(function: MachineFunction) -> Iterator[Finding]:
+    """Every path to a use must pass a definition, and no kill after it."""
+    flows = {block: _Flow(block) for block in function}
+    defined = {op.reg for block in function for mi in _members(block) for op in mi.operands if op.is_def}
+    uses: list[tuple[list[Block], Block | None, str, tuple[MachineInstr, int]]] = [
+        (block.preds, block, reg, use) for block, flow in flows.items() for reg, use in flow.needs.items()
+    ]
+    for block in function:
+        yield from flows[block].findings
+        for phi in (mi for mi in block.instrs if mi.has(PHI)):
+            for index in range(1, len(phi.operands) - 1, 2):
+                value, source = phi.operands[index], function.blocks.get(phi.operands[index + 1].value)
+                if source and value.is_virtual and value.reads_reg:
+                    uses.append(([source], None, value.reg, (phi, index)))
+    # Where a register is known to be live out, no later search need look again.
+    cleared: dict[str, set[Block]] = {}
+    for preds, start, reg, (mi, index) in uses:
+        fault = None if reg in defined else "is never defined"
+        if not fault and start is function.first:
+            # llc's verifier overlooks this in the entry block.
+            yield Finding(
+                mi,
+                operand_flaw(
+                    mi, index, "undefined-register", f"{reg} is defined only later", Severity.WARNING
+                ),
+            )
+            continue
+        seen, work = cleared.setdefault(reg, set()), list(preds)
+        while work and not fault:
+            block = work.pop()
+            if block in seen or reg in flows[block].provides:
+                continue
+            seen.add(block)
+            if reg in flows[block].ends:
+                fault = f"is killed in {block}, on the way here"
+            elif block is function.first:
+                fault = "is not defined on every path to here"
+            work += block.preds
+        if fault:
+            code = "killed-register" if "killed" in fault else "undefined-register"
+            yield Finding(mi, operand_flaw(mi, index, code, f"{reg} {fault}"))
