@@ -71,7 +71,9 @@ def _run(words: Sequence[str]) -> int:
             print("", "llc's options, with one dash or two:", *option_lines(llc_options()), sep="\n")
         return 0
     status: int = command.run(parse_options(rest, command.OPTIONS), *tail)
-    sys.stdout.flush()
+    # The language server closes it as it exits.
+    if not sys.stdout.closed:
+        sys.stdout.flush()
     return status
 
 

@@ -27,16 +27,22 @@ def option_words(options: Options, module_triple: str) -> list[str]:
         MCPU.name: options[FORCE_CPU] or options[MCPU],
         MATTR.name: options[MATTR],
     }
-    values |= {o.name: options[o] for o in declared_options() if o in options and _OURS_ALONE not in o.help}
-    words = [f"-{name}={text}" for name, value in values.items() if (text := _spell(name, value))]
+    for option in declared_options():
+        # Some of llc's flags can only be given bare, so one that is off as usual is left out.
+        off = options[option] is False and option.default is False
+        if option in options and not off and _OURS_ALONE not in option.help:
+            values[option.name] = options[option]
+    words = [_spell(name, value) for name, value in values.items() if value not in ("", ())]
     return words + [f"-O{options[OPT_LEVEL]}"] * (OPT_LEVEL in options)
 
 
 def _spell(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"-{name}" if value else f"-{name}=false"
     text = ",".join(value) if isinstance(value, tuple) else str(value)
     if not _PLAIN_VALUE.fullmatch(text):
         raise InputError(f"the value of -{name} is not fit to pass to llc: '{printable(text)}'")
-    return text.lower() if isinstance(value, bool) else text
+    return f"-{name}={text}"
 
 
 def pass_words(analysis: FunctionAnalysis, names: Sequence[str], leave_ssa: bool = False) -> list[str]:

@@ -16,7 +16,7 @@ from ..errors import InputError
 from .arguments import option_words
 from .process import ToolError
 from .toolchain import Toolchain, is_source
-from .tools import find
+from .tools import Tool, find
 
 _LEVELS = {"-O": 1, "-Og": 1, "-Os": 2, "-Oz": 2, "-Ofast": 3, "-O4": 3} | {f"-O{n}": n for n in range(4)}
 
@@ -33,12 +33,13 @@ async def compile_to_mir(
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
     llc = await find("llc", toolchain.llc, toolchain.timeout)
     for_llvm, flags_left = _split_mllvm(flags)
-    if path.suffix == ".ll":
+    clang = None if path.suffix == ".ll" else await find("clang", toolchain.clang, toolchain.timeout)
+    if clang is None:
         implied = _options_for_ir(flags_left)
     else:
         # IR is made for one target, so clang must hear of it, and has the last word.
         target = [f"--target={triple_of(given, '')}"] * bool(given[MTRIPLE] or given[MARCH])
-        ir = await _emit_ir(toolchain, path, [*target, *flags], folder)
+        ir = await _emit_ir(clang, toolchain.timeout, path, [*target, *flags], folder)
         given = given.without(MTRIPLE, MARCH)
         implied = Options().with_value(OPT_LEVEL, _level(flags_left) or 0)
     known = parse_arguments(for_llvm, {option.name: option for option in declared_options()}.get)
@@ -56,18 +57,20 @@ async def compile_to_mir(
         ["-x=ir", *words, *model, *others, f"-stop-before={stop}", "-o", "-"], ir, toolchain.timeout, folder
     )
     if finished.status:
-        raise llc.failure(finished)
+        if clang is None:
+            finished = finished._replace(errors=finished.errors.replace("<stdin>", str(path)))
+        hint = f" (it is older than {clang})" if clang and llc.major < clang.major else ""
+        raise ToolError(f"{llc.failure(finished)}{hint}")
     if not finished.output.startswith("---"):
         raise ToolError(f"{llc} printed no MIR")
     return f"# RUN: llc {shlex.join([*words, *model, f'-start-before={stop}'])} %s -o -\n{finished.output}"
 
 
-async def _emit_ir(toolchain: Toolchain, path: Path, flags: Sequence[str], folder: Path | None) -> str:
-    clang = await find("clang", toolchain.clang, toolchain.timeout)
+async def _emit_ir(clang: Tool, seconds: float, path: Path, flags: Sequence[str], folder: Path | None) -> str:
     name = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
     # Line tables come first, so that the user's own -g wins.
     words = ["-gline-tables-only", "-fno-crash-diagnostics", *flags, "-fno-color-diagnostics"]
-    finished = await clang.run([*words, "-S", "-emit-llvm", name, "-o", "-"], "", toolchain.timeout, folder)
+    finished = await clang.run([*words, "-S", "-emit-llvm", name, "-o", "-"], "", seconds, folder)
     if finished.status:
         raise clang.failure(finished)
     if not Module([finished.output]).triple:

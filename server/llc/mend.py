@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...ir.instr import MachineInstr
@@ -11,6 +12,8 @@ from ...ir.operand import DEF, IMPLICIT, UNDEF, Operand, register
 from ..analysis import FunctionAnalysis
 
 _UNKNOWN_FLAG = "target-flags(<unknown target flag>) "
+_TARGET_CONSTANT = re.compile(r"(value: +)\S.*(\n(?: +alignment:.*\n)? +isTargetSpecific: +)true")
+_STAND_IN = 0x5EED0000
 _TOC_POINTER = "$x2"
 _HEADER_MENDS = (
     # Variables that share a stack slot are printed with nothing between them.
@@ -23,44 +26,72 @@ _HEADER_MENDS = (
 )
 # Later additions to instructions and their inline debug locations, which no late pass reads.
 _RECENT = re.compile(r'("[^"\n]*")|, atom(?:Group|Rank): \d+|(?<= )(?:samesign|nusw|inbounds) ')
+_BUNDLE_MEMORY = re.compile(r"(\bBUNDLE\b.*?) :: .*\{")
 _EMPTY = ("", "false", "0", "''", "[]", "{}", "none")
 # An llc without these keys works them out from the body.
 _INFERRED = ("noPhis", "isSSA", "noVRegs")
+
+
+@dataclass
+class Refusals:
+    """What an llc has objected to. Versions differ here, so these mends wait until they are asked for."""
+
+    keys: set[str]
+    registers: set[str] = field(default_factory=set)
+    operands: set[str] = field(default_factory=set)
+
+    def learn(self, errors: str) -> bool:
+        """Says whether the messages hold anything new."""
+        before = len(self.keys) + len(self.registers) + len(self.operands)
+        self.keys.update(re.findall(r"unknown key '([\w-]+)'", errors))
+        self.registers.update(f"${name}" for name in re.findall(r"unknown register name '(\w+)'", errors))
+        self.operands.update(re.findall(r"missing implicit register operand '([^']+)'", errors))
+        return len(self.keys) + len(self.registers) + len(self.operands) > before
 
 
 class Mended(NamedTuple):
     text: str
     changes: list[str]
     """The mends that may change what llc makes of the function."""
+    loss: str
+    """What llc cannot read and had to go, though the assembly needs it."""
 
 
-def mend(analysis: FunctionAnalysis, unknown_keys: Collection[str], for_older_llc: bool) -> Mended:
+def mend(analysis: FunctionAnalysis, refusals: Refusals, for_older_llc: bool) -> Mended:
     lines, changes = list(analysis.section.lines), []
+    # MIR does not record that a PowerPC function reserves its TOC pointer, so reading it looks undefined.
+    has_toc = analysis.inputs.subtarget and analysis.inputs.subtarget.backend.name == "PowerPC"
     for row, (_, mi) in analysis.instrs.items():
-        mended = mi
-        if missing := list(_missing_operands(mi)):
-            mended = mi.with_operands((*mi.operands, *missing))
-            changes.append(f"`{missing[0].spell()}` added to {mi.opcode}")
-        if _reserves_toc_unsaid(analysis) and any(map(_reads_toc, mi.operands)):
-            mended = mended.with_operands(
-                op.with_flag(UNDEF) if _reads_toc(op) else op for op in mended.operands
-            )
-        if mended is not mi and mi.text:
-            lines[row] = lines[row].replace(mi.text, str(mended), 1)
+        operands = []
+        for op in mi.operands:
+            if op.is_implicit and op.reg in refusals.registers:
+                changes.append(f"`{op.reg}` dropped")
+            else:
+                operands.append(op.with_flag(UNDEF) if has_toc and _reads_toc(op) else op)
+        for op in _missing_operands(mi) if refusals.operands else ():
+            if op.spell() in refusals.operands:
+                operands.append(op)
+                changes.append(f"`{op.spell()}` added to {mi.opcode}")
+        if tuple(operands) != mi.operands and mi.text:
+            lines[row] = lines[row].replace(mi.text, str(mi.with_operands(operands)), 1)
 
     start = analysis.section.body_rows.start or len(lines)
     stop = analysis.section.body_rows.stop or len(lines)
     header, body, rest = ("".join(part) for part in (lines[:start], lines[start:stop], lines[stop:]))
     if for_older_llc:
-        body = _RECENT.sub(r"\1", body)
+        body = _BUNDLE_MEMORY.sub(r"\1 {", _RECENT.sub(r"\1", body))
+    loss = ""
     if _UNKNOWN_FLAG in body:
-        body = body.replace(_UNKNOWN_FLAG, "")
-        changes.append("target flags that have no name dropped")
-    header, rest = (_mend_keys(keys, unknown_keys, changes) for keys in (header, rest))
+        body, loss = body.replace(_UNKNOWN_FLAG, ""), "target flags that have no name"
+    # Numbers stand in for them, each its own, or llc would merge the entries.
+    header, count = _TARGET_CONSTANT.subn(lambda m: f"{m[1]}'i32 {_STAND_IN + m.start()}'{m[2]}false", header)
+    loss = "target-specific constants" if count else loss
+    changes += [f"its {loss} left out"] * bool(loss)
+    header, rest = (_mend_keys(keys, refusals.keys, changes) for keys in (header, rest))
     text = re.sub(
         r"^(?:---|\.\.\.)(?:[ \t\r].*)?$", "", (header + body + rest).lstrip("\ufeff"), flags=re.MULTILINE
     )
-    return Mended(f"---\n{text.rstrip()}\n...\n", list(dict.fromkeys(changes)))
+    return Mended(f"---\n{text.rstrip()}\n...\n", list(dict.fromkeys(changes)), loss)
 
 
 def _missing_operands(mi: MachineInstr) -> Iterator[Operand]:
@@ -70,12 +101,6 @@ def _missing_operands(mi: MachineInstr) -> Iterator[Operand]:
     present = {(op.reg, op.is_def) for op in mi.operands}
     yield from (register(r, IMPLICIT | DEF) for r in mi.desc.implicit_defs if (r, True) not in present)
     yield from (register(r, IMPLICIT) for r in mi.desc.implicit_uses if (r, False) not in present)
-
-
-def _reserves_toc_unsaid(analysis: FunctionAnalysis) -> bool:
-    """MIR does not record that a PowerPC function reserves its TOC pointer, so reading it looks undefined."""
-    subtarget = analysis.inputs.subtarget
-    return subtarget is not None and subtarget.backend.name == "PowerPC"
 
 
 def _reads_toc(operand: Operand) -> bool:

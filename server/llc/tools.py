@@ -18,7 +18,7 @@ _LONGEST_COMPLAINT = 240
 # The most telling first.
 _COMPLAINTS = (
     r"\*\*\* (Bad machine code: .*) \*\*\*",
-    r"^(\S+:\d+:\d+: )(?:fatal )?error: (.*)",
+    r"(?:^| )(\S+:\d+:\d+: )(?:fatal )?error: (.*)",
     r"(?:error|ERROR): (.*)",
     r"(Assertion .*|Unknown command line argument '.*?')",
     r"\A\s*(?!PLEASE submit)(\S.*)",
@@ -33,16 +33,21 @@ class Tool:
     kind: str
     path: str
     version: str = ""
-    unreadable: set[str] = field(default_factory=set)
+    unknown_keys: set[str] = field(default_factory=set)
     """The YAML keys of other versions that it has refused, and is no longer sent."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.version}" if self.version else printable(Path(self.path).name)
 
     @property
+    def major(self) -> int:
+        """One that does not say is taken for the modelled version."""
+        match = re.match(r"\d+", self.version)
+        return int(match[0]) if match else MODELLED_VERSION
+
+    @property
     def is_older(self) -> bool:
-        major = re.match(r"\d+", self.version)
-        return major is not None and int(major[0]) < MODELLED_VERSION
+        return self.major < MODELLED_VERSION
 
     async def run(
         self, words: Sequence[str], text: str, seconds: float, folder: Path | None = None
@@ -58,6 +63,7 @@ class Tool:
             what = f"crashed ({signal.strsignal(-finished.status) or -finished.status})"
         else:
             what = "failed" if complaint else f"failed with status {finished.status}"
+        complaint = complaint.removeprefix(f"{self.path}: ")
         return ToolError(f"{self} {what}" + f": {complaint}" * bool(complaint))
 
 
@@ -65,8 +71,16 @@ _known: dict[tuple[str, str, int], Tool] = {}
 
 
 async def find(kind: str, chosen: str, seconds: float) -> Tool:
-    """`chosen` is a path or a name on PATH; without it, PATH is searched. A rebuilt program is a new tool."""
-    path = _locate(kind, chosen)
+    """`chosen` is a path or a name on PATH; without it, PATH is searched."""
+    tool = await _identify(kind, _locate(kind, chosen), seconds)
+    # The bare name is often a distribution's old default.
+    if not chosen and tool.is_older and shutil.which(modelled := f"{kind}-{MODELLED_VERSION}"):
+        return await find(kind, modelled, seconds)
+    return tool
+
+
+async def _identify(kind: str, path: str, seconds: float) -> Tool:
+    """A rebuilt program is a new tool."""
     key = kind, path, Path(path).stat().st_mtime_ns
     if key not in _known:
         banner = (await run([path, "--version"], "", seconds)).output

@@ -36,8 +36,6 @@ def _check_comparable(snapshot: Snapshot, analysis: FunctionAnalysis) -> None:
         raise InputError(analysis.inputs.target_error)
     if not analysis.passes or (analysis.run.result is None and not analysis.branches):
         raise InputError("mirls runs no if-conversion pass on this function")
-    for option in (o for pass_ in analysis.passes for o in pass_.counting_options if o in snapshot.options):
-        raise InputError(f"-{option.name} counts through the whole file, and llc gets one function")
 
 
 def _result(analysis: FunctionAnalysis) -> MachineFunction:
@@ -65,6 +63,8 @@ async def _compare(runner: Runner) -> Check:
     theirs = code_of(_read(runner, await runner.after([pass_.name for pass_ in written.passes])).function)
     if theirs == code_of(_result(written)):
         return confirmed
+    for option in (o for p in written.passes for o in p.counting_options if o in written.inputs.options):
+        raise InputError(f"-{option.name} counts through the whole file, and llc gets one function")
 
     # llc has read a mended function, respelled it and rounded its probabilities. Only a difference on that
     # very input is a difference between the passes.

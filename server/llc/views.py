@@ -29,7 +29,7 @@ async def preview(runner: Runner, pass_name: str = "") -> Preview:
 async def assembly(runner: Runner) -> str:
     """From the rest of llc's pipeline, without the module's directives and data."""
     start = _start(runner.analysis)
-    text = await runner.output(lambda: [start])
+    text = await runner.output(lambda: [start], whole=True)
     if not text.strip():
         raise ToolError(f"{runner.llc} printed no assembly")
     if not (begin := _BEGIN.search(text)):
