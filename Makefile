@@ -39,3 +39,9 @@ agreement: $(INSTALLED)
 
 proof: $(INSTALLED)
 	$(BIN)/python -m tests.execution $(ARGS)
+
+.PHONY: vsix
+
+# Writes editors/vscode/mirls.vsix. Needs Node 20 or later.
+vsix:
+	cd editors/vscode && npm ci && npm run package

@@ -1,0 +1,82 @@
+-- The server's commands, as in docs/protocol.md.
+local M = {}
+
+M.INSTALL = 'Run "pipx install ." in a checkout of mirls, or give its path: see :help mirls-settings'
+
+function M.notify(message, level)
+  vim.notify('mirls: ' .. message, level or vim.log.levels.WARN)
+end
+
+--- The program that the configuration names, if it cannot be run.
+function M.missing_program()
+  local cmd = vim.lsp.config.mirls.cmd
+  return type(cmd) == 'table' and vim.fn.executable(cmd[1]) == 0 and cmd[1] or nil
+end
+
+function M.warn_if_missing()
+  local program = M.missing_program()
+  if program then
+    vim.notify_once(('mirls: "%s" was not found. %s'):format(program, M.INSTALL), vim.log.levels.WARN)
+  end
+end
+
+---@return vim.lsp.Client?
+function M.attached(buf)
+  return vim.lsp.get_clients({ name = 'mirls', bufnr = buf })[1]
+end
+
+--- Whether the buffer is one that the server should know, rather than a preview.
+function M.is_source(buf)
+  return vim.bo[buf].filetype == 'mir' and vim.bo[buf].buftype == ''
+end
+
+--- The argument that picks the function under a window's cursor.
+function M.place(win, extra)
+  local uri = vim.uri_from_bufnr(vim.api.nvim_win_get_buf(win))
+  return vim.tbl_extend('error', { uri = uri, line = vim.api.nvim_win_get_cursor(win)[1] - 1 }, extra or {})
+end
+
+--- Calls `done(result, message)`, unless the function that it returns is called first.
+function M.send(client, buf, name, argument, done)
+  local waiting = true
+  local params = { command = 'mirls.' .. name, arguments = { argument } }
+  local sent, id = client:request('workspace/executeCommand', params, function(err, result)
+    if waiting then
+      waiting = false
+      done(not err and (result or {}) or nil, err and err.message)
+    end
+  end, buf)
+  if not sent then
+    done(nil, 'the server has stopped')
+  end
+  return function()
+    if sent and waiting then
+      waiting = false
+      client:cancel_request(id)
+    end
+  end
+end
+
+--- Like `send`, about the function under the window's cursor.
+function M.ask(win, name, extra, done)
+  local buf = vim.api.nvim_win_get_buf(win)
+  local client = M.attached(buf)
+  if client then
+    return M.send(client, buf, name, M.place(win, extra), done)
+  end
+  done(nil, 'no server is attached to this buffer: see :checkhealth mirls')
+  return function() end
+end
+
+--- A `done` that shows errors, and passes only results on.
+function M.or_notify(on_result)
+  return function(result, message)
+    if result then
+      on_result(result)
+    else
+      M.notify(message, vim.log.levels.ERROR)
+    end
+  end
+end
+
+return M

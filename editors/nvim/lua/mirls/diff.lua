@@ -1,0 +1,59 @@
+-- Draws a difference on the buffer that holds one of its sides. The other side's lines are virtual.
+local M = {}
+
+local diff = vim.text.diff or vim.diff
+local ADDED = { sign = '+', text = 'MirlsAdded', mark = 'Added' }
+local REMOVED = { sign = '-', text = 'MirlsRemoved', mark = 'Removed' }
+
+function M.lines(text)
+  return vim.split((text:gsub('\r?\n$', '')), '\r?\n')
+end
+
+local function mark_real(buf, namespace, first, count, style)
+  for row = first, first + count - 1 do
+    vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, {
+      end_row = row + 1,
+      hl_group = style.text,
+      hl_eol = true,
+      sign_text = style.sign,
+      sign_hl_group = style.mark,
+      strict = false,
+    })
+  end
+end
+
+--- Before the row `row`, counting from 0.
+local function add_virtual(buf, namespace, row, lines, style)
+  local virtual = vim.tbl_map(function(line)
+    return { { style.sign, style.mark }, { (line:gsub('^ ', '')), style.text } }
+  end, lines)
+  local options = { virt_lines = virtual, virt_lines_above = row == 0, strict = false }
+  vim.api.nvim_buf_set_extmark(buf, namespace, math.max(row - 1, 0), 0, options)
+end
+
+--- The buffer holds `preview[side]` from the row `offset`. Returns the first row that differs.
+---@param side 'before'|'after'
+function M.draw(buf, namespace, preview, side, offset)
+  local before, after = M.lines(preview.before), M.lines(preview.after)
+  local hunks = diff(table.concat(before, '\n') .. '\n', table.concat(after, '\n') .. '\n', {
+    result_type = 'indices',
+    algorithm = 'patience',
+  })
+  local first
+  for _, hunk in ipairs(hunks) do
+    local old, removed, new, added = unpack(hunk)
+    -- An empty side of a hunk names the line before it.
+    old, new = old - math.min(removed, 1), new - math.min(added, 1)
+    if side == 'before' then
+      mark_real(buf, namespace, offset + old, removed, REMOVED)
+      add_virtual(buf, namespace, offset + old + removed, vim.list_slice(after, new + 1, new + added), ADDED)
+    else
+      add_virtual(buf, namespace, offset + new, vim.list_slice(before, old + 1, old + removed), REMOVED)
+      mark_real(buf, namespace, offset + new, added, ADDED)
+    end
+    first = first or offset + (side == 'before' and old or new)
+  end
+  return first
+end
+
+return M

@@ -1,0 +1,99 @@
+-- Keeps a view in step with the function under a window's cursor.
+local client = require('mirls.client')
+
+local TYPING_DELAY_MS = 150
+
+---@class mirls.Follower
+---@field win integer the source's window
+---@field target? table the function that is shown, from `mirls.target`
+local Follower = {}
+Follower.__index = Follower
+
+--- `show(result, message)` gets the answer to `command` now, and again when the function, its text or its
+--- options change. A move within the function costs only a `mirls.target`, and never a run of llc.
+function Follower.start(win, command, extra, show)
+  local self = setmetatable({ win = win, command = command, extra = extra, show = show }, Follower)
+  self.timer = assert(vim.uv.new_timer())
+  local events = { 'CursorMoved', 'CursorMovedI', 'TextChanged', 'TextChangedI', 'BufWinEnter' }
+  self.autocmds = {
+    vim.api.nvim_create_autocmd(events, {
+      callback = function()
+        self:schedule()
+      end,
+    }),
+    vim.api.nvim_create_autocmd('User', {
+      pattern = 'MirlsOptionsChanged',
+      callback = function()
+        self:invalidate()
+      end,
+    }),
+    vim.api.nvim_create_autocmd('LspAttach', {
+      callback = function()
+        self:invalidate()
+      end,
+    }),
+  }
+  self:update()
+  return self
+end
+
+function Follower:stop()
+  self.timer:close()
+  vim.tbl_map(vim.api.nvim_del_autocmd, self.autocmds)
+  self:cancel('locating')
+  self:cancel('fetching')
+end
+
+function Follower:cancel(request)
+  if self[request] then
+    self[request]()
+  end
+end
+
+function Follower:invalidate()
+  self.seen = nil
+  self:schedule()
+end
+
+function Follower:schedule()
+  self.timer:start(TYPING_DELAY_MS, 0, function()
+    vim.schedule(function()
+      if not self.timer:is_closing() then
+        self:update()
+      end
+    end)
+  end)
+end
+
+function Follower:update()
+  local buf = vim.api.nvim_win_is_valid(self.win) and vim.api.nvim_win_get_buf(self.win)
+  if not (buf and client.is_source(buf)) then
+    return
+  end
+  local tick = vim.b[buf].changedtick
+  -- An answer about older text is dropped: the change has scheduled another update.
+  local function is_current()
+    return vim.api.nvim_win_is_valid(self.win)
+      and vim.api.nvim_win_get_buf(self.win) == buf
+      and vim.b[buf].changedtick == tick
+  end
+  self:cancel('locating')
+  self.locating = client.ask(self.win, 'target', nil, function(target)
+    local seen = { buf, tick, target and target.line }
+    if not is_current() or vim.deep_equal(seen, self.seen) then
+      return
+    end
+    self.seen = seen
+    self:cancel('fetching')
+    self.fetching = client.ask(self.win, self.command, self.extra, function(result, message)
+      if is_current() then
+        self.target = target
+        self.show(result, message)
+      else
+        self:invalidate()
+      end
+    end)
+  end)
+end
+
+return Follower

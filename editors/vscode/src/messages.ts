@@ -1,0 +1,8 @@
+// What the extension and the graph's webview say to each other.
+
+export type ToGraph =
+  | { kind: "graph"; function: string; dot: string }
+  | { kind: "error"; message: string }
+  | { kind: "cursor"; block: string | undefined };
+
+export type FromGraph = { kind: "ready" } | { kind: "jump"; block: string };
