@@ -15,6 +15,8 @@ class Candidate:
     shared_prefix: int = 0
     shared_suffix: int = 0
     arm_was_predicated: bool = False
+    incidental: bool = False
+    """Any shared return block makes a simple shape, but is seldom the one that the reader has in mind."""
     may_unpredicate: bool = True
     clobbering: tuple[bool, bool] = (False, False)
     """Whether a diamond's taken arm, and its other one, overwrite the predicate."""
@@ -32,12 +34,8 @@ class Candidate:
         return -growth, self.arm_was_predicated, PREFERENCE[self.kind]
 
     def nearness(self) -> tuple[bool, bool, Stage, float, int]:
-        """How close a rejected shape came, as a reader would see it.
-
-        Any shared return block makes a simple shape, but is seldom the one that the reader has in mind.
-        """
-        attempt = self.attempt
-        incidental = self.kind.is_simple and len(attempt.arms[0].preds) > 1
+        """How close a rejected shape came, as a reader would see it."""
+        attempt, incidental = self.attempt, self.incidental
         margin = attempt.cost.saving if attempt.cost else -len(attempt.reasons) - 1000
         return (
             attempt.stage > Stage.SHAPE and not incidental,

@@ -12,13 +12,11 @@ from .one_arm import try_one_arm
 _ONE_ARM_KINDS = [kind for kind in Kind if kind not in (Kind.DIAMOND, Kind.FORKED_DIAMOND)]
 
 
-def not_a_head(facts: Facts) -> Reason | None:
+def not_a_head(hooks: PredicationHooks, facts: Facts) -> Reason | None:
     """Why a block's conditional branch cannot start any shape."""
     block = facts.block
     if not facts.condition:
-        return Reason(
-            "branch-unanalyzable", terminators=[mi for mi in block.terminators() if not mi.is_debug]
-        )
+        return hooks.why_unanalyzable(block)
     if block in (facts.taken, facts.other):
         return Reason("self-loop", head=block)
     return None if facts.other else Reason("single-destination", target=facts.taken)

@@ -113,7 +113,7 @@ def try_diamond(
     attempt.reasons += unavailable(taken) + unavailable(other)
     opposite = hooks.reverse(head.condition)
     if opposite is None:
-        attempt.reasons.append(Reason("condition-irreversible"))
+        attempt.reasons.append(hooks.why_irreversible(head.condition))
     if attempt.reasons or opposite is None:
         return candidate
 

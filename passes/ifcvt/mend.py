@@ -2,7 +2,8 @@
 
 from ...ir.instr import MachineInstr
 from ...ir.model import MachineFunction
-from ...ir.operand import DEF, IMPLICIT, Kind, register
+from ...ir.operand import Kind
+from ...ir.verifier.instruction import missing_implicit_operands
 
 
 def mend_operands(function: MachineFunction) -> None:
@@ -16,10 +17,4 @@ def _mended(mi: MachineInstr) -> MachineInstr:
     if any(op.kind is Kind.REGISTER_MASK for op in explicit[: len(mi.desc.operands)]):
         explicit.sort(key=lambda op: op.kind is Kind.REGISTER_MASK)
         mi = mi.with_operands((*explicit, *(op for op in mi.operands if op.is_implicit)))
-    if mi.is_call:
-        # llc takes a call's implicit operands as they come.
-        return mi
-    present = {op.identity() for op in mi.operands}
-    declared = [register(reg, IMPLICIT | DEF) for reg in mi.desc.implicit_defs]
-    declared += [register(reg, IMPLICIT) for reg in mi.desc.implicit_uses]
-    return mi.with_operands((*mi.operands, *(op for op in declared if op.identity() not in present)))
+    return mi.with_operands((*mi.operands, *missing_implicit_operands(mi)))

@@ -56,7 +56,7 @@ def _exit_conflicts(hooks: PredicationHooks, kind: Kind, arm: Facts, condition: 
     if to_tail is None:
         return [Reason("arm-branch-irreversible", arm.branch)]
     if skipped is None:
-        return [Reason("condition-irreversible")]
+        return [hooks.why_irreversible(condition)]
     if hooks.subsumes(to_tail, skipped):
         return []
     facts = {"arm": arm.block, "skipped": hooks.spell(skipped), "to_tail": hooks.spell(to_tail)}
@@ -81,25 +81,27 @@ def try_one_arm(
     assert head.condition
     attempt = Attempt(kind.value, (arm.block,), Stage.LEGALITY, unavailable(arm))
     candidate = Candidate(kind, attempt, arm_was_predicated=bool(arm.predicates))
+    shared = len(arm.block.preds) > 1
+    candidate.incidental = kind.is_simple and shared
     condition = hooks.reverse(head.condition) if kind.is_false else head.condition
     if condition is None:
-        attempt.reasons.append(Reason("condition-irreversible"))
+        attempt.reasons.append(hooks.why_irreversible(head.condition))
     if attempt.reasons or condition is None:
         return candidate
 
     others = [pred for pred in arm.block.preds if pred is not head.block]
-    shared = len(arm.block.preds) > 1
     attempt.reasons += arm.blockers()
     attempt.reasons += conflicts_with_earlier(hooks, arm, condition)
     attempt.reasons += _exit_conflicts(hooks, kind, arm, condition)
     if shared and arm.uncopyable:
         attempt.reasons.append(Reason("not-duplicable", arm.uncopyable, arm=arm.block, others=others))
-    attempt.reasons += unfit_condition(hooks, condition, arm.scan)
+    attempt.reasons += unfit_condition(hooks, head.condition, arm.scan)
     if attempt.reasons:
         return candidate
 
     assert arm.scan
     attempt.stage = Stage.PROFIT
+    candidate.incidental &= not hooks.predicates_only_exits
     if shared:
         candidate.copied = _copy_size(kind, arm)
         if not hooks.may_duplicate(candidate.copied):

@@ -79,7 +79,7 @@ class Converter:
         """Whether the block is no head, for want of a conditional branch or by the nature of it."""
         if facts.analyzable and not facts.condition:
             return True
-        if reason := not_a_head(facts):
+        if reason := not_a_head(self.hooks, facts):
             self.decide(facts.block, [Attempt(None, (), Stage.HEAD, [reason])])
         return reason is not None
 

@@ -3,12 +3,28 @@
 from ...ir.operand import DEAD, KILL, UNDEF
 from ..decisions import Stage
 from ..folding.edit import combined
-from ..targets.hooks import Branches
+from ..liveness import modifies
+from ..targets.hooks import Branches, TargetHooks
 from .candidate import Candidate
 from .classify import classify_without_trace, not_a_head
+from .facts import Facts
 from .mend import mend_operands
 from .queue import Converter
 from .rewrite import obstacle
+
+
+def _loses_an_edge(hooks: TargetHooks, head: Facts, arms: list[Facts]) -> bool:
+    """LLVM mishandles a branch whose ways out lead to one place, and a fall-through that it cannot see."""
+    if any(facts.condition and facts.taken is facts.other for facts in (head, *arms)):
+        return True
+    return any(not arm.analyzable and hooks.can_fall_through(arm.block) for arm in arms)
+
+
+def _spoils_the_test(hooks: TargetHooks, head: Facts, candidate: Candidate) -> bool:
+    """Whether code that both arms start with writes what the branch reads. Not every target looks."""
+    tested = [op.reg for mi in head.block.conditional_branches() for op in mi.operands if op.reads_reg]
+    first = [mi for mi in candidate.attempt.arms[0].instrs if not mi.is_debug][: candidate.shared_prefix]
+    return any(modifies(mi, reg, hooks.registers) for mi in first for reg in tested)
 
 
 def _reconcile_shared(candidate: Candidate) -> None:
@@ -33,15 +49,14 @@ def convert_branch(converter: Converter, line: int, force: bool) -> bool:
         facts.refresh(hooks)
         # Control also enters the function there, so the entry can be no arm.
         facts.in_progress = facts.block is function.first
-    if not_a_head(head):
+    if not_a_head(hooks, head):
         return False
 
     def allowed(candidate: Candidate) -> bool:
         legal = candidate.viable or (force and candidate.attempt.stage is Stage.PROFIT)
-        # LLVM loses or doubles an edge where both ways out of one of these blocks lead to one place.
-        involved = (head, *map(table.__getitem__, candidate.attempt.arms))
-        degenerate = any(facts.condition and facts.taken is facts.other for facts in involved)
-        return legal and not degenerate and not obstacle(table, head, candidate)
+        arms = [table[arm] for arm in candidate.attempt.arms]
+        unsafe = _loses_an_edge(hooks, head, arms) or _spoils_the_test(hooks, head, candidate)
+        return legal and not unsafe and not obstacle(table, head, candidate)
 
     candidates = classify_without_trace(hooks, table, head)
     if (chosen := next(filter(allowed, candidates), None)) is None:

@@ -107,6 +107,12 @@ class TargetHooks(ABC):
     def analyze_branch(self, block: Block, modify: bool = False) -> Branches | None:
         """None where the ending is not understood. `modify` allows deleting dead terminators."""
 
+    def why_unanalyzable(self, block: Block) -> Reason:
+        """For a block that `analyze_branch` gives up on."""
+        return Reason(
+            "branch-unanalyzable", terminators=[mi for mi in block.terminators() if not mi.is_debug]
+        )
+
     @abstractmethod
     def remove_branch(self, block: Block) -> int:
         """Remove the branches that `analyze_branch` understands, and count them."""
@@ -146,6 +152,8 @@ class PredicationHooks(TargetHooks):
 
     duplication_limit = 0
     """How many instructions may be copied out of an arm that has other predecessors."""
+    predicates_only_exits = False
+    """Whether a shared return block is the shape to explain, since little else can convert."""
 
     @property
     def profitable_to_unpredicate(self) -> bool:
@@ -159,6 +167,10 @@ class PredicationHooks(TargetHooks):
     def why_not_on(self, condition: Condition) -> Reason | None:
         """Why nothing can be predicated on this condition."""
         return None
+
+    def why_irreversible(self, condition: Condition) -> Reason:
+        """For a condition that `reverse` refuses."""
+        return Reason("condition-irreversible")
 
     def why_not_under(self, mi: MachineInstr, condition: Condition) -> Reason | None:
         """Why an instruction that is predicable cannot be predicated on this condition."""

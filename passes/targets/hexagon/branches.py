@@ -10,6 +10,7 @@ from ....ir.operand import UNDEF, Kind, Operand, block_ref, register
 from ....ir.target import mcid
 from ....ir.target.hexagon_maps import inverted_opcode
 from ....ir.target.instrs import InstrDesc
+from ...decisions import Reason
 from ..hooks import Branches, Condition, TargetHooks
 from . import opcodes
 from .opcodes import JUMP, LOOP_SETUPS, PREDICATED_JUMPS
@@ -91,6 +92,11 @@ class HexagonBranchHooks(TargetHooks):
             return Branches(taken)
         condition = _condition(first)
         return condition and Branches(taken, other, condition)
+
+    def why_unanalyzable(self, block: Block) -> Reason:
+        if packet := next((mi for mi in block.terminators() if mi.bundled), None):
+            return Reason("branch-in-packet", packet)
+        return super().why_unanalyzable(block)
 
     def remove_branch(self, block: Block) -> int:
         count = 0

@@ -8,7 +8,7 @@ from ....ir.model import Block
 from ....ir.operand import DEF, IMPLICIT, KILL, Kind, preserved_by
 from ....ir.target import mcid
 from ....ir.target.hexagon_maps import predicated_opcode
-from ...decisions import ArmCost, Reason
+from ...decisions import ArmCost, Cost, Reason, Term
 from ...options import flag
 from ..hooks import Condition, PredicationHooks, Profit, generic_rule
 from . import opcodes
@@ -51,6 +51,9 @@ class HexagonPredicationHooks(HexagonBranchHooks, PredicationHooks):
             return Reason("new-value-jump", opcode=condition.opcode)
         return None
 
+    def why_irreversible(self, condition: Condition) -> Reason:
+        return self.why_not_on(condition) or super().why_irreversible(condition)
+
     def predicate(self, mi: MachineInstr, condition: Condition) -> MachineInstr:
         opcode = predicated_opcode(mi.opcode, if_false=opcodes.runs_on_false(self.branch_desc(condition)))
         assert opcode
@@ -83,5 +86,8 @@ class HexagonPredicationHooks(HexagonBranchHooks, PredicationHooks):
         for arm in arms:
             counted = [mi for top in arm.block.instrs for mi in (top, *top.bundled) if not mi.is_debug]
             if len(counted) > _ARM_LIMIT:
-                return Profit(Reason("arm-too-long", arm.block, size=len(counted), limit=_ARM_LIMIT))
+                size = len(counted)
+                terms = (Term("arm", size, arm.block),), (Term("hexagon-limit", _ARM_LIMIT),)
+                objection = Reason("arm-too-long", arm.block, size=size, limit=_ARM_LIMIT)
+                return Profit(objection, Cost("instructions", size, _ARM_LIMIT, *terms))
         return Profit()

@@ -6,6 +6,7 @@ A condition is two masks of the four condition codes: those that can occur, and 
 from ....ir.instr import INLINE_ASM, MachineInstr
 from ....ir.model import Block
 from ....ir.operand import block_ref, immediate
+from ...decisions import Reason
 from ..hooks import Branches, Condition, TargetHooks
 
 _JUMPS = ("J", "JG")
@@ -44,6 +45,13 @@ class SystemZBranchHooks(TargetHooks):
                 # LLVM answers with the last branch alone, and so loses this one when it rewrites them.
                 return None
         return found
+
+    def why_unanalyzable(self, block: Block) -> Reason:
+        match block.conditional_branches():
+            case [*_, first, last] if {first.opcode, last.opcode} <= {*_ON_CONDITION_CODE}:
+                if first.block_ids() == last.block_ids() and first.operands[:2] != last.operands[:2]:
+                    return Reason("two-branches-one-target", first, second=last)
+        return super().why_unanalyzable(block)
 
     def remove_branch(self, block: Block) -> int:
         count = 0

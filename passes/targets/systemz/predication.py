@@ -7,7 +7,7 @@ from ....ir.instr import MachineInstr
 from ....ir.model import Block
 from ....ir.operand import IMPLICIT, register
 from ....ir.target import mcid
-from ...decisions import ArmCost, Reason
+from ...decisions import ArmCost, Cost, Reason, Term
 from ..hooks import Condition, PredicationHooks, Profit, generic_rule
 
 _CONDITIONAL_FORM = {
@@ -20,8 +20,19 @@ _CONDITIONAL_FORM = {
 _LEAST_LIKELY_EXIT = probabilities.ONE // 8
 
 
+def _odds(arm: ArmCost, probability: int) -> Cost:
+    """The test as a sum over both paths, from which the break-even probability follows."""
+    needed, reached = (100 * share / probabilities.ONE for share in (_LEAST_LIKELY_EXIT, probability))
+    paths = (
+        Term("systemz-exit", 100, arm.block, probability),
+        Term("path", 0, None, probabilities.ONE - probability),
+    )
+    return Cost("percent", needed, reached, (Term("systemz-needed", needed),), paths, (arm,))
+
+
 class SystemZPredicationHooks(PredicationHooks):
     duplication_limit = 1
+    predicates_only_exits = True
 
     def why_unpredicable(self, mi: MachineInstr) -> str | None:
         if mi.opcode in _CONDITIONAL_FORM:
@@ -39,7 +50,7 @@ class SystemZPredicationHooks(PredicationHooks):
         return self.rebuild(mi, _CONDITIONAL_FORM[mi.opcode], explicit, [register("$cc", IMPLICIT)])
 
     def clobbers_predicate(self, mi: MachineInstr, skip_dead: bool) -> bool:
-        """Nothing runs after a predicated instruction that did run."""
+        """LLVM takes it that nothing runs after an exit, and looks no further."""
         return False
 
     def may_duplicate(self, count: int) -> bool:
@@ -53,7 +64,7 @@ class SystemZPredicationHooks(PredicationHooks):
         # A conditional trap fuses with its compare, so it is free however seldom it fires.
         if last and last.opcode != "Trap" and not arm.block.succs and probability < _LEAST_LIKELY_EXIT:
             facts = {"probability": probability, "needed": _LEAST_LIKELY_EXIT}
-            return Profit(Reason("unlikely-exit", arm.block, **facts))
+            return Profit(Reason("unlikely-exit", arm.block, **facts), _odds(arm, probability))
         if arm.cycles > 1:
             return Profit(Reason("more-than-one-exit", arm.block, size=arm.cycles))
         return Profit()
