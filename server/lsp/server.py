@@ -5,11 +5,11 @@ import logging
 from lsprotocol import types
 
 from ...passes.options import Options
-from . import commands, verdicts
+from . import commands, completion, navigation, tokens, verdicts
 from .core import Server
 
 # Each has register(server).
-_HANDLERS = (verdicts, commands)
+_HANDLERS = (verdicts, commands, navigation, completion, tokens)
 
 
 def create(command_line: Options) -> Server:

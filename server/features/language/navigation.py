@@ -1,0 +1,125 @@
+"""Definitions, references and highlights."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ....ir.document import Document, Position
+from ....ir.section import Section
+from ...snapshot import Snapshot
+from ..ranges import Range
+from . import ir_names
+from .flow import REGISTER, Flow, backend_of
+from .lines import shape_of
+from .search import Place, find, find_all, find_in_ir_function, place_at, places_in
+from .symbols import Role, Space
+
+_DEFINING = (Role.DEFINITION, Role.DECLARATION)
+
+
+class Highlight(NamedTuple):
+    range: Range
+    writes: bool
+
+
+def _subject(document: Document, position: Position) -> Place | None:
+    """All of `%bb.1.then` stands for the machine block."""
+    place = place_at(document, position)
+    if place and place.role is Role.SUFFIX:
+        return place_at(document, Position(position.line, place.mention.start - 1))
+    return place
+
+
+def definition(snapshot: Snapshot, position: Position) -> list[Range]:
+    document = snapshot.document
+    if (place := _subject(document, position)) is None:
+        return []
+    match place.symbol.space:
+        case Space.PHYSICAL:
+            return _reaching(snapshot, place)
+        case Space.IR_LOCAL:
+            return _ir_definition(document, place)
+        case Space.GLOBAL:
+            return _global_definition(document, place)
+        case Space.METADATA:
+            homes = filter(None, [place.section, document.module_section])
+            found = [p for home in dict.fromkeys(homes) for p in _assignments(document, place, home)]
+        case _:
+            found = find(document, place.symbol, place.section)
+    ranges = ([p.range for p in found if p.role is role] for role in _DEFINING)
+    return next(filter(None, ranges), [])
+
+
+def _assignments(document: Document, place: Place, section: Section) -> list[Place]:
+    head = f"{place.symbol} ="
+    rows = [row for row, line in enumerate(section.lines) if head in line]
+    return [p for p in places_in(document, section, rows) if p.symbol == place.symbol]
+
+
+def _global_definition(document: Document, place: Place) -> list[Range]:
+    """The machine function, else the IR. From either of them, the other."""
+    name, module, found = place.symbol.name, document.module_section, []
+    if section := document.first_named.get(name):
+        found += find(document, place.symbol, section, section.header.spans.get("name", range(0)))
+    if module:
+        found += places_in(document, module, (g.row for g in ir_names.globals_of(module) if g.name == name))
+    found = [p for p in found if p.symbol == place.symbol and p.role in _DEFINING]
+    return [p.range for p in [p for p in found if p != place] or found][:1]
+
+
+def _ir_definition(document: Document, place: Place) -> list[Range]:
+    symbol, module = place.symbol, document.module_section
+    function = module and ir_names.function_named(module, symbol.owner)
+    if not (module and function):
+        return []
+    found = find_in_ir_function(document, symbol)
+    if defining := [p.range for p in found if p.role is Role.DEFINITION]:
+        return defining
+    if symbol.name in ir_names.parameters(module, function):
+        return [p.range for p in found[:1]]
+    # An entry block, or a parameter, that the text gives no name.
+    if symbol.is_numbered and len(symbol.name) < 9:
+        if int(symbol.name) <= int(ir_names.entry_number(module, function)):
+            return [p.range for p in places_in(document, module, [function.row]) if p.role in _DEFINING][:1]
+    return []
+
+
+def _reaching(snapshot: Snapshot, place: Place) -> list[Range]:
+    if place.role is Role.DEFINITION:
+        return [place.range]
+    instrs = shape_of(place.section.lines[place.row]).instrs
+    slots = (slot for i in instrs for token, slot, _ in i.registers() if token.start == place.mention.start)
+    flow = Flow(snapshot.function(place.section), str(place.symbol))
+    found = flow.definitions(place.row, internal=any(slot.has("internal") for slot in slots))
+    return [Range.on_line(place.line - place.row + row, token.start, token.end) for row, token in found]
+
+
+def _places(snapshot: Snapshot, place: Place) -> list[Place]:
+    """A physical register is also mentioned by those that overlap it."""
+    document, section, reg = snapshot.document, place.section, str(place.symbol)
+    if place.symbol.space is not Space.PHYSICAL:
+        return find_all(document, place.symbol, section)
+    backend = backend_of(snapshot.function(section))
+    related = {reg, *(backend.registers.aliases(reg) if backend else ())}
+    rows = (row for row, line in enumerate(section.lines) if not related.isdisjoint(REGISTER.findall(line)))
+    return [p for p in places_in(document, section, rows) if str(p.symbol) in related]
+
+
+def references(snapshot: Snapshot, position: Position, with_definitions: bool = True) -> list[Range]:
+    place = _subject(snapshot.document, position)
+    found = _places(snapshot, place) if place else []
+    return [p.range for p in found if with_definitions or p.role not in _DEFINING]
+
+
+def highlights(snapshot: Snapshot, position: Position) -> list[Highlight]:
+    """Editors ask at every move of the cursor, so this keeps to the section that it is in."""
+    document = snapshot.document
+    if (place := _subject(document, position)) is None:
+        return []
+    if place.symbol.space is Space.PHYSICAL:
+        found = _places(snapshot, place)
+    elif place.section.is_module and (function := ir_names.function_at(place.section, place.row)):
+        found = find(document, place.symbol, place.section, ir_names.rows_of(place.section, function))
+    else:
+        found = find(document, place.symbol, place.section)
+    return [Highlight(p.range, p.role in _DEFINING) for p in found]

@@ -1,0 +1,109 @@
+"""The structure of a file: its symbols and what can be folded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from ....ir.document import Document, Position
+from ....ir.section import Section
+from ...snapshot import Snapshot
+from ..ranges import Range
+from . import ir_names
+from .layout import blocks_of, bundles, per_section
+
+
+class Node(NamedTuple):
+    name: str
+    kind: str
+    """module, pass, function or block."""
+    range: Range
+    selection: Range
+    children: Sequence[Node] = ()
+
+
+class Fold(NamedTuple):
+    first: int
+    last: int
+    is_comment: bool = False
+
+
+def _trimmed(section: Section, rows: range) -> range:
+    """Without the blank lines at its end."""
+    stop = rows.stop
+    while stop > rows.start + 1 and not section.lines[stop - 1].strip():
+        stop -= 1
+    return range(rows.start, stop)
+
+
+def _range(section: Section, start: int, rows: range) -> Range:
+    last = _trimmed(section, rows)[-1]
+    width = len(section.lines[last].rstrip("\r\n"))
+    return Range(Position(start + rows.start, 0), Position(start + last, width))
+
+
+def _node(section: Section, start: int, name: str, kind: str, rows: range, title: int) -> Node:
+    return Node(name, kind, _range(section, start, rows), _range(section, start, range(title, title + 1)))
+
+
+def _ir_functions(module: Section) -> Iterator[tuple[str, range]]:
+    defined = (g for g in ir_names.globals_of(module) if g.keyword == "define")
+    return ((function.name, ir_names.rows_of(module, function)) for function in defined)
+
+
+def _section_node(document: Document, section: Section) -> Node:
+    start, everything = document.start_of(section), range(len(section.lines))
+    if section.is_module:
+        functions = [
+            _node(section, start, f"@{n}", "function", r, r.start) for n, r in _ir_functions(section)
+        ]
+        return _node(section, start, "IR module", "module", everything, 0)._replace(children=functions)
+    blocks = [
+        Node(
+            label.text, "block", _range(section, start, rows), Range.on_line(start + rows.start, *label[1:3])
+        )
+        for _, label, rows in blocks_of(section)
+    ]
+    title = section.header.spans.get("name", everything).start
+    name = section.name.strip() or "(unnamed)"
+    return _node(section, start, name, "function", everything, title)._replace(children=blocks)
+
+
+def document_symbols(snapshot: Snapshot) -> list[Node]:
+    """In a dump, each run of functions that were printed at the same point stands under that banner."""
+    document, result = snapshot.document, []
+    sections = (section for section in document.sections if section.is_module or section.is_function)
+    for banner, run in groupby(sections, key=lambda section: section.banner):
+        nodes = [_section_node(document, section) for section in run]
+        whole = Range(nodes[0].range.start, nodes[-1].range.end)
+        result += [Node(banner, "pass", whole, nodes[0].selection, nodes)] if banner else nodes
+    return result
+
+
+@per_section
+def _folds(section: Section) -> list[Fold]:
+    lines = section.lines
+    regions = [range(len(lines))] if section.is_module or section.is_function else []
+    if section.is_module:
+        regions += (rows for _, rows in _ir_functions(section))
+    else:
+        regions += (rows for key, rows in section.header.spans.items())
+        regions.append(range(max(section.body_rows.start - 1, 0), section.body_rows.stop))
+        for block in blocks_of(section):
+            regions.append(block.rows)
+            if "{" in "".join(lines[block.rows.start : block.rows.stop]):
+                regions += bundles(lines, block.rows)
+    folds = [Fold(rows.start, _trimmed(section, rows)[-1]) for rows in regions if len(rows) > 1]
+    comments = [row for row, line in enumerate(lines) if line.lstrip().startswith((";", "#"))]
+    for _, pairs in groupby(enumerate(comments), key=lambda pair: pair[1] - pair[0]):
+        run = [row for _, row in pairs]
+        folds.append(Fold(run[0], run[-1], is_comment=True))
+    # An editor shows one fold for a line: keep the largest.
+    by_line = {fold.first: fold for fold in sorted(folds) if fold.last > fold.first}
+    return list(by_line.values())
+
+
+def folding_ranges(snapshot: Snapshot) -> list[Fold]:
+    sections = zip(snapshot.document.sections, snapshot.document.starts, strict=True)
+    return [Fold(start + f.first, start + f.last, f.is_comment) for s, start in sections for f in _folds(s)]

@@ -1,0 +1,72 @@
+"""The things that a file names, and the places where it does."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from .layout import canonical
+
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+
+
+class Space(Enum):
+    """A name space, with the prefix that MIR gives its names."""
+
+    BLOCK = "%bb."
+    VIRTUAL = "%"
+    PHYSICAL = "$"
+    STACK = "%stack."
+    FIXED_STACK = "%fixed-stack."
+    CONSTANT = "%const."
+    JUMP_TABLE = "%jump-table."
+    GLOBAL = "@"
+    IR_LOCAL = "%ir."
+    METADATA = "!"
+
+
+class Role(Enum):
+    USE = auto()
+    DEFINITION = auto()
+    DECLARATION = auto()
+    """An entry of `registers:`, or the IR behind a machine function."""
+    SUFFIX = auto()
+    """The IR name at the end of `%bb.1.then` or `%stack.0.x`."""
+
+
+class Symbol(NamedTuple):
+    space: Space
+    name: str
+    owner: str = ""
+    """The function of an IR value or block."""
+
+    def __str__(self) -> str:
+        return self.space.value + self.name
+
+    @property
+    def is_numbered(self) -> bool:
+        return is_number(self.name)
+
+
+class Mention(NamedTuple):
+    symbol: Symbol
+    start: int
+    name_start: int
+    """After the prefix. A rename replaces the columns from here."""
+    end: int
+    role: Role = Role.USE
+
+
+def is_number(name: str) -> bool:
+    return name.isascii() and name.isdecimal()
+
+
+def name_of(spelling: str) -> str:
+    """Without IR's quotes and escapes, or a number's leading zeros."""
+    if not spelling.startswith('"'):
+        return canonical(spelling) if is_number(spelling) else spelling
+    raw = spelling.strip('"').encode(errors="replace")
+    return _ESCAPE.sub(lambda m: m[1] if m[1] == b"\\" else bytes([int(m[1], 16)]), raw).decode(
+        errors="replace"
+    )

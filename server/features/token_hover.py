@@ -1,0 +1,82 @@
+"""Hovers on single tokens: an opcode, a register, a condition code or a probability."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...ir import probability
+from ...ir.document import Position
+from ..analysis import FunctionAnalysis
+from ..snapshot import Snapshot
+from ..wording.speaker import percent
+from .hover import Hover
+from .language.about_opcode import about_opcode
+from .language.about_register import about_register
+from .language.conditions import PREDICATES, codes_of, condition_index
+from .language.flow import backend_of
+from .language.lexer import T, Token, integer
+from .language.lines import Shape, shape_of
+from .ranges import Range
+
+
+def token_hover(snapshot: Snapshot, position: Position) -> Hover | None:
+    analysis = snapshot.function_at(position.line)
+    if analysis is None:
+        return None
+    row = position.line - snapshot.start_of(analysis)
+    if row not in analysis.section.body_rows:
+        return None
+    shape = shape_of(analysis.section.lines[row])
+    if (token := shape.token_at(position.column)) is None:
+        return None
+    instr = shape.instr_at(token.start)
+    if token.kind in (T.PHYSICAL, T.VIRTUAL):
+        paragraphs = about_register(snapshot, analysis, row, token)
+    elif instr and token == instr.opcode:
+        paragraphs = about_opcode(analysis, row, instr)
+    elif shape.keyword == "successors":
+        paragraphs = _about_edge(shape, token)
+    else:
+        paragraphs = _about_condition(analysis, shape, token)
+    text = "\n\n".join(paragraphs)
+    return Hover(text, Range.on_line(position.line, token.start, token.end)) if text else None
+
+
+def _about_condition(analysis: FunctionAnalysis, shape: Shape, token: Token) -> Iterator[str]:
+    """On the code, or on the comment that spells it out."""
+    index = shape.tokens.index(token)
+    if index >= 2 and (meaning := PREDICATES.get(shape.tokens[index - 2].text, {}).get(token.text)):
+        yield f"**`{token.text}`**: {meaning}"
+    backend, instr = backend_of(analysis), shape.instr_at(token.start)
+    if not (backend and instr and (desc := backend.instr(instr.name))):
+        return
+    slot = dict(instr.numbered(desc)).get(at) if (at := condition_index(backend, desc)) is not None else None
+    if not (slot and slot.tokens and slot.start <= token.start < slot.end):
+        return
+    value = integer(slot.tokens[0].text)
+    if value is not None and (code := codes_of(backend).get(value)):
+        yield f"**`{code.name}`** (condition code {code.value}): {code.meaning}"
+        if code.test:
+            yield f"Holds when {code.test}. Its opposite is `{code.opposite}`."
+
+
+def _about_edge(shape: Shape, token: Token) -> Iterator[str]:
+    edges = [slot for slot in shape.entries if slot.tokens and slot.tokens[0].kind is T.BLOCK]
+    index = next((i for i, slot in enumerate(edges) if token in slot.tokens), None)
+    if index is None:
+        return
+    written = [next((integer(t.text) for t in slot.tokens if t.kind is T.NUMBER), None) for slot in edges]
+    weights = [weight or 0 for weight in written]
+    if not all(0 <= weight < 1 << 32 for weight in weights):
+        return
+    shares = probability.normalize(weights)
+    names = ["bb." + slot.tokens[0].text.split(".")[1] for slot in edges]
+    yield f"**{percent(shares[index])}** to `{names[index]}`"
+    if all(weight is None for weight in written):
+        yield "No probabilities are given, so the edges share equally."
+    elif abs(sum(weights) - probability.ONE) > len(weights):
+        yield f"The weights add up to {sum(weights):#x}, and llc scales them to 0x80000000."
+    else:
+        yield f"{weights[index]:#010x} out of 0x80000000."
+    if others := [f"{percent(shares[i])} to `{name}`" for i, name in enumerate(names) if i != index]:
+        yield "Otherwise " + ", ".join(others[:8]) + (", …" if others[8:] else ".")

@@ -1,0 +1,62 @@
+"""The requests that help with typing: completion and signature help."""
+
+from lsprotocol import types
+
+from ..features.language.completion import completions
+from ..features.language.signature import signature_help
+from .core import Server
+
+_KINDS = {
+    "opcode": types.CompletionItemKind.Function,
+    "register": types.CompletionItemKind.Variable,
+    "block": types.CompletionItemKind.Reference,
+    "object": types.CompletionItemKind.Field,
+    "global": types.CompletionItemKind.Module,
+    "condition": types.CompletionItemKind.EnumMember,
+    "class": types.CompletionItemKind.Class,
+    "keyword": types.CompletionItemKind.Keyword,
+}
+
+
+def register(server: Server) -> None:
+    @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=[*"$%@.:"]))
+    def _completion(params: types.CompletionParams) -> types.CompletionList | None:
+        if (located := server.locate(params.text_document.uri, params.position)) is None:
+            return None
+        file, position = located
+        if (found := completions(file.snapshot, position)) is None:
+            return None
+        word, typed = file.positions.range(found.range), found.typed.lower()
+        # Clients filter again, and would drop `$r1` for `r1`, or `eq` for `0`.
+        loose = [not item.label.lower().startswith(typed) for item in found.items]
+        items = [
+            types.CompletionItem(
+                label=item.label,
+                kind=_KINDS[item.kind],
+                detail=item.detail or None,
+                sort_text=f"{rank:03}",
+                filter_text=found.typed if loose[rank] else None,
+                text_edit=types.TextEdit(word, item.text or item.label),
+            )
+            for rank, item in enumerate(found.items)
+        ]
+        return types.CompletionList(is_incomplete=found.incomplete or any(loose), items=items)
+
+    @server.feature(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions([",", " "]))
+    def _signature(params: types.SignatureHelpParams) -> types.SignatureHelp | None:
+        if (located := server.locate(params.text_document.uri, params.position)) is None:
+            return None
+        file, position = located
+        if (found := signature_help(file.snapshot, position)) is None:
+            return None
+        parameters = [
+            types.ParameterInformation((p.start, p.end), _markdown(p.about)) for p in found.parameters
+        ]
+        # To say that no parameter is active, the protocol has only an index past the end.
+        active = len(parameters) if found.active is None else found.active
+        signature = types.SignatureInformation(found.label, _markdown(found.about), parameters, active)
+        return types.SignatureHelp([signature], 0, active)
+
+
+def _markdown(text: str) -> types.MarkupContent | None:
+    return types.MarkupContent(types.MarkupKind.Markdown, text) if text else None

@@ -1,0 +1,113 @@
+"""The requests that find names, rename them and show a file's structure."""
+
+from collections.abc import Iterator, Sequence
+
+from lsprotocol import types
+
+from ..features.language import navigation, outline, rename
+from ..wording.text import printable
+from .core import Server, refusal
+from .files import OpenFile
+
+_SYMBOL_KINDS = {
+    "module": types.SymbolKind.Module,
+    "pass": types.SymbolKind.Namespace,
+    "function": types.SymbolKind.Function,
+    "block": types.SymbolKind.Key,
+}
+
+
+def register(server: Server) -> None:
+    @server.feature(types.TEXT_DOCUMENT_DEFINITION)
+    def _definition(params: types.DefinitionParams) -> list[types.Location] | None:
+        if (located := server.locate(params.text_document.uri, params.position)) is None:
+            return None
+        file, position = located
+        found = navigation.definition(file.snapshot, position)
+        return [types.Location(file.uri, at) for at in map(file.positions.range, found)] or None
+
+    @server.feature(types.TEXT_DOCUMENT_REFERENCES)
+    def _references(params: types.ReferenceParams) -> list[types.Location] | None:
+        if (located := server.locate(params.text_document.uri, params.position)) is None:
+            return None
+        file, position = located
+        found = navigation.references(file.snapshot, position, params.context.include_declaration)
+        return [types.Location(file.uri, at) for at in map(file.positions.range, found)] or None
+
+    @server.feature(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
+    def _highlights(params: types.DocumentHighlightParams) -> list[types.DocumentHighlight] | None:
+        if (located := server.locate(params.text_document.uri, params.position)) is None:
+            return None
+        file, position = located
+        kinds, positions = types.DocumentHighlightKind, file.positions
+        return [
+            types.DocumentHighlight(positions.range(at), kinds.Write if writes else kinds.Read)
+            for at, writes in navigation.highlights(file.snapshot, position)
+        ] or None
+
+    @server.feature(types.TEXT_DOCUMENT_PREPARE_RENAME)
+    def _prepare_rename(params: types.PrepareRenameParams) -> types.Range | None:
+        if (located := server.locate(params.text_document.uri, params.position)) is None:
+            return None
+        file, position = located
+        try:
+            found = rename.prepare_rename(file.snapshot, position)
+        except rename.RenameError as error:
+            raise refusal(printable(str(error))) from None
+        return file.positions.range(found) if found else None
+
+    @server.feature(types.TEXT_DOCUMENT_RENAME)
+    def _rename(params: types.RenameParams) -> types.WorkspaceEdit | None:
+        if (located := server.locate(params.text_document.uri, params.position)) is None:
+            return None
+        file, position = located
+        try:
+            edits = rename.rename(file.snapshot, position, params.new_name)
+        except rename.RenameError as error:
+            raise refusal(printable(str(error))) from None
+        return file.workspace_edit(edits, server.client_capabilities)
+
+    @server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
+    def _symbols(
+        params: types.DocumentSymbolParams,
+    ) -> list[types.DocumentSymbol] | list[types.SymbolInformation] | None:
+        if (file := server.file(params.text_document.uri)) is None:
+            return None
+        nodes, can = outline.document_symbols(file.snapshot), server.client_capabilities.text_document
+        if can and can.document_symbol and can.document_symbol.hierarchical_document_symbol_support:
+            return _nested(nodes, file)
+        return list(_flat(nodes, file))
+
+    @server.feature(types.TEXT_DOCUMENT_FOLDING_RANGE)
+    def _folding(params: types.FoldingRangeParams) -> list[types.FoldingRange] | None:
+        if (file := server.file(params.text_document.uri)) is None:
+            return None
+        return [
+            types.FoldingRange(first, last, kind=types.FoldingRangeKind.Comment if is_comment else None)
+            for first, last, is_comment in outline.folding_ranges(file.snapshot)
+        ]
+
+
+def _nested(nodes: Sequence[outline.Node], file: OpenFile) -> list[types.DocumentSymbol]:
+    positions = file.positions
+    return [
+        types.DocumentSymbol(
+            name=printable(node.name),
+            kind=_SYMBOL_KINDS[node.kind],
+            range=positions.range(node.range),
+            selection_range=positions.range(node.selection),
+            children=_nested(node.children, file) if node.children else None,
+        )
+        for node in nodes
+    ]
+
+
+def _flat(
+    nodes: Sequence[outline.Node], file: OpenFile, container: str | None = None
+) -> Iterator[types.SymbolInformation]:
+    for node in nodes:
+        name, location = printable(node.name), types.Location(file.uri, file.positions.range(node.range))
+        yield types.SymbolInformation(
+            location=location, name=name, kind=_SYMBOL_KINDS[node.kind], container_name=container
+        )
+        yield from _flat(node.children, file, name)
