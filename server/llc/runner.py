@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-from ...ir.document import Document, Section
+from ...ir.document import Document
+from ...ir.section import Section
 from ..analysis import FunctionAnalysis
 from ..config import FORCE_CPU
 from ..errors import InputError
@@ -22,6 +23,8 @@ _MOST_TRIES = 40
 
 class Runner:
     def __init__(self, llc: Tool, seconds: float, snapshot: Snapshot, analysis: FunctionAnalysis) -> None:
+        if analysis.section.is_dump:
+            raise InputError("llc cannot read a dump; write MIR with -stop-before=PASS")
         if analysis.inputs.subtarget is None:
             raise InputError(analysis.inputs.target_error)
         self.llc, self.seconds, self.analysis = llc, seconds, analysis

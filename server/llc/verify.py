@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import difflib
 
-from ...ir.document import Section
 from ...ir.model import MachineFunction
+from ...ir.section import Section
 from ...passes.decisions import Verdict
 from ..analysis import FunctionAnalysis
 from ..errors import InputError

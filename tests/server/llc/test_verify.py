@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from mirls.ir.dump import dump
 from mirls.server.llc.tools import find
 from mirls.server.llc.verify import verify
 from tests.server.llc import stand_ins
@@ -168,6 +169,14 @@ async def test_an_odd_value_never_reaches_llc(tmp_path):
     llc = StandIn(tmp_path, stand_ins.IDLE)
     found = await check(llc.path, EXAMPLE.replace("%s -o -", "'-mattr=+dsp -o x' %s", 1))
     assert found.status == "not-checked" and "-mattr" in found.message
+    assert llc.runs == []
+
+
+async def test_a_dump_is_not_sent(tmp_path):
+    llc, (analysis, *_) = StandIn(tmp_path, stand_ins.IDLE), snapshot_of(EXAMPLE).functions()
+    text = f"# *** IR Dump Before If Converter (if-converter) ***:\n{dump(analysis.function)}"
+    found = await check(llc.path, text, "-mtriple=thumbv7em-none-eabi")
+    assert found.status == "not-checked" and "cannot read a dump" in found.message
     assert llc.runs == []
 
 
