@@ -4,19 +4,28 @@ import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from . import graph_proof, programs
+from . import graph_proof, programs, qemu_proof
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.execution", description=__doc__)
     parser.add_argument("--programs", type=int, default=64, metavar="N", help="csmith programs (%(default)s)")
     parser.add_argument("--graphs", type=int, default=2500, metavar="N", help="random graphs (%(default)s)")
+    parser.add_argument(
+        "--qemu-graphs",
+        type=int,
+        default=1500,
+        metavar="N",
+        help="on Hexagon, PowerPC, SystemZ (%(default)s)",
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="the first of each (%(default)s)")
     args = parser.parse_args()
     first_batch, batches = args.seed // graph_proof.BATCH, -(-args.graphs // graph_proof.BATCH)
+    qemu_batches = -(-args.qemu_graphs // graph_proof.BATCH)
     with ProcessPoolExecutor() as pool:
         reports = [
             *pool.map(graph_proof.prove, range(first_batch, first_batch + batches)),
+            *pool.map(qemu_proof.prove, range(first_batch, first_batch + qemu_batches)),
             *pool.map(programs.prove, range(args.seed, args.seed + args.programs)),
         ]
     total = sum(reports, graph_proof.Report())

@@ -27,7 +27,8 @@ def _calls(mi: MachineInstr) -> bool:
 
 
 class HexagonPredicationHooks(HexagonBranchHooks, PredicationHooks):
-    duplication_limit = 4
+    # LLVM would copy four, but then refuses to predicate them.
+    duplication_limit = _ARM_LIMIT
 
     def why_unpredicable(self, mi: MachineInstr) -> str | None:
         if mi.bundled:
