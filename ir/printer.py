@@ -215,7 +215,8 @@ class _BodyPrinter:
         yield self.instruction(mi, self.indent, " {")
         for member in mi.bundled:
             yield self.instruction(member, self.indent + "  ")
-        yield self.write(self.closing_rows.get(mi.line), "}", self.indent)
+        row = self.closing_rows.get(mi.line)
+        yield self.keep(row) if row is not None and self.is_own(row) else _Item(None, self.indent + "}")
 
     def instruction(self, mi: MachineInstr, indent: str, brace: str = "") -> _Item:
         mi = with_block_numbers(mi, self.numbers)

@@ -39,6 +39,7 @@ def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
             "branching": cost.branching,
             "exact": cost.exact,
         },
+        "assumptions": [plain(text) for text in explanation.assumptions],
         "source": source and source._asdict(),
         "what_if": [what_if_json(what_if) for what_if in what_ifs(explanation)] if with_what_ifs else [],
     }

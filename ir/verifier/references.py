@@ -104,7 +104,7 @@ def reference_problems(
             if flaw := verdicts[token]:
                 yield flaw.on(row, line)
     for block in function:
-        flaws = [scope.check_local(block.name, "", block.name)] if block.name else []
+        flaws = [scope.check_local(f".{block.name}", ".", block.name)] if block.name else []
         if not _PLAIN_BLOCK_NAME.fullmatch(block.name) and not any(flaws):
             message = "llc writes this block's name, but cannot read it back"
             flaws.append(Flaw(f".{block.name}", "unreadable", message, Severity.HINT, ""))

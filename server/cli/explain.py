@@ -194,5 +194,6 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
             yield remark("", " ".join(map(plain, table.notes)), gutter)
     yield from (remark("earlier", plain(note.text), gutter) for note in e.history)
     yield from (remark("", plain(note.text), gutter) for note in e.other_shapes)
+    yield from (remark("assumed", plain(text), gutter) for text in e.assumptions)
     if with_what_ifs:
         yield from (remark("would convert", plain(change.text), gutter) for change in what_ifs(e))

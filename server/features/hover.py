@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
 
 from ...ir.document import Position
 from ...passes.decisions import Row
@@ -14,29 +14,28 @@ from ..snapshot import Snapshot
 from ..what_if import what_ifs
 from ..wording.text import Span, Text, escape_markdown, markdown
 from .actions import conversion_action
-from .ranges import Range, statement_range
+from .dumps import BranchLife, branch_life
+from .ranges import Hover, statement_range
+from .token_hover import token_hover
 
 _MOST_STORIES = 3
 _MOST_REASONS = 12
 _MOST_DIFF_LINES = 40
 
 
-class Hover(NamedTuple):
-    markdown: str
-    range: Range
-
-
 def hover(snapshot: Snapshot, position: Position, uri: str = "") -> Hover | None:
-    """`uri` makes the lines that it mentions links."""
-    stories = [
-        "\n\n".join([markdown(intro, uri)] * bool(intro) + list(_story(explanation, uri)))
-        for intro, explanation in list(stories_at(snapshot, position.line))[:_MOST_STORIES]
-    ]
-    return (
-        Hover("\n\n---\n\n".join(stories), statement_range(snapshot.document, position.line))
-        if stories
-        else None
+    """On the token, and on the branches that its line has a part in. `uri` makes line numbers links."""
+    token, stories = (
+        token_hover(snapshot, position),
+        list(islice(stories_at(snapshot, position.line), _MOST_STORIES)),
     )
+    if not stories:
+        return token
+    parts = ["\n\n".join([*[markdown(intro, uri)] * bool(intro), *_story(e, uri)]) for intro, e in stories]
+    if token:
+        # On a branch or its label, the verdict is what the user came for.
+        parts.insert(0 if stories[0][0] else len(parts), token.markdown)
+    return Hover("\n\n---\n\n".join(parts), statement_range(snapshot.document, position.line))
 
 
 def with_check(found: Hover, check: Check) -> Hover:
@@ -112,3 +111,13 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
         yield f"Legal to force: *{escape_markdown(action.title)}*."
     if e.other_shapes:
         yield "Also tried:\n" + _bullets([note.text for note in e.other_shapes], uri)
+    yield from (markdown(text, uri) for text in e.assumptions)
+    if life := branch_life(e.snapshot, e.analysis, e.branch.block):
+        yield " ".join(markdown(text, uri) for text in _life_story(e, life))
+
+
+def _life_story(e: Explanation, life: BranchLife) -> Iterator[Text]:
+    for phrase, dump in (("dump-created", life.created_by), ("dump-removed", life.removed_by)):
+        line = dump and e.snapshot.document.start_of(dump)
+        banner = dump and (Span(dump.banner, line=line),)
+        yield e.speaker.phrase(phrase if dump else f"{phrase}-never", banner=banner)

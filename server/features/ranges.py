@@ -21,6 +21,11 @@ class TextEdit(NamedTuple):
     text: str
 
 
+class Hover(NamedTuple):
+    markdown: str
+    range: Range
+
+
 def statement_range(document: Document, line: int) -> Range:
     """A line without its indentation and comment."""
     text, section = document.line(line).rstrip(), document.section_at(line)

@@ -9,14 +9,13 @@ from ...ir.document import Position
 from ..analysis import FunctionAnalysis
 from ..snapshot import Snapshot
 from ..wording.speaker import percent
-from .hover import Hover
 from .language.about_opcode import about_opcode
 from .language.about_register import about_register
 from .language.conditions import PREDICATES, codes_of, condition_index
 from .language.flow import backend_of
 from .language.lexer import T, Token, integer
 from .language.lines import Shape, shape_of
-from .ranges import Range
+from .ranges import Hover, Range
 
 
 def token_hover(snapshot: Snapshot, position: Position) -> Hover | None:

@@ -16,7 +16,7 @@ from lsprotocol import types
 from ...passes.targets import target_hooks
 from ..analysis import FunctionAnalysis
 from ..errors import USER_ERRORS, InputError
-from ..features import cfg, preview
+from ..features import cfg, dumps, preview
 from ..report import file_json
 from ..settings import parse_llc_options
 from . import llc
@@ -109,6 +109,10 @@ def _preview(request: Request) -> Json:
     return request.about_function(**_preview_json(found))
 
 
+def _dump_diff(request: Request) -> Json:
+    return request.about_function(**_preview_json(dumps.dump_diff(request.file.snapshot, request.function)))
+
+
 def _steps(request: Request) -> Json:
     found = preview.steps(request.file.snapshot, request.function)
     return request.about_function(steps=[{**_preview_json(step), "line": step.line} for step in found])
@@ -160,6 +164,7 @@ def register(server: Server) -> None:
     add_command(server, OPEN_PREVIEW, open_preview)
     add_command(server, "mirls.preview", _preview)
     add_command(server, "mirls.steps", _steps)
+    add_command(server, "mirls.dumpDiff", _dump_diff)
     add_command(server, "mirls.cfg", _cfg)
     add_command(server, "mirls.explain", _explain)
     add_command(server, "mirls.target", _target)

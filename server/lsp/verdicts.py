@@ -3,7 +3,9 @@
 from lsprotocol import types
 
 from ..features import actions, hover, inlay_hints, lenses
+from ..features.quick_fixes import quick_fixes
 from ..features.ranges import statement_range
+from ..features.renumber import renumber_action
 from .commands import OPEN_PREVIEW
 from .core import Server
 from .llc import HoverChecks
@@ -20,7 +22,8 @@ def register(server: Server) -> None:
         if (found := hover.hover(file.snapshot, position, file.uri)) is None:
             return None
         at = file.positions.range(found.range)
-        if server.settings.verify_in_hover and (analysis := file.snapshot.function_at(position.line)):
+        has_verdict = server.settings.verify_in_hover and any(hover.stories_at(file.snapshot, position.line))
+        if has_verdict and (analysis := file.snapshot.function_at(position.line)):
             found = hover.with_check(found, await checks.get(file.snapshot, analysis))
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, found.markdown), at)
 
@@ -31,6 +34,12 @@ def register(server: Server) -> None:
         if (located := server.locate(params.text_document.uri, params.range.start)) is None:
             return []
         file, start = located
+        last = params.range.end.line
+        found = [
+            *quick_fixes(file.snapshot, start.line, last),
+            *actions.actions(file.snapshot, start.line, last),
+            *filter(None, [renumber_action(file.snapshot, start.line)]),
+        ]
         only, shown = params.context.only, params.context.diagnostics
         return [
             types.CodeAction(
@@ -41,7 +50,7 @@ def register(server: Server) -> None:
                 is_preferred=action.preferred or None,
                 edit=file.workspace_edit(action.edits, server.client_capabilities),
             )
-            for action in actions.actions(file.snapshot, start.line, params.range.end.line)
+            for action in found
             if not only or any(f"{action.kind}.".startswith(f"{getattr(k, 'value', k)}.") for k in only)
         ]
 

@@ -1,0 +1,44 @@
+"""The stable Python API, for packages that add passes and targets. See docs/writing-a-pass.md."""
+
+from .ir.instr import MachineInstr
+from .ir.model import Block, MachineFunction
+from .ir.operand import Operand
+from .passes.analyses import Analyses
+from .passes.analyses.dominators import dominators
+from .passes.analyses.frequency import block_frequencies, edge_probabilities
+from .passes.analyses.liveness import live_in_registers
+from .passes.analyses.loops import loops
+from .passes.base import BlockPass, Context, FunctionPass, LoopPass, ModulePass, Statistic
+from .passes.decisions import Reason
+from .passes.options import flag, integer
+from .passes.targets import target_hooks
+from .passes.targets.hooks import Branches, Condition, Latency, PredicationHooks, Profit, TargetHooks
+
+__all__ = [
+    "Analyses",
+    "Block",
+    "BlockPass",
+    "Branches",
+    "Condition",
+    "Context",
+    "FunctionPass",
+    "Latency",
+    "LoopPass",
+    "MachineFunction",
+    "MachineInstr",
+    "ModulePass",
+    "Operand",
+    "PredicationHooks",
+    "Profit",
+    "Reason",
+    "Statistic",
+    "TargetHooks",
+    "block_frequencies",
+    "dominators",
+    "edge_probabilities",
+    "flag",
+    "integer",
+    "live_in_registers",
+    "loops",
+    "target_hooks",
+]
