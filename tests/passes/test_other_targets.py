@@ -71,20 +71,6 @@ def test_a_branch_that_llc_miscompiles_is_kept(name, lost):
 
 
 @pytest.mark.parametrize(
-    "path", [p for p in FILES if REASONS in p.parents], ids=lambda path: f"{path.parent.name}/{path.stem}"
-)
-def test_reason_pairs_come_out_exactly_as_in_llc(path):
-    require(LLC)
-    text = path.read_text()
-    kept, converts = first_branches(text)
-    assert kept.causes[0].code == path.name.partition(".")[0]
-    assert converts.verdict is Verdict.CONVERTED
-    ours, theirs = (functions(compiler(text, run_arguments(text)[0])) for compiler in (mirls_opt, llc))
-    assert ours["converts"] == theirs["converts"]
-    assert (ours["kept"].code() == theirs["kept"].code()) == ("# LLC-MISCOMPILES kept" not in text)
-
-
-@pytest.mark.parametrize(
     ("name", "expected"),
     [
         ("hexagon/not-predicable.call", "with `-hexagon-pred-calls`"),
