@@ -1,13 +1,16 @@
-"""Brings the YAML keys that refer to blocks and instructions up to date with a changed body."""
+"""Brings the YAML keys that refer to blocks, instructions and registers up to date with a changed body."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .instr import MachineInstr
+import yaml
+
+from .instr import PHI, MachineInstr
 from .model import MachineFunction
 from .section import Section
+from .virtual_registers import spelled_class
 
 # Their entries find a call by its block and its offset in it.
 _CALL_KEYS = ("callSites", "calledGlobals")
@@ -33,7 +36,49 @@ def updated_keys(
             line.rstrip("\r\n") for row in rows if (line := section.lines[row]).lstrip().startswith("#")
         ]
         replacements[rows] = lines + comments
+    return replacements | _updated_for_ssa(section, original, function)
+
+
+def _updated_for_ssa(
+    section: Section, original: MachineFunction, function: MachineFunction
+) -> dict[range, list[str]]:
+    """A pass spells out the class wherever it defines a new virtual register, or has narrowed one."""
+    if not function.has_virtual_registers:
+        return {}
+    header, replacements = section.header, {}
+    changed = [mi for block in function for mi in block.instrs if mi.text is None]
+    if any(mi.has(PHI) for mi in changed) and header.flag("noPhis"):
+        row = header.spans["noPhis"].start
+        replacements[range(row, row + 1)] = [
+            re.sub(r"(: *)\S+", r"\1false", section.lines[row], count=1).rstrip()
+        ]
+    classes = {op.reg[1:]: name for mi in changed for op in mi.operands if (name := spelled_class(op))}
+    if classes and header.records("registers"):
+        rows = header.spans["registers"]
+        old = {op.reg[1:] for block in original for mi in block.instrs for op in mi.operands if op.is_virtual}
+        replacements[rows] = _registers([section.lines[row].rstrip("\r\n") for row in rows], classes, old)
     return replacements
+
+
+def _registers(lines: list[str], classes: dict[str, str], old: set[str]) -> list[str]:
+    """Changes each class in its place, and adds the new registers if the list has an entry to a line."""
+    root = yaml.compose("\n".join(lines), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    assert root
+    ((_, listed),) = root.value
+    for entry in reversed(listed.value):
+        fields = {key.value: value for key, value in entry.value} if entry.id == "mapping" else {}
+        node, name = fields.get("class"), classes.pop(str(fields["id"].value), "") if "id" in fields else ""
+        if node and name and name != node.value:
+            start, end = node.start_mark, node.end_mark
+            lines[start.line] = lines[start.line][: start.column] + name + lines[start.line][end.column :]
+    if listed.flow_style:
+        return lines
+    last = max(row for row, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#"))
+    rest = ", preferred-register: '', flags: [  ]" if "flags:" in lines[last] else ""
+    indent = " " * listed.start_mark.column
+    new = sorted((id_ for id_ in classes if id_.isdecimal() and id_ not in old), key=int)
+    lines[last + 1 : last + 1] = [f"{indent}- {{ id: {id_}, class: {classes[id_]}{rest} }}" for id_ in new]
+    return lines
 
 
 def _jump_tables(kind: str, tables: Mapping[int, list[int]]) -> Iterator[str]:

@@ -58,7 +58,10 @@ class ArmCost(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """Both sides of a profitability test. Converting wins where it costs less, or in cycles the same."""
+    """Both sides of a profitability test. Converting wins where it costs less, or in cycles the same.
+
+    For selects, `converted` is the delay that they add, and `branching` the delay that is allowed.
+    """
 
     unit: str
     converted: float
@@ -66,6 +69,9 @@ class Cost(NamedTuple):
     converted_terms: tuple[Term, ...] = ()
     branching_terms: tuple[Term, ...] = ()
     arms: tuple[ArmCost, ...] = ()
+    notes: tuple[Reason, ...] = ()
+    """Where the terms come from, if the arms do not show it."""
+    estimated: bool = False
 
     @property
     def saving(self) -> float:
@@ -73,7 +79,7 @@ class Cost(NamedTuple):
 
     @property
     def exact(self) -> bool:
-        return all(arm.exact for arm in self.arms)
+        return not self.estimated and all(arm.exact for arm in self.arms)
 
 
 class Stage(IntEnum):
@@ -116,6 +122,8 @@ class Conversion:
     """The condition that each source line received."""
     conditions: dict[Block, str] = field(default_factory=dict)
     """And each arm."""
+    account: Reason | None = None
+    """What it did or why, for a pass that predicates nothing."""
 
     @property
     def attempt(self) -> Attempt:

@@ -12,8 +12,10 @@ from .targets.hooks import TargetHooks
 PASSES = Table[Pass](
     "mirls.passes",
     {
+        "early-ifcvt": f"{__package__}.early_ifcvt:EarlyIfConverter",
         "if-converter": f"{__package__}.ifcvt:IfConverter",
         "thumb2-it": f"{__package__}.targets.arm.it_blocks:Thumb2ITBlocks",
+        "x86-cmov-conversion": f"{__package__}.targets.x86.cmov_conversion:CmovConversion",
     },
 )
 

@@ -31,11 +31,11 @@ class Note(NamedTuple):
     text: Text
 
 
-def speaker_for(snapshot: Snapshot, analysis: FunctionAnalysis) -> Speaker:
+def speaker_for(snapshot: Snapshot, analysis: FunctionAnalysis, pass_name: str = "") -> Speaker:
     subtarget = analysis.inputs.subtarget
     cpu = subtarget.tune_cpu if subtarget else ""
     cpu = "the generic CPU" if cpu == "generic" else cpu
-    return Speaker(snapshot.start_of(analysis), cpu=cpu, pass_name=analysis.pass_name)
+    return Speaker(snapshot.start_of(analysis), cpu=cpu, pass_name=pass_name or analysis.pass_name)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Explanation:
 
     @cached_property
     def speaker(self) -> Speaker:
-        return speaker_for(self.snapshot, self.analysis)
+        return speaker_for(self.snapshot, self.analysis, self.branch.pass_name)
 
     @property
     def line(self) -> int:
@@ -81,7 +81,7 @@ class Explanation:
 
     @property
     def category(self) -> Category | None:
-        return entry_of(self.causes[0]).category if self.causes else None
+        return entry_of(self.causes[0], self.branch.pass_name).category if self.causes else None
 
     @property
     def cost(self) -> Cost | None:

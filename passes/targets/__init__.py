@@ -7,10 +7,12 @@ from .hooks import TargetHooks
 TARGETS = Table[TargetHooks](
     "mirls.targets",
     {
+        "AArch64": f"{__name__}.aarch64.hooks:AArch64Hooks",
         "ARM": f"{__name__}.arm.hooks:ARMHooks",
         "Hexagon": f"{__name__}.hexagon.hooks:HexagonHooks",
         "PowerPC": f"{__name__}.powerpc.hooks:PowerPCHooks",
         "SystemZ": f"{__name__}.systemz.hooks:SystemZHooks",
+        "X86": f"{__name__}.x86.hooks:X86Hooks",
     },
 )
 
@@ -24,10 +26,8 @@ def target_hooks(analyses: Analyses) -> TargetHooks | None:
 
 # LLVM if-converts for these back ends too, but mirls has no hooks for them.
 _WITHOUT_HOOKS = {
-    "AArch64": ("early-ifcvt",),
     "AMDGPU": ("early-ifcvt",),
     "R600": ("if-converter",),
-    "X86": ("early-ifcvt", "x86-cmov-conversion"),
 }
 
 

@@ -49,6 +49,15 @@ class Catalogue:
     phrases: dict[str, str] = field(default_factory=dict)
     remedies: dict[str, Remedy] = field(default_factory=dict)
     """By reason code, rule or cause."""
+    own_reasons: dict[tuple[str, str], Entry] = field(default_factory=dict)
+    """By pass and code. A file that names a `pass` may reword, for that pass, what earlier files define."""
+    own_phrases: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def entry(self, code: str, pass_name: str = "") -> Entry | None:
+        return self.own_reasons.get((pass_name, code)) or self.reasons.get(code)
+
+    def phrase(self, name: str, pass_name: str = "") -> str:
+        return self.own_phrases.get((pass_name, name), self.phrases.get(name, name))
 
 
 @cache
@@ -63,7 +72,11 @@ def catalogue() -> Catalogue:
             for code, entry in data.get("reason", {}).items()
         }
         result.sections[data["heading"]] = entries
-        result.reasons.update(entries)
-        result.phrases.update(data.get("phrase", {}))
+        phrases = data.get("phrase", {})
+        if pass_name := data.get("pass"):
+            result.own_reasons.update({(pass_name, code): entry for code, entry in entries.items()})
+            result.own_phrases.update({(pass_name, name): text for name, text in phrases.items()})
+        result.reasons.update(entries | result.reasons)
+        result.phrases.update(phrases | result.phrases)
         result.remedies.update({key: Remedy(**remedy) for key, remedy in data.get("remedy", {}).items()})
     return result

@@ -72,5 +72,6 @@ def cost_table(cost: Cost, speaker: Speaker) -> CostTable:
         if t.amount and f"gloss-{t.code}" in catalogue().phrases
     ]
     notes += [join(glosses, "; ")] if glosses else []
+    notes += map(speaker.render, cost.notes)
     rows = tuple(zip(sums, totals(cost), strict=False))
     return CostTable(cost.unit, rows, tuple((*capitalized(note), Span(".")) for note in notes))

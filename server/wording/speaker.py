@@ -33,12 +33,12 @@ def percent(value: int) -> str:
     return f"{share:.2g}%" if 0 < share < 1 else f"{round(share, 2 if share > 99 else 1):g}%"
 
 
-def entry_of(reason: Reason) -> Entry:
+def entry_of(reason: Reason, pass_name: str = "") -> Entry:
     """A pass from another package may give reasons that the catalogue lacks."""
     facts = ", ".join(f"{name} {{{name}}}" for name in reason.facts)
     code = reason.code.replace("{", "{{").replace("}", "}}")
     fallback = Entry(Category.UNKNOWN, code, f"{code}: {facts}" if facts else code, "")
-    return catalogue().reasons.get(reason.code, fallback)
+    return catalogue().entry(reason.code, pass_name) or fallback
 
 
 class Speaker:
@@ -46,15 +46,16 @@ class Speaker:
 
     def __init__(self, start: int, **common: Any) -> None:
         self.start, self.common = start, common
+        self.pass_name: str = common.get("pass_name", "")
 
     def title(self, reason: Reason) -> Text:
-        return self.fill(entry_of(reason).title, {"at": reason.at, **reason.facts})
+        return self.fill(entry_of(reason, self.pass_name).title, {"at": reason.at, **reason.facts})
 
     def message(self, reason: Reason) -> Text:
-        return self.fill(entry_of(reason).message, {"at": reason.at, **reason.facts})
+        return self.fill(entry_of(reason, self.pass_name).message, {"at": reason.at, **reason.facts})
 
     def phrase(self, name: str, /, **facts: Any) -> Text:
-        return self.fill(catalogue().phrases.get(name, name), facts)
+        return self.fill(catalogue().phrase(name, self.pass_name), facts)
 
     def fill(self, template: str, facts: Mapping[str, Any]) -> Text:
         facts = {**self.common, **facts}

@@ -1,0 +1,1 @@
+"""AArch64: CSEL, its folded forms, and FCSEL."""

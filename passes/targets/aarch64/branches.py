@@ -1,0 +1,82 @@
+"""Reading and writing the branches that end an AArch64 block.
+
+A condition is the branch's opcode with its explicit operands, less the block.
+"""
+
+from ....ir.instr import MachineInstr
+from ....ir.model import Block
+from ....ir.operand import Kind, block_ref, immediate
+from ..hooks import Branches, Condition, TargetHooks
+
+EQ, NE = 0, 1
+_NAMES = "eq ne hs lo mi pl vs vc hi ls ge lt gt le al nv".split()
+
+ON_ZERO = ("CBZW", "CBZX", "CBNZW", "CBNZX")
+ON_BIT = ("TBZW", "TBZX", "TBNZW", "TBNZX")
+COMPARING = ("CBWPri", "CBXPri", "CBWPrr", "CBXPrr")
+COMPARING_NARROW = ("CBBAssertExt", "CBHAssertExt")
+# Where each has its block.
+_TARGET_AT = {
+    **dict.fromkeys(("Bcc", *ON_ZERO), 1),
+    **dict.fromkeys(ON_BIT, 2),
+    **dict.fromkeys((*COMPARING, *COMPARING_NARROW), 3),
+}
+
+
+def code_of(condition: Condition) -> int:
+    """The condition code that holds, after the branch's own comparison where it makes one."""
+    if condition.opcode in (*ON_ZERO, *ON_BIT):
+        return NE if "N" in condition.opcode else EQ
+    return condition.operands[0].value & 0xF
+
+
+class AArch64BranchHooks(TargetHooks):
+    def _target(self, mi: MachineInstr) -> Block | None:
+        return next((self.function.blocks.get(block_id) for block_id in mi.block_ids()), None)
+
+    def analyze_branch(self, block: Block, modify: bool = False) -> Branches | None:
+        ending = [mi for mi in block.terminators() if not mi.is_debug]
+        if ending and ending[-1].opcode.startswith("SpeculationBarrier"):
+            ending.pop()
+        if not ending:
+            return Branches()
+        first, *rest = ending
+        taken = self._target(first)
+        if taken is None or [mi.opcode for mi in rest] not in ([], ["B"]):
+            return None
+        if first.opcode == "B":
+            return Branches(taken)
+        if first.opcode not in _TARGET_AT:
+            return None
+        tested = tuple(op for op in first.operands if op.kind is not Kind.BLOCK and not op.is_implicit)
+        other = self._target(rest[0]) if rest else None
+        return Branches(taken, other, Condition(tested, first.opcode, first.line))
+
+    def remove_branch(self, block: Block) -> int:
+        count = 0
+        while count < 2 and (last := block.last_non_debug()):
+            if last.opcode not in _TARGET_AT and (count or last.opcode != "B"):
+                break
+            block.instrs.remove(last)
+            count += 1
+        return count
+
+    def insert_branch(self, block: Block, branches: Branches, location: str | None = None) -> None:
+        taken, other, condition = branches
+        assert taken
+        if condition:
+            operands = list(condition.operands)
+            operands.insert(_TARGET_AT[condition.opcode], block_ref(taken.id))
+            block.instrs.append(self.build(condition.opcode, operands, location, condition.line))
+        if always := other if condition else taken:
+            block.instrs.append(self.build("B", [block_ref(always.id)], location))
+
+    def reverse(self, condition: Condition) -> Condition | None:
+        opcode = condition.opcode
+        if opcode in (*ON_ZERO, *ON_BIT):
+            opposite = opcode.replace("NZ", "Z") if "NZ" in opcode else opcode.replace("Z", "NZ")
+            return condition._replace(opcode=opposite)
+        return condition._replace(operands=(immediate(code_of(condition) ^ 1), *condition.operands[1:]))
+
+    def spell(self, condition: Condition) -> str:
+        return _NAMES[code_of(condition)]
