@@ -12,7 +12,8 @@ end
 vim.filetype.add({
   extension = {
     mir = function(_, buf)
-      return is_llvm(buf and buf > 0 and vim.api.nvim_buf_get_lines(buf, 0, 200, false) or {}) and 'mir' or nil
+      return is_llvm(buf and buf > 0 and vim.api.nvim_buf_get_lines(buf, 0, 200, false) or {}) and 'mir'
+        or nil
     end,
   },
   pattern = {

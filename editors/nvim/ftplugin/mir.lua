@@ -25,6 +25,13 @@ vim.api.nvim_create_autocmd({ 'CursorMoved', 'ModeChanged' }, {
   end,
 })
 
+-- Physical registers, which would otherwise look like virtual ones.
+vim.api.nvim_set_hl(
+  0,
+  '@lsp.typemod.variable.defaultLibrary.mir',
+  { link = '@variable.builtin', default = true }
+)
+
 -- The grammar does not cover dumps.
 if not is_dump then
   require('mirls.parser').start(buf)

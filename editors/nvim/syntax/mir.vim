@@ -19,10 +19,10 @@ syntax match mirBanner /\v^(# )?\*\*\* IR .*/
 
 highlight default link mirNumber Number
 highlight default link mirString String
-highlight default link mirOpcode Function
+highlight default link mirOpcode Keyword
 highlight default link mirFlag StorageClass
-highlight default link mirKey Keyword
-highlight default link mirRegister Identifier
+highlight default link mirKey Identifier
+highlight default link mirRegister Special
 highlight default link mirBlock Label
 highlight default link mirGlobal Function
 highlight default link mirComment Comment

@@ -54,6 +54,10 @@ export function viewTabs(): { tab: vscode.Tab; uri: vscode.Uri }[] {
 export class LiveView {
   source: Source | undefined;
   private shown: { subject: string; texts: string[] } | undefined;
+  /** Of the last page that was not an error. */
+  private title = "";
+  /** The line to scroll to, once VS Code has fetched the new text. */
+  private reveal: number | undefined;
   private readonly latest = new Latest();
   private readonly caption = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
   private readonly switched = new vscode.EventEmitter<void>();
@@ -71,6 +75,7 @@ export class LiveView {
     subscriptions.push(
       this.caption,
       cursor.onDidChange(() => void this.refresh()),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => this.scroll(document)),
       vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
         if (closed.length && !this.tab) this.switchTo(undefined);
       }),
@@ -85,7 +90,7 @@ export class LiveView {
   async open(source: Source, token: vscode.CancellationToken): Promise<void> {
     const page = await source(this.cursor.place, token);
     this.switchTo(source);
-    const uris = this.show(page);
+    const uris = this.turnTo(page);
     const viewColumn = this.tab?.group.viewColumn ?? beside(this.cursor);
     const options = { viewColumn, preserveFocus: true, preview: false };
     await (uris.length > 1
@@ -97,7 +102,7 @@ export class LiveView {
     const { source } = this;
     if (!source) return;
     try {
-      this.show(await this.latest.run((token) => source(this.cursor.place, token)));
+      this.turnTo(await this.latest.run((token) => source(this.cursor.place, token)));
     } catch (error) {
       if (error instanceof vscode.CancellationError) return;
       // A line is broken for most of the time that it is being typed, so the last result stays.
@@ -112,6 +117,28 @@ export class LiveView {
     this.source = source;
     this.caption.hide();
     this.switched.fire();
+  }
+
+  /** Another step or function starts at its first change. While one is edited, the view stays put. */
+  private turnTo(page: Page): vscode.Uri[] {
+    const [before = [], after = []] = page.texts.map((text) => text.split("\n"));
+    const firstChange = after.findIndex((line, index) => line !== before[index]);
+    this.reveal = page.title === this.title ? undefined : firstChange + 1;
+    this.title = page.title;
+    return this.show(page);
+  }
+
+  private scroll(document: vscode.TextDocument): void {
+    const { reveal } = this;
+    const { scheme, path } = document.uri;
+    if (reveal === undefined || scheme !== SCHEME || path.slice(1) !== this.names.at(-1)) return;
+    this.reveal = undefined;
+    vscode.window.visibleTextEditors
+      .find((editor) => editor.document === document)
+      ?.revealRange(
+        new vscode.Range(reveal, 0, reveal, 0),
+        vscode.TextEditorRevealType.InCenterIfOutsideViewport,
+      );
   }
 
   /** A tab's label is fixed, so the title goes in a comment and, as that scrolls away, in the status bar. */

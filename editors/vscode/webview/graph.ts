@@ -4,8 +4,8 @@ import { instance } from "@viz-js/viz";
 import type { FromGraph, ToGraph } from "../src/messages";
 
 const ZOOM_STEP = 1.25;
-const LARGEST_FIT = 1.6;
-const SMALLEST_READABLE = 0.8;
+const LARGEST_FIT = 1.4;
+const SMALLEST_READABLE = 1;
 
 const host = acquireVsCodeApi();
 const viz = await instance();
@@ -55,9 +55,10 @@ function zoomTo(wanted: number): void {
 
 function draw(name: string, dot: string): void {
   if (dot === shown?.dot) return;
-  const svg = viz.renderSVGElement(dot);
-  // The header has the function's name, and <title> would show node ids as tooltips.
-  for (const extra of svg.querySelectorAll("title, .graph > text, .graph > polygon")) extra.remove();
+  // The header has the function's name already.
+  const svg = viz.renderSVGElement(dot.replace(/}\s*$/, 'label=""; ranksep=0.3; bgcolor=transparent }'));
+  // These would show node ids as tooltips.
+  for (const tooltip of svg.querySelectorAll("title")) tooltip.remove();
   for (const node of svg.querySelectorAll<SVGGElement>(".node")) {
     const jump = () => post({ kind: "jump", block: node.id });
     node.tabIndex = 0;

@@ -9,15 +9,13 @@ function M.lines(text)
   return vim.split((text:gsub('\r?\n$', '')), '\r?\n')
 end
 
+-- Signs go in the first column of the text, since virtual lines have no sign column.
 local function mark_real(buf, namespace, first, count, style)
-  for row = first, first + count - 1 do
-    vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, {
-      end_row = row + 1,
-      hl_group = style.text,
-      hl_eol = true,
-      sign_text = style.sign,
-      sign_hl_group = style.mark,
-      strict = false,
+  for index, line in ipairs(vim.api.nvim_buf_get_lines(buf, first, first + count, false)) do
+    vim.api.nvim_buf_set_extmark(buf, namespace, first + index - 1, 0, {
+      line_hl_group = style.text,
+      virt_text = { { style.sign, { style.text, style.mark } } },
+      virt_text_pos = line:find('^%S') and 'inline' or 'overlay',
     })
   end
 end
@@ -25,7 +23,8 @@ end
 --- Before the row `row`, counting from 0.
 local function add_virtual(buf, namespace, row, lines, style)
   local virtual = vim.tbl_map(function(line)
-    return { { style.sign, style.mark }, { (line:gsub('^ ', '')), style.text } }
+    local padded = line:gsub('^ ', '') .. (' '):rep(vim.o.columns)
+    return { { style.sign, { style.text, style.mark } }, { padded, style.text } }
   end, lines)
   local options = { virt_lines = virtual, virt_lines_above = row == 0, strict = false }
   vim.api.nvim_buf_set_extmark(buf, namespace, math.max(row - 1, 0), 0, options)

@@ -4,7 +4,24 @@ local Pane = require('mirls.pane')
 local M = {}
 
 local UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
-local GLYPHS = { [0] = ' ', '│', '│', '│', '─', '╯', '╮', '┤', '─', '╰', '╭', '├', '─', '┴', '┬', '┼' }
+local GLYPHS = {
+  [0] = ' ',
+  '│',
+  '│',
+  '│',
+  '─',
+  '╯',
+  '╮',
+  '┤',
+  '─',
+  '╰',
+  '╭',
+  '├',
+  '─',
+  '┴',
+  '┬',
+  '┼',
+}
 local GROUPS = {
   converted = 'MirlsConverted',
   arm = 'MirlsConverted',
@@ -112,7 +129,13 @@ local function draw(pane, rows, lanes)
   pane:set_lines(lines)
   for index, row in ipairs(rows) do
     local function paint(first, last, group)
-      vim.api.nvim_buf_set_extmark(pane.buf, Pane.namespace, index - 1, first, { end_col = last, hl_group = group })
+      vim.api.nvim_buf_set_extmark(
+        pane.buf,
+        Pane.namespace,
+        index - 1,
+        first,
+        { end_col = last, hl_group = group }
+      )
     end
     paint(0, #gutters[index], 'Comment')
     paint(#gutters[index], #lines[index], row.group)

@@ -38,18 +38,22 @@ function M.build()
   local built = library() .. '.new'
   vim.fn.mkdir(vim.fs.dirname(built), 'p')
   local command = vim.list_extend(compiler, { '-shared', '-fPIC', '-O1', '-I.', 'parser.c', '-o', built })
-  vim.system(command, { cwd = sources }, vim.schedule_wrap(function(result)
-    if result.code ~= 0 then
-      return client.notify(result.stderr, vim.log.levels.ERROR)
-    end
-    assert(vim.uv.fs_rename(built, library()))
-    for _, buf in ipairs(vim.api.nvim_list_bufs()) do
-      if vim.bo[buf].filetype == 'mir' and not require('mirls.dump').is_dump(buf) then
-        M.start(buf)
+  vim.system(
+    command,
+    { cwd = sources },
+    vim.schedule_wrap(function(result)
+      if result.code ~= 0 then
+        return client.notify(result.stderr, vim.log.levels.ERROR)
       end
-    end
-    client.notify('built ' .. library(), vim.log.levels.INFO)
-  end))
+      assert(vim.uv.fs_rename(built, library()))
+      for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+        if vim.bo[buf].filetype == 'mir' and not require('mirls.dump').is_dump(buf) then
+          M.start(buf)
+        end
+      end
+      client.notify('built ' .. library(), vim.log.levels.INFO)
+    end)
+  )
 end
 
 return M

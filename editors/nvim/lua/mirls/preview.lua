@@ -7,6 +7,10 @@ local M = {}
 
 local function draw(pane, preview, title)
   pane:set_lines(diff.lines(preview.after))
+  if preview.after:find('# Machine code for function ', 1, true) then
+    -- The grammar does not cover dumps.
+    vim.treesitter.stop(pane.buf)
+  end
   local first = diff.draw(pane.buf, Pane.namespace, preview, 'after', 0)
   pane:set_title(first and title or title .. ': no change')
   -- While the same function is being edited, the view stays where the user has put it.

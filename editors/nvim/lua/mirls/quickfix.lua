@@ -5,25 +5,30 @@ local M = {}
 
 function M.near_misses(win)
   local buf = vim.api.nvim_win_get_buf(win)
-  client.ask(win, 'explain', { whatIf = true }, client.or_notify(function(file)
-    local items = {}
-    for _, found in ipairs(file.functions) do
-      for _, branch in ipairs(found.branches) do
-        if branch.near_miss then
-          local text = ('%s: %s.'):format(found.name, branch.summary)
-          for _, change in ipairs(branch.what_if) do
-            text = text .. ' ' .. change.message
+  client.ask(
+    win,
+    'explain',
+    { whatIf = true },
+    client.or_notify(function(file)
+      local items = {}
+      for _, found in ipairs(file.functions) do
+        for _, branch in ipairs(found.branches) do
+          if branch.near_miss then
+            local text = ('%s: %s.'):format(found.name, branch.summary)
+            for _, change in ipairs(branch.what_if) do
+              text = text .. ' ' .. change.message
+            end
+            table.insert(items, { bufnr = buf, lnum = branch.line, text = text })
           end
-          table.insert(items, { bufnr = buf, lnum = branch.line, text = text })
         end
       end
-    end
-    vim.fn.setqflist({}, ' ', { title = 'mirls: near misses', items = items })
-    vim.cmd('botright cwindow')
-    if #items == 0 then
-      client.notify('no near misses', vim.log.levels.INFO)
-    end
-  end))
+      vim.fn.setqflist({}, ' ', { title = 'mirls: near misses', items = items })
+      vim.cmd('botright cwindow')
+      if #items == 0 then
+        client.notify('no near misses', vim.log.levels.INFO)
+      end
+    end)
+  )
 end
 
 return M

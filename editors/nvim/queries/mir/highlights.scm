@@ -27,7 +27,7 @@
 
 (attachment . _ @keyword)
 
-(opcode) @function.call
+(opcode) @keyword
 
 [(instruction_flag) (register_flag)] @keyword.modifier
 
@@ -49,8 +49,6 @@
 [(stack_object) (constant_pool_index) (jump_table_index) (ir_value) (ir_block)] @constant
 
 [(metadata_ref) (metadata_name)] @attribute
-
-(memory_operand (identifier) @keyword)
 
 [(string) (quoted_ir)] @string
 
