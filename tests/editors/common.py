@@ -1,0 +1,75 @@
+"""What the tests of both editors share."""
+
+import os
+import re
+import shutil
+import sysconfig
+import time
+from pathlib import Path
+
+from tests.support.tools import missing, require
+
+ROOT = Path(__file__).resolve().parents[2]
+STEER = ROOT / "examples" / "steer.mir"
+TWICE = Path(__file__).with_name("twice.mir")
+PATIENCE = 90
+"""Seconds. Only a failing test waits this long."""
+
+DUMP = "".join(
+    f"""\
+# *** IR Dump After {title} ***:
+# Machine code for function one: NoPHIs, TracksLiveness, NoVRegs
+
+bb.0:
+  $r0 = {opcode} 1, 14, $noreg, $noreg
+  tBX_RET 14, $noreg, implicit $r0
+
+# End machine code for function one.
+
+"""
+    for title, opcode in [
+        ("Tail Duplication (tailduplication)", "t2MOVi"),
+        ("If Converter (if-converter)", "t2MVNi"),
+    ]
+)
+C_SOURCE = "int clamp(int *p, int limit) { if (*p > limit) *p = limit; return 1; }\n"
+C_FLAGS = "--target=thumbv7em-none-eabi -mcpu=cortex-m4 -O2"
+
+
+def line_of(text, after=""):
+    """In the example, counting from 1."""
+    source = STEER.read_text()
+    return source.count("\n", 0, source.index(text, source.index(after))) + 1
+
+
+def until(probe, describe=lambda: ""):
+    """The probe's first true result."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := probe()):
+        assert time.monotonic() < deadline, f"still not so:\n{describe()}"
+        time.sleep(0.05)
+    return result
+
+
+def find_program(name):
+    """`MIRLS_NVIM` and the like name a program that is kept off PATH."""
+    variable = "MIRLS_" + re.sub(r"\W", "_", name).upper()
+    found = shutil.which(os.environ.get(variable, name))
+    return found or missing(f"{name} is not installed: put it on PATH, or in {variable}")
+
+
+def environment(home):
+    """With this Python's mirls first on PATH, and none of the user's configuration."""
+    folders = {f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
+    return {**os.environ, **folders, "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+
+
+def script(path, command):
+    path.write_text(f"#!/bin/sh\n{command}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+def disagreeing_llc(folder):
+    """One that never converts."""
+    return script(folder / "llc", f'exec {require("llc-22")} -ifcvt-limit=0 "$@"')

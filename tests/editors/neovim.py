@@ -1,0 +1,77 @@
+"""A real Neovim with the plugin on its runtime path, driven by keystrokes."""
+
+import contextlib
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pynvim
+
+from tests.editors.common import ROOT, environment, find_program, until
+
+PLUGIN = ROOT / "editors" / "nvim"
+_SCREEN = """
+vim.cmd.redraw()
+local rows = {}
+for row = 1, vim.o.lines do
+  local cells = {}
+  for column = 1, vim.o.columns do cells[column] = vim.fn.screenstring(row, column) end
+  rows[row] = table.concat(cells)
+end
+return table.concat(rows, '\\n')
+"""
+# Messages would otherwise wait for a key.
+_KEEP_MESSAGES = "lua messages = {}; vim.notify = function(text) table.insert(messages, text) end"
+
+
+class Neovim:
+    def __init__(self, rpc):
+        self.rpc = rpc
+        self.command, self.keys = rpc.command, rpc.input
+
+    def lua(self, expression):
+        return self.rpc.exec_lua(f"return {expression}")
+
+    def configure(self, **settings):
+        self.rpc.exec_lua("vim.lsp.config('mirls', { settings = { mirls = ... } })", settings)
+
+    def screen(self):
+        return self.rpc.exec_lua(_SCREEN)
+
+    def until(self, probe):
+        return until(probe, lambda: f"{self.screen()}\n{self.lua('messages')}")
+
+    def sees(self, text):
+        self.until(lambda: text in self.screen())
+
+    def is_told(self, text):
+        self.until(lambda: any(text in message for message in self.lua("messages")))
+
+    def open(self, path):
+        self.command(f"edit {path}")
+        self.until(lambda: self.lua("#vim.lsp.get_clients({ bufnr = 0 })"))
+
+    def go(self, line):
+        self.keys(f"{line}G^zz")
+        self.until(lambda: self.rpc.funcs.line(".") == line)
+
+    def text(self, name="%"):
+        return "\n".join(self.rpc.funcs.getbufline(name, 1, "$"))
+
+
+@contextlib.contextmanager
+def neovim(home):
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder, "nvim")
+        command = [find_program("nvim"), "--clean", "--headless", "-n", "--listen", socket]
+        command += ["--cmd", f"set runtimepath^={PLUGIN} columns=200 lines=70", "--cmd", _KEEP_MESSAGES]
+        process = subprocess.Popen(command, cwd=home, env=environment(home), stdin=subprocess.DEVNULL)
+        try:
+            until(socket.exists)
+            with pynvim.attach("socket", path=str(socket)) as rpc:
+                until(lambda: rpc.vvars["vim_did_enter"])
+                yield Neovim(rpc)
+        finally:
+            process.terminate()
+            process.wait()

@@ -1,0 +1,244 @@
+"""The plugin in a real Neovim, with the real server."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.editors.common import C_FLAGS, C_SOURCE, DUMP, STEER, TWICE, disagreeing_llc, line_of, script
+from tests.editors.neovim import PLUGIN, neovim
+from tests.support.tools import require
+
+PREVIEW = "mirls://preview"
+TRIANGLE, DIAMOND, STORE = line_of("t2Bcc"), line_of("t2Bcc", "name: steer"), line_of("t2STRi12")
+
+
+@pytest.fixture
+def bare(tmp_path):
+    with neovim(tmp_path) as nvim:
+        yield nvim
+        assert nvim.lua("vim.v.errmsg") == ""
+
+
+@pytest.fixture
+def nvim(bare, tmp_path):
+    bare.open(shutil.copy(STEER, tmp_path))
+    return bare
+
+
+def test_file_type_goes_by_content(bare, tmp_path):
+    files = {
+        "test.mir": (STEER.read_text(), "mir"),
+        "module.mir": ("--- |\n  declare void @f()\n...\n", "mir"),
+        "new.mir": ("", "mir"),
+        "rust.mir": ("// MIR for `main` after built\n\nfn main() -> () {\n}\n", ""),
+        "dump.txt": (DUMP, "mir"),
+        "whole.log": ("*** IR Dump After Expand Atomic instructions (atomic-expand) ***\n", "mir"),
+        "notes.txt": ("Read the IR Dump After lunch\n", "text"),
+    }
+    for name, (text, expected) in files.items():
+        (tmp_path / name).write_text(text)
+        bare.command(f"edit {name}")
+        assert bare.lua("vim.bo.filetype") == expected, name
+
+
+def test_reading_a_rejection_and_predicating_a_triangle(nvim):
+    nvim.go(DIAMOND)
+    nvim.keys("K")
+    nvim.sees("Diamond kept: predicating costs more than branching")
+    nvim.sees("cortex-m55")
+
+    nvim.rpc.exec_lua("""
+        vim.ui.select = function(items, options, choose)
+          choose(vim.iter(items):find(function(item)
+            return item.action.title == 'Predicate this triangle'
+          end))
+        end""")
+    nvim.go(TRIANGLE)
+    nvim.keys("gra")
+    nvim.until(lambda: "t2STRi12 killed $r1, killed $r0, 0, 12 /* CC::gt */" in nvim.text())
+    assert nvim.text().count("t2Bcc") == 2
+
+
+def test_the_preview_follows_edits_and_the_cursor(nvim):
+    nvim.go(STORE)
+    nvim.command("Mirls preview")
+    nvim.sees("clamp after if-converter")
+    assert "$r0, 0, 12 /* CC::gt */" in nvim.text(PREVIEW)
+    nvim.sees("-   t2Bcc %bb.2, 13")
+
+    nvim.keys(":s/r0, 0,/r0, 44,/<CR>")
+    nvim.until(lambda: "$r0, 44, 12 /* CC::gt */" in nvim.text(PREVIEW))
+    nvim.keys("A ((<Esc>")
+    nvim.sees("Out of date: ")
+    assert "$r0, 44, 12" in nvim.text(PREVIEW)
+
+    nvim.go(DIAMOND)
+    nvim.sees("steer after if-converter: no change")
+    nvim.command("Mirls cpu cortex-m55")
+    nvim.until(lambda: "t2Bcc" not in nvim.text(PREVIEW))
+    nvim.command("Mirls cpu default")
+    nvim.until(lambda: "t2Bcc" in nvim.text(PREVIEW))
+
+    nvim.keys("<C-w>lq")
+    nvim.until(lambda: len(nvim.rpc.windows) == 1)
+
+
+def test_the_code_lens_opens_the_live_preview(nvim):
+    nvim.rpc.exec_lua("""
+        local client = vim.lsp.get_clients()[1]
+        local params = { textDocument = vim.lsp.util.make_text_document_params() }
+        client:exec_cmd(client:request_sync('textDocument/codeLens', params, 90000).result[2].command)""")
+    nvim.sees("steer after if-converter")
+    nvim.go(TRIANGLE)
+    nvim.command("Mirls final")
+    nvim.until(lambda: "t2IT" in nvim.text(PREVIEW))
+    assert len(nvim.rpc.windows) == 2
+
+
+def test_inline_code_is_virtual_and_goes_where_it_would_stand(nvim):
+    nvim.command("Mirls inline")
+    nvim.sees("CC::gt")
+    nvim.command("set signcolumn=no")
+    signs = "".join(row[0] for row in nvim.screen().splitlines()[line_of("bb.0:") : line_of("tBX_RET") + 1])
+    assert signs == "-    ---------+  "
+    assert nvim.text() == STEER.read_text().rstrip()
+    nvim.command("Mirls inline")
+    assert "CC::gt" not in nvim.screen()
+
+
+def test_stepping(nvim, tmp_path):
+    nvim.open(shutil.copy(TWICE, tmp_path))
+    nvim.command("Mirls steps")
+    nvim.sees("Step 1 of 3")
+    assert nvim.text(PREVIEW).count("t2Bcc") == 1
+    nvim.keys("<C-w>l]s")
+    nvim.sees("Step 2 of 3")
+    assert nvim.text(PREVIEW).count("t2Bcc") == 0
+    nvim.command("Mirls previous")
+    nvim.sees("Step 1 of 3")
+
+
+def test_the_graph_shows_edges_and_blockers_and_jumps(nvim):
+    nvim.go(line_of("name: publish"))
+    nvim.command("Mirls graph")
+    nvim.sees("blocker: INLINEASM")
+    rows = nvim.text("mirls://graph").splitlines()
+    assert [row.rstrip() for row in rows if "bb." in row and ":" not in row] == [
+        "      bb.0",
+        "  ╭──── to bb.1, 50%",
+        "╭─┼──── to bb.2, 50%",
+        "│ ╰─▶ bb.1",
+        "├────── to bb.2",
+        "╰───▶ bb.2",
+    ]
+    nvim.keys("<C-w>l/blocker: INLINEASM<CR><CR>")
+    nvim.until(lambda: nvim.rpc.funcs.line(".") == line_of("bb.1:", "name: publish"))
+
+
+def test_near_misses_fill_the_quickfix_list(nvim):
+    nvim.command("Mirls near-misses")
+    items = nvim.until(nvim.rpc.funcs.getqflist)
+    assert [item["lnum"] for item in items] == [DIAMOND, line_of("t2Bcc", "name: publish")]
+    assert "cortex-m55" in items[0]["text"]
+
+
+def test_completion_and_mistakes(nvim):
+    assert nvim.rpc.funcs.getcompletion("Mirls pre", "cmdline") == ["preview", "previous"]
+    nvim.until(lambda: "cortex-m55" in nvim.rpc.funcs.getcompletion("Mirls cpu cortex-m", "cmdline"))
+    nvim.command("Mirls cpu z80")
+    nvim.is_told("has no CPU 'z80'")
+    nvim.command("Mirls preview no-such-pass")
+    nvim.until(lambda: "no-such-pass" in nvim.text(PREVIEW))
+    nvim.command("Mirls frobnicate")
+    nvim.is_told("no command 'frobnicate'")
+    nvim.command("enew | Mirls graph")
+    nvim.is_told("not a MIR file")
+
+
+def test_comments_suit_their_place(nvim):
+    nvim.keys(f"{STORE}Ggcc{line_of('isSSA')}Ggcc")
+    nvim.until(lambda: "\n    ; t2STRi12" in nvim.text() and "\n# isSSA" in nvim.text())
+
+
+def test_highlighting_before_and_after_the_parser_is_built(nvim):
+    require("cc")
+
+    def at(line, column):
+        return nvim.lua(f"vim.inspect_pos(0, {line - 1}, {column})")
+
+    nvim.until(lambda: at(STORE, 4)["semantic_tokens"])
+    assert [item["hl_group"] for item in at(STORE, 4)["syntax"]] == ["mirOpcode"]
+    nvim.command("Mirls build-parser")
+    nvim.is_told("built ")
+    nvim.lua("vim.treesitter.get_parser():parse() and nil")
+    expected = {(1, 3): "keyword.directive", (3, 3): "comment", (STORE, 4): "keyword"}
+    expected |= {(STORE, 13): "keyword.modifier", (STORE, 21): "variable.builtin", (TRIANGLE, 11): "label"}
+    assert {place: at(*place)["treesitter"][-1]["capture"] for place in expected} == expected
+
+
+def test_a_dump_against_the_previous_one(bare, tmp_path):
+    (tmp_path / "dump.txt").write_text(DUMP)
+    bare.open("dump.txt")
+    bare.go(14)
+    bare.command("Mirls dump-diff")
+    bare.until(lambda: "t2MVNi" in bare.text(PREVIEW))
+    bare.sees("- $r0 = t2MOVi")
+
+
+def test_from_c_to_assembly_with_the_users_llvm(bare, tmp_path):
+    bare.configure(llc=require("llc-22"), clang=require("clang-22"))
+    (tmp_path / "clamp.c").write_text(C_SOURCE)
+    bare.command(f"edit clamp.c | Mirls compile {C_FLAGS}")
+    bare.until(lambda: "t2Bcc" in bare.text() and bare.lua("#vim.lsp.get_clients({ bufnr = 0 })"))
+    assert bare.lua("#vim.lsp.get_clients()") == 1
+    bare.command("Mirls verify")
+    bare.is_told("onfirmed by llc 22")
+    bare.command("Mirls llc if-converter")
+    bare.until(lambda: "CC::gt" in bare.text(PREVIEW))
+    bare.command("Mirls assembly")
+    bare.until(lambda: "strgt" in bare.text("mirls://assembly"))
+    bare.command("Mirls close")
+    assert len(bare.rpc.windows) == 2
+
+
+def test_an_llc_that_disagrees_shows_its_diff(bare, tmp_path):
+    bare.configure(llc=disagreeing_llc(tmp_path))
+    bare.open(STEER)
+    bare.command("Mirls verify")
+    bare.until(lambda: "+  t2Bcc" in bare.text("mirls://verify"))
+
+
+def test_closing_a_view_stops_its_llc(bare, tmp_path):
+    pid = tmp_path / "pid"
+    hang = f'[ "$1" = --version ] && exec {require("llc-22")} --version; echo $$ > {pid}; exec sleep 300'
+    bare.configure(llc=script(tmp_path / "llc", hang), llcTimeout=300)
+    bare.open(STEER)
+    bare.command("Mirls assembly")
+    number = bare.until(lambda: pid.exists() and pid.read_text().strip())
+
+    def is_running():
+        return subprocess.run(["sh", "-c", f"kill -0 {number}"], capture_output=True).returncode == 0
+
+    assert is_running()
+    bare.command("Mirls close")
+    bare.until(lambda: not is_running())
+
+
+def test_health_and_a_missing_server(bare):
+    bare.command("checkhealth mirls")
+    bare.until(lambda: "OK mirls " in bare.text())
+    bare.lua("vim.lsp.config('mirls', { cmd = { 'no-such-mirls', 'serve' } })")
+    bare.command(f"tabedit {STEER}")
+    bare.is_told("pipx install")
+    bare.command("checkhealth mirls")
+    bare.until(lambda: 'ERROR "no-such-mirls" was not found' in bare.text())
+
+
+def test_help_has_current_tags_and_every_command(bare, tmp_path):
+    bare.command("help mirls")
+    for name in bare.rpc.funcs.getcompletion("Mirls ", "cmdline"):
+        assert f"\n:Mirls {name}" in bare.text()
+    copy = shutil.copytree(PLUGIN / "doc", tmp_path / "doc")
+    bare.command(f"helptags {copy}")
+    assert (copy / "tags").read_text() == (PLUGIN / "doc" / "tags").read_text()

@@ -1,0 +1,171 @@
+"""The extension in a real VS Code, with the real server. The tests share one window."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.editors.common import C_FLAGS, C_SOURCE, DUMP, STEER, TWICE, disagreeing_llc, line_of
+from tests.editors.vscode import package, vscode
+from tests.support.tools import require
+
+TRIANGLE, DIAMOND, STORE = line_of("t2Bcc"), line_of("t2Bcc", "name: steer"), line_of("t2STRi12")
+
+
+# Not for the session: while Playwright runs, no asyncio test can.
+@pytest.fixture(scope="module")
+def window(tmp_path_factory):
+    home = tmp_path_factory.mktemp("vscode")
+    with vscode(home, package(home)) as window:
+        yield window
+
+
+@pytest.fixture
+def bare(window, tmp_path):
+    yield window
+    window.page.screenshot(path=tmp_path / "last.png")
+    window.close_all()
+
+
+@pytest.fixture
+def code(bare, tmp_path):
+    bare.open(f"{tmp_path.name}.mir", STEER.read_text())
+    expect(bare.status).to_contain_text("thumbv7em-none-eabi · cortex-m4")
+    return bare
+
+
+def test_reading_a_rejection_and_predicating_a_triangle(code):
+    code.go(DIAMOND)
+    code.command("Show or Focus Hover")
+    expect(code.hover).to_contain_text("Diamond kept: predicating costs more than branching")
+    expect(code.hover.locator("table")).to_contain_text("4.5")
+    code.keys.press("Escape")
+
+    code.go(TRIANGLE)
+    code.keys.press("Control+.")
+    expect(code.page.locator(".action-widget .focused")).to_contain_text("Predicate this triangle")
+    code.keys.press("Enter")
+    expect(code.line("t2STRi12")).to_contain_text("0, 12 /* CC::gt */")
+    expect(code.line("t2Bcc")).to_contain_text("CC::lt")
+
+
+def test_the_lens_opens_a_preview_that_follows_edits_the_cursor_and_the_cpu(code):
+    code.source.locator(".codelens-decoration a", has_text="1 converted").click()
+    expect(code.preview).to_contain_text("clamp after if-converter")
+    expect(code.preview).to_contain_text("$r0, 0, 12 /* CC::gt */")
+    expect(code.page.locator(".tab")).to_have_count(2)
+
+    code.go(STORE, len("    t2STRi12 killed $r1, killed $r0, ") + 1)
+    code.keys.type("4")
+    expect(code.preview).to_contain_text("$r0, 40, 12 /* CC::gt */")
+    code.keys.type("?")
+    expect(code.preview).to_contain_text("Out of date: ")
+    expect(code.preview).to_contain_text("$r0, 40, 12")
+
+    code.go(DIAMOND)
+    expect(code.preview).to_contain_text("steer after if-converter: no change")
+    code.status.get_by_text("cortex-m4").click()
+    code.choose("cortex-m55")
+    expect(code.status).to_contain_text("cortex-m55 (trying)")
+    expect(code.preview).not_to_contain_text("t2Bcc")
+    code.status.get_by_text("cortex-m55").click()
+    code.choose("The file's own CPU")
+    expect(code.preview).to_contain_text("no change")
+
+
+def test_stepping(bare):
+    bare.open("twice.mir", TWICE.read_text())
+    bare.command("MIR: Step Through Conversions")
+    expect(bare.preview).to_contain_text("Step 1 of 3")
+    expect(bare.preview).to_contain_text("t2Bcc")
+    bare.command("MIR: Next Step")
+    expect(bare.preview).to_contain_text("Step 2 of 3")
+    expect(bare.preview).not_to_contain_text("t2Bcc")
+    bare.page.locator(".tab", has_text="MIR Preview").click()
+    bare.page.get_by_role("button", name="Previous Step").click()
+    expect(bare.preview).to_contain_text("Step 1 of 3")
+
+
+def test_a_step_scrolls_to_its_change(bare):
+    bare.open("long.mir", TWICE.read_text().replace("  bb.2:", "    ; far apart\n" * 150 + "  bb.2:"))
+    bare.command("MIR: Step Through Conversions")
+    expect(bare.preview).to_contain_text("$r0, 4, 12 /* CC::gt */")
+    expect(bare.preview).not_to_contain_text("name: twice")
+    bare.command("MIR: Next Step")
+    expect(bare.status).to_contain_text("Step 2 of 3")
+    expect(bare.preview).to_contain_text("t2CMPri $r1")
+
+
+def test_the_graph_follows_the_cursor_and_a_click_jumps(code):
+    code.command("MIR: Show Control-Flow Graph")
+    expect(code.graph.locator(".node.converted")).to_contain_text("bb.0")
+    code.go(line_of("name: publish"), 1)
+    blocker = code.graph.locator(".node.blocker")
+    expect(blocker).to_contain_text("INLINEASM")
+    blocker.click()
+    expect(code.status).to_contain_text(f"Ln {line_of('bb.1:', 'name: publish')},")
+    expect(blocker).to_have_class(re.compile("current"))
+
+
+def test_markup_in_names_stays_text_in_the_graph(bare):
+    name = '<b id="bold">a&amp;b</b>'
+    text = TWICE.read_text().replace("name: twice", f"name: '{name}'").replace("bb.1:", "bb.1.x&lt:")
+    bare.open("markup.mir", text)
+    bare.command("MIR: Show Control-Flow Graph")
+    expect(bare.graph.locator("h1")).to_have_text(name)
+    expect(bare.graph.locator("#bb1")).to_contain_text("bb.1.x&lt")
+    expect(bare.graph.locator("#bold")).to_have_count(0)
+
+
+def test_highlighting_and_comments_suit_their_place(bare):
+    module = "--- |\n  declare void @callee(i32)\n...\n"
+    check = "    ; CHECK-NEXT: [[R:%[0-9]+]] = COPY\n    t2CMPri"
+    bare.open("colours.mir", module + TWICE.read_text().replace("    t2CMPri", check, 1))
+    for line, token in [("declare", "@callee"), ("CHECK", "CHECK-NEXT"), ("CHECK", "[[R:%[0-9]+]]")]:
+        expect(bare.line(line).get_by_text(token, exact=True)).to_have_class(re.compile(r"mtk(?!1\b)"))
+    for line, commented in [(2, "; declare"), (8, "# tracksRegLiveness"), (16, "; t2CMPri")]:
+        bare.go(line)
+        bare.keys.press("Control+/")
+        expect(bare.line(commented)).to_be_visible()
+
+
+def test_a_dump_against_the_previous_one(bare):
+    bare.open("dump.txt", DUMP)
+    expect(bare.status).to_contain_text("LLVM Machine IR")
+    bare.go(14)
+    bare.command("MIR: Compare Dump with the Previous One")
+    expect(bare.preview).to_contain_text("t2MVNi")
+    expect(bare.page.locator(".monaco-diff-editor")).to_contain_text("t2MOVi")
+
+
+def test_from_c_to_assembly_with_the_users_llvm(bare):
+    bare.configure(llc=require("llc-22"), clang=require("clang-22"))
+    bare.open("clamp.c", C_SOURCE)
+    bare.command("MIR: Compile to MIR…")
+    bare.answer("clang's flags", C_FLAGS)
+    expect(bare.status).to_contain_text("cortex-m4")
+    bare.command("MIR: Cross-Check with llc")
+    expect(bare.notifications).to_contain_text("onfirmed by llc 22")
+    bare.command("MIR: Preview a Pass of llc…")
+    bare.answer("A pass of your llc", "no-such-pass")
+    expect(bare.notifications).to_contain_text("no-such-pass")
+    bare.command("MIR: Preview a Pass of llc…")
+    bare.answer("A pass of your llc", "if-converter")
+    expect(bare.status).to_contain_text(re.compile("clamp after .*if-converter"))
+    expect(bare.preview).to_be_visible()
+    bare.command("MIR: Show Assembly")
+    expect(bare.page.locator('.monaco-editor[data-uri$="assembly.s"]')).to_contain_text("strgt")
+
+
+def test_settings_arrive_and_outlast_a_restart(code, tmp_path):
+    code.configure(llc=disagreeing_llc(tmp_path), options=["-force-cpu=cortex-m7"])
+    expect(code.status).to_contain_text("cortex-m7")
+    code.status.get_by_text("cortex-m7").click()
+    code.choose("cortex-m55")
+    expect(code.status).to_contain_text("cortex-m55 (trying)")
+    code.command("MIR: Restart Server")
+    expect(code.status).to_contain_text("cortex-m7")
+    code.command("MIR: Cross-Check with llc")
+    expect(code.page.locator('.monaco-editor[data-uri$="llc.diff"]')).to_contain_text("t2Bcc")
+    code.configure()
+    expect(code.status).to_contain_text("cortex-m4")

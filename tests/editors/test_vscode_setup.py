@@ -1,0 +1,45 @@
+"""The extension's sources, and a VS Code that is not ready for it."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.editors.common import C_SOURCE, STEER, script
+from tests.editors.vscode import EXTENSION, npm, package, vscode
+
+
+@pytest.mark.parametrize("task", ["check", "lint"])
+def test_sources(task):
+    npm("run", task)
+
+
+def test_the_lock_file_names_no_registry():
+    packages = json.loads((EXTENSION / "package-lock.json").read_text())["packages"]
+    assert [name for name, entry in packages.items() if "resolved" in entry] == []
+
+
+def test_a_missing_server_and_an_untrusted_workspace(tmp_path):
+    workspace, ran, server = tmp_path / "workspace", tmp_path / "ran", tmp_path / "mirls"
+    (workspace / ".vscode").mkdir(parents=True)
+
+    theirs = script(workspace / "tool", f"touch {ran}")
+    settings = {f"mirls.{key}": theirs for key in ("serverPath", "llc", "clang")}
+    (workspace / ".vscode" / "settings.json").write_text(json.dumps(settings))
+
+    with vscode(tmp_path, package(tmp_path), {"mirls.serverPath": str(server)}, trusted=False) as code:
+        expect(code.status).to_contain_text("Restricted Mode")
+        code.open("steer.mir", STEER.read_text())
+        expect(code.notifications).to_contain_text("pipx install")
+        script(server, 'exec mirls "$@"')
+        code.notifications.get_by_role("button", name="Retry").click()
+        expect(code.status).to_contain_text("cortex-m4")
+
+        code.command("MIR: Cross-Check with llc")
+        expect(code.notifications).to_contain_text("clamp: ")
+        code.open("clamp.c", C_SOURCE)
+        code.keys.press("F1")
+        code.input.fill(">MIR: ")
+        expect(code.choices.filter(has_text="MIR: Restart Server")).to_be_visible()
+        expect(code.choices.filter(has_text="Compile to MIR")).to_have_count(0)
+    assert not ran.exists()
