@@ -124,7 +124,7 @@ def _without(
 def _deletions(explanation: Explanation) -> Iterator[WhatIf]:
     if explanation.cost and explanation.cost.arms:
         yield from _shortenings(explanation, explanation.cost)
-    elif explanation.category is Category.ILLEGAL and explanation.arm_size() <= _LONGEST_ARMS:
+    elif explanation.category is Category.ILLEGAL and 0 < explanation.arm_size() <= _LONGEST_ARMS:
         places = list(dict.fromkeys(reason.at for reason in explanation.causes))
         blockers = [at for at in places if isinstance(at, MachineInstr) and _deletable(at)]
         if len(blockers) == len(places) <= _MOST_DELETED:

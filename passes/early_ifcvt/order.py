@@ -22,9 +22,10 @@ def heads_in_order(analyses: Analyses) -> list[Block]:
 
 
 def _is_compiled(function: MachineFunction) -> bool:
-    entry = function.first
+    """Whether it reads as llc wrote it: as a dump, which has no keys, or with every key."""
+    entry, keys = function.first, function.header.spans
     from_ir = entry and (entry.name or any(a.startswith("%ir-block.") for a in entry.attributes))
-    return bool(from_ir) and "noPhis" in function.header.spans
+    return not keys or (bool(from_ir) and "noPhis" in keys)
 
 
 def restore_predecessor_order(analyses: Analyses) -> None:

@@ -71,6 +71,10 @@ def _ir(program, configuration):
     return output_of(OPT, f"-passes={configuration.middle_end}", "-S", stdin=unoptimised)
 
 
+def to_ir(source, configuration):
+    return _ir(_preprocessed(source, configuration), configuration)
+
+
 def around_pass(source, configuration):
     """The paths of the MIR before the pass and after it. They are cached by the program and the flags."""
     program = _preprocessed(source, configuration)

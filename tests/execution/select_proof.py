@@ -4,6 +4,7 @@ Run as `python -m tests.execution.select_proof`.
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -110,6 +111,9 @@ class Batch:
     def hashes(self, text):
         """Of each function's results. llc verifies the text as it reads it."""
         variant = self.variant
+        if variant.arch == "powerpc64le":
+            # On reading, llc forgets that it had reserved the TOC pointer.
+            text = re.sub(r"(toc\w*|implicit) \$x2\b", r"\1 undef $x2", text)
         code = llc_bytes(
             text, [f"-start-after={variant.pass_name}", "-x86-cmov-converter=false", "-filetype=obj"]
         )

@@ -6,7 +6,7 @@ import pytest
 
 from mirls.passes.analyses import schedule, traces
 from tests.agreement import remarks
-from tests.support.llc import LLC, mirls_opt
+from tests.support.llc import LLC, mirls_opt, snapshot_of
 from tests.support.mirtext import normal_form
 from tests.support.tools import require
 
@@ -64,3 +64,15 @@ def test_work_grows_in_step_with_the_function(monkeypatch):
         return len(asked)
 
     assert work(1200) < 4.5 * work(300)
+
+
+def test_a_branch_that_ends_a_growing_block_is_not_weighed_after_every_join():
+    count = 400
+    text = row_of_triangles(count).replace(
+        f"%{4 * count + 3}:gpr64 = EORXrr", f"%{4 * count + 3}:gpr64 = UDIVXr"
+    )
+    (analysis,) = snapshot_of(text, ARGUMENTS).functions()
+    *converted, kept = (branch.outcome for branch in analysis.branches)
+    assert all(outcome.verdict == "converted" and outcome.attempt.cost.exact for outcome in converted)
+    assert kept.verdict == "kept" and not kept.attempt.cost.exact
+    assert len(remarks.by_mirls(text, ARGUMENTS)["f"]) < 1.5 * count
