@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import count, takewhile
-from operator import attrgetter, indexOf
 from typing import NamedTuple
 
 from ...ir.instr import PHI, MachineInstr
@@ -159,13 +158,13 @@ def phis(block: Block) -> list[MachineInstr]:
     return list(takewhile(lambda mi: mi.has(PHI), block.instrs))
 
 
+def all_incoming(phi: MachineInstr, pred: Block) -> list[int]:
+    """The indices of the operands that a PHI takes from this predecessor. A switch can leave several."""
+    return [2 * nth + 1 for nth, op in enumerate(phi.operands[2::2]) if op.value == pred.id]
+
+
 def incoming(phi: MachineInstr, pred: Block) -> int | None:
-    """The index of the operand that a PHI takes from this predecessor."""
-    try:
-        # A PHI may have thousands of inputs, and this searches them at the speed of C.
-        return 2 * indexOf(map(attrgetter("value"), phi.operands[2::2]), pred.id) + 1
-    except ValueError:
-        return None
+    return next(iter(all_incoming(phi, pred)), None)
 
 
 def move_successors(old: Block, new: Block) -> None:

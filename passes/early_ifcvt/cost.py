@@ -118,7 +118,7 @@ class Judge:
         branch = traces.issue(head, head.first_terminator())
         traces.measure(tail)
         length, waits = traces.critical_path(tail), []
-        for index, (phi, _, cycles, _) in enumerate(region.merges):
+        for index, (phi, _, cycles) in enumerate(region.merges):
             needed_at = length - traces.height(tail, index)
             true, false = region.true_pred, region.false_pred
             waits.append(

@@ -32,8 +32,6 @@ class Merge(NamedTuple):
     phi: MachineInstr
     select: Select
     cycles: SelectCycles
-    inputs: tuple[int, int]
-    """Where the PHI has the select's true value, and its false one."""
 
 
 @dataclass(slots=True)
@@ -137,7 +135,7 @@ class Examiner:
             select = Select(result, region.condition, *inputs)
             cycles = self.hooks.select_cycles(select, self.values)
             if isinstance(cycles, SelectCycles):
-                region.merges.append(Merge(phi, select, cycles, (true, false)))
+                region.merges.append(Merge(phi, select, cycles))
             else:
                 found = map(self.values.class_of, (*inputs, result))
                 classes = list(dict.fromkeys(rc.name if rc else "none" for rc in found))

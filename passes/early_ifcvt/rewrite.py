@@ -4,7 +4,7 @@ from ...ir import memory
 from ...ir.instr import MachineInstr
 from ...ir.operand import DEF, KILL, block_ref
 from ...ir.target import mcid
-from ..analyses.ssa import Definition, Values, move_successors
+from ..analyses.ssa import Definition, Values, all_incoming, move_successors
 from ..decisions import Reason
 from ..targets.hooks import Branches
 from ..targets.selects import SelectHooks
@@ -85,9 +85,11 @@ def _narrow_phi(
     if not _same_value(select.true, select.false, values):
         reg = values.create_like(select.result)
         instrs = hooks.build_select(select._replace(result=reg), values)
-    operands, (true, false) = list(merge.phi.operands), merge.inputs
-    operands[true : true + 2] = operands[true]._replace(reg=reg, text=""), block_ref(region.head.id)
-    del operands[false : false + 2]
+    operands = list(merge.phi.operands)
+    for index in all_incoming(merge.phi, region.true_pred):
+        operands[index : index + 2] = operands[index]._replace(reg=reg, text=""), block_ref(region.head.id)
+    for index in reversed(all_incoming(merge.phi, region.false_pred)):
+        del operands[index : index + 2]
     return merge.phi.with_operands(operands), instrs
 
 

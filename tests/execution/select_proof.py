@@ -59,6 +59,7 @@ class Variant(NamedTuple):
         ]
 
 
+# None has -g on X86, where llc can run out of memory on the debug values of MIR that it reads back.
 VARIANTS = [
     Variant("aarch64", "-mcpu=cortex-a72"),
     Variant("x86_64", "-mtune=znver3", "-x86-early-ifcvt"),
@@ -67,8 +68,8 @@ VARIANTS = [
     Variant("s390x", "-march=z13"),
     Variant("aarch64", "-mtune=neoverse-v2 -g"),
     Variant("aarch64", "-mcpu=cortex-a55", "-stress-early-ifcvt"),
-    Variant("x86_64", "-mtune=atom -g", "-x86-early-ifcvt"),
-    Variant("x86_64", "-mtune=btver2 -g", "-x86-cmov-converter-threshold=1", _CMOV_CONVERSION),
+    Variant("x86_64", "-mtune=atom", "-x86-early-ifcvt"),
+    Variant("x86_64", "-mtune=btver2", "-x86-cmov-converter-threshold=1", _CMOV_CONVERSION),
     Variant("x86_64", "", "-x86-cmov-converter-force-all", _CMOV_CONVERSION),
     Variant("s390x", "-march=z196"),
 ]

@@ -1,5 +1,7 @@
 """Hovers, what-ifs, actions and previews for selects and CMOVs."""
 
+import re
+
 import pytest
 
 from mirls.ir.document import Position
@@ -27,7 +29,8 @@ def pair(name):
 
 
 def hover_at(text, needle, nth=0):
-    return hover(snapshot_of(text), Position(line_of(text, needle, nth), 0)).markdown
+    """Without the padding of tables."""
+    return re.sub(" +", " ", hover(snapshot_of(text), Position(line_of(text, needle, nth), 0)).markdown)
 
 
 def titles(text, needle, nth=0):
