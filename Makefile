@@ -28,9 +28,9 @@ $(INSTALLED): pyproject.toml ir/grammar/binding.c ir/grammar/src/parser.c
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
 
-.PHONY: record agreement proof
+.PHONY: record agreement proof remarks select-proof bench fuzz
 
-# These three need LLVM 22; docs/agreement.md lists the packages.
+# These need LLVM 22; docs/agreement.md lists the packages.
 record: $(INSTALLED)
 	$(BIN)/python -m tests.support.record
 
@@ -39,6 +39,19 @@ agreement: $(INSTALLED)
 
 proof: $(INSTALLED)
 	$(BIN)/python -m tests.execution $(ARGS)
+
+remarks: $(INSTALLED)
+	$(BIN)/python -m tests.agreement.remarks $(ARGS)
+
+select-proof: $(INSTALLED)
+	$(BIN)/python -m tests.execution.select_proof $(ARGS)
+
+bench: $(INSTALLED)
+	$(BIN)/python -m tests.bench $(ARGS)
+
+fuzz: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 .PHONY: vsix
 

@@ -17,6 +17,7 @@ from .target.infer import infer_triple
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _MARKER = re.compile(r"\ufeff?(---|\.\.\.)(?:\s|$)")
+_NO_MODULE = Module()
 _SAMPLED_FUNCTIONS = 8
 
 
@@ -65,7 +66,7 @@ class Document:
 
     @cached_property
     def module(self) -> Module:
-        return self.module_section.module if self.module_section else Module()
+        return self.module_section.module if self.module_section else _NO_MODULE
 
     @cached_property
     def inferred_triple(self) -> str:
@@ -130,10 +131,10 @@ class Document:
             return sum(map(len, window[:row])) + min(position.column, width)
 
         joined = "".join(window)
-        lines[low:high] = split_lines(joined[: offset(start)] + text + joined[offset(end) :])
-        return Document(
-            [*self.sections[:first], *_reuse(old, _split_sections(lines)), *self.sections[last + 1 :]]
-        )
+        lines[low:high] = new = split_lines(joined[: offset(start)] + text + joined[offset(end) :])
+        is_inside = len(old) == 1 and low > 0 and not any(line[0] in "-.#*\ufeff" for line in (*window, *new))
+        pieces = [tuple(lines)] if is_inside else _split_sections(lines)
+        return Document([*self.sections[:first], *_reuse(old, pieces), *self.sections[last + 1 :]])
 
     def replaced(self, text: str) -> Document:
         """The document with a new text, keeping the sections that are still in it."""

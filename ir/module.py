@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 _TRIPLE = re.compile(r'^[ \t]*target triple *= *"([^"\n]*)"', re.MULTILINE)
-_DEFINE = re.compile(r'^[ \t]*define\b([^@]*)@(?:"([^"\n]*)"|([-\w.$]+))\s*\(', re.MULTILINE)
-_GROUP = re.compile(r"^[ \t]*attributes +(#\d+) *= *\{((?:\"[^\"]*\"|[^}\"])*)\}", re.MULTILINE)
+_DEFINE = re.compile(r'define\b([^@;]*)@(?:"([^"\n]*)"|([-\w.$]+))\s*\(', re.MULTILINE)
+_GROUP = re.compile(r"attributes +(#\d+) *= *\{((?:\"[^\"]*\"|[^}\"])*)\}", re.MULTILINE)
 _ATTRIBUTE = re.compile(r'"([^"]*)"(?: *= *"([^"]*)")?|(#\d+)|([a-z_]\w*)(?:\([^)]*\))?')
 _SIGNATURE_TOKEN = re.compile(r'"[^"]*"|;.*|[(){]')
 _METADATA = re.compile(r"^[ \t]*(!\d+) = (?:distinct )?(!DI(?:Loc|Subprogram|Lex|File).*)", re.MULTILINE)
@@ -74,6 +74,14 @@ class Module:
         self._text = "".join(lines)
         self._functions: dict[str, IRFunction] = {}
 
+    def _line_starts(self, pattern: re.Pattern[str], start: int = 0) -> Iterator[re.Match[str]]:
+        """The matches that start a line. A leading word is found far faster than a leading `^`."""
+        while match := pattern.search(self._text, start):
+            first = not self._text[self._text.rfind("\n", 0, match.start()) + 1 : match.start()].strip()
+            start = match.end() if first else match.start() + 1
+            if first:
+                yield match
+
     @cached_property
     def triple(self) -> str:
         match = _TRIPLE.search(self._text)
@@ -81,11 +89,11 @@ class Module:
 
     @cached_property
     def _definitions(self) -> dict[str, re.Match[str]]:
-        return {m[3] or unescape(m[2]): m for m in _DEFINE.finditer(self._text)}
+        return {m[3] or unescape(m[2]): m for m in self._line_starts(_DEFINE)}
 
     @cached_property
     def _groups(self) -> dict[str, re.Match[str]]:
-        return {match[1]: match for match in _GROUP.finditer(self._text)}
+        return {match[1]: match for match in self._line_starts(_GROUP)}
 
     @property
     def is_present(self) -> bool:
@@ -109,7 +117,7 @@ class Module:
         """From a function's `define` up to the next one."""
         if (definition := self._definitions.get(name)) is None:
             return ""
-        following = _DEFINE.search(self._text, definition.end())
+        following = next(self._line_starts(_DEFINE, definition.end()), None)
         return self._text[definition.start() : following.start() if following else None]
 
     def local_names(self, function: str) -> set[str]:

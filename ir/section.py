@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from . import limits
 from .header import Header, key_of
 from .module import Module
 from .run_lines import RunLine, run_lines
-from .syntax import Line, SyntaxTree
+from .statements import Invalid
+from .syntax import BLANK, Line, SyntaxTree
 
 _MODULE_START = re.compile(r"\ufeff?---\s+\|")
 # These look like keys, but are statements that lost their indentation.
 _STATEMENT = re.compile(r"successors:|liveins: *\$")
+_LINES_A_STEP = 500
 
 
 class Section:
@@ -79,7 +82,22 @@ class Section:
 
     @cached_property
     def body(self) -> list[Line]:
-        return self.tree.read(self.body_rows)
+        rows = self.body_rows
+        if len(rows) > limits.BLOCKS:
+            labels = [row for row in rows if self.lines[row].lstrip().startswith("bb.")]
+            if len(labels) > limits.BLOCKS:
+                return [
+                    Line((Invalid(limits.TOO_MANY_BLOCKS, 0, 3),)) if row == labels[0] else BLANK
+                    for row in rows
+                ]
+        return self.tree.read(rows)
+
+    def read_gradually(self) -> Iterator[None]:
+        """Bring the body's lines into the cache a few at a time, for a caller that must not block."""
+        rows = self.body_rows
+        for start in range(0, len(rows) if len(rows) < limits.BLOCKS else 0, _LINES_A_STEP):
+            self.tree.read(rows[start : start + _LINES_A_STEP])
+            yield
 
     def parsed(self, row: int) -> Line | None:
         return self.body[row - self.body_rows.start] if row in self.body_rows else None

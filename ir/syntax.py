@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Tree
 
-from . import _grammar
+from . import _grammar, limits
 from .statements import Invalid, Label, Statement, statement, text_of
 
 LANGUAGE = Language(_grammar.language())
 _PARSER = Parser(LANGUAGE)
 _BODY_PREFIX = b"body: |\n "
 _STATEMENTS = {"block_label", "successors", "liveins", "instruction", "bundle_start", "bundle_end"}
+_WHOLE_LINES = _STATEMENTS - {"bundle_start"}
 _MAX_CACHED_LINES = 200_000
 _OPAQUE = re.compile(r'"[^"]*"|`[^`]*`|/\*.*?\*/|;.*')
 # llc prints a block's name as it is, with any spaces and punctuation.
@@ -36,7 +38,7 @@ _lines: dict[str, Line] = {}
 
 
 def _encode(line: str) -> bytes:
-    text = line.rstrip("\r\n")
+    text = line.rstrip("\r\n") if len(line) <= limits.LINE_CHARACTERS else ""
     try:
         return text.encode(errors="surrogateescape") + b"\n"
     except UnicodeEncodeError:
@@ -50,6 +52,7 @@ class SyntaxTree:
         self._lines = lines
         self._tree: Tree | None = None
         self._encoded: list[bytes] = []
+        self._offsets = array("Q")
         # Edits that nobody looked at are covered by one reparse, from the last tree that was built.
         self._base: SyntaxTree | None = previous and (previous if previous._tree else previous._base)
 
@@ -61,6 +64,7 @@ class SyntaxTree:
                 self._encoded = list(map(_encode, self._lines))
             source = b"".join(self._encoded)
             self._tree = _PARSER.parse(source, old) if old else _PARSER.parse(source)
+            self._offsets = array("Q", accumulate(map(len, self._encoded), initial=0))
             self._base = None
         return self._tree.root_node
 
@@ -70,10 +74,9 @@ class SyntaxTree:
         start, old_end, new_end = changed_span(self._lines, new._lines)
         inserted = list(map(_encode, new._lines[start:new_end]))
         new._encoded = self._encoded[:start] + inserted + self._encoded[old_end:]
-        offset = sum(map(len, self._encoded[:start]))
-        old_size, new_size = sum(map(len, self._encoded[start:old_end])), sum(map(len, inserted))
+        offset, new_size = self._offsets[start], sum(map(len, inserted))
         tree = self._tree.copy()
-        tree.edit(offset, offset + old_size, offset + new_size, (start, 0), (old_end, 0), (new_end, 0))
+        tree.edit(offset, self._offsets[old_end], offset + new_size, (start, 0), (old_end, 0), (new_end, 0))
         return tree
 
     def read(self, rows: range) -> list[Line]:
@@ -81,19 +84,19 @@ class SyntaxTree:
         if len(_lines) > _MAX_CACHED_LINES:
             _lines.clear()
         result = []
-        offsets: list[int] = []
         for row in rows:
             text = self._lines[row].strip()
             line = _lines.get(text)
             if line is None:
                 if not text or text[0] in ";#":
                     line = BLANK
+                elif len(self._lines[row]) > limits.LINE_CHARACTERS:
+                    line = Line((Invalid(limits.LINE_TOO_LONG, 0, 1),))
                 else:
                     root = self.root
-                    offsets = offsets or [0, *accumulate(map(len, self._encoded))]
-                    line = _lines[text] = _from_tree(root, self._encoded[row], offsets[row]) or parse_line(
-                        text
-                    )
+                    line = _lines[text] = _from_tree(
+                        root, self._encoded[row], self._offsets[row]
+                    ) or parse_line(text)
             result.append(line)
         return result
 
@@ -113,12 +116,7 @@ def _from_tree(root: Node, encoded: bytes, offset: int) -> Line | None:
     """
     start, end = offset + len(encoded) - len(encoded.lstrip()), offset + len(encoded.rstrip())
     node = root.named_descendant_for_byte_range(start, end)
-    if (
-        node
-        and node.type in _STATEMENTS - {"bundle_start"}
-        and node.byte_range == (start, end)
-        and not node.has_error
-    ):
+    if node and node.type in _WHOLE_LINES and node.byte_range == (start, end) and not node.has_error:
         return Line((statement(node),))
     return None
 

@@ -61,6 +61,11 @@ def names(name: str, placeholder: str, help: str) -> Option[tuple[str, ...]]:
     return Option(name, (), help, lambda text: tuple(filter(None, text.split(","))), placeholder)
 
 
+FOR_EDIT = flag(
+    "for-edit", "set by editor actions: depart from llc where it breaks code or cannot read it back"
+)
+
+
 @dataclass(frozen=True)
 class Options:
     """The values that were given. It is hashable, so that results can be cached by it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from ..passes.base import Context, IfConversionPass, Unsupported
 from ..passes.decisions import Outcome, Reason, Record, Row, Verdict
 from ..passes.instruments import VerificationError
 from ..passes.manager import PassManager
-from ..passes.options import Options
+from ..passes.options import FOR_EDIT, Options
 from ..passes.registry import PASSES
 from ..passes.targets import pipeline_of
 from ..passes.verify import verify
@@ -67,7 +67,7 @@ class Run(NamedTuple):
 class FunctionAnalysis:
     def __init__(self, section: Section, inputs: Inputs, manager: Callable[[], PassManager]) -> None:
         self.section, self.inputs, self._manager = section, inputs, manager
-        self._references: tuple[object, list[Problem]] = None, []
+        self._references: tuple[Module | None, list[Problem]] = None, []
 
     def of_text(self, section: Section) -> FunctionAnalysis:
         """Another text of the same function, under the same configuration."""
@@ -105,16 +105,26 @@ class FunctionAnalysis:
             *(finding.problem(section.lines) for finding in findings if not excused),
         ]
 
-    def reference_problems(self, module: Module, functions: Collection[str]) -> list[Problem]:
-        """The names that the rest of the file lacks. `functions` matters only where it has no module."""
-        key = module if module.is_present else frozenset(functions)
-        if self._references[0] != key and not self.section.is_dump:
-            self._references = key, list(reference_problems(self.section, self.function, module, functions))
+    def reference_problems(self, module: Module) -> list[Problem]:
+        """The names that the keys and the module lack."""
+        if self._references[0] is not module and not self.section.is_dump:
+            self._references = module, list(reference_problems(self.section, self.function, module))
         return self._references[1]
 
     @property
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity is Severity.ERROR]
+
+    def stages(self) -> Iterator[None]:
+        """Compute what diagnostics need, with a pause wherever there can be one."""
+        if self.inputs.in_other_dump:
+            return
+        if "reading" not in self.__dict__:
+            yield from self.section.read_gradually()
+        for stage in ("reading", "problems", "run"):
+            if stage not in self.__dict__:
+                getattr(self, stage)
+                yield
 
     @cached_property
     def instrs(self) -> dict[int, tuple[Block, MachineInstr]]:
@@ -145,9 +155,11 @@ class FunctionAnalysis:
         usual = "early-ifcvt" if self._before_allocation else "if-converter"
         return self.passes[0].name if self.passes else usual
 
-    def context(self, keep_steps: bool = False) -> Context:
+    def context(self, keep_steps: bool = False, for_edit: bool = False) -> Context:
         """For running passes once more on a fresh clone, with no dumps or traces."""
-        context = PassManager(self.inputs.options).context(self.function.clone())
+        context = PassManager(self.inputs.options.with_value(FOR_EDIT, for_edit)).context(
+            self.function.clone()
+        )
         context.record.keep_steps = keep_steps
         return context
 
@@ -164,6 +176,10 @@ class FunctionAnalysis:
         except Exception as error:
             _log.debug("a pass failed on '%s'", self.function.name, exc_info=True)
             return self._without_passes(Verdict.UNKNOWN, Reason("internal-error", error=repr(error)))
+
+    @property
+    def has_run(self) -> bool:
+        return "run" in self.__dict__
 
     @property
     def branches(self) -> list[Branch]:

@@ -27,7 +27,11 @@ def section_problems(snapshot: Snapshot, section: Section) -> list[Problem]:
         analysis, document = snapshot.function(section), snapshot.document
         found += _about_function(snapshot, analysis)
         found += _excusing_other_llvms(snapshot, section, analysis.problems)
-        found += analysis.reference_problems(document.module, document.first_named)
+        # Without a module, llc makes up a global for each machine function.
+        made_up = () if document.module.is_present else document.first_named
+        for problem in analysis.reference_problems(document.module):
+            token = section.lines[problem.line][problem.start : problem.end]
+            found += [] if token[:1] == "@" and token[1:].strip('"') in made_up else [problem]
     return sorted(dict.fromkeys(found), key=lambda problem: problem[:3])
 
 

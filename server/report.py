@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..ir.section import Section
 from .explanation import Explanation, Note, explanations
 from .llc.check import Check
+from .parallel import map_sections
 from .snapshot import Snapshot
 from .what_if import what_if_json, what_ifs
 from .wording.text import plain
@@ -41,7 +43,9 @@ def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
         },
         "assumptions": [plain(text) for text in explanation.assumptions],
         "source": source and source._asdict(),
-        "what_if": [what_if_json(what_if) for what_if in what_ifs(explanation)] if with_what_ifs else [],
+        "what_if": [what_if_json(explanation, what_if) for what_if in what_ifs(explanation)]
+        if with_what_ifs
+        else [],
     }
 
 
@@ -49,15 +53,20 @@ def check_json(check: Check) -> Json:
     return {"status": check.status.value, "message": check.message, "diff": check.diff}
 
 
-def file_json(name: str, snapshot: Snapshot, with_what_ifs: bool, checks: Sequence[Check] = ()) -> Json:
+def file_json(
+    name: str, snapshot: Snapshot, with_what_ifs: bool, checks: Sequence[Check] = (), forking: bool = False
+) -> Json:
     """`checks` has one for each function, or none."""
-    functions: list[Json] = [
-        {
-            "name": analysis.function.name,
-            "branches": [branch_json(e, with_what_ifs) for e in explanations(snapshot, analysis)],
-        }
-        for analysis in snapshot.functions()
-    ]
+
+    def function_json(section: Section) -> Json:
+        found = explanations(snapshot, snapshot.function(section))
+        dump = {"dump": section.banner} if section.is_dump else {}
+        return {"name": section.name, **dump, "branches": [branch_json(e, with_what_ifs) for e in found]}
+
+    sections = [analysis.section for analysis in snapshot.functions()]
+    functions = (
+        map_sections(snapshot, sections, function_json) if forking else list(map(function_json, sections))
+    )
     for function, check in zip(functions, checks, strict=False):
         function["verification"] = check_json(check)
     return {"file": name, "functions": functions}

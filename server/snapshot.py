@@ -85,12 +85,15 @@ class Snapshot:
                 )
         return self._functions[section]
 
+    @cached_property
+    def _unrun(self) -> list[Section]:
+        return list(self.document.functions())[::-1]
+
     def _manager_for(self, section: Section) -> PassManager:
         """First run the functions before this one, so that limits count as in llc."""
-        for earlier in self.functions():
-            if earlier.section is section:
-                break
-            _ = earlier.run
+        while self._unrun and self.document.start_of(self._unrun[-1]) <= self.document.start_of(section):
+            if (earlier := self._unrun.pop()) is not section:
+                _ = self.function(earlier).run
         return PassManager(self.options, self.instruments)
 
     def functions(self) -> Iterator[FunctionAnalysis]:

@@ -3,41 +3,54 @@
 from collections.abc import Sequence
 
 from ..ir.printer import print_function
-from ..ir.target.backend import TargetError
-from ..passes.base import Pass
+from ..ir.section import Section
+from ..passes.base import ModulePass, Pass
 from ..passes.instruments import VERIFY
 from ..passes.manager import PassManager
 from .analysis import FunctionAnalysis
-from .errors import InputError
+from .errors import USER_ERRORS, InputError
+from .parallel import map_sections
 from .snapshot import Snapshot
 
 
 def _check_usable(snapshot: Snapshot, analysis: FunctionAnalysis, name: str) -> None:
     if analysis.inputs.subtarget is None:
-        raise TargetError(f"{name}: {analysis.inputs.target_error}")
+        raise InputError(f"{name}: {analysis.inputs.target_error}")
     for problem in analysis.reading.problems:
-        raise InputError(
-            f"{name}:{snapshot.start_of(analysis) + problem.line + 1}:{problem.start + 1}: {problem.message}"
-        )
+        line = snapshot.start_of(analysis) + problem.line + 1
+        raise InputError(f"{name}:{line}:{problem.start + 1}: {problem.message}")
 
 
-def transform(snapshot: Snapshot, passes: Sequence[Pass], name: str) -> str:
-    """With no passes the text comes back as it is, whatever is wrong with it. `name` is for errors."""
-    if snapshot.document.is_dump and passes:
-        raise InputError(f"{name}: a dump cannot be turned into MIR; `mirls explain` reads it")
-    verifying = snapshot.options[VERIFY]
-    if snapshot.document.is_dump or not (passes or verifying):
-        return snapshot.document.text
-    analyses = list(snapshot.functions())
+def _run(snapshot: Snapshot, passes: Sequence[Pass], sections: Sequence[Section], name: str) -> list[str]:
+    analyses = [snapshot.function(section) for section in sections]
     for analysis in analyses:
         _check_usable(snapshot, analysis, name)
     manager = PassManager(snapshot.options, snapshot.instruments)
     contexts = [manager.context(analysis.function.clone()) for analysis in analyses]
-    manager.run(passes, contexts)
+    try:
+        manager.run(passes, contexts)
+    except USER_ERRORS as error:
+        raise InputError(f"{name}: {error}") from None
+    except Exception as error:
+        where = f"'{sections[0].name}'" if len(sections) == 1 else "the module"
+        advice = "if `mirls check` finds nothing wrong, this is a bug in the pass"
+        raise InputError(f"{name}: a pass failed on {where} with {error!r}; {advice}") from error
+    pairs = zip(analyses, contexts, strict=True)
+    return ["".join(print_function(a.section, a.function, c.function, as_llc=True)) for a, c in pairs]
+
+
+def transform(snapshot: Snapshot, passes: Sequence[Pass], name: str) -> str:
+    """With no passes the text comes back as it is, whatever is wrong with it. `name` is for errors."""
+    document, verifying = snapshot.document, snapshot.options[VERIFY]
+    if document.is_dump and passes:
+        raise InputError(f"{name}: a dump cannot be turned into MIR; `mirls explain` reads it")
+    if document.is_dump or not (passes or verifying):
+        return document.text
+    sections = list(document.functions())
+    if any(isinstance(pass_, ModulePass) for pass_ in passes):
+        texts = _run(snapshot, passes, sections, name)
+    else:
+        texts = map_sections(snapshot, sections, lambda section: _run(snapshot, passes, [section], name)[0])
     snapshot.instruments.report()
-    printed = {
-        analysis.section: print_function(analysis.section, analysis.function, context.function, as_llc=True)
-        for analysis, context in zip(analyses, contexts, strict=True)
-        if passes
-    }
-    return "".join("".join(printed.get(section, section.lines)) for section in snapshot.document.sections)
+    printed = dict(zip(sections, texts, strict=True)) if passes else {}
+    return "".join(printed.get(section) or "".join(section.lines) for section in document.sections)

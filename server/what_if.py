@@ -14,6 +14,7 @@ from ..ir.model import Block
 from ..ir.statements import Successors
 from ..passes.decisions import Cost, Verdict
 from ..passes.targets import target_hooks
+from .analysis import FunctionAnalysis
 from .attributes import attribute_edits
 from .config import parse_options
 from .explanation import Explanation
@@ -22,6 +23,7 @@ from .wording.text import Text, plain
 
 _MOST_DELETED = 3
 _MOST_CPUS = 2
+_LONG_FUNCTION = 500
 # No cost model takes arms longer than this, so deleting their blockers is not worth a run.
 _LONGEST_ARMS = 10
 
@@ -68,10 +70,27 @@ def _converts(explanation: Explanation, trial: WhatIf) -> bool:
     variant = explanation.snapshot.variant(edits, options, remember=not trial.is_local)
     line = explanation.line + sum(text.count("\n") for at, text in edits.items() if at < explanation.line)
     analysis = variant.function_at(line)
-    branch = analysis and analysis.branch_at(line - variant.start_of(analysis))
-    if not (analysis and branch and branch.outcome.verdict is Verdict.CONVERTED):
+    if analysis is None or analysis.reading.problems or _is_hopeless(explanation, analysis, trial):
+        return False
+    branch = analysis.branch_at(line - variant.start_of(analysis))
+    if not branch or branch.outcome.verdict is not Verdict.CONVERTED:
         return False
     return not trial.is_local or len(analysis.errors) <= len(explanation.analysis.errors)
+
+
+def _is_hopeless(explanation: Explanation, changed: FunctionAnalysis, trial: WhatIf) -> bool:
+    """In a long function, a look at the one branch saves most of the runs that would fail."""
+    is_long = len(changed.section.body_rows) > _LONG_FUNCTION
+    if (
+        not is_long
+        or changed.has_run
+        or explanation.changes
+        or explanation.branch.pass_name != "if-converter"
+    ):
+        return False
+    if explanation.category not in (Category.ILLEGAL, Category.UNPROFITABLE) or trial.action:
+        return False
+    return not changed.passes[0].convert_only([explanation.branch.line], changed.context(), force=False)
 
 
 def _remedies(explanation: Explanation) -> Iterator[tuple[Remedy, dict[str, object]]]:
@@ -206,9 +225,9 @@ def _successors_edit(
     )
 
 
-def what_if_json(what_if: WhatIf) -> dict[str, object]:
+def what_if_json(explanation: Explanation, what_if: WhatIf) -> dict[str, object]:
     return {
-        "message": f"It would convert {plain(what_if.text)}.",
+        "message": f"It would {plain(explanation.speaker.phrase('would'))} {plain(what_if.text)}.",
         "flags": list(what_if.flags),
         "edits": [{"line": line + 1, "text": text} for line, text in what_if.edits],
     }

@@ -28,9 +28,26 @@ def _arm(triple: Triple, request: Request) -> Request:
     return Request(cpu, cpu, (*implied, *request.flags))
 
 
+# llc takes these names, but libLLVM does not list them.
+_APPLE_ALIASES = {
+    "a7": "a8 a9",
+    "a12": "s4 s5",
+    "a13": "s6 s7 s8",
+    "a14": "m1",
+    "a15": "m2",
+    "a16": "m3 s9 s10",
+    "m4": "a18",
+    "m5": "a19 latest",
+}
+_AARCH64_ALIASES = {"cobalt-100": "neoverse-n2", "cyclone": "apple-a7"} | {
+    f"apple-{alias}": f"apple-{cpu}" for cpu, aliases in _APPLE_ALIASES.items() for alias in aliases.split()
+}
+
+
 def _aarch64(triple: Triple, request: Request) -> Request:
     cpu = request.cpu or ("apple-a12" if triple.arch_name == "arm64e" else "generic")
-    return Request(cpu, request.tune_cpu or cpu, request.flags)
+    tune_cpu = request.tune_cpu or cpu
+    return Request(_AARCH64_ALIASES.get(cpu, cpu), _AARCH64_ALIASES.get(tune_cpu, tune_cpu), request.flags)
 
 
 def _x86(triple: Triple, request: Request) -> Request:

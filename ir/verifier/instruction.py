@@ -27,6 +27,7 @@ _CFI_ARGUMENTS = {
     "escape": r"0x\w+(, 0x\w+)*",
     "llvm_def_aspace_cfa": r"\$\w+, -?\d+, \d+",
 }
+_CONTRADICTIONS = {DEF | KILL, DEF | KILL | DEAD, DEAD, DEAD | KILL}
 _REPEATED_FLAG = re.compile(rf"(?<![-\w$%.@])({'|'.join(REGISTER_FLAGS)})(?: [a-z-]+)*? \1(?![-\w])")
 
 
@@ -40,12 +41,17 @@ def instruction_flaws(mi: MachineInstr, subtarget: Subtarget) -> Iterator[Flaw]:
     if repeated := _REPEATED_FLAG.search(mi.text or ""):
         yield Flaw(repeated[1], "register-flag", f"'{repeated[1]}' is given twice")
     for index, operand in enumerate(mi.operands):
-        yield from _operand_flaws(mi, index, operand, backend)
+        # Most operands have nothing that could be wrong, and this runs for every one of a file.
+        is_plain = not (operand.text or operand.subreg) if operand.reg else operand.text[:1] != "%"
+        if not is_plain or operand.target_flags or operand.flags & (DEF | DEAD | KILL) in _CONTRADICTIONS:
+            yield from _operand_flaws(mi, index, operand, backend)
+    if mi.opcode == "CFI_INSTRUCTION" and mi.operands and not mi.operands[0].text.isdecimal():
+        yield from _cfi_flaws(mi.operands[0].text, backend)
     explicit = [index for index, operand in enumerate(mi.operands) if not operand.is_implicit]
     if not mi.has(INLINE_ASM):
         for place, (index, info) in enumerate(zip(explicit, mi.desc.operands, strict=False)):
-            if message := _misfit(mi, place, mi.operands[index], info, subtarget):
-                yield operand_flaw(mi, index, *message)
+            if misfit := _misfit(mi, place, mi.operands[index], info, subtarget):
+                yield operand_flaw(mi, index, misfit[0], f"operand {place} of {mi.opcode} {misfit[1]}")
     yield from _implicit_flaws(mi, backend)
     yield from memory_operand_flaws(mi)
     if mi.opcode == "REG_SEQUENCE":
@@ -81,8 +87,6 @@ def _operand_flaws(mi: MachineInstr, index: int, operand: Operand, backend: Back
     for flag in re.findall(r"[-\w]+", operand.target_flags)[1:]:
         if flag not in known and "<unknown" not in operand.target_flags:
             yield unknown(flag, "unknown-flag", "target flag", known)
-    if mi.opcode == "CFI_INSTRUCTION" and not operand.text.isdecimal():
-        yield from _cfi_flaws(operand.text, backend)
 
 
 def _cfi_flaws(text: str, backend: Backend) -> Iterator[Flaw]:
@@ -110,26 +114,27 @@ def _members(backend: Backend, name: str) -> frozenset[str]:
 def _misfit(
     mi: MachineInstr, place: int, operand: Operand, info: OperandInfo, subtarget: Subtarget
 ) -> tuple[str, str] | None:
-    what = f"operand {place} of {mi.opcode}"
+    if not operand.reg and place >= mi.desc.num_defs and info.tied_to is None:
+        return None
     is_optional = info.is_optional_def or mi.opcode == "PATCHPOINT"
     if place < mi.desc.num_defs and not operand.is_def and not is_optional:
-        return "operand-kind", f"{what} is a result, and belongs before the '='"
+        return "operand-kind", "is a result, and belongs before the '='"
     is_list = mi.has(mcid.VARIADIC) and place == len(mi.desc.operands) - 1
     if place >= mi.desc.num_defs and operand.is_def and not info.is_optional_def and not is_list:
-        return "operand-kind", f"{what} is read, not defined"
+        return "operand-kind", "is read, not defined"
     if info.tied_to is not None:
         tied = mi.operands[info.tied_to]
         if not operand.reg or (operand.is_physical and tied.is_physical and operand.reg != tied.reg):
-            return "tied-operand", f"{what} is tied to operand {info.tied_to}, and must be {tied.reg} too"
+            return "tied-operand", f"is tied to operand {info.tied_to}, and must be {tied.reg} too"
     name = expected_class(info, subtarget)
     if name and operand.is_physical and operand.reg not in _members(subtarget.backend, name):
-        return "register-class", f"{what} takes a register of class {name}, and {operand.reg} is not one"
+        return "register-class", f"takes a register of class {name}, and {operand.reg} is not one"
     return None
 
 
 def missing_implicit_operands(mi: MachineInstr) -> list[Operand]:
     """llc's parser asks for those of the opcode, unless it is a call or variadic."""
-    if mi.desc.flags & (mcid.CALL | mcid.VARIADIC):
+    if mi.desc.flags & (mcid.CALL | mcid.VARIADIC) or not (mi.desc.implicit_defs or mi.desc.implicit_uses):
         return []
     present = {(operand.reg, operand.is_def) for operand in mi.operands if operand.reg != NOREG}
     defs = [register(reg, IMPLICIT | DEF) for reg in mi.desc.implicit_defs if (reg, True) not in present]
@@ -145,8 +150,11 @@ def _implicit_flaws(mi: MachineInstr, backend: Backend) -> Iterator[Flaw]:
     is_tail_call = mi.is_branch and any(
         op.kind in (Kind.GLOBAL_ADDRESS, Kind.EXTERNAL_SYMBOL) for op in mi.operands
     )
-    if (optional or is_tail_call) and all(operand.is_def for operand in missing):
-        # LLVM moves this definition to the optional operand, or turns a call into a jump without adding it.
+    is_conditional_exit = backend.name == "PowerPC" and bool(
+        re.fullmatch(r"B(?:CC?|DN?Z)(?:LR|CTR)8?n?", mi.opcode)
+    )
+    if is_conditional_exit or ((optional or is_tail_call) and all(operand.is_def for operand in missing)):
+        # LLVM moves the definition to the optional operand, or changes an opcode without adding its operands.
         message = f"llc writes {mi.opcode} without {listed}, but cannot read it back so"
         yield flaw._replace(severity=Severity.HINT, message=message)
     else:

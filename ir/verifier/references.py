@@ -1,7 +1,7 @@
 """Whether the stack objects, constants, globals, IR values and metadata that a body names exist."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from ..model import MachineFunction
@@ -11,9 +11,10 @@ from ..section import Section
 
 _NAME = r'(?:[-\w.$]+|"[^"]*")'
 _REFERENCE = re.compile(
+    r"(?=[bi<`/;&@%!\"])(?:"
     rf"blockaddress\([^)]*\)|intrinsic\([^)]*\)|<mcsymbol [^>]*>|`[^`]*`|/\*.*?\*/|;.*|&{_NAME}"
     rf"|((?:@|%ir\.|%ir-block\.){_NAME}|%(?:stack|fixed-stack|const|jump-table|bb)\.\d+[-\w.$]*|!\d+)"
-    r'|"[^"]*"'
+    r'|"[^"]*")'
 )
 _INDEXED = re.compile(r"%(stack|fixed-stack|const|jump-table|bb)\.(\d{1,9})\.?(.*)")
 _PLAIN_BLOCK_NAME = re.compile(r"[-\w.$]*", re.ASCII)
@@ -29,14 +30,12 @@ _KEYS = {
 
 @lru_cache(maxsize=1 << 16)
 def _references(line: str) -> tuple[str, ...]:
-    return tuple(filter(None, _REFERENCE.findall(line)))
+    return () if line.lstrip().startswith("#") else tuple(filter(None, _REFERENCE.findall(line)))
 
 
 class _Scope:
-    def __init__(
-        self, section: Section, function: MachineFunction, module: Module, others: Collection[str]
-    ) -> None:
-        self.section, self.function, self.module, self.others = section, function, module, others
+    def __init__(self, section: Section, function: MachineFunction, module: Module) -> None:
+        self.section, self.function, self.module = section, function, module
         # Without a module, llc makes up a function with one block.
         self.locals = module.local_names(function.name) if module.is_present else {"entry"}
         self.locals_known = module.defines(function.name) or not module.is_present
@@ -54,7 +53,7 @@ class _Scope:
         prefix, _, name = ("@", "", token[1:]) if token[0] == "@" else token.partition(".")
         name = unescape(name[1:-1]) if name.startswith('"') else name
         if prefix == "@":
-            if name in self.module.global_names or (not self.module.is_present and name in self.others):
+            if name in self.module.global_names:
                 return None
             return unknown(
                 token, "unknown-name", "global", (f"@{known}" for known in self.module.global_names)
@@ -91,14 +90,12 @@ class _Scope:
         return None
 
 
-def reference_problems(
-    section: Section, function: MachineFunction, module: Module, functions: Collection[str]
-) -> Iterator[Problem]:
-    scope = _Scope(section, function, module, functions)
+def reference_problems(section: Section, function: MachineFunction, module: Module) -> Iterator[Problem]:
+    scope = _Scope(section, function, module)
     verdicts: dict[str, Flaw | None] = {}
     for row in section.body_rows:
         line = section.lines[row]
-        for token in () if line.lstrip().startswith("#") else _references(line):
+        for token in _references(line) if "%" in line or "@" in line or "!" in line else ():
             if token not in verdicts:
                 verdicts[token] = scope.check(token)
             if flaw := verdicts[token]:

@@ -20,7 +20,8 @@ def check_properties(function: MachineFunction) -> Iterator[Finding]:
     defined: set[str] = set()
     no_phis, no_vregs = header.flag("noPhis"), header.flag("noVRegs")
     for mi in (mi for block in function for mi in _members(block)):
-        if no_phis and mi.has(PHI):
+        # The key speaks of the text, not of what a pass adds.
+        if no_phis and mi.has(PHI) and mi.line is not None:
             no_phis = False
             yield Finding(mi, Flaw(mi.opcode, "ssa", "a PHI, although 'noPhis' is true"))
         for index, op in enumerate(mi.operands):

@@ -1,6 +1,7 @@
 """Branch clean-up: needless branches go, blocks are forwarded, joined and moved to fall through."""
 
 from enum import Enum, auto
+from itertools import islice
 
 from ...ir.instr import CFI, LABEL, PHI, PSEUDO_PROBE
 from ...ir.model import Block
@@ -155,8 +156,8 @@ class BranchOptimizer:
 
     def join(self, prior: Block, block: Block) -> _Then:
         # Debug instructions that repeat across the seam are dropped.
-        repeats = 0
-        for last, first in zip(prior.instrs[:0:-1], block.instrs, strict=False):
+        repeats, all_but_first = 0, islice(reversed(prior.instrs), max(len(prior.instrs) - 1, 0))
+        for last, first in zip(all_but_first, block.instrs, strict=False):
             if not (last.is_debug and first.is_identical_to(last)):
                 break
             repeats += 1

@@ -8,9 +8,10 @@ from ..base import Context, IfConversionPass
 from ..decisions import Reason
 from ..folding import fold_branches
 from ..folding.tail_merge import Frequencies
-from ..options import flag, integer
+from ..options import FOR_EDIT, flag, integer
 from ..targets.hooks import PredicationHooks
 from .kinds import DEBUG_TYPE, DISABLE
+from .mend import mend_operands
 from .queue import LIMIT, Converter, skipped_by
 from .single import convert_branch
 
@@ -50,6 +51,8 @@ class IfConverter(IfConversionPass):
         if converted and options[BRANCH_FOLD]:
             fold_branches(context, frequencies, tail_merge=False)
             record.step(Reason("last-folding"), function)
+        if options[FOR_EDIT]:
+            mend_operands(function)
         return folded or converted
 
     def convert_only(self, lines: Sequence[int], context: Context, force: bool) -> bool:

@@ -148,7 +148,10 @@ def try_diamond(
             for arm, scan in zip(arms, scans, strict=True)
         ]
         if idle := next((cost for cost in costs if not cost.cycles), None):
-            objection = Reason("nothing-to-predicate", idle.block)
+            stopped = next(arm for arm in arms if arm.block is idle.block).blockers()
+            has_own = any(not mi.is_branch for mi, _ in idle.latencies)
+            miscounted = stopped and has_own and Reason("arm-miscounted", stopped[0].at, arm=idle.block)
+            objection = miscounted or Reason("nothing-to-predicate", idle.block)
         else:
             objection, attempt.cost = hooks.weigh(head.block, costs, probability)
     attempt.reasons += [objection] if objection else []
@@ -172,7 +175,7 @@ def _obstacles(
                 reasons.append(reason)
             else:
                 reasons.append(Reason("arm-holds-conversion", reason.at, conversion=arm.predicates[0][1]))
-    if scans[0].writer and scans[1].writer:
+    if scans[0].writer and scans[1].writer and not reasons:
         reasons.append(Reason("both-arms-clobber", scans[0].writer, second=scans[1].writer))
     return reasons
 

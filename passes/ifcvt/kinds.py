@@ -20,19 +20,12 @@ class Kind(Enum):
     DIAMOND = "diamond"
     FORKED_DIAMOND = "forked-diamond"
 
-    @property
-    def is_false(self) -> bool:
+    def __init__(self, shape: str) -> None:
+        self.is_simple = shape.startswith("simple")
+        self.is_false = "false" in shape
         """Whether its arm is the one that the head's branch does not take."""
-        return "false" in self.value
-
-    @property
-    def is_rev(self) -> bool:
+        self.is_rev = shape.endswith("rev")
         """Whether its arm reaches the tail by not taking a branch of its own."""
-        return self.value.endswith("rev")
-
-    @property
-    def is_simple(self) -> bool:
-        return self.value.startswith("simple")
 
 
 PREFERENCE = {kind: rank for rank, kind in enumerate(Kind)}

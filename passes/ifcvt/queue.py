@@ -5,13 +5,14 @@ from __future__ import annotations
 from ...ir.model import Block
 from ..base import Context
 from ..decisions import Attempt, Change, Conversion, Decision, Reason, Stage
-from ..options import Option, integer
+from ..options import FOR_EDIT, Option, integer
 from ..targets.hooks import PredicationHooks
 from .candidate import Candidate
 from .classify import attempts, classify, classify_without_trace, not_a_head
 from .facts import Facts, FactTable
 from .kinds import DEBUG_TYPE, DISABLE, PERFORMED, Kind
 from .rewrite import Rewrite, obstacle
+from .safety import is_safe, make_safe
 
 LIMIT = integer("ifcvt-limit", -1, "stop after this many conversions in the module")
 # LLVM's limit overlooks forked diamonds.
@@ -103,9 +104,13 @@ class Converter:
             candidate.attempt.stage = Stage.APPLY
             candidate.attempt.reasons.append(refusal)
             self.context.trace(DEBUG_TYPE, f"  {head.block}: {candidate.kind.value} dropped: {refusal.code}")
-        else:
-            self.convert(head, candidate)
-        return refusal is None
+            return False
+        if self.context.options[FOR_EDIT]:
+            if not is_safe(self.hooks, self.table, head, candidate):
+                return False
+            make_safe(candidate)
+        self.convert(head, candidate)
+        return True
 
     def convert(self, head: Facts, candidate: Candidate, alone: bool = False) -> None:
         assert head.condition

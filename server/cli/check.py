@@ -1,10 +1,13 @@
 """`mirls check`."""
 
 import json
+from functools import partial
+from itertools import chain
 
 from ...ir.problem import Severity
 from ...passes.options import Arguments, flag
 from ..features.diagnostics import Diagnostic, problems
+from ..parallel import map_sections
 from .files import Input, for_each_input
 from .terminal import paint, place
 
@@ -26,7 +29,9 @@ def _json(diagnostic: Diagnostic) -> dict[str, object]:
 
 def run(arguments: Arguments) -> int:
     def check(file: Input) -> int:
-        found = [d for section in file.snapshot.document.sections for d in problems(file.snapshot, section)]
+        snapshot = file.snapshot
+        each = map_sections(snapshot, snapshot.document.sections, partial(problems, snapshot))
+        found = list(chain.from_iterable(each))
         if arguments.options[JSON]:
             print(json.dumps({"file": file.name, "diagnostics": list(map(_json, found))}))
         else:

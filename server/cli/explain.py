@@ -90,7 +90,7 @@ def _explain(name: str, options: Options, clang_flags: Sequence[str]) -> int:
     with_what_ifs = not options[NO_WHAT_IF]
     if options[JSON]:
         mir = {"mir": options[SAVE_MIR] or None} if is_source(name) else {}
-        print(json.dumps(file_json(name, file.snapshot, with_what_ifs, checks) | mir))
+        print(json.dumps(file_json(name, file.snapshot, with_what_ifs, checks, forking=not checks) | mir))
     else:
         origin = _origin(name) if is_source(name) else None
         for line in _file_text(file, with_what_ifs, checks, origin):
@@ -196,4 +196,7 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
     yield from (remark("", plain(note.text), gutter) for note in e.other_shapes)
     yield from (remark("assumed", plain(text), gutter) for text in e.assumptions)
     if with_what_ifs:
-        yield from (remark("would convert", plain(change.text), gutter) for change in what_ifs(e))
+        yield from (
+            remark(f"would {plain(e.speaker.phrase('would'))}", plain(change.text), gutter)
+            for change in what_ifs(e)
+        )

@@ -3,9 +3,13 @@
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from ...ir import limits
 from ...ir.document import Document
 from ...ir.source import NotText, Source, decode
 from ...ir.target.backend import TargetError
@@ -16,6 +20,7 @@ from ..errors import InputError
 from ..snapshot import Snapshot
 from ..wording.text import printable
 
+_CHUNK = 2**20
 OUTPUT = string("o", "OUT", "where to write (default: standard output)")
 
 
@@ -33,9 +38,19 @@ def input_names(arguments: Arguments, only_one: bool = False) -> list[str]:
     return arguments.positional
 
 
+def _read_bytes(name: str) -> bytes:
+    if name != "-" and Path(name).stat().st_size > limits.FILE_BYTES:
+        raise NotText(limits.FILE_TOO_LARGE)
+    with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:
+        chunks = list(islice(iter(partial(stream.read, _CHUNK), b""), limits.FILE_BYTES // _CHUNK + 1))
+    if sum(map(len, chunks)) > limits.FILE_BYTES:
+        raise NotText(limits.FILE_TOO_LARGE)
+    return b"".join(chunks)
+
+
 def read_input(name: str, options: Options) -> Input:
     try:
-        source = decode(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
+        source = decode(_read_bytes(name))
         snapshot = Snapshot(Document.parse(source.text), options)
         if source.text.strip() and not snapshot.document.is_mir:
             raise NotText("not LLVM Machine IR: it has no machine function and no `--- |` module")

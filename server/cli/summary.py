@@ -114,5 +114,6 @@ def _text(total: Tally, ranked: Sequence[tuple[tuple[str, str], int]], files: in
         shown = misses[:_NEAR_MISSES_SHOWN]
         yield from ("", paint(f"Nearest misses ({len(shown)} of {len(misses)})", "bold"))
         for miss in shown:
-            margin = "" if miss.margin is None else f", by {miss.margin:.3g} {miss.unit}"
+            unit = miss.unit.removesuffix("s") if miss.margin == 1 else miss.unit
+            margin = "" if miss.margin is None else f", by {miss.margin:.3g} {unit}"
             yield printable(f"{miss.file}:{miss.line}: in '{miss.function}': {miss.summary}{margin}")

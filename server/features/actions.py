@@ -14,6 +14,7 @@ from ...ir.section import Section
 from ...ir.syntax import changed_span
 from ...ir.verifier.cfg import stranded_edges
 from ...passes.decisions import Verdict
+from ...passes.manager import PassManager
 from ..analysis import FunctionAnalysis
 from ..explanation import Explanation, explanations
 from ..snapshot import Snapshot
@@ -110,7 +111,9 @@ def _probability_action(explanation: Explanation) -> Action | None:
 
 def _function_action(explanation: Explanation) -> Action | None:
     analysis = explanation.analysis
-    edits = analysis.run.result and verified_edits(explanation.snapshot, analysis, analysis.run.result)
+    context = analysis.context(for_edit=True)
+    PassManager(context.options).run(analysis.passes, [context])
+    edits = verified_edits(explanation.snapshot, analysis, context.function)
     title = plain(explanation.speaker.phrase("action-function"))
     return Action(title, "refactor.rewrite", edits) if edits else None
 

@@ -16,7 +16,7 @@ from ..wording.speaker import percent
 from ..wording.text import printable
 from .inlay_hints import outcome_label
 
-_FILL = {"converted": "#c8e6c9", "near-miss": "#ffe0b2", "arm": "#e8f5e9", "blocker": "#ffcdd2"}
+_FILL = {"converted": "#c8e6c9", "near-miss": "#ffe0b2", "arm": "#eceff1", "blocker": "#ffcdd2"}
 _MOST_BLOCKERS = 4
 
 
@@ -37,7 +37,7 @@ def dot(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:
         shape = f" ({e.shape})" if e.shape and e.verdict is Verdict.KEPT else ""
         notes[e.branch.block].append(outcome_label(e) + shape)
         classes[e.branch.block.id] = "near-miss" if e.is_near_miss else e.verdict.value
-        for arm in e.attempt.arms if e.attempt and e.verdict is Verdict.CONVERTED else ():
+        for arm in e.attempt.arms if e.attempt and (e.verdict is Verdict.CONVERTED or e.is_near_miss) else ():
             classes.setdefault(arm.id, "arm")
         causes = [reason.at for reason in e.causes]
         for mi in e.blockers():

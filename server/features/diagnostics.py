@@ -58,10 +58,6 @@ def hints(snapshot: Snapshot, analysis: FunctionAnalysis, level: Hints) -> Itera
         if not _wanted(e, level):
             continue
         related = [(note.line, plain(note.text)) for note in e.reasons if note.line != e.line]
-        arms = e.attempt.arms if e.attempt and e.shape and not related else ()
-        related += [
-            (line, f"{arm} is an arm") for arm in arms if (line := e.speaker.line_of(arm)) is not None
-        ]
         places = tuple((statement_range(document, line), text) for line, text in related[:_MOST_RELATED])
         message = plain(e.headline)
         if e.verdict is Verdict.CONVERTED:

@@ -12,7 +12,7 @@ from ..explanation import Explanation, explanations
 from ..llc.check import Check, Status
 from ..snapshot import Snapshot
 from ..what_if import what_ifs
-from ..wording.text import Span, Text, escape_markdown, markdown
+from ..wording.text import Span, Text, escape_markdown, markdown, plain
 from .actions import conversion_action
 from .dumps import BranchLife, branch_life
 from .ranges import Hover, statement_range
@@ -32,10 +32,15 @@ def hover(snapshot: Snapshot, position: Position, uri: str = "") -> Hover | None
     if not stories:
         return token
     parts = ["\n\n".join([*[markdown(intro, uri)] * bool(intro), *_story(e, uri)]) for intro, e in stories]
-    if token:
-        # On a branch or its label, the verdict is what the user came for.
+    # On a branch, the verdict is what the user came for, and says all that its opcode would.
+    if token and (stories[0][0] or not _is_on_opcode(stories[0][1], token)):
         parts.insert(0 if stories[0][0] else len(parts), token.markdown)
     return Hover("\n\n---\n\n".join(parts), statement_range(snapshot.document, position.line))
+
+
+def _is_on_opcode(e: Explanation, token: Hover) -> bool:
+    start, end = token.range
+    return e.snapshot.document.line(start.line)[start.column : end.column] == e.branch.instr.opcode
 
 
 def with_check(found: Hover, check: Check) -> Hover:
@@ -98,17 +103,24 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
             + ", ".join(markdown((Span(f"line {n.line + 1}", line=n.line),), uri) for n in rest)
             + "."
         )
-    if table := e.cost_table:
-        rows = (f"| {markdown(text, uri)} | {total} |" for text, total in table.rows)
-        yield "\n".join([f"| | {table.unit} |", "|---|---:|", *rows])
-        if table.notes:
-            yield " ".join(markdown(note, uri) for note in table.notes)
-    if e.history:
-        yield "Before this decision:\n" + _bullets([note.text for note in e.history], uri)
+    table = e.cost_table
+    if table:
+        rows = [("", table.unit), *((markdown(text), total) for text, total in table.rows)]
+        # Neovim shows the table as it is written.
+        left, right = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines = [f"| {text:{left}} | {total:>{right}} |" for text, total in rows]
+        yield "\n".join([lines[0], f"|{'-' * (left + 2)}|{'-' * (right + 1)}:|", *lines[1:]])
+    # An editor shows only the first few lines, so what can be done comes before the details.
     if changes := what_ifs(e):
-        yield "It would convert:\n" + _bullets([change.text for change in changes], uri)
+        yield f"It would {plain(e.speaker.phrase('would'))}:\n" + _bullets(
+            [change.text for change in changes], uri
+        )
     if e.category and (action := conversion_action(e)):
         yield f"Legal to force: *{escape_markdown(action.title)}*."
+    if table and table.notes:
+        yield " ".join(markdown(note, uri) for note in table.notes)
+    if e.history:
+        yield "Before this decision:\n" + _bullets([note.text for note in e.history], uri)
     if e.other_shapes:
         yield "Also tried:\n" + _bullets([note.text for note in e.other_shapes], uri)
     yield from (markdown(text, uri) for text in e.assumptions)
@@ -118,6 +130,5 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
 
 def _life_story(e: Explanation, life: BranchLife) -> Iterator[Text]:
     for phrase, dump in (("dump-created", life.created_by), ("dump-removed", life.removed_by)):
-        line = dump and e.snapshot.document.start_of(dump)
-        banner = dump and (Span(dump.banner, line=line),)
+        banner = (Span(dump.banner, line=e.snapshot.document.start_of(dump)),) if dump else ()
         yield e.speaker.phrase(phrase if dump else f"{phrase}-never", banner=banner)

@@ -40,7 +40,9 @@ def inlay_hints(snapshot: Snapshot, first: int, last: int) -> list[InlayHint]:
             analysis = snapshot.function(section)
             start = snapshot.start_of(analysis)
             rows = range(first - start, last - start + 1)
-            hints += (*_of_branches(snapshot, analysis, rows), *_probabilities(analysis, start, rows))
+            hints += _of_branches(snapshot, analysis, rows)
+            # A dump has its own percentages.
+            hints += () if section.is_dump else _probabilities(analysis, start, rows)
     return sorted(hints)
 
 

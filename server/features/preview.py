@@ -80,6 +80,13 @@ def steps(snapshot: Snapshot, analysis: FunctionAnalysis) -> list[Preview]:
     speaker, before = speaker_for(snapshot, analysis), "".join(analysis.section.lines)
     found = []
     for what, function in _run(snapshot, analysis, None, steps=True).record.steps:
+        # The if-converter parks the blocks that it has emptied, and only the last folding deletes them.
+        for block in (
+            [b for b in function if b.prev and not (b.instrs or b.preds or b.succs)]
+            if "conversion" in what.facts
+            else ()
+        ):
+            function.erase(block)
         if (after := _text(analysis, function)) != before:
             title = plain(speaker.phrase(f"step-{what.code}", **what.facts))
             found.append(Preview(title, before, after, speaker.line_of(what.facts.get("conversion"))))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from lsprotocol import types
@@ -11,28 +10,32 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from ... import __version__
+from ...ir import limits
 from ...ir.document import Document, Position
-from ...ir.problem import Severity
 from ...passes.options import Options
 from ..errors import USER_ERRORS
-from ..features.diagnostics import Diagnostic, diagnostics
 from ..settings import Settings, read_settings, section_of
 from ..snapshot import Snapshot
+from .diagnostics import analysis_steps
 from .files import OpenFile
 from .scheduler import Scheduler
 
 _TYPING_DELAY = 0.1
-_SEVERITIES = {
-    Severity.ERROR: types.DiagnosticSeverity.Error,
-    Severity.WARNING: types.DiagnosticSeverity.Warning,
-    Severity.HINT: types.DiagnosticSeverity.Hint,
-}
 
 
 class _Protocol(LanguageServerProtocol):
     """Keeps the text out of pygls's own store, which rebuilds all of it on every keystroke."""
 
     _server: Server
+
+    def _send_data(self, data: Any) -> Any:
+        if getattr(data, "id", None) is not None:
+            self._server.scheduler.notice_message()
+        return super()._send_data(data)
+
+    def handle_message(self, message: Any) -> None:
+        self._server.scheduler.notice_message()
+        super().handle_message(message)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
@@ -58,6 +61,8 @@ class Server(LanguageServer):
         self.settings = Settings()
         self.files: dict[str, OpenFile] = {}
         self.scheduler = Scheduler()
+        self.client_pulls = False
+        self.shows_links = True
 
     @property
     def options(self) -> Options:
@@ -67,6 +72,10 @@ class Server(LanguageServer):
         """A failed request has its answer already, and needs no pop-up."""
 
     def open(self, item: types.TextDocumentItem) -> None:
+        if len(item.text) > limits.FILE_BYTES:
+            message = f"mirls: {limits.FILE_TOO_LARGE}"
+            self.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
+            return
         snapshot = Snapshot(Document.parse(item.text), self.options)
         encoding = self.server_capabilities.position_encoding or "utf-16"
         file = self.files[item.uri] = OpenFile(
@@ -104,6 +113,8 @@ class Server(LanguageServer):
         can = self.client_capabilities.workspace if files else None
         if can and can.inlay_hint and can.inlay_hint.refresh_support:
             self.workspace_inlay_hint_refresh(None)
+        if can and can.diagnostics and can.diagnostics.refresh_support and self.client_pulls:
+            self.workspace_diagnostic_refresh(None)
         if can and can.code_lens and can.code_lens.refresh_support:
             self.workspace_code_lens_refresh(None)
 
@@ -119,37 +130,4 @@ class Server(LanguageServer):
         return file, file.positions.read(position)
 
     def analyze(self, file: OpenFile, delay: float = 0) -> None:
-        self.scheduler.start(file.uri, self._analysis(file), delay)
-
-    def _analysis(self, file: OpenFile) -> Iterator[None]:
-        """Any change replaces this job, so what it publishes is never stale."""
-        snapshot = file.snapshot
-        waiting = dict.fromkeys(snapshot.document.sections if snapshot.document.is_mir else ())
-        found: list[Diagnostic] = []
-        while waiting:
-            under_cursor = snapshot.document.section_at(file.cursor)
-            section = under_cursor if under_cursor in waiting else next(iter(waiting))
-            del waiting[section]
-            found += diagnostics(snapshot, section, self.settings.hints)
-            yield
-        snapshot.instruments.report()
-        converted = [to_lsp(diagnostic, file) for diagnostic in sorted(found)]
-        self.text_document_publish_diagnostics(
-            types.PublishDiagnosticsParams(file.uri, converted, file.version)
-        )
-
-
-def to_lsp(diagnostic: Diagnostic, file: OpenFile) -> types.Diagnostic:
-    positions = file.positions
-    related = [
-        types.DiagnosticRelatedInformation(types.Location(file.uri, positions.range(at)), message)
-        for at, message in diagnostic.related
-    ]
-    return types.Diagnostic(
-        range=positions.range(diagnostic.range),
-        message=diagnostic.message,
-        severity=_SEVERITIES[diagnostic.severity],
-        code=diagnostic.code,
-        source="mirls",
-        related_information=related or None,
-    )
+        self.scheduler.start(file.uri, analysis_steps(self, file), delay)

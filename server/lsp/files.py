@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from lsprotocol import types
 
 from ...ir.document import Document
+from ...ir.section import Section
 from ...passes.options import Options
 from ..features.ranges import TextEdit
 from ..snapshot import Snapshot
@@ -24,6 +25,8 @@ class OpenFile:
     """The line that was last edited or asked about."""
     options: Options = field(default_factory=Options)
     """Chosen for this file alone, over the settings."""
+    diagnostics: dict[Section, list[types.Diagnostic]] = field(default_factory=dict)
+    """Complete once the file's analysis has finished."""
 
     @property
     def document(self) -> Document:

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Generator
+from contextlib import closing
 
 _log = logging.getLogger(__name__)
+_SLICE = 0.005
 # Long enough for a message that has arrived to get from the reader's thread to the loop.
-_BREATH = 0.002
-_SLICE = 0.01
+_BREATH = 0.001
+# Messages come in bursts. Work waits for a lull, but not for ever.
+_LULL = 0.015
+_LONGEST_WAIT = 0.25
 
 
 class Scheduler:
@@ -17,8 +22,12 @@ class Scheduler:
 
     def __init__(self) -> None:
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._last_message = 0.0
 
-    def start(self, key: str, steps: Iterator[None], delay: float = 0) -> None:
+    def notice_message(self) -> None:
+        self._last_message = time.monotonic()
+
+    def start(self, key: str, steps: Generator[None, None, None], delay: float = 0) -> None:
         self.cancel(key)
         self._tasks[key] = asyncio.ensure_future(self._run(steps, delay))
 
@@ -31,15 +40,20 @@ class Scheduler:
         while (task := self._tasks.get(key)) and not task.done():
             await asyncio.wait([task])
 
-    @staticmethod
-    async def _run(steps: Iterator[None], delay: float) -> None:
-        await asyncio.sleep(delay)
-        clock = asyncio.get_running_loop().time
-        rested = clock()
-        try:
-            for _ in steps:
-                if clock() - rested > _SLICE:
-                    await asyncio.sleep(_BREATH)
-                    rested = clock()
-        except Exception:
-            _log.exception("background work failed")
+    async def _rest(self) -> float:
+        deadline = time.monotonic() + _LONGEST_WAIT
+        await asyncio.sleep(_BREATH)
+        while (wait := min(self._last_message + _LULL, deadline) - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        return time.monotonic()
+
+    async def _run(self, steps: Generator[None, None, None], delay: float) -> None:
+        with closing(steps):
+            await asyncio.sleep(delay)
+            rested = await self._rest()
+            try:
+                for _ in steps:
+                    if time.monotonic() - rested > _SLICE:
+                        rested = await self._rest()
+            except Exception:
+                _log.exception("background work failed")

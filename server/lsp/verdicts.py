@@ -19,7 +19,7 @@ def register(server: Server) -> None:
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
-        if (found := hover.hover(file.snapshot, position, file.uri)) is None:
+        if (found := hover.hover(file.snapshot, position, file.uri if server.shows_links else "")) is None:
             return None
         at = file.positions.range(found.range)
         has_verdict = server.settings.verify_in_hover and any(hover.stories_at(file.snapshot, position.line))

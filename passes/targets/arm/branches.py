@@ -1,8 +1,9 @@
 """Reading and writing the branches that end an ARM or Thumb block."""
 
-from ....ir.instr import MachineInstr
+from ....ir.instr import DEBUG, MachineInstr
 from ....ir.model import Block
 from ....ir.operand import block_ref
+from ....ir.target import mcid
 from ..hooks import Branches, Condition, TargetHooks
 from . import conditions
 
@@ -12,10 +13,21 @@ INDIRECT = frozenset(
     ["BX", "MOVPCRX", "tBRIND", "BR_JTr", "BR_JTm_i12", "BR_JTm_rs", "BR_JTadd", "tBR_JTr", "t2BR_JT"]
 )
 _LOOP_END = "t2LoopEnd"
+_BARRIERS = frozenset(f"{t}SpeculationBarrier{kind}EndBB" for t in ("", "t2") for kind in ("ISBDSB", "SB"))
+_PASSED_OVER = _BARRIERS | {"t2DoLoopStartTP"}
+_REMOVABLE = frozenset([*CONDITIONAL_FORM, *CONDITIONAL, _LOOP_END])
+_FALLS_THROUGH = Branches()
 
 
-def _is_barrier_pseudo(mi: MachineInstr) -> bool:
-    return "SpeculationBarrier" in mi.opcode
+def _terminators_backwards(block: Block) -> list[tuple[int, MachineInstr]]:
+    """Each with the index of its bundle."""
+    found, index = [], len(block.instrs) - 1
+    while index >= 0 and (bundle := block.instrs[index]).properties & (mcid.TERMINATOR | DEBUG):
+        for mi in bundle.bundled[::-1] or (bundle,):
+            if mi.properties & mcid.TERMINATOR and mi.opcode not in _PASSED_OVER:
+                found.append((index, mi))
+        index -= 1
+    return found
 
 
 class ARMBranchHooks(TargetHooks):
@@ -24,37 +36,10 @@ class ARMBranchHooks(TargetHooks):
             return any(map(self.is_predicated, mi.bundled))
         return conditions.code_of(mi) != conditions.AL
 
-    def _ending(self, block: Block) -> list[tuple[int, MachineInstr]]:
-        """The terminators from the last backwards, each with the index of its bundle.
-
-        As in LLVM, predicated and debug instructions keep the search going to the next terminator.
-        """
-        ending, searching = [], False
-        for index in reversed(range(len(block.instrs))):
-            bundle = block.instrs[index]
-            for mi in (*bundle.bundled[::-1], bundle):
-                if mi.is_terminator and not _is_barrier_pseudo(mi) and mi.opcode != "t2DoLoopStartTP":
-                    ending.append((index, mi))
-                    searching = False
-                elif (
-                    searching
-                    or mi.is_terminator
-                    or mi.opcode.startswith("DBG_VALUE")
-                    or self.is_predicated(mi)
-                ):
-                    searching = True
-                else:
-                    return ending
-        return ending
-
     def analyze_branch(self, block: Block, modify: bool = False) -> Branches | None:
         blocks = self.function.blocks
-        found = Branches()
-        for index, mi in self._ending(block):
-            leaves = mi.opcode in INDIRECT or mi.is_return
-            # LLVM leaves a jump to a deleted block behind when both ways out of a head were one arm.
-            if mi.opcode in CONDITIONAL_FORM and mi.operands[0].value not in blocks:
-                return None
+        found = _FALLS_THROUGH
+        for index, mi in _terminators_backwards(block):
             if mi.opcode in CONDITIONAL or (mi.opcode == _LOOP_END and self._pipelines_loops()):
                 if found.condition:
                     return None
@@ -64,6 +49,7 @@ class ARMBranchHooks(TargetHooks):
                     blocks[mi.operands[target].value], found.taken, Condition(tested, opcode, mi.line)
                 )
                 continue
+            leaves = mi.opcode in INDIRECT or mi.is_return
             if mi.opcode in CONDITIONAL_FORM:
                 found = found._replace(taken=blocks[mi.operands[0].value])
             elif not leaves:
@@ -72,7 +58,9 @@ class ARMBranchHooks(TargetHooks):
                 # Whatever follows can never run.
                 found = Branches(found.taken)
                 if modify:
-                    block.instrs[index + 1 :] = filter(_is_barrier_pseudo, block.instrs[index + 1 :])
+                    block.instrs[index + 1 :] = [
+                        b for b in block.instrs[index + 1 :] if b.opcode in _BARRIERS
+                    ]
             if leaves:
                 last = block.instrs[-1]
                 to_next = found.taken and found.taken is block.next
@@ -86,9 +74,12 @@ class ARMBranchHooks(TargetHooks):
 
     def remove_branch(self, block: Block) -> int:
         last = block.last_non_debug()
-        if last is None or last.opcode not in (*CONDITIONAL_FORM, *CONDITIONAL, _LOOP_END):
+        if last is None or last.opcode not in _REMOVABLE:
             return 0
-        del block.instrs[len(block.instrs) - 1 - block.instrs[::-1].index(last)]
+        if block.instrs[-1] is last:
+            block.instrs.pop()
+        else:
+            block.instrs.remove(last)
         if block.instrs and block.instrs[-1].opcode in (*CONDITIONAL, _LOOP_END):
             block.instrs.pop()
             return 2

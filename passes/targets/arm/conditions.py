@@ -1,5 +1,7 @@
 """Condition codes. A predicate is two operands: the code, and `$cpsr` or, for always, `$noreg`."""
 
+from functools import cache
+
 from ....ir.instr import MachineInstr
 from ....ir.operand import NOREG, Operand, immediate, register
 from ....ir.target import mcid
@@ -15,6 +17,7 @@ def name(code: int) -> str:
     return NAMES[code] if 0 <= code <= AL else str(code)
 
 
+@cache
 def operand(code: int) -> Operand:
     return immediate(code, f"CC::{name(code)}")
 
@@ -36,5 +39,6 @@ def predicate_index(mi: MachineInstr) -> int | None:
 
 
 def code_of(mi: MachineInstr) -> int:
-    index = predicate_index(mi)
-    return AL if index is None else mi.operands[index].value
+    desc = mi.desc
+    index = desc.predicate_index
+    return mi.operands[index].value if index is not None and desc.flags & mcid.PREDICABLE else AL

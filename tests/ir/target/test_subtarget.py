@@ -88,3 +88,8 @@ def test_errors(call, message):
     with pytest.raises(TargetError) as error:
         call()
     assert str(error.value) == message
+
+
+def test_aarch64_aliases_name_their_cpu():
+    assert make_subtarget("arm64-apple-macos", "apple-m1") == make_subtarget("arm64-apple-macos", "apple-a14")
+    assert make_subtarget("aarch64", tune_cpu="cobalt-100").tune_cpu == "neoverse-n2"

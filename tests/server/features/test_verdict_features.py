@@ -41,8 +41,8 @@ def test_a_costly_diamond_shows_its_arithmetic():
     assert text.startswith(
         "**Diamond kept: predicating costs more than branching** (unprofitable, cortex-m4)"
     )
-    assert "| predicated: bb.1 (4) + bb.2 (2) − 1 for the dropped branch | 5.0 |" in text
-    assert "| branching: 50% × 5 + 50% × 4 | 4.5 |" in text
+    assert "| predicated: bb.1 (4) + bb.2 (2) − 1 for the dropped branch |    5.0 |" in text
+    assert "| branching: 50% × 5 + 50% × 4 | 4.5 |" in " ".join(text.split())
     assert "0.5 too many" in text and "- on cortex-m55" in text
     assert "*Predicate this diamond anyway*" in text
 
@@ -203,11 +203,21 @@ def test_only_what_is_legal_is_offered():
 
 
 def test_a_nested_branch_brings_the_conversion_that_it_needs():
-    text = pair("predicate-not-subsumed")
-    result = offered(text, line_of(text, "t2Bcc", 2))[
-        "Predicate this triangle, and 1 inner conversion that it needs"
-    ]
-    assert result.count("t2Bcc") == text.count("t2Bcc") - 2
+    texts = [path.read_text() for path in sorted((ROOT / "tests/passes/fixtures/aarch64").glob("*.mir"))]
+    text, outer = next((text, e) for text in texts for e in explain(text) if e.result and e.inner_conversions)
+    (result,) = [new for title, new in offered(text, outer.line).items() if "inner conversion" in title]
+    assert len(explain(result)) <= len(explain(text)) - 2
+
+
+def test_converting_a_whole_function_does_not_copy_a_miscompilation():
+    """On Swift, llc leaves the first arm unpredicated, although its 16-bit move then overwrites the flags."""
+    text = pair("shared-prefix-clobbers").replace("-run-pass", "-mcpu=swift -run-pass")
+    text = text.replace("$r1 = t2ADDri $r1, 1,", "$r1 = t2ADDri $r2, 1,").replace(
+        "$r3, dead $cpsr = tMOVi8 1", "$r3, dead $cpsr = tMOVi8 2", 1
+    )
+    result = offered(text, line_of(text, "t2Bcc"))["If-convert the whole function"]
+    assert "dead $cpsr = tMOVi8" in preview(snapshot_of(text), explain(text)[0].analysis).after
+    assert "$cpsr = tMOVi8" not in result
 
 
 def test_the_probability_can_be_set_to_break_even():
@@ -245,7 +255,7 @@ def test_the_graph_marks_blockers_and_escapes_names():
     text = EXAMPLE.replace("name: publish", """name: 'a"]; x [label="&lt;\\'""")
     snapshot = snapshot_of(text)
     graph = dot(snapshot, snapshot.function_at(BLOCKED))
-    assert 'class="plain blocker"' in graph and "kept: not-predicable (triangle)" in graph
+    assert 'class="arm blocker"' in graph and "kept: not-predicable (triangle)" in graph
     svg = subprocess.run(
         [require("dot"), "-Tsvg"], input=graph, capture_output=True, text=True, check=True
     ).stdout

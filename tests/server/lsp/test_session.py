@@ -22,7 +22,7 @@ async def test_read_a_rejection_and_predicate_a_triangle(editor):
     assert hints[2].related_information[0].location.range.start.line == line_of(EXAMPLE, "INLINEASM")
 
     hover = await editor.hover(DIAMOND)
-    assert "Diamond kept" in hover and "| 5.0 |" in hover and "| 4.5 |" in hover
+    assert "Diamond kept" in hover and " 5.0 |" in hover and " 4.5 |" in hover
     assert f"({URI}#L" in hover
 
     assert list(await editor.actions(TRIANGLE, only=["quickfix"])) == ["Predicate this triangle"]

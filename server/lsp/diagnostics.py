@@ -1,0 +1,132 @@
+"""The analysis that follows each change, and its diagnostics, pushed or pulled."""
+
+from __future__ import annotations
+
+import logging
+import time
+import uuid
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from lsprotocol import types
+
+from ...ir.problem import Severity
+from ...ir.section import Section
+from ..features.diagnostics import Diagnostic, diagnostics
+from ..features.ranges import statement_range
+from .files import OpenFile
+
+if TYPE_CHECKING:
+    from .core import Server
+
+_log = logging.getLogger(__name__)
+_SEVERITIES = {
+    Severity.ERROR: types.DiagnosticSeverity.Error,
+    Severity.WARNING: types.DiagnosticSeverity.Warning,
+    Severity.HINT: types.DiagnosticSeverity.Hint,
+}
+_LARGE_FILE = 5000
+_PROGRESS_INTERVAL = 0.5
+
+
+def _to_lsp(diagnostic: Diagnostic, file: OpenFile) -> types.Diagnostic:
+    positions = file.positions
+    related = [
+        types.DiagnosticRelatedInformation(types.Location(file.uri, positions.range(at)), message)
+        for at, message in diagnostic.related
+    ]
+    return types.Diagnostic(
+        range=positions.range(diagnostic.range),
+        message=diagnostic.message,
+        severity=_SEVERITIES[diagnostic.severity],
+        code=diagnostic.code,
+        source="mirls",
+        related_information=related or None,
+    )
+
+
+class _Progress:
+    """Shows once the work has gone on for a while."""
+
+    def __init__(self, server: Server, total: int) -> None:
+        can = server.client_capabilities.window
+        self.reporter = server.work_done_progress if can and can.work_done_progress else None
+        self.total, self.due = total, time.monotonic() + _PROGRESS_INTERVAL
+        self.token: str | None = None
+
+    def advance(self, done: int) -> None:
+        if self.reporter is None or time.monotonic() < self.due:
+            return
+        self.due, percentage = time.monotonic() + _PROGRESS_INTERVAL, 100 * done // self.total
+        if self.token:
+            self.reporter.report(self.token, types.WorkDoneProgressReport(percentage=percentage))
+        else:
+            self.token = str(uuid.uuid4())
+            self.reporter.create(self.token)
+            self.reporter.begin(
+                self.token, types.WorkDoneProgressBegin("Analysing MIR", percentage=percentage)
+            )
+
+    def close(self) -> None:
+        if self.reporter and self.token:
+            self.reporter.end(self.token, types.WorkDoneProgressEnd())
+            self.reporter.tokens.pop(self.token, None)
+
+
+def _analyze_section(server: Server, file: OpenFile, section: Section) -> Iterator[None]:
+    snapshot = file.snapshot
+    try:
+        if section.is_function:
+            yield from snapshot.function(section).stages()
+        found = diagnostics(snapshot, section, server.settings.hints)
+    except Exception as error:
+        _log.exception("analysing a function failed")
+        at = statement_range(snapshot.document, snapshot.document.start_of(section))
+        found = [
+            Diagnostic(at, Severity.WARNING, "internal-error", f"mirls failed on this function: {error!r}")
+        ]
+    file.diagnostics[section] = [_to_lsp(diagnostic, file) for diagnostic in sorted(found)]
+    yield
+
+
+def analysis_steps(server: Server, file: OpenFile) -> Generator[None, None, None]:
+    """Any change replaces this job, so what it publishes is never stale."""
+    document = file.document
+    file.diagnostics = {}
+    waiting = dict.fromkeys(document.sections if document.is_mir else ())
+    done = 0
+    with closing(_Progress(server, document.line_count)) as progress:
+        while waiting:
+            under_cursor = document.section_at(file.cursor)
+            section = under_cursor if under_cursor and under_cursor in waiting else next(iter(waiting))
+            del waiting[section]
+            yield from _analyze_section(server, file, section)
+            done += len(section.lines)
+            if document.line_count > _LARGE_FILE:
+                progress.advance(done)
+    file.snapshot.instruments.report()
+    if not server.client_pulls:
+        params = types.PublishDiagnosticsParams(file.uri, _collected(file), file.version)
+        server.text_document_publish_diagnostics(params)
+
+
+def _collected(file: OpenFile) -> list[types.Diagnostic]:
+    return [found for section in file.document.sections for found in file.diagnostics.get(section, ())]
+
+
+def register(server: Server) -> None:
+    options = types.DiagnosticOptions(
+        inter_file_dependencies=False, workspace_diagnostics=False, identifier="mirls"
+    )
+
+    @server.feature(types.TEXT_DOCUMENT_DIAGNOSTIC, options)
+    async def _pull(params: types.DocumentDiagnosticParams) -> types.RelatedFullDocumentDiagnosticReport:
+        """A client that pulls would show pushed diagnostics twice, so pushing ends with its first request."""
+        if not server.client_pulls:
+            server.client_pulls = True
+            for uri in server.files:
+                server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+        await server.scheduler.finished(params.text_document.uri)
+        file = server.file(params.text_document.uri)
+        return types.RelatedFullDocumentDiagnosticReport(_collected(file) if file else [])

@@ -1,0 +1,90 @@
+"""A bare LSP client over stdio, light enough not to show in the timings."""
+
+import json
+import queue
+import subprocess
+import threading
+from itertools import count
+from pathlib import Path
+
+from tests.support.mir import MIRLS
+
+URI = "file:///bench.mir"
+
+
+class Client:
+    def __init__(self, capabilities=None):
+        self.process = subprocess.Popen([*MIRLS, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.ids, self.version = count(1), 0
+        self.responses, self.notifications = queue.Queue(), queue.Queue()
+        threading.Thread(target=self._listen, daemon=True).start()
+        self.request("initialize", {"processId": None, "rootUri": None, "capabilities": capabilities or {}})
+        self.notify("initialized", {})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def _listen(self):
+        length = 0
+        for line in self.process.stdout:
+            if line.lower().startswith(b"content-length"):
+                length = int(line.partition(b":")[2])
+            elif not line.strip():
+                message = json.loads(self.process.stdout.read(length))
+                (self.notifications if "method" in message else self.responses).put(message)
+
+    def _send(self, **message):
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self.process.stdin.flush()
+
+    def notify(self, method, params):
+        self._send(method=method, params=params)
+
+    def ask(self, method, params):
+        """Without waiting for the answer. Returns the request's id."""
+        self._send(id=(request_id := next(self.ids)), method=method, params=params)
+        return request_id
+
+    def response(self):
+        return self.responses.get(timeout=300)
+
+    def request(self, method, params):
+        self.ask(method, params)
+        return self.response()["result"]
+
+    def open(self, text):
+        item = {"uri": URI, "languageId": "mir", "version": self.version, "text": text}
+        self.notify("textDocument/didOpen", {"textDocument": item})
+
+    def replace(self, line, start, end, text):
+        self.version += 1
+        ends = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
+        document = {"uri": URI, "version": self.version}
+        self.notify(
+            "textDocument/didChange",
+            {"textDocument": document, "contentChanges": [{"range": ends, "text": text}]},
+        )
+
+    def at(self, method, line, column):
+        params = {"textDocument": {"uri": URI}, "position": {"line": line, "character": column}}
+        return self.request(f"textDocument/{method}", params)
+
+    def until(self, is_last):
+        """The server's messages, up to the first that `is_last` accepts."""
+        seen = [self.notifications.get(timeout=300)]
+        while not is_last(seen[-1]):
+            seen.append(self.notifications.get(timeout=300))
+        return seen
+
+    def settle(self):
+        """Wait for the diagnostics of the present version."""
+        return self.until(lambda message: (message.get("params") or {}).get("version") == self.version)
+
+    def megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmRSS:")[2].split()[0]) / 1024

@@ -1,0 +1,141 @@
+import json
+import subprocess
+
+import pytest
+
+from mirls.ir import limits
+from mirls.passes.ifcvt.queue import Converter
+from mirls.server import parallel
+from mirls.server.cli.main import main
+from mirls.server.errors import InputError
+from mirls.server.problems import section_problems
+from tests.bench.client import URI, Client
+from tests.support.llc import mirls_opt
+from tests.support.mir import EXAMPLE, MIRLS, explain, line_of, snapshot_of
+from tests.support.stress import SHAPES, stress
+
+PUBLISH = "textDocument/publishDiagnostics"
+LARGE = stress("functions", 1500)
+DOCUMENT = {"textDocument": {"uri": URI}}
+
+
+def messages(text):
+    snapshot = snapshot_of(text)
+    return [p.message for section in snapshot.document.sections for p in section_problems(snapshot, section)]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_no_shape_of_graph_hits_the_recursion_limit(shape):
+    text = stress(shape, 1200)
+    assert messages(text) == []
+    converted = sum(e.verdict == "converted" for e in explain(text))
+    assert (converted > 0) == (shape in ("functions", "triangles", "nested"))
+    assert mirls_opt(text, ["-run-pass=if-converter"]).count("t2Bcc") == text.count("t2Bcc") - converted
+
+
+def test_limits_give_a_clear_refusal(monkeypatch, tmp_path, capsys):
+    with (tmp_path / "huge.mir").open("wb") as file:
+        file.truncate(limits.FILE_BYTES + 1)
+    assert main(["check", file.name]) == 2
+    assert limits.FILE_TOO_LARGE in capsys.readouterr().err
+    assert messages(stress("long_line", limits.LINE_CHARACTERS // 10)) == [limits.LINE_TOO_LONG]
+    monkeypatch.setattr(limits, "BLOCKS", 10)
+    assert messages(stress("triangles", 5)) == [limits.TOO_MANY_BLOCKS]
+
+
+def test_a_failure_in_one_function_leaves_the_others_working(monkeypatch):
+    def run(converter, real=Converter.run):
+        return 1 / 0 if converter.context.function.name == "steer" else real(converter)
+
+    monkeypatch.setattr(Converter, "run", run)
+    assert [(e.verdict, e.causes and e.causes[0].code) for e in explain(EXAMPLE)] == [
+        ("converted", []),
+        ("unknown", "internal-error"),
+        ("kept", "not-predicable"),
+    ]
+    with pytest.raises(InputError, match="a pass failed on 'steer'"):
+        mirls_opt(EXAMPLE, ["-run-pass=if-converter"])
+
+
+def test_several_processes_give_what_one_gives(monkeypatch):
+    broken = LARGE.replace("name: f700\n", "name: f700\nstack: [\n").replace(
+        "name: f9\n", "name: f9\nstack: [\n"
+    )
+    results = []
+    for cores in (1, 3):
+        monkeypatch.setattr(parallel, "cores", lambda cores=cores: cores)
+        with pytest.raises(InputError, match=f":{line_of(broken, 'stack:') + 2}:1: invalid YAML") as error:
+            mirls_opt(broken, ["-run-pass=if-converter"])
+        results.append((mirls_opt(LARGE, ["-run-pass=if-converter"]), str(error.value)))
+    assert results[0] == results[1]
+
+
+def test_an_edit_storm_ends_in_the_last_versions_diagnostics():
+    line = line_of(EXAMPLE, "t2MOVi 1")
+    with Client() as client:
+        client.open(EXAMPLE)
+        for number in range(301):
+            client.replace(line, 10, 16, "t2MOVi" if number % 2 else "t2MOVx")
+        published = [m["params"] for m in client.settle() if m["method"] == PUBLISH]
+        assert [p["version"] for p in published] == sorted(p["version"] for p in published)
+        assert [d["code"] for d in published[-1]["diagnostics"] if d["severity"] == 1] == ["unknown-opcode"]
+
+
+def test_closing_mid_analysis_ends_progress_and_leaves_no_diagnostics():
+    with Client({"window": {"workDoneProgress": True}}) as client:
+        client.open(stress("functions", 20_000))
+        client.until(lambda m: m["method"] == "$/progress" and m["params"]["value"]["kind"] == "begin")
+        client.notify("textDocument/didClose", DOCUMENT)
+        seen = client.until(lambda m: m["method"] == "$/progress" and m["params"]["value"]["kind"] == "end")
+        assert [m["params"]["diagnostics"] for m in seen if m["method"] == PUBLISH] == [[]]
+        assert client.at("hover", 8, 4) is None
+
+
+def test_a_cancelled_request_does_not_stop_the_analysis():
+    with Client() as client:
+        client.open(LARGE)
+        client.notify("$/cancelRequest", {"id": client.ask("textDocument/codeLens", DOCUMENT)})
+        assert client.response()["error"]["code"] == -32800
+        assert len(client.settle()[-1]["params"]["diagnostics"]) == 1500
+
+
+def test_a_client_that_pulls_gets_nothing_pushed():
+    with Client() as client:
+        client.open(EXAMPLE)
+        client.settle()
+        assert len(client.request("textDocument/diagnostic", DOCUMENT)["items"]) == 3
+        client.replace(line_of(EXAMPLE, "INLINEASM"), 0, 200, "    tHINT 0, 14, $noreg")
+        assert client.request("textDocument/diagnostic", DOCUMENT)["items"][2]["code"] == "convertible"
+        assert [m["params"]["diagnostics"] for m in client.notifications.queue] == [[]]
+
+
+def test_another_languages_file_gets_silence():
+    with Client() as client:
+        client.open("// MIR for `main`\nfn main() -> () {\n    bb0: {\n        return;\n    }\n}\n")
+        assert client.settle()[-1]["params"]["diagnostics"] == []
+        assert client.at("hover", 2, 5) is None
+
+
+def test_the_server_ends_when_its_client_dies():
+    with Client() as client:
+        client.open(LARGE)
+        client.process.stdin.close()
+        assert client.process.wait(timeout=60) == 0
+
+
+def test_debugging_options_work_as_settings():
+    def framed(method, params, **more):
+        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more})
+        return f"Content-Length: {len(body)}\r\n\r\n{body}"
+
+    settings = {"capabilities": {}, "initializationOptions": {"options": ["-debug-only=if-converter"]}}
+    item = {"uri": URI, "languageId": "mir", "version": 1, "text": EXAMPLE}
+    with subprocess.Popen(
+        [*MIRLS, "serve"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as server:
+        server.stdin.write(
+            framed("initialize", settings, id=1) + framed("textDocument/didOpen", {"textDocument": item})
+        )
+        server.stdin.flush()
+        assert server.stderr.readline() == "Ifcvt: function (0) 'clamp'\n"
+        server.kill()
