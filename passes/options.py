@@ -61,6 +61,7 @@ def names(name: str, placeholder: str, help: str) -> Option[tuple[str, ...]]:
     return Option(name, (), help, lambda text: tuple(filter(None, text.split(","))), placeholder)
 
 
+ANNOTATE = flag("annotate", "set by previews: explain encoded operands in comments")
 FOR_EDIT = flag(
     "for-edit", "set by editor actions: depart from llc where it breaks code or cannot read it back"
 )

@@ -24,7 +24,7 @@ from ..passes.base import Context, IfConversionPass, Unsupported
 from ..passes.decisions import Outcome, Reason, Record, Row, Verdict
 from ..passes.instruments import VerificationError
 from ..passes.manager import PassManager
-from ..passes.options import FOR_EDIT, Options
+from ..passes.options import Option, Options
 from ..passes.registry import PASSES
 from ..passes.targets import pipeline_of
 from ..passes.verify import verify
@@ -155,11 +155,10 @@ class FunctionAnalysis:
         usual = "early-ifcvt" if self._before_allocation else "if-converter"
         return self.passes[0].name if self.passes else usual
 
-    def context(self, keep_steps: bool = False, for_edit: bool = False) -> Context:
+    def context(self, *switches: Option[bool], keep_steps: bool = False) -> Context:
         """For running passes once more on a fresh clone, with no dumps or traces."""
-        context = PassManager(self.inputs.options.with_value(FOR_EDIT, for_edit)).context(
-            self.function.clone()
-        )
+        options = self.inputs.options | Options(tuple((switch.name, True) for switch in switches))
+        context = PassManager(options).context(self.function.clone())
         context.record.keep_steps = keep_steps
         return context
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .instrs import InstrDesc, InstrInfo
 from .registers import RegisterInfo
 from .sched import SchedModel
-from .tables import load
+from .tables import indices, load
 from .triple import Triple, parse_triple
 
 
@@ -99,7 +99,7 @@ def backend_for(triple: str) -> Backend:
 
 def triple_for_march(march: str) -> str:
     """The triple for llc's `-march=`. It names no system, where llc takes its host's."""
-    marches = load("index")["marches"]
+    marches = next((i["marches"] for i in indices() if march in i["marches"]), load("index")["marches"])
     if march not in marches:
         raise TargetError(f"unknown architecture {march!r}{did_you_mean(march, marches)}")
     return f"{marches[march]}--"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .tables import load
+from .tables import indices
 
 _DARWIN = (
     *("darwin", "macos", "ios", "tvos", "watchos"),
@@ -55,12 +55,12 @@ class Triple:
 
 def parse_triple(text: str) -> Triple | None:
     """None if llc has no back end for the architecture."""
-    arches = load("index")["arches"]
     parts = text.split("-")
     # `Triple::normalize` finds the architecture wherever it stands.
-    arch_name = next((part for part in parts if part in arches), None)
-    if arch_name is None:
+    found = ((part, index["arches"]) for index in indices() for part in parts if part in index["arches"])
+    if (first := next(found, None)) is None:
         return None
+    arch_name, arches = first
     parts.remove(arch_name)
     arch, backend_name, pointer_bits, arm_arch = arches[arch_name]
     return Triple(text, arch_name, arch, backend_name, pointer_bits, arm_arch, tuple(parts))

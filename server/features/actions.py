@@ -15,6 +15,7 @@ from ...ir.syntax import changed_span
 from ...ir.verifier.cfg import stranded_edges
 from ...passes.decisions import Verdict
 from ...passes.manager import PassManager
+from ...passes.options import FOR_EDIT
 from ..analysis import FunctionAnalysis
 from ..explanation import Explanation, explanations
 from ..snapshot import Snapshot
@@ -111,7 +112,7 @@ def _probability_action(explanation: Explanation) -> Action | None:
 
 def _function_action(explanation: Explanation) -> Action | None:
     analysis = explanation.analysis
-    context = analysis.context(for_edit=True)
+    context = analysis.context(FOR_EDIT)
     PassManager(context.options).run(analysis.passes, [context])
     edits = verified_edits(explanation.snapshot, analysis, context.function)
     title = plain(explanation.speaker.phrase("action-function"))

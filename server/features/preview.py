@@ -11,6 +11,7 @@ from ...ir.printer import print_function
 from ...passes.base import Context, Pass
 from ...passes.decisions import Verdict
 from ...passes.manager import PassManager
+from ...passes.options import ANNOTATE
 from ...passes.targets import target_hooks
 from ..analysis import FunctionAnalysis
 from ..config import make_pass
@@ -55,7 +56,7 @@ def _run(
             analysis.inputs.target_error
             or f"the function has an error: {analysis.reading.problems[0].message}"
         )
-    context = analysis.context(keep_steps=steps)
+    context = analysis.context(ANNOTATE, keep_steps=steps)
     PassManager(analysis.inputs.options).run(analysis.passes if passes is None else passes, [context])
     return context
 

@@ -1,8 +1,8 @@
 """Fills the catalogue's templates with facts.
 
 In a template, backticks mark code and `{name}` is a fact, rendered by its type. After a colon may come
-`phrase` (the fact names a phrase, to fill with the same facts), `percent`, `or`, `code` or `chain` (for a
-list), or a noun to count, as in `{size:instruction}`.
+`phrase` (the fact names a phrase, to fill with the same facts), `percent`, a noun to count, as in
+`{size:instruction}`, or for a list `or`, `code`, `chain` or `sentences`.
 """
 
 from __future__ import annotations
@@ -108,6 +108,8 @@ class Speaker:
                 return tuple(value)
             case list() | tuple() if spec == "chain":
                 return join(map(self.render, value), " → ")
+            case list() | tuple() if spec == "sentences":
+                return tuple(span for item in value for span in (Span(" "), *self.render(item), Span(".")))
             case list() | tuple() if spec == "code":
                 return self._list([(Span(name, code=True),) for name in value], "and")
             case list() | tuple():

@@ -1,4 +1,4 @@
-"""Damages a fixture as a string of bytes dictates, and holds every feature to what must be true of any text."""
+"""Damages a fixture as some bytes dictate, and holds every feature to what must be true of any text."""
 
 import re
 from contextlib import suppress

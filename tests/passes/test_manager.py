@@ -1,8 +1,13 @@
+import json
+import lzma
 import os
 import re
+import shutil
 import subprocess
+from functools import partial
 
 from mirls.api import FunctionPass, LoopPass, ModulePass, dominators, loops, target_hooks
+from mirls.ir.target.tables import DATA, SUFFIX
 from mirls.passes.manager import PassManager
 from mirls.passes.options import Options
 from tests.support.mir import EXAMPLE, MIRLS, ROOT, snapshot_of
@@ -72,23 +77,56 @@ def test_each_scope_sees_its_units_in_order():
     assert seen == [2, 1, "clamp", "clamp", "steer", "steer", "publish", "publish", 3]
 
 
+def install(folder, entry_points):
+    (metadata := folder / "my_package-1.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: my-package\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text(entry_points)
+
+
+def mirls_with(folder, text, *words):
+    environment = {**os.environ, "PYTHONPATH": str(folder)}
+    return subprocess.run(
+        [*MIRLS, *words], input=text, env=environment, capture_output=True, text=True, check=False
+    )
+
+
 def test_the_manuals_pass_joins_through_its_entry_point(tmp_path):
     page = (ROOT / "docs/writing-a-pass.md").read_text()
     (tmp_path / "my_package.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    metadata = tmp_path / "my_package-1.dist-info"
-    metadata.mkdir()
-    (metadata / "METADATA").write_text("Name: my-package\nVersion: 1\n")
     group, entry = re.search(r'entry-points\."(.*)"\]\n(.*)', page).groups()
-    (metadata / "entry_points.txt").write_text(f"[{group}]\n{entry}\n".replace('"', ""))
-
-    def mirls(*words):
-        environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
-        return subprocess.run(
-            [*MIRLS, *words], input=LOOPS, env=environment, capture_output=True, text=True, check=True
-        )
+    install(tmp_path, f"[{group}]\n{entry}\n".replace('"', ""))
+    mirls = partial(mirls_with, tmp_path, LOOPS)
 
     assert "drop-kills: Drop KILL instructions (block pass" in mirls("passes").stdout
     assert "KILL" not in mirls("opt", "-run-pass=drop-kills", "-").stdout
     result = mirls("opt", "-run-pass=drop-kills", "-keep-kills-in-loops", "-stats", "-debug", "-")
     assert re.findall("KILL.*", result.stdout) == ["KILL $r1"]
     assert "bb.0: 1 removed" in result.stderr and "1 drop-kills - Number of KILL" in result.stderr
+
+
+TOY_HOOKS = """
+from mirls.api import Branches, TargetHooks
+
+class Toy(TargetHooks):
+    reserved = frozenset(["$g5"])
+    analyze_branch = lambda self, block, modify=False: Branches()
+    remove_branch = insert_branch = reverse = spell = None
+"""
+
+
+def test_a_back_end_that_llc_lacks_joins_through_entry_points(tmp_path):
+    """Its tables are Sparc's under another name."""
+    (package := tmp_path / "toy").mkdir()
+    (package / "__init__.py").write_text(TOY_HOOKS)
+    for kind in ("instrs", "registers", "cpus"):
+        shutil.copy(DATA / f"Sparc.{kind}{SUFFIX}", package / f"Toy.{kind}{SUFFIX}")
+    index = {"arches": {"toy": ["toy", "Toy", 32, ""]}, "marches": {"toy": "toy"}}
+    (package / f"index{SUFFIX}").write_bytes(lzma.compress(json.dumps(index).encode()))
+    install(tmp_path, "[mirls.tables]\nToy = toy\n[mirls.targets]\nToy = toy:Toy\n")
+
+    text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    $o0 = ADDrr $g5, $o1\n    NOPE\n"
+    assert mirls_with(tmp_path, text, "check", "-march=toy", "-").stdout.splitlines() == [
+        "-:6:5: error: unknown Toy opcode 'NOPE'; did you mean 'NOP'?"
+    ]
+    found = mirls_with(tmp_path, text.replace("NOPE", "NOP"), "check", "-mtriple=toy-none-elf", "-").stdout
+    assert found == "-:5:22: error: $o1 is neither live into bb.0 nor defined in it before this\n"

@@ -64,7 +64,7 @@ def test_several_processes_give_what_one_gives(monkeypatch):
     results = []
     for cores in (1, 3):
         monkeypatch.setattr(parallel, "cores", lambda cores=cores: cores)
-        with pytest.raises(InputError, match=f":{line_of(broken, 'stack:') + 2}:1: invalid YAML") as error:
+        with pytest.raises(InputError, match=f":{line_of(broken, 'stack:') + 1}:1: invalid YAML") as error:
             mirls_opt(broken, ["-run-pass=if-converter"])
         results.append((mirls_opt(LARGE, ["-run-pass=if-converter"]), str(error.value)))
     assert results[0] == results[1]

@@ -81,10 +81,26 @@ def _tables(folder: Path) -> Iterator[tuple[str, Table]]:
         yield f"{backend_for(triple).name}.variants", class_table(oracle, triple)
 
 
+def _describe_one(triple: str, llvm_config: str, output: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        dump = compile_program(HERE / "dump.cpp", Path(folder), llvm_config=llvm_config)
+        tables = [*_dump(dump, "index", triple.partition("-")[0]), *_dump(dump, "sched", triple, "", "")]
+    output.mkdir(parents=True, exist_ok=True)
+    for name, table in tables:
+        (output / f"{name}{SUFFIX}").write_bytes(lzma.compress(_encode(table)))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Generate the target tables from libLLVM 22.")
     parser.add_argument("--check", action="store_true", help="only report tables that differ")
-    check = parser.parse_args().check
+    parser.add_argument("--triple", help="only describe this back end, for a package of tables")
+    parser.add_argument("--llvm-config", default="llvm-config-22", help="with --triple: the LLVM that has it")
+    parser.add_argument("--output", type=Path, default=Path(), help="with --triple: the package's folder")
+    arguments = parser.parse_args()
+    if arguments.triple:
+        _describe_one(arguments.triple, arguments.llvm_config, arguments.output)
+        return 0
+    check = arguments.check
     obsolete = set(DATA.glob(f"*{SUFFIX}"))
     stale = []
     with tempfile.TemporaryDirectory() as folder:

@@ -8,16 +8,17 @@ HERE = Path(__file__).parent
 COMPILER = "clang++-22"
 
 
-def compile_program(source: Path, folder: Path, static_component: str = "", release: int = 22) -> Path:
+def compile_program(
+    source: Path, folder: Path, static_component: str = "", llvm_config: str = "llvm-config-22"
+) -> Path:
     """Build `source` into `folder` and return the executable.
 
     The shared library hides each back end's own functions. A program that calls them names
     the component to link statically.
     """
-    llvm_config = f"llvm-config-{release}"
     for tool in (llvm_config, COMPILER):
         if shutil.which(tool) is None:
-            raise SystemExit(f"error: {tool} not found; install llvm-{release}-dev and clang-22")
+            raise SystemExit(f"error: {tool} not found; install its LLVM's development package, and clang-22")
     query = [llvm_config, "--cxxflags", "--ldflags", "--libs"]
     if static_component:
         query += ["--link-static", static_component]

@@ -15,7 +15,7 @@ def older_table(folder: Path) -> Table:
     triples = {backend_for(arch).name: arch for arch in sorted(load("index")["marches"].values())}
     table: Table = {name: defaultdict(dict) for name in triples}
     for release in RELEASES:
-        program = compile_program(HERE / "older.cpp", folder, release=release)
+        program = compile_program(HERE / "older.cpp", folder, llvm_config=f"llvm-config-{release}")
         for line in subprocess.check_output([program, *triples.values()], text=True).splitlines():
             triple, kind, name, *counts = line.split()
             backend = backend_for(triple)

@@ -114,16 +114,16 @@ class ARMHooks(ARMBranchHooks, PredicationHooks):
 
     def weigh(self, head: Block, arms: Sequence[ArmCost], probability: int) -> Profit:
         ir, arm = self.function.ir, arms[0].block
-        if ir.has_optsize and len(arms) == 1:
-            # LLVM looks at the arm's first predecessor, which need not be the head.
-            pred = arm.preds[0]
-            if pred.instrs and (compare := cbz_compare(pred, pred.instrs[-1], self.registers)):
-                return Profit(
-                    Reason("prefers-cbz", compare, attribute="minsize" if ir.has_minsize else "optsize")
-                )
+        preds = arm.preds if ir.has_optsize and len(arms) == 1 else []
+        compares = [cbz_compare(p, p.instrs[-1], self.registers) if p.instrs else None for p in preds]
+        # LLVM looks at the arm's first predecessor, in an order that the text does not record.
+        doubts = [Reason("arm-cbz-order", arm)] if any(compares) and not all(compares) else []
+        if compares and compares[0]:
+            attribute = "minsize" if ir.has_minsize else "optsize"
+            return Profit(Reason("prefers-cbz", compares[0], attribute=attribute, doubts=doubts))
         if ir.has_minsize and self.is_thumb2 and len(arm.preds) != 1:
             return Profit(Reason("minsize-shared-arm", arm, others=[p for p in arm.preds if p is not head]))
-        cost = cycle_cost(self.subtarget, arms, probability)
+        cost = cycle_cost(self.subtarget, arms, probability)._replace(notes=tuple(doubts))
         return Profit(Reason("unprofitable", cost=cost) if cost.saving < 0 else None, cost)
 
     def size(self, mi: MachineInstr) -> int:

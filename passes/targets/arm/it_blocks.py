@@ -7,6 +7,7 @@ from ...analyses.dominators import dominators, reverse_post_order
 from ...analyses.loops import loops
 from ...base import BlockPass, Context, Statistic
 from ...bundles import bundle
+from ...options import ANNOTATE
 from . import conditions
 from .branches import CONDITIONAL
 from .hooks import ARMHooks
@@ -103,8 +104,9 @@ class _ITBlock:
         mask = sum((code != first) << 3 - slot for slot, code in enumerate(others)) | 8 >> len(others)
         *operands, state = self.members[-1].operands
         self.members[-1] = self.members[-1].with_operands((*operands, state.with_flag(KILL)))
-        it = self.hooks.build("t2IT", (immediate(first), immediate(mask)), self.members[0].debug_location)
-        suffix = "".join("T" if code == first else "E" for code in others)
-        self.context.trace(_DEBUG_TYPE, f"IT{suffix} {conditions.name(first)}")
+        spelled = f"IT{''.join('T' if code == first else 'E' for code in others)} {conditions.name(first)}"
+        operands = [immediate(first), immediate(mask, spelled if self.context.options[ANNOTATE] else "")]
+        it = self.hooks.build("t2IT", operands, self.members[0].debug_location)
+        self.context.trace(_DEBUG_TYPE, spelled)
         self.context.statistics[IT_BLOCKS] += 1
         return bundle([it, *self.members], self.hooks)

@@ -211,10 +211,22 @@ def test_a_nested_branch_brings_the_conversion_that_it_needs():
 
 def test_converting_a_whole_function_does_not_copy_a_miscompilation():
     """On Swift, llc leaves the first arm unpredicated, although its 16-bit move then overwrites the flags."""
-    text = pair("shared-prefix-clobbers").replace("-run-pass", "-mcpu=swift -run-pass")
-    text = text.replace("$r1 = t2ADDri $r1, 1,", "$r1 = t2ADDri $r2, 1,").replace(
-        "$r3, dead $cpsr = tMOVi8 1", "$r3, dead $cpsr = tMOVi8 2", 1
-    )
+    text = """\
+# RUN: llc -mtriple=thumbv7s -mcpu=swift
+---
+name: f
+body: |
+  bb.0:
+    t2CMPri $r0, 7, 14, $noreg, implicit-def $cpsr
+    t2Bcc %bb.2, 0, $cpsr
+  bb.1:
+    $r1, dead $cpsr = tADDi3 $r2, 1, 14, $noreg
+    t2B %bb.3, 14, $noreg
+  bb.2:
+    $r1, dead $cpsr = tMOVi8 2, 14, $noreg
+  bb.3:
+    tBX_RET 14, $noreg
+"""
     result = offered(text, line_of(text, "t2Bcc"))["If-convert the whole function"]
     assert "dead $cpsr = tMOVi8" in preview(snapshot_of(text), explain(text)[0].analysis).after
     assert "$cpsr = tMOVi8" not in result
@@ -261,3 +273,9 @@ def test_the_graph_marks_blockers_and_escapes_names():
     ).stdout
     assert svg.count('class="node') == 3
     assert "a&quot;]; x [label=&quot;&amp;lt;\\<" in svg
+
+
+def test_a_verdict_that_rests_on_the_order_of_predecessors_says_so():
+    text = pair("minsize-shared-arm").replace("t2CMPri $r3, 7", "t2CMPri $r3, 0")
+    assert "MIR does not record which" in hover_at(text, line_of(text, "; subject", 1))
+    assert "MIR does not record" not in hover_at(pair("prefers-cbz"), line_of(pair("prefers-cbz"), "t2Bcc"))

@@ -56,7 +56,10 @@ async def test_hints_lenses_and_previews(editor):
     opened = await editor.command(lenses[0].command.command, **lenses[0].command.arguments[0])
     assert "-    t2Bcc %bb.2, 13" in opened["diff"]
 
-    assert "t2IT 12, 8" in (await editor.command("mirls.preview", function="clamp", final=True))["after"]
+    assert (
+        "t2IT 12, 8 /* IT gt */"
+        in (await editor.command("mirls.preview", function="clamp", final=True))["after"]
+    )
     steps = (await editor.command("mirls.steps", line=TRIANGLE))["steps"]
     assert [step["line"] for step in steps] == [TRIANGLE, None]
     graph = await editor.command("mirls.cfg", line=DIAMOND)
