@@ -22,7 +22,9 @@ def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) 
     merger = TailMerger(context, frequencies, size, options[TAIL_MERGE_THRESHOLD])
     optimizer = BranchOptimizer(context)
     changed = False
-    while (tail_merge and merger.run()) | optimizer.run():
+    for _ in optimizer.rounds():
+        if not (tail_merge and merger.run()) | optimizer.run():
+            break
         changed = True
 
     tables = context.function.jump_tables

@@ -1,5 +1,6 @@
 """Branch clean-up: needless branches go, blocks are forwarded, joined and moved to fall through."""
 
+from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import islice
 
@@ -35,6 +36,12 @@ class BranchOptimizer:
         self.function = context.function
         self.hooks = context.hooks(TargetHooks)
         self.changed = False
+        self.patience = 100 + 2 * sum(1 for _ in self.function)
+
+    def rounds(self) -> Iterator[int]:
+        """Counts towards a fixed point. Malformed blocks can make two rules undo each other for ever."""
+        yield from range(self.patience)
+        raise RuntimeError("branch folding does not settle")
 
     def run(self) -> bool:
         """One sweep over all blocks but the entry."""
@@ -43,7 +50,9 @@ class BranchOptimizer:
         following = self.function.first and self.function.first.next
         while block := following:
             following = block.next
-            while (then := self.improve(block)) is _Then.LOOK_AGAIN:
+            for _ in self.rounds():
+                if (then := self.improve(block)) is not _Then.LOOK_AGAIN:
+                    break
                 self.changed = True
             self.changed |= then is _Then.MOVE_ON
             pinned = block.is_asm_goto_target or "machine-block-address-taken" in block.attributes

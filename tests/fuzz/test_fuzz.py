@@ -3,6 +3,7 @@ import random
 import pytest
 
 from tests.fuzz.harness import exercise
+from tests.support.mir import explain
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -10,3 +11,25 @@ def test_no_damage_breaks_a_feature(seed):
     rng = random.Random(seed)
     for _ in range(100):
         exercise(rng.randbytes(2 + 4 * rng.choice([1, 1, 2, 5])))
+
+
+def test_branch_folding_gives_up_on_code_after_a_terminator():
+    text = """\
+# RUN: llc -mtriple=hexagon -run-pass=if-converter %s
+---
+name: f
+tracksRegLiveness: true
+isSSA: false
+body: |
+  bb.0:
+    J2_jumpt $p0, %bb.2, implicit-def dead $pc
+    INLINEASM &"", 1
+  bb.1:
+    $r0 = A2_tfrsi 1
+  bb.2:
+    INLINEASM &"", 1
+    PS_jmpret $r31, implicit-def dead $pc
+...
+"""
+    [branch] = explain(text)
+    assert [reason.code for reason in branch.branch.outcome.reasons] == ["internal-error"]

@@ -76,7 +76,10 @@ def llc_error(text, snapshot):
         f"-{k}={v if isinstance(v, str) else ','.join(v)}" for k, v in snapshot.options.given if k in target
     ]
     command = ["llc-22", "-x=mir", "-run-pass=none", *flags, "-o", "/dev/null"]
-    run = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
+    try:
+        run = subprocess.run(command, input=text.encode(), capture_output=True, check=False, timeout=3)
+    except subprocess.TimeoutExpired:  # llc's parser loops on some unfinished lines
+        return "hang"
     message = re.search(r"error: .*|Bad machine code.*|$", run.stderr.decode(errors="replace"))[0]
     return (message or "crash") if run.returncode else None
 
