@@ -109,7 +109,9 @@ def _register(node: Node) -> Operand:
         match part.type:
             case "register_flag":
                 flags |= REGISTER_FLAGS[text]
-            case "physical_register" | "virtual_register":
+            case "physical_register":
+                reg = NOREG if text == "$" else text
+            case "virtual_register":
                 reg = f"%{_integer(text[1:])}" if text[:2] == "%0" and text[1:].isdecimal() else text
             case "subregister":
                 subreg = text[1:]

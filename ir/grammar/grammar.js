@@ -128,7 +128,8 @@ export default grammar({
         "debug-use",
         "renamable",
       ),
-    physical_register: (_) => /\$[-\w]+/,
+    // Register 0 has an empty name, so llc reads a lone `$` as `$noreg`.
+    physical_register: (_) => /\$[-\w]*/,
     virtual_register: (_) => /%[-\w$]+/,
     no_register: (_) => "_",
     subregister: (_) => /\.\w+/,

@@ -1203,62 +1203,62 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
   eof = lexer->eof(lexer);
   switch (state) {
     case 0:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 250,
-        '!', 589,
+        '\n', 249,
+        '!', 588,
         '"', 5,
-        '#', 254,
-        '$', 232,
+        '#', 253,
+        '$', 544,
         '%', 59,
         '&', 11,
-        '(', 276,
-        ')', 278,
-        '+', 582,
-        ',', 277,
-        '-', 265,
+        '(', 275,
+        ')', 277,
+        '+', 581,
+        ',', 276,
+        '-', 264,
         '.', 33,
         '/', 16,
-        '0', 611,
-        ':', 262,
-        ';', 274,
-        '<', 586,
-        '=', 481,
-        '>', 587,
+        '0', 610,
+        ':', 261,
+        ';', 273,
+        '<', 585,
+        '=', 480,
+        '>', 586,
         '@', 12,
-        '_', 514,
+        '_', 513,
         '`', 45,
-        'b', 313,
-        'c', 358,
-        'd', 337,
-        'e', 299,
-        'h', 342,
-        'i', 392,
-        'k', 364,
-        'l', 365,
-        'm', 393,
-        'p', 322,
-        'r', 343,
-        's', 467,
-        't', 305,
-        'u', 401,
-        '{', 482,
-        '|', 588,
-        '}', 483,
+        'b', 312,
+        'c', 357,
+        'd', 336,
+        'e', 298,
+        'h', 341,
+        'i', 391,
+        'k', 363,
+        'l', 364,
+        'm', 392,
+        'p', 321,
+        'r', 342,
+        's', 466,
+        't', 304,
+        'u', 400,
+        '{', 481,
+        '|', 587,
+        '}', 482,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(0);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(612);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
       END_STATE();
     case 1:
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(251);
+          lookahead == ' ') ADVANCE(250);
       END_STATE();
     case 2:
       if (lookahead == '\n') ADVANCE(1);
@@ -1271,46 +1271,46 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 4:
       ADVANCE_MAP(
-        '!', 589,
+        '!', 588,
         '"', 5,
-        '$', 232,
+        '$', 544,
         '%', 102,
         '&', 11,
-        '(', 276,
-        ')', 278,
-        '+', 582,
-        ',', 277,
-        '-', 266,
+        '(', 275,
+        ')', 277,
+        '+', 581,
+        ',', 276,
+        '-', 265,
         '/', 16,
-        '0', 611,
-        ':', 261,
-        '<', 586,
-        '>', 587,
+        '0', 610,
+        ':', 260,
+        '<', 585,
+        '>', 586,
         '@', 12,
         '`', 45,
-        '|', 588,
-        '}', 483,
+        '|', 587,
+        '}', 482,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(4);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 5:
-      if (lookahead == '"') ADVANCE(610);
+      if (lookahead == '"') ADVANCE(609);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(5);
       END_STATE();
     case 6:
-      if (lookahead == '"') ADVANCE(603);
+      if (lookahead == '"') ADVANCE(602);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(6);
       END_STATE();
     case 7:
-      if (lookahead == '"') ADVANCE(601);
+      if (lookahead == '"') ADVANCE(600);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(7);
       END_STATE();
@@ -1320,12 +1320,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\n') ADVANCE(8);
       END_STATE();
     case 9:
-      if (lookahead == '"') ADVANCE(597);
+      if (lookahead == '"') ADVANCE(596);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(9);
       END_STATE();
     case 10:
-      if (lookahead == '"') ADVANCE(599);
+      if (lookahead == '"') ADVANCE(598);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(10);
       END_STATE();
@@ -1337,7 +1337,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(604);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(603);
       END_STATE();
     case 12:
       if (lookahead == '"') ADVANCE(7);
@@ -1347,11 +1347,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(602);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(601);
       END_STATE();
     case 13:
       if (lookahead == '"') ADVANCE(8);
-      if (lookahead == '>') ADVANCE(605);
+      if (lookahead == '>') ADVANCE(604);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(43);
       END_STATE();
@@ -1363,7 +1363,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(598);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(597);
       END_STATE();
     case 15:
       if (lookahead == '"') ADVANCE(10);
@@ -1374,14 +1374,14 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(600);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(599);
       END_STATE();
     case 16:
       if (lookahead == '*') ADVANCE(18);
       END_STATE();
     case 17:
       if (lookahead == '*') ADVANCE(17);
-      if (lookahead == '/') ADVANCE(275);
+      if (lookahead == '/') ADVANCE(274);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(18);
       END_STATE();
@@ -1391,7 +1391,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\n') ADVANCE(18);
       END_STATE();
     case 19:
-      if (lookahead == '-') ADVANCE(252);
+      if (lookahead == '-') ADVANCE(251);
       END_STATE();
     case 20:
       if (lookahead == '-') ADVANCE(118);
@@ -1438,10 +1438,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(581);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
     case 34:
-      if (lookahead == '.') ADVANCE(253);
+      if (lookahead == '.') ADVANCE(252);
       END_STATE();
     case 35:
       if (lookahead == '.') ADVANCE(15);
@@ -1451,13 +1451,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 37:
       if (lookahead == '/') ADVANCE(16);
-      if (lookahead == '_') ADVANCE(514);
+      if (lookahead == '_') ADVANCE(513);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(37);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 38:
       if (lookahead == '/') ADVANCE(16);
@@ -1465,46 +1465,46 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(38);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 39:
       if (lookahead == '0') ADVANCE(210);
       if (lookahead == 'm') ADVANCE(70);
       END_STATE();
     case 40:
-      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == ':') ADVANCE(283);
       END_STATE();
     case 41:
-      if (lookahead == '>') ADVANCE(606);
+      if (lookahead == '>') ADVANCE(605);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('a' <= lookahead && lookahead <= 'f')) ADVANCE(41);
       END_STATE();
     case 42:
-      if (lookahead == '>') ADVANCE(605);
+      if (lookahead == '>') ADVANCE(604);
       END_STATE();
     case 43:
-      if (lookahead == '>') ADVANCE(605);
+      if (lookahead == '>') ADVANCE(604);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '"') ADVANCE(43);
       END_STATE();
     case 44:
-      if (lookahead == '>') ADVANCE(599);
+      if (lookahead == '>') ADVANCE(598);
       END_STATE();
     case 45:
-      if (lookahead == '`') ADVANCE(609);
+      if (lookahead == '`') ADVANCE(608);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(45);
       END_STATE();
     case 46:
       if (lookahead == 'a') ADVANCE(73);
       if (lookahead == 'b') ADVANCE(207);
-      if (lookahead == 'f') ADVANCE(521);
+      if (lookahead == 'f') ADVANCE(520);
       END_STATE();
     case 47:
-      if (lookahead == 'a') ADVANCE(502);
+      if (lookahead == 'a') ADVANCE(501);
       END_STATE();
     case 48:
       if (lookahead == 'a') ADVANCE(71);
@@ -1540,17 +1540,17 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'a') ADVANCE(203);
       END_STATE();
     case 59:
-      if (lookahead == 'b') ADVANCE(555);
-      if (lookahead == 'c') ADVANCE(569);
-      if (lookahead == 'f') ADVANCE(564);
-      if (lookahead == 'j') ADVANCE(578);
-      if (lookahead == 's') ADVANCE(574);
+      if (lookahead == 'b') ADVANCE(554);
+      if (lookahead == 'c') ADVANCE(568);
+      if (lookahead == 'f') ADVANCE(563);
+      if (lookahead == 'j') ADVANCE(577);
+      if (lookahead == 's') ADVANCE(573);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 60:
       if (lookahead == 'b') ADVANCE(157);
@@ -1595,7 +1595,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 73:
       if (lookahead == 'c') ADVANCE(198);
-      if (lookahead == 'd') ADVANCE(524);
+      if (lookahead == 'd') ADVANCE(523);
       END_STATE();
     case 74:
       if (lookahead == 'c') ADVANCE(131);
@@ -1616,7 +1616,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'c') ADVANCE(58);
       END_STATE();
     case 80:
-      if (lookahead == 'd') ADVANCE(527);
+      if (lookahead == 'd') ADVANCE(526);
       END_STATE();
     case 81:
       if (lookahead == 'd') ADVANCE(21);
@@ -1640,13 +1640,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'e') ADVANCE(46);
       END_STATE();
     case 88:
-      if (lookahead == 'e') ADVANCE(505);
+      if (lookahead == 'e') ADVANCE(504);
       END_STATE();
     case 89:
-      if (lookahead == 'e') ADVANCE(539);
+      if (lookahead == 'e') ADVANCE(538);
       END_STATE();
     case 90:
-      if (lookahead == 'e') ADVANCE(542);
+      if (lookahead == 'e') ADVANCE(541);
       END_STATE();
     case 91:
       if (lookahead == 'e') ADVANCE(152);
@@ -1687,10 +1687,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 's') ADVANCE(195);
       END_STATE();
     case 103:
-      if (lookahead == 'f') ADVANCE(530);
+      if (lookahead == 'f') ADVANCE(529);
       END_STATE();
     case 104:
-      if (lookahead == 'f') ADVANCE(518);
+      if (lookahead == 'f') ADVANCE(517);
       END_STATE();
     case 105:
       if (lookahead == 'f') ADVANCE(44);
@@ -1752,16 +1752,16 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'l') ADVANCE(3);
       END_STATE();
     case 124:
-      if (lookahead == 'l') ADVANCE(533);
+      if (lookahead == 'l') ADVANCE(532);
       END_STATE();
     case 125:
-      if (lookahead == 'l') ADVANCE(490);
+      if (lookahead == 'l') ADVANCE(489);
       END_STATE();
     case 126:
-      if (lookahead == 'l') ADVANCE(493);
+      if (lookahead == 'l') ADVANCE(492);
       END_STATE();
     case 127:
-      if (lookahead == 'l') ADVANCE(508);
+      if (lookahead == 'l') ADVANCE(507);
       END_STATE();
     case 128:
       if (lookahead == 'l') ADVANCE(214);
@@ -1822,7 +1822,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'm') ADVANCE(69);
       END_STATE();
     case 147:
-      if (lookahead == 'n') ADVANCE(484);
+      if (lookahead == 'n') ADVANCE(483);
       END_STATE();
     case 148:
       if (lookahead == 'n') ADVANCE(208);
@@ -1897,13 +1897,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'r') ADVANCE(22);
       END_STATE();
     case 172:
-      if (lookahead == 'r') ADVANCE(536);
+      if (lookahead == 'r') ADVANCE(535);
       END_STATE();
     case 173:
-      if (lookahead == 'r') ADVANCE(496);
+      if (lookahead == 'r') ADVANCE(495);
       END_STATE();
     case 174:
-      if (lookahead == 'r') ADVANCE(487);
+      if (lookahead == 'r') ADVANCE(486);
       END_STATE();
     case 175:
       if (lookahead == 'r') ADVANCE(86);
@@ -1936,7 +1936,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 's') ADVANCE(195);
       END_STATE();
     case 185:
-      if (lookahead == 's') ADVANCE(499);
+      if (lookahead == 's') ADVANCE(498);
       END_STATE();
     case 186:
       if (lookahead == 's') ADVANCE(206);
@@ -1969,7 +1969,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 't') ADVANCE(48);
       END_STATE();
     case 196:
-      if (lookahead == 't') ADVANCE(517);
+      if (lookahead == 't') ADVANCE(516);
       END_STATE();
     case 197:
       if (lookahead == 't') ADVANCE(213);
@@ -2035,16 +2035,16 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'y') ADVANCE(146);
       END_STATE();
     case 218:
-      if (lookahead == '{') ADVANCE(585);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(607);
+      if (lookahead == '{') ADVANCE(584);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(606);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(608);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(607);
       END_STATE();
     case 219:
       if (lookahead == '+' ||
           lookahead == '-') ADVANCE(222);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(616);
       END_STATE();
     case 220:
       if (lookahead == 'H' ||
@@ -2052,28 +2052,28 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == 'R') ADVANCE(230);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(615);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(614);
       END_STATE();
     case 221:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       END_STATE();
     case 222:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(616);
       END_STATE();
     case 223:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(590);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(589);
       END_STATE();
     case 224:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(594);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(593);
       END_STATE();
     case 225:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(592);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(591);
       END_STATE();
     case 226:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(595);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(594);
       END_STATE();
     case 227:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(614);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(613);
       END_STATE();
     case 228:
       if (('0' <= lookahead && lookahead <= '9') ||
@@ -2082,231 +2082,224 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 229:
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(615);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(614);
       END_STATE();
     case 230:
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(618);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(617);
       END_STATE();
     case 231:
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(596);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(595);
       END_STATE();
     case 232:
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(545);
-      END_STATE();
-    case 233:
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+      END_STATE();
+    case 233:
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(590);
       END_STATE();
     case 234:
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(591);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(592);
       END_STATE();
     case 235:
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(593);
-      END_STATE();
-    case 236:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 250,
+        '\n', 249,
         '!', 218,
-        '#', 254,
-        '$', 232,
+        '#', 253,
+        '$', 544,
         '%', 59,
         '&', 11,
-        '(', 276,
-        ',', 277,
+        '(', 275,
+        ',', 276,
         '-', 227,
         '/', 16,
-        '0', 613,
+        '0', 612,
         ':', 40,
-        ';', 274,
+        ';', 273,
         '<', 39,
-        '=', 481,
+        '=', 480,
         '@', 12,
-        '_', 514,
-        'd', 674,
-        'e', 632,
-        'i', 717,
-        'k', 691,
-        'r', 673,
-        'u', 726,
-        '{', 482,
+        '_', 513,
+        'd', 673,
+        'e', 631,
+        'i', 716,
+        'k', 690,
+        'r', 672,
+        'u', 725,
+        '{', 481,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(235);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(613);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 236:
+      if (eof) ADVANCE(247);
+      ADVANCE_MAP(
+        '\n', 249,
+        '!', 218,
+        '#', 253,
+        '$', 544,
+        '%', 59,
+        '&', 11,
+        ',', 276,
+        '-', 227,
+        '/', 16,
+        '0', 612,
+        ':', 260,
+        ';', 273,
+        '<', 39,
+        '@', 12,
+        '_', 513,
+        'd', 673,
+        'e', 631,
+        'i', 716,
+        'k', 690,
+        'r', 672,
+        't', 637,
+        'u', 725,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(236);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(614);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(613);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 237:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 250,
+        '\n', 249,
         '!', 218,
-        '#', 254,
-        '$', 232,
+        '#', 253,
+        '$', 544,
         '%', 59,
         '&', 11,
-        ',', 277,
         '-', 227,
         '/', 16,
-        '0', 613,
-        ':', 261,
-        ';', 274,
+        '0', 612,
+        ':', 40,
+        ';', 273,
         '<', 39,
         '@', 12,
-        '_', 514,
-        'd', 674,
-        'e', 632,
-        'i', 717,
-        'k', 691,
-        'r', 673,
-        't', 638,
-        'u', 726,
+        '_', 513,
+        'c', 357,
+        'd', 336,
+        'e', 298,
+        'h', 341,
+        'i', 391,
+        'k', 363,
+        'm', 392,
+        'p', 321,
+        'r', 342,
+        't', 304,
+        'u', 400,
+        '{', 481,
+        '|', 259,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(237);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(614);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(613);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
       END_STATE();
     case 238:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 250,
+        '\n', 249,
         '!', 218,
-        '#', 254,
-        '$', 232,
+        '#', 253,
+        '$', 544,
         '%', 59,
         '&', 11,
         '-', 227,
         '/', 16,
-        '0', 613,
+        '0', 612,
         ':', 40,
-        ';', 274,
+        ';', 273,
         '<', 39,
         '@', 12,
-        '_', 514,
-        'c', 358,
-        'd', 337,
-        'e', 299,
-        'h', 342,
-        'i', 392,
-        'k', 364,
-        'm', 393,
-        'p', 322,
-        'r', 343,
-        't', 305,
-        'u', 401,
-        '{', 482,
-        '|', 260,
+        '_', 513,
+        'c', 684,
+        'd', 665,
+        'e', 631,
+        'h', 671,
+        'i', 716,
+        'k', 690,
+        'm', 717,
+        'p', 652,
+        'r', 672,
+        't', 637,
+        'u', 725,
+        '{', 481,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(238);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(614);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(613);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 239:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 250,
-        '!', 218,
-        '#', 254,
-        '$', 232,
-        '%', 59,
-        '&', 11,
-        '-', 227,
+        '\n', 249,
+        '#', 253,
+        '$', 544,
+        '%', 232,
+        '+', 581,
+        ',', 276,
+        '-', 262,
         '/', 16,
-        '0', 613,
         ':', 40,
-        ';', 274,
-        '<', 39,
-        '@', 12,
-        '_', 514,
-        'c', 685,
-        'd', 666,
-        'e', 632,
-        'h', 672,
-        'i', 717,
-        'k', 691,
-        'm', 718,
-        'p', 653,
-        'r', 673,
-        't', 638,
-        'u', 726,
-        '{', 482,
+        ';', 273,
+        '_', 513,
+        'b', 313,
+        'd', 343,
+        'e', 298,
+        'i', 391,
+        'k', 363,
+        'l', 364,
+        'r', 342,
+        's', 466,
+        'u', 400,
+        '{', 481,
+        '}', 482,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(239);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(614);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
       END_STATE();
     case 240:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 250,
-        '#', 254,
-        '$', 232,
-        '%', 233,
-        '+', 582,
-        ',', 277,
-        '-', 263,
+        '\n', 249,
+        '#', 253,
+        '$', 544,
+        '%', 232,
         '/', 16,
         ':', 40,
-        ';', 274,
-        '_', 514,
-        'b', 314,
-        'd', 344,
-        'e', 299,
-        'i', 392,
-        'k', 364,
-        'l', 365,
-        'r', 343,
-        's', 467,
-        'u', 401,
-        '{', 482,
-        '}', 483,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(240);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
-      END_STATE();
-    case 241:
-      if (eof) ADVANCE(248);
-      ADVANCE_MAP(
-        '\n', 250,
-        '#', 254,
-        '$', 232,
-        '%', 233,
-        '/', 16,
-        ':', 40,
-        ';', 274,
-        '_', 513,
+        ';', 273,
+        '_', 512,
         'c', 106,
         'd', 87,
         'e', 52,
@@ -2317,2976 +2310,2976 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
         'p', 72,
         'r', 91,
         'u', 149,
-        '{', 482,
+        '{', 481,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(240);
+      END_STATE();
+    case 241:
+      if (eof) ADVANCE(247);
+      ADVANCE_MAP(
+        '\n', 249,
+        '#', 253,
+        '$', 544,
+        '%', 232,
+        '/', 16,
+        ';', 273,
+        '_', 513,
+        'd', 343,
+        'e', 298,
+        'i', 391,
+        'k', 363,
+        'l', 364,
+        'r', 342,
+        's', 466,
+        'u', 400,
+        '}', 482,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(241);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
       END_STATE();
     case 242:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 250,
-        '#', 254,
-        '$', 232,
-        '%', 233,
+        '\n', 249,
+        '#', 253,
+        '$', 544,
+        '%', 232,
         '/', 16,
-        ';', 274,
-        '_', 514,
-        'd', 344,
-        'e', 299,
-        'i', 392,
-        'k', 364,
-        'l', 365,
-        'r', 343,
-        's', 467,
-        'u', 401,
-        '}', 483,
+        ';', 273,
+        '_', 513,
+        'd', 343,
+        'e', 298,
+        'i', 391,
+        'k', 363,
+        'r', 342,
+        'u', 400,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(242);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
       END_STATE();
     case 243:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 250,
-        '#', 254,
-        '$', 232,
-        '%', 233,
+        '\n', 249,
+        '#', 253,
+        '$', 544,
+        '(', 275,
+        ',', 276,
+        '-', 221,
         '/', 16,
-        ';', 274,
-        '_', 514,
-        'd', 344,
-        'e', 299,
-        'i', 392,
-        'k', 364,
-        'r', 343,
-        'u', 401,
+        '0', 610,
+        ':', 40,
+        ';', 273,
+        '<', 137,
+        '{', 481,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(243);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(798);
-      END_STATE();
-    case 244:
-      if (eof) ADVANCE(248);
-      ADVANCE_MAP(
-        '\n', 250,
-        '#', 254,
-        '$', 232,
-        '(', 276,
-        ',', 277,
-        '-', 221,
-        '/', 16,
-        '0', 611,
-        ':', 40,
-        ';', 274,
-        '<', 137,
-        '{', 482,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(244);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 244:
+      if (eof) ADVANCE(247);
+      if (lookahead == '\n') ADVANCE(249);
+      if (lookahead == '#') ADVANCE(253);
+      if (lookahead == '/') ADVANCE(269);
+      if (lookahead == 0xfeff) ADVANCE(266);
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ') SKIP(244);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(270);
       END_STATE();
     case 245:
-      if (eof) ADVANCE(248);
-      if (lookahead == '\n') ADVANCE(250);
-      if (lookahead == '#') ADVANCE(254);
-      if (lookahead == '/') ADVANCE(270);
-      if (lookahead == 0xfeff) ADVANCE(267);
+      if (eof) ADVANCE(247);
+      if (lookahead == '\n') ADVANCE(249);
+      if (lookahead == '/') ADVANCE(256);
+      if (lookahead == 0xfeff) ADVANCE(257);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ') SKIP(245);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(271);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(258);
       END_STATE();
     case 246:
-      if (eof) ADVANCE(248);
-      if (lookahead == '\n') ADVANCE(250);
-      if (lookahead == '/') ADVANCE(257);
-      if (lookahead == 0xfeff) ADVANCE(258);
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ') SKIP(246);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(259);
-      END_STATE();
-    case 247:
-      if (eof) ADVANCE(248);
+      if (eof) ADVANCE(247);
       ADVANCE_MAP(
-        '\n', 249,
-        '#', 254,
-        '(', 276,
-        ',', 277,
-        '-', 264,
+        '\n', 248,
+        '#', 253,
+        '(', 275,
+        ',', 276,
+        '-', 263,
         '.', 33,
         '/', 16,
-        ':', 261,
-        '=', 481,
-        'b', 736,
+        ':', 260,
+        '=', 480,
+        'b', 735,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(247);
+          lookahead == 0xfeff) SKIP(246);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
-    case 248:
+    case 247:
       ACCEPT_TOKEN(ts_builtin_sym_end);
       END_STATE();
-    case 249:
+    case 248:
       ACCEPT_TOKEN(anon_sym_LF);
       END_STATE();
-    case 250:
+    case 249:
       ACCEPT_TOKEN(anon_sym_LF);
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(251);
+          lookahead == ' ') ADVANCE(250);
       END_STATE();
-    case 251:
+    case 250:
       ACCEPT_TOKEN(sym__indent);
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(251);
+          lookahead == ' ') ADVANCE(250);
       END_STATE();
-    case 252:
+    case 251:
       ACCEPT_TOKEN(sym_document_start);
       END_STATE();
-    case 253:
+    case 252:
       ACCEPT_TOKEN(sym_document_end);
       END_STATE();
-    case 254:
+    case 253:
       ACCEPT_TOKEN(sym_yaml_comment);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(254);
+          lookahead != '\n') ADVANCE(253);
+      END_STATE();
+    case 254:
+      ACCEPT_TOKEN(sym_ir_line);
+      if (lookahead == '*') ADVANCE(254);
+      if (lookahead == '/') ADVANCE(258);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(255);
       END_STATE();
     case 255:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '*') ADVANCE(255);
-      if (lookahead == '/') ADVANCE(259);
+      if (lookahead == '*') ADVANCE(254);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(256);
+          lookahead != '\n') ADVANCE(255);
       END_STATE();
     case 256:
       ACCEPT_TOKEN(sym_ir_line);
       if (lookahead == '*') ADVANCE(255);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(256);
+          lookahead != '\n') ADVANCE(258);
       END_STATE();
     case 257:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '*') ADVANCE(256);
+      if (lookahead == '/') ADVANCE(256);
+      if (lookahead == 0xfeff) ADVANCE(257);
+      if (lookahead == 0x0b ||
+          lookahead == '\f') ADVANCE(258);
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ') ADVANCE(257);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(259);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(258);
       END_STATE();
     case 258:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '/') ADVANCE(257);
-      if (lookahead == 0xfeff) ADVANCE(258);
-      if (lookahead == 0x0b ||
-          lookahead == '\f') ADVANCE(259);
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ') ADVANCE(258);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(259);
+          lookahead != '\n') ADVANCE(258);
       END_STATE();
     case 259:
-      ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(259);
-      END_STATE();
-    case 260:
       ACCEPT_TOKEN(aux_sym__literal_token1);
       if (lookahead == '+' ||
           lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(260);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(259);
+      END_STATE();
+    case 260:
+      ACCEPT_TOKEN(anon_sym_COLON);
       END_STATE();
     case 261:
       ACCEPT_TOKEN(anon_sym_COLON);
+      if (lookahead == ':') ADVANCE(283);
       END_STATE();
     case 262:
-      ACCEPT_TOKEN(anon_sym_COLON);
-      if (lookahead == ':') ADVANCE(284);
+      ACCEPT_TOKEN(anon_sym_DASH);
       END_STATE();
     case 263:
       ACCEPT_TOKEN(anon_sym_DASH);
+      if (lookahead == '-') ADVANCE(19);
       END_STATE();
     case 264:
       ACCEPT_TOKEN(anon_sym_DASH);
       if (lookahead == '-') ADVANCE(19);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       END_STATE();
     case 265:
       ACCEPT_TOKEN(anon_sym_DASH);
-      if (lookahead == '-') ADVANCE(19);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       END_STATE();
     case 266:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      ACCEPT_TOKEN(sym_value);
+      if (lookahead == '#') ADVANCE(253);
+      if (lookahead == '/') ADVANCE(269);
+      if (lookahead == 0xfeff) ADVANCE(266);
+      if (lookahead == 0x0b ||
+          lookahead == '\f') ADVANCE(270);
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ') ADVANCE(266);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(270);
       END_STATE();
     case 267:
       ACCEPT_TOKEN(sym_value);
-      if (lookahead == '#') ADVANCE(254);
+      if (lookahead == '*') ADVANCE(267);
       if (lookahead == '/') ADVANCE(270);
-      if (lookahead == 0xfeff) ADVANCE(267);
-      if (lookahead == 0x0b ||
-          lookahead == '\f') ADVANCE(271);
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ') ADVANCE(267);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(271);
+          lookahead != '\n') ADVANCE(268);
       END_STATE();
     case 268:
       ACCEPT_TOKEN(sym_value);
-      if (lookahead == '*') ADVANCE(268);
-      if (lookahead == '/') ADVANCE(271);
+      if (lookahead == '*') ADVANCE(267);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(269);
+          lookahead != '\n') ADVANCE(268);
       END_STATE();
     case 269:
       ACCEPT_TOKEN(sym_value);
       if (lookahead == '*') ADVANCE(268);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(269);
+          lookahead != '\n') ADVANCE(270);
       END_STATE();
     case 270:
       ACCEPT_TOKEN(sym_value);
-      if (lookahead == '*') ADVANCE(269);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(271);
+          lookahead != '\n') ADVANCE(270);
       END_STATE();
     case 271:
-      ACCEPT_TOKEN(sym_value);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(271);
+      ACCEPT_TOKEN(anon_sym_body);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 272:
       ACCEPT_TOKEN(anon_sym_body);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 273:
-      ACCEPT_TOKEN(anon_sym_body);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
-    case 274:
+    case 273:
       ACCEPT_TOKEN(sym_comment);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(274);
+          lookahead != '\n') ADVANCE(273);
       END_STATE();
-    case 275:
+    case 274:
       ACCEPT_TOKEN(sym_inline_comment);
       END_STATE();
-    case 276:
+    case 275:
       ACCEPT_TOKEN(anon_sym_LPAREN);
       END_STATE();
-    case 277:
+    case 276:
       ACCEPT_TOKEN(anon_sym_COMMA);
       END_STATE();
-    case 278:
+    case 277:
       ACCEPT_TOKEN(anon_sym_RPAREN);
+      END_STATE();
+    case 278:
+      ACCEPT_TOKEN(sym_block_name);
+      if (lookahead == '.') ADVANCE(798);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(278);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 279:
       ACCEPT_TOKEN(sym_block_name);
-      if (lookahead == '.') ADVANCE(799);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(279);
       if (lookahead == '$' ||
           lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(279);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(280);
       END_STATE();
     case 280:
       ACCEPT_TOKEN(sym_block_name);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(280);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(281);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(280);
       END_STATE();
     case 281:
-      ACCEPT_TOKEN(sym_block_name);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(281);
-      END_STATE();
-    case 282:
       ACCEPT_TOKEN(anon_sym_successors);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
-    case 283:
+    case 282:
       ACCEPT_TOKEN(anon_sym_liveins);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
+      END_STATE();
+    case 283:
+      ACCEPT_TOKEN(anon_sym_COLON_COLON);
       END_STATE();
     case 284:
-      ACCEPT_TOKEN(anon_sym_COLON_COLON);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == '-') ADVANCE(375);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 285:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(376);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(358);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 286:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(359);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(395);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 287:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(396);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(469);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 288:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(470);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(454);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 289:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(455);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(309);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 290:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(310);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(323);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 291:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(324);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(371);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 292:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(372);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(401);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 293:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(402);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(443);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 294:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(444);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(449);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 295:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == '-') ADVANCE(450);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 296:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(451);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(376);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 297:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(377);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '.') ADVANCE(796);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
-          lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 298:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '.') ADVANCE(797);
+      if (lookahead == 'a') ADVANCE(429);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
+          lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 299:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(430);
+      if (lookahead == 'a') ADVANCE(328);
+      if (lookahead == 'b') ADVANCE(467);
+      if (lookahead == 'f') ADVANCE(521);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 300:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(329);
-      if (lookahead == 'b') ADVANCE(468);
-      if (lookahead == 'f') ADVANCE(522);
+      if (lookahead == 'a') ADVANCE(502);
       if (lookahead == '-' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 301:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(503);
+      if (lookahead == 'a') ADVANCE(317);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 302:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(318);
+      if (lookahead == 'a') ADVANCE(394);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 303:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(395);
+      if (lookahead == 'a') ADVANCE(422);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 304:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(423);
+      if (lookahead == 'a') ADVANCE(424);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 305:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(425);
+      if (lookahead == 'a') ADVANCE(360);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 306:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(361);
+      if (lookahead == 'a') ADVANCE(332);
+      if (lookahead == 'b') ADVANCE(470);
+      if (lookahead == 'f') ADVANCE(521);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 307:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(333);
-      if (lookahead == 'b') ADVANCE(471);
-      if (lookahead == 'f') ADVANCE(522);
+      if (lookahead == 'a') ADVANCE(378);
       if (lookahead == '-' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 308:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(379);
+      if (lookahead == 'a') ADVANCE(426);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 309:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(427);
+      if (lookahead == 'a') ADVANCE(386);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 310:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(387);
+      if (lookahead == 'a') ADVANCE(462);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 311:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'a') ADVANCE(463);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 312:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(464);
+      if (lookahead == 'b') ADVANCE(297);
+      if (lookahead == 'o') ADVANCE(331);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 313:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(298);
-      if (lookahead == 'o') ADVANCE(332);
+      if (lookahead == 'b') ADVANCE(297);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 314:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(298);
+      if (lookahead == 'b') ADVANCE(316);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 315:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(317);
+      if (lookahead == 'b') ADVANCE(417);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 316:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(418);
+      if (lookahead == 'b') ADVANCE(352);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 317:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(353);
+      if (lookahead == 'b') ADVANCE(389);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 318:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(390);
+      if (lookahead == 'b') ADVANCE(418);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 319:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'b') ADVANCE(419);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 320:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(420);
+      if (lookahead == 'b') ADVANCE(354);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 321:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(355);
+      if (lookahead == 'c') ADVANCE(445);
+      if (lookahead == 'o') ADVANCE(441);
+      if (lookahead == 'r') ADVANCE(344);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 322:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(446);
-      if (lookahead == 'o') ADVANCE(442);
-      if (lookahead == 'r') ADVANCE(345);
+      if (lookahead == 'c') ADVANCE(326);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 323:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(327);
+      if (lookahead == 'c') ADVANCE(384);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 324:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(385);
+      if (lookahead == 'c') ADVANCE(452);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 325:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(453);
+      if (lookahead == 'c') ADVANCE(286);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 326:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(287);
+      if (lookahead == 'c') ADVANCE(346);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 327:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(347);
+      if (lookahead == 'c') ADVANCE(372);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 328:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(373);
+      if (lookahead == 'c') ADVANCE(459);
+      if (lookahead == 'd') ADVANCE(524);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 329:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'c') ADVANCE(460);
-      if (lookahead == 'd') ADVANCE(525);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 330:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(461);
+      if (lookahead == 'c') ADVANCE(311);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 331:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(312);
+      if (lookahead == 'd') ADVANCE(473);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 332:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(474);
+      if (lookahead == 'd') ADVANCE(524);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 333:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(525);
+      if (lookahead == 'd') ADVANCE(527);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 334:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(528);
+      if (lookahead == 'd') ADVANCE(340);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 335:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(341);
+      if (lookahead == 'd') ADVANCE(348);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 336:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(349);
+      if (lookahead == 'e') ADVANCE(299);
+      if (lookahead == 'i') ADVANCE(440);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 337:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(300);
-      if (lookahead == 'i') ADVANCE(441);
+      if (lookahead == 'e') ADVANCE(505);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 338:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(506);
+      if (lookahead == 'e') ADVANCE(539);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 339:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(540);
+      if (lookahead == 'e') ADVANCE(542);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 340:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(543);
+      if (lookahead == 'e') ADVANCE(355);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 341:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(356);
+      if (lookahead == 'e') ADVANCE(303);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 342:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(304);
+      if (lookahead == 'e') ADVANCE(402);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 343:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(403);
+      if (lookahead == 'e') ADVANCE(306);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 344:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(307);
+      if (lookahead == 'e') ADVANCE(291);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 345:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(292);
+      if (lookahead == 'e') ADVANCE(333);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 346:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(334);
+      if (lookahead == 'e') ADVANCE(444);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 347:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(445);
+      if (lookahead == 'e') ADVANCE(329);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 348:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(330);
+      if (lookahead == 'e') ADVANCE(356);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 349:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(357);
+      if (lookahead == 'e') ADVANCE(434);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 350:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(435);
+      if (lookahead == 'e') ADVANCE(458);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 351:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(459);
+      if (lookahead == 'e') ADVANCE(369);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 352:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(370);
+      if (lookahead == 'e') ADVANCE(425);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 353:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(426);
+      if (lookahead == 'e') ADVANCE(427);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 354:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'e') ADVANCE(428);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 355:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(429);
+      if (lookahead == 'f') ADVANCE(530);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 356:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(531);
+      if (lookahead == 'f') ADVANCE(518);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 357:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(519);
+      if (lookahead == 'f') ADVANCE(365);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 358:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(366);
+      if (lookahead == 'f') ADVANCE(388);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 359:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(389);
+      if (lookahead == 'g') ADVANCE(284);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 360:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(285);
+      if (lookahead == 'g') ADVANCE(439);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 361:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(440);
+      if (lookahead == 'g') ADVANCE(350);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 362:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(351);
+      if (lookahead == 'g') ADVANCE(287);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 363:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(288);
+      if (lookahead == 'i') ADVANCE(383);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 364:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(384);
+      if (lookahead == 'i') ADVANCE(471);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 365:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(472);
+      if (lookahead == 'i') ADVANCE(288);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 366:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(289);
+      if (lookahead == 'i') ADVANCE(472);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 367:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(473);
+      if (lookahead == 'i') ADVANCE(420);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 368:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(421);
+      if (lookahead == 'i') ADVANCE(404);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 369:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(405);
+      if (lookahead == 'i') ADVANCE(403);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 370:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(404);
+      if (lookahead == 'i') ADVANCE(327);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 371:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(328);
+      if (lookahead == 'i') ADVANCE(407);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 372:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(408);
+      if (lookahead == 'i') ADVANCE(453);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 373:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(454);
+      if (lookahead == 'i') ADVANCE(412);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 374:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(413);
+      if (lookahead == 'i') ADVANCE(415);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 375:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(416);
+      if (lookahead == 'i') ADVANCE(408);
+      if (lookahead == 'l') ADVANCE(414);
+      if (lookahead == 'u') ADVANCE(447);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 376:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(409);
-      if (lookahead == 'l') ADVANCE(415);
-      if (lookahead == 'u') ADVANCE(448);
+      if (lookahead == 'i') ADVANCE(410);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 377:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(411);
+      if (lookahead == 'k') ADVANCE(353);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 378:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'k') ADVANCE(354);
+      if (lookahead == 'l') ADVANCE(533);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 379:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(534);
+      if (lookahead == 'l') ADVANCE(490);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 380:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(491);
+      if (lookahead == 'l') ADVANCE(493);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 381:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(494);
+      if (lookahead == 'l') ADVANCE(508);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 382:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(509);
+      if (lookahead == 'l') ADVANCE(476);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 383:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(477);
+      if (lookahead == 'l') ADVANCE(387);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 384:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(388);
+      if (lookahead == 'l') ADVANCE(411);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 385:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(412);
+      if (lookahead == 'l') ADVANCE(370);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 386:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(371);
+      if (lookahead == 'l') ADVANCE(390);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 387:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(391);
+      if (lookahead == 'l') ADVANCE(345);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 388:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(346);
+      if (lookahead == 'l') ADVANCE(305);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 389:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(306);
+      if (lookahead == 'l') ADVANCE(339);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 390:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(340);
+      if (lookahead == 'l') ADVANCE(416);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 391:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(417);
+      if (lookahead == 'm') ADVANCE(421);
+      if (lookahead == 'n') ADVANCE(455);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 392:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(422);
-      if (lookahead == 'n') ADVANCE(456);
+      if (lookahead == 'm') ADVANCE(430);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 393:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(431);
+      if (lookahead == 'm') ADVANCE(315);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 394:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(316);
+      if (lookahead == 'm') ADVANCE(301);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 395:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(302);
+      if (lookahead == 'm') ADVANCE(308);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 396:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(309);
+      if (lookahead == 'm') ADVANCE(320);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 397:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(321);
+      if (lookahead == 'm') ADVANCE(318);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 398:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'm') ADVANCE(319);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 399:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(320);
+      if (lookahead == 'n') ADVANCE(484);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 400:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(485);
+      if (lookahead == 'n') ADVANCE(334);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 401:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(335);
+      if (lookahead == 'n') ADVANCE(468);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 402:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(469);
+      if (lookahead == 'n') ADVANCE(302);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 403:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(303);
+      if (lookahead == 'n') ADVANCE(436);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 404:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(437);
+      if (lookahead == 'n') ADVANCE(324);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 405:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(325);
+      if (lookahead == 'n') ADVANCE(437);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 406:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(438);
+      if (lookahead == 'n') ADVANCE(307);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 407:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(308);
+      if (lookahead == 'n') ADVANCE(446);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 408:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(447);
+      if (lookahead == 'n') ADVANCE(448);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 409:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(449);
+      if (lookahead == 'n') ADVANCE(295);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 410:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(296);
+      if (lookahead == 'n') ADVANCE(451);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 411:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(452);
+      if (lookahead == 'o') ADVANCE(314);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 412:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(315);
+      if (lookahead == 'o') ADVANCE(409);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 413:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(410);
+      if (lookahead == 'o') ADVANCE(431);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 414:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(432);
+      if (lookahead == 'o') ADVANCE(330);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 415:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(331);
+      if (lookahead == 'o') ADVANCE(399);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 416:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(400);
+      if (lookahead == 'o') ADVANCE(325);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 417:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(326);
+      if (lookahead == 'o') ADVANCE(379);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 418:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'o') ADVANCE(380);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 419:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'o') ADVANCE(381);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 420:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(382);
+      if (lookahead == 'o') ADVANCE(405);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 421:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(406);
+      if (lookahead == 'p') ADVANCE(385);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 422:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(386);
+      if (lookahead == 'p') ADVANCE(289);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 423:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(290);
+      if (lookahead == 'p') ADVANCE(337);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 424:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(338);
+      if (lookahead == 'r') ADVANCE(361);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 425:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(362);
+      if (lookahead == 'r') ADVANCE(536);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 426:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(537);
+      if (lookahead == 'r') ADVANCE(377);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 427:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(378);
+      if (lookahead == 'r') ADVANCE(496);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 428:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(497);
+      if (lookahead == 'r') ADVANCE(487);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 429:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(488);
+      if (lookahead == 'r') ADVANCE(382);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 430:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(383);
+      if (lookahead == 'r') ADVANCE(300);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 431:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(301);
+      if (lookahead == 'r') ADVANCE(438);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 432:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(439);
+      if (lookahead == 'r') ADVANCE(293);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 433:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(294);
+      if (lookahead == 'r') ADVANCE(292);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 434:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(293);
+      if (lookahead == 'r') ADVANCE(406);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 435:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(407);
+      if (lookahead == 'r') ADVANCE(294);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 436:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(295);
+      if (lookahead == 's') ADVANCE(282);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 437:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(283);
+      if (lookahead == 's') ADVANCE(499);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 438:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(500);
+      if (lookahead == 's') ADVANCE(281);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 439:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(282);
+      if (lookahead == 's') ADVANCE(510);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 440:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(511);
+      if (lookahead == 's') ADVANCE(456);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 441:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(457);
+      if (lookahead == 's') ADVANCE(465);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 442:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(466);
+      if (lookahead == 's') ADVANCE(413);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 443:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(414);
+      if (lookahead == 's') ADVANCE(475);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 444:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(476);
+      if (lookahead == 's') ADVANCE(442);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 445:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(443);
+      if (lookahead == 's') ADVANCE(347);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 446:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(348);
+      if (lookahead == 's') ADVANCE(457);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 447:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(458);
+      if (lookahead == 's') ADVANCE(338);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 448:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(339);
+      if (lookahead == 's') ADVANCE(461);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 449:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(462);
+      if (lookahead == 's') ADVANCE(477);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 450:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 's') ADVANCE(478);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 451:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(479);
+      if (lookahead == 's') ADVANCE(464);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 452:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(465);
+      if (lookahead == 't') ADVANCE(582);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 453:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(583);
+      if (lookahead == 't') ADVANCE(514);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 454:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(515);
+      if (lookahead == 't') ADVANCE(474);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 455:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(475);
+      if (lookahead == 't') ADVANCE(349);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 456:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(350);
+      if (lookahead == 't') ADVANCE(368);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 457:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(369);
+      if (lookahead == 't') ADVANCE(432);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 458:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(433);
+      if (lookahead == 't') ADVANCE(285);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 459:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(286);
+      if (lookahead == 't') ADVANCE(366);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 460:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 't') ADVANCE(367);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 461:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(368);
+      if (lookahead == 't') ADVANCE(433);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 462:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(434);
+      if (lookahead == 't') ADVANCE(373);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 463:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 't') ADVANCE(374);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 464:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(375);
+      if (lookahead == 't') ADVANCE(435);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 465:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(436);
+      if (lookahead == 't') ADVANCE(296);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 466:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(297);
+      if (lookahead == 'u') ADVANCE(322);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 467:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(323);
+      if (lookahead == 'u') ADVANCE(359);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 468:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(360);
+      if (lookahead == 'u') ADVANCE(396);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 469:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(397);
+      if (lookahead == 'u') ADVANCE(447);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 470:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(448);
+      if (lookahead == 'u') ADVANCE(362);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 471:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(363);
+      if (lookahead == 'v') ADVANCE(351);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 472:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'v') ADVANCE(352);
+      if (lookahead == 'v') ADVANCE(310);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 473:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'v') ADVANCE(311);
+      if (lookahead == 'y') ADVANCE(271);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 474:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(272);
+      if (lookahead == 'y') ADVANCE(423);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 475:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(424);
+      if (lookahead == 'y') ADVANCE(393);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 476:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(394);
+      if (lookahead == 'y') ADVANCE(290);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 477:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(291);
+      if (lookahead == 'y') ADVANCE(397);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 478:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'y') ADVANCE(398);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 479:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(399);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 480:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 481:
       ACCEPT_TOKEN(anon_sym_EQ);
       END_STATE();
-    case 482:
+    case 481:
       ACCEPT_TOKEN(sym_bundle_start);
       END_STATE();
-    case 483:
+    case 482:
       ACCEPT_TOKEN(anon_sym_RBRACE);
+      END_STATE();
+    case 483:
+      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
       END_STATE();
     case 484:
       ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 485:
       ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 486:
-      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 486:
+      ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
       END_STATE();
     case 487:
       ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 488:
       ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 489:
-      ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 489:
+      ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
       END_STATE();
     case 490:
       ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 491:
       ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 492:
-      ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 492:
+      ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
       END_STATE();
     case 493:
       ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 494:
       ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 495:
-      ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 495:
+      ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
       END_STATE();
     case 496:
       ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 497:
       ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 498:
-      ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 498:
+      ACCEPT_TOKEN(anon_sym_pcsections);
       END_STATE();
     case 499:
       ACCEPT_TOKEN(anon_sym_pcsections);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 500:
       ACCEPT_TOKEN(anon_sym_pcsections);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 501:
-      ACCEPT_TOKEN(anon_sym_pcsections);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 501:
+      ACCEPT_TOKEN(anon_sym_mmra);
       END_STATE();
     case 502:
       ACCEPT_TOKEN(anon_sym_mmra);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 503:
       ACCEPT_TOKEN(anon_sym_mmra);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 504:
-      ACCEPT_TOKEN(anon_sym_mmra);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 504:
+      ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
       END_STATE();
     case 505:
       ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 506:
       ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 507:
-      ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 507:
+      ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
       END_STATE();
     case 508:
       ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 509:
       ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 510:
-      ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 510:
+      ACCEPT_TOKEN(anon_sym_target_DASHflags);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 511:
       ACCEPT_TOKEN(anon_sym_target_DASHflags);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 512:
-      ACCEPT_TOKEN(anon_sym_target_DASHflags);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 512:
+      ACCEPT_TOKEN(anon_sym__);
       END_STATE();
     case 513:
       ACCEPT_TOKEN(anon_sym__);
-      END_STATE();
-    case 514:
-      ACCEPT_TOKEN(anon_sym__);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 514:
+      ACCEPT_TOKEN(anon_sym_implicit);
+      if (lookahead == '-') ADVANCE(335);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 515:
       ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(336);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+      if (lookahead == '-') ADVANCE(664);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 516:
       ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(665);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+      if (lookahead == '-') ADVANCE(84);
       END_STATE();
     case 517:
-      ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(84);
+      ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
       END_STATE();
     case 518:
       ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 519:
       ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 520:
-      ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 520:
+      ACCEPT_TOKEN(anon_sym_def);
       END_STATE();
     case 521:
       ACCEPT_TOKEN(anon_sym_def);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 522:
       ACCEPT_TOKEN(anon_sym_def);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 523:
-      ACCEPT_TOKEN(anon_sym_def);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 523:
+      ACCEPT_TOKEN(anon_sym_dead);
       END_STATE();
     case 524:
       ACCEPT_TOKEN(anon_sym_dead);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 525:
       ACCEPT_TOKEN(anon_sym_dead);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 526:
-      ACCEPT_TOKEN(anon_sym_dead);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 526:
+      ACCEPT_TOKEN(anon_sym_killed);
       END_STATE();
     case 527:
       ACCEPT_TOKEN(anon_sym_killed);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 528:
       ACCEPT_TOKEN(anon_sym_killed);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 529:
-      ACCEPT_TOKEN(anon_sym_killed);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 529:
+      ACCEPT_TOKEN(anon_sym_undef);
       END_STATE();
     case 530:
       ACCEPT_TOKEN(anon_sym_undef);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 531:
       ACCEPT_TOKEN(anon_sym_undef);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 532:
-      ACCEPT_TOKEN(anon_sym_undef);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 532:
+      ACCEPT_TOKEN(anon_sym_internal);
       END_STATE();
     case 533:
       ACCEPT_TOKEN(anon_sym_internal);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 534:
       ACCEPT_TOKEN(anon_sym_internal);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 535:
-      ACCEPT_TOKEN(anon_sym_internal);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 535:
+      ACCEPT_TOKEN(anon_sym_early_DASHclobber);
       END_STATE();
     case 536:
       ACCEPT_TOKEN(anon_sym_early_DASHclobber);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 537:
       ACCEPT_TOKEN(anon_sym_early_DASHclobber);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 538:
-      ACCEPT_TOKEN(anon_sym_early_DASHclobber);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 538:
+      ACCEPT_TOKEN(anon_sym_debug_DASHuse);
       END_STATE();
     case 539:
       ACCEPT_TOKEN(anon_sym_debug_DASHuse);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(797);
       END_STATE();
     case 540:
       ACCEPT_TOKEN(anon_sym_debug_DASHuse);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
-      END_STATE();
-    case 541:
-      ACCEPT_TOKEN(anon_sym_debug_DASHuse);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 541:
+      ACCEPT_TOKEN(anon_sym_renamable);
       END_STATE();
     case 542:
       ACCEPT_TOKEN(anon_sym_renamable);
-      END_STATE();
-    case 543:
-      ACCEPT_TOKEN(anon_sym_renamable);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
-    case 544:
+    case 543:
       ACCEPT_TOKEN(anon_sym_renamable);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5294,35 +5287,35 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
-    case 545:
+    case 544:
       ACCEPT_TOKEN(sym_physical_register);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(545);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(544);
+      END_STATE();
+    case 545:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '-') ADVANCE(575);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 546:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(576);
+      if (lookahead == '-') ADVANCE(572);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 547:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(573);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
-      END_STATE();
-    case 548:
       ACCEPT_TOKEN(sym_virtual_register);
       if (lookahead == '.') ADVANCE(223);
       if (lookahead == '$' ||
@@ -5330,9 +5323,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
-    case 549:
+    case 548:
       ACCEPT_TOKEN(sym_virtual_register);
       if (lookahead == '.') ADVANCE(231);
       if (lookahead == '$' ||
@@ -5340,9 +5333,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
-    case 550:
+    case 549:
       ACCEPT_TOKEN(sym_virtual_register);
       if (lookahead == '.') ADVANCE(224);
       if (lookahead == '$' ||
@@ -5350,9 +5343,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
-    case 551:
+    case 550:
       ACCEPT_TOKEN(sym_virtual_register);
       if (lookahead == '.') ADVANCE(225);
       if (lookahead == '$' ||
@@ -5360,9 +5353,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
-    case 552:
+    case 551:
       ACCEPT_TOKEN(sym_virtual_register);
       if (lookahead == '.') ADVANCE(226);
       if (lookahead == '$' ||
@@ -5370,19 +5363,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
-    case 553:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'a') ADVANCE(558);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(580);
-      END_STATE();
-    case 554:
+    case 552:
       ACCEPT_TOKEN(sym_virtual_register);
       if (lookahead == 'a') ADVANCE(557);
       if (lookahead == '$' ||
@@ -5390,208 +5373,228 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+      END_STATE();
+    case 553:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == 'a') ADVANCE(556);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+      END_STATE();
+    case 554:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == 'b') ADVANCE(547);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 555:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(548);
+      if (lookahead == 'b') ADVANCE(570);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 556:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(571);
+      if (lookahead == 'b') ADVANCE(565);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 557:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(566);
+      if (lookahead == 'c') ADVANCE(564);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 558:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'c') ADVANCE(565);
+      if (lookahead == 'd') ADVANCE(546);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 559:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'd') ADVANCE(547);
+      if (lookahead == 'e') ADVANCE(558);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 560:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(559);
+      if (lookahead == 'e') ADVANCE(562);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 561:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(563);
+      if (lookahead == 'e') ADVANCE(551);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 562:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(552);
+      if (lookahead == 'g') ADVANCE(548);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 563:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'g') ADVANCE(549);
+      if (lookahead == 'i') ADVANCE(578);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 564:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'i') ADVANCE(579);
+      if (lookahead == 'k') ADVANCE(550);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 565:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'k') ADVANCE(551);
+      if (lookahead == 'l') ADVANCE(561);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 566:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'l') ADVANCE(562);
+      if (lookahead == 'm') ADVANCE(569);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 567:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'm') ADVANCE(570);
+      if (lookahead == 'n') ADVANCE(571);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 568:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'n') ADVANCE(572);
+      if (lookahead == 'o') ADVANCE(567);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 569:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'o') ADVANCE(568);
+      if (lookahead == 'p') ADVANCE(545);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 570:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'p') ADVANCE(546);
+      if (lookahead == 'r') ADVANCE(560);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 571:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'r') ADVANCE(561);
+      if (lookahead == 's') ADVANCE(576);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 572:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 's') ADVANCE(577);
+      if (lookahead == 's') ADVANCE(574);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 573:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 's') ADVANCE(575);
+      if (lookahead == 't') ADVANCE(552);
+      if (lookahead == 'u') ADVANCE(555);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 574:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(553);
-      if (lookahead == 'u') ADVANCE(556);
+      if (lookahead == 't') ADVANCE(552);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 575:
       ACCEPT_TOKEN(sym_virtual_register);
@@ -5601,78 +5604,68 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 576:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(554);
+      if (lookahead == 't') ADVANCE(549);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 577:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(550);
+      if (lookahead == 'u') ADVANCE(566);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 578:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'u') ADVANCE(567);
+      if (lookahead == 'x') ADVANCE(559);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 579:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'x') ADVANCE(560);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
       END_STATE();
     case 580:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
+      ACCEPT_TOKEN(sym_subregister);
+      if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
       END_STATE();
     case 581:
-      ACCEPT_TOKEN(sym_subregister);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(581);
-      END_STATE();
-    case 582:
       ACCEPT_TOKEN(anon_sym_PLUS);
       END_STATE();
-    case 583:
+    case 582:
       ACCEPT_TOKEN(anon_sym_distinct);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(480);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(798);
+          lookahead == '_') ADVANCE(797);
       END_STATE();
-    case 584:
+    case 583:
       ACCEPT_TOKEN(anon_sym_distinct);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5680,282 +5673,292 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
-    case 585:
+    case 584:
       ACCEPT_TOKEN(anon_sym_BANG_LBRACE);
       END_STATE();
-    case 586:
+    case 585:
       ACCEPT_TOKEN(anon_sym_LT);
       if (lookahead == '0') ADVANCE(210);
       END_STATE();
-    case 587:
+    case 586:
       ACCEPT_TOKEN(anon_sym_GT);
       END_STATE();
-    case 588:
+    case 587:
       ACCEPT_TOKEN(anon_sym_PIPE);
       END_STATE();
-    case 589:
+    case 588:
       ACCEPT_TOKEN(anon_sym_BANG);
-      if (lookahead == '{') ADVANCE(585);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(607);
+      if (lookahead == '{') ADVANCE(584);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(606);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(608);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(607);
+      END_STATE();
+    case 589:
+      ACCEPT_TOKEN(sym_block_ref);
+      if (lookahead == '.') ADVANCE(233);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(589);
       END_STATE();
     case 590:
       ACCEPT_TOKEN(sym_block_ref);
-      if (lookahead == '.') ADVANCE(234);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(590);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(590);
       END_STATE();
     case 591:
-      ACCEPT_TOKEN(sym_block_ref);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(591);
+      ACCEPT_TOKEN(sym_stack_object);
+      if (lookahead == '.') ADVANCE(234);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(591);
       END_STATE();
     case 592:
       ACCEPT_TOKEN(sym_stack_object);
-      if (lookahead == '.') ADVANCE(235);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(592);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(592);
       END_STATE();
     case 593:
-      ACCEPT_TOKEN(sym_stack_object);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(593);
+      ACCEPT_TOKEN(sym_constant_pool_index);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(593);
       END_STATE();
     case 594:
-      ACCEPT_TOKEN(sym_constant_pool_index);
+      ACCEPT_TOKEN(sym_jump_table_index);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(594);
       END_STATE();
     case 595:
-      ACCEPT_TOKEN(sym_jump_table_index);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(595);
-      END_STATE();
-    case 596:
       ACCEPT_TOKEN(sym_subregister_index);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(596);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(595);
+      END_STATE();
+    case 596:
+      ACCEPT_TOKEN(sym_ir_value);
       END_STATE();
     case 597:
       ACCEPT_TOKEN(sym_ir_value);
-      END_STATE();
-    case 598:
-      ACCEPT_TOKEN(sym_ir_value);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(598);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(597);
+      END_STATE();
+    case 598:
+      ACCEPT_TOKEN(sym_ir_block);
       END_STATE();
     case 599:
       ACCEPT_TOKEN(sym_ir_block);
-      END_STATE();
-    case 600:
-      ACCEPT_TOKEN(sym_ir_block);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(600);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(599);
+      END_STATE();
+    case 600:
+      ACCEPT_TOKEN(sym_global);
       END_STATE();
     case 601:
       ACCEPT_TOKEN(sym_global);
-      END_STATE();
-    case 602:
-      ACCEPT_TOKEN(sym_global);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(602);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(601);
+      END_STATE();
+    case 602:
+      ACCEPT_TOKEN(sym_external_symbol);
       END_STATE();
     case 603:
       ACCEPT_TOKEN(sym_external_symbol);
-      END_STATE();
-    case 604:
-      ACCEPT_TOKEN(sym_external_symbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(604);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(603);
+      END_STATE();
+    case 604:
+      ACCEPT_TOKEN(sym_mc_symbol);
       END_STATE();
     case 605:
-      ACCEPT_TOKEN(sym_mc_symbol);
+      ACCEPT_TOKEN(sym_metadata_ref);
       END_STATE();
     case 606:
       ACCEPT_TOKEN(sym_metadata_ref);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(606);
       END_STATE();
     case 607:
-      ACCEPT_TOKEN(sym_metadata_ref);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(607);
-      END_STATE();
-    case 608:
       ACCEPT_TOKEN(sym_metadata_name);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(608);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(607);
       END_STATE();
-    case 609:
+    case 608:
       ACCEPT_TOKEN(sym_quoted_ir);
       END_STATE();
-    case 610:
+    case 609:
       ACCEPT_TOKEN(sym_string);
+      END_STATE();
+    case 610:
+      ACCEPT_TOKEN(sym_integer);
+      if (lookahead == '.') ADVANCE(615);
+      if (lookahead == 'X') ADVANCE(229);
+      if (lookahead == 'x') ADVANCE(220);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       END_STATE();
     case 611:
       ACCEPT_TOKEN(sym_integer);
-      if (lookahead == '.') ADVANCE(616);
-      if (lookahead == 'X') ADVANCE(229);
-      if (lookahead == 'x') ADVANCE(220);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      if (lookahead == '.') ADVANCE(615);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       END_STATE();
     case 612:
       ACCEPT_TOKEN(sym_integer);
-      if (lookahead == '.') ADVANCE(616);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(612);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(229);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(613);
       END_STATE();
     case 613:
       ACCEPT_TOKEN(sym_integer);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(229);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(614);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(613);
       END_STATE();
     case 614:
       ACCEPT_TOKEN(sym_integer);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(614);
-      END_STATE();
-    case 615:
-      ACCEPT_TOKEN(sym_integer);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(615);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(614);
       END_STATE();
-    case 616:
+    case 615:
       ACCEPT_TOKEN(sym_float);
       if (lookahead == 'E' ||
           lookahead == 'e') ADVANCE(219);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(615);
+      END_STATE();
+    case 616:
+      ACCEPT_TOKEN(sym_float);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(616);
       END_STATE();
     case 617:
       ACCEPT_TOKEN(sym_float);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
-      END_STATE();
-    case 618:
-      ACCEPT_TOKEN(sym_float);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(618);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(617);
+      END_STATE();
+    case 618:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '-') ADVANCE(700);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 619:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(701);
+      if (lookahead == '-') ADVANCE(685);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 620:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(686);
+      if (lookahead == '-') ADVANCE(720);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 621:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(721);
+      if (lookahead == '-') ADVANCE(787);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 622:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(788);
+      if (lookahead == '-') ADVANCE(653);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 623:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(654);
+      if (lookahead == '-') ADVANCE(763);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 624:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(764);
+      if (lookahead == '-') ADVANCE(773);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 625:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(774);
+      if (lookahead == '-') ADVANCE(642);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 626:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(643);
+      if (lookahead == '-') ADVANCE(726);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 627:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(727);
+      if (lookahead == '-') ADVANCE(696);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 628:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(697);
+      if (lookahead == '-') ADVANCE(768);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 629:
       ACCEPT_TOKEN(sym_identifier);
@@ -5965,163 +5968,164 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 630:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(770);
+      if (lookahead == '-') ADVANCE(701);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 631:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(702);
+      if (lookahead == 'a') ADVANCE(753);
       if (lookahead == '$' ||
+          lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 632:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(754);
+      if (lookahead == 'a') ADVANCE(657);
+      if (lookahead == 'b') ADVANCE(785);
+      if (lookahead == 'f') ADVANCE(522);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 633:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(658);
-      if (lookahead == 'b') ADVANCE(786);
-      if (lookahead == 'f') ADVANCE(523);
+      if (lookahead == 'a') ADVANCE(503);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 634:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(504);
+      if (lookahead == 'a') ADVANCE(648);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 635:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(649);
+      if (lookahead == 'a') ADVANCE(719);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 636:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(720);
+      if (lookahead == 'a') ADVANCE(746);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 637:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(747);
+      if (lookahead == 'a') ADVANCE(748);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 638:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(749);
+      if (lookahead == 'a') ADVANCE(687);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 639:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(688);
+      if (lookahead == 'a') ADVANCE(661);
+      if (lookahead == 'b') ADVANCE(788);
+      if (lookahead == 'f') ADVANCE(522);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 640:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(662);
-      if (lookahead == 'b') ADVANCE(789);
-      if (lookahead == 'f') ADVANCE(523);
+      if (lookahead == 'a') ADVANCE(750);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 641:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(751);
+      if (lookahead == 'a') ADVANCE(703);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 642:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(704);
+      if (lookahead == 'a') ADVANCE(711);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 643:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(712);
+      if (lookahead == 'a') ADVANCE(781);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 644:
       ACCEPT_TOKEN(sym_identifier);
@@ -6132,31 +6136,53 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 645:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(783);
+      if (lookahead == 'b') ADVANCE(647);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 646:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(648);
+      if (lookahead == 'b') ADVANCE(742);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 647:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'b') ADVANCE(679);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 648:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'b') ADVANCE(714);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 649:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'b') ADVANCE(743);
       if (lookahead == '$' ||
@@ -6165,29 +6191,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 648:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(680);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 649:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(715);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 650:
       ACCEPT_TOKEN(sym_identifier);
@@ -6198,233 +6202,289 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 651:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(745);
+      if (lookahead == 'b') ADVANCE(681);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 652:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(682);
+      if (lookahead == 'c') ADVANCE(764);
+      if (lookahead == 'o') ADVANCE(762);
+      if (lookahead == 'r') ADVANCE(674);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 653:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(765);
-      if (lookahead == 'o') ADVANCE(763);
-      if (lookahead == 'r') ADVANCE(675);
+      if (lookahead == 'c') ADVANCE(708);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 654:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(709);
+      if (lookahead == 'c') ADVANCE(697);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 655:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(698);
+      if (lookahead == 'c') ADVANCE(771);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 656:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(772);
+      if (lookahead == 'c') ADVANCE(620);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 657:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(621);
+      if (lookahead == 'c') ADVANCE(776);
+      if (lookahead == 'd') ADVANCE(525);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 658:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(777);
-      if (lookahead == 'd') ADVANCE(526);
+      if (lookahead == 'c') ADVANCE(779);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 659:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(780);
+      if (lookahead == 'c') ADVANCE(644);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 660:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(645);
+      if (lookahead == 'd') ADVANCE(790);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 661:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(791);
+      if (lookahead == 'd') ADVANCE(525);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 662:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(526);
+      if (lookahead == 'd') ADVANCE(528);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 663:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(529);
+      if (lookahead == 'd') ADVANCE(670);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 664:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(671);
+      if (lookahead == 'd') ADVANCE(676);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 665:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(677);
+      if (lookahead == 'e') ADVANCE(632);
+      if (lookahead == 'i') ADVANCE(761);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 666:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(633);
-      if (lookahead == 'i') ADVANCE(762);
+      if (lookahead == 'e') ADVANCE(658);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 667:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(659);
+      if (lookahead == 'e') ADVANCE(506);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 668:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(507);
+      if (lookahead == 'e') ADVANCE(540);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 669:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(541);
+      if (lookahead == 'e') ADVANCE(543);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 670:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(544);
+      if (lookahead == 'e') ADVANCE(682);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 671:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(636);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 672:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(728);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 673:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(639);
+      if (lookahead == 'i') ADVANCE(761);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 674:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(627);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 675:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(662);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 676:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(683);
       if (lookahead == '$' ||
@@ -6433,107 +6493,51 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 672:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(637);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 673:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(729);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 674:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(640);
-      if (lookahead == 'i') ADVANCE(762);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 675:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(628);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 676:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(663);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 677:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(684);
+      if (lookahead == 'e') ADVANCE(757);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 678:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(758);
+      if (lookahead == 'e') ADVANCE(778);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 679:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(779);
+      if (lookahead == 'e') ADVANCE(749);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 680:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(750);
+      if (lookahead == 'e') ADVANCE(751);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 681:
       ACCEPT_TOKEN(sym_identifier);
@@ -6544,161 +6548,161 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 682:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(753);
+      if (lookahead == 'f') ADVANCE(531);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 683:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(532);
+      if (lookahead == 'f') ADVANCE(519);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 684:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(520);
+      if (lookahead == 'f') ADVANCE(691);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 685:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(692);
+      if (lookahead == 'f') ADVANCE(713);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 686:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(714);
+      if (lookahead == 'g') ADVANCE(618);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 687:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(619);
+      if (lookahead == 'g') ADVANCE(760);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 688:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(761);
+      if (lookahead == 'g') ADVANCE(678);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 689:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(679);
+      if (lookahead == 'g') ADVANCE(621);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 690:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(622);
+      if (lookahead == 'i') ADVANCE(710);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 691:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(711);
+      if (lookahead == 'i') ADVANCE(624);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 692:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(625);
+      if (lookahead == 'i') ADVANCE(789);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 693:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(790);
+      if (lookahead == 'i') ADVANCE(654);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 694:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(655);
+      if (lookahead == 'i') ADVANCE(738);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 695:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(739);
+      if (lookahead == 'i') ADVANCE(730);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 696:
       ACCEPT_TOKEN(sym_identifier);
@@ -6709,29 +6713,29 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 697:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(732);
+      if (lookahead == 'i') ADVANCE(772);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 698:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(773);
+      if (lookahead == 'i') ADVANCE(740);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 699:
       ACCEPT_TOKEN(sym_identifier);
@@ -6742,263 +6746,263 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 700:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(742);
+      if (lookahead == 'i') ADVANCE(732);
+      if (lookahead == 'l') ADVANCE(737);
+      if (lookahead == 'u') ADVANCE(766);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 701:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(733);
-      if (lookahead == 'l') ADVANCE(738);
-      if (lookahead == 'u') ADVANCE(767);
+      if (lookahead == 'i') ADVANCE(734);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 702:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(735);
+      if (lookahead == 'k') ADVANCE(680);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 703:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'k') ADVANCE(681);
+      if (lookahead == 'l') ADVANCE(534);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 704:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(535);
+      if (lookahead == 'l') ADVANCE(491);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 705:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(492);
+      if (lookahead == 'l') ADVANCE(494);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 706:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(495);
+      if (lookahead == 'l') ADVANCE(509);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 707:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(510);
+      if (lookahead == 'l') ADVANCE(793);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 708:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(794);
+      if (lookahead == 'l') ADVANCE(736);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 709:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(737);
+      if (lookahead == 'l') ADVANCE(693);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 710:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(694);
+      if (lookahead == 'l') ADVANCE(712);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 711:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(713);
+      if (lookahead == 'l') ADVANCE(715);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 712:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(716);
+      if (lookahead == 'l') ADVANCE(675);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 713:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(676);
+      if (lookahead == 'l') ADVANCE(638);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 714:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(639);
+      if (lookahead == 'l') ADVANCE(669);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 715:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(670);
+      if (lookahead == 'l') ADVANCE(739);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 716:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(740);
+      if (lookahead == 'm') ADVANCE(745);
+      if (lookahead == 'n') ADVANCE(775);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 717:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(746);
-      if (lookahead == 'n') ADVANCE(776);
+      if (lookahead == 'm') ADVANCE(754);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 718:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(755);
+      if (lookahead == 'm') ADVANCE(646);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 719:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(647);
+      if (lookahead == 'm') ADVANCE(634);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 720:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(635);
+      if (lookahead == 'm') ADVANCE(640);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 721:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(641);
+      if (lookahead == 'm') ADVANCE(651);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 722:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(652);
+      if (lookahead == 'm') ADVANCE(649);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 723:
       ACCEPT_TOKEN(sym_identifier);
@@ -7009,163 +7013,130 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 724:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(651);
+      if (lookahead == 'n') ADVANCE(485);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 725:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(486);
+      if (lookahead == 'n') ADVANCE(663);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 726:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(664);
+      if (lookahead == 'n') ADVANCE(786);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 727:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(787);
+      if (lookahead == 'n') ADVANCE(759);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 728:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(760);
+      if (lookahead == 'n') ADVANCE(635);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 729:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(636);
+      if (lookahead == 'n') ADVANCE(641);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 730:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(642);
+      if (lookahead == 'n') ADVANCE(655);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 731:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(656);
+      if (lookahead == 'n') ADVANCE(765);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 732:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(766);
+      if (lookahead == 'n') ADVANCE(767);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 733:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(768);
+      if (lookahead == 'n') ADVANCE(629);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 734:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(630);
+      if (lookahead == 'n') ADVANCE(770);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 735:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(771);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 736:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(661);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 737:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(646);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 738:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'o') ADVANCE(660);
       if (lookahead == '$' ||
@@ -7174,51 +7145,84 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 736:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(645);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 737:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(659);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 738:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(727);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 739:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(728);
+      if (lookahead == 'o') ADVANCE(656);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 740:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(657);
+      if (lookahead == 'o') ADVANCE(733);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 741:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(734);
+      if (lookahead == 'o') ADVANCE(724);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 742:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(725);
+      if (lookahead == 'o') ADVANCE(704);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 743:
       ACCEPT_TOKEN(sym_identifier);
@@ -7229,7 +7233,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 744:
       ACCEPT_TOKEN(sym_identifier);
@@ -7240,271 +7244,271 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 745:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(707);
+      if (lookahead == 'p') ADVANCE(709);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 746:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(710);
+      if (lookahead == 'p') ADVANCE(625);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 747:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(626);
+      if (lookahead == 'p') ADVANCE(667);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 748:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(668);
+      if (lookahead == 'r') ADVANCE(688);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 749:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(689);
+      if (lookahead == 'r') ADVANCE(537);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 750:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(538);
+      if (lookahead == 'r') ADVANCE(702);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 751:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(703);
+      if (lookahead == 'r') ADVANCE(497);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 752:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(498);
+      if (lookahead == 'r') ADVANCE(488);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 753:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(489);
+      if (lookahead == 'r') ADVANCE(707);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 754:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(708);
+      if (lookahead == 'r') ADVANCE(633);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 755:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(634);
+      if (lookahead == 'r') ADVANCE(623);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 756:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(624);
+      if (lookahead == 'r') ADVANCE(626);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 757:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(627);
+      if (lookahead == 'r') ADVANCE(729);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 758:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(730);
+      if (lookahead == 'r') ADVANCE(628);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 759:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(629);
+      if (lookahead == 's') ADVANCE(500);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 760:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(501);
+      if (lookahead == 's') ADVANCE(511);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 761:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(512);
+      if (lookahead == 's') ADVANCE(774);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 762:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(775);
+      if (lookahead == 's') ADVANCE(784);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 763:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(785);
+      if (lookahead == 's') ADVANCE(792);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 764:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(793);
+      if (lookahead == 's') ADVANCE(666);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 765:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(667);
+      if (lookahead == 's') ADVANCE(777);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 766:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(778);
+      if (lookahead == 's') ADVANCE(668);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 767:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(669);
+      if (lookahead == 's') ADVANCE(780);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 768:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(781);
+      if (lookahead == 's') ADVANCE(794);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 769:
       ACCEPT_TOKEN(sym_identifier);
@@ -7515,119 +7519,53 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 770:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(796);
+      if (lookahead == 's') ADVANCE(783);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 771:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(784);
+      if (lookahead == 't') ADVANCE(583);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 772:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(584);
+      if (lookahead == 't') ADVANCE(515);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 773:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(516);
+      if (lookahead == 't') ADVANCE(791);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 774:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(792);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 775:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(696);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 776:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(678);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 777:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(693);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 778:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(756);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 779:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(620);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 780:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(695);
       if (lookahead == '$' ||
@@ -7636,18 +7574,84 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
-    case 781:
+    case 775:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(757);
+      if (lookahead == 't') ADVANCE(677);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 776:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(692);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 777:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(755);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 778:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(619);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 779:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(694);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 780:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(756);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 781:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(698);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 782:
       ACCEPT_TOKEN(sym_identifier);
@@ -7658,139 +7662,139 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 783:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(700);
+      if (lookahead == 't') ADVANCE(758);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 784:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(759);
+      if (lookahead == 't') ADVANCE(630);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 785:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(631);
+      if (lookahead == 'u') ADVANCE(686);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 786:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(687);
+      if (lookahead == 'u') ADVANCE(721);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 787:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(722);
+      if (lookahead == 'u') ADVANCE(766);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 788:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(767);
+      if (lookahead == 'u') ADVANCE(689);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 789:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(690);
+      if (lookahead == 'v') ADVANCE(643);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 790:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'v') ADVANCE(644);
+      if (lookahead == 'y') ADVANCE(272);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 791:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(273);
+      if (lookahead == 'y') ADVANCE(747);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 792:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(748);
+      if (lookahead == 'y') ADVANCE(718);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 793:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(719);
+      if (lookahead == 'y') ADVANCE(622);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 794:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(623);
+      if (lookahead == 'y') ADVANCE(722);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 795:
       ACCEPT_TOKEN(sym_identifier);
@@ -7801,28 +7805,27 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 796:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(724);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(278);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+      END_STATE();
+    case 797:
+      ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 797:
-      ACCEPT_TOKEN(sym_identifier);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(279);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
       END_STATE();
     case 798:
       ACCEPT_TOKEN(sym_identifier);
@@ -7832,18 +7835,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(798);
-      END_STATE();
-    case 799:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(280);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(281);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(279);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(280);
       END_STATE();
     default:
       return false;
@@ -7852,23 +7845,23 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
 
 static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [0] = {.lex_state = 0},
-  [1] = {.lex_state = 247},
-  [2] = {.lex_state = 238},
-  [3] = {.lex_state = 238},
-  [4] = {.lex_state = 238},
-  [5] = {.lex_state = 239},
-  [6] = {.lex_state = 239},
-  [7] = {.lex_state = 239},
-  [8] = {.lex_state = 239},
-  [9] = {.lex_state = 239},
-  [10] = {.lex_state = 240},
-  [11] = {.lex_state = 237},
-  [12] = {.lex_state = 236},
-  [13] = {.lex_state = 236},
-  [14] = {.lex_state = 236},
-  [15] = {.lex_state = 242},
-  [16] = {.lex_state = 243},
-  [17] = {.lex_state = 243},
+  [1] = {.lex_state = 246},
+  [2] = {.lex_state = 237},
+  [3] = {.lex_state = 237},
+  [4] = {.lex_state = 237},
+  [5] = {.lex_state = 238},
+  [6] = {.lex_state = 238},
+  [7] = {.lex_state = 238},
+  [8] = {.lex_state = 238},
+  [9] = {.lex_state = 238},
+  [10] = {.lex_state = 239},
+  [11] = {.lex_state = 236},
+  [12] = {.lex_state = 235},
+  [13] = {.lex_state = 235},
+  [14] = {.lex_state = 235},
+  [15] = {.lex_state = 241},
+  [16] = {.lex_state = 242},
+  [17] = {.lex_state = 242},
   [18] = {.lex_state = 4},
   [19] = {.lex_state = 4},
   [20] = {.lex_state = 4},
@@ -7886,21 +7879,21 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [32] = {.lex_state = 4},
   [33] = {.lex_state = 4},
   [34] = {.lex_state = 4},
-  [35] = {.lex_state = 242},
-  [36] = {.lex_state = 242},
-  [37] = {.lex_state = 242},
-  [38] = {.lex_state = 243},
-  [39] = {.lex_state = 241},
-  [40] = {.lex_state = 241},
-  [41] = {.lex_state = 241},
-  [42] = {.lex_state = 241},
-  [43] = {.lex_state = 241},
-  [44] = {.lex_state = 244},
-  [45] = {.lex_state = 241},
-  [46] = {.lex_state = 247},
+  [35] = {.lex_state = 241},
+  [36] = {.lex_state = 241},
+  [37] = {.lex_state = 241},
+  [38] = {.lex_state = 242},
+  [39] = {.lex_state = 240},
+  [40] = {.lex_state = 240},
+  [41] = {.lex_state = 240},
+  [42] = {.lex_state = 240},
+  [43] = {.lex_state = 240},
+  [44] = {.lex_state = 243},
+  [45] = {.lex_state = 240},
+  [46] = {.lex_state = 246},
   [47] = {.lex_state = 0},
   [48] = {.lex_state = 0},
-  [49] = {.lex_state = 241},
+  [49] = {.lex_state = 240},
   [50] = {.lex_state = 0},
   [51] = {.lex_state = 0},
   [52] = {.lex_state = 0},
@@ -7913,12 +7906,12 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [59] = {.lex_state = 0},
   [60] = {.lex_state = 0},
   [61] = {.lex_state = 0},
-  [62] = {.lex_state = 240},
-  [63] = {.lex_state = 240},
+  [62] = {.lex_state = 239},
+  [63] = {.lex_state = 239},
   [64] = {.lex_state = 0},
-  [65] = {.lex_state = 241},
-  [66] = {.lex_state = 240},
-  [67] = {.lex_state = 240},
+  [65] = {.lex_state = 240},
+  [66] = {.lex_state = 239},
+  [67] = {.lex_state = 239},
   [68] = {.lex_state = 0},
   [69] = {.lex_state = 0},
   [70] = {.lex_state = 0},
@@ -7927,13 +7920,13 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [73] = {.lex_state = 0},
   [74] = {.lex_state = 0},
   [75] = {.lex_state = 0},
-  [76] = {.lex_state = 245},
+  [76] = {.lex_state = 244},
   [77] = {.lex_state = 0},
   [78] = {.lex_state = 0},
   [79] = {.lex_state = 0},
   [80] = {.lex_state = 0},
   [81] = {.lex_state = 0},
-  [82] = {.lex_state = 238},
+  [82] = {.lex_state = 237},
   [83] = {.lex_state = 0},
   [84] = {.lex_state = 0},
   [85] = {.lex_state = 0},
@@ -7951,11 +7944,11 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [97] = {.lex_state = 0},
   [98] = {.lex_state = 0},
   [99] = {.lex_state = 0},
-  [100] = {.lex_state = 238},
-  [101] = {.lex_state = 245},
+  [100] = {.lex_state = 237},
+  [101] = {.lex_state = 244},
   [102] = {.lex_state = 0},
   [103] = {.lex_state = 0},
-  [104] = {.lex_state = 247},
+  [104] = {.lex_state = 246},
   [105] = {.lex_state = 0},
   [106] = {.lex_state = 0},
   [107] = {.lex_state = 0},
@@ -7963,27 +7956,27 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [109] = {.lex_state = 0},
   [110] = {.lex_state = 0},
   [111] = {.lex_state = 0},
-  [112] = {.lex_state = 247},
+  [112] = {.lex_state = 246},
   [113] = {.lex_state = 0},
   [114] = {.lex_state = 0},
   [115] = {.lex_state = 0},
-  [116] = {.lex_state = 237},
+  [116] = {.lex_state = 236},
   [117] = {.lex_state = 0},
   [118] = {.lex_state = 0},
   [119] = {.lex_state = 0},
   [120] = {.lex_state = 0},
-  [121] = {.lex_state = 247},
+  [121] = {.lex_state = 246},
   [122] = {.lex_state = 4},
   [123] = {.lex_state = 0},
   [124] = {.lex_state = 0},
-  [125] = {.lex_state = 247},
+  [125] = {.lex_state = 246},
   [126] = {.lex_state = 0},
   [127] = {.lex_state = 0},
-  [128] = {.lex_state = 238},
+  [128] = {.lex_state = 237},
   [129] = {.lex_state = 0},
   [130] = {.lex_state = 0},
   [131] = {.lex_state = 4},
-  [132] = {.lex_state = 245},
+  [132] = {.lex_state = 244},
   [133] = {.lex_state = 4},
   [134] = {.lex_state = 0},
   [135] = {.lex_state = 0},
@@ -7997,7 +7990,7 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [143] = {.lex_state = 0},
   [144] = {.lex_state = 0},
   [145] = {.lex_state = 4},
-  [146] = {.lex_state = 247},
+  [146] = {.lex_state = 246},
   [147] = {.lex_state = 0},
   [148] = {.lex_state = 0},
   [149] = {.lex_state = 0},
@@ -8007,7 +8000,7 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [153] = {.lex_state = 0},
   [154] = {.lex_state = 38},
   [155] = {.lex_state = 38},
-  [156] = {.lex_state = 246},
+  [156] = {.lex_state = 245},
   [157] = {.lex_state = 38},
   [158] = {.lex_state = 0},
   [159] = {.lex_state = 0},
@@ -8024,14 +8017,14 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [170] = {.lex_state = 0},
   [171] = {.lex_state = 0},
   [172] = {.lex_state = 0},
-  [173] = {.lex_state = 247},
-  [174] = {.lex_state = 247},
-  [175] = {.lex_state = 247},
+  [173] = {.lex_state = 246},
+  [174] = {.lex_state = 246},
+  [175] = {.lex_state = 246},
   [176] = {.lex_state = 0},
   [177] = {.lex_state = 0},
-  [178] = {.lex_state = 247},
+  [178] = {.lex_state = 246},
   [179] = {.lex_state = 37},
-  [180] = {.lex_state = 247},
+  [180] = {.lex_state = 246},
   [181] = {.lex_state = 0},
   [182] = {.lex_state = 38},
   [183] = {.lex_state = 0},
@@ -8045,7 +8038,7 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [191] = {.lex_state = 0},
   [192] = {.lex_state = 0},
   [193] = {.lex_state = 0},
-  [194] = {.lex_state = 247},
+  [194] = {.lex_state = 246},
   [195] = {.lex_state = 37},
   [196] = {.lex_state = 0},
   [197] = {.lex_state = 0},
@@ -8053,16 +8046,16 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [199] = {.lex_state = 0},
   [200] = {.lex_state = 0},
   [201] = {.lex_state = 0},
-  [202] = {.lex_state = 247},
+  [202] = {.lex_state = 246},
   [203] = {.lex_state = 0},
   [204] = {.lex_state = 0},
-  [205] = {.lex_state = 247},
+  [205] = {.lex_state = 246},
   [206] = {.lex_state = 0},
   [207] = {.lex_state = 0},
-  [208] = {.lex_state = 247},
-  [209] = {.lex_state = 247},
-  [210] = {.lex_state = 247},
-  [211] = {.lex_state = 247},
+  [208] = {.lex_state = 246},
+  [209] = {.lex_state = 246},
+  [210] = {.lex_state = 246},
+  [211] = {.lex_state = 246},
   [212] = {.lex_state = 0},
 };
 

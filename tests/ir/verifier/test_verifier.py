@@ -281,3 +281,7 @@ def test_seeded_slips_get_llcs_judgement():
     results = [mutations.mutate(rng.choice([ALLOCATED, SSA, EXAMPLE]), rng) for _ in range(120)]
     assert [result for result in results if result.outcome in ("missed", "false-error")] == []
     assert Counter(result.outcome for result in results)["found"] > 60
+
+
+def test_a_lone_dollar_is_no_register_as_in_llc():
+    assert mutations.errors(snapshot_of(ALLOCATED.replace("tBX_RET 14, $noreg", "tBX_RET 14, $"))) == {}
