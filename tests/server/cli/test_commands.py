@@ -190,7 +190,8 @@ def test_standard_streams_and_a_closed_pipe():
 
 
 def test_ctrl_c_gives_no_traceback():
-    command = [*MIRLS, "check", "absent.mir", "-"]
+    # A suite that runs in the background inherits an ignored SIGINT.
+    command = ["env", "--default-signal=INT", *MIRLS, "check", "absent.mir", "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stderr.readline()
         process.send_signal(signal.SIGINT)
