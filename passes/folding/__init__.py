@@ -23,7 +23,9 @@ def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) 
     optimizer = BranchOptimizer(context)
     changed = False
     for _ in optimizer.rounds():
-        if not (tail_merge and merger.run()) | optimizer.run():
+        merged = tail_merge and merger.run()
+        optimized = optimizer.run()
+        if not (merged or optimized):
             break
         changed = True
 
