@@ -29,7 +29,11 @@ class Position(NamedTuple):
 
 def split_lines(text: str) -> list[str]:
     """Split at LF, CRLF and CR, as LSP does, keeping the line ends."""
-    return _LINE.findall(text)
+    lines = text.splitlines(keepends=True)
+    # That is far quicker, but also splits at form feeds and the like.
+    ends = text.count("\n") + text.count("\r") - text.count("\r\n")
+    is_right = len(lines) == ends + (text[-1:] not in "\r\n")
+    return lines if is_right else _LINE.findall(text)
 
 
 def _split_sections(lines: Sequence[str]) -> list[tuple[str, ...]]:
@@ -42,9 +46,9 @@ def _split_sections(lines: Sequence[str]) -> list[tuple[str, ...]]:
     return [tuple(lines[start:stop]) for start, stop in pairwise(sorted(cuts))]
 
 
-def _section(lines: tuple[str, ...], previous: Section | None = None) -> Section:
-    kind = next((kind for kind in (DumpSection, ModuleDump) if kind.recognizes(lines)), Section)
-    return kind(lines, previous)
+def make_section(lines: tuple[str, ...], previous: Section | None = None) -> Section:
+    dump = next((kind for kind in (DumpSection, ModuleDump) if kind.recognizes(lines)), None)
+    return dump(lines) if dump else Section(lines, previous)
 
 
 class Document:
@@ -54,7 +58,7 @@ class Document:
 
     @classmethod
     def parse(cls, text: str) -> Document:
-        return cls([_section(lines) for lines in _split_sections(split_lines(text))])
+        return cls([make_section(lines) for lines in _split_sections(split_lines(text))])
 
     @property
     def text(self) -> str:
@@ -112,8 +116,10 @@ class Document:
 
     def line(self, line: int) -> str:
         """A line without its line end; empty past the end of the file."""
-        section = self.section_at(line)
-        return section.lines[line - self.start_of(section)].rstrip("\r\n") if section else ""
+        if not 0 <= line < self.line_count:
+            return ""
+        index = bisect_right(self.starts, line) - 1
+        return self.sections[index].lines[line - self.starts[index]].rstrip("\r\n")
 
     def edit(self, start: Position, end: Position, text: str) -> Document:
         """Replace a range. As in LSP, a position past the end of a line or of the file means that end."""
@@ -147,5 +153,5 @@ def _reuse(old: Sequence[Section], new: list[tuple[str, ...]]) -> list[Section]:
     kept = [unchanged.pop(lines, None) for lines in new]
     replaced = iter(unchanged.values())
     return [
-        section or _section(lines, next(replaced, None)) for section, lines in zip(kept, new, strict=True)
+        section or make_section(lines, next(replaced, None)) for section, lines in zip(kept, new, strict=True)
     ]

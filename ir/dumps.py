@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import overload
 
 from .header import Header
 from .section import Section
@@ -55,29 +54,6 @@ def _as_statement(line: str, is_diff: bool) -> str:
     return line if line[:1].isspace() else f" {line}"
 
 
-class _Translation(Sequence[str]):
-    """A dump's lines as a MIR body, made when first asked for: most dumps of a file never are."""
-
-    def __init__(self, section: DumpSection) -> None:
-        self._section = section
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        section, rows = self._section, self._section.body_rows
-        body = [_as_statement(section.lines[row], section.is_diff) for row in rows]
-        return ["\n"] * (rows.start - 1) + ["body: |\n", *body] + ["\n"] * (len(section.lines) - rows.stop)
-
-    def __len__(self) -> int:
-        return len(self._section.lines)
-
-    @overload
-    def __getitem__(self, index: int) -> str: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[str]: ...
-    def __getitem__(self, index: int | slice) -> str | list[str]:
-        return self._lines[index]
-
-
 class DumpSection(Section):
     """One function as it was before or after one pass, with any log lines up to the next dump."""
 
@@ -93,8 +69,11 @@ class DumpSection(Section):
             "bb." in line and not line.startswith("#") for line in lines
         )
 
+    @cached_property
     def as_mir(self) -> Sequence[str]:
-        return _Translation(self)
+        rows, lines = self.body_rows, list(self.lines)
+        lines[rows.start : rows.stop] = [_as_statement(lines[row], self.is_diff) for row in rows]
+        return lines
 
     @cached_property
     def _starts(self) -> list[re.Match[str]]:

@@ -30,6 +30,8 @@ _GENERIC_PROPERTIES = {
 }
 _ASM_EXTRA_INFO = {1: mcid.UNMODELED_SIDE_EFFECTS, 8: mcid.MAY_LOAD, 16: mcid.MAY_STORE, 32: mcid.CONVERGENT}
 _SYMBOLS = ("pre-instr-symbol", "post-instr-symbol")
+_IDENTIFYING = (*_SYMBOLS, "cfi-type", "deactivation-symbol")
+_BLOCK = Kind.BLOCK
 _DEBUG_LOCATION = "debug-location "
 _BRANCH_KIND = mcid.BRANCH | mcid.BARRIER | mcid.INDIRECT_BRANCH
 # A bundle has the properties of its members, but for these.
@@ -125,7 +127,11 @@ class MachineInstr:
         return [op for mi in (self, *self.bundled) if not mi.is_debug for op in mi.operands]
 
     def block_ids(self) -> list[int]:
-        return [op.value for op in self.bundle_operands() if op.kind is Kind.BLOCK]
+        return [op.value for op in self.bundle_operands() if op.kind is _BLOCK]
+
+    @property
+    def names_a_block(self) -> bool:
+        return bool((self.operands and self.operands[0].kind is _BLOCK) or self.block_ids())
 
     def is_identical_to(self, other: MachineInstr) -> bool:
         """As in LLVM: liveness flags, instruction flags and memory operands do not count."""
@@ -146,11 +152,14 @@ class MachineInstr:
         )
 
     def _identifying_attachments(self) -> list[str]:
-        return [a for a in self.attachments if a.startswith((*_SYMBOLS, "cfi-type", "deactivation-symbol"))]
+        return [a for a in self.attachments if a.startswith(_IDENTIFYING)]
 
     def with_operands(self, operands: Iterable[Operand]) -> MachineInstr:
         operands = tuple(operands)
-        return self if operands == self.operands else replace(self, operands=operands, text=None)
+        if operands == self.operands:
+            return self
+        rest = self.properties, self.flags, self.memory, self.attachments, self.line, None, self.bundled
+        return MachineInstr(self.desc, self.opcode, operands, *rest)
 
     def with_desc(self, desc: InstrDesc, operands: Iterable[Operand]) -> MachineInstr:
         return make_instr(desc, tuple(operands), self.flags, self.memory, self.attachments, self.line)

@@ -4,21 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from . import probability
 from .header import Header
-from .instr import PHI, MachineInstr
+from .instr import DEBUG, PHI, MachineInstr
 from .module import IRFunction
-from .operand import Kind, block_ref
+from .operand import Kind, LiveIn, block_ref
 from .target import mcid
 from .target.subtarget import Subtarget
-
-
-class LiveIn(NamedTuple):
-    reg: str
-    lanes: int | None = None
-    """The lane mask, where only part of the register is live."""
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -54,7 +47,7 @@ class Block:
 
     @property
     def has_address_taken(self) -> bool:
-        return any("address-taken" in attribute for attribute in self.attributes)
+        return "address-taken" in " ".join(self.attributes)
 
     @property
     def is_return_block(self) -> bool:
@@ -62,11 +55,12 @@ class Block:
 
     def first_terminator(self) -> int:
         """Its index, or the block's length where it has none."""
-        first = len(self.instrs)
-        for index in reversed(range(first)):
-            if self.instrs[index].is_terminator:
+        first = index = len(self.instrs)
+        for mi in reversed(self.instrs):
+            index -= 1
+            if mi.properties & mcid.TERMINATOR:
                 first = index
-            elif not self.instrs[index].is_debug:
+            elif not mi.properties & DEBUG:
                 break
         return first
 
@@ -74,11 +68,20 @@ class Block:
         return self.instrs[self.first_terminator() :]
 
     def conditional_branches(self) -> list[MachineInstr]:
-        members = (member for mi in self.terminators() for member in (mi.bundled or (mi,)))
-        return [mi for mi in members if mi.is_conditional_branch and mi.block_ids()]
+        found: list[MachineInstr] = []
+        for bundle in reversed(self.instrs):
+            if not bundle.properties & (mcid.TERMINATOR | DEBUG):
+                break
+            for mi in reversed(bundle.bundled or (bundle,)):
+                if mi.is_conditional_branch and mi.names_a_block:
+                    found.insert(0, mi)
+        return found
 
     def last_non_debug(self) -> MachineInstr | None:
-        return next((mi for mi in reversed(self.instrs) if not mi.is_debug), None)
+        for mi in reversed(self.instrs):
+            if not mi.properties & DEBUG:
+                return mi
+        return None
 
     def implied_successors(self) -> list[int]:
         """The ids that llc takes for the successors where the text lists none."""
@@ -175,8 +178,10 @@ class MachineFunction:
 
     def append(self, block: Block) -> None:
         self.blocks[block.id] = block
-        self._next_id = max(self._next_id, block.id + 1)
-        self._next_number = max(self._next_number, block.number + 1)
+        if block.id >= self._next_id:
+            self._next_id = block.id + 1
+        if block.number >= self._next_number:
+            self._next_number = block.number + 1
         self._link(block, self.last)
 
     def create_block(self, after: Block, like: Block | None = None) -> Block:
@@ -210,20 +215,23 @@ class MachineFunction:
 
     def clone(self) -> MachineFunction:
         """A copy that shares the instructions, which are immutable."""
-        twins = {
-            b: Block(
-                b.id, b.number, b.name, b.attributes, b.line, b.instrs[:], b.live_ins[:], probs=b.probs[:]
+        twins: dict[Block, Block] = {}
+        last = None
+        for b in self:
+            own = b.instrs[:], b.live_ins[:], b.succs, b.probs[:], b.preds
+            twin = twins[b] = Block(
+                b.id, b.number, b.name, b.attributes, b.line, *own, last, None, b.split_at
             )
-            for b in self
-        }
+            if last:
+                last.next = twin
+            last = twin
+        twin_of = twins.__getitem__
+        for twin in twins.values():
+            twin.succs, twin.preds = [*map(twin_of, twin.succs)], [*map(twin_of, twin.preds)]
         tables = {index: ids[:] for index, ids in self.jump_tables.items()}
-        copy = replace(self, jump_tables=tables, blocks={}, first=None, last=None)
-        for block, twin in twins.items():
-            twin.succs = [twins[succ] for succ in block.succs]
-            twin.preds = [twins[pred] for pred in block.preds]
-            twin.split_at = block.split_at
-            copy.append(twin)
-        return copy
+        blocks = {twin.id: twin for twin in twins.values()}
+        first = self.first and twins[self.first]
+        return replace(self, jump_tables=tables, blocks=blocks, first=first, last=last)
 
     def _link(self, block: Block, after: Block | None) -> None:
         block.prev, block.next = after, after.next if after else self.first
@@ -246,3 +254,16 @@ class MachineFunction:
         else:
             self.last = block.prev
         block.prev = block.next = None
+
+
+def differing_blocks(old: MachineFunction, new: MachineFunction) -> list[int]:
+    """The ids of the blocks whose code, live-ins, edges or follower differ, or that only one function has."""
+
+    def outline(block: Block | None) -> object:
+        if block is None:
+            return None
+        code = [mi if mi.bundled or mi.text is None else mi.text for mi in block.instrs]
+        return code, block.live_ins, [succ.id for succ in block.succs], block.next and block.next.id
+
+    ids = old.blocks | new.blocks
+    return [id_ for id_ in ids if outline(old.blocks.get(id_)) != outline(new.blocks.get(id_))]

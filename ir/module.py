@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 _TRIPLE = re.compile(r'^[ \t]*target triple *= *"([^"\n]*)"', re.MULTILINE)
@@ -16,9 +19,11 @@ _SIGNATURE_TOKEN = re.compile(r'"[^"]*"|;.*|[(){]')
 _METADATA = re.compile(r"^[ \t]*(!\d+) = (?:distinct )?(!DI(?:Loc|Subprogram|Lex|File).*)", re.MULTILINE)
 _FIELD = re.compile(r'(\w+): (?:"([^"]*)"|(!?\w+))')
 _NAME = r'(?:"([^"\n]*)"|([-\w.$]+))'
-_GLOBAL = re.compile(rf"^[ \t]*(?:de(?:fine|clare)\b[^@]*)?@{_NAME}", re.MULTILINE)
-_LOCAL = re.compile(rf"%{_NAME}|(?<![^\s{{]){_NAME}:", re.MULTILINE)
-_METADATA_ID = re.compile(r"^[ \t]*(!\d+) *=", re.MULTILINE)
+# A leading line end is found far faster than a leading `^`. The first line is the section's marker.
+_GLOBAL = re.compile(rf"\n[ \t]*+(?:de(?:fine|clare)\b[^@]*)?@{_NAME}")
+_VALUE = re.compile(rf"%{_NAME}")
+_LABEL = re.compile(rf"(?<![^\s{{]){_NAME}:")
+_METADATA_ID = re.compile(r"\n[ \t]*+(!\d+) *=")
 _PRODUCER = re.compile(r'= !\{!"[^"\n]*(?:clang|LLVM) version (\d+)')
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 
@@ -61,6 +66,8 @@ class AttributeSite(NamedTuple):
     column: int
     """Just after the parameter list and any `unnamed_addr`, where an attribute may be added."""
     group_lines: tuple[int, ...]
+    excerpt: tuple[int, ...]
+    """All the lines that it takes to tell the function's attributes."""
 
 
 def unescape(name: str) -> str:
@@ -72,7 +79,9 @@ def unescape(name: str) -> str:
 class Module:
     def __init__(self, lines: Sequence[str] = ()) -> None:
         self._text = "".join(lines)
+        self._line_ends = array("Q", accumulate(map(len, lines)))
         self._functions: dict[str, IRFunction] = {}
+        self.attribute_site = cache(self._attribute_site)
 
     def _line_starts(self, pattern: re.Pattern[str], start: int = 0) -> Iterator[re.Match[str]]:
         """The matches that start a line. A leading word is found far faster than a leading `^`."""
@@ -122,10 +131,10 @@ class Module:
 
     def local_names(self, function: str) -> set[str]:
         """Its values and blocks, and any type that it mentions."""
-        found = _LOCAL.findall(self._source_of(function))
-        return {
-            value or label or unescape(quoted or quoted_label) for quoted, value, quoted_label, label in found
-        }
+        source = self._source_of(function)
+        labelled = "\n".join([line for line in source.split("\n") if ":" in line])
+        found = {*_VALUE.findall(source), *_LABEL.findall(labelled)}
+        return {plain or unescape(quoted) for quoted, plain in found}
 
     def last_number(self, function: str) -> int:
         """A bound on the numbers of its unnamed values and blocks, which the text need not spell out."""
@@ -152,17 +161,21 @@ class Module:
             self._functions[name] = IRFunction(tuple(pairs))
         return self._functions[name]
 
-    def attribute_site(self, name: str) -> AttributeSite | None:
+    def _attribute_site(self, name: str) -> AttributeSite | None:
         if name not in self._definitions:
             return None
         start, end = self._attribute_span(self._definitions[name])
         if prefix := re.match(r"(?: +(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))+", self._text[start:end]):
             start += prefix.end()
         column = start - self._text.rfind("\n", 0, start) - 1
-        groups = (self._groups.get(group) for group in re.findall(r"#\d+", self._text[start:end]))
-        offsets = [start, *(group.start() for group in groups if group)]
-        line, *group_lines = (self._text.count("\n", 0, offset) for offset in offsets)
-        return AttributeSite(line, column, tuple(group_lines))
+        groups = [self._groups[g] for g in re.findall(r"#\d+", self._text[start:end]) if g in self._groups]
+        spans = [(self._definitions[name].start(), end), *(group.span() for group in groups)]
+        lines = [range(self._line_at(first), self._line_at(last) + 1) for first, last in spans]
+        excerpt = tuple(sorted({line for span in lines for line in span}))
+        return AttributeSite(self._line_at(start), column, tuple(span[0] for span in lines[1:]), excerpt)
+
+    def _line_at(self, offset: int) -> int:
+        return bisect_right(self._line_ends, offset)
 
     def _attribute_span(self, definition: re.Match[str]) -> tuple[int, int]:
         """From the end of the parameter list to the opening brace."""

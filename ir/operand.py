@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from .target.registers import RegisterInfo
@@ -107,7 +108,7 @@ class Operand(NamedTuple):
 
     def with_flag(self, flag: int, on: bool = True) -> Operand:
         flags = self.flags | flag if on else self.flags & ~flag
-        return self if flags == self.flags else self._replace(flags=flags)
+        return self if flags == self.flags else Operand(*self[:3], flags, *self[4:])
 
     def with_reg(self, reg: str) -> Operand:
         """As MachineOperand::setReg, which forgets that the old register was renamable."""
@@ -126,6 +127,12 @@ class Operand(NamedTuple):
         return prefix + " ".join([*words, self.reg + subreg + self.text])
 
 
+class LiveIn(NamedTuple):
+    reg: str
+    lanes: int | None = None
+    """The lane mask, where only part of the register is live."""
+
+
 def register(reg: str, flags: int = 0) -> Operand:
     return Operand(Kind.REGISTER, reg=reg, flags=flags)
 
@@ -134,6 +141,7 @@ def immediate(value: int, comment: str = "") -> Operand:
     return Operand(Kind.IMMEDIATE, f"{value} /* {comment} */" if comment else str(value), value=value)
 
 
+@lru_cache(10_000)
 def block_ref(block_id: int) -> Operand:
     return Operand(Kind.BLOCK, f"%bb.{block_id}", value=block_id)
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from . import probability
 from .header_printer import updated_keys
 from .instr import MachineInstr
-from .model import Block, LiveIn, MachineFunction
-from .operand import Kind
+from .model import Block, MachineFunction
+from .operand import Kind, LiveIn
 from .section import Section
 from .statements import Brace, Label, LiveIns, Successors
 

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from . import probability
 from .instr import MachineInstr, make_instr
-from .model import Block, LiveIn, MachineFunction
+from .model import Block, MachineFunction
 from .module import IRFunction
-from .operand import NOREG
+from .operand import NOREG, Operand
 from .problem import Flaw, Problem, Severity
 from .section import Section
 from .statements import Brace, Instruction, Invalid, Label, LiveIns, Statement, Successors
+from .steps import Steps
 from .target import mcid
 from .target.backend import Backend
 from .target.instrs import InstrDesc
@@ -23,7 +24,19 @@ from .verifier.shape import shape_flaws, unknown_opcode, unknown_register
 
 _BLOCK_REF = re.compile(r"%bb\.(\d{1,9})")
 _MAX_CACHED_INSTRS = 200_000
-_bound: dict[Backend | None, dict[str, tuple[MachineInstr, tuple[Flaw, ...]]]] = {}
+_LINES_A_STEP = 500
+
+
+class _Bound(NamedTuple):
+    """What an instruction's text means on one back end, wherever it stands."""
+
+    instr: MachineInstr
+    flaws: tuple[Flaw, ...]
+    block_ids: tuple[int, ...]
+    virtual: tuple[Operand, ...]
+
+
+_bound: dict[Backend | None, dict[str, _Bound]] = {}
 
 
 class Reading(NamedTuple):
@@ -38,27 +51,28 @@ class Reading(NamedTuple):
         return {blocks[place - 1] for place in places if place}
 
 
-def read_function(section: Section, subtarget: Subtarget | None, ir: IRFunction) -> Reading:
+def read_function(section: Section, subtarget: Subtarget | None, ir: IRFunction) -> Steps[Reading]:
     """Never fails: a broken line is reported and left out."""
     return _Reader(section, subtarget, ir).read()
 
 
-def _bind(statement: Instruction, backend: Backend | None) -> tuple[MachineInstr, tuple[Flaw, ...]]:
+def _bind(statement: Instruction, backend: Backend | None) -> _Bound:
     opcode, operands, flags, memory, attachments, text = statement
     known = backend.instr(opcode) if backend else None
     desc = known or InstrDesc(opcode, -1, 0, 0, 0, 0, (), (), (), 0, None)
     mi = make_instr(desc, operands, flags, memory, attachments, None, text)
-    if backend is None:
-        return mi, ()
-    if known is None:
-        return mi, (unknown_opcode(opcode, backend),)
-    return mi, tuple(shape_flaws(mi, backend))
+    flaws = (
+        () if backend is None else shape_flaws(mi, backend) if known else (unknown_opcode(opcode, backend),)
+    )
+    virtual = tuple([op for op in operands if op.reg[:1] == "%"]) if "%" in text else ()
+    return _Bound(mi, flaws, tuple(mi.block_ids()) if "%bb." in text else (), virtual)
 
 
 class _Reader:
     def __init__(self, section: Section, subtarget: Subtarget | None, ir: IRFunction) -> None:
         self.section = section
         self.backend = subtarget.backend if subtarget else None
+        self.registers = self.backend.registers.numbers if self.backend else {}
         self.bound = _bound.setdefault(self.backend, {})
         if len(self.bound) > _MAX_CACHED_INSTRS:
             self.bound.clear()
@@ -66,9 +80,9 @@ class _Reader:
         self.problems: list[Problem] = []
         self.block: Block | None = None
         self.bundle: list[MachineInstr] | None = None
-        self.edges: dict[Block, list[tuple[int, int | None, int]]] = {}
-        self.references: list[tuple[Block, MachineInstr]] = []
-        self.with_percent: list[MachineInstr] = []
+        self.edges: dict[Block, list[tuple[int, Successors]]] = {}
+        self.references: list[tuple[Block, MachineInstr, tuple[int, ...]]] = []
+        self.virtual: list[Operand] = []
 
     def error(self, row: int, token: str, code: str, message: str) -> None:
         self.report(row, Flaw(token, code, message))
@@ -76,14 +90,18 @@ class _Reader:
     def report(self, row: int, flaw: Flaw) -> None:
         self.problems.append(flaw.on(row, self.section.lines[row]))
 
-    def read(self) -> Reading:
+    def read(self) -> Steps[Reading]:
+        yield from self.section.read_gradually()
         for row, line in zip(self.section.body_rows, self.section.body, strict=True):
+            if not row % _LINES_A_STEP:
+                yield
             for statement in line.statements:
                 if type(statement) is Instruction and self.block:
                     self.instruction(self.block, row, statement)
                 else:
                     self.other(row, statement)
         self.end_block()
+        yield
         self.connect()
         self.number_blocks()
         self.read_jump_tables()
@@ -95,45 +113,45 @@ class _Reader:
         text = statement.text
         if (bound := self.bound.get(text)) is None:
             bound = self.bound[text] = _bind(statement, self.backend)
-        t, flaws = bound
+        t, flaws, block_ids, virtual = bound
         mi = MachineInstr(
             t.desc, t.opcode, t.operands, t.properties, t.flags, t.memory, t.attachments, row, text
         )
         (block.instrs if self.bundle is None else self.bundle).append(mi)
         for flaw in flaws:
             self.report(row, flaw)
-        if "%" in text:
-            self.with_percent.append(mi)
-            if "%bb." in text:
-                self.references.append((block, mi))
+        if block_ids:
+            self.references.append((block, mi, block_ids))
+        if virtual:
+            self.virtual += virtual
 
     def other(self, row: int, statement: Statement) -> None:
         block = self.block
-        if isinstance(statement, Invalid):
+        if type(statement) is Label:
+            self.start_block(row, statement)
+        elif type(statement) is Invalid:
             text = self.section.lines[row]
             indent = len(text) - len(text.lstrip())
             start, end = indent + statement.start, indent + statement.end
             self.problems.append(Problem(row, start, end, "syntax", statement.message))
-        elif isinstance(statement, Label):
-            self.start_block(row, statement)
         elif block is None:
             if not self.problems:
                 self.error(row, "", "syntax", "expected a block label, such as 'bb.0:', first")
-        elif isinstance(statement, Brace):
+        elif type(statement) is Brace:
             self.brace(block, row, statement.opens)
         elif block.instrs:
             self.error(row, "", "syntax", "'successors:' and 'liveins:' come before a block's instructions")
-        elif isinstance(statement, Successors):
-            self.edges.setdefault(block, []).extend((id_, weight, row) for id_, weight in statement.edges)
-        elif isinstance(statement, LiveIns):
+        elif type(statement) is Successors:
+            self.edges.setdefault(block, []).append((row, statement))
+        elif type(statement) is LiveIns:
             self.live_ins(block, row, statement)
 
     def live_ins(self, block: Block, row: int, statement: LiveIns) -> None:
-        block.live_ins += map(LiveIn._make, statement.registers)
+        block.live_ins += statement.registers
         for reg, _ in statement.registers:
-            if reg == NOREG:
+            if reg == NOREG and self.function.tracks_liveness:
                 self.error(row, reg, "unknown-register", f"{NOREG} cannot be live")
-            elif self.backend and reg not in self.backend.registers.numbers:
+            elif reg not in self.registers and self.backend:
                 self.report(row, unknown_register(reg, self.backend))
 
     def start_block(self, row: int, label: Label) -> None:
@@ -169,20 +187,21 @@ class _Reader:
         blocks = self.function.blocks
         for block in self.function:
             if block in self.edges:
-                for block_id, weight, row in self.edges[block]:
-                    if succ := self.resolve(block_id, row):
-                        block.add_successor(succ, weight or 0)
+                for row, listed in self.edges[block]:
+                    for block_id, weight in listed.edges:
+                        if succ := blocks.get(block_id) or self.resolve(block_id, row):
+                            block.add_successor(succ, weight or 0)
             else:
                 for block_id in block.implied_successors():
                     if block_id in blocks:
                         block.add_successor(blocks[block_id])
             # What llc wrote is off by rounding at most, and the pipeline went on with just those digits.
-            if abs(sum(p or 0 for p in block.probs) - probability.ONE) > len(block.probs):
+            if abs(sum(filter(None, block.probs)) - probability.ONE) > len(block.probs):
                 block.normalize_probabilities()
-        for block, mi in self.references:
-            for block_id in mi.block_ids():
-                target = self.resolve(block_id, mi.line or 0)
-                if target and mi.is_branch and target not in block.succs and blocks.get(block.id) is block:
+        for block, mi, block_ids in self.references:
+            for block_id in block_ids:
+                target = blocks.get(block_id) or self.resolve(block_id, mi.line or 0)
+                if target and target not in block.succs and mi.is_branch and blocks.get(block.id) is block:
                     message = f"the branch goes to {target}, which is not among the successors of {block}"
                     # llc checks only the branches that the target understands.
                     severity = Severity.WARNING if mi.has(mcid.PRE_ISEL_OPCODE) else Severity.ERROR
@@ -205,8 +224,7 @@ class _Reader:
                 self.resolve(int(block_id), row)
 
     def infer_properties(self) -> None:
-        function, header = self.function, self.section.header
-        virtual = [op for mi in self.with_percent for op in mi.operands if op.reg[:1] == "%"]
+        function, header, virtual = self.function, self.section.header, self.virtual
         function.has_virtual_registers = bool(virtual)
         if header.text("isSSA"):
             function.is_ssa = header.flag("isSSA")

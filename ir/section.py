@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
 from . import limits
 from .header import Header, key_of
+from .lines import read_lines
 from .module import Module
 from .run_lines import RunLine, run_lines
 from .statements import Invalid
+from .steps import Resumable, Steps
 from .syntax import BLANK, Line, SyntaxTree
 
 _MODULE_START = re.compile(r"\ufeff?---\s+\|")
@@ -27,8 +29,11 @@ class Section:
 
     def __init__(self, lines: tuple[str, ...], previous: Section | None = None) -> None:
         self.lines = lines
-        self.tree: SyntaxTree = SyntaxTree(self.as_mir(), previous.tree if previous else None)
+        self.tree: SyntaxTree | None = SyntaxTree(lines, previous.tree) if previous else None
+        """Only for a section that is being edited: a tree takes twenty times the memory of its text."""
+        self._body = Resumable[list[Line]]()
 
+    @cached_property
     def as_mir(self) -> Sequence[str]:
         """What the grammar gets in place of each line."""
         return self.lines
@@ -52,7 +57,8 @@ class Section:
 
     @cached_property
     def run_lines(self) -> list[RunLine]:
-        return list(run_lines((row, line) for row, line in enumerate(self.lines) if "RUN:" in line))
+        lines = self.lines if "RUN:" in "".join(self.lines) else ()
+        return list(run_lines((row, line) for row, line in enumerate(lines) if "RUN:" in line))
 
     @cached_property
     def keys(self) -> list[tuple[str, range]]:
@@ -82,22 +88,23 @@ class Section:
 
     @cached_property
     def body(self) -> list[Line]:
+        return self._body.get(self._read_body)
+
+    def read_gradually(self) -> Steps[list[Line]]:
+        return self._body.advance(self._read_body)
+
+    def _read_body(self) -> Steps[list[Line]]:
         rows = self.body_rows
         if len(rows) > limits.BLOCKS:
             labels = [row for row in rows if self.lines[row].lstrip().startswith("bb.")]
             if len(labels) > limits.BLOCKS:
-                return [
-                    Line((Invalid(limits.TOO_MANY_BLOCKS, 0, 3),)) if row == labels[0] else BLANK
-                    for row in rows
-                ]
-        return self.tree.read(rows)
-
-    def read_gradually(self) -> Iterator[None]:
-        """Bring the body's lines into the cache a few at a time, for a caller that must not block."""
-        rows = self.body_rows
-        for start in range(0, len(rows) if len(rows) < limits.BLOCKS else 0, _LINES_A_STEP):
-            self.tree.read(rows[start : start + _LINES_A_STEP])
+                refusal = Line((Invalid(limits.TOO_MANY_BLOCKS, 0, 3),))
+                return [refusal if row == labels[0] else BLANK for row in rows]
+        body: list[Line] = []
+        for start in range(0, len(rows), _LINES_A_STEP):
+            body += read_lines(self.as_mir, rows[start : start + _LINES_A_STEP], self.tree)
             yield
+        return body
 
     def parsed(self, row: int) -> Line | None:
         return self.body[row - self.body_rows.start] if row in self.body_rows else None

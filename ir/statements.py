@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from .operand import DEF, NOREG, REGISTER_FLAGS, Kind, Operand
+from .operand import DEF, NOREG, REGISTER_FLAGS, Kind, LiveIn, Operand
 
 
 class Label(NamedTuple):
@@ -21,7 +21,7 @@ class Successors(NamedTuple):
 
 
 class LiveIns(NamedTuple):
-    registers: tuple[tuple[str, int | None], ...]
+    registers: tuple[LiveIn, ...]
 
 
 class Instruction(NamedTuple):
@@ -224,5 +224,5 @@ def statement(node: Node) -> Statement:
             )
         case "liveins":
             entries = map(_parts, _parts(node))
-            return LiveIns(tuple((sys.intern(text_of(p[0])), _optional_integer(p)) for p in entries))
+            return LiveIns(tuple(LiveIn(sys.intern(text_of(p[0])), _optional_integer(p)) for p in entries))
     return Brace(opens=node.type == "bundle_start")

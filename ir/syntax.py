@@ -1,11 +1,12 @@
-"""The tree-sitter side: incremental parsing of a section, and from its tree to cached lines."""
+"""The tree-sitter side: incremental parsing of a section, and parsing of one line alone."""
 
 from __future__ import annotations
 
 import re
 from array import array
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, compress, count
+from operator import ne
 from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Tree
@@ -18,7 +19,6 @@ _PARSER = Parser(LANGUAGE)
 _BODY_PREFIX = b"body: |\n "
 _STATEMENTS = {"block_label", "successors", "liveins", "instruction", "bundle_start", "bundle_end"}
 _WHOLE_LINES = _STATEMENTS - {"bundle_start"}
-_MAX_CACHED_LINES = 200_000
 _OPAQUE = re.compile(r'"[^"]*"|`[^`]*`|/\*.*?\*/|;.*')
 # llc prints a block's name as it is, with any spaces and punctuation.
 _RAW_LABEL = re.compile(
@@ -34,7 +34,6 @@ class Line(NamedTuple):
 
 
 BLANK = Line(())
-_lines: dict[str, Line] = {}
 
 
 def _encode(line: str) -> bytes:
@@ -79,56 +78,35 @@ class SyntaxTree:
         tree.edit(offset, self._offsets[old_end], offset + new_size, (start, 0), (old_end, 0), (new_end, 0))
         return tree
 
-    def read(self, rows: range) -> list[Line]:
-        """The body lines in `rows`. Only those that no file has shown before consult the tree."""
-        if len(_lines) > _MAX_CACHED_LINES:
-            _lines.clear()
-        result = []
-        for row in rows:
-            text = self._lines[row].strip()
-            line = _lines.get(text)
-            if line is None:
-                if not text or text[0] in ";#":
-                    line = BLANK
-                elif len(self._lines[row]) > limits.LINE_CHARACTERS:
-                    line = Line((Invalid(limits.LINE_TOO_LONG, 0, 1),))
-                else:
-                    root = self.root
-                    line = _lines[text] = _from_tree(
-                        root, self._encoded[row], self._offsets[row]
-                    ) or parse_line(text)
-            result.append(line)
-        return result
+    def statement_at(self, row: int) -> Statement | None:
+        """The line's, if it is one clean statement.
+
+        Error recovery depends on the edits that led to a tree, so anything else must be parsed alone.
+        """
+        root, encoded, offset = self.root, self._encoded[row], self._offsets[row]
+        start, end = offset + len(encoded) - len(encoded.lstrip()), offset + len(encoded.rstrip())
+        node = root.named_descendant_for_byte_range(start, end)
+        if node and node.type in _WHOLE_LINES and node.byte_range == (start, end) and not node.has_error:
+            return statement(node)
+        return None
 
 
 def changed_span(old: Sequence[str], new: Sequence[str]) -> tuple[int, int, int]:
     """Where two lists of lines start to differ, and where the difference ends in each."""
     shortest = min(len(old), len(new))
-    start = next((i for i in range(shortest) if old[i] != new[i]), shortest)
-    same = next((i for i in range(shortest - start) if old[-1 - i] != new[-1 - i]), shortest - start)
+    start = next(compress(count(), map(ne, old, new)), shortest)
+    same = next(compress(range(shortest - start), map(ne, reversed(old), reversed(new))), shortest - start)
     return start, len(old) - same, len(new) - same
 
 
-def _from_tree(root: Node, encoded: bytes, offset: int) -> Line | None:
-    """The line, if it is one clean statement.
-
-    Error recovery depends on the edits that led to a tree, so anything else is parsed alone.
-    """
-    start, end = offset + len(encoded) - len(encoded.lstrip()), offset + len(encoded.rstrip())
-    node = root.named_descendant_for_byte_range(start, end)
-    if node and node.type in _WHOLE_LINES and node.byte_range == (start, end) and not node.has_error:
-        return Line((statement(node),))
-    return None
-
-
-def parse_alone(text: str) -> tuple[Node, int]:
+def _parse_alone(text: str) -> tuple[Node, int]:
     """The tree of a body that holds just this line, and the byte offset of the line in it."""
     return _PARSER.parse(_BODY_PREFIX + _encode(text)).root_node, len(_BODY_PREFIX)
 
 
 def parse_line(text: str) -> Line:
     """Parse one stripped line of a body by itself."""
-    root, offset = parse_alone(text)
+    root, offset = _parse_alone(text)
     if root.has_error and (raw := _RAW_LABEL.fullmatch(text)):
         return Line((Label(int(raw[1]), raw[2], tuple(raw[3].split(", ")) if raw[3] else ()),))
     if root.has_error:

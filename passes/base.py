@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from ..ir.model import Block, MachineFunction
+from ..ir.steps import Steps
 from .analyses import Analyses, Analysis
 from .analyses.loops import Loop, loops
 from .decisions import Outcome, Record
@@ -84,6 +85,11 @@ class FunctionPass(Pass):
     @abstractmethod
     def run(self, function: MachineFunction, context: Context) -> bool: ...
 
+    def run_gradually(self, function: MachineFunction, context: Context) -> Steps[bool]:
+        """A pass that takes long may pause, so that the server can answer requests meanwhile."""
+        yield
+        return self.run(function, context)
+
 
 class IfConversionPass(FunctionPass):
     """A pass that records a decision on each branch, and so can be explained."""
@@ -98,6 +104,10 @@ class IfConversionPass(FunctionPass):
     def outcomes(self, before: MachineFunction, context: Context) -> dict[int, Outcome]:
         """After a run that started from `before`."""
         return context.record.outcomes(self.subjects(before), self.subjects(context.function))
+
+    def might_convert(self, head: Block, context: Context) -> bool:
+        """False where a look at this one block shows that it stays. The function is left as it is."""
+        return True
 
     def convert_only(self, lines: Sequence[int], context: Context, force: bool) -> bool:
         """Convert just these branches, in this order, and touch nothing else. Says whether all were.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ..ir.instr import MachineInstr
-from ..ir.model import Block, LiveIn, MachineFunction
-from ..ir.operand import DEAD, DEF, KILL, NOREG, Kind, Operand, preserved_by
+from ..ir.model import Block, MachineFunction
+from ..ir.operand import DEAD, DEF, KILL, NOREG, Kind, LiveIn, Operand, preserved_by
 from ..ir.target.registers import RegisterInfo
 from .targets.hooks import TargetHooks
 
@@ -79,7 +79,7 @@ class LiveRegs:
         return reg in self._index
 
     def add(self, reg: str) -> None:
-        for part in (reg, *self._registers.sub_regs(reg)):
+        for part in self._registers.with_sub_regs(reg):
             if part not in self._index:
                 self._index[part] = len(self._order)
                 self._order.append(part)

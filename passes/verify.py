@@ -1,10 +1,12 @@
 """The verifier, completed with what only a target's hooks know."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from ..ir.model import Block
 from ..ir.problem import Flaw, Severity
-from ..ir.verifier import check_function
+from ..ir.steps import Steps, finish
+from ..ir.verifier import check_instructions, check_virtual_registers
+from ..ir.verifier.cfg import check_block
 from ..ir.verifier.finding import Finding
 from ..ir.verifier.liveness import LivenessCheck
 from .analyses import Analyses
@@ -13,28 +15,40 @@ from .targets import target_hooks
 from .targets.hooks import TargetHooks
 
 
-def verify(
-    analyses: Analyses, broken_rows: Collection[int] = (), broken_blocks: Collection[Block] = ()
-) -> Iterator[Finding]:
+def verify(analyses: Analyses, blocks: Iterable[Block] | None = None) -> list[Finding]:
+    """With `blocks`, all else is taken as sound, but for virtual registers, which no one block holds."""
+    return finish(verify_gradually(analyses, blocks))
+
+
+def verify_gradually(
+    analyses: Analyses,
+    blocks: Iterable[Block] | None = None,
+    broken_rows: Collection[int] = (),
+    broken_blocks: Collection[Block] = (),
+) -> Steps[list[Finding]]:
+    """What the reader found broken is left out, to avoid echoes."""
     function, hooks = analyses.function, analyses.get(target_hooks)
-    yield from check_function(function, broken_rows, broken_blocks)
-    if function.subtarget is None:
-        return
-    for block in function:
-        if hooks and block not in broken_blocks:
-            yield from _check_successors(block, hooks)
-    if function.tracks_liveness:
-        registers = function.subtarget.backend.registers
-        if hooks:
-            check = LivenessCheck(registers, hooks.reserved | registers.constant, pristine_registers(hooks))
-            yield from check.check(function, broken_blocks)
-        else:
-            # Without hooks, a register might be reserved in this function for all that mirls knows.
-            found = LivenessCheck(registers, registers.reserved | registers.constant, ()).check(
-                function, broken_blocks
-            )
-            doubts = (f for f in found if f.flaw.code in ("undefined-register", "killed-register"))
-            yield from (Finding(at, flaw._replace(severity=Severity.WARNING)) for at, flaw in doubts)
+    if (subtarget := function.subtarget) is None:
+        return []
+    registers = subtarget.backend.registers
+    reserved = (hooks.reserved if hooks else registers.reserved) | registers.constant
+    liveness = LivenessCheck(registers, reserved, pristine_registers(hooks) if hooks else ())
+    tracks_liveness = function.tracks_liveness
+    found: list[Finding] = []
+    on_liveness: list[Finding] = []
+    for block in function if blocks is None else blocks:
+        found += check_instructions(block, subtarget, broken_rows)
+        if block not in broken_blocks:
+            found += check_block(block)
+            found += _check_successors(block, hooks) if hooks else ()
+            on_liveness += liveness.walk(block) if tracks_liveness else ()
+        yield
+    found += check_virtual_registers(function, subtarget, complete=not broken_rows)
+    if hooks:
+        return [*found, *on_liveness, *(liveness.stale_live_ins(function) if tracks_liveness else ())]
+    # Without hooks, a register might be reserved in this function for all that mirls knows.
+    doubts = (f for f in on_liveness if f.flaw.code in ("undefined-register", "killed-register"))
+    return found + [Finding(at, flaw._replace(severity=Severity.WARNING)) for at, flaw in doubts]
 
 
 def _check_successors(block: Block, hooks: TargetHooks) -> Iterator[Finding]:

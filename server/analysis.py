@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import logging
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
+from ..ir.document import make_section
 from ..ir.instr import PHI, MachineInstr
-from ..ir.model import Block, MachineFunction
+from ..ir.model import Block, MachineFunction, differing_blocks
 from ..ir.module import IRFunction, Module
 from ..ir.problem import Problem, Severity
 from ..ir.reader import Reading, read_function
 from ..ir.section import Section
+from ..ir.steps import Resumable, Steps, finish
 from ..ir.target.subtarget import Subtarget
 from ..ir.verifier.cfg import probability_problems
 from ..ir.verifier.keys import key_problems
@@ -27,7 +30,7 @@ from ..passes.manager import PassManager
 from ..passes.options import Option, Options
 from ..passes.registry import PASSES
 from ..passes.targets import pipeline_of
-from ..passes.verify import verify
+from ..passes.verify import verify, verify_gradually
 from .config import OPT_LEVEL, RUN_PASS
 
 _log = logging.getLogger(__name__)
@@ -65,16 +68,38 @@ class Run(NamedTuple):
 
 
 class FunctionAnalysis:
-    def __init__(self, section: Section, inputs: Inputs, manager: Callable[[], PassManager]) -> None:
+    def __init__(
+        self, section: Section, inputs: Inputs, manager: Callable[[], PassManager] | None = None
+    ) -> None:
+        """`manager` makes one that shares its counters and its output with the file's other functions."""
         self.section, self.inputs, self._manager = section, inputs, manager
         self._references: tuple[Module | None, list[Problem]] = None, []
+        self._reading, self._problems, self._run = (
+            Resumable[Reading](),
+            Resumable[list[Problem]](),
+            Resumable[Run](),
+        )
+        self.trials: dict[Hashable, frozenset[int]] = {}
+        """The lines of the branches that convert, under each change that has been tried."""
 
-    def of_text(self, section: Section) -> FunctionAnalysis:
+    def of_text(self, lines: Iterable[str]) -> FunctionAnalysis:
         """Another text of the same function, under the same configuration."""
-        return FunctionAnalysis(section, self.inputs, partial(PassManager, self.inputs.options))
+        return FunctionAnalysis(make_section(tuple(lines)), self.inputs)
+
+    def under(self, inputs: Inputs) -> FunctionAnalysis:
+        """The same text under another configuration."""
+        other = FunctionAnalysis(self.section, inputs)
+        ours, theirs = self.inputs.subtarget, inputs.subtarget
+        if ours and theirs and ours.backend is theirs.backend:
+            function = replace(self.function, subtarget=theirs, ir=inputs.ir)
+            other.reading = self.reading._replace(function=function)
+        return other
 
     @cached_property
     def reading(self) -> Reading:
+        return self._reading.get(self._read)
+
+    def _read(self) -> Steps[Reading]:
         return read_function(self.section, self.inputs.subtarget, self.inputs.ir)
 
     @property
@@ -87,44 +112,68 @@ class FunctionAnalysis:
         """Of the function as written."""
         return Analyses(self.function, self.inputs.options)
 
-    @cached_property
+    @property
     def problems(self) -> list[Problem]:
         """Those that the function's own text shows. A dump is not meant to be read back, so has none."""
+        return self._problems.get(self._find_problems)
+
+    def _find_problems(self) -> Steps[list[Problem]]:
         section, reading = self.section, self.reading
         if section.is_dump:
             return []
-        rows = {problem.line for problem in reading.problems if problem.line in section.body_rows}
-        findings = verify(self.analyses, rows, reading.broken_blocks())
-        # llc runs its parser on such a function, but not its verifier.
-        excused = section.header.flag("failsVerification")
-        return [
+        found = [
             *reading.problems,
             *key_problems(section),
             *body_layout(section),
             *probability_problems(section),
-            *(finding.problem(section.lines) for finding in findings if not excused),
         ]
+        yield
+        if not self._is_excused:
+            rows = {problem.line for problem in reading.problems if problem.line in section.body_rows}
+            findings = yield from verify_gradually(self.analyses, None, rows, reading.broken_blocks())
+            found += (finding.problem(section.lines) for finding in findings)
+        return found
+
+    @property
+    def _is_excused(self) -> bool:
+        """llc runs its parser on such a function, but not its verifier."""
+        return self.section.header.flag("failsVerification")
+
+    def is_spoilt_in(self, changed: MachineFunction) -> bool:
+        """Whether a changed function has more errors. Only the blocks that differ are verified."""
+
+        def errors(function: MachineFunction) -> int:
+            blocks = [function.blocks[id_] for id_ in differing if id_ in function.blocks]
+            findings = () if self._is_excused else verify(Analyses(function, self.inputs.options), blocks)
+            return sum(finding.flaw.severity is Severity.ERROR for finding in findings)
+
+        differing = differing_blocks(self.function, changed)
+        return errors(changed) > errors(self.function)
 
     def reference_problems(self, module: Module) -> list[Problem]:
         """The names that the keys and the module lack."""
-        if self._references[0] is not module and not self.section.is_dump:
-            self._references = module, list(reference_problems(self.section, self.function, module))
+        finish(self._check_references(module))
         return self._references[1]
+
+    def _check_references(self, module: Module) -> Steps[None]:
+        if self._references[0] is not module and not self.section.is_dump:
+            self._references = module, (yield from reference_problems(self.section, self.function, module))
 
     @property
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity is Severity.ERROR]
 
-    def stages(self) -> Iterator[None]:
-        """Compute what diagnostics need, with a pause wherever there can be one."""
-        if self.inputs.in_other_dump:
-            return
-        if "reading" not in self.__dict__:
-            yield from self.section.read_gradually()
-        for stage in ("reading", "problems", "run"):
-            if stage not in self.__dict__:
-                getattr(self, stage)
-                yield
+    def find_verdicts(self) -> Steps[None]:
+        """With a pause wherever there can be one."""
+        yield from self._reading.advance(self._read)
+        # A paused run would muddle the counters and timers that it shares.
+        if self._manager:
+            _ = self.run
+        yield from self._run.advance(self._try_passes)
+
+    def find_problems(self, module: Module) -> Steps[None]:
+        yield from self._problems.advance(self._find_problems)
+        yield from self._check_references(module)
 
     @cached_property
     def instrs(self) -> dict[int, tuple[Block, MachineInstr]]:
@@ -162,12 +211,15 @@ class FunctionAnalysis:
         context.record.keep_steps = keep_steps
         return context
 
-    @cached_property
+    @property
     def run(self) -> Run:
+        return self._run.get(self._try_passes)
+
+    def _try_passes(self) -> Steps[Run]:
         if obstacle := self._obstacle():
             return self._without_passes(*obstacle)
         try:
-            return self._run_passes()
+            return (yield from self._run_passes())
         except Unsupported:
             return self._without_passes(Verdict.UNKNOWN, self._about_target("target-not-modelled"))
         except VerificationError as error:
@@ -177,10 +229,6 @@ class FunctionAnalysis:
             return self._without_passes(Verdict.UNKNOWN, Reason("internal-error", error=repr(error)))
 
     @property
-    def has_run(self) -> bool:
-        return "run" in self.__dict__
-
-    @property
     def branches(self) -> list[Branch]:
         return self.run.branches
 
@@ -188,13 +236,17 @@ class FunctionAnalysis:
         index = bisect_left(self.branches, line, key=lambda branch: branch.line)
         return next((branch for branch in self.branches[index : index + 1] if branch.line == line), None)
 
-    def _run_passes(self) -> Run:
-        manager, function = self._manager(), self.function.clone()
+    def _run_passes(self) -> Steps[Run]:
+        manager = self._manager() if self._manager else PassManager(self.inputs.options)
+        function = self.function.clone()
+        yield
         branches = []
         for index, pass_ in enumerate(self.passes):
-            before, context = function.clone() if index else self.function, manager.context(function)
-            manager.run([pass_], [context])
-            for line, outcome in pass_.outcomes(before, context).items():
+            before = Analyses(function.clone(), manager.options) if index else self.analyses
+            context = manager.context(function, before)
+            yield from manager.run_gradually([pass_], [context])
+            yield
+            for line, outcome in pass_.outcomes(before.function, context).items():
                 block, mi = self.instrs[line]
                 branches.append(Branch(line, mi, block, pass_.name, outcome, context.record))
         return Run(sorted(branches, key=lambda branch: branch.line), function)

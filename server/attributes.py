@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from ..ir.document import Document
+from ..ir.module import IRFunction, Module
 
 
 def _changed(text: str, name: str, value: str | None) -> str:
@@ -38,3 +39,13 @@ def attribute_edits(
         if old[:column] + tail != old:
             edits.append((line, old[:column] + tail))
     return tuple(edits)
+
+
+def attributes_after(document: Document, function: str, edits: Mapping[int, str]) -> IRFunction:
+    """Read back from the edited lines, without indexing the whole module again."""
+    section = document.module_section
+    site = section and section.module.attribute_site(function)
+    if not section or not site:
+        return IRFunction()
+    lines = (document.start_of(section) + row for row in site.excerpt)
+    return Module([f"{edits.get(line, document.line(line))}\n" for line in lines]).function(function)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..ir.instr import MachineInstr
 from ..ir.model import Block
 from ..ir.module import SourceLocation
+from ..passes.base import IfConversionPass
 from ..passes.decisions import Attempt, Conversion, Cost, Reason, Stage, Verdict
 from .analysis import Branch, FunctionAnalysis
 from .snapshot import Snapshot
@@ -53,6 +54,11 @@ class Explanation:
     @property
     def line(self) -> int:
         return self.speaker.start + self.branch.line
+
+    @property
+    def pass_(self) -> IfConversionPass:
+        """The one that ran, and gave the verdict."""
+        return next(pass_ for pass_ in self.analysis.passes if pass_.name == self.branch.pass_name)
 
     @property
     def verdict(self) -> Verdict:

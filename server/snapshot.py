@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 from ..ir.document import Document, Position
 from ..ir.dumps import DumpSection
+from ..ir.module import IRFunction
 from ..ir.section import Section
 from ..ir.target.backend import TargetError
 from ..passes import instruments
@@ -51,8 +52,10 @@ class Snapshot:
         return any(option in self.options for option in (*counting, *instruments.OPTIONS))
 
     def inputs(self, section: Section) -> Inputs:
-        document, options = self.document, self.options
-        ir, triple = document.module.function(section.name), document.module.triple
+        return self.inputs_with(section, self.document.module.function(section.name), self.options)
+
+    def inputs_with(self, section: Section, ir: IRFunction, options: Options) -> Inputs:
+        document, triple = self.document, self.document.module.triple
         assumed = []
         if not triple_of(options, triple):
             triple = document.inferred_triple
@@ -80,9 +83,7 @@ class Snapshot:
             elif old and old.inputs == inputs:
                 self._functions[section] = old
             else:
-                self._functions[section] = FunctionAnalysis(
-                    section, inputs, partial(PassManager, inputs.options)
-                )
+                self._functions[section] = FunctionAnalysis(section, inputs)
         return self._functions[section]
 
     @cached_property

@@ -26,7 +26,7 @@ def _run(snapshot: Snapshot, passes: Sequence[Pass], sections: Sequence[Section]
     for analysis in analyses:
         _check_usable(snapshot, analysis, name)
     manager = PassManager(snapshot.options, snapshot.instruments)
-    contexts = [manager.context(analysis.function.clone()) for analysis in analyses]
+    contexts = [manager.context(analysis.function.clone(), analysis.analyses) for analysis in analyses]
     try:
         manager.run(passes, contexts)
     except USER_ERRORS as error:

@@ -14,16 +14,15 @@ from ..ir.model import Block
 from ..ir.statements import Successors
 from ..passes.decisions import Cost, Verdict
 from ..passes.targets import target_hooks
-from .analysis import FunctionAnalysis
 from .attributes import attribute_edits
 from .config import parse_options
 from .explanation import Explanation
+from .trial import converts
 from .wording.catalogue import Category, Remedy, catalogue
 from .wording.text import Text, plain
 
 _MOST_DELETED = 3
 _MOST_CPUS = 2
-_LONG_FUNCTION = 500
 # No cost model takes arms longer than this, so deleting their blockers is not worth a run.
 _LONGEST_ARMS = 10
 
@@ -36,8 +35,6 @@ class WhatIf(NamedTuple):
     """Lines of the file, counted from 0, with what replaces each. None deletes it."""
     action: Text = ()
     """The title of a code action, for an edit that is safe to apply."""
-    is_local: bool = False
-    """Whether only this branch will ask about it."""
 
 
 def what_ifs(explanation: Explanation) -> list[WhatIf]:
@@ -66,31 +63,7 @@ def break_even(explanation: Explanation) -> list[WhatIf]:
 def _converts(explanation: Explanation, trial: WhatIf) -> bool:
     # An empty line stands in for a deleted one, so that only added lines move the branch.
     edits = {line: text or "" for line, text in trial.edits}
-    options = parse_options(trial.flags).options
-    variant = explanation.snapshot.variant(edits, options, remember=not trial.is_local)
-    line = explanation.line + sum(text.count("\n") for at, text in edits.items() if at < explanation.line)
-    analysis = variant.function_at(line)
-    if analysis is None or analysis.reading.problems or _is_hopeless(explanation, analysis, trial):
-        return False
-    branch = analysis.branch_at(line - variant.start_of(analysis))
-    if not branch or branch.outcome.verdict is not Verdict.CONVERTED:
-        return False
-    return not trial.is_local or len(analysis.errors) <= len(explanation.analysis.errors)
-
-
-def _is_hopeless(explanation: Explanation, changed: FunctionAnalysis, trial: WhatIf) -> bool:
-    """In a long function, a look at the one branch saves most of the runs that would fail."""
-    is_long = len(changed.section.body_rows) > _LONG_FUNCTION
-    if (
-        not is_long
-        or changed.has_run
-        or explanation.changes
-        or explanation.branch.pass_name != "if-converter"
-    ):
-        return False
-    if explanation.category not in (Category.ILLEGAL, Category.UNPROFITABLE) or trial.action:
-        return False
-    return not changed.passes[0].convert_only([explanation.branch.line], changed.context(), force=False)
+    return converts(explanation, edits, parse_options(trial.flags).options, may_glance=not trial.action)
 
 
 def _remedies(explanation: Explanation) -> Iterator[tuple[Remedy, dict[str, object]]]:
@@ -137,7 +110,7 @@ def _without(
 ) -> WhatIf:
     instrs = sorted(instrs, key=lambda mi: mi.line or 0)
     edits = tuple((explanation.speaker.start + (mi.line or 0), None) for mi in instrs)
-    return WhatIf(explanation.speaker.phrase(phrase, instrs=instrs, **facts), edits=edits, is_local=True)
+    return WhatIf(explanation.speaker.phrase(phrase, instrs=instrs, **facts), edits=edits)
 
 
 def _deletions(explanation: Explanation) -> Iterator[WhatIf]:
@@ -193,7 +166,7 @@ def _probabilities(explanation: Explanation) -> Iterator[WhatIf]:
             if edit := _successors_edit(explanation, head, succ, value):
                 say = explanation.speaker.phrase
                 yield WhatIf(
-                    say("what-if-probability", **facts), (), edit, say("action-probability", **facts), True
+                    say("what-if-probability", **facts), (), edit, say("action-probability", **facts)
                 )
 
 

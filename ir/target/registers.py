@@ -40,6 +40,7 @@ class RegisterInfo:
         self.reserved = frozenset(self._named(table["reserved"]))
         # Liveness asks these for every operand, so each is a bare cache lookup.
         self.sub_regs = cache(self._sub_regs)
+        self.with_sub_regs = cache(self._with_sub_regs)
         self.super_regs = cache(self._super_regs)
         self.aliases = cache(self._aliases)
         self.units = cache(self._units)
@@ -73,6 +74,9 @@ class RegisterInfo:
     def _sub_regs(self, reg: str) -> tuple[str, ...]:
         """Without `reg`, in the order of `MCSubRegIterator`."""
         return self._named(self._steps("subs", reg), self.numbers.get(reg, 0))
+
+    def _with_sub_regs(self, reg: str) -> tuple[str, ...]:
+        return reg, *self.sub_regs(reg)
 
     def _super_regs(self, reg: str) -> tuple[str, ...]:
         """Without `reg`, in the order of `MCSuperRegIterator`."""

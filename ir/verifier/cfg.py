@@ -15,13 +15,13 @@ from .finding import Finding
 def check_block(block: Block) -> Iterator[Finding]:
     terminator = None
     for mi in block.instrs:
-        if mi.is_terminator:
+        if mi.properties & mcid.TERMINATOR:
             terminator = terminator or mi
         elif terminator and terminator.opcode != "G_INVOKE_REGION_START":
             message = f"{mi.opcode} comes after the terminator {terminator.opcode}"
             yield Finding(mi, Flaw(mi.opcode, "code-after-terminator", message))
             break
-    for succ, count in Counter(block.succs).items():
+    for succ, count in Counter(block.succs).items() if len(set(block.succs)) < len(block.succs) else ():
         if count > 1:
             message = f"{succ} is a successor of {block} twice"
             yield Finding(block, Flaw(f"%{succ}", "duplicate-successor", message, nth=1))

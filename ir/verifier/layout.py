@@ -16,8 +16,9 @@ def _indent(line: str) -> int:
 def stray_text(section: Section) -> Iterator[Problem]:
     """Lines that belong to no key."""
     end = section.keys[0][1].start if section.keys else len(section.lines)
+    indents = " \t" if section.is_module else ""
     for row, line in enumerate(section.lines[:end]):
-        if not _IGNORED.match(line) and not (section.is_module and line[0] in " \t"):
+        if line[0] not in indents and not _IGNORED.match(line):
             expected = (
                 "the IR module's lines must be indented"
                 if section.is_module

@@ -2,63 +2,57 @@
 
 from collections.abc import Collection, Iterator
 
-from ..instr import MachineInstr
+from ..instr import DEBUG, MachineInstr
 from ..model import Block, MachineFunction
-from ..operand import DEAD, DEF, KILL, RENAMABLE, Kind, preserved_by
+from ..operand import DEAD, DEF, INTERNAL, KILL, NOREG, RENAMABLE, UNDEF, Kind, preserved_by
 from ..problem import Flaw, Severity
 from ..target.registers import RegisterInfo
 from .finding import Finding, operand_flaw
+
+_MASK = Kind.REGISTER_MASK
 
 
 class LivenessCheck:
     def __init__(self, registers: RegisterInfo, reserved: Collection[str], pristine: Collection[str]) -> None:
         """`pristine` registers are live into every block: callee-saved ones that the function never saves."""
         self.registers, self.reserved = registers, reserved
+        self.parts = registers.with_sub_regs
         self.pristine = {part for reg in pristine for part in self.parts(reg)}
         self.live_out: dict[Block, set[str]] = {}
 
-    def parts(self, reg: str) -> tuple[str, ...]:
-        return reg, *self.registers.sub_regs(reg)
-
-    def check(self, function: MachineFunction, skipped: Collection[Block]) -> Iterator[Finding]:
-        for block in function:
-            if block not in skipped:
-                yield from self.walk(block)
-        for block in function:
-            if block.prev and not block.is_eh_pad and all(pred in self.live_out for pred in block.preds):
-                yield from self.stale_live_ins(block)
-
     def walk(self, block: Block) -> Iterator[Finding]:
-        live = self.pristine.union(*(self.parts(reg) for reg, _ in block.live_ins))
+        parts = self.parts
+        live = self.pristine.union(*[parts(live_in.reg) for live_in in block.live_ins])
         held = set(live)
         lost: dict[str, MachineInstr] = {}
         for bundle in block.instrs:
-            ended: set[str] = set()
-            started: set[str] = set()
+            ended: list[str] = []
+            started: list[str] = []
             for mi in (bundle, *bundle.bundled):
-                for index, op in enumerate(() if mi.is_debug else mi.operands):
-                    if op.kind is Kind.REGISTER_MASK:
-                        ended |= live - preserved_by(op, self.registers)
-                    if not op.is_physical:
+                for index, op in enumerate(() if mi.properties & DEBUG else mi.operands):
+                    reg, flags = op.reg, op.flags
+                    if not reg or reg == NOREG or reg[0] != "$":
+                        if op.kind is _MASK:
+                            ended += live - preserved_by(op, self.registers)
                         continue
-                    if op.flags & RENAMABLE and op.reg in self.reserved:
-                        message = f"{op.reg} is reserved, and so cannot be 'renamable'"
+                    if flags & RENAMABLE and reg in self.reserved:
+                        message = f"{reg} is reserved, and so cannot be 'renamable'"
                         yield Finding(mi, operand_flaw(mi, index, "register-flag", message))
-                    if op.flags & DEF:
-                        (ended if op.flags & DEAD else started).update(self.parts(op.reg))
-                    elif op.reads_reg:
-                        if op.reg not in live and not self.is_excused(mi, op.reg, live):
-                            yield Finding(mi, _undefined(mi, index, block, lost.get(op.reg)))
-                            live.add(op.reg)
-                        if op.flags & KILL:
-                            ended.update(self.parts(op.reg))
-            if ended:
-                lost.update(dict.fromkeys(ended, bundle))
-                live -= ended
-            live |= started
-            held |= started | ended
+                    if flags & DEF:
+                        (ended if flags & DEAD else started).extend(parts(reg))
+                    elif not flags & (UNDEF | INTERNAL):
+                        if reg not in live and not self.is_excused(mi, reg, live):
+                            yield Finding(mi, _undefined(mi, index, block, lost.get(reg)))
+                            live.add(reg)
+                        if flags & KILL:
+                            ended += parts(reg)
+            for reg in ended:
+                lost[reg] = bundle
+            live.difference_update(ended)
+            live.update(started)
+            held.update(started)
         # llc's own flags are often too eager, so only a register that the block never had counts as absent.
-        self.live_out[block] = held
+        self.live_out[block] = held.union(lost)
 
     def is_excused(self, mi: MachineInstr, reg: str, live: set[str]) -> bool:
         """A live part will do, and so will an implicit use of a wider register, which is checked itself."""
@@ -67,12 +61,18 @@ class LivenessCheck:
         wider = self.registers.super_regs(reg)
         return any(op.is_implicit and not op.is_def and op.reg in wider for op in mi.operands)
 
-    def stale_live_ins(self, block: Block) -> Iterator[Finding]:
-        for reg, _ in block.live_ins if block.preds else ():
-            related = (reg, *self.registers.aliases(reg))
-            if reg not in self.reserved and all(self.live_out[p].isdisjoint(related) for p in block.preds):
-                message = f"{reg} is live into {block}, but no predecessor defines it or has it live in"
-                yield Finding(block, Flaw(reg, "stale-live-in", message, Severity.WARNING))
+    def stale_live_ins(self, function: MachineFunction) -> Iterator[Finding]:
+        """Of the blocks whose predecessors have all been walked."""
+        for block in function:
+            held = [self.live_out[pred] for pred in block.preds if pred in self.live_out]
+            if not (block.prev and held and len(held) == len(block.preds)) or block.is_eh_pad:
+                continue
+            for reg, _ in block.live_ins:
+                if reg in held[0] or reg in self.reserved:
+                    continue
+                if all(regs.isdisjoint((reg, *self.registers.aliases(reg))) for regs in held):
+                    message = f"{reg} is live into {block}, but no predecessor defines it or has it live in"
+                    yield Finding(block, Flaw(reg, "stale-live-in", message, Severity.WARNING))
 
 
 def _undefined(mi: MachineInstr, index: int, block: Block, ender: MachineInstr | None) -> Flaw:

@@ -1,13 +1,13 @@
 """Whether the stack objects, constants, globals, IR values and metadata that a body names exist."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ..model import MachineFunction
 from ..module import Module, unescape
 from ..problem import Flaw, Problem, Severity, unknown
 from ..section import Section
+from ..steps import Steps
 
 _NAME = r'(?:[-\w.$]+|"[^"]*")'
 _REFERENCE = re.compile(
@@ -20,6 +20,7 @@ _INDEXED = re.compile(r"%(stack|fixed-stack|const|jump-table|bb)\.(\d{1,9})\.?(.
 _PLAIN_BLOCK_NAME = re.compile(r"[-\w.$]*", re.ASCII)
 _ATTRIBUTES = """align landing-pad machine-block-address-taken ir-block-address-taken address-taken bbsections
     inlineasm-br-indirect-target ehfunclet-entry ehscope-entry bb_id call-frame-size""".split()
+_LINES_A_STEP = 500
 _KEYS = {
     "stack": ("stack",),
     "fixed-stack": ("fixedStack",),
@@ -39,6 +40,10 @@ class _Scope:
         # Without a module, llc makes up a function with one block.
         self.locals = module.local_names(function.name) if module.is_present else {"entry"}
         self.locals_known = module.defines(function.name) or not module.is_present
+
+    @cached_property
+    def last_number(self) -> int:
+        return self.module.last_number(self.function.name)
 
     def check(self, token: str) -> Flaw | None:
         if token[0] == "!":
@@ -64,11 +69,7 @@ class _Scope:
         if name in self.locals or not self.locals_known:
             return None
         # Hand-written IR leaves the numbers of parameters and blocks unsaid.
-        if (
-            name.isdecimal()
-            and self.module.is_present
-            and int(name[:9]) <= self.module.last_number(self.function.name)
-        ):
+        if name.isdecimal() and self.module.is_present and int(name[:9]) <= self.last_number:
             return None
         return unknown(token, "unknown-name", "IR name", (prefix + known for known in self.locals))
 
@@ -90,16 +91,19 @@ class _Scope:
         return None
 
 
-def reference_problems(section: Section, function: MachineFunction, module: Module) -> Iterator[Problem]:
+def reference_problems(section: Section, function: MachineFunction, module: Module) -> Steps[list[Problem]]:
     scope = _Scope(section, function, module)
     verdicts: dict[str, Flaw | None] = {}
+    found: list[Problem] = []
     for row in section.body_rows:
+        if not row % _LINES_A_STEP:
+            yield
         line = section.lines[row]
         for token in _references(line) if "%" in line or "@" in line or "!" in line else ():
             if token not in verdicts:
                 verdicts[token] = scope.check(token)
             if flaw := verdicts[token]:
-                yield flaw.on(row, line)
+                found.append(flaw.on(row, line))
     for block in function:
         flaws = [scope.check_local(f".{block.name}", ".", block.name)] if block.name else []
         if not _PLAIN_BLOCK_NAME.fullmatch(block.name) and not any(flaws):
@@ -111,4 +115,5 @@ def reference_problems(section: Section, function: MachineFunction, module: Modu
             for word in words
             if word not in _ATTRIBUTES
         ]
-        yield from (flaw.on(block.line or 0, section.lines[block.line or 0]) for flaw in flaws if flaw)
+        found += (flaw.on(block.line or 0, section.lines[block.line or 0]) for flaw in flaws if flaw)
+    return found

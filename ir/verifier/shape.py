@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..instr import INLINE_ASM, MachineInstr
-from ..operand import Kind, Operand
+from ..operand import IMPLICIT, Kind, Operand
 from ..problem import Flaw, Severity, unknown
 from ..target import mcid
 from ..target.backend import Backend
@@ -12,6 +12,8 @@ from ..target.older import last_release
 from .finding import operand_flaw
 
 _FREE_EXTRAS = (Kind.REGISTER_MASK, Kind.METADATA, Kind.MC_SYMBOL)
+_MAX_FORMS = 20_000
+_sound_forms: set[tuple[object, ...]] = set()
 
 
 def outdated(flaw: Flaw, release: int | None) -> Flaw:
@@ -53,7 +55,23 @@ def _expected(mi: MachineInstr, operand: Operand, info: OperandInfo) -> str | No
     return None
 
 
-def shape_flaws(mi: MachineInstr, backend: Backend) -> Iterator[Flaw]:
+def shape_flaws(mi: MachineInstr, backend: Backend) -> tuple[Flaw, ...]:
+    """Few instructions differ in their form, or name anything new, so only those are looked into."""
+    registers, operands = backend.registers.numbers, mi.operands
+    form = (mi.desc, *[(op.kind, op.flags & IMPLICIT) for op in operands])
+    if form in _sound_forms and not [op for op in operands if op.reg not in registers and op.reg[:1] == "$"]:
+        return ()
+    flaws = (*_name_flaws(mi, backend), *_form_flaws(mi, backend))
+    if (
+        not flaws
+        and len(_sound_forms) < _MAX_FORMS
+        and all(op.kind is not Kind.REGISTER_MASK for op in operands)
+    ):
+        _sound_forms.add(form)
+    return flaws
+
+
+def _name_flaws(mi: MachineInstr, backend: Backend) -> Iterator[Flaw]:
     registers = backend.registers
     for operand in mi.operands:
         if operand.is_physical and operand.reg not in registers.numbers:
@@ -64,6 +82,8 @@ def shape_flaws(mi: MachineInstr, backend: Backend) -> Iterator[Flaw]:
             if registers.preserved(operand.text) is None:
                 yield unknown(operand.text, "unknown-register-mask", "register mask", registers.mask_names)
 
+
+def _form_flaws(mi: MachineInstr, backend: Backend) -> Iterator[Flaw]:
     needed = 2 if mi.has(INLINE_ASM) else len(mi.desc.operands)
     explicit = [index for index, operand in enumerate(mi.operands) if not operand.is_implicit]
     variadic = mi.has(mcid.VARIADIC)

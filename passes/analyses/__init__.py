@@ -23,7 +23,11 @@ def immutable(analysis: Analysis[T]) -> Analysis[T]:
 class Analyses:
     """The results for one function."""
 
-    def __init__(self, function: MachineFunction, options: Options | None = None) -> None:
+    def __init__(
+        self, function: MachineFunction, options: Options | None = None, original: Analyses | None = None
+    ) -> None:
+        """`original` is of a function that this one is a fresh clone of, and that nobody changes."""
+        self._original = original
         self.function = function
         self.options = options or Options()
         self._results: dict[Analysis[Any], Any] = {}
@@ -36,9 +40,10 @@ class Analyses:
 
     def frozen(self) -> Analyses:
         """For asking later, in the middle of a pass, about the function as it is now."""
-        return Analyses(self.function.clone(), self.options)
+        return self._original or Analyses(self.function.clone(), self.options)
 
     def invalidate(self, preserved: Collection[Analysis[Any]] = ()) -> None:
+        self._original = None
         self._results = {
             a: result for a, result in self._results.items() if a in preserved or a in _IMMUTABLE
         }

@@ -1,6 +1,7 @@
 """Branch folding as the if-converter runs it: tail merging and branch clean-up, without hoisting."""
 
 from ...ir.operand import Kind
+from ...ir.steps import Steps
 from ..base import Context
 from ..options import integer, optional_flag
 from ..targets.hooks import TargetHooks
@@ -13,7 +14,7 @@ TAIL_MERGE_THRESHOLD = integer("tail-merge-threshold", 150, "most blocks to comp
 OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD)
 
 
-def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> bool:
+def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> Steps[bool]:
     """Fold to a fixed point. `tail_merge` holds unless the options say otherwise."""
     options, hooks = context.options, context.hooks(TargetHooks)
     if (forced := options[ENABLE_TAIL_MERGE]) is not None:
@@ -23,15 +24,17 @@ def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) 
     optimizer = BranchOptimizer(context)
     changed = False
     for _ in optimizer.rounds():
-        merged = tail_merge and merger.run()
+        merged = tail_merge and (yield from merger.run())
         optimized = optimizer.run()
+        yield
         if not (merged or optimized):
             break
         changed = True
 
     tables = context.function.jump_tables
     if tables:
-        operands = (op for block in context.function for mi in block.instrs for op in mi.operands)
+        instrs = (mi for block in context.function for mi in block.instrs)
+        operands = (op for mi in instrs if not mi.text or "%jump-table" in mi.text for op in mi.operands)
         for unused in tables.keys() - {op.value for op in operands if op.kind is Kind.JUMP_TABLE_INDEX}:
             changed |= bool(tables[unused])
             tables[unused] = []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import islice
 
-from ...ir.instr import CFI, LABEL, PHI, PSEUDO_PROBE
+from ...ir.instr import CFI, DEBUG, LABEL, PHI, PSEUDO_PROBE
 from ...ir.model import Block
 from ..base import Context, Statistic
 from ..decisions import Change, Reason
@@ -23,7 +23,10 @@ class _Then(Enum):
 
 
 def _is_empty(block: Block) -> bool:
-    return all(mi.is_debug or mi.has(PSEUDO_PROBE) for mi in block.instrs)
+    for mi in block.instrs:  # noqa: SIM110, as all() takes five times as long
+        if not mi.properties & (DEBUG | PSEUDO_PROBE):
+            return False
+    return True
 
 
 def _is_removable(block: Block) -> bool:
@@ -36,7 +39,7 @@ class BranchOptimizer:
         self.function = context.function
         self.hooks = context.hooks(TargetHooks)
         self.changed = False
-        self.patience = 100 + 2 * sum(1 for _ in self.function)
+        self.patience = 100 + 2 * len(self.function.blocks)
 
     def rounds(self) -> Iterator[int]:
         """Counts towards a fixed point. Malformed blocks can make two rules undo each other for ever."""
@@ -50,13 +53,14 @@ class BranchOptimizer:
         following = self.function.first and self.function.first.next
         while block := following:
             following = block.next
-            for _ in self.rounds():
-                if (then := self.improve(block)) is not _Then.LOOK_AGAIN:
-                    break
-                self.changed = True
-            self.changed |= then is _Then.MOVE_ON
-            pinned = block.is_asm_goto_target or "machine-block-address-taken" in block.attributes
-            if not block.preds and not pinned:
+            if then := self.improve(block):
+                self.changed, rounds = True, self.rounds()
+                while then is _Then.LOOK_AGAIN:
+                    next(rounds)
+                    then = self.improve(block)
+            if not (
+                block.preds or block.is_asm_goto_target or "machine-block-address-taken" in block.attributes
+            ):
                 self.remove(block)
         return self.changed
 
@@ -142,11 +146,12 @@ class BranchOptimizer:
             return self.drop_condition(prior, before, None)
         if other is block:
             return self.rebranch(prior, Branches(taken, None, condition))
-        opposite = condition and self.hooks.reverse(condition)
-        if taken is block and opposite:
+        skips_exit = not block.succs and taken and not other and taken is block.next
+        if not (condition and (taken is block or skips_exit) and (opposite := self.hooks.reverse(condition))):
+            return None
+        if taken is block:
             return self.rebranch(prior, Branches(other, None, opposite))
-        skipped = taken and not other and taken is block.next
-        if opposite and skipped and not block.succs and self.is_better_last(block):
+        if self.is_better_last(block):
             self.rebranch(prior, Branches(block, None, opposite))
             self.function.move_after(block, self.function.last)
             return _Then.MOVE_ON
@@ -189,9 +194,9 @@ class BranchOptimizer:
     ) -> _Then | None:
         """Send the predecessors of a block that only jumps straight to its target."""
         target = own.taken
-        if not target or own.condition or target is block or not _is_removable(block):
+        if not target or own.condition or target is block:
             return None
-        if not next(mi for mi in block.instrs if not mi.is_debug).is_branch:
+        if not next(mi for mi in block.instrs if not mi.is_debug).is_branch or not _is_removable(block):
             return None
         location = branch_location(block)
         self.hooks.remove_branch(block)

@@ -1,6 +1,6 @@
 """Small edits of branches and instructions that folding makes."""
 
-from ...ir.instr import MachineInstr
+from ...ir.instr import DEBUG, MachineInstr
 from ...ir.model import Block
 from ...ir.target import mcid
 from ..targets.hooks import Branches, TargetHooks
@@ -10,7 +10,12 @@ DEBUG_TYPE = "branch-folder"
 
 def branch_location(block: Block) -> str | None:
     """The debug location of the block's branches, where they agree."""
-    locations = {mi.debug_location for mi in block.terminators() if mi.is_branch}
+    locations = set()
+    for mi in reversed(block.instrs):
+        if not mi.properties & (mcid.TERMINATOR | DEBUG):
+            break
+        if mi.properties & mcid.BRANCH:
+            locations.add(mi.debug_location)
     return locations.pop() if len(locations) == 1 else None
 
 

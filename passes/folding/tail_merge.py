@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...ir import probability
 from ...ir.model import Block
 from ...ir.operand import DEF, UNDEF, register
+from ...ir.steps import Steps
 from ..analyses import Analyses
 from ..analyses.frequency import block_frequencies
 from ..base import Context, Statistic
@@ -53,8 +54,9 @@ class TailMerger:
         self.hooks = context.hooks(TargetHooks)
         self.policy = MergePolicy(minimum, self.function.ir.has_optsize, None, None)
         self.given_up: set[Block] = set()
+        self.special = {b for b in self.function if b.attributes and (b.is_eh_pad or b.is_asm_goto_target)}
 
-    def run(self) -> bool:
+    def run(self) -> Steps[bool]:
         """One sweep: first the blocks that leave the function, then the predecessors of each join."""
         exits = [b for b in self.function if not b.succs and b not in self.given_up][: self.threshold]
         changed = self.merge_all([self.candidate(block, branch_location(block)) for block in exits], None)
@@ -62,6 +64,7 @@ class TailMerger:
         while block := block and block.next:
             if len(block.preds) > 1:
                 changed |= self.merge_all(self.detach_predecessors(block), block)
+                yield
         return changed
 
     def candidate(self, block: Block, location: str | None) -> _Candidate:
@@ -75,7 +78,7 @@ class TailMerger:
                 break
             if pred is join or pred in self.given_up:
                 continue
-            if any(succ.is_eh_pad or succ.is_asm_goto_target for succ in pred.succs):
+            if not self.special.isdisjoint(pred.succs):
                 continue
             if (branches := self.hooks.analyze_branch(pred, modify=True)) is None:
                 continue
@@ -108,13 +111,13 @@ class TailMerger:
     def merge_all(self, candidates: list[_Candidate], join: Block | None) -> bool:
         if len(candidates) == self.threshold:
             self.given_up.update(candidate.block for candidate in candidates)
-        self.policy = self.policy._replace(successor=join, falls_in=join and join.prev)
+        self.policy = MergePolicy(self.policy.minimum, self.policy.for_size, join, join and join.prev)
         by_hash: dict[int, list[_Candidate]] = {}
         for candidate in sorted(candidates, key=lambda c: (c.hash, c.block.number), reverse=True):
             by_hash.setdefault(candidate.hash, []).append(candidate)
         changed = False
         for alike in by_hash.values():
-            while (group := self.longest_tails(alike)) and (keeper := self.isolate_tail(group)):
+            while alike[1:] and (group := self.longest_tails(alike)) and (keeper := self.isolate_tail(group)):
                 self.merge(keeper, group)
                 alike[:] = [c for c in alike if c is keeper or c not in group]
                 changed = True

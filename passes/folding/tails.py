@@ -8,6 +8,7 @@ from ...ir.model import Block, MachineFunction
 from ...ir.operand import Kind
 from ...ir.target import mcid
 
+_BLOCK = Kind.BLOCK
 _HASHED_VALUES = {
     Kind.IMMEDIATE,
     Kind.FRAME_INDEX,
@@ -37,11 +38,15 @@ def ending_hash(block: Block, function: MachineFunction) -> int:
     numbers = function.subtarget.backend.registers.numbers
     total = mi.desc.number
     for index, op in enumerate(mi.operands):
-        if op.kind is Kind.BLOCK:
-            value = function.blocks[op.value].number
+        if op.reg:
+            total += numbers.get(op.reg, 0) << 3 + index % 32
         else:
-            value = op.value if op.kind in _HASHED_VALUES else numbers.get(op.reg, 0)
-        total += (value << 3 | op.kind) << index % 32
+            value = (
+                function.blocks[op.value].number
+                if op.kind is _BLOCK
+                else op.value * (op.kind in _HASHED_VALUES)
+            )
+            total += (value << 3 | op.kind) << index % 32
     return total % 2**32
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ...ir.model import MachineFunction
+from ...ir.model import Block, MachineFunction
+from ...ir.steps import Steps, finish
 from .. import folding
 from ..base import Context, IfConversionPass
 from ..decisions import Reason
@@ -13,7 +14,7 @@ from ..targets.hooks import PredicationHooks
 from .kinds import DEBUG_TYPE, DISABLE
 from .mend import mend_operands
 from .queue import LIMIT, Converter, skipped_by
-from .single import convert_branch
+from .single import best_candidate, convert_branch
 
 FN_START = integer("ifcvt-fn-start", -1, "first function to convert, counted from 0")
 FN_STOP = integer("ifcvt-fn-stop", -1, "last function to convert")
@@ -29,6 +30,9 @@ class IfConverter(IfConversionPass):
     counting_options = (FN_START, FN_STOP, LIMIT)
 
     def run(self, function: MachineFunction, context: Context) -> bool:
+        return finish(self.run_gradually(function, context))
+
+    def run_gradually(self, function: MachineFunction, context: Context) -> Steps[bool]:
         hooks, record, options = context.hooks(PredicationHooks), context.record, context.options
         optnone = Reason("function-skipped", cause="optnone") if function.ir.has("optnone") else None
         record.not_run = hooks.why_not_run(self.name) or optnone
@@ -39,7 +43,7 @@ class IfConverter(IfConversionPass):
         context.positions[self.name] += 1
         context.trace(DEBUG_TYPE, f"Ifcvt: function ({index}) '{function.name}'")
         frequencies = Frequencies(context.analyses.frozen())
-        folded = not function.is_ssa and fold_branches(context, frequencies, tail_merge=True)
+        folded = not function.is_ssa and (yield from fold_branches(context, frequencies, tail_merge=True))
         record.step(Reason("first-folding"), function)
         if index < options[FN_START] or -1 != options[FN_STOP] < index:
             bound = FN_START if index < options[FN_START] else FN_STOP
@@ -47,13 +51,16 @@ class IfConverter(IfConversionPass):
             return folded
 
         function.renumber()
-        converted = Converter(context).run()
+        converted = yield from Converter(context).run()
         if converted and options[BRANCH_FOLD]:
-            fold_branches(context, frequencies, tail_merge=False)
+            yield from fold_branches(context, frequencies, tail_merge=False)
             record.step(Reason("last-folding"), function)
         if options[FOR_EDIT]:
             mend_operands(function)
         return folded or converted
+
+    def might_convert(self, head: Block, context: Context) -> bool:
+        return best_candidate(Converter(context), head, force=False) is not None
 
     def convert_only(self, lines: Sequence[int], context: Context, force: bool) -> bool:
         converter = Converter(context)

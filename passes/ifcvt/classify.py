@@ -6,10 +6,7 @@ from ..targets.hooks import PredicationHooks
 from .candidate import Candidate
 from .diamond import try_diamond
 from .facts import Facts, FactTable
-from .kinds import Kind
-from .one_arm import try_one_arm
-
-_ONE_ARM_KINDS = [kind for kind in Kind if kind not in (Kind.DIAMOND, Kind.FORKED_DIAMOND)]
+from .one_arm import fitting_kinds, try_one_arm
 
 
 def not_a_head(hooks: PredicationHooks, facts: Facts) -> Reason | None:
@@ -27,25 +24,28 @@ def classify(hooks: PredicationHooks, table: FactTable, head: Facts) -> list[Can
     assert head.taken and head.other
     taken, other = table[head.taken], table[head.other]
     likelihood = head.block.probability(head.taken)
-    tried = [try_diamond(hooks, head, taken, other, likelihood)]
-    for kind in _ONE_ARM_KINDS:
-        arm, tail = (other, taken) if kind.is_false else (taken, other)
-        # An arm that only falls through fits both kinds of triangle, and the plain one outranks the other.
-        if not kind.is_rev or arm.taken:
-            runs = probability.ONE - likelihood if kind.is_false else likelihood
-            tried.append(try_one_arm(hooks, kind, head, arm, tail, runs))
-    found = [candidate for candidate in tried if candidate]
+    diamond = try_diamond(hooks, head, taken, other, likelihood)
+    found = [diamond] if diamond else []
+    for kind in fitting_kinds(other, taken, is_false=True):
+        found.append(try_one_arm(hooks, kind, head, other, probability.ONE - likelihood))
+    for kind in fitting_kinds(taken, other, is_false=False):
+        found.append(try_one_arm(hooks, kind, head, taken, likelihood))
+    if len(found) < 2:
+        return found
     viable = sorted((c for c in found if c.viable), key=Candidate.priority, reverse=True)
     return viable + sorted((c for c in found if not c.viable), key=Candidate.nearness, reverse=True)
 
 
 def classify_without_trace(hooks: PredicationHooks, table: FactTable, head: Facts) -> list[Candidate]:
     """For a look that LLVM would not take: it must not respell a forked diamond's branches."""
-    arms = [(arm, arm.instrs[:]) for arm in head.block.succs]
-    candidates = classify(hooks, table, head)
-    for arm, instrs in arms:
-        arm.instrs = instrs
-    return candidates
+    written = {arm: arm.instrs for arm in head.block.succs}
+    try:
+        for arm, instrs in written.items():
+            arm.instrs = instrs[:]
+        return classify(hooks, table, head)
+    finally:
+        for arm, instrs in written.items():
+            arm.instrs = instrs
 
 
 def attempts(table: FactTable, head: Facts, candidates: list[Candidate]) -> list[Attempt]:
@@ -53,8 +53,10 @@ def attempts(table: FactTable, head: Facts, candidates: list[Candidate]) -> list
         return [candidate.attempt for candidate in candidates]
     assert head.taken and head.other
     arms = (head.taken, head.other)
-    paths = [_where_it_leads(table[arm]) for arm in sorted(arms, key=lambda arm: arm.number)]
-    reason = Reason("no-matching-shape", first=paths[0], second=paths[1])
+    first, second = arms if head.taken.number <= head.other.number else arms[::-1]
+    reason = Reason(
+        "no-matching-shape", first=_where_it_leads(table[first]), second=_where_it_leads(table[second])
+    )
     return [Attempt(None, arms, Stage.SHAPE, [reason])]
 
 
@@ -62,6 +64,6 @@ def _where_it_leads(arm: Facts) -> Reason:
     block, succs = arm.block, arm.block.succs[:]
     if arm.in_progress:
         return Reason("leads-back", block)
-    if block.conditional_branches():
-        return Reason("leads-to-branch", block, branch=arm.branch, exits=succs)
+    if branches := block.conditional_branches():
+        return Reason("leads-to-branch", block, branch=branches[0], exits=succs)
     return Reason("leads-on", block, exits=succs) if succs else Reason("leads-nowhere", block)

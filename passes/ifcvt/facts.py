@@ -6,7 +6,9 @@ are kept here exactly as stale as they are there.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from ...ir.instr import MachineInstr
 from ...ir.model import Block
@@ -31,13 +33,39 @@ class Facts:
     condition: Condition | None = None
     has_fall_through: bool = False
 
-    scan: Scan | None = None
-    size: int = 0
-    """Its unpredicated instructions."""
     single_destination: bool = False
-    uncopyable: MachineInstr | None = None
     predicates: list[tuple[Condition, Conversion]] = field(default_factory=list)
     """What earlier conversions have predicated its instructions on."""
+
+    _pending: Callable[[], Scan] | None = None
+    """Most blocks are nobody's arm, so the scan of their instructions, as they were, waits until needed."""
+    _scan: Scan | None = None
+    _size: int = 0
+    _uncopyable: MachineInstr | None = None
+
+    def _caught_up(self) -> Facts:
+        if self._pending:
+            self._scan, self._pending = self._pending(), None
+            self._size = len(self._scan.counted)
+            self._uncopyable = self._uncopyable or self._scan.uncopyable
+        return self
+
+    @property
+    def scan(self) -> Scan | None:
+        return self._caught_up()._scan
+
+    @property
+    def uncopyable(self) -> MachineInstr | None:
+        return self._caught_up()._uncopyable
+
+    @property
+    def size(self) -> int:
+        """Its unpredicated instructions."""
+        return self._caught_up()._size
+
+    @size.setter
+    def size(self, size: int) -> None:
+        self._caught_up()._size = size
 
     def refresh(self, hooks: PredicationHooks) -> None:
         if self.closed_by:
@@ -47,15 +75,11 @@ class Facts:
         self.taken, self.other, self.condition = branches or Branches()
         self.has_fall_through = self.analyzable and self.other is None
         if self.condition and not self.other:
-            self.other = next((succ for succ in self.block.succs if succ is not self.taken), None)
+            for succ in reversed(self.block.succs):
+                self.other = self.other if succ is self.taken else succ
             self.single_destination |= self.other is None
-        if not self.single_destination and not (self.scan and self.scan.blocked):
-            was_predicated = bool(self.predicates)
-            self.scan = Scan(
-                hooks, self.block.instrs, analyzable=self.analyzable, was_predicated=was_predicated
-            )
-            self.size = len(self.scan.counted)
-            self.uncopyable = self.uncopyable or self.scan.uncopyable
+        if not self.single_destination and not ((scan := self.scan) and scan.blocked):
+            self._pending = partial(Scan, hooks, self.block.instrs[:], self.analyzable, bool(self.predicates))
 
     def blockers(self) -> list[Reason]:
         if self.single_destination:

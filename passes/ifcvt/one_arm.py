@@ -7,6 +7,11 @@ from .facts import Facts
 from .kinds import Kind
 from .scan import Scan
 
+_KINDS = {
+    False: (Kind.SIMPLE, Kind.TRIANGLE_REV, Kind.TRIANGLE),
+    True: (Kind.SIMPLE_FALSE, Kind.TRIANGLE_FALSE_REV, Kind.TRIANGLE_FALSE),
+}
+
 
 def unavailable(arm: Facts) -> list[Reason]:
     if arm.closed_by:
@@ -37,14 +42,19 @@ def unfit_condition(hooks: PredicationHooks, condition: Condition, *scans: Scan 
     return [refusal for mi in instrs if (refusal := hooks.why_not_under(mi, condition))]
 
 
-def _fits(kind: Kind, arm: Facts, tail: Facts) -> bool:
+def fitting_kinds(arm: Facts, tail: Facts, is_false: bool) -> list[Kind]:
+    """The shapes that the blocks form, whatever else is wrong."""
+    simple, reversed_, triangle = _KINDS[is_false]
     if arm.closed_by:
         # Its facts describe a past state, so only its edges can tell whether it would have fitted.
-        return not kind.is_rev and (not arm.block.succs if kind.is_simple else tail.block in arm.block.succs)
-    if kind.is_simple:
-        return not arm.analyzable
-    way_out = arm.other if kind.is_rev and arm.taken else arm.destination
-    return arm is not tail and way_out is tail.block
+        return [triangle] if tail.block in arm.block.succs else [] if arm.block.succs else [simple]
+    kinds = [] if arm.analyzable else [simple]
+    # An arm that only falls through fits both kinds of triangle, and the plain one outranks the other.
+    if arm.taken and arm.other is tail.block and arm is not tail:
+        kinds.append(reversed_)
+    if arm.destination is tail.block and arm is not tail:
+        kinds.append(triangle)
+    return kinds
 
 
 def _exit_conflicts(hooks: PredicationHooks, kind: Kind, arm: Facts, condition: Condition) -> list[Reason]:
@@ -72,12 +82,7 @@ def _copy_size(kind: Kind, arm: Facts) -> int:
     return arm.size + bool(arm.taken if kind.is_rev else arm.other)
 
 
-def try_one_arm(
-    hooks: PredicationHooks, kind: Kind, head: Facts, arm: Facts, tail: Facts, probability: int
-) -> Candidate | None:
-    """None where the blocks do not form the shape at all."""
-    if not _fits(kind, arm, tail):
-        return None
+def try_one_arm(hooks: PredicationHooks, kind: Kind, head: Facts, arm: Facts, probability: int) -> Candidate:
     assert head.condition
     attempt = Attempt(kind.value, (arm.block,), Stage.LEGALITY, unavailable(arm))
     candidate = Candidate(kind, attempt, arm_was_predicated=bool(arm.predicates))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...ir.model import Block
+from ...ir.steps import Steps
 from ..base import Context
 from ..decisions import Attempt, Change, Conversion, Decision, Reason, Stage
 from ..options import FOR_EDIT, Option, integer
@@ -30,13 +31,17 @@ class Converter:
         self.table = FactTable()
         self.round = 0
 
-    def run(self) -> bool:
+    def run(self) -> Steps[bool]:
         """Convert until a round changes nothing."""
         converted = False
         while not self.at_limit():
             self.round += 1
             self.context.trace(DEBUG_TYPE, f"round {self.round}")
-            queue = [entry for block in self.context.function for entry in self.analyze_from(block)]
+            queue: list[tuple[Facts, Candidate]] = []
+            for block in self.context.function:
+                if not self.table[block].analyzed:
+                    queue += self.analyze_from(block)
+                    yield
             queue.sort(key=lambda entry: (*entry[1].priority(), entry[0].block.number), reverse=True)
             results = [self.take_turn(head, candidate) for head, candidate in queue]
             if not any(results):
@@ -126,10 +131,10 @@ class Converter:
 
     def account_for_the_rest(self) -> None:
         """Give a cause to the branches that the rounds never came back to."""
-        limit = skipped_by(LIMIT, self.context)
+        limit = self.at_limit() and skipped_by(LIMIT, self.context)
         for block in self.context.function:
             closed_by = self.table[block].closed_by
-            if self.at_limit():
+            if limit:
                 for branch in block.conditional_branches():
                     self.record.decisions.pop(branch.line, None)
                 self.record.not_run = limit

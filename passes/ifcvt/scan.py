@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from ...ir.instr import DEBUG, MachineInstr
 from ...ir.model import Block
@@ -19,28 +18,30 @@ class Scan:
         self,
         hooks: PredicationHooks,
         instrs: Sequence[MachineInstr],
-        *,
         analyzable: bool,
         was_predicated: bool = False,
         in_diamond: bool = False,
     ) -> None:
+        """`instrs` must be a copy that nobody changes."""
         self._hooks = hooks
         self.counted: list[MachineInstr] = []
         """The instructions to predicate, up to the first blocker."""
         self.writer: MachineInstr | None = None
         """The instruction that overwrites the predicate."""
         self.uncopyable: MachineInstr | None = None
-        self._first: Reason | None = None
-        self._rest = self._walk(tuple(instrs), analyzable, was_predicated, in_diamond)
-        self._first = next(self._rest, None)
+        self._found: list[Reason] = []
+        self._rest = self._walk(instrs, analyzable, was_predicated, in_diamond)
+        if first := next(self._rest, None):
+            self._found.append(first)
 
     @property
     def blocked(self) -> bool:
-        return self._first is not None
+        return bool(self._found)
 
-    @cached_property
+    @property
     def blockers(self) -> list[Reason]:
-        return [self._first, *self._rest] if self._first else []
+        self._found += self._rest
+        return self._found
 
     def _walk(
         self, instrs: Sequence[MachineInstr], analyzable: bool, was_predicated: bool, in_diamond: bool
@@ -50,13 +51,13 @@ class Scan:
         for mi in instrs:
             if mi.properties & DEBUG:
                 continue
-            deciding = self._first is None
+            deciding = not self._found
             if deciding and mi.properties & (mcid.NOT_DUPLICABLE | mcid.CONVERGENT):
                 self.uncopyable = mi
             if in_diamond and mi.is_branch:
                 yield Reason("arm-branches-differ", mi)
                 continue
-            if analyzable and mi.is_conditional_branch:
+            if analyzable and mi.properties & mcid.BRANCH and mi.is_conditional_branch:
                 continue
             if not hooks.is_predicated(mi):
                 if deciding:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from ...ir.instr import CFI, INLINE_ASM, LABEL, MachineInstr, make_instr
 from ...ir.model import Block, MachineFunction
 from ...ir.operand import DEF, IMPLICIT, Operand, register
 from ...ir.target import mcid
+from ...ir.target.instrs import InstrDesc
 from ..decisions import ArmCost, Cost, Reason
 from ..options import Option, Options
 
@@ -48,6 +49,12 @@ def generic_rule(mi: MachineInstr, otherwise: str = "no-predicated-form") -> str
     return next((rule for properties, rule in rules.items() if mi.has(properties)), otherwise)
 
 
+@cache
+def _implicit_operands(desc: InstrDesc) -> tuple[Operand, ...]:
+    defs = (register(reg, IMPLICIT | DEF) for reg in desc.implicit_defs)
+    return (*defs, *(register(reg, IMPLICIT) for reg in desc.implicit_uses))
+
+
 class TargetHooks(ABC):
     """The hooks for one function. They hold nothing that a pass could outdate."""
 
@@ -71,9 +78,8 @@ class TargetHooks(ABC):
         """A new instruction, with the implicit operands of its opcode."""
         desc = self.subtarget.backend.instr(opcode)
         assert desc, opcode
-        defs = (register(reg, IMPLICIT | DEF) for reg in desc.implicit_defs)
-        uses = (register(reg, IMPLICIT) for reg in desc.implicit_uses)
-        return make_instr(desc, (*operands, *defs, *uses), line=line).with_debug_location(location)
+        mi = make_instr(desc, (*operands, *_implicit_operands(desc)), line=line)
+        return mi.with_debug_location(location) if location else mi
 
     def rebuild(
         self, mi: MachineInstr, opcode: str, explicit: Iterable[Operand], implicit: Iterable[Operand] = ()
@@ -142,9 +148,8 @@ class TargetHooks(ABC):
         if branches is None:
             last = block.instrs[-1]
             return not last.has(mcid.BARRIER) or self.is_predicated(last)
-        if branches.taken is None or block.next in (branches.taken, branches.other):
-            return True
-        return branches.condition is not None and branches.other is None
+        taken, other, condition = branches
+        return taken is None or block.next in (taken, other) or (condition is not None and other is None)
 
 
 class PredicationHooks(TargetHooks):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ...ir.document import Position
 from ...ir.model import MachineFunction
 from ...ir.printer import print_function
-from ...ir.section import Section
 from ...ir.syntax import changed_span
 from ...ir.verifier.cfg import stranded_edges
 from ...passes.decisions import Verdict
@@ -67,28 +66,42 @@ def _labels(explanation: Explanation) -> set[int | None]:
 
 def conversion_action(explanation: Explanation) -> Action | None:
     """Convert this one branch: as LLVM would, or anyway where LLVM only declines."""
+    is_forced = explanation.verdict is not Verdict.CONVERTED
+    for title, changed in _conversions(explanation):
+        if edits := verified_edits(explanation.snapshot, explanation.analysis, changed):
+            kind = "refactor.rewrite" if is_forced else "quickfix"
+            return Action(title, kind, edits, explanation.line, preferred=not is_forced)
+    return None
+
+
+def conversion_title(explanation: Explanation) -> str | None:
+    """That action's. Printing a long function and reading it back would take longer than a hover may."""
+    analysis = explanation.analysis
+    sound = (title for title, changed in _conversions(explanation) if not analysis.is_spoilt_in(changed))
+    return next(sound, None)
+
+
+def _conversions(explanation: Explanation) -> Iterator[tuple[str, MachineFunction]]:
+    """Of the branch alone, and then with those that made its shape. Each comes with its title."""
     forced = explanation.category in (Category.UNPROFITABLE, Category.MISSED)
     if explanation.analysis.section.is_dump or not (forced or explanation.verdict is Verdict.CONVERTED):
-        return None
+        return
     analysis, branch, say = explanation.analysis, explanation.branch, explanation.speaker.phrase
-    pass_ = next(pass_ for pass_ in analysis.passes if pass_.name == branch.pass_name)
     inner = _needed_first(explanation)
     for lines in [[branch.line], [*inner, branch.line]][: 1 + bool(inner)]:
         context = analysis.context()
         try:
             # The verdict stands even where folding, which is left out here, made the sums come out right.
-            converted = pass_.convert_only(lines, context, force=True)
+            converted = explanation.pass_.convert_only(lines, context, force=True)
         except Exception:
             _log.debug("converting line %d failed", explanation.line + 1, exc_info=True)
-            return None
-        if converted and (edits := verified_edits(explanation.snapshot, analysis, context.function)):
+            return
+        if converted:
             shape = family(context.record.conversions[-1].attempt.shape or "")
-            title = say(f"action-{pass_.name}", shape=say(f"shape-{shape}"))
+            title = say(f"action-{branch.pass_name}", shape=say(f"shape-{shape}"))
             title = say("action-anyway", action=title) if forced else title
             title = say("action-nested", action=title, count=len(inner)) if len(lines) > 1 else title
-            kind = "refactor.rewrite" if forced else "quickfix"
-            return Action(plain(title), kind, edits, explanation.line, preferred=not forced)
-    return None
+            yield plain(title), context.function
 
 
 def _needed_first(explanation: Explanation) -> list[int]:
@@ -125,7 +138,7 @@ def verified_edits(
     """The edits that give `changed`; none if the text would then be less sound than it is."""
     section = analysis.section
     lines = print_function(section, analysis.function, changed)
-    result = analysis.of_text(Section(tuple(lines), section))
+    result = analysis.of_text(lines)
     if len(result.errors) > len(analysis.errors):
         return []
     if len(list(stranded_edges(result.function))) > len(list(stranded_edges(analysis.function))):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ...ir.problem import Problem, Severity
 from ...ir.section import Section
 from ...passes.decisions import Verdict
-from ..analysis import FunctionAnalysis
 from ..explanation import Explanation, explanations
 from ..problems import section_problems
 from ..snapshot import Snapshot
@@ -52,9 +51,11 @@ def _wanted(explanation: Explanation, level: Hints) -> bool:
     return explanation.verdict is Verdict.CONVERTED
 
 
-def hints(snapshot: Snapshot, analysis: FunctionAnalysis, level: Hints) -> Iterator[Diagnostic]:
+def hints(snapshot: Snapshot, section: Section, level: Hints) -> Iterator[Diagnostic]:
     document = snapshot.document
-    for e in explanations(snapshot, analysis) if level is not Hints.NONE else ():
+    if level is Hints.NONE or not section.is_function or snapshot.function(section).inputs.in_other_dump:
+        return
+    for e in explanations(snapshot, snapshot.function(section)):
         if not _wanted(e, level):
             continue
         related = [(note.line, plain(note.text)) for note in e.reasons if note.line != e.line]
@@ -66,10 +67,3 @@ def hints(snapshot: Snapshot, analysis: FunctionAnalysis, level: Hints) -> Itera
             message += " ({} against {} {})".format(*(total for _, total in e.cost_table.rows), e.cost.unit)
         code = e.causes[0].code if e.causes else "convertible"
         yield Diagnostic(statement_range(document, e.line), Severity.HINT, code, message, places)
-
-
-def diagnostics(snapshot: Snapshot, section: Section, level: Hints) -> list[Diagnostic]:
-    found = problems(snapshot, section)
-    if section.is_function and not snapshot.function(section).inputs.in_other_dump:
-        found += hints(snapshot, snapshot.function(section), level)
-    return found

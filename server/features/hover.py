@@ -13,7 +13,7 @@ from ..llc.check import Check, Status
 from ..snapshot import Snapshot
 from ..what_if import what_ifs
 from ..wording.text import Span, Text, escape_markdown, markdown, plain
-from .actions import conversion_action
+from .actions import conversion_title
 from .dumps import BranchLife, branch_life
 from .ranges import Hover, statement_range
 from .token_hover import token_hover
@@ -115,8 +115,8 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
         yield f"It would {plain(e.speaker.phrase('would'))}:\n" + _bullets(
             [change.text for change in changes], uri
         )
-    if e.category and (action := conversion_action(e)):
-        yield f"Legal to force: *{escape_markdown(action.title)}*."
+    if e.category and (title := conversion_title(e)):
+        yield f"Legal to force: *{escape_markdown(title)}*."
     if table and table.notes:
         yield " ".join(markdown(note, uri) for note in table.notes)
     if e.history:

@@ -33,17 +33,16 @@ def outcome_label(explanation: Explanation) -> str:
     return f"{explanation.verdict}: {explanation.causes[0].code}"
 
 
-def inlay_hints(snapshot: Snapshot, first: int, last: int) -> list[InlayHint]:
-    hints: list[InlayHint] = []
+def inlay_hints(snapshot: Snapshot, first: int, last: int) -> Iterator[InlayHint]:
+    """In the order of the file."""
     for section in snapshot.document.sections_in(first, last):
         if section.is_function:
             analysis = snapshot.function(section)
             start = snapshot.start_of(analysis)
             rows = range(first - start, last - start + 1)
-            hints += _of_branches(snapshot, analysis, rows)
             # A dump has its own percentages.
-            hints += () if section.is_dump else _probabilities(analysis, start, rows)
-    return sorted(hints)
+            probabilities = () if section.is_dump else _probabilities(analysis, start, rows)
+            yield from sorted([*_of_branches(snapshot, analysis, rows), *probabilities])
 
 
 def _of_branches(snapshot: Snapshot, analysis: FunctionAnalysis, rows: range) -> Iterator[InlayHint]:

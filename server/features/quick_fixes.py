@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 from ...ir import probability
 from ...ir.document import Position
-from ...ir.model import Block, LiveIn
+from ...ir.model import Block
+from ...ir.operand import LiveIn
 from ...ir.printer import spell_live_in
 from ...ir.problem import Problem
 from ...ir.statements import LiveIns, Successors

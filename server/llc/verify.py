@@ -51,7 +51,7 @@ def _read(runner: Runner, section: Section) -> FunctionAnalysis:
     lines = section.lines
     if "isSSA" not in section.header.spans and not runner.analysis.function.is_ssa:
         lines = (lines[0], "isSSA: false\n", *lines[1:])
-    analysis = runner.analysis.of_text(Section(lines))
+    analysis = runner.analysis.of_text(lines)
     for problem in analysis.reading.problems:
         raise InputError(f"mirls cannot read what {runner.llc} printed: {problem.message}")
     return analysis

@@ -5,15 +5,17 @@ from __future__ import annotations
 import logging
 import time
 import uuid
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
 from ...ir.problem import Severity
 from ...ir.section import Section
-from ..features.diagnostics import Diagnostic, diagnostics
+from ...ir.steps import Steps
+from ..features.diagnostics import Diagnostic, hints, problems
 from ..features.ranges import statement_range
 from .files import OpenFile
 
@@ -74,12 +76,24 @@ class _Progress:
             self.reporter.tokens.pop(self.token, None)
 
 
-def _analyze_section(server: Server, file: OpenFile, section: Section) -> Iterator[None]:
+def _find_verdicts(file: OpenFile, section: Section) -> Steps[None]:
+    # A failure comes again, and is reported, with the section's diagnostics.
+    with suppress(Exception):
+        if not (analysis := file.snapshot.function(section)).inputs.in_other_dump:
+            yield from analysis.find_verdicts()
+    yield
+
+
+def _find_diagnostics(server: Server, file: OpenFile, section: Section) -> Steps[None]:
     snapshot = file.snapshot
     try:
-        if section.is_function:
-            yield from snapshot.function(section).stages()
-        found = diagnostics(snapshot, section, server.settings.hints)
+        if section.is_function and not (analysis := snapshot.function(section)).inputs.in_other_dump:
+            yield from analysis.find_verdicts()
+            yield from analysis.find_problems(snapshot.document.module)
+        found = problems(snapshot, section)
+        for hint in hints(snapshot, section, server.settings.hints):
+            found.append(hint)
+            yield
     except Exception as error:
         _log.exception("analysing a function failed")
         at = statement_range(snapshot.document, snapshot.document.start_of(section))
@@ -90,25 +104,41 @@ def _analyze_section(server: Server, file: OpenFile, section: Section) -> Iterat
     yield
 
 
-def analysis_steps(server: Server, file: OpenFile) -> Generator[None, None, None]:
+def analysis_steps(server: Server, file: OpenFile) -> Steps[None]:
     """Any change replaces this job, so what it publishes is never stale."""
     document = file.document
     file.diagnostics = {}
-    waiting = dict.fromkeys(document.sections if document.is_mir else ())
-    done = 0
-    with closing(_Progress(server, document.line_count)) as progress:
-        while waiting:
-            under_cursor = document.section_at(file.cursor)
-            section = under_cursor if under_cursor and under_cursor in waiting else next(iter(waiting))
-            del waiting[section]
-            yield from _analyze_section(server, file, section)
-            done += len(section.lines)
-            if document.line_count > _LARGE_FILE:
-                progress.advance(done)
+    sections = document.sections if document.is_mir else ()
+    functions = [section for section in sections if section.is_function]
+    if not file.snapshot.is_sequential:
+        functions.sort(key=lambda section: -len(section.lines))
+    # Diagnostics go out together. A hover may want any verdict, and waits longest in a long function.
+    stages = [
+        (functions, partial(_find_verdicts, file)),
+        (sections, partial(_find_diagnostics, server, file)),
+    ]
+    total, done = sum(len(section.lines) for queue, _ in stages for section in queue), 0
+    with closing(_Progress(server, total)) as progress:
+        for queue, work in stages:
+            for section in _cursor_first(file, queue):
+                yield from work(section)
+                done += len(section.lines)
+                if document.line_count > _LARGE_FILE:
+                    progress.advance(done)
     file.snapshot.instruments.report()
     if not server.client_pulls:
         params = types.PublishDiagnosticsParams(file.uri, _collected(file), file.version)
         server.text_document_publish_diagnostics(params)
+
+
+def _cursor_first(file: OpenFile, sections: Sequence[Section]) -> Iterator[Section]:
+    waiting, rest = set(sections), iter(sections)
+    while waiting:
+        section = file.document.section_at(file.cursor)
+        if section is None or section not in waiting:
+            section = next(section for section in rest if section in waiting)
+        waiting.remove(section)
+        yield section
 
 
 def _collected(file: OpenFile) -> list[types.Diagnostic]:

@@ -1,13 +1,13 @@
 """The requests that find names, rename them and show a file's structure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 
 from ..features.language import navigation, outline, rename
 from ..wording.text import printable
 from .core import Server, refusal
-from .files import OpenFile
+from .positions import Positions
 
 _SYMBOL_KINDS = {
     "module": types.SymbolKind.Module,
@@ -68,15 +68,15 @@ def register(server: Server) -> None:
         return file.workspace_edit(edits, server.client_capabilities)
 
     @server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-    def _symbols(
+    async def _symbols(
         params: types.DocumentSymbolParams,
     ) -> list[types.DocumentSymbol] | list[types.SymbolInformation] | None:
         if (file := server.file(params.text_document.uri)) is None:
             return None
         nodes, can = outline.document_symbols(file.snapshot), server.client_capabilities.text_document
         if can and can.document_symbol and can.document_symbol.hierarchical_document_symbol_support:
-            return _nested(nodes, file)
-        return list(_flat(nodes, file))
+            return await server.scheduler.collect(_nested(nodes, file.positions))
+        return await server.scheduler.collect(_flat(nodes, file.uri, file.positions))
 
     @server.feature(types.TEXT_DOCUMENT_FOLDING_RANGE)
     def _folding(params: types.FoldingRangeParams) -> list[types.FoldingRange] | None:
@@ -88,26 +88,23 @@ def register(server: Server) -> None:
         ]
 
 
-def _nested(nodes: Sequence[outline.Node], file: OpenFile) -> list[types.DocumentSymbol]:
-    positions = file.positions
-    return [
-        types.DocumentSymbol(
+def _nested(nodes: Iterable[outline.Node], positions: Positions) -> Iterator[types.DocumentSymbol]:
+    for node in nodes:
+        yield types.DocumentSymbol(
             name=printable(node.name),
             kind=_SYMBOL_KINDS[node.kind],
             range=positions.range(node.range),
             selection_range=positions.range(node.selection),
-            children=_nested(node.children, file) if node.children else None,
+            children=list(_nested(node.children, positions)) or None,
         )
-        for node in nodes
-    ]
 
 
 def _flat(
-    nodes: Sequence[outline.Node], file: OpenFile, container: str | None = None
+    nodes: Iterable[outline.Node], uri: str, positions: Positions, container: str | None = None
 ) -> Iterator[types.SymbolInformation]:
     for node in nodes:
-        name, location = printable(node.name), types.Location(file.uri, file.positions.range(node.range))
+        name, location = printable(node.name), types.Location(uri, positions.range(node.range))
         yield types.SymbolInformation(
             location=location, name=name, kind=_SYMBOL_KINDS[node.kind], container_name=container
         )
-        yield from _flat(node.children, file, name)
+        yield from _flat(node.children, uri, positions, name)

@@ -27,7 +27,8 @@ class Positions:
         return Position(position.line, min(column, len(text)))
 
     def position(self, position: Position) -> types.Position:
-        return types.Position(position.line, self.units(self.document.line(position.line)[: position.column]))
+        line, column = position
+        return types.Position(line, column and self.units(self.document.line(line)[:column]))
 
     def range(self, range_: Range) -> types.Range:
         return types.Range(self.position(range_.start), self.position(range_.end))

@@ -5,15 +5,17 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Generator
+from collections.abc import Iterable
 from contextlib import closing
+from typing import TypeVar
 
+from ...ir.steps import Steps
+
+T = TypeVar("T")
 _log = logging.getLogger(__name__)
 _SLICE = 0.005
-# Long enough for a message that has arrived to get from the reader's thread to the loop.
-_BREATH = 0.001
 # Messages come in bursts. Work waits for a lull, but not for ever.
-_LULL = 0.015
+_LULL = 0.002
 _LONGEST_WAIT = 0.25
 
 
@@ -25,9 +27,10 @@ class Scheduler:
         self._last_message = 0.0
 
     def notice_message(self) -> None:
+        """Any thread may call it."""
         self._last_message = time.monotonic()
 
-    def start(self, key: str, steps: Generator[None, None, None], delay: float = 0) -> None:
+    def start(self, key: str, steps: Steps[None], delay: float = 0) -> None:
         self.cancel(key)
         self._tasks[key] = asyncio.ensure_future(self._run(steps, delay))
 
@@ -42,18 +45,30 @@ class Scheduler:
 
     async def _rest(self) -> float:
         deadline = time.monotonic() + _LONGEST_WAIT
-        await asyncio.sleep(_BREATH)
+        await asyncio.sleep(0)
         while (wait := min(self._last_message + _LULL, deadline) - time.monotonic()) > 0:
             await asyncio.sleep(wait)
         return time.monotonic()
 
-    async def _run(self, steps: Generator[None, None, None], delay: float) -> None:
+    async def collect(self, items: Iterable[T]) -> list[T]:
+        """For a request whose answer is long in the making: others may pass it between two items."""
+        found, rested = [], time.monotonic()
+        for item in items:
+            found.append(item)
+            if self._is_due(rested):
+                rested = await self._rest()
+        return found
+
+    def _is_due(self, rested: float) -> bool:
+        return self._last_message > rested or time.monotonic() - rested > _SLICE
+
+    async def _run(self, steps: Steps[None], delay: float) -> None:
         with closing(steps):
             await asyncio.sleep(delay)
             rested = await self._rest()
             try:
                 for _ in steps:
-                    if time.monotonic() - rested > _SLICE:
+                    if self._is_due(rested):
                         rested = await self._rest()
             except Exception:
                 _log.exception("background work failed")

@@ -2,12 +2,16 @@
 
 import gc
 import logging
+import sys
 
 from lsprotocol import types
 
 from ...passes.options import Options
+from ...passes.registry import PASSES
+from ..wording.catalogue import catalogue
 from . import commands, completion, diagnostics, navigation, tokens, verdicts
 from .core import Server
+from .transport import serve_stdio
 
 # Each has register(server).
 _HANDLERS = (verdicts, diagnostics, commands, navigation, completion, tokens)
@@ -31,9 +35,21 @@ def create(command_line: Options) -> Server:
     return server
 
 
+def _load_ahead() -> None:
+    """What any file's first hover would otherwise wait for."""
+    catalogue()
+    for name in PASSES.built_in:
+        PASSES.get(name)
+
+
 def serve(command_line: Options) -> int:
     logging.basicConfig(level=logging.ERROR)
-    # Dropped analyses are cyclic garbage. This keeps it small, and most collections short.
-    gc.set_threshold(30_000, 3, 5)
-    create(command_line).start_io()
+    # Dropped analyses are cyclic garbage. This keeps it small, and all but the full collections short.
+    gc.set_threshold(5_000, 1, 50)
+    # How long a message can wait for the thread that reads it.
+    sys.setswitchinterval(0.001)
+    server = create(command_line)
+    _load_ahead()
+    gc.freeze()
+    serve_stdio(server)
     return 0

@@ -64,9 +64,10 @@ def register(server: Server) -> None:
             await server.scheduler.finished(uri)
         if (file := server.file(uri)) is None:
             return []
-        return [
+        positions = file.positions
+        return await server.scheduler.collect(
             types.InlayHint(
-                position=file.positions.position(hint.position),
+                position=positions.position(hint.position),
                 label=hint.label,
                 tooltip=hint.tooltip or None,
                 padding_left=hint.kind != "predicate",
@@ -74,7 +75,7 @@ def register(server: Server) -> None:
             )
             for hint in inlay_hints.inlay_hints(file.snapshot, first, last)
             if hint.kind in server.settings.inlay_hints
-        ]
+        )
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     async def _lenses(params: types.CodeLensParams) -> list[types.CodeLens]:

@@ -1,6 +1,7 @@
 """Measures mirls against llc-22 on one large file, in one run. Exits 1 if a target is missed."""
 
 import argparse
+import compileall
 import os
 import random
 import re
@@ -13,7 +14,7 @@ from pathlib import Path
 from tests.agreement.corpus import Configuration, Source, around_pass
 from tests.bench.client import Client
 from tests.support.llc import LLC
-from tests.support.mir import MIRLS
+from tests.support.mir import MIRLS, ROOT
 from tests.support.stress import SHAPES, stress
 
 SOURCE = Source(
@@ -56,10 +57,15 @@ class Bench:
         self.path, self.text, self.edits, self.rng = path, path.read_text(), edits, random.Random(1)
         self.lines = self.text.split("\n")
         self.branches = [number for number, line in enumerate(self.lines) if line.startswith("    t2Bcc ")]
-        self.llc_time, self.llc_memory = median_run(LLC, "-run-pass=if-converter", path, "-o", os.devnull)
         self.met = True
         print(f"{len(self.lines):,} lines, {len(self.branches):,} branches")
-        print(f"llc-22: {self.llc_time * 1000:.0f} ms, {self.llc_memory:.0f} MB\n")
+
+    def time_llc(self):
+        """Before each part, since a shared machine's speed drifts."""
+        self.llc_time, self.llc_memory = median_run(
+            LLC, "-run-pass=if-converter", self.path, "-o", os.devnull
+        )
+        print(f"\nllc-22: {self.llc_time * 1000:.0f} ms, {self.llc_memory:.0f} MB")
 
     def row(self, label, figure, ratio, target):
         self.met &= target is None or ratio <= target
@@ -107,7 +113,7 @@ class Bench:
 
     def while_analysing(self):
         times = {"hover": [], "completion": [], "definition": []}
-        while len(times["hover"]) < 100:
+        while len(times["hover"]) < 300:
             with Client() as client:
                 client.open(self.text)
                 client.at("definition", self.branches[0], 12)
@@ -169,12 +175,16 @@ def main():
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument("--edits", type=int, default=5000)
     arguments = parser.parse_args()
+    # As pip does on installing. A checkout has no bytecode where PYTHONDONTWRITEBYTECODE is set.
+    for package in ("ir", "passes", "server"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     before, _ = around_pass(SOURCE, CORTEX_M4)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "stb_image.mir")
         path.write_text(CARRY.sub(r"\1, implicit-def $cpsr", before.read_text()))
         bench = Bench(path, arguments.edits)
         for part in arguments.only:
+            bench.time_llc()
             getattr(bench, part)()
     return not bench.met
 

@@ -8,7 +8,7 @@ from mirls.ir.document import Position
 from mirls.server.errors import InputError
 from mirls.server.features.actions import actions
 from mirls.server.features.cfg import dot
-from mirls.server.features.diagnostics import Hints, diagnostics
+from mirls.server.features.diagnostics import Hints, hints, problems
 from mirls.server.features.hover import hover
 from mirls.server.features.inlay_hints import inlay_hints
 from mirls.server.features.preview import steps
@@ -68,7 +68,8 @@ def damaged(data):
 
 
 def errors_in(snapshot):
-    found = (d for section in snapshot.document.sections for d in diagnostics(snapshot, section, Hints.ALL))
+    sections = snapshot.document.sections
+    found = (d for s in sections for d in (*problems(snapshot, s), *hints(snapshot, s, Hints.ALL)))
     return [d for d in found if d.severity == "error"]
 
 
@@ -80,7 +81,7 @@ def exercise(data):
     branches = [b for function in file_json("", snapshot, True)["functions"] for b in function["branches"]]
     failures = [r["message"] for b in branches for r in b["reasons"] if r["code"] == "internal-error"]
     assert errors or not failures, failures
-    inlay_hints(snapshot, 0, snapshot.document.line_count)
+    list(inlay_hints(snapshot, 0, snapshot.document.line_count))
     for at in (
         line,
         *(branch["line"] - 1 for branch in branches[:2]),

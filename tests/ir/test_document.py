@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from mirls.ir import syntax
+from mirls.ir import lines as line_cache
 from mirls.ir.document import Document, Position, split_lines
 from mirls.ir.printer import print_function
 from mirls.server.problems import section_problems
@@ -33,8 +33,8 @@ FRAGMENTS = [
 
 
 def everything_about(snapshot):
-    """Clears the cache of lines first, so that each is really read from this document's tree."""
-    syntax._lines.clear()
+    """Clears the cache of lines first, so that each is really read from this document's tree or phrases."""
+    line_cache._lines.clear()
     document = snapshot.document
     sections = [(type(s), s.lines, s.body, section_problems(snapshot, s)) for s in document.sections]
     return sections, document.starts, file_json("", snapshot, with_what_ifs=False)
@@ -69,10 +69,10 @@ def test_any_edits_give_what_parsing_afresh_gives(seed):
 
 
 def test_an_edit_reparses_incrementally_and_only_its_function():
-    syntax._lines.clear()
-    before = snapshot_of(EXAMPLE)
-    results = [analysis.run for analysis in before.functions()]
+    line_cache._lines.clear()
     line = line_of(EXAMPLE, "$r1, 28")
+    before = Snapshot(Document.parse(EXAMPLE).edit(Position(line, 4), Position(line, 4), "nuw "))
+    results = [analysis.run for analysis in before.functions()]
     after = Snapshot(
         before.document.edit(Position(line, 4), Position(line, 4), "frame-setup "), previous=before
     )

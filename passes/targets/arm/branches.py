@@ -1,5 +1,7 @@
 """Reading and writing the branches that end an ARM or Thumb block."""
 
+from functools import cached_property
+
 from ....ir.instr import DEBUG, MachineInstr
 from ....ir.model import Block
 from ....ir.operand import block_ref
@@ -15,14 +17,16 @@ INDIRECT = frozenset(
 _LOOP_END = "t2LoopEnd"
 _BARRIERS = frozenset(f"{t}SpeculationBarrier{kind}EndBB" for t in ("", "t2") for kind in ("ISBDSB", "SB"))
 _PASSED_OVER = _BARRIERS | {"t2DoLoopStartTP"}
-_REMOVABLE = frozenset([*CONDITIONAL_FORM, *CONDITIONAL, _LOOP_END])
+_TESTING = CONDITIONAL | {_LOOP_END}
+_REMOVABLE = _TESTING | set(CONDITIONAL_FORM)
+_IN_ENDING = mcid.TERMINATOR | DEBUG
 _FALLS_THROUGH = Branches()
 
 
 def _terminators_backwards(block: Block) -> list[tuple[int, MachineInstr]]:
     """Each with the index of its bundle."""
     found, index = [], len(block.instrs) - 1
-    while index >= 0 and (bundle := block.instrs[index]).properties & (mcid.TERMINATOR | DEBUG):
+    while index >= 0 and (bundle := block.instrs[index]).properties & _IN_ENDING:
         for mi in bundle.bundled[::-1] or (bundle,):
             if mi.properties & mcid.TERMINATOR and mi.opcode not in _PASSED_OVER:
                 found.append((index, mi))
@@ -36,7 +40,28 @@ class ARMBranchHooks(TargetHooks):
             return any(map(self.is_predicated, mi.bundled))
         return conditions.code_of(mi) != conditions.AL
 
+    @cached_property
+    def _endings(self) -> dict[object, Branches | None]:
+        return {}
+
     def analyze_branch(self, block: Block, modify: bool = False) -> Branches | None:
+        """Passes ask about each block many times, so usual endings are remembered by their instructions."""
+        instrs = block.instrs
+        if not instrs or not (last := instrs[-1]).properties & _IN_ENDING:
+            return _FALLS_THROUGH
+        if len(instrs) == 1 or not instrs[-2].properties & _IN_ENDING:
+            key: object = last
+        elif instrs[-2].opcode in CONDITIONAL and (
+            len(instrs) == 2 or not instrs[-3].properties & _IN_ENDING
+        ):
+            key = instrs[-2], last
+        else:
+            return self._analyze(block, modify)
+        if key not in (endings := self._endings):
+            endings[key] = self._analyze(block, modify=False)
+        return endings[key]
+
+    def _analyze(self, block: Block, modify: bool) -> Branches | None:
         blocks = self.function.blocks
         found = _FALLS_THROUGH
         for index, mi in _terminators_backwards(block):
@@ -51,7 +76,7 @@ class ARMBranchHooks(TargetHooks):
                 continue
             leaves = mi.opcode in INDIRECT or mi.is_return
             if mi.opcode in CONDITIONAL_FORM:
-                found = found._replace(taken=blocks[mi.operands[0].value])
+                found = Branches(blocks[mi.operands[0].value], found.other, found.condition)
             elif not leaves:
                 return None
             if not self.is_predicated(mi):
@@ -80,30 +105,35 @@ class ARMBranchHooks(TargetHooks):
             block.instrs.pop()
         else:
             block.instrs.remove(last)
-        if block.instrs and block.instrs[-1].opcode in (*CONDITIONAL, _LOOP_END):
+        if block.instrs and block.instrs[-1].opcode in _TESTING:
             block.instrs.pop()
             return 2
         return 1
 
+    @cached_property
+    def _jump(self) -> str:
+        return (
+            "B" if not self.subtarget.has("thumb-mode") else "t2B" if self.subtarget.has("thumb2") else "tB"
+        )
+
     def insert_branch(self, block: Block, branches: Branches, location: str | None = None) -> None:
         taken, other, condition = branches
         assert taken
-        thumb = self.subtarget.has("thumb-mode")
-        jump = "B" if not thumb else "t2B" if self.subtarget.has("thumb2") else "tB"
+        jump = self._jump
         if condition:
             target = block_ref(taken.id)
             operands = (*condition.operands, target) if condition.opcode else (target, *condition.operands)
             opcode = condition.opcode or CONDITIONAL_FORM[jump]
             block.instrs.append(self.build(opcode, operands, location, condition.line))
         if always := other if condition else taken:
-            operands = (block_ref(always.id), *(conditions.ALWAYS if thumb else ()))
+            operands = (block_ref(always.id), *(() if jump == "B" else conditions.ALWAYS))
             block.instrs.append(self.build(jump, operands, location))
 
     def reverse(self, condition: Condition) -> Condition | None:
         if condition.opcode:
             return None
         code, flags = condition.operands
-        return condition._replace(operands=(conditions.operand(conditions.opposite(code.value)), flags))
+        return Condition((conditions.operand(conditions.opposite(code.value)), flags), "", condition.line)
 
     def spell(self, condition: Condition) -> str:
         return condition.opcode or conditions.name(condition.operands[0].value)

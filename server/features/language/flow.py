@@ -90,7 +90,7 @@ class Flow:
     def _is_predicated(self, row: int, instr: Instr) -> bool:
         if not (self._backend and self._hooks and (desc := self._backend.instr(instr.name))):
             return False
-        for found in parse_line(self._section.as_mir()[row].strip()).statements:
+        for found in parse_line(self._section.as_mir[row].strip()).statements:
             if isinstance(found, Instruction) and found.opcode == instr.name:
                 mi = make_instr(desc, found.operands, found.flags, found.memory, found.attachments)
                 return is_well_formed(mi, self._backend) and self._hooks.is_predicated(mi)

@@ -70,15 +70,18 @@ def _section_node(document: Document, section: Section) -> Node:
     return _node(section, start, name, "function", everything, title)._replace(children=blocks)
 
 
-def document_symbols(snapshot: Snapshot) -> list[Node]:
+def document_symbols(snapshot: Snapshot) -> Iterator[Node]:
     """In a dump, each run of functions that were printed at the same point stands under that banner."""
-    document, result = snapshot.document, []
+    document = snapshot.document
     sections = (section for section in document.sections if section.is_module or section.is_function)
     for banner, run in groupby(sections, key=lambda section: section.banner):
-        nodes = [_section_node(document, section) for section in run]
-        whole = Range(nodes[0].range.start, nodes[-1].range.end)
-        result += [Node(banner, "pass", whole, nodes[0].selection, nodes)] if banner else nodes
-    return result
+        if banner:
+            nodes = [_section_node(document, section) for section in run]
+            yield Node(
+                banner, "pass", Range(nodes[0].range.start, nodes[-1].range.end), nodes[0].selection, nodes
+            )
+        else:
+            yield from (_section_node(document, section) for section in run)
 
 
 @per_section

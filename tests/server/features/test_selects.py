@@ -95,7 +95,7 @@ def test_a_cmov_says_whether_it_survives_with_the_numbers():
 def test_only_a_cmov_that_becomes_a_branch_gets_a_hint():
     snapshot = snapshot_of(pair("x86/cmov-group-interrupted"))
     kept, converts = (
-        [h.message for h in hints(snapshot, f, Hints.NEAR_MISSES)] for f in snapshot.functions()
+        [h.message for h in hints(snapshot, f.section, Hints.NEAR_MISSES)] for f in snapshot.functions()
     )
     assert kept == [] and converts == ["x86-cmov-conversion will turn this CMOV into a branch"] * 2
 

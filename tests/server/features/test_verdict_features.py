@@ -113,7 +113,9 @@ def test_no_shape_is_blamed_where_the_pass_cannot_run(flags, code, category):
 )
 def test_hints_are_quiet_by_default(level, count):
     snapshot = snapshot_of(pair("self-loop"))
-    assert sum(len(list(hints(snapshot, analysis, level))) for analysis in snapshot.functions()) == count
+    assert (
+        sum(len(list(hints(snapshot, analysis.section, level))) for analysis in snapshot.functions()) == count
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import islice
 
 from .....ir.instr import MachineInstr
-from .....ir.model import Block, LiveIn
-from .....ir.operand import KILL, Operand, block_ref, register
+from .....ir.model import Block
+from .....ir.operand import KILL, LiveIn, Operand, block_ref, register
 from ....analyses.ssa import Values, move_successors
 from ...hooks import Branches, TargetHooks
 from ..branches import EFLAGS, condition_of

@@ -67,7 +67,7 @@ def ask_everything(text):
                 edits = sorted(edit.range for edit in rename.rename(*at, ("77", "fresh")[column % 2]))
                 assert all(a.end <= b.start for a, b in pairwise(edits))
                 ranges += edits
-    nodes = outline.document_symbols(snapshot)
+    nodes = list(outline.document_symbols(snapshot))
     for node in nodes:
         inner = [node.selection, *(child.range for child in node.children)]
         assert all(node.range.start <= start and end <= node.range.end for start, end in inner)
