@@ -12,42 +12,26 @@ from typing import NamedTuple
 from ..ir.document import make_section
 from ..ir.instr import PHI, MachineInstr
 from ..ir.model import Block, MachineFunction, differing_blocks
-from ..ir.module import IRFunction, Module
+from ..ir.module import Module
 from ..ir.problem import Problem, Severity
 from ..ir.reader import Reading, read_function
 from ..ir.section import Section
 from ..ir.steps import Resumable, Steps, finish
-from ..ir.target.subtarget import Subtarget
 from ..ir.verifier.cfg import probability_problems
 from ..ir.verifier.keys import key_problems
 from ..ir.verifier.layout import body_layout
 from ..ir.verifier.references import reference_problems
 from ..passes.analyses import Analyses
-from ..passes.base import Context, IfConversionPass, Unsupported
-from ..passes.decisions import Outcome, Reason, Record, Row, Verdict
+from ..passes.base import Context, Unsupported
+from ..passes.decisions import Outcome, Reason, Record, Verdict
 from ..passes.instruments import VerificationError
 from ..passes.manager import PassManager
 from ..passes.options import Option, Options
-from ..passes.registry import PASSES
-from ..passes.targets import pipeline_of
 from ..passes.verify import verify, verify_gradually
-from .config import OPT_LEVEL, RUN_PASS
+from .config import Inputs
+from .pipeline import Pipeline, broken_line
 
 _log = logging.getLogger(__name__)
-
-
-class Inputs(NamedTuple):
-    """All that a function's results depend on, beside its own text."""
-
-    subtarget: Subtarget | None
-    target_error: str
-    """Why there is no subtarget."""
-    ir: IRFunction
-    options: Options
-    assumed: tuple[str, ...] = ()
-    """The phrases that name what had to be guessed."""
-    in_other_dump: bool = False
-    """Whether this is a dump that no if-conversion pass follows."""
 
 
 class Branch(NamedTuple):
@@ -187,22 +171,8 @@ class FunctionAnalysis:
         }
 
     @cached_property
-    def passes(self) -> list[IfConversionPass]:
-        """Those that `-run-pass` names, else those that the pipeline runs on a function in this state."""
-        if named := _if_conversion_passes(self.inputs.options[RUN_PASS]):
-            return named
-        subtarget = self.inputs.subtarget
-        pipeline = _if_conversion_passes(pipeline_of(subtarget.backend.name) if subtarget else ())
-        return [pass_ for pass_ in pipeline if pass_.on_ssa == self._before_allocation]
-
-    @property
-    def _before_allocation(self) -> bool:
-        return self.function.is_ssa and self.function.has_virtual_registers
-
-    @property
-    def pass_name(self) -> str:
-        usual = "early-ifcvt" if self._before_allocation else "if-converter"
-        return self.passes[0].name if self.passes else usual
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.reading, self.inputs)
 
     def context(self, *switches: Option[bool], keep_steps: bool = False) -> Context:
         """For running passes once more on a fresh clone, with no dumps or traces."""
@@ -216,17 +186,21 @@ class FunctionAnalysis:
         return self._run.get(self._try_passes)
 
     def _try_passes(self) -> Steps[Run]:
-        if obstacle := self._obstacle():
+        if obstacle := self.pipeline.obstacle():
             return self._without_passes(*obstacle)
         try:
             return (yield from self._run_passes())
         except Unsupported:
-            return self._without_passes(Verdict.UNKNOWN, self._about_target("target-not-modelled"))
+            return self._without_passes(Verdict.UNKNOWN, self.pipeline.about_target("target-not-modelled"))
         except VerificationError as error:
             return self._without_passes(Verdict.UNKNOWN, Reason("verification-failed", error=str(error)))
         except Exception as error:
             _log.debug("a pass failed on '%s'", self.function.name, exc_info=True)
-            return self._without_passes(Verdict.UNKNOWN, Reason("internal-error", error=repr(error)))
+            return self._without_passes(Verdict.UNKNOWN, self._cause_of(error))
+
+    def _cause_of(self, failure: Exception) -> Reason:
+        """Passes may rely on all that the verifier checks."""
+        return broken_line(self.errors[0]) if self.errors else Reason("internal-error", error=repr(failure))
 
     @property
     def branches(self) -> list[Branch]:
@@ -241,7 +215,7 @@ class FunctionAnalysis:
         function = self.function.clone()
         yield
         branches = []
-        for index, pass_ in enumerate(self.passes):
+        for index, pass_ in enumerate(self.pipeline.passes):
             before = Analyses(function.clone(), manager.options) if index else self.analyses
             context = manager.context(function, before)
             yield from manager.run_gradually([pass_], [context])
@@ -251,45 +225,12 @@ class FunctionAnalysis:
                 branches.append(Branch(line, mi, block, pass_.name, outcome, context.record))
         return Run(sorted(branches, key=lambda branch: branch.line), function)
 
-    def _about_target(self, code: str, **facts: str) -> Reason:
-        assert self.inputs.subtarget
-        return Reason(code, target=self.inputs.subtarget.backend.name, pass_name=self.pass_name, **facts)
-
-    def _obstacle(self) -> tuple[Verdict, Reason] | None:
-        subtarget, options = self.inputs.subtarget, self.inputs.options
-        if subtarget is None:
-            return Verdict.UNKNOWN, Reason("target-unknown", error=self.inputs.target_error)
-        if self.inputs.in_other_dump:
-            return Verdict.UNKNOWN, Reason("wrong-stage", cause="dump")
-        if self.reading.problems:
-            first = self.reading.problems[0]
-            return Verdict.UNKNOWN, Reason("broken-line", row=Row(first.line), error=first.message)
-        if _if_conversion_passes(options[RUN_PASS]):
-            return None
-        pipeline = pipeline_of(subtarget.backend.name)
-        if options[OPT_LEVEL] == 0 or not pipeline:
-            cause = "O0" if pipeline else "target"
-            return Verdict.KEPT, self._about_target("pass-not-in-pipeline", cause=cause)
-        generic = any(mi.opcode.startswith("G_") for block in self.function for mi in block.terminators())
-        if generic or (self.function.has_virtual_registers and not self.function.is_ssa):
-            return Verdict.UNKNOWN, Reason("wrong-stage", cause="generic" if generic else "allocating")
-        if self.passes:
-            return None
-        if self.pass_name in pipeline:
-            return Verdict.UNKNOWN, self._about_target("target-not-modelled")
-        if self._before_allocation:
-            return Verdict.UNKNOWN, Reason("wrong-stage", cause="early")
-        return Verdict.KEPT, self._about_target("pass-not-in-pipeline", cause="late")
-
     def _without_passes(self, verdict: Verdict, cause: Reason) -> Run:
         outcome, record = Outcome(verdict, cause=cause), Record()
         found = [(block, mi) for block in self.function for mi in _likely_branches(block)]
-        return Run([Branch(mi.line or 0, mi, block, self.pass_name, outcome, record) for block, mi in found])
-
-
-def _if_conversion_passes(names: tuple[str, ...]) -> list[IfConversionPass]:
-    found = (PASSES.get(name) for name in names)
-    return [pass_() for pass_ in found if pass_ and issubclass(pass_, IfConversionPass)]
+        return Run(
+            [Branch(mi.line or 0, mi, block, self.pipeline.pass_name, outcome, record) for block, mi in found]
+        )
 
 
 def _likely_branches(block: Block) -> Iterator[MachineInstr]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..ir.document import Document
 from ..ir.module import IRFunction
@@ -46,6 +46,20 @@ TARGET_OPTIONS: tuple[Option[Any], ...] = (
     RUN_LINE,
     FORK,
 )
+
+
+class Inputs(NamedTuple):
+    """All that a function's results depend on, beside its own text."""
+
+    subtarget: Subtarget | None
+    target_error: str
+    """Why there is no subtarget."""
+    ir: IRFunction
+    options: Options
+    assumed: tuple[str, ...] = ()
+    """The phrases that name what had to be guessed."""
+    in_other_dump: bool = False
+    """Whether this is a dump that no if-conversion pass follows."""
 
 
 def llc_options() -> Iterator[Option[Any]]:

@@ -36,7 +36,7 @@ def speaker_for(snapshot: Snapshot, analysis: FunctionAnalysis, pass_name: str =
     subtarget = analysis.inputs.subtarget
     cpu = subtarget.tune_cpu if subtarget else ""
     cpu = "the generic CPU" if cpu == "generic" else cpu
-    return Speaker(snapshot.start_of(analysis), cpu=cpu, pass_name=pass_name or analysis.pass_name)
+    return Speaker(snapshot.start_of(analysis), cpu=cpu, pass_name=pass_name or analysis.pipeline.pass_name)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Explanation:
     @property
     def pass_(self) -> IfConversionPass:
         """The one that ran, and gave the verdict."""
-        return next(pass_ for pass_ in self.analysis.passes if pass_.name == self.branch.pass_name)
+        return next(pass_ for pass_ in self.analysis.pipeline.passes if pass_.name == self.branch.pass_name)
 
     @property
     def verdict(self) -> Verdict:

@@ -16,8 +16,8 @@ from ..passes.instruments import Instruments
 from ..passes.manager import PassManager
 from ..passes.options import Options
 from ..passes.registry import PASSES
-from .analysis import FunctionAnalysis, Inputs
-from .config import FORCE_CPU, MCPU, RUN_PASS, effective_options, subtarget_of, triple_of
+from .analysis import FunctionAnalysis
+from .config import FORCE_CPU, MCPU, RUN_PASS, Inputs, effective_options, subtarget_of, triple_of
 from .dump_history import passes_after
 
 

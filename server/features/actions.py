@@ -77,6 +77,10 @@ def conversion_action(explanation: Explanation) -> Action | None:
 def conversion_title(explanation: Explanation) -> str | None:
     """That action's. Printing a long function and reading it back would take longer than a hover may."""
     analysis = explanation.analysis
+    if analysis.function.has_virtual_registers:
+        # Only the printer brings `registers:` up to date with their new classes.
+        action = conversion_action(explanation)
+        return action.title if action else None
     sound = (title for title, changed in _conversions(explanation) if not analysis.is_spoilt_in(changed))
     return next(sound, None)
 
@@ -126,7 +130,7 @@ def _probability_action(explanation: Explanation) -> Action | None:
 def _function_action(explanation: Explanation) -> Action | None:
     analysis = explanation.analysis
     context = analysis.context(FOR_EDIT)
-    PassManager(context.options).run(analysis.passes, [context])
+    PassManager(context.options).run(analysis.pipeline.passes, [context])
     edits = verified_edits(explanation.snapshot, analysis, context.function)
     title = plain(explanation.speaker.phrase("action-function"))
     return Action(title, "refactor.rewrite", edits) if edits else None

@@ -57,7 +57,9 @@ def _run(
             or f"the function has an error: {analysis.reading.problems[0].message}"
         )
     context = analysis.context(ANNOTATE, keep_steps=steps)
-    PassManager(analysis.inputs.options).run(analysis.passes if passes is None else passes, [context])
+    PassManager(analysis.inputs.options).run(
+        analysis.pipeline.passes if passes is None else passes, [context]
+    )
     return context
 
 
@@ -65,7 +67,7 @@ def preview(
     snapshot: Snapshot, analysis: FunctionAnalysis, pass_names: Sequence[str] = (), final: bool = False
 ) -> Preview:
     """After the named passes, or else the function's own. `final` adds those that finish their work."""
-    names = list(pass_names) or [pass_.name for pass_ in analysis.passes]
+    names = list(pass_names) or [pass_.name for pass_ in analysis.pipeline.passes]
     context = _run(snapshot, analysis, [make_pass(name) for name in pass_names] or None)
     if final and (hooks := analysis.analyses.get(target_hooks)):
         names += hooks.preview_passes

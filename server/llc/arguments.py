@@ -56,7 +56,7 @@ def pass_words(analysis: FunctionAnalysis, names: Sequence[str], leave_ssa: bool
     if len(names) == 1 and names[0] in _UNREGISTERED:
         return _UNREGISTERED[names[0]]
     options, hooks = analysis.inputs.options, analysis.analyses.get(target_hooks)
-    own = [pass_.name for pass_ in analysis.passes if pass_.name in names]
+    own = [pass_.name for pass_ in analysis.pipeline.passes if pass_.name in names]
     # `-run-pass` would run these all the same: on Thumb1, into impossible code.
     left_out = [
         name

@@ -34,7 +34,7 @@ def _check_comparable(snapshot: Snapshot, analysis: FunctionAnalysis) -> None:
                 raise InputError(f"mirls has no verdict. {plain(explanation.reasons[0].text)}")
     if analysis.inputs.target_error:
         raise InputError(analysis.inputs.target_error)
-    if not analysis.passes or (analysis.run.result is None and not analysis.branches):
+    if not analysis.pipeline.passes or (analysis.run.result is None and not analysis.branches):
         raise InputError("mirls runs no if-conversion pass on this function")
 
 
@@ -60,10 +60,14 @@ def _read(runner: Runner, section: Section) -> FunctionAnalysis:
 async def _compare(runner: Runner) -> Check:
     written, llc = runner.analysis, runner.llc
     confirmed = Check(Status.CONFIRMED, f"Confirmed by {llc}")
-    theirs = code_of(_read(runner, await runner.after([pass_.name for pass_ in written.passes])).function)
+    theirs = code_of(
+        _read(runner, await runner.after([pass_.name for pass_ in written.pipeline.passes])).function
+    )
     if theirs == code_of(_result(written)):
         return confirmed
-    for option in (o for p in written.passes for o in p.counting_options if o in written.inputs.options):
+    for option in (
+        o for p in written.pipeline.passes for o in p.counting_options if o in written.inputs.options
+    ):
         raise InputError(f"-{option.name} counts through the whole file, and llc gets one function")
 
     # llc has read a mended function, respelled it and rounded its probabilities. Only a difference on that

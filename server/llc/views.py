@@ -18,7 +18,7 @@ _END = re.compile(r"-- End function\n")
 
 async def preview(runner: Runner, pass_name: str = "") -> Preview:
     """After that pass, or else the function's own. llc prints both sides, so they are spelled alike."""
-    names = [pass_name] if pass_name else [pass_.name for pass_ in runner.analysis.passes]
+    names = [pass_name] if pass_name else [pass_.name for pass_ in runner.analysis.pipeline.passes]
     if not names:
         raise InputError("no if-conversion pass runs on this function; name a pass")
     after, before = await runner.after(names), await runner.after([])
@@ -49,8 +49,8 @@ def _start(analysis: FunctionAnalysis) -> str:
     has_slots = any(op.kind is Kind.FRAME_INDEX for mi in instrs for op in mi.operands)
     if has_slots and not function.has_virtual_registers:
         return "-start-before=prologepilog"
-    if analysis.passes and analysis.inputs.options[OPT_LEVEL] > 0:
-        return f"-start-before={analysis.passes[0].name}"
+    if analysis.pipeline.passes and analysis.inputs.options[OPT_LEVEL] > 0:
+        return f"-start-before={analysis.pipeline.passes[0].name}"
     if function.has_virtual_registers:
         return "-start-after=finalize-isel"
     has_frame = function.header.flag("frameInfo", "isCalleeSavedInfoValid") or any(

@@ -136,7 +136,7 @@ def _target(request: Request) -> Json:
         triple=subtarget and subtarget.triple.text,
         cpu=subtarget and subtarget.cpu,
         error=analysis.inputs.target_error or None,
-        passes=[pass_.name for pass_ in analysis.passes],
+        passes=[pass_.name for pass_ in analysis.pipeline.passes],
         cpus=sorted(subtarget.backend.cpus) if subtarget else [],
         suggestedCpus=list(hooks.other_cpus()) if hooks else [],
     )

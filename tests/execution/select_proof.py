@@ -101,7 +101,7 @@ class Batch:
         snapshot = snapshot_of(self.before, [*self.flags, f"-run-pass={self.variant.pass_name}"])
         edited, count = {}, 0
         for analysis in snapshot.functions():
-            (pass_,), context = analysis.passes, analysis.context()
+            (pass_,), context = analysis.pipeline.passes, analysis.context()
             for line in reversed(pass_.subjects(analysis.function)):
                 pass_.convert_only([line], context, force=True)
                 context.analyses.invalidate()

@@ -80,7 +80,7 @@ def exercise(data):
     errors = errors_in(snapshot)
     branches = [b for function in file_json("", snapshot, True)["functions"] for b in function["branches"]]
     failures = [r["message"] for b in branches for r in b["reasons"] if r["code"] == "internal-error"]
-    assert errors or not failures, failures
+    assert not failures, failures
     list(inlay_hints(snapshot, 0, snapshot.document.line_count))
     for at in (
         line,

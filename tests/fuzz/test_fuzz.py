@@ -2,8 +2,9 @@ import random
 
 import pytest
 
+from mirls.server.wording.text import plain
 from tests.fuzz.harness import exercise
-from tests.support.mir import explain
+from tests.support.mir import explain, line_of
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -32,4 +33,6 @@ body: |
 ...
 """
     [branch] = explain(text)
-    assert [reason.code for reason in branch.branch.outcome.reasons] == ["internal-error"]
+    [reason] = branch.reasons
+    assert (reason.code, reason.line) == ("broken-line", line_of(text, "INLINEASM"))
+    assert "comes after the terminator" in plain(reason.text)

@@ -89,6 +89,12 @@ def test_an_edit_reparses_incrementally_and_only_its_function():
     assert not all(reused) and sum(reused) > len(reused) / 2
 
 
+@pytest.mark.parametrize("other", ["\f", "\v", "\x1c", "\x85", "\u2028"])
+def test_only_lf_and_cr_end_a_line(other):
+    assert split_lines(f"a{other}b\r\nc\rd{other}\n") == [f"a{other}b\r\n", "c\r", f"d{other}\n"]
+    assert split_lines(f"a\n{other}") == ["a\n", other]
+
+
 def test_positions_past_the_end_mean_the_end():
     document = Document.parse("a\r\nb")
     assert document.edit(Position(0, 9), Position(7, 7), "!").text == "a!"

@@ -38,7 +38,7 @@ def test_the_conversions_are_of_the_promised_kinds(fixture):
     made = {}
     for analysis in snapshot_of(text, run_arguments(text)[0]).functions():
         context = analysis.context()
-        for pass_ in analysis.passes:
+        for pass_ in analysis.pipeline.passes:
             pass_.run(context.function, context)
         made[analysis.function.name] = [conversion.attempt.shape for conversion in context.record.conversions]
     assert {name: made.get(name) for name in promised} == promised

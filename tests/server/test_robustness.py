@@ -81,6 +81,26 @@ def test_an_edit_storm_ends_in_the_last_versions_diagnostics():
         assert [d["code"] for d in published[-1]["diagnostics"] if d["severity"] == 1] == ["unknown-opcode"]
 
 
+def test_a_request_is_about_the_text_as_it_was_before_the_next_edit():
+    line = line_of(EXAMPLE, "t2Bcc")
+    with Client() as client:
+        client.open(EXAMPLE)
+        for _ in range(20):
+            client.ask("textDocument/hover", DOCUMENT | {"position": {"line": line, "character": 4}})
+            client.replace(0, 0, 0, "\n")
+            line += 1
+        hovers = [client.response()["result"] for _ in range(20)]
+        assert all(hover["contents"]["value"].startswith("**Triangle converted") for hover in hovers)
+
+
+def test_a_hover_passes_the_outline_of_a_large_file():
+    with Client() as client:
+        client.open(stress("functions", 10_000))
+        outline = client.ask("textDocument/documentSymbol", DOCUMENT)
+        hover = client.ask("textDocument/hover", DOCUMENT | {"position": {"line": 8, "character": 4}})
+        assert [client.response()["id"] for _ in range(2)] == [hover, outline]
+
+
 def test_closing_mid_analysis_ends_progress_and_leaves_no_diagnostics():
     with Client({"window": {"workDoneProgress": True}}) as client:
         client.open(stress("functions", 20_000))

@@ -285,3 +285,10 @@ def test_seeded_slips_get_llcs_judgement():
 
 def test_a_lone_dollar_is_no_register_as_in_llc():
     assert mutations.errors(snapshot_of(ALLOCATED.replace("tBX_RET 14, $noreg", "tBX_RET 14, $"))) == {}
+
+
+@pytest.mark.parametrize(("tracks", "codes"), [("true", ["unknown-register"]), ("false", [])])
+def test_noreg_may_be_listed_as_live_where_liveness_is_not_tracked(tracks, codes):
+    text = ALLOCATED.replace("Liveness: true", f"Liveness: {tracks}").replace("$r0, $r1", "$r0, $r1, $noreg")
+    snapshot = snapshot_of(text)
+    assert [p.code for s in snapshot.document.sections for p in section_problems(snapshot, s)] == codes

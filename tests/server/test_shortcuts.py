@@ -1,0 +1,93 @@
+"""What is done the short way, to answer sooner, must come out as it does the long way."""
+
+import random
+
+import pytest
+
+from mirls.ir.document import Position
+from mirls.passes.decisions import Verdict
+from mirls.server import trial
+from mirls.server.features.actions import conversion_action, conversion_title
+from mirls.server.features.hover import hover
+from mirls.server.report import file_json
+from mirls.server.what_if import what_ifs
+from tests.support.mir import EXAMPLE, ROOT, apply_line_edits, explain, line_of, snapshot_of
+from tests.support.stress import stress
+
+FIXTURES = sorted(ROOT.glob("tests/server/reasons/**/*.mir"))
+each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+
+
+def assert_converts(text, explanation, what_if):
+    edits = [(line, new or "") for line, new in what_if.edits]
+    line = explanation.line + sum(new.count("\n") for at, new in edits if at < explanation.line)
+    verdicts = {e.line: e.verdict for e in explain(apply_line_edits(text, edits), *what_if.flags)}
+    assert verdicts[line] is Verdict.CONVERTED, what_if
+
+
+@each_fixture
+def test_a_what_if_holds_for_the_changed_file_read_afresh(path):
+    text = path.read_text()
+    for explanation in explain(text):
+        for what_if in what_ifs(explanation):
+            assert_converts(text, explanation, what_if)
+
+
+def test_a_glance_spares_the_runs_that_would_fail_in_a_long_function(monkeypatch):
+    def tried():
+        diamond = explain(EXAMPLE)[1]
+        return what_ifs(diamond), len(diamond.analysis.trials)
+
+    offered, runs = tried()
+    monkeypatch.setattr(trial, "_LONG_FUNCTION", 0)
+    assert runs > len(offered) > 0
+    assert tried() == (offered, len(offered))
+
+
+@each_fixture
+def test_a_hover_names_just_the_action_that_is_offered(path):
+    for explanation in explain(path.read_text()):
+        action = conversion_action(explanation)
+        assert conversion_title(explanation) == (action and action.title)
+
+
+def test_attributes_are_read_back_from_a_definition_and_group_of_several_lines():
+    module = """\
+--- |
+  define void @clamp() #0 { ret void }
+  define void @steer(i32 %a,
+                     i32 %b) #1
+      nounwind {
+    ret void
+  }
+  attributes #0 = { optnone noinline }
+  attributes #1 = { "target-cpu"="cortex-m4"
+                    nofree }
+...
+---"""
+    text = EXAMPLE.replace("---", module, 1)
+    diamond = explain(text)[1]
+    [on_m55] = [what_if for what_if in what_ifs(diamond) if "cortex-m55" in str(what_if.text)]
+    assert on_m55.edits == (
+        (line_of(text, "attributes #1"), '  attributes #1 = { "target-cpu"="cortex-m55"'),
+    )
+    assert_converts(text, diamond, on_m55)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_hover_in_the_middle_of_the_analysis_changes_nothing(seed):
+    text, rng = stress("triangles", 150), random.Random(seed)
+    snapshot, undisturbed = snapshot_of(text), snapshot_of(text)
+    [analysis] = snapshot.functions()
+    steps = (
+        step
+        for work in (analysis.find_verdicts(), analysis.find_problems(snapshot.document.module))
+        for step in work
+    )
+    for _ in range(rng.choice([2, 20, 200, 400, 600])):
+        next(steps)
+    at = Position(line_of(text, "t2Bcc", rng.randrange(150)), 4)
+    assert hover(snapshot, at) == hover(undisturbed, at)
+    list(steps)
+    assert analysis.problems == []
+    assert file_json("", snapshot, True) == file_json("", undisturbed, True)
