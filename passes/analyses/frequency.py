@@ -40,10 +40,13 @@ class _Region:
 
 def _rounded(value: Fraction) -> Fraction:
     """To the 64 significant bits of LLVM's ScaledNumber. The last of them can show in a probability."""
-    unit = Fraction(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - 64)
-    if value >= unit * 2**64:
-        unit *= 2
-    return int(value / unit + Fraction(1, 2)) * unit
+    top, bottom = value.as_integer_ratio()
+    shift = 64 - (top.bit_length() - bottom.bit_length())
+    top, bottom = top << max(shift, 0), bottom << max(-shift, 0)
+    if top >= bottom << 64:
+        shift, bottom = shift - 1, bottom * 2
+    digits = (2 * top + bottom) // (2 * bottom)
+    return Fraction(digits << max(-shift, 0), 1 << max(shift, 0))
 
 
 def _share(mass: int) -> Fraction:

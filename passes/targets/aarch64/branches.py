@@ -6,7 +6,8 @@ A condition is the branch's opcode with its explicit operands, less the block.
 from ....ir.instr import MachineInstr
 from ....ir.model import Block
 from ....ir.operand import Kind, block_ref, immediate
-from ..hooks import Branches, Condition, TargetHooks
+from ..branches import BranchHooks, Forms
+from ..hooks import Branches, Condition
 
 EQ, NE = 0, 1
 _NAMES = "eq ne hs lo mi pl vs vc hi ls ge lt gt le al nv".split()
@@ -30,7 +31,9 @@ def code_of(condition: Condition) -> int:
     return condition.operands[0].value & 0xF
 
 
-class AArch64BranchHooks(TargetHooks):
+class AArch64BranchHooks(BranchHooks):
+    jump_opcode = "B"
+
     def _target(self, mi: MachineInstr) -> Block | None:
         return next((self.function.blocks.get(block_id) for block_id in mi.block_ids()), None)
 
@@ -52,24 +55,13 @@ class AArch64BranchHooks(TargetHooks):
         other = self._target(rest[0]) if rest else None
         return Branches(taken, other, Condition(tested, first.opcode, first.line))
 
-    def remove_branch(self, block: Block) -> int:
-        count = 0
-        while count < 2 and (last := block.last_non_debug()):
-            if last.opcode not in _TARGET_AT and (count or last.opcode != "B"):
-                break
-            block.instrs.remove(last)
-            count += 1
-        return count
+    def can_remove(self, mi: MachineInstr, removed: int) -> bool:
+        return removed < 2 and (mi.opcode in _TARGET_AT or (mi.opcode == "B" and not removed))
 
-    def insert_branch(self, block: Block, branches: Branches, location: str | None = None) -> None:
-        taken, other, condition = branches
-        assert taken
-        if condition:
-            operands = list(condition.operands)
-            operands.insert(_TARGET_AT[condition.opcode], block_ref(taken.id))
-            block.instrs.append(self.build(condition.opcode, operands, location, condition.line))
-        if always := other if condition else taken:
-            block.instrs.append(self.build("B", [block_ref(always.id)], location))
+    def branches_on(self, condition: Condition, taken: Block, otherwise: Block | None) -> Forms:
+        operands = list(condition.operands)
+        operands.insert(_TARGET_AT[condition.opcode], block_ref(taken.id))
+        yield condition.opcode, operands
 
     def reverse(self, condition: Condition) -> Condition | None:
         opcode = condition.opcode

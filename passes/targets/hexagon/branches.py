@@ -11,7 +11,8 @@ from ....ir.target import mcid
 from ....ir.target.hexagon_maps import inverted_opcode
 from ....ir.target.instrs import InstrDesc
 from ...decisions import Reason
-from ..hooks import Branches, Condition, TargetHooks
+from ..branches import BranchHooks, Forms
+from ..hooks import Branches, Condition
 from . import opcodes
 from .opcodes import JUMP, LOOP_SETUPS, PREDICATED_JUMPS
 
@@ -52,7 +53,9 @@ def _aim_loop(start: Block, condition: Condition) -> None:
             paths.append(iter(block.preds))
 
 
-class HexagonBranchHooks(TargetHooks):
+class HexagonBranchHooks(BranchHooks):
+    jump_opcode = JUMP
+
     def is_predicated(self, mi: MachineInstr) -> bool:
         return opcodes.is_predicated(mi.desc)
 
@@ -98,28 +101,21 @@ class HexagonBranchHooks(TargetHooks):
             return Reason("branch-in-packet", packet)
         return super().why_unanalyzable(block)
 
-    def remove_branch(self, block: Block) -> int:
-        count = 0
-        while (last := block.last_non_debug()) and last.is_branch:
-            block.instrs.remove(last)
-            count += 1
-        return count
+    def can_remove(self, mi: MachineInstr, removed: int) -> bool:
+        return mi.is_branch
+
+    def branches_on(self, condition: Condition, taken: Block, otherwise: Block | None) -> Forms:
+        tested = [] if condition.opcode in LOOP_SETUPS else list(map(plain_use, condition.operands))
+        if not tested:
+            _aim_loop(taken, condition)
+        yield condition.opcode, (*tested, block_ref(taken.id))
 
     def insert_branch(self, block: Block, branches: Branches, location: str | None = None) -> None:
-        taken, other, condition = branches
-        assert taken
-        if condition is None and (skipping := self._branch_to_next(block)):
+        if branches.condition is None and (skipping := self._branch_to_next(block)):
             # A jump after a branch to the next block becomes one branch on the opposite condition.
             self.remove_branch(block)
-            condition, other = self.reverse(skipping), None
-        if condition:
-            tested = [] if condition.opcode in LOOP_SETUPS else list(map(plain_use, condition.operands))
-            if not tested:
-                _aim_loop(taken, condition)
-            operands = (*tested, block_ref(taken.id))
-            block.instrs.append(self.build(condition.opcode, operands, location, condition.line))
-        if always := other if condition else taken:
-            block.instrs.append(self.build(JUMP, [block_ref(always.id)], location))
+            branches = Branches(branches.taken, None, self.reverse(skipping))
+        super().insert_branch(block, branches, location)
 
     def _branch_to_next(self, block: Block) -> Condition | None:
         ending = block.terminators()

@@ -7,7 +7,8 @@ from ....ir.instr import INLINE_ASM, MachineInstr
 from ....ir.model import Block
 from ....ir.operand import block_ref, immediate
 from ...decisions import Reason
-from ..hooks import Branches, Condition, TargetHooks
+from ..branches import BranchHooks, Forms
+from ..hooks import Branches, Condition
 
 _JUMPS = ("J", "JG")
 _ON_CONDITION_CODE = ("BRC", "BRCL")
@@ -20,7 +21,9 @@ def _always_jumps(mi: MachineInstr) -> bool:
     return mi.opcode in _JUMPS or mi.operands[1].value == _ANY
 
 
-class SystemZBranchHooks(TargetHooks):
+class SystemZBranchHooks(BranchHooks):
+    jump_opcode = "J"
+
     def analyze_branch(self, block: Block, modify: bool = False) -> Branches | None:
         found = Branches()
         for index in reversed(range(block.first_terminator(), len(block.instrs))):
@@ -53,23 +56,11 @@ class SystemZBranchHooks(TargetHooks):
                     return Reason("two-branches-one-target", first, second=last)
         return super().why_unanalyzable(block)
 
-    def remove_branch(self, block: Block) -> int:
-        count = 0
-        while (last := block.last_non_debug()) and last.is_branch and last.block_ids():
-            if last.has(INLINE_ASM):
-                break
-            block.instrs.remove(last)
-            count += 1
-        return count
+    def can_remove(self, mi: MachineInstr, removed: int) -> bool:
+        return mi.is_branch and mi.names_a_block and not mi.has(INLINE_ASM)
 
-    def insert_branch(self, block: Block, branches: Branches, location: str | None = None) -> None:
-        taken, other, condition = branches
-        assert taken
-        if condition:
-            operands = (*condition.operands, block_ref(taken.id))
-            block.instrs.append(self.build("BRC", operands, location, condition.line))
-        if always := other if condition else taken:
-            block.instrs.append(self.build("J", [block_ref(always.id)], location))
+    def branches_on(self, condition: Condition, taken: Block, otherwise: Block | None) -> Forms:
+        yield "BRC", (*condition.operands, block_ref(taken.id))
 
     def reverse(self, condition: Condition) -> Condition | None:
         possible, mask = condition.operands

@@ -3,7 +3,8 @@
 from ....ir.instr import MachineInstr
 from ....ir.model import Block
 from ....ir.operand import UNDEF, block_ref, immediate
-from ..hooks import Branches, Condition, TargetHooks
+from ..branches import BranchHooks, Forms
+from ..hooks import Branches, Condition
 
 EFLAGS = "$eflags"
 _E, _NE, _P, _NP = 4, 5, 10, 11
@@ -21,7 +22,9 @@ def code_of(condition: Condition) -> int:
     return condition.operands[0].value
 
 
-class X86BranchHooks(TargetHooks):
+class X86BranchHooks(BranchHooks):
+    jump_opcode = "JMP_1"
+
     def analyze_branch(self, block: Block, modify: bool = False) -> Branches | None:
         found: Branches | None = Branches()
         for mi in reversed(block.terminators()):
@@ -48,26 +51,17 @@ class X86BranchHooks(TargetHooks):
             return later._replace(condition=condition_of(E_AND_NP, mi.line))
         return None
 
-    def remove_branch(self, block: Block) -> int:
-        count = 0
-        while (last := block.last_non_debug()) and last.opcode in ("JMP_1", *_CONDITIONAL):
-            block.instrs.remove(last)
-            count += 1
-        return count
+    def can_remove(self, mi: MachineInstr, removed: int) -> bool:
+        return mi.opcode in ("JMP_1", *_CONDITIONAL)
 
-    def insert_branch(self, block: Block, branches: Branches, location: str | None = None) -> None:
-        taken, other, condition = branches
-        if condition:
-            both = {
-                NE_OR_P: [(taken, _NE), (taken, _P)],
-                E_AND_NP: [(other or block.next, _NE), (taken, _NP)],
-            }
-            for target, code in both.get(code_of(condition), [(taken, code_of(condition))]):
-                assert target
-                operands = block_ref(target.id), immediate(code)
-                block.instrs.append(self.build("JCC_1", operands, location, condition.line))
-        if always := other if condition else taken:
-            block.instrs.append(self.build("JMP_1", [block_ref(always.id)], location))
+    def branches_on(self, condition: Condition, taken: Block, otherwise: Block | None) -> Forms:
+        both: dict[int, list[tuple[Block | None, int]]] = {
+            NE_OR_P: [(taken, _NE), (taken, _P)],
+            E_AND_NP: [(otherwise, _NE), (taken, _NP)],
+        }
+        for target, code in both.get(code_of(condition), [(taken, code_of(condition))]):
+            assert target
+            yield "JCC_1", (block_ref(target.id), immediate(code))
 
     def reverse(self, condition: Condition) -> Condition | None:
         return condition_of(code_of(condition) ^ 1, condition.line)
