@@ -19,6 +19,8 @@ _PARSER = Parser(LANGUAGE)
 _BODY_PREFIX = b"body: |\n "
 _STATEMENTS = {"block_label", "successors", "liveins", "instruction", "bundle_start", "bundle_end"}
 _WHOLE_LINES = _STATEMENTS - {"bundle_start"}
+# About 45 MB.
+_MAX_LINES_IN_TREES = 30_000
 _OPAQUE = re.compile(r'"[^"]*"|`[^`]*`|/\*.*?\*/|;.*')
 # llc prints a block's name as it is, with any spaces and punctuation.
 _RAW_LABEL = re.compile(
@@ -34,6 +36,7 @@ class Line(NamedTuple):
 
 
 BLANK = Line(())
+_parsed: list[SyntaxTree] = []
 
 
 def _encode(line: str) -> bytes:
@@ -58,14 +61,24 @@ class SyntaxTree:
     @property
     def root(self) -> Node:
         if self._tree is None:
-            old = self._base._edited_for(self) if self._base else None
+            old = self._base._edited_for(self) if self._base and self._base._tree else None
             if old is None:
                 self._encoded = list(map(_encode, self._lines))
             source = b"".join(self._encoded)
             self._tree = _PARSER.parse(source, old) if old else _PARSER.parse(source)
             self._offsets = array("Q", accumulate(map(len, self._encoded), initial=0))
+            self._make_room()
             self._base = None
         return self._tree.root_node
+
+    def _make_room(self) -> None:
+        """Only the sections that were edited last keep their trees."""
+        others = [tree for tree in _parsed if tree is not self._base]
+        lines = len(self._lines) + sum(len(tree._lines) for tree in others)
+        while others and lines > _MAX_LINES_IN_TREES:
+            oldest = others.pop(0)
+            oldest._tree, oldest._encoded, lines = None, [], lines - len(oldest._lines)
+        _parsed[:] = *others, self
 
     def _edited_for(self, new: SyntaxTree) -> Tree:
         """Our tree with the run of lines that differs marked as edited; also encodes `new`."""

@@ -13,8 +13,10 @@ from .attributes import attributes_after
 from .explanation import Explanation
 from .wording.catalogue import Category
 
-# In a shorter one a run costs little, and may find that a neighbour's conversion opens the way.
+# In a shorter one runs cost little, and may find that folding or a neighbour's conversion opens the way.
 _LONG_FUNCTION = 500
+# Options and attributes seldom work that way, and are many.
+_LONG_FOR_OPTIONS = 100
 
 
 def converts(explanation: Explanation, edits: Mapping[int, str], options: Options, may_glance: bool) -> bool:
@@ -35,7 +37,10 @@ def converts(explanation: Explanation, edits: Mapping[int, str], options: Option
         changed = analysis.under(snapshot.inputs_with(section, ir, snapshot.options | options))
     key = tuple(own.items()), changed.inputs
     if key not in analysis.trials:
-        if (may_glance and _is_hopeless(explanation, changed)) or (own and _is_spoilt(analysis, changed)):
+        is_long = len(section.body_rows) > (_LONG_FUNCTION if own else _LONG_FOR_OPTIONS)
+        if (is_long and may_glance and _is_hopeless(explanation, changed)) or (
+            own and _is_spoilt(analysis, changed)
+        ):
             return False
         analysis.trials[key] = _converted(changed)
     return row in analysis.trials[key]
@@ -57,10 +62,8 @@ def _is_spoilt(analysis: FunctionAnalysis, changed: FunctionAnalysis) -> bool:
 
 
 def _is_hopeless(explanation: Explanation, changed: FunctionAnalysis) -> bool:
-    """In a long function, a look at the one branch saves most of the runs that would fail."""
-    if len(changed.section.body_rows) <= _LONG_FUNCTION or explanation.changes:
-        return False
-    if explanation.category not in (Category.ILLEGAL, Category.UNPROFITABLE):
+    """A look at the one branch saves most of the runs that would fail."""
+    if explanation.changes or explanation.category not in (Category.ILLEGAL, Category.UNPROFITABLE):
         return False
     if changed.reading.problems or not changed.inputs.subtarget:
         return True

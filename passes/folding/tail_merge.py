@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 
 from ...ir import probability
 from ...ir.model import Block
@@ -62,10 +63,30 @@ class TailMerger:
         changed = self.merge_all([self.candidate(block, branch_location(block)) for block in exits], None)
         block = self.function.first
         while block := block and block.next:
-            if len(block.preds) > 1:
+            if len(block.preds) > 1 and not self.is_settled(block):
                 changed |= self.merge_all(self.detach_predecessors(block), block)
                 yield
         return changed
+
+    def is_settled(self, join: Block) -> bool:
+        """Whether no two predecessors end alike, and their branches would come back just as they are."""
+        if len(join.preds) >= self.threshold:
+            return False
+        endings: list[object] = []
+        for pred in join.preds:
+            if (branches := self.hooks.analyze_branch(pred)) is None:
+                return False
+            taken, other, condition = branches
+            falls_in = pred is join.prev
+            if other or falls_in == (taken is join) or (taken and not self.hooks.rebuilds_as_is(pred)):
+                return False
+            if condition and pred.next:
+                endings.append(taken if falls_in else pred.next)
+            elif condition or (taken and falls_in):
+                return False
+            elif last := next(filter(counts, islice(reversed(pred.instrs), bool(taken), None)), None):
+                endings.append((last.opcode, last.operands and last.operands[0].reg))
+        return len(set(endings)) == len(endings)
 
     def candidate(self, block: Block, location: str | None) -> _Candidate:
         return _Candidate(block, ending_hash(block, self.function), location)

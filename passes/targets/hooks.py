@@ -137,6 +137,10 @@ class TargetHooks(ABC):
     def is_predicated(self, mi: MachineInstr) -> bool:
         return False
 
+    def rebuilds_as_is(self, block: Block) -> bool:
+        """Whether removing the block's one branch, and inserting it again, is sure to change nothing."""
+        return False
+
     def can_split_before(self, block: Block, index: int) -> bool:
         return True
 

@@ -16,6 +16,7 @@ from ...passes.options import Options
 from ..errors import USER_ERRORS
 from ..settings import Settings, read_settings, section_of
 from ..snapshot import Snapshot
+from . import collector
 from .diagnostics import analysis_steps
 from .files import OpenFile
 from .scheduler import Scheduler
@@ -76,6 +77,7 @@ class Server(LanguageServer):
             message = f"mirls: {limits.FILE_TOO_LARGE}"
             self.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
             return
+        collector.expect_growth()
         snapshot = Snapshot(Document.parse(item.text), self.options)
         encoding = self.server_capabilities.position_encoding or "utf-16"
         file = self.files[item.uri] = OpenFile(
@@ -85,12 +87,14 @@ class Server(LanguageServer):
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         if file := self.files.get(params.text_document.uri):
+            collector.expect_garbage()
             file.change(params.text_document.version, params.content_changes)
             self.analyze(file, _TYPING_DELAY)
 
     def close(self, uri: str) -> None:
         self.scheduler.cancel(uri)
         if self.files.pop(uri, None):
+            collector.expect_garbage()
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
     def configure(self, raw: object) -> None:
@@ -108,6 +112,7 @@ class Server(LanguageServer):
 
     def reconfigure(self, *files: OpenFile) -> None:
         for file in files:
+            collector.expect_garbage()
             file.configure(self.options)
             self.analyze(file)
         can = self.client_capabilities.workspace if files else None

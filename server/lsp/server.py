@@ -44,8 +44,6 @@ def _load_ahead() -> None:
 
 def serve(command_line: Options) -> int:
     logging.basicConfig(level=logging.ERROR)
-    # Dropped analyses are cyclic garbage. This keeps it small, and all but the full collections short.
-    gc.set_threshold(5_000, 1, 50)
     # How long a message can wait for the thread that reads it.
     sys.setswitchinterval(0.001)
     server = create(command_line)

@@ -33,7 +33,10 @@ class _Input(asyncio.StreamReader):
 
 
 async def _listen(server: Server) -> None:
-    reader, arguments = _Input(_CHUNK), (asyncio.get_running_loop(), server.scheduler.notice_message)
+    reader, arguments = (
+        _Input(limit=sys.maxsize),
+        (asyncio.get_running_loop(), server.scheduler.notice_message),
+    )
     threading.Thread(target=reader.pump, args=arguments, daemon=True).start()
     with suppress(asyncio.IncompleteReadError):
         await run_async(threading.Event(), reader, server.protocol, error_handler=server.report_server_error)

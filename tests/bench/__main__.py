@@ -38,8 +38,8 @@ def run(*command):
     return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
-def median_run(*command, times=5):
-    return [statistics.median(column) for column in zip(*(run(*command) for _ in range(times)), strict=True)]
+def medians(runs):
+    return [statistics.median(column) for column in zip(*runs, strict=True)]
 
 
 def timed(call, *arguments):
@@ -57,15 +57,24 @@ class Bench:
         self.path, self.text, self.edits, self.rng = path, path.read_text(), edits, random.Random(1)
         self.lines = self.text.split("\n")
         self.branches = [number for number, line in enumerate(self.lines) if line.startswith("    t2Bcc ")]
-        self.met = True
+        self.met, self.llc_runs = True, []
         print(f"{len(self.lines):,} lines, {len(self.branches):,} branches")
 
     def time_llc(self):
-        """Before each part, since a shared machine's speed drifts."""
-        self.llc_time, self.llc_memory = median_run(
-            LLC, "-run-pass=if-converter", self.path, "-o", os.devnull
-        )
-        print(f"\nllc-22: {self.llc_time * 1000:.0f} ms, {self.llc_memory:.0f} MB")
+        """Between the measurements of mirls, since a shared machine's speed drifts."""
+        self.llc_runs.append(run(LLC, "-run-pass=if-converter", self.path, "-o", os.devnull))
+
+    def report_llc(self):
+        self.llc_time, self.llc_memory = medians(self.llc_runs)
+        figures = f"{self.llc_time * 1000:.0f} ms, {self.llc_memory:.0f} MB"
+        print(f"\nllc-22, median of {len(self.llc_runs)}: {figures}")
+        self.llc_runs = []
+
+    def beside_llc(self, measure):
+        """The median of five, each after a run of llc."""
+        times = [self.time_llc() or measure() for _ in range(5)]
+        self.report_llc()
+        return statistics.median(times)
 
     def row(self, label, figure, ratio, target):
         self.met &= target is None or ratio <= target
@@ -89,9 +98,13 @@ class Bench:
             client.settle()
             analysed = client.megabytes()
             times = []
-            for line in self.rng.choices(self.branches, k=200):
-                times.append(timed(keystroke_to_hover, line))
-                time.sleep(THINKING)
+            for _ in range(10):
+                for line in self.rng.choices(self.branches, k=30):
+                    times.append(timed(keystroke_to_hover, line))
+                    time.sleep(THINKING)
+                client.settle()
+                self.time_llc()
+            self.report_llc()
             self.time_row("Keystroke to a fresh hover, median", statistics.median(times), 0.1)
             self.time_row("Keystroke to a fresh hover, 95th percentile", p95(times), 1)
             self.row("Memory with the file analysed", f"{analysed:.0f} MB", analysed / self.llc_memory, 3)
@@ -121,6 +134,8 @@ class Bench:
                     for method, samples in times.items():
                         time.sleep(THINKING)
                         samples.append(timed(client.at, method, self.rng.choice(self.branches), 12))
+            self.time_llc()
+        self.report_llc()
         self.time_row(
             "Any request during analysis, 95th percentile", p95([t for s in times.values() for t in s]), 0.1
         )
@@ -139,16 +154,15 @@ class Bench:
         firsts = [(len(span), line) for span in spans for line in [b for b in self.branches if b in span][:1]]
         _, line = sorted(firsts)[len(firsts) // 2]
         self.time_row(
-            "Server start to the first verdict",
-            statistics.median(timed(first_verdict, line) for _ in range(5)),
-            3,
+            "Server start to the first verdict", self.beside_llc(lambda: timed(first_verdict, line)), 3
         )
 
     def whole_file(self):
-        seconds, _ = median_run(*MIRLS, "opt", "-run-pass=if-converter", self.path, "-o", os.devnull, times=3)
-        self.time_row("mirls opt on the whole file", seconds, 6)
+        command = *MIRLS, "opt", "-run-pass=if-converter", self.path, "-o", os.devnull
+        self.time_row("mirls opt on the whole file", self.beside_llc(lambda: run(*command)[0]), 6)
 
     def scaling(self):
+        print()
         for shape in SHAPES:
             figures = []
             for n in (1000, 10_000):
@@ -184,7 +198,6 @@ def main():
         path.write_text(CARRY.sub(r"\1, implicit-def $cpsr", before.read_text()))
         bench = Bench(path, arguments.edits)
         for part in arguments.only:
-            bench.time_llc()
             getattr(bench, part)()
     return not bench.met
 

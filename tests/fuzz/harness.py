@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import cache
 
 from mirls.ir.document import Position
+from mirls.ir.phrases import assemble
+from mirls.ir.syntax import Line, parse_line
 from mirls.server.errors import InputError
 from mirls.server.features.actions import actions
 from mirls.server.features.cfg import dot
@@ -77,6 +79,8 @@ def exercise(data):
     text, line = damaged(data)
     snapshot = snapshot_of(text)
     assert snapshot.document.text == text
+    if (code := text.split("\n")[line].strip()) and (assembled := assemble(code)):
+        assert Line((assembled,)) == parse_line(code)
     errors = errors_in(snapshot)
     branches = [b for function in file_json("", snapshot, True)["functions"] for b in function["branches"]]
     failures = [r["message"] for b in branches for r in b["reasons"] if r["code"] == "internal-error"]

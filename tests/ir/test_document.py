@@ -3,6 +3,7 @@ import random
 import pytest
 
 from mirls.ir import lines as line_cache
+from mirls.ir import syntax
 from mirls.ir.document import Document, Position, split_lines
 from mirls.ir.printer import print_function
 from mirls.server.problems import section_problems
@@ -87,6 +88,18 @@ def test_an_edit_reparses_incrementally_and_only_its_function():
         if a.named_children
     ]
     assert not all(reused) and sum(reused) > len(reused) / 2
+
+
+def test_a_section_whose_tree_was_dropped_is_parsed_afresh(monkeypatch):
+    monkeypatch.setattr(syntax, "_MAX_LINES_IN_TREES", 0)
+    snapshot, text, trees = snapshot_of(EXAMPLE), EXAMPLE, []
+    for nth in (0, 1, 0, 2, 1):
+        at = Position(line_of(text, "t2Bcc", nth), 4)
+        snapshot = Snapshot(snapshot.document.edit(at, at, "nuw "), previous=snapshot)
+        text = snapshot.document.text
+        trees.append(snapshot.document.section_at(at.line).tree)
+        assert everything_about(snapshot) == everything_about(snapshot_of(text))
+    assert [tree._tree is not None for tree in trees] == [False] * 4 + [True]
 
 
 @pytest.mark.parametrize("other", ["\f", "\v", "\x1c", "\x85", "\u2028"])

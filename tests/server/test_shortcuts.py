@@ -39,7 +39,7 @@ def test_a_glance_spares_the_runs_that_would_fail_in_a_long_function(monkeypatch
         return what_ifs(diamond), len(diamond.analysis.trials)
 
     offered, runs = tried()
-    monkeypatch.setattr(trial, "_LONG_FUNCTION", 0)
+    monkeypatch.setattr(trial, "_LONG_FOR_OPTIONS", 0)
     assert runs > len(offered) > 0
     assert tried() == (offered, len(offered))
 

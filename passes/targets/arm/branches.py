@@ -129,6 +129,16 @@ class ARMBranchHooks(TargetHooks):
             operands = (block_ref(always.id), *(() if jump == "B" else conditions.ALWAYS))
             block.instrs.append(self.build(jump, operands, location))
 
+    def rebuilds_as_is(self, block: Block) -> bool:
+        mi, *rest = block.terminators()
+        if rest or mi.flags or mi.memory or len(mi.attachments) > bool(mi.debug_location):
+            return False
+        if len(mi.operands) != len(mi.desc.operands):
+            return False
+        if mi.opcode == self._jump:
+            return mi.operands[1:] in ((), conditions.ALWAYS)
+        return mi.opcode == CONDITIONAL_FORM[self._jump]
+
     def reverse(self, condition: Condition) -> Condition | None:
         if condition.opcode:
             return None
