@@ -40,13 +40,12 @@ def ending_hash(block: Block, function: MachineFunction) -> int:
     for index, op in enumerate(mi.operands):
         if op.reg:
             total += numbers.get(op.reg, 0) << 3 + index % 32
+        elif op.kind is _BLOCK:
+            # LLVM numbers a deleted block -1.
+            target = function.blocks.get(op.value)
+            total += ((target.number if target else -1) << 3 | op.kind) << index % 32
         else:
-            value = (
-                function.blocks[op.value].number
-                if op.kind is _BLOCK
-                else op.value * (op.kind in _HASHED_VALUES)
-            )
-            total += (value << 3 | op.kind) << index % 32
+            total += (op.value * (op.kind in _HASHED_VALUES) << 3 | op.kind) << index % 32
     return total % 2**32
 
 

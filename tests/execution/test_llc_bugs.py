@@ -20,6 +20,27 @@ ONE_DESTINATION = """
     tBX_RET 14, $noreg, implicit $r0
 """
 
+# The last folding then comes across that jump.
+ONE_DESTINATION_LATER = """
+  bb.0:
+    liveins: $r0
+    t2CMPri $r0, 2, 14, $noreg, implicit-def $cpsr
+    t2Bcc %bb.3, 0, $cpsr
+  bb.1:
+    liveins: $r0
+    INLINEASM &"", 1
+    t2CMPri $r0, 1, 14, $noreg, implicit-def $cpsr
+    t2Bcc %bb.2, 0, $cpsr
+    t2B %bb.2, 14, $noreg
+  bb.2:
+    liveins: $r0
+    tBX_RET 14, $noreg, implicit $r0
+  bb.3:
+    liveins: $r0
+    INLINEASM &"", 1
+    tBX_RET 14, $noreg, implicit $r0
+"""
+
 # The first arm's 16-bit move stays unpredicated, and outside an IT block it sets the flags.
 UNPREDICATED_FLAG_SETTER = """
   bb.0:
@@ -63,10 +84,11 @@ DEAD_IN_ONE_ARM = """
 @pytest.fixture(
     params=[
         (SWIFT, "", ONE_DESTINATION),
+        (SWIFT, "", ONE_DESTINATION_LATER),
         (SWIFT, "", UNPREDICATED_FLAG_SETTER),
         (R52, "minsize", DEAD_IN_ONE_ARM),
     ],
-    ids=["one destination", "unpredicated flag setter", "dead in one arm"],
+    ids=["one destination", "one destination, later", "unpredicated flag setter", "dead in one arm"],
 )
 def batch(request):
     for tool in emulator.TOOLS:

@@ -57,14 +57,18 @@ class ARMBranchHooks(TargetHooks):
             key = instrs[-2], last
         else:
             return self._analyze(block, modify)
-        if key not in (endings := self._endings):
-            endings[key] = self._analyze(block, modify=False)
-        return endings[key]
+        found = self._endings.get(key)
+        if not found or (found.taken and found.taken not in block.succs):
+            found = self._endings[key] = self._analyze(block, modify=False)
+        return found
 
     def _analyze(self, block: Block, modify: bool) -> Branches | None:
         blocks = self.function.blocks
         found = _FALLS_THROUGH
         for index, mi in _terminators_backwards(block):
+            # LLVM leaves a jump to a deleted block behind when both ways out of a head were one arm.
+            if mi.opcode in CONDITIONAL_FORM and mi.operands[0].value not in blocks:
+                return None
             if mi.opcode in CONDITIONAL or (mi.opcode == _LOOP_END and self._pipelines_loops()):
                 if found.condition:
                     return None
