@@ -31,7 +31,7 @@ class Section:
         self.lines = lines
         self.tree: SyntaxTree | None = SyntaxTree(lines, previous.tree) if previous else None
         """Only for a section that is being edited: a tree takes twenty times the memory of its text."""
-        self._body = Resumable[list[Line]]()
+        self._body: Resumable[list[Line]] = Resumable()
 
     @cached_property
     def as_mir(self) -> Sequence[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -58,11 +59,9 @@ class FunctionAnalysis:
         """`manager` makes one that shares its counters and its output with the file's other functions."""
         self.section, self.inputs, self._manager = section, inputs, manager
         self._references: tuple[Module | None, list[Problem]] = None, []
-        self._reading, self._problems, self._run = (
-            Resumable[Reading](),
-            Resumable[list[Problem]](),
-            Resumable[Run](),
-        )
+        self._reading: Resumable[Reading] = Resumable()
+        self._problems: Resumable[list[Problem]] = Resumable()
+        self._run: Resumable[Run] = Resumable()
         self.trials: dict[Hashable, frozenset[int]] = {}
         """The lines of the branches that convert, under each change that has been tried."""
 
@@ -200,7 +199,11 @@ class FunctionAnalysis:
 
     def _cause_of(self, failure: Exception) -> Reason:
         """Passes may rely on all that the verifier checks."""
-        return broken_line(self.errors[0]) if self.errors else Reason("internal-error", error=repr(failure))
+        # The verifier may meet the same failing hook.
+        with suppress(Exception):
+            if self.errors:
+                return broken_line(self.errors[0])
+        return Reason("internal-error", error=repr(failure))
 
     @property
     def branches(self) -> list[Branch]:

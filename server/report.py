@@ -1,6 +1,6 @@
 """Explanations as JSON, for `mirls explain --json` and for editors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..ir.section import Section
@@ -53,20 +53,25 @@ def check_json(check: Check) -> Json:
     return {"status": check.status.value, "message": check.message, "diff": check.diff}
 
 
+def branches_json(snapshot: Snapshot, section: Section, with_what_ifs: bool) -> Iterator[Json]:
+    return (branch_json(e, with_what_ifs) for e in explanations(snapshot, snapshot.function(section)))
+
+
+def function_json(section: Section, branches: Iterable[Json]) -> Json:
+    dump = {"dump": section.banner} if section.is_dump else {}
+    return {"name": section.name, **dump, "branches": list(branches)}
+
+
 def file_json(
     name: str, snapshot: Snapshot, with_what_ifs: bool, checks: Sequence[Check] = (), forking: bool = False
 ) -> Json:
     """`checks` has one for each function, or none."""
 
-    def function_json(section: Section) -> Json:
-        found = explanations(snapshot, snapshot.function(section))
-        dump = {"dump": section.banner} if section.is_dump else {}
-        return {"name": section.name, **dump, "branches": [branch_json(e, with_what_ifs) for e in found]}
+    def work(section: Section) -> Json:
+        return function_json(section, branches_json(snapshot, section, with_what_ifs))
 
     sections = [analysis.section for analysis in snapshot.functions()]
-    functions = (
-        map_sections(snapshot, sections, function_json) if forking else list(map(function_json, sections))
-    )
+    functions = map_sections(snapshot, sections, work) if forking else list(map(work, sections))
     for function, check in zip(functions, checks, strict=False):
         function["verification"] = check_json(check)
     return {"file": name, "functions": functions}

@@ -38,9 +38,9 @@ def converts(explanation: Explanation, edits: Mapping[int, str], options: Option
     key = tuple(own.items()), changed.inputs
     if key not in analysis.trials:
         is_long = len(section.body_rows) > (_LONG_FUNCTION if own else _LONG_FOR_OPTIONS)
-        if (is_long and may_glance and _is_hopeless(explanation, changed)) or (
-            own and _is_spoilt(analysis, changed)
-        ):
+        if is_long and may_glance and _is_hopeless(explanation, changed):
+            return False
+        if own and _is_spoilt(analysis, changed):
             return False
         analysis.trials[key] = _converted(changed)
     return row in analysis.trials[key]

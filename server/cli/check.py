@@ -8,7 +8,7 @@ from ...ir.problem import Severity
 from ...passes.options import Arguments, flag
 from ..features.diagnostics import Diagnostic, problems
 from ..parallel import map_sections
-from .files import Input, for_each_input
+from .files import for_each_input, input_names, read_input
 from .terminal import paint, place
 
 JSON = flag("json", "print one JSON object for each file")
@@ -28,15 +28,15 @@ def _json(diagnostic: Diagnostic) -> dict[str, object]:
 
 
 def run(arguments: Arguments) -> int:
-    def check(file: Input) -> int:
-        snapshot = file.snapshot
+    def check(name: str) -> int:
+        snapshot = read_input(name, arguments.options).snapshot
         each = map_sections(snapshot, snapshot.document.sections, partial(problems, snapshot))
         found = list(chain.from_iterable(each))
         if arguments.options[JSON]:
-            print(json.dumps({"file": file.name, "diagnostics": list(map(_json, found))}))
+            print(json.dumps({"file": name, "diagnostics": list(map(_json, found))}))
         else:
             for d in found:
-                print(f"{place(file.name, d.range)} {paint(f'{d.severity}:', d.severity)} {d.message}")
+                print(f"{place(name, d.range)} {paint(f'{d.severity}:', d.severity)} {d.message}")
         return any(d.severity is Severity.ERROR for d in found)
 
-    return for_each_input(arguments, check)
+    return for_each_input(input_names(arguments), check)

@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from functools import partial
 from itertools import islice
@@ -75,12 +75,12 @@ def report_error(error: object) -> int:
     return 2
 
 
-def for_each_input(arguments: Arguments, work: Callable[[Input], int]) -> int:
+def for_each_input(names: Iterable[str], work: Callable[[str], int]) -> int:
     """One bad file does not keep the others from being handled. Returns the worst status."""
     status = 0
-    for name in input_names(arguments):
+    for name in names:
         try:
-            status = max(status, int(work(read_input(name, arguments.options))))
+            status = max(status, int(work(name)))
         except InputError as error:
             status = max(status, report_error(error))
     return status

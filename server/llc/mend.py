@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...ir.instr import MachineInstr
-from ...ir.operand import DEF, IMPLICIT, UNDEF, Operand, register
+from ...ir.operand import UNDEF, Operand
+from ...ir.verifier.instruction import missing_implicit_operands
 from ..analysis import FunctionAnalysis
 
 _UNKNOWN_FLAG = "target-flags(<unknown target flag>) "
@@ -68,7 +68,7 @@ def mend(analysis: FunctionAnalysis, refusals: Refusals, for_older_llc: bool) ->
                 changes.append(f"`{op.reg}` dropped")
             else:
                 operands.append(op.with_flag(UNDEF) if has_toc and _reads_toc(op) else op)
-        for op in _missing_operands(mi) if refusals.operands else ():
+        for op in missing_implicit_operands(mi) if refusals.operands else ():
             if op.spell() in refusals.operands:
                 operands.append(op)
                 changes.append(f"`{op.spell()}` added to {mi.opcode}")
@@ -92,15 +92,6 @@ def mend(analysis: FunctionAnalysis, refusals: Refusals, for_older_llc: bool) ->
         r"^(?:---|\.\.\.)(?:[ \t\r].*)?$", "", (header + body + rest).lstrip("\ufeff"), flags=re.MULTILINE
     )
     return Mended(f"---\n{text.rstrip()}\n...\n", list(dict.fromkeys(changes)), loss)
-
-
-def _missing_operands(mi: MachineInstr) -> Iterator[Operand]:
-    """llc's parser wants all of an opcode's implicit operands, but ARM's add-with-carry sheds one."""
-    if mi.is_call or not (mi.desc.implicit_defs or mi.desc.implicit_uses):
-        return
-    present = {(op.reg, op.is_def) for op in mi.operands}
-    yield from (register(r, IMPLICIT | DEF) for r in mi.desc.implicit_defs if (r, True) not in present)
-    yield from (register(r, IMPLICIT) for r in mi.desc.implicit_uses if (r, False) not in present)
 
 
 def _reads_toc(operand: Operand) -> bool:

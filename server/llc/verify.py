@@ -60,14 +60,11 @@ def _read(runner: Runner, section: Section) -> FunctionAnalysis:
 async def _compare(runner: Runner) -> Check:
     written, llc = runner.analysis, runner.llc
     confirmed = Check(Status.CONFIRMED, f"Confirmed by {llc}")
-    theirs = code_of(
-        _read(runner, await runner.after([pass_.name for pass_ in written.pipeline.passes])).function
-    )
+    passes, options = written.pipeline.passes, written.inputs.options
+    theirs = code_of(_read(runner, await runner.after([pass_.name for pass_ in passes])).function)
     if theirs == code_of(_result(written)):
         return confirmed
-    for option in (
-        o for p in written.pipeline.passes for o in p.counting_options if o in written.inputs.options
-    ):
+    for option in (o for pass_ in passes for o in pass_.counting_options if o in options):
         raise InputError(f"-{option.name} counts through the whole file, and llc gets one function")
 
     # llc has read a mended function, respelled it and rounded its probabilities. Only a difference on that

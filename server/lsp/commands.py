@@ -17,14 +17,13 @@ from ...passes.targets import target_hooks
 from ..analysis import FunctionAnalysis
 from ..errors import USER_ERRORS, InputError
 from ..features import cfg, dumps, preview
-from ..report import file_json
+from ..report import Json, branches_json, function_json
 from ..settings import parse_llc_options
 from . import llc
 from .core import Server, refusal
 from .files import OpenFile
 
 T = TypeVar("T")
-Json = dict[str, Any]
 OPEN_PREVIEW = "mirls.openPreview"
 
 
@@ -125,8 +124,15 @@ def _cfg(request: Request) -> Json:
 
 
 async def _explain(request: Request) -> Json:
-    await request.server.scheduler.finished(request.get("uri", str, ""))
-    return file_json(request.file.uri, request.file.snapshot, request.get("whatIf", bool, False))
+    """The what-ifs of a large file take many seconds, during which other requests go on."""
+    scheduler, with_what_ifs = request.server.scheduler, request.get("whatIf", bool, False)
+    await scheduler.finished(request.get("uri", str, ""))
+    snapshot = request.file.snapshot
+    functions = [
+        function_json(a.section, await scheduler.collect(branches_json(snapshot, a.section, with_what_ifs)))
+        for a in snapshot.functions()
+    ]
+    return {"file": request.file.uri, "functions": functions}
 
 
 def _target(request: Request) -> Json:

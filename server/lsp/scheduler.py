@@ -52,7 +52,7 @@ class Scheduler:
 
     async def collect(self, items: Iterable[T]) -> list[T]:
         """For a request whose answer is long in the making: others may pass it between two items."""
-        found, rested = [], time.monotonic()
+        found, rested = [], await self._rest()
         for item in items:
             found.append(item)
             if self._is_due(rested):

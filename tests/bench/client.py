@@ -37,17 +37,18 @@ class Client:
                 message = json.loads(self.process.stdout.read(length))
                 (self.notifications if "method" in message else self.responses).put(message)
 
-    def _send(self, **message):
+    def _send(self, flush=True, **message):
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
         self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
-        self.process.stdin.flush()
+        if flush:
+            self.process.stdin.flush()
 
     def notify(self, method, params):
         self._send(method=method, params=params)
 
-    def ask(self, method, params):
-        """Without waiting for the answer. Returns the request's id."""
-        self._send(id=(request_id := next(self.ids)), method=method, params=params)
+    def ask(self, method, params, flush=True):
+        """Without waiting for the answer. Returns the id. Unflushed, it goes with the next message."""
+        self._send(flush, id=(request_id := next(self.ids)), method=method, params=params)
         return request_id
 
     def response(self):

@@ -5,6 +5,7 @@ import pytest
 
 from mirls.ir import limits
 from mirls.passes.ifcvt.queue import Converter
+from mirls.passes.targets.arm.branches import ARMBranchHooks
 from mirls.server import parallel
 from mirls.server.cli.main import main
 from mirls.server.errors import InputError
@@ -57,6 +58,11 @@ def test_a_failure_in_one_function_leaves_the_others_working(monkeypatch):
         mirls_opt(EXAMPLE, ["-run-pass=if-converter"])
 
 
+def test_a_hook_that_fails_in_the_verifier_too_still_gives_a_verdict(monkeypatch):
+    monkeypatch.setattr(ARMBranchHooks, "analyze_branch", lambda *_, **__: 1 / 0)
+    assert {e.causes[0].code for e in explain(EXAMPLE)} == {"internal-error"}
+
+
 def test_several_processes_give_what_one_gives(monkeypatch):
     broken = LARGE.replace("name: f700\n", "name: f700\nstack: [\n").replace(
         "name: f9\n", "name: f9\nstack: [\n"
@@ -93,12 +99,20 @@ def test_a_request_is_about_the_text_as_it_was_before_the_next_edit():
         assert all(hover["contents"]["value"].startswith("**Triangle converted") for hover in hovers)
 
 
-def test_a_hover_passes_the_outline_of_a_large_file():
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [
+        ("textDocument/documentSymbol", DOCUMENT),
+        ("workspace/executeCommand", {"command": "mirls.explain", "arguments": [{"uri": URI}]}),
+    ],
+)
+def test_a_hover_passes_a_request_about_a_whole_large_file(method, params):
     with Client() as client:
-        client.open(stress("functions", 10_000))
-        outline = client.ask("textDocument/documentSymbol", DOCUMENT)
+        client.open(LARGE)
+        client.settle()
+        long = client.ask(method, params, flush=False)
         hover = client.ask("textDocument/hover", DOCUMENT | {"position": {"line": 8, "character": 4}})
-        assert [client.response()["id"] for _ in range(2)] == [hover, outline]
+        assert [client.response()["id"] for _ in range(2)] == [hover, long]
 
 
 def test_closing_mid_analysis_ends_progress_and_leaves_no_diagnostics():

@@ -1,0 +1,93 @@
+"""What `mirls explain` prints for people."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ...ir.document import Document, Position
+from ..explanation import Explanation, explanations
+from ..features.lenses import lens_title
+from ..features.ranges import Range, statement_range
+from ..llc.check import Check, Status
+from ..what_if import what_ifs
+from ..wording.text import plain, printable
+from .files import Input
+from .terminal import excerpt, paint, place, remark
+
+_MOST_EXCERPTS = 8
+
+
+class Origin(NamedTuple):
+    """The file that some MIR was compiled from."""
+
+    name: str
+    document: Document | None
+
+
+def file_text(
+    file: Input, with_what_ifs: bool, checks: Sequence[Check], origin: Origin | None
+) -> Iterator[str]:
+    name = origin.name if origin else file.name
+    for index, analysis in enumerate(file.snapshot.functions()):
+        summary = lens_title(file.snapshot, analysis)
+        yield paint(printable(f"{name}: in function '{analysis.function.name}': {summary}"), "bold")
+        for explanation in explanations(file.snapshot, analysis):
+            yield from ("", *_branch_text(file, explanation, with_what_ifs, origin))
+        if checks:
+            yield from ("", *_check_text(checks[index]))
+        yield ""
+
+
+def _check_text(check: Check) -> Iterator[str]:
+    style = {Status.CONFIRMED: "converted", Status.DIFFERS: "error", Status.NOT_CHECKED: "note"}
+    yield paint(check.message, style[check.status])
+    yield from check.diff.splitlines()
+
+
+def _lead(file: Input, e: Explanation, origin: Origin | None, gutter: int) -> Iterator[str]:
+    """The verdict, at the line of the source where the user gave one, and else at that of the MIR."""
+    at = statement_range(file.snapshot.document, e.line)
+    tag = f" [{', '.join(dict.fromkeys((e.category, e.causes[0].code)))}]" if e.category else ""
+    headline = f"{paint(plain(e.headline), e.verdict)}{tag}"
+    if origin and e.source:
+        point = Position(e.source.line - 1, max(e.source.column - 1, 0))
+        yield f"{place(e.source.file, Range(point, point))} {headline}"
+        # clang shortens a path that lies under the working directory.
+        if origin.document and Path(e.source.file).absolute() == Path(origin.name).absolute():
+            yield from excerpt(origin.document, Range(point, point), e.verdict, gutter)
+        yield f"{place(file.name, at)} the branch in MIR"
+    else:
+        yield f"{place(file.name, at)} {headline}"
+    yield from excerpt(file.snapshot.document, at, e.verdict, gutter)
+    if e.source and not origin:
+        yield remark("from", printable("{}:{}:{}".format(*e.source)), gutter)
+
+
+def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origin | None) -> Iterator[str]:
+    document = file.snapshot.document
+    gutter = len(str(document.line_count)) + 1
+    yield from _lead(file, e, origin, gutter)
+    if e.result:
+        yield remark("", plain(e.result), gutter)
+    for index, note in enumerate(e.reasons):
+        if note.line != e.line and index < _MOST_EXCERPTS:
+            yield from excerpt(document, statement_range(document, note.line), "note", gutter)
+        yield remark("", plain(note.text), gutter)
+    if table := e.cost_table:
+        rows = [(plain(text), total) for text, total in table.rows]
+        width = max(len(text) + len(total) for text, total in rows) + 3
+        yield from (
+            f"{'':{gutter}}     {text}{total:>{width - len(text)}} {table.unit}" for text, total in rows
+        )
+        if table.notes:
+            yield remark("", " ".join(map(plain, table.notes)), gutter)
+    yield from (remark("earlier", plain(note.text), gutter) for note in e.history)
+    yield from (remark("", plain(note.text), gutter) for note in e.other_shapes)
+    yield from (remark("assumed", plain(text), gutter) for text in e.assumptions)
+    if with_what_ifs:
+        yield from (
+            remark(f"would {plain(e.speaker.phrase('would'))}", plain(change.text), gutter)
+            for change in what_ifs(e)
+        )
