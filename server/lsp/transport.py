@@ -1,4 +1,4 @@
-"""Standard input, read so that background work learns of a message at once, and gives way to it."""
+"""Standard input and output. Input is read so that background work learns of a message at once."""
 
 import asyncio
 import os
@@ -32,6 +32,16 @@ class _Input(asyncio.StreamReader):
             loop.call_soon_threadsafe(self.feed_eof)
 
 
+class _Output(StdoutWriter):
+    def write(self, data: bytes) -> None:
+        try:
+            super().write(data)
+        except BrokenPipeError:
+            # The client is gone. Python flushes once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise SystemExit from None
+
+
 async def _listen(server: Server) -> None:
     reader, arguments = (
         _Input(limit=sys.maxsize),
@@ -44,9 +54,9 @@ async def _listen(server: Server) -> None:
 
 def serve_stdio(server: Server) -> None:
     """Until the client says `exit`, or goes away."""
-    server.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
+    server.protocol.set_writer(_Output(sys.stdout.buffer))
     try:
-        with suppress(BrokenPipeError, KeyboardInterrupt, SystemExit):
+        with suppress(KeyboardInterrupt, SystemExit):
             asyncio.run(_listen(server))
     finally:
         server.shutdown()  # type: ignore[no-untyped-call]

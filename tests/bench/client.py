@@ -13,8 +13,10 @@ URI = "file:///bench.mir"
 
 
 class Client:
-    def __init__(self, capabilities=None):
-        self.process = subprocess.Popen([*MIRLS, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    def __init__(self, capabilities=None, **popen):
+        self.process = subprocess.Popen(
+            [*MIRLS, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen
+        )
         self.ids, self.version = count(1), 0
         self.responses, self.notifications = queue.Queue(), queue.Queue()
         threading.Thread(target=self._listen, daemon=True).start()

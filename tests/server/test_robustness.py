@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 
 import pytest
@@ -18,6 +19,11 @@ from tests.support.stress import SHAPES, stress
 PUBLISH = "textDocument/publishDiagnostics"
 LARGE = stress("functions", 1500)
 DOCUMENT = {"textDocument": {"uri": URI}}
+
+
+def framed(method, params, **more):
+    body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more})
+    return f"Content-Length: {len(body)}\r\n\r\n{body}"
 
 
 def messages(text):
@@ -157,11 +163,27 @@ def test_the_server_ends_when_its_client_dies():
         assert client.process.wait(timeout=60) == 0
 
 
-def test_debugging_options_work_as_settings():
-    def framed(method, params, **more):
-        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more})
-        return f"Content-Length: {len(body)}\r\n\r\n{body}"
+def test_ctrl_c_ends_a_busy_server_quietly():
+    # A job in the background would inherit that the signal is ignored.
+    with Client(
+        stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as client:
+        client.open(LARGE)
+        client.at("hover", 8, 4)
+        client.process.send_signal(signal.SIGINT)
+        assert (client.process.wait(timeout=60), client.process.stderr.read()) == (0, b"")
 
+
+def test_the_server_ends_quietly_when_nobody_listens():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*MIRLS, "serve"], text=True, **pipes) as server:
+        server.stdout.close()
+        server.stdin.write(framed("initialize", {"capabilities": {}}, id=1))
+        server.stdin.flush()
+        assert (server.wait(timeout=60), server.stderr.read()) == (0, "")
+
+
+def test_debugging_options_work_as_settings():
     settings = {"capabilities": {}, "initializationOptions": {"options": ["-debug-only=if-converter"]}}
     item = {"uri": URI, "languageId": "mir", "version": 1, "text": EXAMPLE}
     with subprocess.Popen(
