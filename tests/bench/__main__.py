@@ -2,11 +2,13 @@
 
 import argparse
 import compileall
+import json
 import os
 import random
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -142,6 +144,14 @@ class Bench:
         for method, samples in times.items():
             self.time_row(f"  {method}", p95(samples), None)
 
+    def stages(self):
+        command = sys.executable, "-m", "tests.bench.stages", self.path
+        runs = [self.time_llc() or json.loads(subprocess.check_output(command, cwd=ROOT)) for _ in range(5)]
+        self.report_llc()
+        print("A first hover in the longest function has to")
+        for stage in runs[0]:
+            self.time_row(f"  {stage}", statistics.median(run[stage] for run in runs), None)
+
     def start_up(self):
         def first_verdict(line):
             with Client() as client:
@@ -184,7 +194,7 @@ class Bench:
 
 
 def main():
-    parts = ["typing", "while_analysing", "start_up", "whole_file", "scaling"]
+    parts = ["typing", "while_analysing", "stages", "start_up", "whole_file", "scaling"]
     parser = argparse.ArgumentParser(prog="make bench ARGS=...", description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument("--edits", type=int, default=5000)
