@@ -7,7 +7,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -78,10 +78,8 @@ def unescape(name: str) -> str:
 
 class Module:
     def __init__(self, lines: Sequence[str] = ()) -> None:
-        self._text = "".join(lines)
-        self._line_ends = array("Q", accumulate(map(len, lines)))
+        self._lines, self._text = lines, "".join(lines)
         self._functions: dict[str, IRFunction] = {}
-        self.attribute_site = cache(self._attribute_site)
 
     def _line_starts(self, pattern: re.Pattern[str], start: int = 0) -> Iterator[re.Match[str]]:
         """The matches that start a line. A leading word is found far faster than a leading `^`."""
@@ -161,7 +159,7 @@ class Module:
             self._functions[name] = IRFunction(tuple(pairs))
         return self._functions[name]
 
-    def _attribute_site(self, name: str) -> AttributeSite | None:
+    def attribute_site(self, name: str) -> AttributeSite | None:
         if name not in self._definitions:
             return None
         start, end = self._attribute_span(self._definitions[name])
@@ -173,6 +171,10 @@ class Module:
         lines = [range(self._line_at(first), self._line_at(last) + 1) for first, last in spans]
         excerpt = tuple(sorted({line for span in lines for line in span}))
         return AttributeSite(self._line_at(start), column, tuple(span[0] for span in lines[1:]), excerpt)
+
+    @cached_property
+    def _line_ends(self) -> Sequence[int]:
+        return array("Q", accumulate(map(len, self._lines)))
 
     def _line_at(self, offset: int) -> int:
         return bisect_right(self._line_ends, offset)

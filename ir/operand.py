@@ -108,7 +108,7 @@ class Operand(NamedTuple):
 
     def with_flag(self, flag: int, on: bool = True) -> Operand:
         flags = self.flags | flag if on else self.flags & ~flag
-        return self if flags == self.flags else Operand(*self[:3], flags, *self[4:])
+        return self if flags == self.flags else self._replace(flags=flags)
 
     def with_reg(self, reg: str) -> Operand:
         """As MachineOperand::setReg, which forgets that the old register was renamable."""

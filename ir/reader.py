@@ -15,7 +15,7 @@ from .operand import NOREG, Operand
 from .problem import Flaw, Problem, Severity
 from .section import Section
 from .statements import Brace, Instruction, Invalid, Label, LiveIns, Statement, Successors
-from .steps import Steps
+from .steps import LINES_A_STEP, Steps
 from .target import mcid
 from .target.backend import Backend
 from .target.instrs import InstrDesc
@@ -24,7 +24,6 @@ from .verifier.shape import shape_flaws, unknown_opcode, unknown_register
 
 _BLOCK_REF = re.compile(r"%bb\.(\d{1,9})")
 _MAX_CACHED_INSTRS = 200_000
-_LINES_A_STEP = 500
 
 
 class _Bound(NamedTuple):
@@ -61,9 +60,9 @@ def _bind(statement: Instruction, backend: Backend | None) -> _Bound:
     known = backend.instr(opcode) if backend else None
     desc = known or InstrDesc(opcode, -1, 0, 0, 0, 0, (), (), (), 0, None)
     mi = make_instr(desc, operands, flags, memory, attachments, None, text)
-    flaws = (
-        () if backend is None else shape_flaws(mi, backend) if known else (unknown_opcode(opcode, backend),)
-    )
+    flaws: tuple[Flaw, ...] = ()
+    if backend:
+        flaws = shape_flaws(mi, backend) if known else (unknown_opcode(opcode, backend),)
     virtual = tuple([op for op in operands if op.reg[:1] == "%"]) if "%" in text else ()
     return _Bound(mi, flaws, tuple(mi.block_ids()) if "%bb." in text else (), virtual)
 
@@ -91,9 +90,9 @@ class _Reader:
         self.problems.append(flaw.on(row, self.section.lines[row]))
 
     def read(self) -> Steps[Reading]:
-        yield from self.section.read_gradually()
-        for row, line in zip(self.section.body_rows, self.section.body, strict=True):
-            if not row % _LINES_A_STEP:
+        body = yield from self.section.read_gradually()
+        for row, line in zip(self.section.body_rows, body, strict=True):
+            if not row % LINES_A_STEP:
                 yield
             for statement in line.statements:
                 if type(statement) is Instruction and self.block:

@@ -13,13 +13,12 @@ from .lines import read_lines
 from .module import Module
 from .run_lines import RunLine, run_lines
 from .statements import Invalid
-from .steps import Resumable, Steps
+from .steps import LINES_A_STEP, Resumable, Steps
 from .syntax import BLANK, Line, SyntaxTree
 
 _MODULE_START = re.compile(r"\ufeff?---\s+\|")
 # These look like keys, but are statements that lost their indentation.
 _STATEMENT = re.compile(r"successors:|liveins: *\$")
-_LINES_A_STEP = 500
 
 
 class Section:
@@ -101,8 +100,8 @@ class Section:
                 refusal = Line((Invalid(limits.TOO_MANY_BLOCKS, 0, 3),))
                 return [refusal if row == labels[0] else BLANK for row in rows]
         body: list[Line] = []
-        for start in range(0, len(rows), _LINES_A_STEP):
-            body += read_lines(self.as_mir, rows[start : start + _LINES_A_STEP], self.tree)
+        for start in range(0, len(rows), LINES_A_STEP):
+            body += read_lines(self.as_mir, rows[start : start + LINES_A_STEP], self.tree)
             yield
         return body
 

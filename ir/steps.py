@@ -5,6 +5,7 @@ from typing import Generic, TypeAlias, TypeVar
 
 T = TypeVar("T")
 Steps: TypeAlias = Generator[None, None, T]
+LINES_A_STEP = 500
 
 
 def finish(steps: Steps[T]) -> T:

@@ -30,10 +30,10 @@ def verify_gradually(
     function, hooks = analyses.function, analyses.get(target_hooks)
     if (subtarget := function.subtarget) is None:
         return []
-    registers = subtarget.backend.registers
-    reserved = (hooks.reserved if hooks else registers.reserved) | registers.constant
-    liveness = LivenessCheck(registers, reserved, pristine_registers(hooks) if hooks else ())
-    tracks_liveness = function.tracks_liveness
+    registers, liveness = subtarget.backend.registers, None
+    if function.tracks_liveness:
+        reserved = (hooks.reserved if hooks else registers.reserved) | registers.constant
+        liveness = LivenessCheck(registers, reserved, pristine_registers(hooks) if hooks else ())
     found: list[Finding] = []
     on_liveness: list[Finding] = []
     for block in function if blocks is None else blocks:
@@ -41,11 +41,11 @@ def verify_gradually(
         if block not in broken_blocks:
             found += check_block(block)
             found += _check_successors(block, hooks) if hooks else ()
-            on_liveness += liveness.walk(block) if tracks_liveness else ()
+            on_liveness += liveness.walk(block) if liveness else ()
         yield
     found += check_virtual_registers(function, subtarget, complete=not broken_rows)
     if hooks:
-        return [*found, *on_liveness, *(liveness.stale_live_ins(function) if tracks_liveness else ())]
+        return [*found, *on_liveness, *(liveness.stale_live_ins(function) if liveness else ())]
     # Without hooks, a register might be reserved in this function for all that mirls knows.
     doubts = (f for f in on_liveness if f.flaw.code in ("undefined-register", "killed-register"))
     return found + [Finding(at, flaw._replace(severity=Severity.WARNING)) for at, flaw in doubts]

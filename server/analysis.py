@@ -238,8 +238,8 @@ class FunctionAnalysis:
 
 def _likely_branches(block: Block) -> Iterator[MachineInstr]:
     """In a broken block, or of an unknown opcode, the first instruction to name one of several successors."""
-    branches = [mi for mi in block.instrs if mi.is_conditional_branch and mi.block_ids()]
+    branches = [mi for mi in block.instrs if mi.is_conditional_branch and mi.names_a_block]
     yield from branches
     if not branches and len(block.succs) > 1:
         unknown = (mi for mi in block.instrs if mi.desc.number < 0 and not mi.has(PHI))
-        yield from [mi for mi in unknown if mi.block_ids()][:1]
+        yield from [mi for mi in unknown if mi.names_a_block][:1]

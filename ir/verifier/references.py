@@ -7,7 +7,7 @@ from ..model import MachineFunction
 from ..module import Module, unescape
 from ..problem import Flaw, Problem, Severity, unknown
 from ..section import Section
-from ..steps import Steps
+from ..steps import LINES_A_STEP, Steps
 
 _NAME = r'(?:[-\w.$]+|"[^"]*")'
 _REFERENCE = re.compile(
@@ -20,7 +20,6 @@ _INDEXED = re.compile(r"%(stack|fixed-stack|const|jump-table|bb)\.(\d{1,9})\.?(.
 _PLAIN_BLOCK_NAME = re.compile(r"[-\w.$]*", re.ASCII)
 _ATTRIBUTES = """align landing-pad machine-block-address-taken ir-block-address-taken address-taken bbsections
     inlineasm-br-indirect-target ehfunclet-entry ehscope-entry bb_id call-frame-size""".split()
-_LINES_A_STEP = 500
 _KEYS = {
     "stack": ("stack",),
     "fixed-stack": ("fixedStack",),
@@ -96,7 +95,7 @@ def reference_problems(section: Section, function: MachineFunction, module: Modu
     verdicts: dict[str, Flaw | None] = {}
     found: list[Problem] = []
     for row in section.body_rows:
-        if not row % _LINES_A_STEP:
+        if not row % LINES_A_STEP:
             yield
         line = section.lines[row]
         for token in _references(line) if "%" in line or "@" in line or "!" in line else ():

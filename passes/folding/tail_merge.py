@@ -55,7 +55,6 @@ class TailMerger:
         self.hooks = context.hooks(TargetHooks)
         self.policy = MergePolicy(minimum, self.function.ir.has_optsize, None, None)
         self.given_up: set[Block] = set()
-        self.special = {b for b in self.function if b.attributes and (b.is_eh_pad or b.is_asm_goto_target)}
 
     def run(self) -> Steps[bool]:
         """One sweep: first the blocks that leave the function, then the predecessors of each join."""
@@ -99,7 +98,7 @@ class TailMerger:
                 break
             if pred is join or pred in self.given_up:
                 continue
-            if not self.special.isdisjoint(pred.succs):
+            if any(succ.is_eh_pad or succ.is_asm_goto_target for succ in pred.succs):
                 continue
             if (branches := self.hooks.analyze_branch(pred, modify=True)) is None:
                 continue
@@ -132,7 +131,7 @@ class TailMerger:
     def merge_all(self, candidates: list[_Candidate], join: Block | None) -> bool:
         if len(candidates) == self.threshold:
             self.given_up.update(candidate.block for candidate in candidates)
-        self.policy = MergePolicy(self.policy.minimum, self.policy.for_size, join, join and join.prev)
+        self.policy = self.policy._replace(successor=join, falls_in=join and join.prev)
         by_hash: dict[int, list[_Candidate]] = {}
         for candidate in sorted(candidates, key=lambda c: (c.hash, c.block.number), reverse=True):
             by_hash.setdefault(candidate.hash, []).append(candidate)

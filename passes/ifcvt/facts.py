@@ -75,8 +75,7 @@ class Facts:
         self.taken, self.other, self.condition = branches or Branches()
         self.has_fall_through = self.analyzable and self.other is None
         if self.condition and not self.other:
-            for succ in reversed(self.block.succs):
-                self.other = self.other if succ is self.taken else succ
+            self.other = next((succ for succ in self.block.succs if succ is not self.taken), None)
             self.single_destination |= self.other is None
         if not self.single_destination and not ((scan := self.scan) and scan.blocked):
             self._pending = partial(Scan, hooks, self.block.instrs[:], self.analyzable, bool(self.predicates))

@@ -55,17 +55,17 @@ class Predicator:
         """How many instructions of a diamond's first arm need no predicate, as the second overwrites them."""
         if not self.hooks.profitable_to_unpredicate:
             return 0
-        sub_regs = self.hooks.registers.sub_regs
+        with_sub_regs = self.hooks.registers.with_sub_regs
         overwritten: set[str] = set()
         needed: set[str] = set()
         for mi in second:
             operands = [op for op in mi.operands if op.reg and op.reg != NOREG and not mi.is_debug]
             for op in operands:
                 if not op.is_def and op.reg not in overwritten:
-                    needed.update((op.reg, *sub_regs(op.reg)))
+                    needed.update(with_sub_regs(op.reg))
             for op in operands:
                 if op.is_def and op.reg not in needed:
-                    overwritten.update((op.reg, *sub_regs(op.reg)))
+                    overwritten.update(with_sub_regs(op.reg))
         for index, mi in enumerate(first):
             written = {op.reg for op in mi.operands if op.is_def} - {NOREG}
             if not mi.is_debug and not (mi.is_safe_to_speculate and written <= overwritten):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
 import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
@@ -14,6 +13,7 @@ from ...ir.target.backend import did_you_mean
 from ...passes.options import Option
 from ..config import llc_options, parse_options
 from ..errors import USER_ERRORS, InputError
+from ..stdout import abandon_stdout
 from .files import report_error
 
 # Each is a module here, with OPTIONS and run(arguments).
@@ -85,8 +85,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except USER_ERRORS as error:
         return report_error(error)
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon_stdout()
         return 141
     except KeyboardInterrupt:
         return 130

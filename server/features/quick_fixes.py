@@ -115,7 +115,7 @@ class _Mender:
                 or block.is_eh_pad
                 or not live.isdisjoint((live_in.reg, *registers.aliases(live_in.reg)))
             ]
-            covered = {part for reg, _ in kept for part in (reg, *registers.sub_regs(reg))}
+            covered = {part for reg, _ in kept for part in registers.with_sub_regs(reg)}
             needed = live - hooks.reserved - registers.constant
             missing = [r for r in needed - covered if needed.isdisjoint(registers.super_regs(r))]
             wanted = kept + [LiveIn(reg) for reg in sorted(missing, key=registers.numbers.__getitem__)]

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from pygls.io_ import StdoutWriter, run_async
 
+from ..stdout import abandon_stdout
 from .core import Server
 
 _CHUNK = 1 << 20
@@ -37,8 +38,7 @@ class _Output(StdoutWriter):
         try:
             super().write(data)
         except BrokenPipeError:
-            # The client is gone. Python flushes once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            abandon_stdout()
             raise SystemExit from None
 
 

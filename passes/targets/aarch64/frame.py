@@ -51,7 +51,7 @@ class AArch64FrameHooks(TargetHooks):
         if subtarget.has("sve"):
             yield "$ffr"
         if subtarget.has("sme"):
-            yield from ("$za", *self.registers.sub_regs("$za"))
+            yield from self.registers.with_sub_regs("$za")
         if subtarget.has("sme2"):
             yield "$zt0"
 

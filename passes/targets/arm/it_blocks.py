@@ -88,9 +88,7 @@ class _ITBlock:
         self.codes.append(_code(mi))
         for op in mi.operands:
             if op.reg not in ("", NOREG, "$sp"):
-                (self.written if op.is_def else self.read).update(
-                    (op.reg, *self.hooks.registers.sub_regs(op.reg))
-                )
+                (self.written if op.is_def else self.read).update(self.hooks.registers.with_sub_regs(op.reg))
 
     def can_hoist(self, mi: MachineInstr) -> bool:
         if mi.opcode not in _COPIES or _code(mi) != conditions.AL:

@@ -17,7 +17,7 @@ class X86FrameHooks(TargetHooks):
 
     @cached_property
     def reserved(self) -> frozenset[str]:
-        whole = {part for reg in self._set_aside() for part in (reg, *self.registers.sub_regs(reg))}
+        whole = {part for reg in self._set_aside() for part in self.registers.with_sub_regs(reg)}
         return self.registers.reserved.union(whole, () if self._is_64_bit else _ONLY_IN_64_BIT_MODE)
 
     def _set_aside(self) -> Iterator[str]:
