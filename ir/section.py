@@ -29,7 +29,7 @@ class Section:
     def __init__(self, lines: tuple[str, ...], previous: Section | None = None) -> None:
         self.lines = lines
         self.tree: SyntaxTree | None = SyntaxTree(lines, previous.tree) if previous else None
-        """Only for a section that is being edited: a tree takes twenty times the memory of its text."""
+        """Only for a section that is being edited: a tree takes some 25 times the memory of its text."""
         self._body: Resumable[list[Line]] = Resumable()
 
     @cached_property
