@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
-from ..ir.instr import MachineInstr
-from ..ir.model import Block, MachineFunction
+from ..ir.model.function import Block, MachineFunction
+from ..ir.model.instr import MachineInstr
 
 
 class Verdict(StrEnum):
@@ -48,7 +48,7 @@ class Term(NamedTuple):
     """The probability that multiplies the amount."""
 
 
-class ArmCost(NamedTuple):
+class BlockCost(NamedTuple):
     block: Block
     cycles: int
     predication_cycles: int
@@ -68,7 +68,7 @@ class Cost(NamedTuple):
     branching: float
     converted_terms: tuple[Term, ...] = ()
     branching_terms: tuple[Term, ...] = ()
-    arms: tuple[ArmCost, ...] = ()
+    arms: tuple[BlockCost, ...] = ()
     notes: tuple[Reason, ...] = ()
     """Where the terms come from, if the arms do not show it."""
     estimated: bool = False
@@ -137,7 +137,7 @@ class Change(NamedTuple):
     blocks: tuple[Block, ...]
 
 
-class Step(NamedTuple):
+class Checkpoint(NamedTuple):
     what: Reason
     function: MachineFunction
 
@@ -169,7 +169,7 @@ class Record:
     conversions: list[Conversion] = field(default_factory=list)
     removed: dict[int | None, Reason] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Checkpoint] = field(default_factory=list)
     _changes_of: dict[Block, list[int]] = field(default_factory=dict)
     _indexed: int = 0
 
@@ -183,7 +183,7 @@ class Record:
 
     def step(self, what: Reason, function: MachineFunction) -> None:
         if self.keep_steps:
-            self.steps.append(Step(what, function.clone()))
+            self.steps.append(Checkpoint(what, function.clone()))
 
     def outcomes(self, before: list[int], after: list[int]) -> dict[int, Outcome]:
         """The fate of each branch, given the lines of those that there were and of those that are left."""

@@ -1,8 +1,8 @@
 """The errors whose message is one line, fit to show to the user as it is."""
 
 from ..ir.target.backend import TargetError
-from ..passes.base import Unsupported
-from ..passes.instruments import VerificationError
+from ..passes.framework.base import Unsupported
+from ..passes.framework.instruments import VerificationError
 from ..passes.options import OptionError
 from ..passes.plugins import PluginError
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from ..model import Block, MachineFunction
+from ..model.function import Block, MachineFunction
 from ..problem import Flaw
 from ..target.subtarget import Subtarget
 from .finding import Finding

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from .. import probability
-from ..model import Block, MachineFunction
+from ..model import probability
+from ..model.function import Block, MachineFunction
 from ..problem import Flaw, Problem, Severity
-from ..section import Section
-from ..statements import Successors
+from ..syntax.statements import Successors
 from ..target import mcid
+from ..text.section import Section
 from .finding import Finding
 
 

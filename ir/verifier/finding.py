@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..instr import MachineInstr
-from ..model import Block
-from ..operand import Kind
-from ..problem import Flaw, Problem, Severity
+from ..model.function import Block
+from ..model.instr import MachineInstr
+from ..problem import Flaw, Problem
 
 
 class Finding(NamedTuple):
@@ -21,12 +20,3 @@ class Finding(NamedTuple):
             last = (self.at.instrs[0].line or 1) - 1 if self.at.instrs else min(first + 3, len(lines) - 1)
         row = next((row for row in range(first, last + 1) if self.flaw.find(lines[row])), first)
         return self.flaw.on(row, lines[row])
-
-
-def operand_flaw(
-    mi: MachineInstr, index: int, code: str, message: str, severity: Severity = Severity.ERROR
-) -> Flaw:
-    tokens = [
-        op.reg or (op.text.partition(" ")[0] if op.kind is Kind.IMMEDIATE else op.text) for op in mi.operands
-    ]
-    return Flaw(tokens[index], code, message, severity, nth=tokens[:index].count(tokens[index]))

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from .. import memory
-from ..instr import MachineInstr
-from ..operand import Kind
+from ..model import memory
+from ..model.instr import MachineInstr
+from ..model.operand import Kind
 
 _TYPE = re.compile(r"(?:<(vscale x )?(\d{1,5}) x )?([sifp]|bf)(\d{1,10})(?(2)>)")
 _FLOAT_BITS = {

@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from ..instr import INLINE_ASM, MachineInstr
-from ..operand import DEAD, DEF, IMPLICIT, KILL, NOREG, REGISTER_FLAGS, Kind, Operand, register
+from ..model.instr import INLINE_ASM, MachineInstr
+from ..model.operand import DEAD, DEF, IMPLICIT, KILL, NOREG, REGISTER_FLAGS, Kind, Operand, register
+from ..model.shape import older_form, operand_flaw, outdated
 from ..problem import Flaw, Severity, unknown
 from ..target import mcid
 from ..target.backend import Backend
 from ..target.instrs import OperandInfo
 from ..target.subtarget import Subtarget
-from .finding import operand_flaw
 from .memory_operands import memory_operand_flaws
-from .shape import older_form, outdated
 
 _INSTRUCTION_FLAGS = """frame-setup frame-destroy nnan ninf nsz arcp contract afn reassoc nuw nsw nusw exact
     nneg disjoint samesign inbounds nofpexcept nomerge noconvergent unpredictable""".split()

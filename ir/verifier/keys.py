@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..problem import Flaw, Problem, Severity, unknown
-from ..section import Section
+from ..text.section import Section
 
 _VALUES = {
     "true or false": re.compile(r"true|false|yes|no|on|off|y|n", re.IGNORECASE),

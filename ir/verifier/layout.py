@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..problem import Flaw, Problem, Severity
-from ..section import Section
+from ..text.section import Section
 
 _IGNORED = re.compile(r"[\s\ufeff]*(?:#|$)|\ufeff?(?:---|\.\.\.|%YAML)")
 

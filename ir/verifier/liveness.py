@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
-from ..instr import DEBUG, MachineInstr
-from ..model import Block, MachineFunction
-from ..operand import DEAD, DEF, INTERNAL, KILL, NOREG, RENAMABLE, UNDEF, Kind, preserved_by
+from ..model.function import Block, MachineFunction
+from ..model.instr import DEBUG, MachineInstr
+from ..model.operand import DEAD, DEF, INTERNAL, KILL, NOREG, RENAMABLE, UNDEF, Kind, preserved_by
+from ..model.shape import operand_flaw
 from ..problem import Flaw, Severity
 from ..target.registers import RegisterInfo
-from .finding import Finding, operand_flaw
+from .finding import Finding
 
 _MASK = Kind.REGISTER_MASK
 

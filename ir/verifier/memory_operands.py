@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..instr import INLINE_ASM, MachineInstr
+from ..model.instr import INLINE_ASM, MachineInstr
 from ..problem import Flaw
 from ..target import mcid
 

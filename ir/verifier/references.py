@@ -3,11 +3,11 @@
 import re
 from functools import cached_property, lru_cache
 
-from ..model import MachineFunction
-from ..module import Module, unescape
+from ..llvm.module import Module, unescape
+from ..model.function import MachineFunction
 from ..problem import Flaw, Problem, Severity, unknown
-from ..section import Section
 from ..steps import LINES_A_STEP, Steps
+from ..text.section import Section
 
 _NAME = r'(?:[-\w.$]+|"[^"]*")'
 _REFERENCE = re.compile(

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ..instr import PHI, MachineInstr
-from ..model import Block, MachineFunction
-from ..operand import DEAD, KILL, Kind
+from ..model.function import Block, MachineFunction
+from ..model.instr import PHI, MachineInstr
+from ..model.operand import DEAD, KILL, Kind
+from ..model.shape import operand_flaw
 from ..problem import Flaw, Severity
-from .finding import Finding, operand_flaw
+from .finding import Finding
 
 
 def _members(block: Block) -> Iterator[MachineInstr]:

@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from ..instr import MachineInstr
-from ..model import MachineFunction
-from ..operand import Operand
+from ..model.function import MachineFunction
+from ..model.instr import MachineInstr
+from ..model.operand import Operand
+from ..model.shape import operand_flaw, outdated
 from ..problem import Flaw, unknown
 from ..target import mcid
 from ..target.instrs import OPERAND_FIRST_GENERIC, OPERAND_LAST_GENERIC, OperandInfo
 from ..target.older import last_release
 from ..target.registers import RegisterInfo
 from ..target.subtarget import Subtarget
-from .finding import Finding, operand_flaw
+from .finding import Finding
 from .generic import parse_type, type_complaint
 from .instruction import expected_class
-from .shape import outdated
 
 _SUFFIX = re.compile(r"(?::([^(]+))?(?:\(tied-def \d+\))?(?:\((.*?)\))?")
 _LAST_GENERIC_OPCODE = "G_UBFX"

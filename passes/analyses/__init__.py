@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any, TypeAlias, TypeVar
 
-from ...ir.model import MachineFunction
+from ...ir.model.function import MachineFunction
 from ..options import Options
 
 T = TypeVar("T")

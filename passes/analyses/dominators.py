@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ...ir.model import Block
+from ...ir.model.function import Block
 from . import Analyses
 
 N = TypeVar("N")

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from ...ir import probability
-from ...ir.model import Block
+from ...ir.model import probability
+from ...ir.model.function import Block
 from . import Analyses
 from .dominators import post_order, reverse_post_order
 from .loops import Loop, loops

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...ir.model import Block
+from ...ir.model.function import Block
 from . import Analyses
 from .dominators import dominators, reverse_post_order
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from ...ir.instr import MachineInstr
-from ...ir.operand import DEF, Kind
+from ...ir.model.instr import MachineInstr
+from ...ir.model.operand import DEF, Kind
+from ...ir.model.ssa import Values
 from ...ir.target import mcid, variants
 from ...ir.target.sched import SchedClass
-from ..targets.selects import SelectHooks
-from .ssa import Values
+from ..hooks.selects import SelectHooks
 
 _UNKNOWN_LATENCY = 1000
 

@@ -14,14 +14,14 @@ from dataclasses import dataclass, field
 from operator import add
 from typing import NamedTuple
 
-from ...ir.instr import PHI, MachineInstr
-from ...ir.model import Block
-from ...ir.operand import DEAD, DEF, KILL, Operand
+from ...ir.model.function import Block
+from ...ir.model.instr import PHI, MachineInstr
+from ...ir.model.operand import DEAD, DEF, KILL, Operand
+from ...ir.model.ssa import Values, incoming, phis
 from ...ir.target.registers import RegisterInfo
 from .dominators import post_order
 from .loops import LoopForest
 from .schedule import Schedule, Usage
-from .ssa import Values, incoming, phis
 
 LONG_BLOCK = 200
 """From this size on, a block that is joined to its predecessor is summed up and not measured again."""

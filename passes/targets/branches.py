@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, TypeAlias
 
-from ...ir.instr import MachineInstr
-from ...ir.model import Block
-from ...ir.operand import Operand, block_ref
-from .hooks import Branches, Condition, TargetHooks
+from ...ir.model.function import Block
+from ...ir.model.instr import MachineInstr
+from ...ir.model.operand import Operand, block_ref
+from ..hooks.target import Branches, Condition, TargetHooks
 
 Forms: TypeAlias = Iterable[tuple[str, Sequence[Operand]]]
 

@@ -1,6 +1,6 @@
 """What AArch64 and X86 share in telling which registers a function reserves and saves."""
 
-from ...ir.model import MachineFunction
+from ...ir.model.function import MachineFunction
 from ...ir.target.registers import RegisterInfo
 from .frames import has_dynamic_stack, keeps_frame_pointer, realigns_stack
 

@@ -1,6 +1,6 @@
 """What a function's header says about its stack frame, from which targets tell what is reserved."""
 
-from ...ir.model import MachineFunction
+from ...ir.model.function import MachineFunction
 
 
 def has_dynamic_stack(function: MachineFunction) -> bool:

@@ -7,7 +7,7 @@ from itertools import chain
 from ...ir.problem import Severity
 from ...passes.options import Arguments, flag
 from ..features.diagnostics import Diagnostic, problems
-from ..parallel import map_sections
+from ..workers.sections import map_sections
 from .files import for_each_input, input_names, read_input
 from .terminal import paint, place
 

@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ...ir.document import Document
-from ...ir.source import NotText, Source, decode
 from ...ir.target.backend import did_you_mean
+from ...ir.text.document import Document
+from ...ir.text.source import NotText, Source, decode
 from ...passes.options import Arguments, Options, flag, integer, string
-from ..config import RUN_LINE
 from ..errors import InputError
-from ..llc.check import Check, Status
-from ..llc.toolchain import LONGEST_TIMEOUT, Toolchain, is_source
-from ..report import file_json
-from ..snapshot import Snapshot
-from ..wording.catalogue import catalogue
-from ..wording.manual import entry_page
+from ..explain.cross_check import Check, Status
+from ..explain.report import file_json
+from ..explain.wording.catalogue import catalogue
+from ..explain.wording.manual import entry_page
+from ..toolchain.choice import LONGEST_TIMEOUT, Toolchain, is_source
+from ..workspace.config import RUN_LINE
+from ..workspace.snapshot import Snapshot
 from .explain_text import Origin, file_text
 from .files import Input, for_each_input, input_names, read_input, write_output
 from .summary import summarize
@@ -86,7 +86,7 @@ def _compiled(name: str, options: Options, clang_flags: Sequence[str]) -> Input:
     # Imported late: asyncio alone would slow down every `explain`.
     import asyncio
 
-    from ..llc.compile import compile_to_mir
+    from ..toolchain.compile import compile_to_mir
 
     toolchain = Toolchain(options[LLC], options[CLANG], options[TIMEOUT])
     source = Source(asyncio.run(compile_to_mir(toolchain, Path(name), clang_flags, options)), "utf-8")
@@ -100,8 +100,8 @@ def _compiled(name: str, options: Options, clang_flags: Sequence[str]) -> Input:
 def _checks(snapshot: Snapshot, options: Options) -> list[Check]:
     import asyncio
 
-    from ..llc.tools import find
-    from ..llc.verify import verify
+    from ..toolchain.tools import find
+    from ..toolchain.verify import verify
 
     async def check_all() -> list[Check]:
         llc = await find("llc", options[VERIFY_WITH], options[TIMEOUT])

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...ir.document import Document, Position
-from ..explanation import Explanation, explanations
+from ...ir.text.document import Document, Position
+from ..explain.cross_check import Check, Status
+from ..explain.explanation import Explanation, explanations
+from ..explain.what_if import what_ifs
+from ..explain.wording.text import plain, printable
 from ..features.lenses import lens_title
-from ..features.ranges import Range, statement_range
-from ..llc.check import Check, Status
-from ..what_if import what_ifs
-from ..wording.text import plain, printable
+from ..workspace.ranges import Range, statement_range
 from .files import Input
 from .terminal import excerpt, paint, place, remark
 

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...ir import limits
-from ...ir.document import Document
-from ...ir.source import NotText, Source, decode
 from ...ir.target.backend import TargetError
 from ...ir.target.subtarget import make_subtarget
+from ...ir.text.document import Document
+from ...ir.text.source import NotText, Source, decode
 from ...passes.options import Arguments, Options, string
-from ..config import FORCE_CPU, MCPU, RUN_LINE, run_lines_of, triple_of
 from ..errors import InputError
-from ..snapshot import Snapshot
-from ..wording.text import printable
+from ..explain.wording.text import printable
+from ..workspace.config import FORCE_CPU, MCPU, RUN_LINE, run_lines_of, triple_of
+from ..workspace.snapshot import Snapshot
 
 _CHUNK = 2**20
 OUTPUT = string("o", "OUT", "where to write (default: standard output)")

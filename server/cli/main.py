@@ -11,9 +11,9 @@ from typing import Any
 from ... import __version__
 from ...ir.target.backend import did_you_mean
 from ...passes.options import Option
-from ..config import llc_options, parse_options
 from ..errors import USER_ERRORS, InputError
 from ..stdout import abandon_stdout
+from ..workspace.config import llc_options, parse_options
 from .files import report_error
 
 # Each is a module here, with OPTIONS and run(arguments).

@@ -1,8 +1,8 @@
 """`mirls opt`."""
 
 from ...passes.options import Arguments, OptionError
-from ..config import RUN_PASS, make_pass
-from ..transform import transform
+from ..features.transform import transform
+from ..workspace.config import RUN_PASS, make_pass
 from .files import OUTPUT, input_names, read_input, write_output
 
 OPTIONS = (OUTPUT,)

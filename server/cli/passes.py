@@ -1,8 +1,8 @@
 """`mirls passes`."""
 
+from ...passes.framework.registry import PASSES
 from ...passes.options import Arguments
-from ...passes.registry import PASSES
-from ..config import make_pass
+from ..workspace.config import make_pass
 from .main import option_lines
 
 OPTIONS = ()

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from ...passes.decisions import Verdict
 from ...passes.options import Options
 from ..errors import USER_ERRORS
-from ..explanation import explanations
-from ..wording.text import plain, printable
+from ..explain.explanation import explanations
+from ..explain.wording.text import plain, printable
 from .files import read_input, report_error
 from .terminal import paint
 

@@ -5,9 +5,9 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
-from ...ir.document import Document
-from ..features.ranges import Range
-from ..wording.text import printable
+from ...ir.text.document import Document
+from ..explain.wording.text import printable
+from ..workspace.ranges import Range
 
 _STYLES = {
     "bold": "1",

@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from ...ir.document import Position
-from ...ir.model import MachineFunction
-from ...ir.printer import print_function
-from ...ir.syntax import changed_span
+from ...ir.model.function import MachineFunction
+from ...ir.syntax.parser import changed_span
+from ...ir.text.document import Position
+from ...ir.text.printer import print_function
 from ...ir.verifier.cfg import stranded_edges
 from ...passes.decisions import Verdict
-from ...passes.manager import PassManager
+from ...passes.framework.manager import PassManager
 from ...passes.options import FOR_EDIT
-from ..analysis import FunctionAnalysis
-from ..explanation import Explanation, explanations
-from ..snapshot import Snapshot
-from ..what_if import break_even
-from ..wording.catalogue import Category
-from ..wording.speaker import family
-from ..wording.text import plain
-from .ranges import Range, TextEdit
+from ..explain.explanation import Explanation, explanations
+from ..explain.what_if import break_even
+from ..explain.wording.catalogue import Category
+from ..explain.wording.speaker import family
+from ..explain.wording.text import plain
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.ranges import Range, TextEdit
+from ..workspace.snapshot import Snapshot
 
 _log = logging.getLogger(__name__)
 # A selection may span a whole file, and each action costs a run.

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ...ir.model import Block
+from ...ir.model.function import Block
 from ...passes.decisions import Verdict
-from ..analysis import FunctionAnalysis
-from ..explanation import explanations
-from ..snapshot import Snapshot
-from ..wording.speaker import percent
-from ..wording.text import printable
+from ..explain.explanation import explanations
+from ..explain.wording.speaker import percent
+from ..explain.wording.text import printable
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.snapshot import Snapshot
 from .inlay_hints import outcome_label
 
 _FILL = {"converted": "#c8e6c9", "near-miss": "#ffe0b2", "arm": "#eceff1", "blocker": "#ffcdd2"}

@@ -7,13 +7,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ...ir.problem import Problem, Severity
-from ...ir.section import Section
+from ...ir.text.section import Section
 from ...passes.decisions import Verdict
-from ..explanation import Explanation, explanations
-from ..problems import section_problems
-from ..snapshot import Snapshot
-from ..wording.text import plain, printable
-from .ranges import Range, statement_range
+from ..explain.explanation import Explanation, explanations
+from ..explain.wording.text import plain, printable
+from ..workspace.problems import section_problems
+from ..workspace.ranges import Range, statement_range
+from ..workspace.snapshot import Snapshot
 
 _MOST_RELATED = 8
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
-from ...ir.dumps import DumpSection
-from ...ir.model import Block
-from ..analysis import FunctionAnalysis
-from ..dump_history import neighbours
+from ...ir.model.function import Block
+from ...ir.text.dump_reader import DumpSection
 from ..errors import InputError
-from ..snapshot import Snapshot
-from .preview import Preview
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.before_after import Preview
+from ..workspace.dump_history import neighbours
+from ..workspace.snapshot import Snapshot
 
 
 class BranchLife(NamedTuple):

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ...ir.document import Position
+from ...ir.text.document import Position
 from ...passes.decisions import Row
-from ..explanation import Explanation, explanations
-from ..llc.check import Check, Status
-from ..snapshot import Snapshot
-from ..what_if import what_ifs
-from ..wording.text import Span, Text, escape_markdown, markdown, plain
+from ..explain.cross_check import Check, Status
+from ..explain.explanation import Explanation, explanations
+from ..explain.what_if import what_ifs
+from ..explain.wording.text import Span, Text, escape_markdown, markdown, plain
+from ..workspace.ranges import Hover, statement_range
+from ..workspace.snapshot import Snapshot
 from .actions import conversion_title
 from .dumps import BranchLife, branch_life
-from .ranges import Hover, statement_range
 from .token_hover import token_hover
 
 _MOST_STORIES = 3

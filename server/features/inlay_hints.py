@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...ir.document import Position
-from ...ir.statements import Label, Successors
+from ...ir.syntax.statements import Label, Successors
+from ...ir.text.document import Position
 from ...passes.decisions import Verdict
-from ..analysis import FunctionAnalysis
-from ..explanation import Explanation, explanations
-from ..snapshot import Snapshot
-from ..wording.speaker import percent
-from ..wording.text import plain
-from .ranges import statement_range
+from ..explain.explanation import Explanation, explanations
+from ..explain.wording.speaker import percent
+from ..explain.wording.text import plain
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.ranges import statement_range
+from ..workspace.snapshot import Snapshot
 
 _EDGE = re.compile(r"%bb\.(\d{1,9})[^\s,(;]*(?: *\(\w+\))?")
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...passes.decisions import Verdict
-from ..analysis import FunctionAnalysis
-from ..explanation import explanations
-from ..snapshot import Snapshot
+from ..explain.explanation import explanations
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.snapshot import Snapshot
 
 
 def lenses(snapshot: Snapshot) -> Iterator[tuple[int, str]]:

@@ -2,40 +2,22 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from ...ir.model import MachineFunction
-from ...ir.printer import print_function
-from ...passes.base import Context, Pass
+from ...ir.model.function import MachineFunction
+from ...ir.text.printer import print_function
+from ...passes.analyses.target import target_hooks
 from ...passes.decisions import Verdict
-from ...passes.manager import PassManager
+from ...passes.framework.base import Context, Pass
+from ...passes.framework.manager import PassManager
 from ...passes.options import ANNOTATE
-from ...passes.targets import target_hooks
-from ..analysis import FunctionAnalysis
-from ..config import make_pass
 from ..errors import InputError
-from ..explanation import explanations, speaker_for
-from ..snapshot import Snapshot
-from ..wording.text import plain
-
-
-class Preview(NamedTuple):
-    """Blocks keep their names on both sides, so that the difference shows only what the passes did."""
-
-    title: str
-    before: str
-    after: str
-    line: int | None = None
-    """For a step that converts a branch: its line in the file."""
-
-    @property
-    def diff(self) -> str:
-        lines = difflib.unified_diff(
-            self.before.splitlines(), self.after.splitlines(), "before", self.title, lineterm=""
-        )
-        return "".join(f"{line}\n" for line in lines)
+from ..explain.explanation import explanations, speaker_for
+from ..explain.wording.text import plain
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.before_after import Preview
+from ..workspace.config import make_pass
+from ..workspace.snapshot import Snapshot
 
 
 def _text(analysis: FunctionAnalysis, function: MachineFunction) -> str:

@@ -5,22 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from ...ir import probability
-from ...ir.document import Position
-from ...ir.model import Block
-from ...ir.operand import LiveIn
-from ...ir.printer import spell_live_in
+from ...ir.model import probability
+from ...ir.model.function import Block
+from ...ir.model.operand import LiveIn
 from ...ir.problem import Problem
-from ...ir.statements import LiveIns, Successors
+from ...ir.syntax.statements import LiveIns, Successors
 from ...ir.target import mcid
+from ...ir.text.document import Position
+from ...ir.text.printer import spell_live_in
 from ...ir.verifier.instruction import missing_implicit_operands
-from ...passes.analyses.liveness import live_in_registers
-from ...passes.targets import target_hooks
-from ..analysis import FunctionAnalysis
-from ..problems import section_problems
-from ..snapshot import Snapshot
+from ...passes.analyses.live_ins import live_in_registers
+from ...passes.analyses.target import target_hooks
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.problems import section_problems
+from ..workspace.ranges import Range, TextEdit, statement_range
+from ..workspace.snapshot import Snapshot
 from .actions import Action
-from .ranges import Range, TextEdit, statement_range
 
 _MOST_FIXES = 20
 Fix = tuple[str, list[TextEdit]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..snapshot import Snapshot
+from ..workspace.snapshot import Snapshot
 from .actions import Action
 from .language.layout import blocks_of
 from .language.search import places_in

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...ir import probability
-from ...ir.document import Position
-from ..analysis import FunctionAnalysis
-from ..snapshot import Snapshot
-from ..wording.speaker import percent
+from ...ir.model import probability
+from ...ir.text.document import Position
+from ..explain.wording.speaker import percent
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.ranges import Hover, Range
+from ..workspace.snapshot import Snapshot
 from .language.about_opcode import about_opcode
 from .language.about_register import about_register
 from .language.conditions import PREDICATES, codes_of, condition_index
 from .language.flow import backend_of
 from .language.lexer import T, Token, integer
 from .language.lines import Shape, shape_of
-from .ranges import Hover, Range
 
 
 def token_hover(snapshot: Snapshot, position: Position) -> Hover | None:

@@ -7,67 +7,22 @@ import inspect
 import re
 import tempfile
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from lsprotocol import types
 
-from ...passes.targets import target_hooks
-from ..analysis import FunctionAnalysis
-from ..errors import USER_ERRORS, InputError
+from ...passes.analyses.target import target_hooks
+from ..errors import USER_ERRORS
+from ..explain.report import Json, branches_json, function_json
 from ..features import cfg, dumps, preview
-from ..report import Json, branches_json, function_json
-from ..settings import parse_llc_options
+from ..workspace.before_after import Preview
 from . import llc
 from .core import Server, refusal
-from .files import OpenFile
+from .request import Request
+from .settings import parse_llc_options
 
-T = TypeVar("T")
 OPEN_PREVIEW = "mirls.openPreview"
-
-
-class Request:
-    """A command's argument, checked as it is read."""
-
-    def __init__(self, server: Server, fields: object) -> None:
-        if not isinstance(fields, dict):
-            raise InputError('the command takes one object, such as {"uri": ..., "line": 0}')
-        self.server, self.fields = server, fields
-
-    def get(self, name: str, kind: type[T], default: T) -> T:
-        value = self.fields.get(name)
-        if value is not None and not isinstance(value, kind):
-            raise InputError(f"'{name}' must be of type {kind.__name__}")
-        return default if value is None else value
-
-    @cached_property
-    def file(self) -> OpenFile:
-        uri = self.get("uri", str, "")
-        if (file := self.server.file(uri)) is None:
-            raise InputError(f"'{uri}' is not an open MIR file")
-        if self.get("version", int, file.version) != file.version:
-            raise refusal("the file has changed since", types.LSPErrorCodes.ContentModified)
-        return file
-
-    @cached_property
-    def function(self) -> FunctionAnalysis:
-        """By `function`, its name, or else the one at or after `line`."""
-        document, name, line = self.file.document, self.get("function", str, ""), self.get("line", int, 0)
-        sections = [s for s in document.functions() if not name or s.name == name]
-        if not sections:
-            raise InputError(f"there is no function '{name}'" if name else "the file has no machine function")
-        later = (s for s in sections if document.start_of(s) + len(s.lines) > line)
-        return self.file.snapshot.function(next(later, sections[-1]))
-
-    def about_function(self, **fields: Any) -> Json:
-        start = self.file.snapshot.start_of(self.function)
-        return {
-            "function": self.function.function.name,
-            "line": start,
-            "version": self.file.version,
-            **fields,
-        }
 
 
 def add_command(server: Server, name: str, handler: Callable[[Request], Any]) -> None:
@@ -96,7 +51,7 @@ def _cancel_with_request(server: Server) -> None:
             request.add_done_callback(lambda done: done.cancelled() and task.cancel())
 
 
-def _preview_json(found: preview.Preview) -> Json:
+def _preview_json(found: Preview) -> Json:
     return {"title": found.title, "before": found.before, "after": found.after, "diff": found.diff}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from lsprotocol import types
@@ -11,15 +12,15 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from ... import __version__
 from ...ir import limits
-from ...ir.document import Document, Position
+from ...ir.steps import Steps
+from ...ir.text.document import Document, Position
 from ...passes.options import Options
 from ..errors import USER_ERRORS
-from ..settings import Settings, read_settings, section_of
-from ..snapshot import Snapshot
+from ..workers.scheduler import Scheduler
+from ..workspace.snapshot import Snapshot
 from . import collector
-from .diagnostics import analysis_steps
 from .files import OpenFile
-from .scheduler import Scheduler
+from .settings import Settings, read_settings, section_of
 
 _TYPING_DELAY = 0.1
 
@@ -56,9 +57,11 @@ def refusal(message: str, code: int = types.LSPErrorCodes.RequestFailed) -> Json
 
 
 class Server(LanguageServer):
-    def __init__(self, command_line: Options) -> None:
+    def __init__(self, command_line: Options, job: Callable[[Server, OpenFile], Steps[None]]) -> None:
+        """`job` is the background work that follows each change of a file."""
         super().__init__("mirls", __version__, protocol_cls=_Protocol)
         self.command_line = command_line
+        self._job = job
         self.settings = Settings()
         self.files: dict[str, OpenFile] = {}
         self.scheduler = Scheduler()
@@ -135,4 +138,4 @@ class Server(LanguageServer):
         return file, file.positions.read(position)
 
     def analyze(self, file: OpenFile, delay: float = 0) -> None:
-        self.scheduler.start(file.uri, analysis_steps(self, file), delay)
+        self.scheduler.start(file.uri, self._job(self, file), delay)

@@ -8,19 +8,16 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
 from ...ir.problem import Severity
-from ...ir.section import Section
 from ...ir.steps import Steps
+from ...ir.text.section import Section
 from ..features.diagnostics import Diagnostic, hints, problems
-from ..features.ranges import statement_range
+from ..workspace.ranges import statement_range
+from .core import Server
 from .files import OpenFile
-
-if TYPE_CHECKING:
-    from .core import Server
 
 _log = logging.getLogger(__name__)
 _SEVERITIES = {

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from lsprotocol import types
 
-from ...ir.document import Document
-from ...ir.section import Section
+from ...ir.text.document import Document
+from ...ir.text.section import Section
 from ...passes.options import Options
-from ..features.ranges import TextEdit
-from ..snapshot import Snapshot
+from ..workspace.ranges import TextEdit
+from ..workspace.snapshot import Snapshot
 from .positions import Positions
 
 

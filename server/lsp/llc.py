@@ -5,23 +5,20 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..analysis import FunctionAnalysis
 from ..errors import InputError
-from ..llc import views
-from ..llc.check import Check, not_checked
-from ..llc.compile import compile_to_mir
-from ..llc.runner import Runner
-from ..llc.tools import Tool, find
-from ..llc.verify import verify
-from ..report import Json, check_json
-from ..settings import parse_words
-from ..snapshot import Snapshot
+from ..explain.cross_check import Check, not_checked
+from ..explain.report import Json, check_json
+from ..toolchain import views
+from ..toolchain.compile import compile_to_mir
+from ..toolchain.runner import Runner
+from ..toolchain.tools import Tool, find
+from ..toolchain.verify import verify
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.snapshot import Snapshot
 from .core import Server
-
-if TYPE_CHECKING:
-    from .commands import Request
+from .request import Request
+from .settings import parse_words
 
 _HOVER_PATIENCE = 3.0
 _MOST_REMEMBERED = 256

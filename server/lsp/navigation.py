@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 
+from ..explain.wording.text import printable
 from ..features.language import navigation, outline, rename
-from ..wording.text import printable
 from .core import Server, refusal
 from .positions import Positions
 

@@ -4,8 +4,8 @@ from itertools import accumulate, takewhile
 
 from lsprotocol import types
 
-from ...ir.document import Document, Position
-from ..features.ranges import Range, TextEdit
+from ...ir.text.document import Document, Position
+from ..workspace.ranges import Range, TextEdit
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 

@@ -6,9 +6,9 @@ import sys
 
 from lsprotocol import types
 
+from ...passes.framework.registry import PASSES
 from ...passes.options import Options
-from ...passes.registry import PASSES
-from ..wording.catalogue import catalogue
+from ..explain.wording.catalogue import catalogue
 from . import commands, completion, diagnostics, navigation, tokens, verdicts
 from .core import Server
 from .transport import serve_stdio
@@ -18,7 +18,7 @@ _HANDLERS = (verdicts, diagnostics, commands, navigation, completion, tokens)
 
 
 def create(command_line: Options) -> Server:
-    server = Server(command_line)
+    server = Server(command_line, diagnostics.analysis_steps)
 
     @server.feature(types.INITIALIZE)
     def _initialize(params: types.InitializeParams) -> None:

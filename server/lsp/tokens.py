@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lsprotocol import types
 
-from ...ir.section import Section
+from ...ir.text.section import Section
 from ..features.language.flow import backend_of
 from ..features.language.semantic_tokens import MODIFIERS, TYPES, tokens_by_line
 from .core import Server, refusal

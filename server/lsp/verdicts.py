@@ -4,8 +4,8 @@ from lsprotocol import types
 
 from ..features import actions, hover, inlay_hints, lenses
 from ..features.quick_fixes import quick_fixes
-from ..features.ranges import statement_range
 from ..features.renumber import renumber_action
+from ..workspace.ranges import statement_range
 from .commands import OPEN_PREVIEW
 from .core import Server
 from .llc import HoverChecks

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import groupby
 from pathlib import Path
 
-from mirls.passes.registry import PASSES
+from mirls.passes.framework.registry import PASSES
 from mirls.server.errors import USER_ERRORS
 from tests.support.llc import LlcError, llc, mirls_opt, run_arguments
 

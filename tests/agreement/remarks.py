@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from mirls.passes.early_ifcvt import EarlyIfConverter
+from mirls.passes.transforms.early_ifcvt import EarlyIfConverter
 from tests.support.llc import llc, snapshot_of
 
 from . import corpus

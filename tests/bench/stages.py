@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from mirls.ir.syntax import SyntaxTree
+from mirls.ir.syntax.parser import SyntaxTree
 from tests.support.mir import snapshot_of
 
 gc.disable()

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 
-from mirls.ir.printer import print_function
+from mirls.ir.text.printer import print_function
 from mirls.ir.verifier.cfg import stranded_edges
-from mirls.passes.ifcvt import IfConverter
+from mirls.passes.transforms.ifcvt import IfConverter
 from tests.support.llc import LlcError, llc, mirls_opt, snapshot_of
 from tests.support.mirtext import difference, functions
 

@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from mirls.ir.printer import print_function
-from mirls.passes.ifcvt import IfConverter
-from mirls.passes.ifcvt.mend import mend_operands
+from mirls.ir.text.printer import print_function
+from mirls.passes.transforms.ifcvt import IfConverter
+from mirls.passes.transforms.ifcvt.mend import mend_operands
 from tests.agreement.corpus import CLANG, output_of
 from tests.support.llc import LLC, LlcError, llc_bytes, snapshot_of
 

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from mirls.ir.printer import print_function
+from mirls.ir.text.printer import print_function
 from tests.agreement import remarks
 from tests.agreement.corpus import CLANG, OPT, output_of
 from tests.agreement.score import score

@@ -9,7 +9,7 @@ import traceback
 import atheris
 
 with atheris.instrument_imports(include=["mirls"]):
-    from mirls.passes.registry import declared_options
+    from mirls.passes.framework.registry import declared_options
     from tests.fuzz.harness import exercise
 
     list(declared_options())

@@ -4,10 +4,11 @@ import re
 from contextlib import suppress
 from functools import cache
 
-from mirls.ir.document import Position
-from mirls.ir.phrases import assemble
-from mirls.ir.syntax import Line, parse_line
+from mirls.ir.syntax.parser import Line, parse_line
+from mirls.ir.syntax.phrases import assemble
+from mirls.ir.text.document import Position
 from mirls.server.errors import InputError
+from mirls.server.explain.report import file_json
 from mirls.server.features.actions import actions
 from mirls.server.features.cfg import dot
 from mirls.server.features.diagnostics import Hints, hints, problems
@@ -15,7 +16,6 @@ from mirls.server.features.hover import hover
 from mirls.server.features.inlay_hints import inlay_hints
 from mirls.server.features.preview import steps
 from mirls.server.features.quick_fixes import quick_fixes
-from mirls.server.report import file_json
 from tests.support.mir import ROOT, apply_edits, snapshot_of
 
 WORD = re.compile(r"[-\w$%.@!]+|\S")

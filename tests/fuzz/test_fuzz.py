@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from mirls.server.wording.text import plain
+from mirls.server.explain.wording.text import plain
 from tests.fuzz.harness import exercise
 from tests.support.mir import explain, line_of
 

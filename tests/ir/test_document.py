@@ -2,13 +2,13 @@ import random
 
 import pytest
 
-from mirls.ir import lines as line_cache
-from mirls.ir import syntax
-from mirls.ir.document import Document, Position, split_lines
-from mirls.ir.printer import print_function
-from mirls.server.problems import section_problems
-from mirls.server.report import file_json
-from mirls.server.snapshot import Snapshot
+from mirls.ir.syntax import lines as line_cache
+from mirls.ir.syntax import parser as syntax
+from mirls.ir.text.document import Document, Position, split_lines
+from mirls.ir.text.printer import print_function
+from mirls.server.explain.report import file_json
+from mirls.server.workspace.problems import section_problems
+from mirls.server.workspace.snapshot import Snapshot
 from tests.support.mir import EXAMPLE, ROOT, line_of, snapshot_of
 
 DUMP = (ROOT / "tests/ir/fixtures/print-after.txt").read_text()

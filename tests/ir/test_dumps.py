@@ -3,9 +3,9 @@
 import pytest
 
 from mirls.server.errors import InputError
+from mirls.server.explain.wording.text import plain
 from mirls.server.features.dumps import branch_life, dump_diff
-from mirls.server.problems import section_problems
-from mirls.server.wording.text import plain
+from mirls.server.workspace.problems import section_problems
 from tests.support.mir import ROOT, explain, line_of, snapshot_of
 
 DUMPS = {path.stem: path.read_text() for path in (ROOT / "tests/ir/fixtures").glob("print-*.txt")}

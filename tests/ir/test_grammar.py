@@ -6,7 +6,7 @@ from tests.support.tools import require
 
 
 def copy_of_grammar(tmp_path):
-    return shutil.copytree(ROOT / "ir" / "grammar", tmp_path / "grammar")
+    return shutil.copytree(ROOT / "ir" / "syntax" / "grammar", tmp_path / "grammar")
 
 
 def test_the_corpus_parses_as_recorded(tmp_path, monkeypatch):
@@ -20,6 +20,6 @@ def test_the_generated_parser_is_current(tmp_path):
     copy = copy_of_grammar(tmp_path)
     subprocess.run([require("tree-sitter"), "generate", "--js-runtime", "native"], cwd=copy, check=True)
     for name in ("parser.c", "grammar.json", "node-types.json"):
-        assert (copy / "src" / name).read_text() == (ROOT / "ir/grammar/src" / name).read_text(), (
+        assert (copy / "src" / name).read_text() == (ROOT / "ir/syntax/grammar/src" / name).read_text(), (
             "run `make grammar`"
         )

@@ -6,8 +6,8 @@ from functools import cache
 
 import pytest
 
-from mirls.ir.phrases import assemble
-from mirls.ir.syntax import Line, parse_line
+from mirls.ir.syntax.parser import Line, parse_line
+from mirls.ir.syntax.phrases import assemble
 from tests.support.mir import ROOT
 
 PIECES = [

@@ -1,11 +1,11 @@
 import pytest
 
-from mirls.ir import memory, probability
-from mirls.ir.module import Module
-from mirls.ir.operand import DEAD, DEF, IMPLICIT, KILL, Kind
-from mirls.ir.run_lines import run_lines
-from mirls.ir.statements import Label
-from mirls.ir.syntax import parse_line
+from mirls.ir.llvm.module import Module
+from mirls.ir.model import memory, probability
+from mirls.ir.model.operand import DEAD, DEF, IMPLICIT, KILL, Kind
+from mirls.ir.syntax.parser import parse_line
+from mirls.ir.syntax.statements import Label
+from mirls.ir.text.run_lines import run_lines
 from tests.support.mir import EXAMPLE, explain, snapshot_of
 
 

@@ -9,7 +9,7 @@ import pytest
 from mirls.passes.analyses import Analyses
 from mirls.passes.analyses.dominators import dominators, reverse_post_order
 from mirls.passes.analyses.frequency import block_frequencies
-from mirls.passes.analyses.liveness import live_in_registers
+from mirls.passes.analyses.live_ins import live_in_registers
 from mirls.passes.analyses.loops import loops
 from tests.execution import arm
 from tests.support.llc import LLC, snapshot_of

@@ -8,7 +8,7 @@ from functools import partial
 
 from mirls.api import FunctionPass, LoopPass, ModulePass, dominators, loops, target_hooks
 from mirls.ir.target.tables import DATA, SUFFIX
-from mirls.passes.manager import PassManager
+from mirls.passes.framework.manager import PassManager
 from mirls.passes.options import Options
 from tests.support.mir import EXAMPLE, MIRLS, ROOT, snapshot_of
 

@@ -4,13 +4,13 @@ import re
 
 import pytest
 
+from mirls.passes.analyses.target import target_hooks
 from mirls.passes.decisions import Verdict
-from mirls.passes.targets import target_hooks
-from mirls.server.explanation import explanations
+from mirls.server.explain.explanation import explanations
+from mirls.server.explain.what_if import what_ifs
+from mirls.server.explain.wording.text import plain
 from mirls.server.features.actions import actions
 from mirls.server.features.preview import preview
-from mirls.server.what_if import what_ifs
-from mirls.server.wording.text import plain
 from tests.support.llc import LLC, llc, mirls_opt, run_arguments, snapshot_of
 from tests.support.mir import ROOT, apply_edits
 from tests.support.mirtext import functions

@@ -2,8 +2,8 @@
 
 import pytest
 
-from mirls.passes.targets import target_hooks
-from mirls.passes.targets.hooks import Branches
+from mirls.passes.analyses.target import target_hooks
+from mirls.passes.hooks.target import Branches
 from tests.agreement import remarks
 from tests.support.llc import LLC, llc, mirls_opt, run_arguments, snapshot_of
 from tests.support.mir import ROOT

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from mirls.server.wording.catalogue import catalogue
-from mirls.server.wording.manual import manual
-from mirls.server.wording.text import plain
+from mirls.server.explain.wording.catalogue import catalogue
+from mirls.server.explain.wording.manual import manual
+from mirls.server.explain.wording.text import plain
 from tests.support import mirtext
 from tests.support.llc import LLC, llc, mirls_opt, run_arguments
 from tests.support.mir import ROOT, explain

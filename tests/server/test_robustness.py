@@ -5,12 +5,12 @@ import subprocess
 import pytest
 
 from mirls.ir import limits
-from mirls.passes.ifcvt.queue import Converter
 from mirls.passes.targets.arm.branches import ARMBranchHooks
-from mirls.server import parallel
+from mirls.passes.transforms.ifcvt.queue import Rounds
 from mirls.server.cli.main import main
 from mirls.server.errors import InputError
-from mirls.server.problems import section_problems
+from mirls.server.workers import sections as parallel
+from mirls.server.workspace.problems import section_problems
 from tests.bench.client import URI, Client
 from tests.support.llc import mirls_opt
 from tests.support.mir import EXAMPLE, MIRLS, explain, line_of, snapshot_of
@@ -51,10 +51,10 @@ def test_limits_give_a_clear_refusal(monkeypatch, tmp_path, capsys):
 
 
 def test_a_failure_in_one_function_leaves_the_others_working(monkeypatch):
-    def run(converter, real=Converter.run):
+    def run(converter, real=Rounds.run):
         return 1 / 0 if converter.context.function.name == "steer" else real(converter)
 
-    monkeypatch.setattr(Converter, "run", run)
+    monkeypatch.setattr(Rounds, "run", run)
     assert [(e.verdict, e.causes and e.causes[0].code) for e in explain(EXAMPLE)] == [
         ("converted", []),
         ("unknown", "internal-error"),

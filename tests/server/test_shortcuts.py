@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from mirls.ir.document import Position
+from mirls.ir.text.document import Position
 from mirls.passes.decisions import Verdict
-from mirls.server import trial
+from mirls.server.explain import trial
+from mirls.server.explain.report import file_json
+from mirls.server.explain.what_if import what_ifs
 from mirls.server.features.actions import conversion_action, conversion_title
 from mirls.server.features.hover import hover
-from mirls.server.report import file_json
-from mirls.server.what_if import what_ifs
 from tests.support.mir import EXAMPLE, ROOT, apply_line_edits, explain, line_of, snapshot_of
 from tests.support.stress import stress
 

@@ -1,6 +1,6 @@
 """A cursor in a text, and the texts that the language features are tested on."""
 
-from mirls.ir.document import Position
+from mirls.ir.text.document import Position
 from tests.support.mir import ROOT, snapshot_of
 
 NAMED = (ROOT / "tests/server/features/language/named.mir").read_text()

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from mirls.ir.document import Document
-from mirls.server.config import parse_options
-from mirls.server.explanation import explanations
-from mirls.server.snapshot import Snapshot
+from mirls.ir.text.document import Document
+from mirls.server.explain.explanation import explanations
+from mirls.server.workspace.config import parse_options
+from mirls.server.workspace.snapshot import Snapshot
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = (ROOT / "examples" / "steer.mir").read_text()

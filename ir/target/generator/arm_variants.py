@@ -4,15 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from .. import mcid
-from ..arm_variants import (
-    ADDRESS_OPERANDS,
-    ALWAYS,
-    LSL,
-    MAX_OPERANDS,
-    MAX_WORDS,
-    TRAITS,
-    Instance,
-)
+from ..arm_variants import ADDRESS_OPERANDS, ALWAYS, LSL, MAX_OPERANDS, MAX_WORDS, TRAITS, Instance
 from ..backend import backend_for
 from ..instrs import InstrDesc
 from ..tables import Table

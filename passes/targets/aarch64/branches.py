@@ -3,11 +3,11 @@
 A condition is the branch's opcode with its explicit operands, less the block.
 """
 
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
-from ....ir.operand import Kind, block_ref, immediate
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import Kind, block_ref, immediate
+from ...hooks.target import Branches, Condition
 from ..branches import BranchHooks, Forms
-from ..hooks import Branches, Condition
 
 EQ, NE = 0, 1
 _NAMES = "eq ne hs lo mi pl vs vc hi ls ge lt gt le al nv".split()

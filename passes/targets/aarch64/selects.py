@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....ir.instr import MachineInstr
-from ....ir.operand import DEAD, DEF, Kind, Operand, immediate, register
-from ...analyses.ssa import Values
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEAD, DEF, Kind, Operand, immediate, register
+from ....ir.model.ssa import Values
 from ...decisions import Reason
+from ...hooks.selects import Select, SelectCycles, SelectHooks, switched_off
+from ...hooks.target import Condition
 from ...options import flag
-from ..hooks import Condition
-from ..selects import Select, SelectCycles, SelectHooks, switched_off
 from .branches import COMPARING, COMPARING_NARROW, ON_BIT, ON_ZERO, code_of
 
 ENABLE = flag("aarch64-early-ifcvt", "run early-ifcvt on AArch64", default=True)

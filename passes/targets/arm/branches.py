@@ -2,11 +2,11 @@
 
 from functools import cached_property
 
-from ....ir.instr import DEBUG, MachineInstr
-from ....ir.model import Block
-from ....ir.operand import block_ref
+from ....ir.model.function import Block
+from ....ir.model.instr import DEBUG, MachineInstr
+from ....ir.model.operand import block_ref
 from ....ir.target import mcid
-from ..hooks import Branches, Condition, TargetHooks
+from ...hooks.target import Branches, Condition, TargetHooks
 from . import conditions
 
 CONDITIONAL_FORM = {"B": "Bcc", "tB": "tBcc", "t2B": "t2Bcc"}

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from ....ir.instr import MachineInstr
-from ....ir.operand import NOREG, Operand, immediate, register
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import NOREG, Operand, immediate, register
 from ....ir.target import mcid
 
 CPSR = "$cpsr"

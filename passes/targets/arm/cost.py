@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ....ir import probability
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
+from ....ir.model import probability
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
 from ....ir.target.registers import RegisterInfo
 from ....ir.target.subtarget import Subtarget
-from ...decisions import ArmCost, Cost, Term
-from ...liveness import modifies, reads
+from ...decisions import BlockCost, Cost, Term
+from ...edit.live_regs import modifies, reads
 from . import conditions
 
 _UNIT = 1024
@@ -37,7 +37,7 @@ def _fixed_point(term: Term) -> int:
     return amount if term.weight is None else probability.scale(term.weight, amount)
 
 
-def cycle_cost(subtarget: Subtarget, arms: Sequence[ArmCost], likelihood: int) -> Cost:
+def cycle_cost(subtarget: Subtarget, arms: Sequence[BlockCost], likelihood: int) -> Cost:
     """`likelihood` is that of the first arm, which in a diamond is the taken one."""
     first, second = arms[0], arms[1] if len(arms) > 1 else None
     unlikelihood = probability.ONE - likelihood

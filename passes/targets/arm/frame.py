@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....ir.model import MachineFunction
+from ....ir.model.function import MachineFunction
 from ....ir.target.subtarget import Subtarget
 
 _STACK_ALIGNMENT = 8

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
-from ....ir.operand import DEAD, DEF, NOREG, Kind, preserved_by, register
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEAD, DEF, NOREG, Kind, preserved_by, register
 from ....ir.target.subtarget import make_subtarget
-from ...decisions import ArmCost, Reason
+from ...decisions import BlockCost, Reason
+from ...hooks.target import Condition, Latency, PredicationHooks, Profit
 from ...options import flag
-from ..hooks import Condition, Latency, PredicationHooks, Profit
 from . import conditions, frame
 from .branches import CONDITIONAL_FORM, ARMBranchHooks
 from .conditions import CPSR
@@ -112,7 +112,7 @@ class ARMHooks(ARMBranchHooks, PredicationHooks):
     def may_duplicate(self, count: int) -> bool:
         return count == self.duplication_limit
 
-    def weigh(self, head: Block, arms: Sequence[ArmCost], probability: int) -> Profit:
+    def weigh(self, head: Block, arms: Sequence[BlockCost], probability: int) -> Profit:
         ir, arm = self.function.ir, arms[0].block
         preds = arm.preds if ir.has_optsize and len(arms) == 1 else []
         compares = [cbz_compare(p, p.instrs[-1], self.registers) if p.instrs else None for p in preds]

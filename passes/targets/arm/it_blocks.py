@@ -1,12 +1,12 @@
 """`thumb2-it`: bundles predicated instructions under the IT instructions that Thumb2 needs."""
 
-from ....ir.instr import MachineInstr
-from ....ir.model import Block, MachineFunction
-from ....ir.operand import IMPLICIT, KILL, NOREG, immediate, register
+from ....ir.model.function import Block, MachineFunction
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import IMPLICIT, KILL, NOREG, immediate, register
 from ...analyses.dominators import dominators, reverse_post_order
 from ...analyses.loops import loops
-from ...base import BlockPass, Context, Statistic
-from ...bundles import bundle
+from ...edit.bundles import bundle
+from ...framework.base import BlockPass, Context, Statistic
 from ...options import ANNOTATE
 from . import conditions
 from .branches import CONDITIONAL

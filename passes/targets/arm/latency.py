@@ -2,13 +2,13 @@
 
 import re
 
-from ....ir import memory
-from ....ir.instr import MachineInstr
-from ....ir.operand import DEAD, DEF, Kind
+from ....ir.model import memory
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEAD, DEF, Kind
 from ....ir.target import mcid
 from ....ir.target.arm_variants import LSL, MAX_WORDS, Instance, RegisterOffset, variant_latencies
 from ....ir.target.subtarget import Subtarget
-from ..hooks import Latency
+from ...hooks.target import Latency
 
 _COPY_LIKE = {"COPY", "SUBREG_TO_REG", "INSERT_SUBREG", "REG_SEQUENCE", "IMPLICIT_DEF"}
 _ARM_INDEXED_LOADS = {"LDRrs", "LDRBrs"}

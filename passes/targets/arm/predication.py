@@ -1,10 +1,10 @@
 """Which ARM and Thumb2 instructions can be predicated."""
 
-from ....ir.instr import MachineInstr
-from ....ir.operand import DEAD, DEF, UNDEF
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEAD, DEF, UNDEF
 from ....ir.target import mcid
 from ....ir.target.subtarget import Subtarget
-from ..hooks import generic_rule
+from ...hooks.target import generic_rule
 from .branches import INDIRECT
 from .conditions import CPSR
 

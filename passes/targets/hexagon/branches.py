@@ -4,15 +4,15 @@ A condition is the branch's opcode with what it tests: a predicate register, the
 new-value jump, or the first block of a hardware loop.
 """
 
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
-from ....ir.operand import UNDEF, Kind, Operand, block_ref, register
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import UNDEF, Kind, Operand, block_ref, register
 from ....ir.target import mcid
 from ....ir.target.hexagon_maps import inverted_opcode
 from ....ir.target.instrs import InstrDesc
 from ...decisions import Reason
+from ...hooks.target import Branches, Condition
 from ..branches import BranchHooks, Forms
-from ..hooks import Branches, Condition
 from . import opcodes
 from .opcodes import JUMP, LOOP_SETUPS, PREDICATED_JUMPS
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from ...liveness import saved_registers
+from ...edit.live_regs import saved_registers
 from .predication import PREDICATED_CALLS, HexagonPredicationHooks
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
-from ....ir.operand import DEF, IMPLICIT, KILL, Kind, preserved_by
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEF, IMPLICIT, KILL, Kind, preserved_by
 from ....ir.target import mcid
 from ....ir.target.hexagon_maps import predicated_opcode
-from ...decisions import ArmCost, Cost, Reason, Term
+from ...decisions import BlockCost, Cost, Reason, Term
+from ...hooks.target import Condition, PredicationHooks, Profit, generic_rule
 from ...options import flag
-from ..hooks import Condition, PredicationHooks, Profit, generic_rule
 from . import opcodes
 from .branches import HexagonBranchHooks, plain_use
 from .opcodes import LOOP_SETUPS, PREDICATED_JUMPS
@@ -83,7 +83,7 @@ class HexagonPredicationHooks(HexagonBranchHooks, PredicationHooks):
             for op in mi.operands
         )
 
-    def weigh(self, head: Block, arms: Sequence[ArmCost], probability: int) -> Profit:
+    def weigh(self, head: Block, arms: Sequence[BlockCost], probability: int) -> Profit:
         for arm in arms:
             counted = [mi for top in arm.block.instrs for mi in (top, *top.bundled) if not mi.is_debug]
             if len(counted) > _ARM_LIMIT:

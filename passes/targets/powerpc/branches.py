@@ -2,11 +2,11 @@
 
 from itertools import takewhile
 
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
-from ....ir.operand import DEF, Kind, Operand, block_ref, immediate, register
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEF, Kind, Operand, block_ref, immediate, register
+from ...hooks.target import Branches, Condition, TargetHooks
 from ...options import flag
-from ..hooks import Branches, Condition, TargetHooks
 from . import conditions
 from .conditions import BIT_SET, BIT_UNSET, COUNT_NONZERO, COUNT_ZERO
 

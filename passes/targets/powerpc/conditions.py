@@ -3,8 +3,8 @@
 The register is a condition register field, one bit of a field, or the count register.
 """
 
-from ....ir.operand import immediate
-from ..hooks import Condition
+from ....ir.model.operand import immediate
+from ...hooks.target import Condition
 
 COUNT_REGISTERS = ("$ctr", "$ctr8")
 # The codes for the count register, which the branch decrements before it tests.

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ....ir.instr import INLINE_ASM
-from ....ir.operand import RENAMABLE
+from ....ir.model.instr import INLINE_ASM
+from ....ir.model.operand import RENAMABLE
+from ...hooks.target import TargetHooks
 from ..frames import has_dynamic_stack, keeps_frame_pointer, realigns_stack
-from ..hooks import TargetHooks
 
 _STACK_ALIGNMENT = 16
 _TOC_POINTER = ("$r2", "$x2")

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
-from ....ir.operand import DEF, IMPLICIT, Kind, preserved_by, register
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEF, IMPLICIT, Kind, preserved_by, register
 from ....ir.target import mcid
-from ...decisions import ArmCost, Reason
-from ..hooks import Condition, Latency, PredicationHooks, Profit, generic_rule
+from ...decisions import BlockCost, Reason
+from ...hooks.target import Condition, Latency, PredicationHooks, Profit, generic_rule
 from . import conditions
 from .branches import PowerPCBranchHooks
 from .conditions import COUNT_REGISTERS
@@ -71,7 +71,7 @@ class PowerPCPredicationHooks(PowerPCBranchHooks, PredicationHooks):
     def may_duplicate(self, count: int) -> bool:
         return True
 
-    def weigh(self, head: Block, arms: Sequence[ArmCost], probability: int) -> Profit:
+    def weigh(self, head: Block, arms: Sequence[BlockCost], probability: int) -> Profit:
         writers = [writer for arm in arms if (writer := _count_writer(arm.block))]
         if len(writers) == 2:
             return Profit(Reason("both-arms-define-ctr", writers[0], second=writers[1]))

@@ -1,9 +1,9 @@
 """`isel`, and the latencies of the PowerPC CPUs that have itineraries."""
 
-from ....ir.instr import MachineInstr
-from ....ir.operand import DEF, IMPLICIT, register
-from ...analyses.ssa import Values
-from ..selects import Select, SelectCycles, SelectHooks
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEF, IMPLICIT, register
+from ....ir.model.ssa import Values
+from ...hooks.selects import Select, SelectCycles, SelectHooks
 from . import conditions
 from .conditions import BIT_SET, BIT_UNSET
 

@@ -3,12 +3,12 @@
 A condition is two masks of the four condition codes: those that can occur, and those to branch on.
 """
 
-from ....ir.instr import INLINE_ASM, MachineInstr
-from ....ir.model import Block
-from ....ir.operand import block_ref, immediate
+from ....ir.model.function import Block
+from ....ir.model.instr import INLINE_ASM, MachineInstr
+from ....ir.model.operand import block_ref, immediate
 from ...decisions import Reason
+from ...hooks.target import Branches, Condition
 from ..branches import BranchHooks, Forms
-from ..hooks import Branches, Condition
 
 _JUMPS = ("J", "JG")
 _ON_CONDITION_CODE = ("BRC", "BRCL")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from ...hooks.target import TargetHooks
 from ..frames import has_dynamic_stack, keeps_frame_pointer
-from ..hooks import TargetHooks
 
 # The thread pointer's halves, and the floating-point control register.
 _ALWAYS_RESERVED = ("$a0", "$a1", "$fpc")

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ....ir import probability as probabilities
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
-from ....ir.operand import IMPLICIT, register
+from ....ir.model import probability as probabilities
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import IMPLICIT, register
 from ....ir.target import mcid
-from ...decisions import ArmCost, Cost, Reason, Term
-from ..hooks import Condition, PredicationHooks, Profit, generic_rule
+from ...decisions import BlockCost, Cost, Reason, Term
+from ...hooks.target import Condition, PredicationHooks, Profit, generic_rule
 
 _CONDITIONAL_FORM = {
     "Return": "CondReturn",
@@ -20,7 +20,7 @@ _CONDITIONAL_FORM = {
 _LEAST_LIKELY_EXIT = probabilities.ONE // 8
 
 
-def _odds(arm: ArmCost, probability: int) -> Cost:
+def _odds(arm: BlockCost, probability: int) -> Cost:
     """The test as a sum over both paths, from which the break-even probability follows."""
     needed, reached = (100 * share / probabilities.ONE for share in (_LEAST_LIKELY_EXIT, probability))
     paths = (
@@ -56,7 +56,7 @@ class SystemZPredicationHooks(PredicationHooks):
     def may_duplicate(self, count: int) -> bool:
         return count == self.duplication_limit
 
-    def weigh(self, head: Block, arms: Sequence[ArmCost], probability: int) -> Profit:
+    def weigh(self, head: Block, arms: Sequence[BlockCost], probability: int) -> Profit:
         if len(arms) > 1:
             return Profit(Reason("diamond-unsupported"))
         arm = arms[0]

@@ -1,9 +1,9 @@
 """Load on condition, and from z15 on its three-operand form, select."""
 
-from ....ir.instr import MachineInstr
-from ....ir.operand import register
-from ...analyses.ssa import Values
-from ..selects import Select, SelectCycles, SelectHooks
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import register
+from ....ir.model.ssa import Values
+from ...hooks.selects import Select, SelectCycles, SelectHooks
 
 
 class SystemZSelectHooks(SelectHooks):

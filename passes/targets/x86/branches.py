@@ -1,10 +1,10 @@
 """Reading and writing the branches that end an X86 block. A condition is one condition code."""
 
-from ....ir.instr import MachineInstr
-from ....ir.model import Block
-from ....ir.operand import UNDEF, block_ref, immediate
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import UNDEF, block_ref, immediate
+from ...hooks.target import Branches, Condition
 from ..branches import BranchHooks, Forms
-from ..hooks import Branches, Condition
 
 EFLAGS = "$eflags"
 _E, _NE, _P, _NP = 4, 5, 10, 11

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from ...hooks.target import TargetHooks
 from ..conventions import reserves_frame_pointer, widest_preserved
 from ..frames import has_dynamic_stack, realigns_stack
-from ..hooks import TargetHooks
 
 _ONLY_IN_64_BIT_MODE = ("$sil", "$dil", "$bpl", "$spl", "$sih", "$dih", "$bph", "$sph")
 

@@ -2,12 +2,12 @@
 
 import re
 
-from ....ir.instr import MachineInstr
-from ....ir.operand import immediate, register
-from ...analyses.ssa import Values
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import immediate, register
+from ....ir.model.ssa import Values
 from ...decisions import Reason
+from ...hooks.selects import Select, SelectCycles, SelectHooks, switched_off
 from ...options import flag
-from ..selects import Select, SelectCycles, SelectHooks, switched_off
 from .branches import NE_OR_P, code_of
 
 ENABLE = flag("x86-early-ifcvt", "run early-ifcvt on X86")

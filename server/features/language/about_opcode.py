@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....ir.instr import MachineInstr
-from ....ir.operand import Kind
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import Kind
 from ....ir.target import mcid
 from ....ir.target.instrs import InstrDesc
 from ....ir.target.subtarget import Subtarget
 from ....ir.target.variants import resolve_class
-from ....passes.targets import target_hooks
-from ....passes.targets.hooks import Latency, PredicationHooks
-from ...analysis import FunctionAnalysis
-from ...wording.speaker import Speaker
-from ...wording.text import escape_markdown, markdown
+from ....passes.analyses.target import target_hooks
+from ....passes.hooks.target import Latency, PredicationHooks
+from ...explain.wording.speaker import Speaker
+from ...explain.wording.text import escape_markdown, markdown
+from ...workspace.analysis import FunctionAnalysis
 from .flow import is_well_formed
 from .lines import Instr
 from .signature import signature_of

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ....ir.operand import NOREG
+from ....ir.model.operand import NOREG
 from ....ir.target.registers import RegisterInfo
-from ...analysis import FunctionAnalysis
-from ...snapshot import Snapshot
-from ...wording.text import Span, markdown
+from ...explain.wording.text import Span, markdown
+from ...workspace.analysis import FunctionAnalysis
+from ...workspace.snapshot import Snapshot
 from .flow import Flow, backend_of
 from .lexer import T, Token
 from .lines import shape_of

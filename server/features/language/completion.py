@@ -8,12 +8,12 @@ from functools import cache
 from itertools import chain, islice
 from typing import NamedTuple
 
-from ....ir.document import Document, Position
-from ....ir.operand import NOREG, REGISTER_FLAGS
-from ....ir.section import Section
+from ....ir.model.operand import NOREG, REGISTER_FLAGS
 from ....ir.target.backend import Backend
-from ...snapshot import Snapshot
-from ..ranges import Range
+from ....ir.text.document import Document, Position
+from ....ir.text.section import Section
+from ...workspace.ranges import Range
+from ...workspace.snapshot import Snapshot
 from . import ir_names
 from .conditions import PREDICATES, codes_of
 from .flow import backend_of

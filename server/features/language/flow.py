@@ -7,16 +7,16 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ....ir.instr import MachineInstr, make_instr
-from ....ir.model import MachineFunction
-from ....ir.statements import Instruction
-from ....ir.syntax import parse_line
+from ....ir.model.function import MachineFunction
+from ....ir.model.instr import MachineInstr, make_instr
+from ....ir.model.shape import shape_flaws
+from ....ir.syntax.parser import parse_line
+from ....ir.syntax.statements import Instruction
 from ....ir.target.backend import Backend
-from ....ir.verifier.shape import shape_flaws
 from ....passes.analyses import Analyses
-from ....passes.targets import target_hooks
-from ....passes.targets.hooks import TargetHooks
-from ...analysis import FunctionAnalysis
+from ....passes.analyses.target import target_hooks
+from ....passes.hooks.target import TargetHooks
+from ...workspace.analysis import FunctionAnalysis
 from .layout import PHIS, block_index, blocks_of, bundles, canonical, successors
 from .lexer import T, Token
 from .lines import Instr, Slot, shape_of

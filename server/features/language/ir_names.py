@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....ir.section import Section
+from ....ir.text.section import Section
 from .layout import per_section
 from .lexer import IR_NAME
 from .symbols import Mention, Role, Space, Symbol, is_number, name_of

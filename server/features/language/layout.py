@@ -10,9 +10,9 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from ....ir.section import Section
 from ....ir.target import mcid
 from ....ir.target.backend import Backend
+from ....ir.text.section import Section
 from .lexer import T, Token
 from .lines import shape_of
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ....ir.operand import REGISTER_FLAGS
+from ....ir.model.operand import REGISTER_FLAGS
 from ....ir.target.instrs import InstrDesc
 from .lexer import T, Token, lex
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ....ir.operand import NOREG
-from ....ir.section import Section
+from ....ir.model.operand import NOREG
+from ....ir.text.section import Section
 from . import ir_names
 from .lexer import T, Token, lex
 from .lines import shape_of

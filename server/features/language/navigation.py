@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ....ir.document import Document, Position
-from ....ir.section import Section
-from ...snapshot import Snapshot
-from ..ranges import Range
+from ....ir.text.document import Document, Position
+from ....ir.text.section import Section
+from ...workspace.ranges import Range
+from ...workspace.snapshot import Snapshot
 from . import ir_names
 from .flow import REGISTER, Flow, backend_of
 from .lines import shape_of

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ....ir.document import Document, Position
-from ....ir.section import Section
-from ...snapshot import Snapshot
-from ..ranges import Range
+from ....ir.text.document import Document, Position
+from ....ir.text.section import Section
+from ...workspace.ranges import Range
+from ...workspace.snapshot import Snapshot
 from . import ir_names
 from .layout import blocks_of, bundles, per_section
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ....ir.document import Document, Position
+from ....ir.text.document import Document, Position
 from ...errors import InputError
-from ...snapshot import Snapshot
-from ..ranges import Range, TextEdit
+from ...workspace.ranges import Range, TextEdit
+from ...workspace.snapshot import Snapshot
 from . import ir_names
 from .lexer import T
 from .lines import shape_of

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ....ir.document import Document, Position
-from ....ir.section import Section
-from ..ranges import Range, TextEdit
+from ....ir.text.document import Document, Position
+from ....ir.text.section import Section
+from ...workspace.ranges import Range, TextEdit
 from . import ir_names
 from .mentions import mentions_on
 from .symbols import Mention, Role, Space, Symbol

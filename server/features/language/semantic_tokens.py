@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ....ir.operand import REGISTER_FLAGS
-from ....ir.section import Section
+from ....ir.model.operand import REGISTER_FLAGS
 from ....ir.target.backend import Backend
-from ...snapshot import Snapshot
+from ....ir.text.section import Section
+from ...workspace.snapshot import Snapshot
 from .conditions import PREDICATES, condition_index
 from .flow import backend_of
 from .lexer import T

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ....ir.document import Position
 from ....ir.target import instrs, mcid
 from ....ir.target.backend import Backend
 from ....ir.target.instrs import InstrDesc, OperandInfo
-from ...snapshot import Snapshot
+from ....ir.text.document import Position
+from ...workspace.snapshot import Snapshot
 from .conditions import condition_index
 from .flow import backend_of
 from .lines import shape_of

@@ -13,8 +13,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from mirls.ir.statements import Label
-from mirls.server.problems import section_problems
+from mirls.ir.syntax.statements import Label
+from mirls.server.workspace.problems import section_problems
 from tests.support.mir import snapshot_of
 
 REGISTER, BLOCK = r"[$%](?!bb|ir|stack|fixed|const|jump|subreg)\w+", r"%bb\.\d+"

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from mirls.server.features.quick_fixes import quick_fixes
-from mirls.server.problems import section_problems
+from mirls.server.workspace.problems import section_problems
 from tests.ir.verifier import mutations
 from tests.support.llc import LLC
 from tests.support.mir import EXAMPLE, apply_edits, snapshot_of

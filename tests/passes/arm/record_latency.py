@@ -12,11 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mirls.ir import memory
-from mirls.ir.instr import make_instr
-from mirls.ir.operand import DEAD, Kind
-from mirls.ir.statements import Instruction
-from mirls.ir.syntax import parse_line
+from mirls.ir.model import memory
+from mirls.ir.model.instr import make_instr
+from mirls.ir.model.operand import DEAD, Kind
+from mirls.ir.syntax.parser import parse_line
+from mirls.ir.syntax.statements import Instruction
 from mirls.ir.target import mcid
 from mirls.ir.target.backend import backend_for
 from mirls.ir.target.generator.oracle import Oracle

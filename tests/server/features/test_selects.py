@@ -4,13 +4,13 @@ import re
 
 import pytest
 
-from mirls.ir.document import Position
+from mirls.ir.text.document import Position
+from mirls.server.explain.what_if import what_ifs
+from mirls.server.explain.wording.text import plain
 from mirls.server.features.actions import actions
 from mirls.server.features.diagnostics import Hints, hints
 from mirls.server.features.hover import hover
 from mirls.server.features.preview import steps
-from mirls.server.what_if import what_ifs
-from mirls.server.wording.text import plain
 from tests.support.llc import LLC, llc, run_arguments
 from tests.support.mir import ROOT, apply_edits, explain, line_of, snapshot_of
 from tests.support.tools import require

@@ -8,10 +8,10 @@ from pygls.exceptions import JsonRpcException
 from pytest_lsp import ClientServerConfig, client_capabilities
 
 from mirls.passes.options import OptionError
-from mirls.server.config import RUN_LINE
-from mirls.server.settings import read_settings
-from tests.server.llc import stand_ins
-from tests.server.llc.stand_ins import StandIn
+from mirls.server.lsp.settings import read_settings
+from mirls.server.workspace.config import RUN_LINE
+from tests.server.toolchain import stand_ins
+from tests.server.toolchain.stand_ins import StandIn
 from tests.support.editor import URI, Editor
 from tests.support.mir import EXAMPLE, MIRLS, line_of
 from tests.support.tools import require

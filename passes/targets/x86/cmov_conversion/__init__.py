@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from .....ir.model import MachineFunction
-from ....base import Context, IfConversionPass
+from .....ir.model.function import MachineFunction
 from ....decisions import Reason
+from ....framework.base import Context, IfConversionPass
+from ....hooks.selects import switched_off
 from ....options import flag
-from ...selects import switched_off
 from ..selects import X86SelectHooks
-from .converter import DEBUG_TYPE, FORCE_ALL, FORCE_LOADS, THRESHOLD, Converter
+from .converter import DEBUG_TYPE, FORCE_ALL, FORCE_LOADS, THRESHOLD, CmovExpander
 from .groups import is_cmov
 
 ENABLE = flag("x86-cmov-converter", "run x86-cmov-conversion", default=True)
@@ -39,7 +39,7 @@ class CmovConversion(IfConversionPass):
         context.record.not_run = self._why_not_run(context)
         if context.record.not_run or not any(is_cmov(mi) for block in function for mi in block.instrs):
             return False
-        return Converter(context).run()
+        return CmovExpander(context).run()
 
     def convert_only(self, lines: Sequence[int], context: Context, force: bool) -> bool:
         """A CMOV takes the rest of its group along."""
@@ -51,4 +51,4 @@ class CmovConversion(IfConversionPass):
             self.run(trial.function, trial)
             if not {conversion.line for conversion in trial.record.conversions}.issuperset(lines):
                 return False
-        return all(map(Converter(context).convert_at, lines))
+        return all(map(CmovExpander(context).convert_at, lines))

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from .....ir.model import Block
+from .....ir.model.function import Block
+from .....ir.model.ssa import Values
 from ....analyses.dominators import reverse_post_order
 from ....analyses.loops import Loop, loops
+from ....analyses.registers import users
 from ....analyses.schedule import Schedule
-from ....analyses.ssa import Values, users
-from ....base import Context, Statistic
 from ....decisions import Attempt, Conversion, Decision, Reason, Stage
+from ....framework.base import Context, Statistic
 from ....options import flag, integer
 from ..selects import X86SelectHooks
 from . import rewrite
@@ -24,7 +25,7 @@ FORCE_LOADS = flag("x86-cmov-converter-force-mem-operand", "turn CMOVs that load
 FORCE_ALL = flag("x86-cmov-converter-force-all", "turn all CMOVs into branches")
 
 
-class Converter:
+class CmovExpander:
     def __init__(self, context: Context) -> None:
         self.context, self.function, self.record = context, context.function, context.record
         self.hooks = context.hooks(X86SelectHooks)

@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .....ir.instr import MachineInstr
-from .....ir.model import Block
-from .....ir.operand import DEF
+from .....ir.model.function import Block
+from .....ir.model.instr import MachineInstr
+from .....ir.model.operand import DEF
 from ....analyses.schedule import Schedule
 from ....decisions import Reason
 from .groups import Group, Users

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .....ir.instr import MachineInstr
-from .....ir.model import Block
+from .....ir.model.function import Block
+from .....ir.model.instr import MachineInstr
 from .....ir.target import mcid
 from ....decisions import Reason
 from ..branches import EFLAGS

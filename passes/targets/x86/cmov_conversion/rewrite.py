@@ -3,11 +3,11 @@
 from dataclasses import replace
 from itertools import islice
 
-from .....ir.instr import MachineInstr
-from .....ir.model import Block
-from .....ir.operand import KILL, LiveIn, Operand, block_ref, register
-from ....analyses.ssa import Values, move_successors
-from ...hooks import Branches, TargetHooks
+from .....ir.model.function import Block
+from .....ir.model.instr import MachineInstr
+from .....ir.model.operand import KILL, LiveIn, Operand, block_ref, register
+from .....ir.model.ssa import Values, move_successors
+from ....hooks.target import Branches, TargetHooks
 from ..branches import EFLAGS, condition_of
 from .groups import code_of, loads
 

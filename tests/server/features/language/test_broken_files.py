@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from mirls.ir.document import Position
+from mirls.ir.text.document import Position
 from mirls.server.features.language import completion, navigation, outline, rename, signature
 from mirls.server.features.language.semantic_tokens import tokens_by_line
 from mirls.server.features.renumber import renumber_action

@@ -1,0 +1,1 @@
+"""Files and dumps: their sections, and the ways from text to functions and back."""

@@ -1,0 +1,157 @@
+"""A file as immutable sections: YAML documents, or dumps. An edit replaces only those that it touches."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, chain, islice, pairwise
+from typing import NamedTuple
+
+from ..llvm.module import Module
+from ..syntax.statements import Instruction
+from ..target.infer import infer_triple
+from .dump_reader import DumpSection, ModuleDump, starts_dump
+from .section import Section
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_MARKER = re.compile(r"\ufeff?(---|\.\.\.)(?:\s|$)")
+_NO_MODULE = Module()
+_SAMPLED_FUNCTIONS = 8
+
+
+class Position(NamedTuple):
+    line: int
+    column: int
+    """In code points."""
+
+
+def split_lines(text: str) -> list[str]:
+    """Split at LF, CRLF and CR, as LSP does, keeping the line ends."""
+    lines = text.splitlines(keepends=True)
+    # That is far quicker, but also splits at form feeds and the like.
+    ends = text.count("\n") + text.count("\r") - text.count("\r\n")
+    is_right = len(lines) == ends + (text[-1:] not in "\r\n")
+    return lines if is_right else _LINE.findall(text)
+
+
+def _split_sections(lines: Sequence[str]) -> list[tuple[str, ...]]:
+    cuts = {0, len(lines)}
+    for row, line in enumerate(lines):
+        if line[0] in "-.\ufeff" and (marker := _MARKER.match(line)):
+            cuts.add(row if marker[1] == "---" else row + 1)
+        elif line[0] in "#*" and starts_dump(line, lines[row - 1] if row else ""):
+            cuts.add(row)
+    return [tuple(lines[start:stop]) for start, stop in pairwise(sorted(cuts))]
+
+
+def make_section(lines: tuple[str, ...], previous: Section | None = None) -> Section:
+    dump = next((kind for kind in (DumpSection, ModuleDump) if kind.recognizes(lines)), None)
+    return dump(lines) if dump else Section(lines, previous)
+
+
+class Document:
+    def __init__(self, sections: Sequence[Section]) -> None:
+        self.sections = tuple(sections)
+        *self.starts, self.line_count = 0, *accumulate(len(section.lines) for section in sections)
+
+    @classmethod
+    def parse(cls, text: str) -> Document:
+        return cls([make_section(lines) for lines in _split_sections(split_lines(text))])
+
+    @property
+    def text(self) -> str:
+        return "".join(chain.from_iterable(section.lines for section in self.sections))
+
+    @cached_property
+    def module_section(self) -> Section | None:
+        return next((section for section in self.sections if section.is_module), None)
+
+    @cached_property
+    def module(self) -> Module:
+        return self.module_section.module if self.module_section else _NO_MODULE
+
+    @cached_property
+    def inferred_triple(self) -> str:
+        """For a file that names no target."""
+        lines = (line for section in islice(self.functions(), _SAMPLED_FUNCTIONS) for line in section.body)
+        instrs = [s for line in lines for s in line.statements if type(s) is Instruction]
+        registers = {op.reg for instr in instrs for op in instr.operands if op.is_physical}
+        return infer_triple(frozenset(instr.opcode for instr in instrs), frozenset(registers))
+
+    @property
+    def is_mir(self) -> bool:
+        """Other languages use the extension too, Rust among them."""
+        return any(s.is_module or s.is_dump or "name" in s.header.spans or s.body_rows for s in self.sections)
+
+    @cached_property
+    def is_dump(self) -> bool:
+        return any(section.is_dump for section in self.sections)
+
+    @cached_property
+    def first_named(self) -> dict[str, Section]:
+        """The first function of each name."""
+        return {section.name: section for section in reversed(list(self.functions()))}
+
+    def functions(self) -> Iterator[Section]:
+        return (section for section in self.sections if section.is_function)
+
+    @cached_property
+    def _start_of(self) -> dict[Section, int]:
+        return dict(zip(self.sections, self.starts, strict=True))
+
+    def start_of(self, section: Section) -> int:
+        return self._start_of[section]
+
+    def section_at(self, line: int) -> Section | None:
+        return self.sections[self._index_at(line)] if 0 <= line < self.line_count else None
+
+    def sections_in(self, first: int, last: int) -> Sequence[Section]:
+        """Those that have a line from `first` to `last`."""
+        return self.sections[self._index_at(first) : self._index_at(last) + 1]
+
+    def _index_at(self, line: int) -> int:
+        return max(bisect_right(self.starts, line) - 1, 0)
+
+    def line(self, line: int) -> str:
+        """A line without its line end; empty past the end of the file."""
+        if not 0 <= line < self.line_count:
+            return ""
+        index = bisect_right(self.starts, line) - 1
+        return self.sections[index].lines[line - self.starts[index]].rstrip("\r\n")
+
+    def edit(self, start: Position, end: Position, text: str) -> Document:
+        """Replace a range. As in LSP, a position past the end of a line or of the file means that end."""
+        # One more line on either side, since a line end or a marker may join or part there.
+        first, last = self._index_at(start.line - 1), self._index_at(end.line + 1)
+        old = self.sections[first : last + 1]
+        base = self.starts[first] if old else 0
+        lines = list(chain.from_iterable(section.lines for section in old))
+        low, high = min(max(start.line - base - 1, 0), max(len(lines) - 1, 0)), end.line - base + 2
+        window = lines[low:high]
+
+        def offset(position: Position) -> int:
+            row = position.line - base - low
+            width = len(window[row].rstrip("\r\n")) if row < len(window) else 0
+            return sum(map(len, window[:row])) + min(position.column, width)
+
+        joined = "".join(window)
+        lines[low:high] = new = split_lines(joined[: offset(start)] + text + joined[offset(end) :])
+        is_inside = len(old) == 1 and low > 0 and not any(line[0] in "-.#*\ufeff" for line in (*window, *new))
+        pieces = [tuple(lines)] if is_inside else _split_sections(lines)
+        return Document([*self.sections[:first], *_reuse(old, pieces), *self.sections[last + 1 :]])
+
+    def replaced(self, text: str) -> Document:
+        """The document with a new text, keeping the sections that are still in it."""
+        return Document(_reuse(self.sections, _split_sections(split_lines(text))))
+
+
+def _reuse(old: Sequence[Section], new: list[tuple[str, ...]]) -> list[Section]:
+    """Keep unchanged sections, and let a changed one reparse from the one whose place it took."""
+    unchanged = {section.lines: section for section in old}
+    kept = [unchanged.pop(lines, None) for lines in new]
+    replaced = iter(unchanged.values())
+    return [
+        section or make_section(lines, next(replaced, None)) for section, lines in zip(kept, new, strict=True)
+    ]

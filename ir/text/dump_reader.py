@@ -1,0 +1,165 @@
+"""llc's `-print-after-all`, `-print-before` and `-print-changed` output, read as if it were MIR."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from ..model.header import Header
+from .section import Section
+
+_BANNER = re.compile(
+    r"(?:# )?\*\*\* IR Dump (.*?)(?: on (\S+)( omitted because no change| filtered out)?)? \*\*\*"
+)
+_START = re.compile(r"([ +-]?)# Machine code for function (.*): ([\w, ]*)\s*$")
+_FIRST_LABEL = re.compile(r"\s*bb\.\d")
+_SLOT_INDEX = re.compile(r"^\d+B(?=\t)")
+_JUMP_TABLE = re.compile(r"\s*%jump-table\.(\d+):(.*)")
+_MASK = re.compile(r"<regmask([^>]*?)(?: and (\d+) more\.\.\.)?>")
+_ASM_WORDS = re.compile(r"(?: \[[a-z]+\])+")
+_ASM_BITS = {
+    "sideeffect": 1,
+    "alignstack": 2,
+    "inteldialect": 4,
+    "mayload": 8,
+    "maystore": 16,
+    "isconvergent": 32,
+}
+_UNWRITABLE = {
+    re.compile(r"\$\d+:\[[^\]]*\]"): "0",
+    re.compile(r'!"[^"]*"|(?<=DBG_LABEL )"[^"]*"'): "!0",
+    re.compile(r"<unserializable cfi directive>"): "escape 0x0",
+}
+
+
+def starts_dump(line: str, previous: str) -> bool:
+    if banner := _BANNER.match(line):
+        return not banner[3]
+    return bool(_START.match(line)) and not _BANNER.match(previous)
+
+
+def _as_statement(line: str, is_diff: bool) -> str:
+    """The line as MIR would have it. Columns hold up to the first operand that MIR spells otherwise."""
+    if is_diff:
+        line = "\n" if line.startswith("-") else f" {line[1:]}"
+    line = _SLOT_INDEX.sub(lambda match: " " * len(match[0]), line)
+    line = _MASK.sub(lambda m: f"CustomRegMask({','.join([*m[1].split(), m[2] or '0'])})", line)
+    if "INLINEASM" in line:
+        line = _ASM_WORDS.sub(
+            lambda m: f", {sum(bit for word, bit in _ASM_BITS.items() if word in m[0])}", line, count=1
+        )
+    for pattern, replacement in _UNWRITABLE.items():
+        line = pattern.sub(replacement, line)
+    return line if line[:1].isspace() else f" {line}"
+
+
+class DumpSection(Section):
+    """One function as it was before or after one pass, with any log lines up to the next dump."""
+
+    is_dump = True
+
+    @staticmethod
+    def recognizes(lines: Sequence[str]) -> bool:
+        start = bool(_BANNER.match(lines[0]))
+        if start >= len(lines) or not _START.match(lines[start]):
+            return False
+        # A test may quote the first line in a comment.
+        return not any(line.startswith(("name:", "body:")) for line in lines[:50]) and any(
+            "bb." in line and not line.startswith("#") for line in lines
+        )
+
+    @cached_property
+    def as_mir(self) -> Sequence[str]:
+        rows, lines = self.body_rows, list(self.lines)
+        lines[rows.start : rows.stop] = [_as_statement(lines[row], self.is_diff) for row in rows]
+        return lines
+
+    @cached_property
+    def _starts(self) -> list[re.Match[str]]:
+        """A diff has the line twice where the function's properties changed."""
+        return [match for line in self.lines[:3] if (match := _START.match(line))]
+
+    @property
+    def is_diff(self) -> bool:
+        return bool(self._starts[0][1])
+
+    @property
+    def banner(self) -> str:
+        match = _BANNER.match(self.lines[0])
+        return match[1] if match else "Dump"
+
+    @property
+    def is_function(self) -> bool:
+        return True
+
+    @property
+    def name(self) -> str:
+        return self._starts[-1][2]
+
+    @cached_property
+    def keys(self) -> list[tuple[str, range]]:
+        return []
+
+    @cached_property
+    def header(self) -> Header:
+        properties = self._starts[-1][3].split(", ")
+        tables = (
+            _JUMP_TABLE.match(line[self.is_diff :])
+            for line in self.lines[: self.body_rows.start]
+            if line[0] != "-"
+        )
+        known = {
+            "name": self.name,
+            "isSSA": str("IsSSA" in properties),
+            "tracksRegLiveness": str("TracksLiveness" in properties),
+            "jumpTable": {"entries": [{"id": table[1], "blocks": table[2]} for table in tables if table]},
+        }
+        return Header(self.lines, {}, known)
+
+    @cached_property
+    def body_rows(self) -> range:
+        rows = range(len(self.lines))
+        end = next((row for row in rows if "# End machine code" in self.lines[row][:20]), len(rows))
+        labels = (row for row in rows[:end] if "bb." in self.lines[row])
+        return range(
+            next((r for r in labels if _FIRST_LABEL.match(_as_statement(self.lines[r], self.is_diff))), end),
+            end,
+        )
+
+    @cached_property
+    def idle_passes(self) -> list[str]:
+        """The banners that follow, of passes that left this function as it is."""
+        matches = (_BANNER.match(line) for line in self.lines[self.body_rows.stop :])
+        return [match[1] for match in matches if match and match[2] == self.name]
+
+    @cached_property
+    def has_short_masks(self) -> bool:
+        return any("more...>" in line for line in self.lines)
+
+    def current_text(self) -> str:
+        """The body without slot indices, and without the lines that a diff shows as removed."""
+        lines = (line for line in self.lines[self.body_rows.start : self.body_rows.stop] if line[0] != "-")
+        return "".join(re.sub(r"^(?:\d+B)?\t", "", line[self.is_diff :]) for line in lines)
+
+
+class ModuleDump(Section):
+    """A dump of LLVM IR. One of the whole module tells the triple and the functions' attributes."""
+
+    is_dump = True
+
+    @staticmethod
+    def recognizes(lines: Sequence[str]) -> bool:
+        return lines[0].startswith("*** IR Dump")
+
+    @cached_property
+    def _has_triple(self) -> bool:
+        return any(line.startswith("target triple") for line in self.lines[:12])
+
+    @property
+    def is_module(self) -> bool:
+        return self._has_triple
+
+    @cached_property
+    def keys(self) -> list[tuple[str, range]]:
+        return []

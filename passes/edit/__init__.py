@@ -1,0 +1,1 @@
+"""Changing a function while its edges, probabilities and liveness stay right."""

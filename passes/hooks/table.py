@@ -1,0 +1,29 @@
+"""Which class holds the hooks of each back end."""
+
+from ..plugins import Table
+from .target import TargetHooks
+
+TARGETS = Table[TargetHooks](
+    "mirls.targets",
+    {
+        "AArch64": "mirls.passes.targets.aarch64.hooks:AArch64Hooks",
+        "ARM": "mirls.passes.targets.arm.hooks:ARMHooks",
+        "Hexagon": "mirls.passes.targets.hexagon.hooks:HexagonHooks",
+        "PowerPC": "mirls.passes.targets.powerpc.hooks:PowerPCHooks",
+        "SystemZ": "mirls.passes.targets.systemz.hooks:SystemZHooks",
+        "X86": "mirls.passes.targets.x86.hooks:X86Hooks",
+    },
+)
+
+
+# LLVM if-converts for these back ends too, but mirls has no hooks for them.
+_WITHOUT_HOOKS = {
+    "AMDGPU": ("early-ifcvt",),
+    "R600": ("if-converter",),
+}
+
+
+def pipeline_of(backend: str) -> tuple[str, ...]:
+    """The if-conversion passes in a back end's pipeline, in order."""
+    hooks = TARGETS.get(backend)
+    return hooks.passes if hooks else _WITHOUT_HOOKS.get(backend, ())

@@ -1,0 +1,1 @@
+"""The passes that are the same for every target."""

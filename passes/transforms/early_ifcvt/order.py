@@ -1,0 +1,44 @@
+"""Orders that LLVM's results depend on, and that the text does not spell out."""
+
+from ....ir.model.function import Block, MachineFunction
+from ....ir.model.ssa import phis
+from ...analyses import Analyses
+from ...analyses.dominators import dominators, post_order, reverse_post_order
+
+
+def heads_in_order(analyses: Analyses) -> list[Block]:
+    """The dominator tree in post-order, with children as a depth-first search of the function meets them."""
+    entry, children = analyses.function.first, analyses.get(dominators).children
+    if entry is None:
+        return []
+    met: dict[Block, int] = {}
+
+    def meet(block: Block) -> list[Block]:
+        met[block] = len(met)
+        return block.succs
+
+    post_order(entry, meet)
+    return post_order(entry, lambda block: sorted(children[block], key=met.__getitem__))
+
+
+def _is_compiled(function: MachineFunction) -> bool:
+    """Whether it reads as llc wrote it: as a dump, which has no keys, or with every key."""
+    entry, keys = function.first, function.header.spans
+    from_ir = entry and (entry.name or any(a.startswith("%ir-block.") for a in entry.attributes))
+    return not keys or (bool(from_ir) and "noPhis" in keys)
+
+
+def restore_predecessor_order(analyses: Analyses) -> None:
+    """Of equally short traces the first predecessor's wins, and reading MIR puts them in layout order.
+
+    In the pipeline they stand as instruction selection met them, in reverse post-order. A block's PHIs
+    were filled in at the same time, and later passes change both alike.
+    """
+    if not _is_compiled(analyses.function):
+        return
+    selected = {block.id: place for place, block in enumerate(analyses.get(reverse_post_order))}
+    for block in analyses.function:
+        if len(block.preds) > 1:
+            listed = [block_id for phi in phis(block)[:1] for block_id in phi.block_ids()]
+            places = {block_id: place for place, block_id in enumerate(listed)} or selected
+            block.preds.sort(key=lambda pred: places.get(pred.id, len(places)))

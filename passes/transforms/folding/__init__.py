@@ -1,0 +1,41 @@
+"""Branch folding as the if-converter runs it: tail merging and branch clean-up, without hoisting."""
+
+from ....ir.model.operand import Kind
+from ....ir.steps import Steps
+from ...framework.base import Context
+from ...hooks.target import TargetHooks
+from ...options import integer, optional_flag
+from .branches import BranchOptimizer
+from .tail_merge import Frequencies, TailMerger
+
+ENABLE_TAIL_MERGE = optional_flag("enable-tail-merge", "merge common tails (default: before converting only)")
+TAIL_MERGE_SIZE = integer("tail-merge-size", 3, "common instructions needed to merge tails")
+TAIL_MERGE_THRESHOLD = integer("tail-merge-threshold", 150, "most blocks to compare when merging tails")
+OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD)
+
+
+def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> Steps[bool]:
+    """Fold to a fixed point. `tail_merge` holds unless the options say otherwise."""
+    options, hooks = context.options, context.hooks(TargetHooks)
+    if (forced := options[ENABLE_TAIL_MERGE]) is not None:
+        tail_merge = forced
+    size = options.get(TAIL_MERGE_SIZE, hooks.tail_merge_size)
+    merger = TailMerger(context, frequencies, size, options[TAIL_MERGE_THRESHOLD])
+    optimizer = BranchOptimizer(context)
+    changed = False
+    for _ in optimizer.rounds():
+        merged = tail_merge and (yield from merger.run())
+        optimized = optimizer.run()
+        yield
+        if not (merged or optimized):
+            break
+        changed = True
+
+    tables = context.function.jump_tables
+    if tables:
+        instrs = (mi for block in context.function for mi in block.instrs)
+        operands = (op for mi in instrs if not mi.text or "%jump-table" in mi.text for op in mi.operands)
+        for unused in tables.keys() - {op.value for op in operands if op.kind is Kind.JUMP_TABLE_INDEX}:
+            changed |= bool(tables[unused])
+            tables[unused] = []
+    return changed

@@ -1,0 +1,48 @@
+"""The eight kinds of if-conversion."""
+
+from enum import Enum
+
+from ...framework.base import Statistic
+from ...options import flag
+
+DEBUG_TYPE = "if-converter"
+
+
+class Kind(Enum):
+    """From the least preferred to the most."""
+
+    SIMPLE_FALSE = "simple-false"
+    SIMPLE = "simple"
+    TRIANGLE_FALSE_REV = "triangle-false-rev"
+    TRIANGLE_REV = "triangle-rev"
+    TRIANGLE_FALSE = "triangle-false"
+    TRIANGLE = "triangle"
+    DIAMOND = "diamond"
+    FORKED_DIAMOND = "forked-diamond"
+
+    def __init__(self, shape: str) -> None:
+        self.is_simple = shape.startswith("simple")
+        self.is_false = "false" in shape
+        """Whether its arm is the one that the head's branch does not take."""
+        self.is_rev = shape.endswith("rev")
+        """Whether its arm reaches the tail by not taking a branch of its own."""
+
+
+PREFERENCE = {kind: rank for rank, kind in enumerate(Kind)}
+
+_NAMES = {
+    Kind.SIMPLE: "simple",
+    Kind.SIMPLE_FALSE: "simple (F)",
+    Kind.TRIANGLE: "triangle",
+    Kind.TRIANGLE_REV: "triangle (R)",
+    Kind.TRIANGLE_FALSE: "triangle (F)",
+    Kind.DIAMOND: "diamond",
+    Kind.FORKED_DIAMOND: "forked-diamond",
+}
+DISABLE = {kind: flag(f"disable-ifcvt-{kind.value}", f"leave {kind.value} shapes alone") for kind in _NAMES}
+PERFORMED = {
+    kind: Statistic(DEBUG_TYPE, f"Number of {name} if-conversions performed") for kind, name in _NAMES.items()
+}
+# LLVM counts and disables the two reversed triangles as one.
+DISABLE[Kind.TRIANGLE_FALSE_REV] = DISABLE[Kind.TRIANGLE_REV]
+PERFORMED[Kind.TRIANGLE_FALSE_REV] = PERFORMED[Kind.TRIANGLE_REV]

@@ -1,0 +1,1 @@
+"""Verdicts in words: explanations, what-ifs and reports."""

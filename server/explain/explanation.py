@@ -1,0 +1,224 @@
+"""The story of one branch, in words: what hovers, diagnostics and `mirls explain` all tell."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ...ir.llvm.module import SourceLocation
+from ...ir.model.function import Block
+from ...ir.model.instr import MachineInstr
+from ...passes.decisions import Attempt, Conversion, Cost, Reason, Stage, Verdict
+from ...passes.framework.base import IfConversionPass
+from ..workspace.analysis import Branch, FunctionAnalysis
+from ..workspace.snapshot import Snapshot
+from .wording.catalogue import Category
+from .wording.costs import CostTable, cost_table, totals
+from .wording.speaker import Speaker, entry_of, family
+from .wording.text import Text, capitalized, join, words
+
+# A near miss is this close to paying, or has a single obstacle in arms no longer than this.
+NEAR_MARGIN = 2
+NEAR_SIZE = 4
+_MOST_HISTORY = 3
+
+
+class Note(NamedTuple):
+    code: str
+    line: int
+    """Counted from 0 in the file."""
+    text: Text
+
+
+def speaker_for(snapshot: Snapshot, analysis: FunctionAnalysis, pass_name: str = "") -> Speaker:
+    subtarget = analysis.inputs.subtarget
+    cpu = subtarget.tune_cpu if subtarget else ""
+    cpu = "the generic CPU" if cpu == "generic" else cpu
+    return Speaker(snapshot.start_of(analysis), cpu=cpu, pass_name=pass_name or analysis.pipeline.pass_name)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Its parts are worded when first asked for."""
+
+    snapshot: Snapshot
+    analysis: FunctionAnalysis
+    branch: Branch
+
+    @cached_property
+    def speaker(self) -> Speaker:
+        return speaker_for(self.snapshot, self.analysis, self.branch.pass_name)
+
+    @property
+    def line(self) -> int:
+        return self.speaker.start + self.branch.line
+
+    @property
+    def pass_(self) -> IfConversionPass:
+        """The one that ran, and gave the verdict."""
+        return next(pass_ for pass_ in self.analysis.pipeline.passes if pass_.name == self.branch.pass_name)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.branch.outcome.verdict
+
+    @property
+    def attempt(self) -> Attempt | None:
+        """The shape that was converted, or that came nearest."""
+        return self.branch.outcome.attempt
+
+    @property
+    def kind(self) -> str | None:
+        return self.attempt.shape if self.attempt else None
+
+    @property
+    def shape(self) -> str | None:
+        return self.kind and family(self.kind)
+
+    @property
+    def shape_name(self) -> Text:
+        return self.speaker.phrase(f"shape-{self.shape}") if self.shape else words("branch")
+
+    @property
+    def causes(self) -> list[Reason]:
+        return [] if self.verdict is Verdict.CONVERTED else self.branch.outcome.reasons
+
+    @property
+    def category(self) -> Category | None:
+        return entry_of(self.causes[0], self.branch.pass_name).category if self.causes else None
+
+    @property
+    def cost(self) -> Cost | None:
+        return self.attempt.cost if self.attempt else None
+
+    @cached_property
+    def headline(self) -> Text:
+        title = self.speaker.title(self.causes[0]) if self.causes else ()
+        return capitalized(
+            self.speaker.phrase(f"headline-{self.verdict}", shape=self.shape_name, title=title)
+        )
+
+    @cached_property
+    def reasons(self) -> list[Note]:
+        return [self._note(reason, self.speaker.message(self._with_totals(reason))) for reason in self.causes]
+
+    def _with_totals(self, reason: Reason) -> Reason:
+        if not isinstance(cost := reason.facts.get("cost"), Cost):
+            return reason
+        figures = dict(zip(("converted", "branching", "margin"), totals(cost), strict=True))
+        return Reason(reason.code, reason.at, **reason.facts, **figures)
+
+    def _note(self, reason: Reason, text: Text) -> Note:
+        line = self.speaker.line_of(reason.at or reason.facts.get("row"))
+        return Note(reason.code, self.line if line is None else line, capitalized(text))
+
+    @cached_property
+    def result(self) -> Text:
+        """What a conversion does, and gains."""
+        conversion, cost = self.branch.outcome.conversion, self.cost
+        if conversion is None:
+            return ()
+        say = self.speaker.phrase
+        arms = [say("arm-under", block=arm, condition=name) for arm, name in conversion.conditions.items()]
+        facts = {"arms": arms, "kind": self.kind, "round": conversion.round, "conversion": conversion}
+        what = say(f"converted-{self.branch.pass_name}", **facts)
+        if cost is None:
+            return capitalized(what)
+        gain = self.speaker.phrase(f"saving-{cost.unit if cost.saving else 'none'}", saving=cost.saving)
+        return join([capitalized(what), gain], " ")
+
+    @cached_property
+    def cost_table(self) -> CostTable | None:
+        if self.cost is None:
+            return None
+        table = cost_table(self.cost, self.speaker)
+        return (
+            table
+            if self.cost.exact
+            else table._replace(notes=(*table.notes, self.speaker.phrase("approximate")))
+        )
+
+    @cached_property
+    def other_shapes(self) -> list[Note]:
+        decision = self.branch.outcome.decision
+        notes = []
+        for attempt in decision.attempts[1:] if decision and self.verdict is Verdict.KEPT else ():
+            if attempt.reasons and attempt.shape:
+                shape, title = (
+                    self.speaker.phrase(f"shape-{family(attempt.shape)}"),
+                    self.speaker.title(attempt.reasons[0]),
+                )
+                text = self.speaker.phrase("other-shape", shape=shape, arms=list(attempt.arms), title=title)
+                notes.append(self._note(attempt.reasons[0], text))
+        return notes
+
+    @cached_property
+    def changes(self) -> list[Reason]:
+        """What had rewritten the head or its arms by the time of the decision."""
+        decision = self.branch.outcome.decision
+        if decision is None:
+            return []
+        region = {decision.head, *decision.attempts[0].arms}
+        record = self.branch.record
+        return [record.changes[i].what for i in record.changes_to(region) if i < decision.changes_before]
+
+    @property
+    def inner_conversions(self) -> list[Conversion]:
+        return [change.facts["conversion"] for change in self.changes if change.code == "converted"]
+
+    @cached_property
+    def history(self) -> list[Note]:
+        notes = []
+        told = [reason.facts["conversion"] for reason in self.causes if "conversion" in reason.facts]
+        for change in [c for c in self.changes if c.facts.get("conversion") not in told][-_MOST_HISTORY:]:
+            line = self.speaker.line_of(change.at or change.facts.get("conversion"))
+            notes.append(
+                Note(
+                    change.code, self.line if line is None else line, capitalized(self.speaker.render(change))
+                )
+            )
+        return notes
+
+    @property
+    def assumptions(self) -> list[Text]:
+        """What the text does not say, and the verdict may rest on."""
+        assumed = self.analysis.inputs.assumed if self.branch.outcome.decision else ()
+        subtarget = self.analysis.inputs.subtarget
+        return [self.speaker.phrase(name, triple=subtarget and subtarget.triple.text) for name in assumed]
+
+    @cached_property
+    def source(self) -> SourceLocation | None:
+        """The line of C, or whatever the language was, that the branch came from."""
+        location = self.branch.instr.debug_location
+        return self.snapshot.document.module.source_location(location) if location else None
+
+    def blockers(self) -> Iterator[MachineInstr]:
+        """The instructions that the reasons blame."""
+        for reason in self.causes if self.category in (Category.ILLEGAL, Category.UNPROFITABLE) else ():
+            yield from (v for v in (reason.at, *reason.facts.values()) if isinstance(v, MachineInstr))
+
+    def arm_size(self) -> int:
+        """The instructions in the arms, as written."""
+        arms = self.attempt.arms if self.attempt else ()
+        return sum(_size(self.analysis.function.blocks.get(arm.id, arm)) for arm in arms)
+
+    @property
+    def is_near_miss(self) -> bool:
+        if self.verdict is not Verdict.KEPT or self.attempt is None:
+            return False
+        if self.cost:
+            return self.cost.saving >= -NEAR_MARGIN
+        if self.attempt.stage is not Stage.LEGALITY or len(self.causes) != 1:
+            return False
+        blocker = self.causes[0].at
+        return isinstance(blocker, MachineInstr) and not blocker.is_branch and self.arm_size() <= NEAR_SIZE
+
+
+def _size(block: Block) -> int:
+    return sum(not (mi.is_debug or mi.is_branch) for mi in block.instrs)
+
+
+def explanations(snapshot: Snapshot, analysis: FunctionAnalysis) -> list[Explanation]:
+    return [Explanation(snapshot, analysis, branch) for branch in analysis.branches]

@@ -1,0 +1,77 @@
+"""Explanations as JSON, for `mirls explain --json` and for editors."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ...ir.text.section import Section
+from ..workers.sections import map_sections
+from ..workspace.snapshot import Snapshot
+from .cross_check import Check
+from .explanation import Explanation, Note, explanations
+from .what_if import what_if_json, what_ifs
+from .wording.text import plain
+
+Json = dict[str, Any]
+
+
+def _notes(notes: list[Note]) -> list[Json]:
+    return [{"code": note.code, "line": note.line + 1, "message": plain(note.text)} for note in notes]
+
+
+def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
+    cost, conversion, source = explanation.cost, explanation.branch.outcome.conversion, explanation.source
+    return {
+        "pass": explanation.branch.pass_name,
+        "block": repr(explanation.branch.block),
+        "line": explanation.line + 1,
+        "verdict": explanation.verdict.value,
+        "shape": explanation.shape,
+        "kind": explanation.kind,
+        "category": explanation.category and explanation.category.value,
+        "summary": plain(explanation.headline),
+        "near_miss": explanation.is_near_miss,
+        "round": conversion and conversion.round,
+        "reasons": _notes(explanation.reasons),
+        "other_shapes": _notes(explanation.other_shapes),
+        "history": _notes(explanation.history),
+        "cost": cost
+        and {
+            "unit": cost.unit,
+            "converted": cost.converted,
+            "branching": cost.branching,
+            "exact": cost.exact,
+        },
+        "assumptions": [plain(text) for text in explanation.assumptions],
+        "source": source and source._asdict(),
+        "what_if": [what_if_json(explanation, what_if) for what_if in what_ifs(explanation)]
+        if with_what_ifs
+        else [],
+    }
+
+
+def check_json(check: Check) -> Json:
+    return {"status": check.status.value, "message": check.message, "diff": check.diff}
+
+
+def branches_json(snapshot: Snapshot, section: Section, with_what_ifs: bool) -> Iterator[Json]:
+    return (branch_json(e, with_what_ifs) for e in explanations(snapshot, snapshot.function(section)))
+
+
+def function_json(section: Section, branches: Iterable[Json]) -> Json:
+    dump = {"dump": section.banner} if section.is_dump else {}
+    return {"name": section.name, **dump, "branches": list(branches)}
+
+
+def file_json(
+    name: str, snapshot: Snapshot, with_what_ifs: bool, checks: Sequence[Check] = (), forking: bool = False
+) -> Json:
+    """`checks` has one for each function, or none."""
+
+    def work(section: Section) -> Json:
+        return function_json(section, branches_json(snapshot, section, with_what_ifs))
+
+    sections = [analysis.section for analysis in snapshot.functions()]
+    functions = map_sections(snapshot, sections, work) if forking else list(map(work, sections))
+    for function, check in zip(functions, checks, strict=False):
+        function["verification"] = check_json(check)
+    return {"file": name, "functions": functions}

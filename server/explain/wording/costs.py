@@ -1,0 +1,77 @@
+"""The arithmetic of a cost, laid out for reading."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ....passes.decisions import BlockCost, Cost, Term
+from .catalogue import catalogue
+from .speaker import Speaker
+from .text import Span, Text, capitalized, join, words
+
+
+class CostTable(NamedTuple):
+    unit: str
+    rows: tuple[tuple[Text, str], ...]
+    """Each sum in words, and its total."""
+    notes: tuple[Text, ...]
+    """Where the terms come from."""
+
+
+def totals(cost: Cost) -> tuple[str, str, str]:
+    """Both sides and the margin, with as many decimals as it takes to tell the sides apart."""
+    values = cost.converted, cost.branching, abs(cost.saving)
+    if all(isinstance(value, int) for value in values):
+        return str(values[0]), str(values[1]), str(values[2])
+    exact = all(abs(value * 10 - round(value * 10)) < 0.03 for value in values)
+    digits = next(
+        (n for n in range(1 if exact else 2, 4) if not cost.saving or abs(cost.saving) >= 10**-n), 3
+    )
+    return f"{values[0]:.{digits}f}", f"{values[1]:.{digits}f}", f"{values[2]:.{digits}f}"
+
+
+def _in_source_order(terms: Sequence[Term], speaker: Speaker) -> list[Term]:
+    return sorted(terms, key=lambda term: (term.block is None, speaker.line_of(term.block) or 0))
+
+
+def _sum(label: str, terms: Sequence[Term], speaker: Speaker) -> Text:
+    text = (*speaker.phrase(label), Span(": "))
+    for index, term in enumerate(term for term in terms if term.amount):
+        sign = " − " if term.amount < 0 else " + " if index else ""
+        facts = term._replace(amount=abs(term.amount))._asdict()
+        text += (Span(sign), *speaker.phrase(f"term-{term.code}", **facts))
+    return text if any(term.amount for term in terms) else (*text, Span("nothing"))
+
+
+def _latencies(arm: BlockCost, speaker: Speaker) -> Text:
+    counts = Counter((mi.opcode, cycles) for mi, cycles in arm.latencies)
+    parts = [
+        (Span(f"{count} × " * (count > 1)), Span(opcode, code=True), Span(f" ({cycles})"))
+        for (opcode, cycles), count in counts.items()
+    ]
+    return speaker.phrase("latencies", block=arm.block, instrs=join(parts, " + "))
+
+
+def cost_table(cost: Cost, speaker: Speaker) -> CostTable:
+    suffix = "" if cost.unit == "cycles" else f"-{cost.unit}"
+    converted, branching = (
+        _in_source_order(t, speaker) for t in (cost.converted_terms, cost.branching_terms)
+    )
+    sums = (
+        _sum(f"row-converted{suffix}", converted, speaker),
+        _sum(f"row-branching{suffix}", branching, speaker),
+    )
+    arms = sorted(cost.arms, key=lambda arm: speaker.line_of(arm.block) or 0)
+    notes = [(*words("Cycles in "), *join((_latencies(arm, speaker) for arm in arms), "; "))] if arms else []
+    cycles = {arm.block: arm.cycles for arm in arms}
+    glosses = [
+        speaker.phrase(
+            f"gloss-{t.code}", overhead=t.amount - (cycles[t.block] if t.block else 0), **t._asdict()
+        )
+        for t in cost.branching_terms
+        if t.amount and f"gloss-{t.code}" in catalogue().phrases
+    ]
+    notes += [join(glosses, "; ")] if glosses else []
+    notes += map(speaker.render, cost.notes)
+    rows = tuple(zip(sums, totals(cost), strict=False))
+    return CostTable(cost.unit, rows, tuple((*capitalized(note), Span(".")) for note in notes))

@@ -1,0 +1,138 @@
+"""Fills the catalogue's templates with facts.
+
+In a template, backticks mark code and `{name}` is a fact, rendered by its type. After a colon may come
+`phrase` (the fact names a phrase, to fill with the same facts), `percent`, a noun to count, as in
+`{size:instruction}`, or for a list `or`, `code`, `chain` or `sentences`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from string import Formatter
+from typing import Any
+
+from ....ir.model import probability
+from ....ir.model.function import Block
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import Kind
+from ....passes.decisions import Conversion, Reason, Row
+from .catalogue import Category, Entry, catalogue
+from .text import Span, Text, join, words
+
+_FORMATTER = Formatter()
+_LONGEST_LIST = 4
+
+
+def family(shape: str) -> str:
+    """`triangle` for all four kinds of triangle, and so on."""
+    return shape.removesuffix("-rev").removesuffix("-false")
+
+
+def percent(value: int) -> str:
+    share = 100 * value / probability.ONE
+    return f"{share:.2g}%" if 0 < share < 1 else f"{round(share, 2 if share > 99 else 1):g}%"
+
+
+def entry_of(reason: Reason, pass_name: str = "") -> Entry:
+    """A pass from another package may give reasons that the catalogue lacks."""
+    facts = ", ".join(f"{name} {{{name}}}" for name in reason.facts)
+    code = reason.code.replace("{", "{{").replace("}", "}}")
+    fallback = Entry(Category.UNKNOWN, code, f"{code}: {facts}" if facts else code, "")
+    return catalogue().entry(reason.code, pass_name) or fallback
+
+
+class Speaker:
+    """Speaks of one function, whose section starts at line `start` of the file."""
+
+    def __init__(self, start: int, **common: Any) -> None:
+        self.start, self.common = start, common
+        self.pass_name: str = common.get("pass_name", "")
+
+    def title(self, reason: Reason) -> Text:
+        return self.fill(entry_of(reason, self.pass_name).title, {"at": reason.at, **reason.facts})
+
+    def message(self, reason: Reason) -> Text:
+        return self.fill(entry_of(reason, self.pass_name).message, {"at": reason.at, **reason.facts})
+
+    def phrase(self, name: str, /, **facts: Any) -> Text:
+        return self.fill(catalogue().phrase(name, self.pass_name), facts)
+
+    def fill(self, template: str, facts: Mapping[str, Any]) -> Text:
+        facts = {**self.common, **facts}
+        spans: list[Span] = []
+        in_code = False
+        for literal, name, spec, _ in _FORMATTER.parse(template):
+            for index, piece in enumerate(literal.split("`")):
+                in_code ^= index > 0
+                _append(spans, Span(piece, in_code))
+            if name is not None:
+                value, _ = _FORMATTER.get_field(name, (), facts)
+                for span in (
+                    self.phrase(value, **facts) if spec == "phrase" else self.render(value, spec or "")
+                ):
+                    _append(spans, span._replace(code=span.code or in_code))
+        return tuple(spans)
+
+    def line_of(self, place: object) -> int | None:
+        """The line of the file that an instruction, block, row or conversion stems from."""
+        if not isinstance(place, MachineInstr | Block | Row | Conversion):
+            return None
+        line = place.split_at if isinstance(place, Block) and place.line is None else place.line
+        return None if line is None else self.start + line
+
+    def _link(self, place: object) -> Text:
+        line = self.line_of(place)
+        return () if line is None else (Span(f"line {line + 1}", line=line),)
+
+    def render(self, value: Any, spec: str = "") -> Text:
+        link = self._link(value)
+        match value:
+            case MachineInstr():
+                callees = (
+                    op.text for op in value.operands if op.kind in (Kind.GLOBAL_ADDRESS, Kind.EXTERNAL_SYMBOL)
+                )
+                name = " ".join([value.opcode, *callees][: 2 if value.is_call else 1])
+                return (Span(name, code=True), Span(" ("), *(link or words("added on the way")), Span(")"))
+            case Block() if value.line is None:
+                return (Span("the merged tail"), *(words(" at ") if link else ()), *link)
+            case Block():
+                return (Span(repr(value), line=self.line_of(value)),)
+            case Row():
+                return link
+            case Conversion():
+                shape = self.phrase(f"shape-{family(value.attempt.shape or '')}")
+                return (Span("the "), *shape, Span(" at "), *(link or self.render(value.decision.head)))
+            case Reason():
+                return self.phrase(value.code, at=value.at, **value.facts)
+            case (Span(), *_):
+                return tuple(value)
+            case list() | tuple() if spec == "chain":
+                return join(map(self.render, value), " → ")
+            case list() | tuple() if spec == "sentences":
+                return tuple(span for item in value for span in (Span(" "), *self.render(item), Span(".")))
+            case list() | tuple() if spec == "code":
+                return self._list([(Span(name, code=True),) for name in value], "and")
+            case list() | tuple():
+                return self._list(value, spec or "and")
+            case int() | float():
+                if spec == "percent":
+                    return words(percent(int(value)))
+                return words(f"{round(value, 2):g}" + (f" {spec}{'s' * (value != 1)}" if spec else ""))
+        return words(str(value))
+
+    def _list(self, values: Sequence[Any], conjunction: str) -> Text:
+        shown = values if len(values) <= _LONGEST_LIST else values[: _LONGEST_LIST - 1]
+        items = [self.render(value) for value in shown]
+        items += [words(f"{len(values) - len(shown)} more")] * (len(shown) < len(values))
+        return (
+            join([join(items[:-1], ", "), items[-1]], f" {conjunction} ")
+            if len(items) > 1
+            else join(items, "")
+        )
+
+
+def _append(spans: list[Span], span: Span) -> None:
+    if spans and spans[-1][1:] == span[1:] and span.line is None:
+        spans[-1] = span._replace(text=spans[-1].text + span.text)
+    elif span.text:
+        spans.append(span)

@@ -1,0 +1,56 @@
+"""`mirls opt`: a file's text after some passes."""
+
+from collections.abc import Sequence
+
+from ...ir.text.printer import print_function
+from ...ir.text.section import Section
+from ...passes.framework.base import ModulePass, Pass
+from ...passes.framework.instruments import VERIFY
+from ...passes.framework.manager import PassManager
+from ..errors import USER_ERRORS, InputError
+from ..workers.sections import map_sections
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.snapshot import Snapshot
+
+
+def _check_usable(snapshot: Snapshot, analysis: FunctionAnalysis, name: str) -> None:
+    if analysis.inputs.subtarget is None:
+        raise InputError(f"{name}: {analysis.inputs.target_error}")
+    for problem in analysis.reading.problems:
+        line = snapshot.start_of(analysis) + problem.line + 1
+        raise InputError(f"{name}:{line}:{problem.start + 1}: {problem.message}")
+
+
+def _run(snapshot: Snapshot, passes: Sequence[Pass], sections: Sequence[Section], name: str) -> list[str]:
+    analyses = [snapshot.function(section) for section in sections]
+    for analysis in analyses:
+        _check_usable(snapshot, analysis, name)
+    manager = PassManager(snapshot.options, snapshot.instruments)
+    contexts = [manager.context(analysis.function.clone(), analysis.analyses) for analysis in analyses]
+    try:
+        manager.run(passes, contexts)
+    except USER_ERRORS as error:
+        raise InputError(f"{name}: {error}") from None
+    except Exception as error:
+        where = f"'{sections[0].name}'" if len(sections) == 1 else "the module"
+        advice = "if `mirls check` finds nothing wrong, this is a bug in the pass"
+        raise InputError(f"{name}: a pass failed on {where} with {error!r}; {advice}") from error
+    pairs = zip(analyses, contexts, strict=True)
+    return ["".join(print_function(a.section, a.function, c.function, as_llc=True)) for a, c in pairs]
+
+
+def transform(snapshot: Snapshot, passes: Sequence[Pass], name: str) -> str:
+    """With no passes the text comes back as it is, whatever is wrong with it. `name` is for errors."""
+    document, verifying = snapshot.document, snapshot.options[VERIFY]
+    if document.is_dump and passes:
+        raise InputError(f"{name}: a dump cannot be turned into MIR; `mirls explain` reads it")
+    if document.is_dump or not (passes or verifying):
+        return document.text
+    sections = list(document.functions())
+    if any(isinstance(pass_, ModulePass) for pass_ in passes):
+        texts = _run(snapshot, passes, sections, name)
+    else:
+        texts = map_sections(snapshot, sections, lambda section: _run(snapshot, passes, [section], name)[0])
+    snapshot.instruments.report()
+    printed = dict(zip(sections, texts, strict=True)) if passes else {}
+    return "".join(printed.get(section) or "".join(section.lines) for section in document.sections)

@@ -1,0 +1,76 @@
+"""Runs llc on one function of a file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from ...ir.text.document import Document
+from ...ir.text.section import Section
+from ..errors import InputError
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.config import FORCE_CPU
+from ..workspace.snapshot import Snapshot
+from . import module
+from .arguments import option_words, pass_words
+from .mend import Refusals, mend
+from .process import ToolError
+from .tools import Tool
+
+_UNKNOWN_CPU = re.compile(r"'([^'\n]*)' is not a recognized processor")
+_MOST_TRIES = 40
+
+
+class Runner:
+    def __init__(self, llc: Tool, seconds: float, snapshot: Snapshot, analysis: FunctionAnalysis) -> None:
+        if analysis.section.is_dump:
+            raise InputError("llc cannot read a dump; write MIR with -stop-before=PASS")
+        if analysis.inputs.subtarget is None:
+            raise InputError(analysis.inputs.target_error)
+        self.llc, self.seconds, self.analysis = llc, seconds, analysis
+        self.changes: list[str] = []
+        """Of the last run: the mends that may have changed its result."""
+        self._refusals = Refusals(set(llc.unknown_keys))
+        document, options = snapshot.document, snapshot.options
+        self._options = option_words(options, document.module.triple)
+        if analysis.section.header.records("callSites"):
+            self._options.append("-emit-call-site-info")
+        section, name = document.module_section, analysis.function.name
+        self._module = module.for_function(section.lines, name, bool(options[FORCE_CPU])) if section else ""
+
+    async def after(self, passes: Sequence[str]) -> Section:
+        """The function as llc prints it after these passes, or none."""
+        output = await self.output(lambda: pass_words(self.analysis, passes, self._must_leave_ssa))
+        for section in Document.parse(output).functions():
+            if section.name == self.analysis.function.name and section.body_rows:
+                return section
+        raise ToolError(f"{self.llc} printed no MIR for the function")
+
+    @property
+    def _must_leave_ssa(self) -> bool:
+        function = self.analysis.function
+        return "isSSA" in self._refusals.keys and not (function.is_ssa or function.has_virtual_registers)
+
+    async def output(self, stage: Callable[[], Sequence[str]], whole: bool = False) -> str:
+        """llc names one thing that it cannot read at a time, so this may take several runs.
+
+        `stage` gives the options that say what to run, which depend on what llc has refused so far.
+        `whole` refuses a function that llc can read only in part.
+        """
+        for _ in range(_MOST_TRIES):
+            text, self.changes, loss = mend(self.analysis, self._refusals, self.llc.is_older)
+            if loss and whole:
+                raise InputError(f"the function has {loss}, which llc writes but cannot read")
+            words = ["-x=mir", *self._options, *stage(), "-o", "-"]
+            finished = await self.llc.run(words, self._module + text, self.seconds)
+            if cpu := _UNKNOWN_CPU.search(finished.errors):
+                raise ToolError(f"{self.llc} does not know the CPU {cpu[1]!r}")
+            if finished.status == 0:
+                return finished.output
+            if self._refusals.learn(finished.errors):
+                self.llc.unknown_keys |= self._refusals.keys
+            elif self.llc.is_older and (older := module.for_older_llc(self._module)) != self._module:
+                self._module = older
+            else:
+                break
+        raise self.llc.failure(finished)

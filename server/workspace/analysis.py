@@ -1,0 +1,245 @@
+"""One function under one configuration: read, verified and run through its passes, each on demand."""
+
+from __future__ import annotations
+
+import logging
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from ...ir.llvm.module import Module
+from ...ir.model.function import Block, MachineFunction, differing_blocks
+from ...ir.model.instr import PHI, MachineInstr
+from ...ir.problem import Problem, Severity
+from ...ir.steps import Resumable, Steps, finish
+from ...ir.text.document import make_section
+from ...ir.text.reader import Reading, read_function
+from ...ir.text.section import Section
+from ...ir.verifier.cfg import probability_problems
+from ...ir.verifier.keys import key_problems
+from ...ir.verifier.layout import body_layout
+from ...ir.verifier.references import reference_problems
+from ...passes.analyses import Analyses
+from ...passes.decisions import Outcome, Reason, Record, Verdict
+from ...passes.framework.base import Context, Unsupported
+from ...passes.framework.instruments import VerificationError
+from ...passes.framework.manager import PassManager
+from ...passes.framework.verify import verify, verify_gradually
+from ...passes.options import Option, Options
+from .config import Inputs
+from .pipeline import Pipeline, broken_line
+
+_log = logging.getLogger(__name__)
+
+
+class Branch(NamedTuple):
+    """An instruction that a pass gave a verdict on. Lines count from the start of the section."""
+
+    line: int
+    instr: MachineInstr
+    block: Block
+    pass_name: str
+    outcome: Outcome
+    record: Record
+
+
+class Run(NamedTuple):
+    branches: list[Branch]
+    result: MachineFunction | None = None
+    """None where the passes could not run."""
+
+
+class FunctionAnalysis:
+    def __init__(
+        self, section: Section, inputs: Inputs, manager: Callable[[], PassManager] | None = None
+    ) -> None:
+        """`manager` makes one that shares its counters and its output with the file's other functions."""
+        self.section, self.inputs, self._manager = section, inputs, manager
+        self._references: tuple[Module | None, list[Problem]] = None, []
+        self._reading: Resumable[Reading] = Resumable()
+        self._problems: Resumable[list[Problem]] = Resumable()
+        self._run: Resumable[Run] = Resumable()
+        self.trials: dict[Hashable, frozenset[int]] = {}
+        """The lines of the branches that convert, under each change that has been tried."""
+
+    def of_text(self, lines: Iterable[str]) -> FunctionAnalysis:
+        """Another text of the same function, under the same configuration."""
+        return FunctionAnalysis(make_section(tuple(lines)), self.inputs)
+
+    def under(self, inputs: Inputs) -> FunctionAnalysis:
+        """The same text under another configuration."""
+        other = FunctionAnalysis(self.section, inputs)
+        ours, theirs = self.inputs.subtarget, inputs.subtarget
+        if ours and theirs and ours.backend is theirs.backend:
+            function = replace(self.function, subtarget=theirs, ir=inputs.ir)
+            other.reading = self.reading._replace(function=function)
+        return other
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self._reading.get(self._read)
+
+    def _read(self) -> Steps[Reading]:
+        return read_function(self.section, self.inputs.subtarget, self.inputs.ir)
+
+    @property
+    def function(self) -> MachineFunction:
+        """As written. Never change it: passes work on clones."""
+        return self.reading.function
+
+    @cached_property
+    def analyses(self) -> Analyses:
+        """Of the function as written."""
+        return Analyses(self.function, self.inputs.options)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Those that the function's own text shows. A dump is not meant to be read back, so has none."""
+        return self._problems.get(self._find_problems)
+
+    def _find_problems(self) -> Steps[list[Problem]]:
+        section, reading = self.section, self.reading
+        if section.is_dump:
+            return []
+        found = [
+            *reading.problems,
+            *key_problems(section),
+            *body_layout(section),
+            *probability_problems(section),
+        ]
+        yield
+        if not self._is_excused:
+            rows = {problem.line for problem in reading.problems if problem.line in section.body_rows}
+            findings = yield from verify_gradually(self.analyses, None, rows, reading.broken_blocks())
+            found += (finding.problem(section.lines) for finding in findings)
+        return found
+
+    @property
+    def _is_excused(self) -> bool:
+        """llc runs its parser on such a function, but not its verifier."""
+        return self.section.header.flag("failsVerification")
+
+    def is_spoilt_in(self, changed: MachineFunction) -> bool:
+        """Whether a changed function has more errors. Only the blocks that differ are verified."""
+
+        def errors(function: MachineFunction) -> int:
+            blocks = [function.blocks[id_] for id_ in differing if id_ in function.blocks]
+            findings = () if self._is_excused else verify(Analyses(function, self.inputs.options), blocks)
+            return sum(finding.flaw.severity is Severity.ERROR for finding in findings)
+
+        differing = differing_blocks(self.function, changed)
+        return errors(changed) > errors(self.function)
+
+    def reference_problems(self, module: Module) -> list[Problem]:
+        """The names that the keys and the module lack."""
+        finish(self._check_references(module))
+        return self._references[1]
+
+    def _check_references(self, module: Module) -> Steps[None]:
+        if self._references[0] is not module and not self.section.is_dump:
+            self._references = module, (yield from reference_problems(self.section, self.function, module))
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity is Severity.ERROR]
+
+    def find_verdicts(self) -> Steps[None]:
+        """With a pause wherever there can be one."""
+        yield from self._reading.advance(self._read)
+        # A paused run would muddle the counters and timers that it shares.
+        if self._manager:
+            _ = self.run
+        yield from self._run.advance(self._try_passes)
+
+    def find_problems(self, module: Module) -> Steps[None]:
+        yield from self._problems.advance(self._find_problems)
+        yield from self._check_references(module)
+
+    @cached_property
+    def instrs(self) -> dict[int, tuple[Block, MachineInstr]]:
+        """By line."""
+        return {
+            mi.line: (block, mi)
+            for block in self.function
+            for bundle in block.instrs
+            for mi in (bundle, *bundle.bundled)
+            if mi.line is not None
+        }
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.reading, self.inputs)
+
+    def context(self, *switches: Option[bool], keep_steps: bool = False) -> Context:
+        """For running passes once more on a fresh clone, with no dumps or traces."""
+        options = self.inputs.options | Options(tuple((switch.name, True) for switch in switches))
+        context = PassManager(options).context(self.function.clone())
+        context.record.keep_steps = keep_steps
+        return context
+
+    @property
+    def run(self) -> Run:
+        return self._run.get(self._try_passes)
+
+    def _try_passes(self) -> Steps[Run]:
+        if obstacle := self.pipeline.obstacle():
+            return self._without_passes(*obstacle)
+        try:
+            return (yield from self._run_passes())
+        except Unsupported:
+            return self._without_passes(Verdict.UNKNOWN, self.pipeline.about_target("target-not-modelled"))
+        except VerificationError as error:
+            return self._without_passes(Verdict.UNKNOWN, Reason("verification-failed", error=str(error)))
+        except Exception as error:
+            _log.debug("a pass failed on '%s'", self.function.name, exc_info=True)
+            return self._without_passes(Verdict.UNKNOWN, self._cause_of(error))
+
+    def _cause_of(self, failure: Exception) -> Reason:
+        """Passes may rely on all that the verifier checks."""
+        # The verifier may meet the same failing hook.
+        with suppress(Exception):
+            if self.errors:
+                return broken_line(self.errors[0])
+        return Reason("internal-error", error=repr(failure))
+
+    @property
+    def branches(self) -> list[Branch]:
+        return self.run.branches
+
+    def branch_at(self, line: int) -> Branch | None:
+        index = bisect_left(self.branches, line, key=lambda branch: branch.line)
+        return next((branch for branch in self.branches[index : index + 1] if branch.line == line), None)
+
+    def _run_passes(self) -> Steps[Run]:
+        manager = self._manager() if self._manager else PassManager(self.inputs.options)
+        function = self.function.clone()
+        yield
+        branches = []
+        for index, pass_ in enumerate(self.pipeline.passes):
+            before = Analyses(function.clone(), manager.options) if index else self.analyses
+            context = manager.context(function, before)
+            yield from manager.run_gradually([pass_], [context])
+            yield
+            for line, outcome in pass_.outcomes(before.function, context).items():
+                block, mi = self.instrs[line]
+                branches.append(Branch(line, mi, block, pass_.name, outcome, context.record))
+        return Run(sorted(branches, key=lambda branch: branch.line), function)
+
+    def _without_passes(self, verdict: Verdict, cause: Reason) -> Run:
+        outcome, record = Outcome(verdict, cause=cause), Record()
+        found = [(block, mi) for block in self.function for mi in _likely_branches(block)]
+        return Run(
+            [Branch(mi.line or 0, mi, block, self.pipeline.pass_name, outcome, record) for block, mi in found]
+        )
+
+
+def _likely_branches(block: Block) -> Iterator[MachineInstr]:
+    """In a broken block, or of an unknown opcode, the first instruction to name one of several successors."""
+    branches = [mi for mi in block.instrs if mi.is_conditional_branch and mi.names_a_block]
+    yield from branches
+    if not branches and len(block.succs) > 1:
+        unknown = (mi for mi in block.instrs if mi.desc.number < 0 and not mi.has(PHI))
+        yield from [mi for mi in unknown if mi.names_a_block][:1]

@@ -1,0 +1,83 @@
+"""All that is wrong with a section, in the light of the file around it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ...ir.problem import Flaw, Problem, Severity
+from ...ir.target.tables import llvm_version
+from ...ir.text.section import Section
+from ...ir.verifier.layout import stray_text
+from .analysis import FunctionAnalysis
+from .config import FORK, run_lines_of
+from .snapshot import Snapshot
+
+# These rest on LLVM 22's tables and keys, which need not hold for the LLVM that wrote the file.
+_RELEASE_BOUND = frozenset(
+    """unknown-opcode unknown-register unknown-register-mask unknown-class unknown-subregister unknown-flag
+    unknown-key operand-count operand-kind tied-operand register-class missing-implicit
+    memory-operand""".split()
+)
+
+
+def section_problems(snapshot: Snapshot, section: Section) -> list[Problem]:
+    if section.is_dump or snapshot.document.is_dump:
+        return list(_about_dump(snapshot, section))
+    found = list(stray_text(section))
+    if section.is_function:
+        analysis, document = snapshot.function(section), snapshot.document
+        found += _about_function(snapshot, analysis)
+        found += _excusing_other_llvms(snapshot, section, analysis.problems)
+        # Without a module, llc makes up a global for each machine function.
+        made_up = () if document.module.is_present else document.first_named
+        for problem in analysis.reference_problems(document.module):
+            token = section.lines[problem.line][problem.start : problem.end]
+            found += [] if token[:1] == "@" and token[1:].strip('"') in made_up else [problem]
+    return sorted(dict.fromkeys(found), key=lambda problem: problem[:3])
+
+
+def _about_dump(snapshot: Snapshot, section: Section) -> Iterator[Problem]:
+    """Only what keeps a dump from getting verdicts is worth a word."""
+    if section.is_function and not (analysis := snapshot.function(section)).inputs.in_other_dump:
+        yield from (problem._replace(severity=Severity.WARNING) for problem in analysis.reading.problems)
+
+
+def _about_function(snapshot: Snapshot, analysis: FunctionAnalysis) -> Iterator[Problem]:
+    document, section, inputs = snapshot.document, analysis.section, analysis.inputs
+    name, flaws = section.name, []
+    if name and document.first_named[name] is not section:
+        flaws.append(Flaw(name, "duplicate-function", f"the function '{name}' is already defined"))
+    elif name and document.module.is_present and name not in document.module.global_names:
+        flaws.append(Flaw(name, "unknown-name", f"the IR module has no function '{name}'"))
+    is_first = section is next(document.functions())
+    if inputs.target_error and (is_first or inputs.ir.has("target-cpu")):
+        flaws.append(
+            Flaw("", "target-unknown", f"only the syntax is checked: {inputs.target_error}", Severity.WARNING)
+        )
+    elif is_first and inputs.subtarget and "assumed-target" in inputs.assumed:
+        message = (
+            f"the file names no target; judging by its opcodes, mirls takes {inputs.subtarget.triple.text}"
+        )
+        flaws.append(Flaw("", "target-inferred", message, Severity.HINT))
+    row = section.header.spans.get("name", section.keys[0][1]).start
+    yield from (flaw.on(row, section.lines[row]) for flaw in flaws)
+
+
+def _is_from_other_llvm(snapshot: Snapshot, section: Section) -> bool:
+    """A test keeps the marks of whichever LLVM first wrote it, so they count only without RUN lines."""
+    if snapshot.options[FORK]:
+        return True
+    release = snapshot.document.module.llvm_release
+    has_old_keys = "exposesReturnsTwice" in section.header.spans and "noVRegs" not in section.header.spans
+    other = has_old_keys or (release is not None and not llvm_version().startswith(f"{release}."))
+    return other and not run_lines_of(snapshot.document)
+
+
+def _excusing_other_llvms(snapshot: Snapshot, section: Section, problems: list[Problem]) -> list[Problem]:
+    suspects = [p for p in problems if p.severity is Severity.ERROR and p.code in _RELEASE_BOUND]
+    if suspects and not _is_from_other_llvm(snapshot, section):
+        # An opcode that llc wrote more than once is no slip of the finger, but a fork's.
+        counts = Counter(p.message for p in suspects if p.code == "unknown-opcode")
+        written_by_llc = "exposesReturnsTwice" in section.header.spans
+        suspects = [p for p in suspects if written_by_llc and counts[p.message] > 1]
+    excused = set(suspects)
+    return [p._replace(severity=Severity.WARNING) if p in excused else p for p in problems]

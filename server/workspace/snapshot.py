@@ -1,0 +1,126 @@
+"""A document and the user's options: what every feature starts from."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
+
+from ...ir.llvm.module import IRFunction
+from ...ir.target.backend import TargetError
+from ...ir.text.document import Document, Position
+from ...ir.text.dump_reader import DumpSection
+from ...ir.text.section import Section
+from ...passes.framework import instruments
+from ...passes.framework.instruments import Instruments
+from ...passes.framework.manager import PassManager
+from ...passes.framework.registry import PASSES
+from ...passes.options import Options
+from .analysis import FunctionAnalysis
+from .config import FORCE_CPU, MCPU, RUN_PASS, Inputs, effective_options, subtarget_of, triple_of
+from .dump_history import passes_after
+
+
+class Snapshot:
+    """Immutable to its users. A snapshot made from another keeps the results that still hold."""
+
+    def __init__(
+        self, document: Document, given: Options | None = None, previous: Snapshot | None = None
+    ) -> None:
+        self.document = document
+        self.given = given or Options()
+        known = {**previous._inherited, **previous._functions} if previous else {}
+        self._inherited: dict[Section, FunctionAnalysis] = {
+            s: known[s] for s in document.sections if s in known
+        }
+        self._functions: dict[Section, FunctionAnalysis] = {}
+        self._variants: dict[object, Snapshot] = {}
+
+    @cached_property
+    def options(self) -> Options:
+        """With those of the `RUN:` line."""
+        return effective_options(self.document, self.given)
+
+    @cached_property
+    def instruments(self) -> Instruments:
+        return Instruments(self.options, lambda text: sys.stderr.write(text))
+
+    @cached_property
+    def is_sequential(self) -> bool:
+        """Whether limits or debugging output make one function's run depend on those before it."""
+        counting = (o for name in PASSES.built_in if (p := PASSES.get(name)) for o in p.counting_options)
+        return any(option in self.options for option in (*counting, *instruments.OPTIONS))
+
+    def inputs(self, section: Section) -> Inputs:
+        return self.inputs_with(section, self.document.module.function(section.name), self.options)
+
+    def inputs_with(self, section: Section, ir: IRFunction, options: Options) -> Inputs:
+        document, triple = self.document, self.document.module.triple
+        assumed = []
+        if not triple_of(options, triple):
+            triple = document.inferred_triple
+            assumed.append("assumed-target")
+        elif section.is_dump and not (
+            document.module.defines(section.name) or options[MCPU] or options[FORCE_CPU]
+        ):
+            assumed.append("assumed-cpu")
+        passes = passes_after(document, section) if isinstance(section, DumpSection) else None
+        if isinstance(section, DumpSection) and passes != () and section.has_short_masks:
+            assumed.append("assumed-masks")
+        options = options.with_value(RUN_PASS, passes) if passes else options
+        try:
+            return Inputs(subtarget_of(options, triple, ir), "", ir, options, tuple(assumed), passes == ())
+        except TargetError as error:
+            return Inputs(None, str(error), ir, options)
+
+    def function(self, section: Section) -> FunctionAnalysis:
+        if section not in self._functions:
+            inputs, old = self.inputs(section), self._inherited.pop(section, None)
+            if self.is_sequential:
+                self._functions[section] = FunctionAnalysis(
+                    section, inputs, partial(self._manager_for, section)
+                )
+            elif old and old.inputs == inputs:
+                self._functions[section] = old
+            else:
+                self._functions[section] = FunctionAnalysis(section, inputs)
+        return self._functions[section]
+
+    @cached_property
+    def _unrun(self) -> list[Section]:
+        return list(self.document.functions())[::-1]
+
+    def _manager_for(self, section: Section) -> PassManager:
+        """First run the functions before this one, so that limits count as in llc."""
+        while self._unrun and self.document.start_of(self._unrun[-1]) <= self.document.start_of(section):
+            if (earlier := self._unrun.pop()) is not section:
+                _ = self.function(earlier).run
+        return PassManager(self.options, self.instruments)
+
+    def functions(self) -> Iterator[FunctionAnalysis]:
+        """Of a dump, only the states that an if-conversion pass ran on."""
+        analyses = map(self.function, self.document.functions())
+        return (analysis for analysis in analyses if not analysis.inputs.in_other_dump)
+
+    def function_at(self, line: int) -> FunctionAnalysis | None:
+        section = self.document.section_at(line)
+        return self.function(section) if section and section.is_function else None
+
+    def start_of(self, analysis: FunctionAnalysis) -> int:
+        return self.document.start_of(analysis.section)
+
+    def variant(self, edits: Mapping[int, str], options: Options, remember: bool = False) -> Snapshot:
+        """With whole lines replaced and options added, and without debugging output.
+
+        `remember` keeps it, for a change that many branches will ask about.
+        """
+        key = tuple(edits.items()), options
+        if key in self._variants:
+            return self._variants[key]
+        document = self.document
+        for line, text in sorted(edits.items(), reverse=True):
+            document = document.edit(Position(line, 0), Position(line, sys.maxsize), text)
+        variant = Snapshot(document, self.given.without(*instruments.OPTIONS) | options)
+        if remember:
+            self._variants[key] = variant
+        return variant
