@@ -1,8 +1,28 @@
 """The user's choice of programs. It imports nothing that would slow down the start of a command."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 LONGEST_TIMEOUT = 86_400
+
+
+class Language(StrEnum):
+    C = "c"
+    CPP = "c++"
+    RUST = "rust"
+    IR = "ir"
+
+    @property
+    def compiler(self) -> str:
+        return {Language.RUST: "rustc", Language.IR: "llc"}.get(self, "clang")
+
+
+_SUFFIXES = {
+    Language.C: (".c", ".i"),
+    Language.CPP: (".cc", ".cpp", ".cxx", ".c++", ".C", ".ii"),
+    Language.RUST: (".rs",),
+    Language.IR: (".ll",),
+}
 
 
 class Toolchain(NamedTuple):
@@ -11,8 +31,16 @@ class Toolchain(NamedTuple):
     clang: str = ""
     timeout: float = 30
     """Seconds for each run."""
+    rustc: str = ""
+
+    def compiler_for(self, language: Language) -> str:
+        return {"llc": self.llc, "clang": self.clang, "rustc": self.rustc}[language.compiler]
+
+
+def language_of(name: str) -> Language | None:
+    return next((language for language, suffixes in _SUFFIXES.items() if name.endswith(suffixes)), None)
 
 
 def is_source(name: str) -> bool:
-    """Whether a file must be compiled before there is MIR to explain."""
-    return name.endswith((".c", ".i", ".cc", ".cpp", ".cxx", ".c++", ".C", ".ii", ".ll"))
+    """Whether a file must be compiled before there is anything to explain."""
+    return language_of(name) is not None
