@@ -32,26 +32,26 @@ $(INSTALLED): pyproject.toml ir/syntax/grammar/binding.c ir/syntax/grammar/src/p
 
 # These need LLVM 22; docs/agreement.md lists the packages.
 record: $(INSTALLED)
-	$(BIN)/python -m tests.support.record
+	$(BIN)/python -m tests.measure.record
 
 agreement: $(INSTALLED)
-	$(BIN)/python -m tests.agreement $(ARGS)
+	$(BIN)/python -m tests.measure.agreement $(ARGS)
 
 proof: $(INSTALLED)
-	$(BIN)/python -m tests.execution $(ARGS)
+	$(BIN)/python -m tests.measure.proof $(ARGS)
 
 remarks: $(INSTALLED)
-	$(BIN)/python -m tests.agreement.remarks $(ARGS)
+	$(BIN)/python -m tests.measure.remarks $(ARGS)
 
 select-proof: $(INSTALLED)
-	$(BIN)/python -m tests.execution.select_proof $(ARGS)
+	$(BIN)/python -m tests.measure.select_proof $(ARGS)
 
 bench: $(INSTALLED)
-	$(BIN)/python -m tests.bench $(ARGS)
+	$(BIN)/python -m tests.measure.bench $(ARGS)
 
 fuzz: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
-	$(BIN)/python -m tests.fuzz $(ARGS)
+	$(BIN)/python -m tests.measure.fuzz $(ARGS)
 
 .PHONY: vsix
 

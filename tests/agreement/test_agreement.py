@@ -1,13 +1,15 @@
 """The measure itself: what it overlooks, what it counts, and the command."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.agreement import corpus
-from tests.agreement.__main__ import main
 from tests.agreement.score import score
 from tests.support.llc import LLC, run_arguments
+from tests.support.mir import ROOT
 from tests.support.record import FIXTURES
 from tests.support.tools import missing, require
 
@@ -55,13 +57,19 @@ def test_run_lines_lose_their_files_and_pipes():
     assert run_arguments(text + BEFORE) == [["-run-pass=if-converter", "-mcpu=swift"]]
 
 
-def test_the_command_scores_a_mir_test(capsys):
+def measure(*words):
+    command = [sys.executable, "-m", "tests.measure.agreement", *words]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def test_the_command_scores_a_mir_test():
     require(LLC)
-    assert main([str(FIXTURES / "arm" / "diamond.mir"), "--exact", "100"]) == 0
-    assert "code 7/7" in capsys.readouterr().out
+    run = measure(FIXTURES / "arm" / "diamond.mir", "--exact", "100")
+    assert run.returncode == 0
+    assert "code 7/7" in run.stdout
 
 
-def test_the_command_scores_a_c_file_and_fails_below_the_bar(tmp_path, monkeypatch, capsys):
+def test_the_command_scores_a_c_file_and_fails_below_the_bar(tmp_path, monkeypatch):
     require(LLC), require(corpus.CLANG)
     if not Path(corpus.LIBC_HEADERS).exists():
         missing("newlib's headers are not installed")
@@ -69,12 +77,11 @@ def test_the_command_scores_a_c_file_and_fails_below_the_bar(tmp_path, monkeypat
     source = tmp_path / "clear.c"
     source.write_text("void clear(int *p, int n) { if (n > 3) *p = 0; }\n")
     words = [str(source), "--clang=--target=thumbv7m-none-eabi -O2", "--code"]
-    assert main([*words, "100"]) == 0
-    assert "exact 1/1" in capsys.readouterr().out
-    assert main([*words, "101"]) == 1
+    run = measure(*words, "100")
+    assert run.returncode == 0
+    assert "exact 1/1" in run.stdout
+    assert measure(*words, "101").returncode == 1
 
 
-def test_an_unknown_configuration_is_named(capsys):
-    with pytest.raises(SystemExit):
-        main(["--only", "z80"])
-    assert "unknown: z80; choose from arm," in capsys.readouterr().err
+def test_an_unknown_configuration_is_named():
+    assert "unknown: z80; choose from arm," in measure("--only", "z80").stderr

@@ -1,15 +1,9 @@
-"""Random C must come out of `early-ifcvt` and `x86-cmov-conversion` as from llc, and compute the same.
+"""Random C must come out of `early-ifcvt` and `x86-cmov-conversion` as from llc, and compute the same."""
 
-Run as `python -m tests.execution.select_proof`.
-"""
-
-import argparse
 import re
 import subprocess
-import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -162,24 +156,3 @@ def prove(number):
         + batch.behaviour(expected, converted, "the pass")
         + batch.behaviour(expected, forced, "forcing")
     )
-
-
-def main():
-    parser = argparse.ArgumentParser(prog="python -m tests.execution.select_proof", description=__doc__)
-    count = 4 * len(VARIANTS)
-    parser.add_argument(
-        "--batches", type=int, default=count, metavar="N", help=f"of {BATCH} functions ({count})"
-    )
-    parser.add_argument("--first", type=int, default=0, metavar="N", help="the first batch (0)")
-    args = parser.parse_args()
-    with ProcessPoolExecutor() as pool:
-        total = sum(pool.map(prove, range(args.first, args.first + args.batches)), Report())
-    for line in total.failures:
-        print(line, file=sys.stderr)
-    for what, count in [*sorted(total.counts.items()), ("failures", len(total.failures))]:
-        print(f"{count:7} {what}")
-    return int(bool(total.failures))
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -11,7 +11,7 @@ from mirls.server.cli.main import main
 from mirls.server.errors import InputError
 from mirls.server.workers import sections as parallel
 from mirls.server.workspace.problems import section_problems
-from tests.bench.client import URI, Client
+from tests.support.client import URI, Client
 from tests.support.llc import mirls_opt
 from tests.support.mir import EXAMPLE, MIRLS, explain, line_of, snapshot_of
 from tests.support.stress import SHAPES, stress

@@ -1,11 +1,13 @@
 import json
 import lzma
+from pathlib import Path
 
 import pytest
 
 from mirls.ir.target.backend import TargetError, backend_for, triple_for_march
 from mirls.ir.target.subtarget import make_subtarget
-from tests.ir.target.record_subtargets import RECORDING
+
+RECORDING = Path(__file__).with_name("subtargets.json.xz")
 
 
 def test_features_and_models_agree_with_llvm():

@@ -1,9 +1,11 @@
 import json
 import lzma
+from pathlib import Path
 
 from mirls.ir.target.subtarget import make_subtarget
 from mirls.ir.target.variants import resolve_class
-from tests.ir.target.record_variants import RECORDING
+
+RECORDING = Path(__file__).with_name("variants.json.xz")
 
 
 def resolve(triple, cpu, opcode, operands):

@@ -1,4 +1,4 @@
-"""The recorded latencies are LLVM's; record_latency.py refreshes them."""
+"""The recorded latencies are LLVM's; tests/measure/record_latency.py refreshes them."""
 
 import json
 import lzma
@@ -7,7 +7,7 @@ import pytest
 
 from mirls.ir.target.subtarget import make_subtarget
 from mirls.passes.targets.arm.latency import latency
-from tests.passes.arm.record_latency import ARM, RECORDING, TRIPLE, parse
+from tests.passes.arm.recorded_latency import ARM, RECORDING, TRIPLE, parse
 
 RECORDED = json.loads(lzma.decompress(RECORDING.read_bytes()))
 

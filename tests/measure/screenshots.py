@@ -1,4 +1,4 @@
-"""Takes the README's pictures from the real editors: `python -m tests.editors.screenshots`."""
+"""Takes the README's pictures from the real editors: `python -m tests.measure.screenshots`."""
 
 import shlex
 import tempfile

@@ -13,10 +13,9 @@ from pathlib import Path
 
 from mirls.passes.framework.registry import PASSES
 from mirls.server.errors import USER_ERRORS
+from tests.agreement import corpus
+from tests.agreement.score import SHARES, Score, score
 from tests.support.llc import LlcError, llc, mirls_opt, run_arguments
-
-from . import corpus
-from .score import SHARES, Score, score
 
 
 def _scored(title, before, expected, arguments):
@@ -45,7 +44,7 @@ def score_test(path):
 
 
 def _parser():
-    parser = argparse.ArgumentParser(prog="python -m tests.agreement", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.measure.agreement", description=__doc__)
     parser.add_argument(
         "files", nargs="*", type=Path, help="C or .mir files (default: corpus.toml's sources)"
     )

@@ -4,11 +4,11 @@ import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from . import graph_proof, programs, qemu_proof
+from tests.execution import graph_proof, programs, qemu_proof
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m tests.execution", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.measure.proof", description=__doc__)
     parser.add_argument("--programs", type=int, default=64, metavar="N", help="csmith programs (%(default)s)")
     parser.add_argument("--graphs", type=int, default=2500, metavar="N", help="random graphs (%(default)s)")
     parser.add_argument(

@@ -1,6 +1,6 @@
 """Compares `latency` with LLVM on every ARM CPU, and records a sample for test_latency.py.
 
-    python -m tests.passes.arm.record_latency [FILE.mir...]
+    python -m tests.measure.record_latency [FILE.mir...]
 
 The instructions are random instances of every opcode, and the distinct ones of the given files.
 """
@@ -13,28 +13,14 @@ import tempfile
 from pathlib import Path
 
 from mirls.ir.model import memory
-from mirls.ir.model.instr import make_instr
 from mirls.ir.model.operand import DEAD, Kind
-from mirls.ir.syntax.parser import parse_line
-from mirls.ir.syntax.statements import Instruction
 from mirls.ir.target import mcid
-from mirls.ir.target.backend import backend_for
 from mirls.ir.target.generator.oracle import Oracle
 from mirls.ir.target.subtarget import make_subtarget
 from mirls.passes.targets.arm.latency import latency
+from tests.passes.arm.recorded_latency import ARM, RECORDING, TRIPLE, parse
 
-RECORDING = Path(__file__).with_name("latency.json.xz")
-TRIPLE = "armv7a-none-eabi"
-ARM = backend_for(TRIPLE)
 TIMING_FEATURES = frozenset({"a5", "a7", "a8", "a9", "a15", "krait", "swift", "exynos", "vldn-align"})
-
-
-def parse(text):
-    """The instruction on a line, or None if it holds something else."""
-    found = next(iter(parse_line(text).statements), None)
-    if not isinstance(found, Instruction) or not (desc := ARM.instr(found.opcode)):
-        return None
-    return make_instr(desc, found.operands, found.flags, found.memory, text=text)
 
 
 def random_immediate(rng):

@@ -1,6 +1,6 @@
 """Compares `make_subtarget` with LLVM, and records LLVM's answers for test_subtarget.py.
 
-python -m tests.ir.target.record_subtargets
+python -m tests.measure.record_subtargets
 """
 
 import json
@@ -15,7 +15,7 @@ from mirls.ir.target.generator.oracle import Oracle
 from mirls.ir.target.subtarget import make_subtarget
 from mirls.ir.target.tables import load
 
-RECORDING = Path(__file__).with_name("subtargets.json.xz")
+RECORDING = Path(__file__).parents[1] / "ir/target/subtargets.json.xz"
 # Each is tried with every CPU of its back end.
 TRIPLES = (
     "armv7a-linux-gnueabihf thumbv7em-none-eabi thumbv7-apple-ios thumbv7-windows-msvc aarch64-linux-gnu "

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from tests.agreement.corpus import Configuration, Source, around_pass
-from tests.bench.client import Client
+from tests.support.client import Client
 from tests.support.llc import LLC
 from tests.support.mir import MIRLS, ROOT
 from tests.support.stress import SHAPES, stress
@@ -145,7 +145,7 @@ class Bench:
             self.time_row(f"  {method}", p95(samples), None)
 
     def stages(self):
-        command = sys.executable, "-m", "tests.bench.stages", self.path
+        command = sys.executable, "-m", "tests.measure.bench.stages", self.path
         runs = [self.time_llc() or json.loads(subprocess.check_output(command, cwd=ROOT)) for _ in range(5)]
         self.report_llc()
         print("A first hover in the longest function has to")

@@ -1,6 +1,6 @@
 """Compares `resolve_class` with LLVM on random operands, and records a sample for test_variants.py.
 
-python -m tests.ir.target.record_variants
+python -m tests.measure.record_variants
 """
 
 import json
@@ -16,7 +16,7 @@ from mirls.ir.target.generator.variants import TRIPLES, legal_registers, questio
 from mirls.ir.target.subtarget import make_subtarget
 from mirls.ir.target.variants import OTHER_IMMEDIATE, immediate_trait, resolve_class, takes_register
 
-RECORDING = Path(__file__).with_name("variants.json.xz")
+RECORDING = Path(__file__).parents[1] / "ir/target/variants.json.xz"
 TRIES = 150
 
 

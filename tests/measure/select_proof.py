@@ -1,0 +1,29 @@
+"""`make select-proof`: runs random C before and after the passes that make and unmake selects."""
+
+import argparse
+import sys
+from concurrent.futures import ProcessPoolExecutor
+
+from tests.execution.graph_proof import Report
+from tests.execution.select_proof import BATCH, VARIANTS, prove
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.measure.select_proof", description=__doc__)
+    count = 4 * len(VARIANTS)
+    parser.add_argument(
+        "--batches", type=int, default=count, metavar="N", help=f"of {BATCH} functions ({count})"
+    )
+    parser.add_argument("--first", type=int, default=0, metavar="N", help="the first batch (0)")
+    args = parser.parse_args()
+    with ProcessPoolExecutor() as pool:
+        total = sum(pool.map(prove, range(args.first, args.first + args.batches)), Report())
+    for line in total.failures:
+        print(line, file=sys.stderr)
+    for what, count in [*sorted(total.counts.items()), ("failures", len(total.failures))]:
+        print(f"{count:7} {what}")
+    return int(bool(total.failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
