@@ -1,5 +1,7 @@
 """Reading inputs and writing outputs, with `-` for the standard streams."""
 
+import errno
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
@@ -62,7 +64,8 @@ def read_input(name: str, options: Options) -> Input:
         if cpu and (triple := triple_of(snapshot.options, snapshot.document.module.triple)):
             make_subtarget(triple, cpu)
     except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
+        cause = "standard input is closed" if error.errno == errno.EBADF else error.strerror
+        raise InputError(f"{name}: {cause}") from None
     except (NotText, TargetError) as error:
         raise InputError(f"{name}: {error}") from None
     return Input(name, source, snapshot)
@@ -92,11 +95,15 @@ def write_output(name: str, data: bytes) -> None:
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
         return
+    path = Path(name)
     try:
-        if Path(name).exists() and not Path(name).is_file():
-            Path(name).write_bytes(data)
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+        elif path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            # Replacing asks only the folder's leave.
+            raise InputError(f"{name}: the file is read-only")
         else:
-            _replace(Path(name).resolve(), data)
+            _replace(path.resolve(), data)
     except BrokenPipeError:
         raise
     except OSError as error:

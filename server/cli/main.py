@@ -1,91 +1,17 @@
-"""`mirls COMMAND`: dispatch, help, and one clear line for whatever goes wrong."""
+"""The `mirls` command's entry point. It imports little, so that Ctrl-C is quiet from the start."""
 
-from __future__ import annotations
-
-import gc
 import sys
-from collections.abc import Iterable, Sequence
-from importlib import import_module
-from typing import Any
-
-from ... import __version__
-from ...ir.target.backend import did_you_mean
-from ...passes.options import Option
-from ..errors import USER_ERRORS, InputError
-from ..stdout import abandon_stdout
-from ..workspace.config import llc_options, parse_options
-from .files import report_error
-
-# Each is a module here, with OPTIONS and run(arguments).
-COMMANDS = {
-    "explain": ("[--json] FILE... [-- FLAGS]", "the outcome of every conditional branch, and why"),
-    "check": ("[--json] FILE...", "report mistakes; exit 1 on an error"),
-    "opt": ("-run-pass=A[,B] FILE [-o OUT]", "MIR after those passes"),
-    "cfg": ("FILE [--function NAME]", "the control-flow graph, as DOT"),
-    "passes": ("", "list the passes and their options"),
-    "serve": ("", "the language server, over standard input and output"),
-}
-_HELP = ("-h", "-help", "--help")
-_WITHOUT_LLC_OPTIONS = ("passes",)
-
-
-def option_lines(options: Iterable[Option[Any]], dashes: str = "-") -> list[str]:
-    spelled = {
-        f"{'-' if len(o.name) == 1 else dashes}{o.name}{'=' * bool(o.placeholder)}{o.placeholder}": o.help
-        for o in options
-    }
-    return [f"  {name:34} {text}" for name, text in spelled.items()]
-
-
-def _overview() -> str:
-    rows = (f"  mirls {f'{name} {usage}':36} {text}" for name, (usage, text) in COMMANDS.items())
-    return "\n".join(
-        [
-            "Explains if-conversion in LLVM Machine IR.",
-            "",
-            *rows,
-            "",
-            "`mirls COMMAND --help` lists the options.",
-        ]
-    )
-
-
-def _run(words: Sequence[str]) -> int:
-    if not words or words[0] in (*_HELP, "help"):
-        print(_overview(), file=sys.stdout if words else sys.stderr)
-        return 0 if words else 2
-    name, *rest = words
-    if name in ("--version", "-version"):
-        print(f"mirls {__version__}")
-        return 0
-    if name not in COMMANDS:
-        raise InputError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see `mirls --help`'}")
-    command = import_module(f"{__package__}.{name}")
-    # Only `explain` compiles, and takes clang's flags.
-    split = rest.index("--") if name == "explain" and "--" in rest else len(rest)
-    rest, tail = rest[:split], [rest[split + 1 :]] * (split < len(rest))
-    if any(word in _HELP for word in rest):
-        usage, text = COMMANDS[name]
-        print(f"usage: mirls {name} {usage}", "", text, "", *option_lines(command.OPTIONS, "--"), sep="\n")
-        if name not in _WITHOUT_LLC_OPTIONS:
-            print("", "llc's options, with one dash or two:", *option_lines(llc_options()), sep="\n")
-        return 0
-    status: int = command.run(parse_options(rest, command.OPTIONS), *tail)
-    # The language server closes it as it exits.
-    if not sys.stdout.closed:
-        sys.stdout.flush()
-    return status
+from collections.abc import Sequence
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    # Reading makes many objects and little garbage, so the usual threshold only costs time.
-    gc.set_threshold(100_000, 20, 50)
+    """Without `words` it is the whole program, and takes the process's arguments and streams."""
     try:
-        return _run(sys.argv[1:] if words is None else words)
-    except USER_ERRORS as error:
-        return report_error(error)
-    except BrokenPipeError:
-        abandon_stdout()
-        return 141
+        from ..streams import open_standard_streams
+        from .dispatch import dispatch
+
+        if words is None:
+            open_standard_streams()
+        return dispatch(sys.argv[1:] if words is None else words)
     except KeyboardInterrupt:
         return 130

@@ -3,7 +3,7 @@
 from ...passes.framework.registry import PASSES
 from ...passes.options import Arguments
 from ..workspace.config import make_pass
-from .main import option_lines
+from .dispatch import option_lines
 
 OPTIONS = ()
 

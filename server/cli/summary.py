@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from ...passes.options import Options
 from ..errors import USER_ERRORS
 from ..explain.explanation import explanations
 from ..explain.wording.text import plain, printable
+from ..workers.pool import process_pool
+from ..workers.sections import cores
 from .files import read_input, report_error
 from .terminal import paint
 
@@ -69,13 +70,10 @@ def _tallies(names: Sequence[str], options: Options) -> Iterator[Tally]:
     here = names if len(names) == 1 else [name for name in names if name == "-"]
     yield from (_tally(name, options) for name in here)
     if elsewhere := [name for name in names if name not in here]:
-        pool = ProcessPoolExecutor(initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-        try:
+        with process_pool(min(cores(), len(elsewhere))) as pool:
             yield from (
                 done.result() for done in as_completed(pool.submit(_tally, n, options) for n in elsewhere)
             )
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 def summarize(names: Sequence[str], options: Options, as_json: bool) -> int:

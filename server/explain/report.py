@@ -1,6 +1,7 @@
 """Explanations as JSON, for `mirls explain --json` and for editors."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from ...ir.text.section import Section
@@ -62,14 +63,15 @@ def function_json(section: Section, branches: Iterable[Json]) -> Json:
     return {"name": section.name, **dump, "branches": list(branches)}
 
 
+def _section_json(snapshot: Snapshot, with_what_ifs: bool, section: Section) -> Json:
+    return function_json(section, branches_json(snapshot, section, with_what_ifs))
+
+
 def file_json(
     name: str, snapshot: Snapshot, with_what_ifs: bool, checks: Sequence[Check] = (), forking: bool = False
 ) -> Json:
     """`checks` has one for each function, or none."""
-
-    def work(section: Section) -> Json:
-        return function_json(section, branches_json(snapshot, section, with_what_ifs))
-
+    work = partial(_section_json, snapshot, with_what_ifs)
     sections = [analysis.section for analysis in snapshot.functions()]
     functions = map_sections(snapshot, sections, work) if forking else list(map(work, sections))
     for function, check in zip(functions, checks, strict=False):

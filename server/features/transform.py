@@ -1,6 +1,7 @@
 """`mirls opt`: a file's text after some passes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from ...ir.text.printer import print_function
 from ...ir.text.section import Section
@@ -39,6 +40,10 @@ def _run(snapshot: Snapshot, passes: Sequence[Pass], sections: Sequence[Section]
     return ["".join(print_function(a.section, a.function, c.function, as_llc=True)) for a, c in pairs]
 
 
+def _run_alone(snapshot: Snapshot, passes: Sequence[Pass], name: str, section: Section) -> str:
+    return _run(snapshot, passes, [section], name)[0]
+
+
 def transform(snapshot: Snapshot, passes: Sequence[Pass], name: str) -> str:
     """With no passes the text comes back as it is, whatever is wrong with it. `name` is for errors."""
     document, verifying = snapshot.document, snapshot.options[VERIFY]
@@ -50,7 +55,7 @@ def transform(snapshot: Snapshot, passes: Sequence[Pass], name: str) -> str:
     if any(isinstance(pass_, ModulePass) for pass_ in passes):
         texts = _run(snapshot, passes, sections, name)
     else:
-        texts = map_sections(snapshot, sections, lambda section: _run(snapshot, passes, [section], name)[0])
+        texts = map_sections(snapshot, sections, partial(_run_alone, snapshot, passes, name))
     snapshot.instruments.report()
     printed = dict(zip(sections, texts, strict=True)) if passes else {}
     return "".join(printed.get(section) or "".join(section.lines) for section in document.sections)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from pygls.io_ import StdoutWriter, run_async
 
-from ..stdout import abandon_stdout
+from ..streams import abandon_stdout
 from .core import Server
 
 _CHUNK = 1 << 20

@@ -1,20 +1,31 @@
-"""Work on a file's sections, shared among the cores. For the command line only: it forks."""
+"""Work on a file's sections, shared among the cores."""
 
 from __future__ import annotations
 
+import copyreg
 import os
-import pickle
-import signal
 from collections.abc import Callable, Sequence
-from typing import BinaryIO, NoReturn, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
+from ...ir.text.document import Document
 from ...ir.text.section import Section
-from ..errors import InputError
+from ...passes.options import Options
 from ..workspace.snapshot import Snapshot
 
 T = TypeVar("T")
 # Each process reads the lines that functions have in common anew, so a small share does not pay.
 _LINES_A_PROCESS = 4000
+_job: tuple[Snapshot, Callable[[Section], Any]]
+"""In a worker: what it was started for."""
+
+
+def _reopen(text: str, given: Options) -> Snapshot:
+    return Snapshot(Document.parse(text), given)
+
+
+# A forked worker inherits the snapshot. One that is spawned gets its text.
+copyreg.pickle(Snapshot, lambda snapshot: (_reopen, (snapshot.document.text, snapshot.given)))
 
 
 def cores() -> int:
@@ -22,66 +33,59 @@ def cores() -> int:
 
 
 def map_sections(snapshot: Snapshot, sections: Sequence[Section], work: Callable[[Section], T]) -> list[T]:
-    """The results must pickle. The first section's error is the one that is raised."""
-    count = min(
-        cores(), len(sections), sum(len(s.lines) for s in sections if s.is_function) // _LINES_A_PROCESS
-    )
-    if count < 2 or snapshot.is_sequential or not hasattr(os, "fork"):
+    """`work` and its results must pickle. The first section's error is the one that is raised."""
+    lines = sum(len(section.lines) for section in sections if section.is_function)
+    count = min(cores(), len(sections), lines // _LINES_A_PROCESS)
+    if count < 2 or snapshot.is_sequential:
         return list(map(work, sections))
-    shares: list[list[int]] = [[] for _ in range(count)]
+    from .pool import process_pool  # slow to import, and most files are small
+
+    places = {section: index for index, section in enumerate(snapshot.document.sections)}
+    own, *others = ([places[section] for section in share] for share in _shares(sections, count))
+    # Forked workers inherit the index of the module, which each would otherwise build.
+    snapshot.inputs(max(sections, key=_load))
+    with process_pool(len(others), partial(_take, snapshot, work)) as pool:
+        running = [pool.submit(_attempt_job, share) for share in others]
+        results = _attempt(snapshot, work, own)
+        for future in running:
+            results |= future.result()
+    return [_unwrapped(results[places[section]]) for section in sections]
+
+
+def _load(section: Section) -> int:
+    return len(section.lines) * section.is_function
+
+
+def _shares(sections: Sequence[Section], count: int) -> list[list[Section]]:
+    shares: list[list[Section]] = [[] for _ in range(count)]
     loads = [0] * count
-    for index in sorted(range(len(sections)), key=lambda index: -len(sections[index].lines)):
+    for section in sorted(sections, key=_load, reverse=True):
         lightest = loads.index(min(loads))
-        shares[lightest].append(index)
-        loads[lightest] += len(sections[index].lines) * sections[index].is_function
-    # The children inherit the index of the module, which each would otherwise build.
-    snapshot.inputs(sections[shares[0][0]])
+        shares[lightest].append(section)
+        loads[lightest] += _load(section)
+    return shares
 
-    def attempt(share: list[int]) -> dict[int, T | Exception]:
-        results: dict[int, T | Exception] = {}
-        for index in sorted(share):
-            try:
-                results[index] = work(sections[index])
-            except Exception as error:
-                return results | {index: error}
-        return results
 
-    children: dict[int, BinaryIO] = {}
-    try:
-        for share in shares[1:]:
-            children |= [_fork(attempt, share)]
-        results = attempt(shares[0])
-        for pipe in children.values():
-            results |= pickle.load(pipe)
-    except (EOFError, pickle.UnpicklingError):
-        raise InputError("a worker process died, perhaps for want of memory") from None
-    finally:
-        for pid, pipe in children.items():
-            pipe.close()
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-    return [_unwrapped(results[index]) for index in range(len(sections))]
+def _take(snapshot: Snapshot, work: Callable[[Section], Any]) -> None:
+    global _job
+    _job = snapshot, work
+
+
+def _attempt_job(share: list[int]) -> dict[int, Any]:
+    return _attempt(*_job, share)
+
+
+def _attempt(snapshot: Snapshot, work: Callable[[Section], T], share: list[int]) -> dict[int, T | Exception]:
+    results: dict[int, T | Exception] = {}
+    for index in sorted(share):
+        try:
+            results[index] = work(snapshot.document.sections[index])
+        except Exception as error:
+            return results | {index: error}
+    return results
 
 
 def _unwrapped(result: T | Exception) -> T:
     if isinstance(result, Exception):
         raise result
     return result
-
-
-def _fork(work: Callable[[list[int]], object], share: list[int]) -> tuple[int, BinaryIO]:
-    """The child ends by itself when its share is done, so none outlives a parent that was killed."""
-    reading, writing = os.pipe()
-    if (pid := os.fork()) == 0:
-        os.close(reading)
-        _serve(work, share, writing)
-    os.close(writing)
-    return pid, os.fdopen(reading, "rb")
-
-
-def _serve(work: Callable[[list[int]], object], share: list[int], descriptor: int) -> NoReturn:
-    try:
-        with os.fdopen(descriptor, "wb") as pipe:
-            pickle.dump(work(share), pipe)
-    finally:
-        os._exit(0)

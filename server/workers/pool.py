@@ -1,0 +1,40 @@
+"""The standard library's process pool, with workers that stop at once and never outlive mirls."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
+
+from ..errors import InputError
+
+
+def _follow_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _start(prepare: Callable[[], object] | None) -> None:
+    # Ctrl-C reaches the whole process group, and is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_follow_parent, daemon=True).start()
+    if prepare:
+        prepare()
+
+
+@contextmanager
+def process_pool(count: int, prepare: Callable[[], object] | None = None) -> Iterator[ProcessPoolExecutor]:
+    """Each worker first calls `prepare`, which must pickle. Work that is unfinished at the end is dropped."""
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(prepare,))
+    try:
+        yield pool
+    except BrokenExecutor:
+        raise InputError("a worker process died, perhaps for want of memory") from None
+    finally:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        pool.shutdown(wait=False, cancel_futures=True)
