@@ -164,6 +164,10 @@ class Traces:
             total = _sum(total, self._usage_of(other))
         return total
 
+    def usage_down_to(self, block: Block) -> Usage:
+        """From the start of the block's trace to the block's end."""
+        return _sum(self._above[block].usage, self._usage_of(block))
+
     def invalidate_for_joining(self, head: Block, tail: Block, arms: Iterable[Block], absorbs: bool) -> None:
         """Before the arms move into the head, and the tail too if the head `absorbs` it."""
         below, usage = self._below.get(tail), self._usage.get(tail)

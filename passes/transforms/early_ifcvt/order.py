@@ -6,8 +6,11 @@ from ...analyses import Analyses
 from ...analyses.dominators import dominators, post_order, reverse_post_order
 
 
-def heads_in_order(analyses: Analyses) -> list[Block]:
-    """The dominator tree in post-order, with children as a depth-first search of the function meets them."""
+def heads_in_order(analyses: Analyses, top_down: bool = False) -> list[Block]:
+    """The dominator tree in post-order, or else pre-order.
+
+    Children stand as a depth-first search of the function meets them.
+    """
     entry, children = analyses.function.first, analyses.get(dominators).children
     if entry is None:
         return []
@@ -18,7 +21,8 @@ def heads_in_order(analyses: Analyses) -> list[Block]:
         return block.succs
 
     post_order(entry, meet)
-    return post_order(entry, lambda block: sorted(children[block], key=met.__getitem__))
+    order = post_order(entry, lambda block: sorted(children[block], key=met.__getitem__, reverse=top_down))
+    return order[::-1] if top_down else order
 
 
 def _is_compiled(function: MachineFunction) -> bool:

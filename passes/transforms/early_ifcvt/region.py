@@ -64,6 +64,16 @@ def body(block: Block) -> list[MachineInstr]:
     return block.instrs[: block.first_terminator()]
 
 
+def hazard(mi: MachineInstr) -> Reason | None:
+    """Why the instruction may run only on its own path."""
+    if mi.has(PHI):
+        return Reason("arm-has-phi", mi)
+    if mi.has(mcid.MAY_LOAD) or not mi.is_safe_to_speculate:
+        rule = next((rule for flag, rule in _HAZARDS.items() if mi.has(flag)), "speculate-effects")
+        return Reason("unsafe-to-speculate", mi, rule=rule) if rule else Reason("arm-loads", mi)
+    return None
+
+
 class Examiner:
     """As SSAIfConv::canConvertIf, but it goes on after the first obstacle to name them all."""
 
@@ -155,11 +165,8 @@ class Examiner:
             yield Reason("arm-too-large", arm, size=len(instrs), limit=self.limit)
 
     def _obstacle(self, head: Block, mi: MachineInstr) -> Reason | None:
-        if mi.has(PHI):
-            return Reason("arm-has-phi", mi)
-        if mi.has(mcid.MAY_LOAD) or not mi.is_safe_to_speculate:
-            rule = next((rule for flag, rule in _HAZARDS.items() if mi.has(flag)), "speculate-effects")
-            return Reason("unsafe-to-speculate", mi, rule=rule) if rule else Reason("arm-loads", mi)
+        if reason := hazard(mi):
+            return reason
         for op in mi.operands:
             if op.kind is Kind.REGISTER_MASK:
                 return Reason("arm-has-regmask", mi)
