@@ -41,6 +41,10 @@ def language_of(name: str) -> Language | None:
     return next((language for language, suffixes in _SUFFIXES.items() if name.endswith(suffixes)), None)
 
 
+def is_header(name: str) -> bool:
+    return name.endswith((".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc"))
+
+
 def is_source(name: str) -> bool:
     """Whether a file must be compiled before there is anything to explain."""
     return language_of(name) is not None
