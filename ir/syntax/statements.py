@@ -201,7 +201,7 @@ def _instruction(node: Node) -> Instruction:
                 operands[-1] = _commented(operands[-1], part)
         elif kind in texts:
             texts[kind] += (text_of(part),)
-        else:
+        elif kind != "skipped":
             operands.append(_operand(part))
     if opcode == "CFI_INSTRUCTION" and operands:
         # One directive, whose own arguments are separated by commas.

@@ -10,7 +10,17 @@ const QUOTED = /"[^"\n]*"/;
 // llc prints block names unquoted, whatever they hold.
 const NAME = /[^\s,(){}\[\]<>:;"=]+/;
 const IR_NAME = choice(/[-\w.$]+/, QUOTED);
-const numbered = (prefix) => token(seq(prefix, /\d+/, optional(seq(".", NAME))));
+const numbered = (prefix) => token(seq(prefix, /\d+/, optional(seq(".", optional(NAME)))));
+
+const NODE_ATTACHMENTS = [
+  "pre-instr-symbol",
+  "post-instr-symbol",
+  "heap-alloc-marker",
+  "pcsections",
+  "mmra",
+  "deactivation-symbol",
+];
+const NUMBER_ATTACHMENTS = ["cfi-type", "debug-instr-number"];
 
 export default grammar({
   name: "mir",
@@ -51,16 +61,13 @@ export default grammar({
     // llc also takes a statement straight after a label or a brace.
     _statements: ($) => choice($._statement, seq($.block_label, optional($._statement))),
     _statement: ($) =>
-      choice(
-        $.successors,
-        $.liveins,
-        seq($.bundle_end, optional($.instruction)),
-        seq($.instruction, optional(seq($.bundle_start, optional($.instruction)))),
-      ),
+      choice($.successors, $.liveins, seq($.bundle_end, optional($._instructions)), $._instructions),
+    _instructions: ($) => seq($.instruction, optional(seq($.bundle_start, optional($.instruction)))),
     comment: (_) => /;[^\n]*/,
     inline_comment: (_) => /\/\*([^*\n]|\*+[^*\/\n])*\*+\//,
 
-    block_label: ($) => seq($.block_name, optional(seq("(", commaList($.block_attribute), ")")), ":"),
+    block_label: ($) =>
+      seq($.block_name, optional(seq("(", commaList(optional($.block_attribute)), ")")), ":"),
     block_name: (_) => numbered("bb."),
     block_attribute: ($) => repeat1(choice($.identifier, $.integer, $.ir_block)),
 
@@ -75,32 +82,29 @@ export default grammar({
         repeat($.instruction_flag),
         alias(choice($.identifier, $._word), $.opcode),
         optional(choice($._operands, $._attachments)),
-        optional(seq("::", commaList($.memory_operand))),
+        optional(seq("::", optional(commaList($.memory_operand)))),
       ),
     _operands: ($) => seq($._operand, repeat(seq(",", $._operand)), optional(seq(",", optional($._attachments)))),
-    _attachments: ($) => seq(commaList($.attachment), optional(",")),
     // Any lower-case word may be a flag, so that flags of later LLVM versions parse.
     instruction_flag: ($) => prec(1, $._word),
     _word: (_) => /[a-z][a-z-]*/,
-    definitions: ($) => seq(commaList($.register_operand), "="),
+    definitions: ($) => seq(commaList($.register_operand), optional(","), "="),
     bundle_start: (_) => "{",
     bundle_end: (_) => "}",
 
-    attachment: ($) =>
-      seq(
-        choice(
-          "debug-location",
-          "debug-instr-number",
-          "pre-instr-symbol",
-          "post-instr-symbol",
-          "heap-alloc-marker",
-          "pcsections",
-          "mmra",
-          "cfi-type",
-          "deactivation-symbol",
-        ),
-        choice($.metadata, $.integer, $.mc_symbol, $.global),
+    // llc needs no comma after a number, and skips one stray token where it looks for the line's end.
+    _attachments: ($) =>
+      choice(
+        seq(alias($._node_attachment, $.attachment), optional(seq(",", optional($._more_attachments)))),
+        seq(alias($._number_attachment, $.attachment), optional(","), optional($._more_attachments)),
+        seq(alias($._location, $.attachment), optional(",")),
       ),
+    _more_attachments: ($) => choice($._attachments, $.skipped),
+    _node_attachment: ($) => seq(choice(...NODE_ATTACHMENTS), choice($.metadata, $.mc_symbol, $.global)),
+    _number_attachment: ($) => seq(choice(...NUMBER_ATTACHMENTS), $.integer),
+    _location: ($) => seq("debug-location", $.metadata),
+    skipped: ($) =>
+      choice($.physical_register, $.virtual_register, $.integer, $.block_ref, $.global, $.identifier),
 
     _operand: ($) => choice($._plain_operand, $.flagged_operand),
     flagged_operand: ($) => seq("target-flags", $.arguments, $._plain_operand),

@@ -15,9 +15,9 @@
 #endif
 
 #define LANGUAGE_VERSION 15
-#define STATE_COUNT 213
+#define STATE_COUNT 223
 #define LARGE_STATE_COUNT 2
-#define SYMBOL_COUNT 128
+#define SYMBOL_COUNT 132
 #define ALIAS_COUNT 2
 #define TOKEN_COUNT 73
 #define EXTERNAL_TOKEN_COUNT 0
@@ -52,15 +52,15 @@ enum ts_symbol_identifiers {
   anon_sym_EQ = 22,
   sym_bundle_start = 23,
   anon_sym_RBRACE = 24,
-  anon_sym_debug_DASHlocation = 25,
-  anon_sym_debug_DASHinstr_DASHnumber = 26,
-  anon_sym_pre_DASHinstr_DASHsymbol = 27,
-  anon_sym_post_DASHinstr_DASHsymbol = 28,
-  anon_sym_heap_DASHalloc_DASHmarker = 29,
-  anon_sym_pcsections = 30,
-  anon_sym_mmra = 31,
-  anon_sym_cfi_DASHtype = 32,
-  anon_sym_deactivation_DASHsymbol = 33,
+  anon_sym_pre_DASHinstr_DASHsymbol = 25,
+  anon_sym_post_DASHinstr_DASHsymbol = 26,
+  anon_sym_heap_DASHalloc_DASHmarker = 27,
+  anon_sym_pcsections = 28,
+  anon_sym_mmra = 29,
+  anon_sym_deactivation_DASHsymbol = 30,
+  anon_sym_cfi_DASHtype = 31,
+  anon_sym_debug_DASHinstr_DASHnumber = 32,
+  anon_sym_debug_DASHlocation = 33,
   anon_sym_target_DASHflags = 34,
   anon_sym__ = 35,
   anon_sym_implicit = 36,
@@ -112,51 +112,55 @@ enum ts_symbol_identifiers {
   sym_body = 82,
   sym__statements = 83,
   sym__statement = 84,
-  sym_block_label = 85,
-  sym_block_attribute = 86,
-  sym_successors = 87,
-  sym_successor = 88,
-  sym_liveins = 89,
-  sym_livein = 90,
-  sym_instruction = 91,
-  sym__operands = 92,
-  sym__attachments = 93,
+  sym__instructions = 85,
+  sym_block_label = 86,
+  sym_block_attribute = 87,
+  sym_successors = 88,
+  sym_successor = 89,
+  sym_liveins = 90,
+  sym_livein = 91,
+  sym_instruction = 92,
+  sym__operands = 93,
   sym_instruction_flag = 94,
   sym_definitions = 95,
   sym_bundle_end = 96,
-  sym_attachment = 97,
-  sym__operand = 98,
-  sym_flagged_operand = 99,
-  sym__plain_operand = 100,
-  sym_register_operand = 101,
-  sym_register_flag = 102,
-  sym_no_register = 103,
-  sym_address = 104,
-  sym_offset = 105,
-  sym_named_operand = 106,
-  sym__literal_value = 107,
-  sym_metadata = 108,
-  sym_memory_operand = 109,
-  sym_arguments = 110,
-  sym__token = 111,
-  aux_sym_source_file_repeat1 = 112,
-  aux_sym__marker_repeat1 = 113,
-  aux_sym_ir_module_repeat1 = 114,
-  aux_sym_body_repeat1 = 115,
-  aux_sym_block_label_repeat1 = 116,
-  aux_sym_block_attribute_repeat1 = 117,
-  aux_sym_successors_repeat1 = 118,
-  aux_sym_liveins_repeat1 = 119,
-  aux_sym_instruction_repeat1 = 120,
-  aux_sym_instruction_repeat2 = 121,
-  aux_sym__operands_repeat1 = 122,
-  aux_sym__attachments_repeat1 = 123,
-  aux_sym_definitions_repeat1 = 124,
-  aux_sym_register_operand_repeat1 = 125,
-  aux_sym_register_operand_repeat2 = 126,
-  aux_sym_metadata_repeat1 = 127,
-  alias_sym_opcode = 128,
-  alias_sym_register_class = 129,
+  sym__attachments = 97,
+  sym__more_attachments = 98,
+  sym__node_attachment = 99,
+  sym__number_attachment = 100,
+  sym__location = 101,
+  sym_skipped = 102,
+  sym__operand = 103,
+  sym_flagged_operand = 104,
+  sym__plain_operand = 105,
+  sym_register_operand = 106,
+  sym_register_flag = 107,
+  sym_no_register = 108,
+  sym_address = 109,
+  sym_offset = 110,
+  sym_named_operand = 111,
+  sym__literal_value = 112,
+  sym_metadata = 113,
+  sym_memory_operand = 114,
+  sym_arguments = 115,
+  sym__token = 116,
+  aux_sym_source_file_repeat1 = 117,
+  aux_sym__marker_repeat1 = 118,
+  aux_sym_ir_module_repeat1 = 119,
+  aux_sym_body_repeat1 = 120,
+  aux_sym_block_label_repeat1 = 121,
+  aux_sym_block_attribute_repeat1 = 122,
+  aux_sym_successors_repeat1 = 123,
+  aux_sym_liveins_repeat1 = 124,
+  aux_sym_instruction_repeat1 = 125,
+  aux_sym_instruction_repeat2 = 126,
+  aux_sym__operands_repeat1 = 127,
+  aux_sym_definitions_repeat1 = 128,
+  aux_sym_register_operand_repeat1 = 129,
+  aux_sym_register_operand_repeat2 = 130,
+  aux_sym_metadata_repeat1 = 131,
+  alias_sym_opcode = 132,
+  alias_sym_register_class = 133,
 };
 
 static const char * const ts_symbol_names[] = {
@@ -185,15 +189,15 @@ static const char * const ts_symbol_names[] = {
   [anon_sym_EQ] = "=",
   [sym_bundle_start] = "bundle_start",
   [anon_sym_RBRACE] = "}",
-  [anon_sym_debug_DASHlocation] = "debug-location",
-  [anon_sym_debug_DASHinstr_DASHnumber] = "debug-instr-number",
   [anon_sym_pre_DASHinstr_DASHsymbol] = "pre-instr-symbol",
   [anon_sym_post_DASHinstr_DASHsymbol] = "post-instr-symbol",
   [anon_sym_heap_DASHalloc_DASHmarker] = "heap-alloc-marker",
   [anon_sym_pcsections] = "pcsections",
   [anon_sym_mmra] = "mmra",
-  [anon_sym_cfi_DASHtype] = "cfi-type",
   [anon_sym_deactivation_DASHsymbol] = "deactivation-symbol",
+  [anon_sym_cfi_DASHtype] = "cfi-type",
+  [anon_sym_debug_DASHinstr_DASHnumber] = "debug-instr-number",
+  [anon_sym_debug_DASHlocation] = "debug-location",
   [anon_sym_target_DASHflags] = "target-flags",
   [anon_sym__] = "_",
   [anon_sym_implicit] = "implicit",
@@ -245,6 +249,7 @@ static const char * const ts_symbol_names[] = {
   [sym_body] = "body",
   [sym__statements] = "_statements",
   [sym__statement] = "_statement",
+  [sym__instructions] = "_instructions",
   [sym_block_label] = "block_label",
   [sym_block_attribute] = "block_attribute",
   [sym_successors] = "successors",
@@ -253,11 +258,15 @@ static const char * const ts_symbol_names[] = {
   [sym_livein] = "livein",
   [sym_instruction] = "instruction",
   [sym__operands] = "_operands",
-  [sym__attachments] = "_attachments",
   [sym_instruction_flag] = "instruction_flag",
   [sym_definitions] = "definitions",
   [sym_bundle_end] = "bundle_end",
-  [sym_attachment] = "attachment",
+  [sym__attachments] = "_attachments",
+  [sym__more_attachments] = "_more_attachments",
+  [sym__node_attachment] = "attachment",
+  [sym__number_attachment] = "attachment",
+  [sym__location] = "attachment",
+  [sym_skipped] = "skipped",
   [sym__operand] = "_operand",
   [sym_flagged_operand] = "flagged_operand",
   [sym__plain_operand] = "_plain_operand",
@@ -283,7 +292,6 @@ static const char * const ts_symbol_names[] = {
   [aux_sym_instruction_repeat1] = "instruction_repeat1",
   [aux_sym_instruction_repeat2] = "instruction_repeat2",
   [aux_sym__operands_repeat1] = "_operands_repeat1",
-  [aux_sym__attachments_repeat1] = "_attachments_repeat1",
   [aux_sym_definitions_repeat1] = "definitions_repeat1",
   [aux_sym_register_operand_repeat1] = "register_operand_repeat1",
   [aux_sym_register_operand_repeat2] = "register_operand_repeat2",
@@ -318,15 +326,15 @@ static const TSSymbol ts_symbol_map[] = {
   [anon_sym_EQ] = anon_sym_EQ,
   [sym_bundle_start] = sym_bundle_start,
   [anon_sym_RBRACE] = anon_sym_RBRACE,
-  [anon_sym_debug_DASHlocation] = anon_sym_debug_DASHlocation,
-  [anon_sym_debug_DASHinstr_DASHnumber] = anon_sym_debug_DASHinstr_DASHnumber,
   [anon_sym_pre_DASHinstr_DASHsymbol] = anon_sym_pre_DASHinstr_DASHsymbol,
   [anon_sym_post_DASHinstr_DASHsymbol] = anon_sym_post_DASHinstr_DASHsymbol,
   [anon_sym_heap_DASHalloc_DASHmarker] = anon_sym_heap_DASHalloc_DASHmarker,
   [anon_sym_pcsections] = anon_sym_pcsections,
   [anon_sym_mmra] = anon_sym_mmra,
-  [anon_sym_cfi_DASHtype] = anon_sym_cfi_DASHtype,
   [anon_sym_deactivation_DASHsymbol] = anon_sym_deactivation_DASHsymbol,
+  [anon_sym_cfi_DASHtype] = anon_sym_cfi_DASHtype,
+  [anon_sym_debug_DASHinstr_DASHnumber] = anon_sym_debug_DASHinstr_DASHnumber,
+  [anon_sym_debug_DASHlocation] = anon_sym_debug_DASHlocation,
   [anon_sym_target_DASHflags] = anon_sym_target_DASHflags,
   [anon_sym__] = anon_sym__,
   [anon_sym_implicit] = anon_sym_implicit,
@@ -378,6 +386,7 @@ static const TSSymbol ts_symbol_map[] = {
   [sym_body] = sym_body,
   [sym__statements] = sym__statements,
   [sym__statement] = sym__statement,
+  [sym__instructions] = sym__instructions,
   [sym_block_label] = sym_block_label,
   [sym_block_attribute] = sym_block_attribute,
   [sym_successors] = sym_successors,
@@ -386,11 +395,15 @@ static const TSSymbol ts_symbol_map[] = {
   [sym_livein] = sym_livein,
   [sym_instruction] = sym_instruction,
   [sym__operands] = sym__operands,
-  [sym__attachments] = sym__attachments,
   [sym_instruction_flag] = sym_instruction_flag,
   [sym_definitions] = sym_definitions,
   [sym_bundle_end] = sym_bundle_end,
-  [sym_attachment] = sym_attachment,
+  [sym__attachments] = sym__attachments,
+  [sym__more_attachments] = sym__more_attachments,
+  [sym__node_attachment] = sym__node_attachment,
+  [sym__number_attachment] = sym__node_attachment,
+  [sym__location] = sym__node_attachment,
+  [sym_skipped] = sym_skipped,
   [sym__operand] = sym__operand,
   [sym_flagged_operand] = sym_flagged_operand,
   [sym__plain_operand] = sym__plain_operand,
@@ -416,7 +429,6 @@ static const TSSymbol ts_symbol_map[] = {
   [aux_sym_instruction_repeat1] = aux_sym_instruction_repeat1,
   [aux_sym_instruction_repeat2] = aux_sym_instruction_repeat2,
   [aux_sym__operands_repeat1] = aux_sym__operands_repeat1,
-  [aux_sym__attachments_repeat1] = aux_sym__attachments_repeat1,
   [aux_sym_definitions_repeat1] = aux_sym_definitions_repeat1,
   [aux_sym_register_operand_repeat1] = aux_sym_register_operand_repeat1,
   [aux_sym_register_operand_repeat2] = aux_sym_register_operand_repeat2,
@@ -526,14 +538,6 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = false,
   },
-  [anon_sym_debug_DASHlocation] = {
-    .visible = true,
-    .named = false,
-  },
-  [anon_sym_debug_DASHinstr_DASHnumber] = {
-    .visible = true,
-    .named = false,
-  },
   [anon_sym_pre_DASHinstr_DASHsymbol] = {
     .visible = true,
     .named = false,
@@ -554,11 +558,19 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = false,
   },
+  [anon_sym_deactivation_DASHsymbol] = {
+    .visible = true,
+    .named = false,
+  },
   [anon_sym_cfi_DASHtype] = {
     .visible = true,
     .named = false,
   },
-  [anon_sym_deactivation_DASHsymbol] = {
+  [anon_sym_debug_DASHinstr_DASHnumber] = {
+    .visible = true,
+    .named = false,
+  },
+  [anon_sym_debug_DASHlocation] = {
     .visible = true,
     .named = false,
   },
@@ -766,6 +778,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = false,
     .named = true,
   },
+  [sym__instructions] = {
+    .visible = false,
+    .named = true,
+  },
   [sym_block_label] = {
     .visible = true,
     .named = true,
@@ -798,10 +814,6 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = false,
     .named = true,
   },
-  [sym__attachments] = {
-    .visible = false,
-    .named = true,
-  },
   [sym_instruction_flag] = {
     .visible = true,
     .named = true,
@@ -814,7 +826,27 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = true,
   },
-  [sym_attachment] = {
+  [sym__attachments] = {
+    .visible = false,
+    .named = true,
+  },
+  [sym__more_attachments] = {
+    .visible = false,
+    .named = true,
+  },
+  [sym__node_attachment] = {
+    .visible = true,
+    .named = true,
+  },
+  [sym__number_attachment] = {
+    .visible = true,
+    .named = true,
+  },
+  [sym__location] = {
+    .visible = true,
+    .named = true,
+  },
+  [sym_skipped] = {
     .visible = true,
     .named = true,
   },
@@ -918,10 +950,6 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = false,
     .named = false,
   },
-  [aux_sym__attachments_repeat1] = {
-    .visible = false,
-    .named = false,
-  },
   [aux_sym_definitions_repeat1] = {
     .visible = false,
     .named = false,
@@ -1002,18 +1030,18 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [21] = 21,
   [22] = 22,
   [23] = 23,
-  [24] = 21,
+  [24] = 24,
   [25] = 25,
   [26] = 26,
-  [27] = 19,
-  [28] = 21,
-  [29] = 19,
+  [27] = 22,
+  [28] = 25,
+  [29] = 22,
   [30] = 30,
-  [31] = 12,
+  [31] = 25,
   [32] = 32,
   [33] = 33,
   [34] = 13,
-  [35] = 35,
+  [35] = 12,
   [36] = 36,
   [37] = 37,
   [38] = 38,
@@ -1021,11 +1049,11 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [40] = 40,
   [41] = 41,
   [42] = 42,
-  [43] = 42,
+  [43] = 43,
   [44] = 44,
   [45] = 45,
   [46] = 46,
-  [47] = 47,
+  [47] = 46,
   [48] = 48,
   [49] = 49,
   [50] = 50,
@@ -1044,11 +1072,11 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [63] = 63,
   [64] = 64,
   [65] = 65,
-  [66] = 13,
-  [67] = 12,
+  [66] = 66,
+  [67] = 67,
   [68] = 68,
-  [69] = 69,
-  [70] = 70,
+  [69] = 12,
+  [70] = 13,
   [71] = 71,
   [72] = 72,
   [73] = 73,
@@ -1082,7 +1110,7 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [101] = 101,
   [102] = 102,
   [103] = 103,
-  [104] = 47,
+  [104] = 104,
   [105] = 105,
   [106] = 106,
   [107] = 107,
@@ -1090,7 +1118,7 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [109] = 109,
   [110] = 110,
   [111] = 111,
-  [112] = 48,
+  [112] = 112,
   [113] = 113,
   [114] = 114,
   [115] = 115,
@@ -1099,32 +1127,32 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [118] = 118,
   [119] = 119,
   [120] = 120,
-  [121] = 56,
+  [121] = 121,
   [122] = 122,
   [123] = 123,
   [124] = 124,
-  [125] = 59,
+  [125] = 53,
   [126] = 126,
   [127] = 127,
   [128] = 128,
   [129] = 129,
-  [130] = 130,
+  [130] = 51,
   [131] = 131,
   [132] = 132,
   [133] = 133,
   [134] = 134,
   [135] = 135,
-  [136] = 136,
+  [136] = 65,
   [137] = 137,
   [138] = 138,
   [139] = 139,
   [140] = 140,
   [141] = 141,
   [142] = 142,
-  [143] = 143,
+  [143] = 60,
   [144] = 144,
   [145] = 145,
-  [146] = 64,
+  [146] = 146,
   [147] = 147,
   [148] = 148,
   [149] = 149,
@@ -1132,7 +1160,7 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [151] = 151,
   [152] = 152,
   [153] = 153,
-  [154] = 154,
+  [154] = 68,
   [155] = 155,
   [156] = 156,
   [157] = 157,
@@ -1191,6 +1219,16 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [210] = 210,
   [211] = 211,
   [212] = 212,
+  [213] = 213,
+  [214] = 214,
+  [215] = 215,
+  [216] = 216,
+  [217] = 217,
+  [218] = 218,
+  [219] = 219,
+  [220] = 220,
+  [221] = 221,
+  [222] = 222,
 };
 
 static const TSCharacterRange sym_block_name_character_set_1[] = {
@@ -1203,62 +1241,62 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
   eof = lexer->eof(lexer);
   switch (state) {
     case 0:
-      if (eof) ADVANCE(247);
+      if (eof) ADVANCE(150);
       ADVANCE_MAP(
-        '\n', 249,
-        '!', 588,
+        '\n', 152,
+        '!', 482,
         '"', 5,
-        '#', 253,
-        '$', 544,
-        '%', 59,
+        '#', 156,
+        '$', 438,
+        '%', 45,
         '&', 11,
-        '(', 275,
-        ')', 277,
-        '+', 581,
-        ',', 276,
-        '-', 264,
-        '.', 33,
-        '/', 16,
-        '0', 610,
-        ':', 261,
-        ';', 273,
-        '<', 585,
-        '=', 480,
-        '>', 586,
+        '(', 178,
+        ')', 180,
+        '+', 475,
+        ',', 179,
+        '-', 167,
+        '.', 25,
+        '/', 17,
+        '0', 504,
+        ':', 164,
+        ';', 176,
+        '<', 479,
+        '=', 383,
+        '>', 480,
         '@', 12,
-        '_', 513,
-        '`', 45,
-        'b', 312,
-        'c', 357,
-        'd', 336,
-        'e', 298,
-        'h', 341,
-        'i', 391,
-        'k', 363,
-        'l', 364,
-        'm', 392,
-        'p', 321,
-        'r', 342,
-        's', 466,
-        't', 304,
-        'u', 400,
-        '{', 481,
-        '|', 587,
-        '}', 482,
+        '_', 407,
+        '`', 37,
+        'b', 215,
+        'c', 260,
+        'd', 239,
+        'e', 201,
+        'h', 244,
+        'i', 294,
+        'k', 266,
+        'l', 267,
+        'm', 295,
+        'p', 224,
+        'r', 245,
+        's', 369,
+        't', 207,
+        'u', 303,
+        '{', 384,
+        '|', 481,
+        '}', 385,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(0);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(611);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(505);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(698);
       END_STATE();
     case 1:
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(250);
+          lookahead == ' ') ADVANCE(153);
       END_STATE();
     case 2:
       if (lookahead == '\n') ADVANCE(1);
@@ -1271,61 +1309,61 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 4:
       ADVANCE_MAP(
-        '!', 588,
+        '!', 482,
         '"', 5,
-        '$', 544,
-        '%', 102,
+        '$', 438,
+        '%', 75,
         '&', 11,
-        '(', 275,
-        ')', 277,
-        '+', 581,
-        ',', 276,
-        '-', 265,
-        '/', 16,
-        '0', 610,
-        ':', 260,
-        '<', 585,
-        '>', 586,
+        '(', 178,
+        ')', 180,
+        '+', 475,
+        ',', 179,
+        '-', 168,
+        '/', 17,
+        '0', 504,
+        ':', 163,
+        '<', 479,
+        '>', 480,
         '@', 12,
-        '`', 45,
-        '|', 587,
-        '}', 482,
+        '`', 37,
+        '|', 481,
+        '}', 385,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(4);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(505);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
     case 5:
-      if (lookahead == '"') ADVANCE(609);
+      if (lookahead == '"') ADVANCE(503);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(5);
       END_STATE();
     case 6:
-      if (lookahead == '"') ADVANCE(602);
+      if (lookahead == '"') ADVANCE(496);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(6);
       END_STATE();
     case 7:
-      if (lookahead == '"') ADVANCE(600);
+      if (lookahead == '"') ADVANCE(494);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(7);
       END_STATE();
     case 8:
-      if (lookahead == '"') ADVANCE(42);
+      if (lookahead == '"') ADVANCE(34);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(8);
       END_STATE();
     case 9:
-      if (lookahead == '"') ADVANCE(596);
+      if (lookahead == '"') ADVANCE(490);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(9);
       END_STATE();
     case 10:
-      if (lookahead == '"') ADVANCE(598);
+      if (lookahead == '"') ADVANCE(492);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(10);
       END_STATE();
@@ -1337,7 +1375,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(603);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
       END_STATE();
     case 12:
       if (lookahead == '"') ADVANCE(7);
@@ -1347,13 +1385,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(601);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(495);
       END_STATE();
     case 13:
       if (lookahead == '"') ADVANCE(8);
-      if (lookahead == '>') ADVANCE(604);
+      if (lookahead == '>') ADVANCE(498);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(43);
+          lookahead != '\n') ADVANCE(35);
       END_STATE();
     case 14:
       if (lookahead == '"') ADVANCE(9);
@@ -1363,1225 +1401,953 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(597);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(491);
       END_STATE();
     case 15:
       if (lookahead == '"') ADVANCE(10);
-      if (lookahead == '<') ADVANCE(62);
+      if (lookahead == '<') ADVANCE(49);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(599);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(493);
       END_STATE();
     case 16:
-      if (lookahead == '*') ADVANCE(18);
+      ADVANCE_MAP(
+        '$', 438,
+        '%', 137,
+        '/', 17,
+        '=', 383,
+        '_', 406,
+        'd', 66,
+        'e', 41,
+        'i', 97,
+        'k', 82,
+        'r', 70,
+        'u', 99,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(16);
       END_STATE();
     case 17:
-      if (lookahead == '*') ADVANCE(17);
-      if (lookahead == '/') ADVANCE(274);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(18);
+      if (lookahead == '*') ADVANCE(19);
       END_STATE();
     case 18:
-      if (lookahead == '*') ADVANCE(17);
+      if (lookahead == '*') ADVANCE(18);
+      if (lookahead == '/') ADVANCE(177);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(18);
+          lookahead != '\n') ADVANCE(19);
       END_STATE();
     case 19:
-      if (lookahead == '-') ADVANCE(251);
+      if (lookahead == '*') ADVANCE(18);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(19);
       END_STATE();
     case 20:
-      if (lookahead == '-') ADVANCE(118);
+      if (lookahead == '-') ADVANCE(154);
       END_STATE();
     case 21:
-      if (lookahead == '-') ADVANCE(184);
+      if (lookahead == '-') ADVANCE(112);
       END_STATE();
     case 22:
-      if (lookahead == '-') ADVANCE(61);
+      if (lookahead == '-') ADVANCE(48);
       if (lookahead == '.') ADVANCE(14);
       END_STATE();
     case 23:
-      if (lookahead == '-') ADVANCE(197);
+      if (lookahead == '-') ADVANCE(118);
       END_STATE();
     case 24:
-      if (lookahead == '-') ADVANCE(74);
-      END_STATE();
-    case 25:
-      if (lookahead == '-') ADVANCE(112);
-      END_STATE();
-    case 26:
-      if (lookahead == '-') ADVANCE(148);
-      END_STATE();
-    case 27:
       if (lookahead == '-') ADVANCE(56);
       END_STATE();
-    case 28:
-      if (lookahead == '-') ADVANCE(142);
-      END_STATE();
-    case 29:
-      if (lookahead == '-') ADVANCE(191);
-      END_STATE();
-    case 30:
-      if (lookahead == '-') ADVANCE(192);
-      END_STATE();
-    case 31:
-      if (lookahead == '-') ADVANCE(193);
-      END_STATE();
-    case 32:
-      if (lookahead == '-') ADVANCE(119);
-      END_STATE();
-    case 33:
-      if (lookahead == '.') ADVANCE(34);
+    case 25:
+      if (lookahead == '.') ADVANCE(26);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(474);
       END_STATE();
-    case 34:
-      if (lookahead == '.') ADVANCE(252);
+    case 26:
+      if (lookahead == '.') ADVANCE(155);
       END_STATE();
-    case 35:
+    case 27:
       if (lookahead == '.') ADVANCE(15);
       END_STATE();
-    case 36:
-      if (lookahead == '.') ADVANCE(225);
+    case 28:
+      if (lookahead == '.') ADVANCE(130);
       END_STATE();
-    case 37:
-      if (lookahead == '/') ADVANCE(16);
-      if (lookahead == '_') ADVANCE(513);
+    case 29:
+      if (lookahead == '/') ADVANCE(17);
+      if (lookahead == '_') ADVANCE(407);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(37);
+          lookahead == 0xfeff) SKIP(29);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 38:
-      if (lookahead == '/') ADVANCE(16);
+    case 30:
+      if (lookahead == '/') ADVANCE(17);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(38);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          lookahead == 0xfeff) SKIP(30);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 39:
-      if (lookahead == '0') ADVANCE(210);
-      if (lookahead == 'm') ADVANCE(70);
-      END_STATE();
-    case 40:
-      if (lookahead == ':') ADVANCE(283);
-      END_STATE();
-    case 41:
-      if (lookahead == '>') ADVANCE(605);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(41);
-      END_STATE();
-    case 42:
-      if (lookahead == '>') ADVANCE(604);
-      END_STATE();
-    case 43:
-      if (lookahead == '>') ADVANCE(604);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '"') ADVANCE(43);
-      END_STATE();
-    case 44:
-      if (lookahead == '>') ADVANCE(598);
-      END_STATE();
-    case 45:
-      if (lookahead == '`') ADVANCE(608);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(45);
-      END_STATE();
-    case 46:
-      if (lookahead == 'a') ADVANCE(73);
-      if (lookahead == 'b') ADVANCE(207);
-      if (lookahead == 'f') ADVANCE(520);
-      END_STATE();
-    case 47:
-      if (lookahead == 'a') ADVANCE(501);
-      END_STATE();
-    case 48:
-      if (lookahead == 'a') ADVANCE(71);
-      END_STATE();
-    case 49:
-      if (lookahead == 'a') ADVANCE(82);
-      END_STATE();
-    case 50:
-      if (lookahead == 'a') ADVANCE(168);
-      END_STATE();
-    case 51:
-      if (lookahead == 'a') ADVANCE(141);
-      END_STATE();
-    case 52:
-      if (lookahead == 'a') ADVANCE(177);
-      END_STATE();
-    case 53:
-      if (lookahead == 'a') ADVANCE(176);
-      END_STATE();
-    case 54:
-      if (lookahead == 'a') ADVANCE(124);
-      END_STATE();
-    case 55:
-      if (lookahead == 'a') ADVANCE(64);
-      END_STATE();
-    case 56:
-      if (lookahead == 'a') ADVANCE(133);
-      END_STATE();
-    case 57:
-      if (lookahead == 'a') ADVANCE(202);
-      END_STATE();
-    case 58:
-      if (lookahead == 'a') ADVANCE(203);
-      END_STATE();
-    case 59:
-      if (lookahead == 'b') ADVANCE(554);
-      if (lookahead == 'c') ADVANCE(568);
-      if (lookahead == 'f') ADVANCE(563);
-      if (lookahead == 'j') ADVANCE(577);
-      if (lookahead == 's') ADVANCE(573);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
-      END_STATE();
-    case 60:
-      if (lookahead == 'b') ADVANCE(157);
-      END_STATE();
-    case 61:
-      if (lookahead == 'b') ADVANCE(129);
-      END_STATE();
-    case 62:
-      if (lookahead == 'b') ADVANCE(49);
-      END_STATE();
-    case 63:
-      if (lookahead == 'b') ADVANCE(65);
-      END_STATE();
-    case 64:
-      if (lookahead == 'b') ADVANCE(134);
-      END_STATE();
-    case 65:
-      if (lookahead == 'b') ADVANCE(99);
-      END_STATE();
-    case 66:
-      if (lookahead == 'b') ADVANCE(101);
-      END_STATE();
-    case 67:
-      if (lookahead == 'b') ADVANCE(163);
-      END_STATE();
-    case 68:
-      if (lookahead == 'b') ADVANCE(164);
-      END_STATE();
-    case 69:
-      if (lookahead == 'b') ADVANCE(165);
-      END_STATE();
-    case 70:
-      if (lookahead == 'c') ADVANCE(183);
-      END_STATE();
-    case 71:
-      if (lookahead == 'c') ADVANCE(120);
-      END_STATE();
-    case 72:
-      if (lookahead == 'c') ADVANCE(188);
-      if (lookahead == 'o') ADVANCE(186);
-      if (lookahead == 'r') ADVANCE(94);
-      END_STATE();
-    case 73:
-      if (lookahead == 'c') ADVANCE(198);
-      if (lookahead == 'd') ADVANCE(523);
-      END_STATE();
-    case 74:
-      if (lookahead == 'c') ADVANCE(131);
-      END_STATE();
-    case 75:
-      if (lookahead == 'c') ADVANCE(116);
-      END_STATE();
-    case 76:
-      if (lookahead == 'c') ADVANCE(28);
-      END_STATE();
-    case 77:
-      if (lookahead == 'c') ADVANCE(121);
-      END_STATE();
-    case 78:
-      if (lookahead == 'c') ADVANCE(201);
-      END_STATE();
-    case 79:
-      if (lookahead == 'c') ADVANCE(58);
-      END_STATE();
-    case 80:
-      if (lookahead == 'd') ADVANCE(526);
-      END_STATE();
-    case 81:
-      if (lookahead == 'd') ADVANCE(21);
-      END_STATE();
-    case 82:
-      if (lookahead == 'd') ADVANCE(175);
-      END_STATE();
-    case 83:
-      if (lookahead == 'd') ADVANCE(93);
-      END_STATE();
-    case 84:
-      if (lookahead == 'd') ADVANCE(97);
-      END_STATE();
-    case 85:
-      if (lookahead == 'e') ADVANCE(81);
-      END_STATE();
-    case 86:
-      if (lookahead == 'e') ADVANCE(105);
-      END_STATE();
-    case 87:
-      if (lookahead == 'e') ADVANCE(46);
-      END_STATE();
-    case 88:
-      if (lookahead == 'e') ADVANCE(504);
-      END_STATE();
-    case 89:
-      if (lookahead == 'e') ADVANCE(538);
-      END_STATE();
-    case 90:
-      if (lookahead == 'e') ADVANCE(541);
-      END_STATE();
-    case 91:
-      if (lookahead == 'e') ADVANCE(152);
-      END_STATE();
-    case 92:
-      if (lookahead == 'e') ADVANCE(78);
-      END_STATE();
-    case 93:
-      if (lookahead == 'e') ADVANCE(103);
-      END_STATE();
-    case 94:
-      if (lookahead == 'e') ADVANCE(25);
-      END_STATE();
-    case 95:
-      if (lookahead == 'e') ADVANCE(50);
-      END_STATE();
-    case 96:
-      if (lookahead == 'e') ADVANCE(80);
-      END_STATE();
-    case 97:
-      if (lookahead == 'e') ADVANCE(104);
-      END_STATE();
-    case 98:
-      if (lookahead == 'e') ADVANCE(181);
-      END_STATE();
-    case 99:
-      if (lookahead == 'e') ADVANCE(172);
-      END_STATE();
-    case 100:
-      if (lookahead == 'e') ADVANCE(173);
-      END_STATE();
-    case 101:
-      if (lookahead == 'e') ADVANCE(174);
-      END_STATE();
-    case 102:
-      if (lookahead == 'f') ADVANCE(109);
-      if (lookahead == 'i') ADVANCE(171);
-      if (lookahead == 's') ADVANCE(195);
-      END_STATE();
-    case 103:
-      if (lookahead == 'f') ADVANCE(529);
-      END_STATE();
-    case 104:
-      if (lookahead == 'f') ADVANCE(517);
-      END_STATE();
-    case 105:
-      if (lookahead == 'f') ADVANCE(44);
-      END_STATE();
-    case 106:
-      if (lookahead == 'f') ADVANCE(110);
-      END_STATE();
-    case 107:
-      if (lookahead == 'g') ADVANCE(20);
-      END_STATE();
-    case 108:
-      if (lookahead == 'i') ADVANCE(209);
-      END_STATE();
-    case 109:
-      if (lookahead == 'i') ADVANCE(211);
-      END_STATE();
-    case 110:
-      if (lookahead == 'i') ADVANCE(23);
-      END_STATE();
-    case 111:
-      if (lookahead == 'i') ADVANCE(132);
-      END_STATE();
-    case 112:
-      if (lookahead == 'i') ADVANCE(150);
-      END_STATE();
-    case 113:
-      if (lookahead == 'i') ADVANCE(75);
-      END_STATE();
-    case 114:
-      if (lookahead == 'i') ADVANCE(167);
-      END_STATE();
-    case 115:
-      if (lookahead == 'i') ADVANCE(159);
-      END_STATE();
-    case 116:
-      if (lookahead == 'i') ADVANCE(196);
-      END_STATE();
-    case 117:
-      if (lookahead == 'i') ADVANCE(161);
-      END_STATE();
-    case 118:
-      if (lookahead == 'i') ADVANCE(154);
-      if (lookahead == 'l') ADVANCE(160);
-      if (lookahead == 'u') ADVANCE(189);
-      END_STATE();
-    case 119:
-      if (lookahead == 'i') ADVANCE(156);
-      END_STATE();
-    case 120:
-      if (lookahead == 'k') ADVANCE(36);
-      END_STATE();
-    case 121:
-      if (lookahead == 'k') ADVANCE(35);
-      END_STATE();
-    case 122:
-      if (lookahead == 'k') ADVANCE(100);
-      END_STATE();
-    case 123:
-      if (lookahead == 'l') ADVANCE(3);
-      END_STATE();
-    case 124:
-      if (lookahead == 'l') ADVANCE(532);
-      END_STATE();
-    case 125:
-      if (lookahead == 'l') ADVANCE(489);
-      END_STATE();
-    case 126:
-      if (lookahead == 'l') ADVANCE(492);
-      END_STATE();
-    case 127:
-      if (lookahead == 'l') ADVANCE(507);
-      END_STATE();
-    case 128:
-      if (lookahead == 'l') ADVANCE(214);
-      END_STATE();
-    case 129:
-      if (lookahead == 'l') ADVANCE(166);
-      END_STATE();
-    case 130:
-      if (lookahead == 'l') ADVANCE(113);
-      END_STATE();
-    case 131:
-      if (lookahead == 'l') ADVANCE(158);
-      END_STATE();
-    case 132:
-      if (lookahead == 'l') ADVANCE(135);
-      END_STATE();
-    case 133:
-      if (lookahead == 'l') ADVANCE(136);
-      END_STATE();
-    case 134:
-      if (lookahead == 'l') ADVANCE(90);
-      END_STATE();
-    case 135:
-      if (lookahead == 'l') ADVANCE(96);
-      END_STATE();
-    case 136:
-      if (lookahead == 'l') ADVANCE(162);
-      END_STATE();
-    case 137:
-      if (lookahead == 'm') ADVANCE(70);
-      END_STATE();
-    case 138:
-      if (lookahead == 'm') ADVANCE(60);
-      END_STATE();
-    case 139:
-      if (lookahead == 'm') ADVANCE(169);
-      if (lookahead == 'n') ADVANCE(200);
-      END_STATE();
-    case 140:
-      if (lookahead == 'm') ADVANCE(178);
-      END_STATE();
-    case 141:
-      if (lookahead == 'm') ADVANCE(55);
-      END_STATE();
-    case 142:
+    case 31:
+      if (lookahead == '0') ADVANCE(119);
       if (lookahead == 'm') ADVANCE(53);
       END_STATE();
-    case 143:
-      if (lookahead == 'm') ADVANCE(66);
-      END_STATE();
-    case 144:
-      if (lookahead == 'm') ADVANCE(67);
-      END_STATE();
-    case 145:
-      if (lookahead == 'm') ADVANCE(68);
-      END_STATE();
-    case 146:
-      if (lookahead == 'm') ADVANCE(69);
-      END_STATE();
-    case 147:
-      if (lookahead == 'n') ADVANCE(483);
-      END_STATE();
-    case 148:
-      if (lookahead == 'n') ADVANCE(208);
-      END_STATE();
-    case 149:
-      if (lookahead == 'n') ADVANCE(83);
-      END_STATE();
-    case 150:
-      if (lookahead == 'n') ADVANCE(187);
-      END_STATE();
-    case 151:
-      if (lookahead == 'n') ADVANCE(185);
-      END_STATE();
-    case 152:
-      if (lookahead == 'n') ADVANCE(51);
-      END_STATE();
-    case 153:
-      if (lookahead == 'n') ADVANCE(54);
-      END_STATE();
-    case 154:
-      if (lookahead == 'n') ADVANCE(190);
-      END_STATE();
-    case 155:
-      if (lookahead == 'n') ADVANCE(31);
-      END_STATE();
-    case 156:
-      if (lookahead == 'n') ADVANCE(194);
-      END_STATE();
-    case 157:
-      if (lookahead == 'o') ADVANCE(123);
-      END_STATE();
-    case 158:
-      if (lookahead == 'o') ADVANCE(63);
-      END_STATE();
-    case 159:
-      if (lookahead == 'o') ADVANCE(155);
-      END_STATE();
-    case 160:
-      if (lookahead == 'o') ADVANCE(79);
-      END_STATE();
-    case 161:
-      if (lookahead == 'o') ADVANCE(147);
-      END_STATE();
-    case 162:
-      if (lookahead == 'o') ADVANCE(76);
-      END_STATE();
-    case 163:
-      if (lookahead == 'o') ADVANCE(125);
-      END_STATE();
-    case 164:
-      if (lookahead == 'o') ADVANCE(126);
-      END_STATE();
-    case 165:
-      if (lookahead == 'o') ADVANCE(127);
-      END_STATE();
-    case 166:
-      if (lookahead == 'o') ADVANCE(77);
-      END_STATE();
-    case 167:
-      if (lookahead == 'o') ADVANCE(151);
-      END_STATE();
-    case 168:
-      if (lookahead == 'p') ADVANCE(27);
-      END_STATE();
-    case 169:
-      if (lookahead == 'p') ADVANCE(130);
-      END_STATE();
-    case 170:
-      if (lookahead == 'p') ADVANCE(88);
-      END_STATE();
-    case 171:
-      if (lookahead == 'r') ADVANCE(22);
-      END_STATE();
-    case 172:
-      if (lookahead == 'r') ADVANCE(535);
-      END_STATE();
-    case 173:
-      if (lookahead == 'r') ADVANCE(495);
-      END_STATE();
-    case 174:
-      if (lookahead == 'r') ADVANCE(486);
-      END_STATE();
-    case 175:
-      if (lookahead == 'r') ADVANCE(86);
-      END_STATE();
-    case 176:
-      if (lookahead == 'r') ADVANCE(122);
-      END_STATE();
-    case 177:
-      if (lookahead == 'r') ADVANCE(128);
-      END_STATE();
-    case 178:
-      if (lookahead == 'r') ADVANCE(47);
-      END_STATE();
-    case 179:
-      if (lookahead == 'r') ADVANCE(29);
-      END_STATE();
-    case 180:
-      if (lookahead == 'r') ADVANCE(26);
-      END_STATE();
-    case 181:
-      if (lookahead == 'r') ADVANCE(153);
-      END_STATE();
-    case 182:
-      if (lookahead == 'r') ADVANCE(30);
-      END_STATE();
-    case 183:
-      if (lookahead == 's') ADVANCE(212);
-      END_STATE();
-    case 184:
-      if (lookahead == 's') ADVANCE(195);
-      END_STATE();
-    case 185:
-      if (lookahead == 's') ADVANCE(498);
-      END_STATE();
-    case 186:
-      if (lookahead == 's') ADVANCE(206);
-      END_STATE();
-    case 187:
-      if (lookahead == 's') ADVANCE(199);
-      END_STATE();
-    case 188:
-      if (lookahead == 's') ADVANCE(92);
-      END_STATE();
-    case 189:
-      if (lookahead == 's') ADVANCE(89);
-      END_STATE();
-    case 190:
-      if (lookahead == 's') ADVANCE(204);
-      END_STATE();
-    case 191:
-      if (lookahead == 's') ADVANCE(215);
-      END_STATE();
-    case 192:
-      if (lookahead == 's') ADVANCE(216);
-      END_STATE();
-    case 193:
-      if (lookahead == 's') ADVANCE(217);
-      END_STATE();
-    case 194:
-      if (lookahead == 's') ADVANCE(205);
-      END_STATE();
-    case 195:
-      if (lookahead == 't') ADVANCE(48);
-      END_STATE();
-    case 196:
-      if (lookahead == 't') ADVANCE(516);
-      END_STATE();
-    case 197:
-      if (lookahead == 't') ADVANCE(213);
-      END_STATE();
-    case 198:
-      if (lookahead == 't') ADVANCE(108);
-      END_STATE();
-    case 199:
-      if (lookahead == 't') ADVANCE(179);
-      END_STATE();
-    case 200:
-      if (lookahead == 't') ADVANCE(98);
-      END_STATE();
-    case 201:
-      if (lookahead == 't') ADVANCE(114);
-      END_STATE();
-    case 202:
-      if (lookahead == 't') ADVANCE(115);
-      END_STATE();
-    case 203:
-      if (lookahead == 't') ADVANCE(117);
-      END_STATE();
-    case 204:
-      if (lookahead == 't') ADVANCE(180);
-      END_STATE();
-    case 205:
-      if (lookahead == 't') ADVANCE(182);
-      END_STATE();
-    case 206:
-      if (lookahead == 't') ADVANCE(32);
-      END_STATE();
-    case 207:
-      if (lookahead == 'u') ADVANCE(107);
-      END_STATE();
-    case 208:
-      if (lookahead == 'u') ADVANCE(143);
-      END_STATE();
-    case 209:
-      if (lookahead == 'v') ADVANCE(57);
-      END_STATE();
-    case 210:
-      if (lookahead == 'x') ADVANCE(228);
-      END_STATE();
-    case 211:
-      if (lookahead == 'x') ADVANCE(85);
-      END_STATE();
-    case 212:
-      if (lookahead == 'y') ADVANCE(138);
-      END_STATE();
-    case 213:
-      if (lookahead == 'y') ADVANCE(170);
-      END_STATE();
-    case 214:
-      if (lookahead == 'y') ADVANCE(24);
-      END_STATE();
-    case 215:
-      if (lookahead == 'y') ADVANCE(144);
-      END_STATE();
-    case 216:
-      if (lookahead == 'y') ADVANCE(145);
-      END_STATE();
-    case 217:
-      if (lookahead == 'y') ADVANCE(146);
-      END_STATE();
-    case 218:
-      if (lookahead == '{') ADVANCE(584);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(606);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(607);
-      END_STATE();
-    case 219:
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(222);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(616);
-      END_STATE();
-    case 220:
-      if (lookahead == 'H' ||
-          ('K' <= lookahead && lookahead <= 'M') ||
-          lookahead == 'R') ADVANCE(230);
+    case 32:
+      if (lookahead == ':') ADVANCE(186);
+      END_STATE();
+    case 33:
+      if (lookahead == '>') ADVANCE(499);
       if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(614);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(33);
       END_STATE();
-    case 221:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
+    case 34:
+      if (lookahead == '>') ADVANCE(498);
       END_STATE();
-    case 222:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(616);
+    case 35:
+      if (lookahead == '>') ADVANCE(498);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '"') ADVANCE(35);
       END_STATE();
-    case 223:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(589);
+    case 36:
+      if (lookahead == '>') ADVANCE(492);
       END_STATE();
-    case 224:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(593);
+    case 37:
+      if (lookahead == '`') ADVANCE(502);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(37);
       END_STATE();
-    case 225:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(591);
+    case 38:
+      if (lookahead == 'a') ADVANCE(54);
       END_STATE();
-    case 226:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(594);
+    case 39:
+      if (lookahead == 'a') ADVANCE(98);
       END_STATE();
-    case 227:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(613);
+    case 40:
+      if (lookahead == 'a') ADVANCE(61);
       END_STATE();
-    case 228:
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(41);
+    case 41:
+      if (lookahead == 'a') ADVANCE(109);
       END_STATE();
-    case 229:
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(614);
+    case 42:
+      if (lookahead == 'a') ADVANCE(58);
+      if (lookahead == 'b') ADVANCE(117);
+      if (lookahead == 'f') ADVANCE(414);
       END_STATE();
-    case 230:
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(617);
+    case 43:
+      if (lookahead == 'a') ADVANCE(87);
       END_STATE();
-    case 231:
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(595);
+    case 44:
+      if (lookahead == 'a') ADVANCE(51);
       END_STATE();
-    case 232:
+    case 45:
+      if (lookahead == 'b') ADVANCE(448);
+      if (lookahead == 'c') ADVANCE(462);
+      if (lookahead == 'f') ADVANCE(457);
+      if (lookahead == 'j') ADVANCE(471);
+      if (lookahead == 's') ADVANCE(467);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 233:
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(590);
+    case 46:
+      if (lookahead == 'b') ADVANCE(448);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 234:
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(592);
+    case 47:
+      if (lookahead == 'b') ADVANCE(102);
       END_STATE();
-    case 235:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '!', 218,
-        '#', 253,
-        '$', 544,
-        '%', 59,
-        '&', 11,
-        '(', 275,
-        ',', 276,
-        '-', 227,
-        '/', 16,
-        '0', 612,
-        ':', 40,
-        ';', 273,
-        '<', 39,
-        '=', 480,
-        '@', 12,
-        '_', 513,
-        'd', 673,
-        'e', 631,
-        'i', 716,
-        'k', 690,
-        'r', 672,
-        'u', 725,
-        '{', 481,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(235);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(613);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+    case 48:
+      if (lookahead == 'b') ADVANCE(89);
       END_STATE();
-    case 236:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '!', 218,
-        '#', 253,
-        '$', 544,
-        '%', 59,
-        '&', 11,
-        ',', 276,
-        '-', 227,
-        '/', 16,
-        '0', 612,
-        ':', 260,
-        ';', 273,
-        '<', 39,
-        '@', 12,
-        '_', 513,
-        'd', 673,
-        'e', 631,
-        'i', 716,
-        'k', 690,
-        'r', 672,
-        't', 637,
-        'u', 725,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(236);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(613);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+    case 49:
+      if (lookahead == 'b') ADVANCE(40);
       END_STATE();
-    case 237:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '!', 218,
-        '#', 253,
-        '$', 544,
-        '%', 59,
-        '&', 11,
-        '-', 227,
-        '/', 16,
-        '0', 612,
-        ':', 40,
-        ';', 273,
-        '<', 39,
-        '@', 12,
-        '_', 513,
-        'c', 357,
-        'd', 336,
-        'e', 298,
-        'h', 341,
-        'i', 391,
-        'k', 363,
-        'm', 392,
-        'p', 321,
-        'r', 342,
-        't', 304,
-        'u', 400,
-        '{', 481,
-        '|', 259,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(237);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(613);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
+    case 50:
+      if (lookahead == 'b') ADVANCE(52);
       END_STATE();
-    case 238:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '!', 218,
-        '#', 253,
-        '$', 544,
-        '%', 59,
-        '&', 11,
-        '-', 227,
-        '/', 16,
-        '0', 612,
-        ':', 40,
-        ';', 273,
-        '<', 39,
-        '@', 12,
-        '_', 513,
-        'c', 684,
-        'd', 665,
-        'e', 631,
-        'h', 671,
-        'i', 716,
-        'k', 690,
-        'm', 717,
-        'p', 652,
-        'r', 672,
-        't', 637,
-        'u', 725,
-        '{', 481,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(238);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(613);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+    case 51:
+      if (lookahead == 'b') ADVANCE(93);
       END_STATE();
-    case 239:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '#', 253,
-        '$', 544,
-        '%', 232,
-        '+', 581,
-        ',', 276,
-        '-', 262,
-        '/', 16,
-        ':', 40,
-        ';', 273,
-        '_', 513,
-        'b', 313,
-        'd', 343,
-        'e', 298,
-        'i', 391,
-        'k', 363,
-        'l', 364,
-        'r', 342,
-        's', 466,
-        'u', 400,
-        '{', 481,
-        '}', 482,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(239);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
+    case 52:
+      if (lookahead == 'b') ADVANCE(73);
       END_STATE();
-    case 240:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '#', 253,
-        '$', 544,
-        '%', 232,
-        '/', 16,
-        ':', 40,
-        ';', 273,
-        '_', 512,
-        'c', 106,
-        'd', 87,
-        'e', 52,
-        'h', 95,
-        'i', 139,
-        'k', 111,
-        'm', 140,
-        'p', 72,
-        'r', 91,
-        'u', 149,
-        '{', 481,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(240);
+    case 53:
+      if (lookahead == 'c') ADVANCE(111);
       END_STATE();
-    case 241:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '#', 253,
-        '$', 544,
-        '%', 232,
-        '/', 16,
-        ';', 273,
-        '_', 513,
-        'd', 343,
-        'e', 298,
-        'i', 391,
-        'k', 363,
-        'l', 364,
-        'r', 342,
-        's', 466,
-        'u', 400,
-        '}', 482,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(241);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
+    case 54:
+      if (lookahead == 'c') ADVANCE(84);
       END_STATE();
-    case 242:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '#', 253,
-        '$', 544,
-        '%', 232,
-        '/', 16,
-        ';', 273,
-        '_', 513,
-        'd', 343,
-        'e', 298,
-        'i', 391,
-        'k', 363,
-        'r', 342,
-        'u', 400,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(242);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(797);
+    case 55:
+      if (lookahead == 'c') ADVANCE(83);
       END_STATE();
-    case 243:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 249,
-        '#', 253,
-        '$', 544,
-        '(', 275,
-        ',', 276,
-        '-', 221,
-        '/', 16,
-        '0', 610,
-        ':', 40,
-        ';', 273,
-        '<', 137,
-        '{', 481,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(243);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(611);
+    case 56:
+      if (lookahead == 'c') ADVANCE(90);
+      END_STATE();
+    case 57:
+      if (lookahead == 'c') ADVANCE(85);
+      END_STATE();
+    case 58:
+      if (lookahead == 'd') ADVANCE(417);
+      END_STATE();
+    case 59:
+      if (lookahead == 'd') ADVANCE(420);
+      END_STATE();
+    case 60:
+      if (lookahead == 'd') ADVANCE(21);
+      END_STATE();
+    case 61:
+      if (lookahead == 'd') ADVANCE(108);
+      END_STATE();
+    case 62:
+      if (lookahead == 'd') ADVANCE(69);
+      END_STATE();
+    case 63:
+      if (lookahead == 'd') ADVANCE(71);
+      END_STATE();
+    case 64:
+      if (lookahead == 'e') ADVANCE(60);
+      END_STATE();
+    case 65:
+      if (lookahead == 'e') ADVANCE(78);
+      END_STATE();
+    case 66:
+      if (lookahead == 'e') ADVANCE(42);
+      END_STATE();
+    case 67:
+      if (lookahead == 'e') ADVANCE(432);
+      END_STATE();
+    case 68:
+      if (lookahead == 'e') ADVANCE(435);
+      END_STATE();
+    case 69:
+      if (lookahead == 'e') ADVANCE(76);
+      END_STATE();
+    case 70:
+      if (lookahead == 'e') ADVANCE(100);
+      END_STATE();
+    case 71:
+      if (lookahead == 'e') ADVANCE(77);
+      END_STATE();
+    case 72:
+      if (lookahead == 'e') ADVANCE(110);
+      END_STATE();
+    case 73:
+      if (lookahead == 'e') ADVANCE(107);
+      END_STATE();
+    case 74:
+      if (lookahead == 'e') ADVANCE(59);
+      END_STATE();
+    case 75:
+      if (lookahead == 'f') ADVANCE(80);
+      if (lookahead == 'i') ADVANCE(106);
+      if (lookahead == 's') ADVANCE(114);
+      END_STATE();
+    case 76:
+      if (lookahead == 'f') ADVANCE(423);
+      END_STATE();
+    case 77:
+      if (lookahead == 'f') ADVANCE(411);
+      END_STATE();
+    case 78:
+      if (lookahead == 'f') ADVANCE(36);
+      END_STATE();
+    case 79:
+      if (lookahead == 'g') ADVANCE(23);
+      END_STATE();
+    case 80:
+      if (lookahead == 'i') ADVANCE(120);
+      END_STATE();
+    case 81:
+      if (lookahead == 'i') ADVANCE(55);
+      END_STATE();
+    case 82:
+      if (lookahead == 'i') ADVANCE(92);
+      END_STATE();
+    case 83:
+      if (lookahead == 'i') ADVANCE(115);
+      END_STATE();
+    case 84:
+      if (lookahead == 'k') ADVANCE(28);
+      END_STATE();
+    case 85:
+      if (lookahead == 'k') ADVANCE(27);
+      END_STATE();
+    case 86:
+      if (lookahead == 'l') ADVANCE(3);
+      END_STATE();
+    case 87:
+      if (lookahead == 'l') ADVANCE(426);
+      END_STATE();
+    case 88:
+      if (lookahead == 'l') ADVANCE(122);
+      END_STATE();
+    case 89:
+      if (lookahead == 'l') ADVANCE(104);
+      END_STATE();
+    case 90:
+      if (lookahead == 'l') ADVANCE(103);
+      END_STATE();
+    case 91:
+      if (lookahead == 'l') ADVANCE(81);
+      END_STATE();
+    case 92:
+      if (lookahead == 'l') ADVANCE(94);
+      END_STATE();
+    case 93:
+      if (lookahead == 'l') ADVANCE(68);
+      END_STATE();
+    case 94:
+      if (lookahead == 'l') ADVANCE(74);
+      END_STATE();
+    case 95:
+      if (lookahead == 'm') ADVANCE(53);
+      END_STATE();
+    case 96:
+      if (lookahead == 'm') ADVANCE(47);
+      END_STATE();
+    case 97:
+      if (lookahead == 'm') ADVANCE(105);
+      if (lookahead == 'n') ADVANCE(116);
+      END_STATE();
+    case 98:
+      if (lookahead == 'm') ADVANCE(44);
+      END_STATE();
+    case 99:
+      if (lookahead == 'n') ADVANCE(62);
+      END_STATE();
+    case 100:
+      if (lookahead == 'n') ADVANCE(39);
+      END_STATE();
+    case 101:
+      if (lookahead == 'n') ADVANCE(43);
+      END_STATE();
+    case 102:
+      if (lookahead == 'o') ADVANCE(86);
+      END_STATE();
+    case 103:
+      if (lookahead == 'o') ADVANCE(50);
+      END_STATE();
+    case 104:
+      if (lookahead == 'o') ADVANCE(57);
+      END_STATE();
+    case 105:
+      if (lookahead == 'p') ADVANCE(91);
+      END_STATE();
+    case 106:
+      if (lookahead == 'r') ADVANCE(22);
+      END_STATE();
+    case 107:
+      if (lookahead == 'r') ADVANCE(429);
+      END_STATE();
+    case 108:
+      if (lookahead == 'r') ADVANCE(65);
+      END_STATE();
+    case 109:
+      if (lookahead == 'r') ADVANCE(88);
+      END_STATE();
+    case 110:
+      if (lookahead == 'r') ADVANCE(101);
+      END_STATE();
+    case 111:
+      if (lookahead == 's') ADVANCE(121);
+      END_STATE();
+    case 112:
+      if (lookahead == 's') ADVANCE(114);
+      END_STATE();
+    case 113:
+      if (lookahead == 's') ADVANCE(67);
+      END_STATE();
+    case 114:
+      if (lookahead == 't') ADVANCE(38);
+      END_STATE();
+    case 115:
+      if (lookahead == 't') ADVANCE(410);
+      END_STATE();
+    case 116:
+      if (lookahead == 't') ADVANCE(72);
+      END_STATE();
+    case 117:
+      if (lookahead == 'u') ADVANCE(79);
+      END_STATE();
+    case 118:
+      if (lookahead == 'u') ADVANCE(113);
+      END_STATE();
+    case 119:
+      if (lookahead == 'x') ADVANCE(133);
+      END_STATE();
+    case 120:
+      if (lookahead == 'x') ADVANCE(64);
+      END_STATE();
+    case 121:
+      if (lookahead == 'y') ADVANCE(96);
+      END_STATE();
+    case 122:
+      if (lookahead == 'y') ADVANCE(24);
+      END_STATE();
+    case 123:
+      if (lookahead == '{') ADVANCE(478);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(500);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(501);
       END_STATE();
-    case 244:
-      if (eof) ADVANCE(247);
-      if (lookahead == '\n') ADVANCE(249);
-      if (lookahead == '#') ADVANCE(253);
-      if (lookahead == '/') ADVANCE(269);
-      if (lookahead == 0xfeff) ADVANCE(266);
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ') SKIP(244);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(270);
+    case 124:
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(127);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(510);
       END_STATE();
-    case 245:
-      if (eof) ADVANCE(247);
-      if (lookahead == '\n') ADVANCE(249);
-      if (lookahead == '/') ADVANCE(256);
-      if (lookahead == 0xfeff) ADVANCE(257);
-      if (lookahead == '\t' ||
-          lookahead == '\r' ||
-          lookahead == ' ') SKIP(245);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(258);
+    case 125:
+      if (lookahead == 'H' ||
+          ('K' <= lookahead && lookahead <= 'M') ||
+          lookahead == 'R') ADVANCE(135);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(508);
       END_STATE();
-    case 246:
-      if (eof) ADVANCE(247);
+    case 126:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
+      END_STATE();
+    case 127:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(510);
+      END_STATE();
+    case 128:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(483);
+      END_STATE();
+    case 129:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(487);
+      END_STATE();
+    case 130:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(485);
+      END_STATE();
+    case 131:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(488);
+      END_STATE();
+    case 132:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(507);
+      END_STATE();
+    case 133:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(33);
+      END_STATE();
+    case 134:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(508);
+      END_STATE();
+    case 135:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(511);
+      END_STATE();
+    case 136:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(489);
+      END_STATE();
+    case 137:
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+      END_STATE();
+    case 138:
+      if (eof) ADVANCE(150);
       ADVANCE_MAP(
-        '\n', 248,
-        '#', 253,
-        '(', 275,
-        ',', 276,
-        '-', 263,
-        '.', 33,
-        '/', 16,
-        ':', 260,
-        '=', 480,
-        'b', 735,
+        '\n', 152,
+        '!', 123,
+        '#', 156,
+        '$', 438,
+        '%', 45,
+        '&', 11,
+        '(', 178,
+        ',', 179,
+        '-', 132,
+        '/', 17,
+        '0', 506,
+        ':', 32,
+        ';', 176,
+        '<', 31,
+        '=', 383,
+        '@', 12,
+        '_', 407,
+        'd', 571,
+        'e', 526,
+        'i', 616,
+        'k', 589,
+        'r', 570,
+        'u', 625,
+        '{', 384,
       );
       if (lookahead == '\t' ||
           lookahead == '\r' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(246);
+          lookahead == 0xfeff) SKIP(138);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(507);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 139:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 152,
+        '!', 123,
+        '#', 156,
+        '$', 438,
+        '%', 45,
+        '&', 11,
+        ',', 179,
+        '-', 132,
+        '/', 17,
+        '0', 506,
+        ':', 163,
+        ';', 176,
+        '<', 31,
+        '@', 12,
+        '_', 407,
+        'd', 571,
+        'e', 526,
+        'i', 616,
+        'k', 589,
+        'r', 570,
+        't', 532,
+        'u', 625,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(139);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(507);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 140:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 152,
+        '!', 123,
+        '#', 156,
+        '$', 438,
+        '%', 45,
+        '&', 11,
+        '-', 132,
+        '/', 17,
+        '0', 506,
+        ':', 32,
+        ';', 176,
+        '<', 31,
+        '@', 12,
+        '_', 407,
+        'c', 260,
+        'd', 239,
+        'e', 201,
+        'h', 244,
+        'i', 294,
+        'k', 266,
+        'm', 295,
+        'p', 224,
+        'r', 245,
+        't', 207,
+        'u', 303,
+        '{', 384,
+        '|', 162,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(140);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(507);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(698);
+      END_STATE();
+    case 141:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 152,
+        '!', 123,
+        '#', 156,
+        '$', 438,
+        '%', 45,
+        '&', 11,
+        '-', 132,
+        '/', 17,
+        '0', 506,
+        ':', 32,
+        ';', 176,
+        '<', 31,
+        '@', 12,
+        '_', 407,
+        'c', 582,
+        'd', 562,
+        'e', 526,
+        'h', 569,
+        'i', 616,
+        'k', 589,
+        'm', 617,
+        'p', 548,
+        'r', 570,
+        't', 532,
+        'u', 625,
+        '{', 384,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(141);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(507);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 142:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 152,
+        '#', 156,
+        '$', 438,
+        '%', 137,
+        '+', 475,
+        ',', 179,
+        '-', 165,
+        '/', 17,
+        ':', 32,
+        ';', 176,
+        '_', 407,
+        'b', 216,
+        'd', 246,
+        'e', 201,
+        'i', 294,
+        'k', 266,
+        'l', 267,
+        'r', 245,
+        's', 369,
+        'u', 303,
+        '{', 384,
+        '}', 385,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(142);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(698);
+      END_STATE();
+    case 143:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 152,
+        '#', 156,
+        '$', 438,
+        '%', 137,
+        '/', 17,
+        ';', 176,
+        '_', 407,
+        'd', 246,
+        'e', 201,
+        'i', 294,
+        'k', 266,
+        'l', 267,
+        'r', 245,
+        's', 369,
+        'u', 303,
+        '}', 385,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(143);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(698);
+      END_STATE();
+    case 144:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 152,
+        '#', 156,
+        '$', 438,
+        '%', 137,
+        '/', 17,
+        ';', 176,
+        '_', 407,
+        'd', 246,
+        'e', 201,
+        'i', 294,
+        'k', 266,
+        'r', 245,
+        'u', 303,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(144);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(698);
+      END_STATE();
+    case 145:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 152,
+        '#', 156,
+        '$', 438,
+        '%', 46,
+        ',', 179,
+        '-', 132,
+        '/', 17,
+        '0', 506,
+        ':', 32,
+        ';', 176,
+        '@', 12,
+        'c', 582,
+        'd', 567,
+        'h', 569,
+        'm', 617,
+        'p', 548,
+        '{', 384,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(145);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(507);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 247:
+    case 146:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 152,
+        '#', 156,
+        '$', 438,
+        '(', 178,
+        ',', 179,
+        '-', 126,
+        '/', 17,
+        '0', 504,
+        ':', 32,
+        ';', 176,
+        '<', 95,
+        '{', 384,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(146);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(505);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 147:
+      if (eof) ADVANCE(150);
+      if (lookahead == '\n') ADVANCE(152);
+      if (lookahead == '#') ADVANCE(156);
+      if (lookahead == '/') ADVANCE(172);
+      if (lookahead == 0xfeff) ADVANCE(169);
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ') SKIP(147);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(173);
+      END_STATE();
+    case 148:
+      if (eof) ADVANCE(150);
+      if (lookahead == '\n') ADVANCE(152);
+      if (lookahead == '/') ADVANCE(159);
+      if (lookahead == 0xfeff) ADVANCE(160);
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ') SKIP(148);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(161);
+      END_STATE();
+    case 149:
+      if (eof) ADVANCE(150);
+      ADVANCE_MAP(
+        '\n', 151,
+        '#', 156,
+        '(', 178,
+        ',', 179,
+        '-', 166,
+        '.', 25,
+        '/', 17,
+        ':', 163,
+        '=', 383,
+        'b', 635,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\r' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(149);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 150:
       ACCEPT_TOKEN(ts_builtin_sym_end);
       END_STATE();
-    case 248:
+    case 151:
       ACCEPT_TOKEN(anon_sym_LF);
       END_STATE();
-    case 249:
+    case 152:
       ACCEPT_TOKEN(anon_sym_LF);
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(250);
+          lookahead == ' ') ADVANCE(153);
       END_STATE();
-    case 250:
+    case 153:
       ACCEPT_TOKEN(sym__indent);
       if (lookahead == '\n') ADVANCE(1);
       if (lookahead == '\r') ADVANCE(2);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(250);
+          lookahead == ' ') ADVANCE(153);
       END_STATE();
-    case 251:
+    case 154:
       ACCEPT_TOKEN(sym_document_start);
       END_STATE();
-    case 252:
+    case 155:
       ACCEPT_TOKEN(sym_document_end);
       END_STATE();
-    case 253:
+    case 156:
       ACCEPT_TOKEN(sym_yaml_comment);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(253);
+          lookahead != '\n') ADVANCE(156);
       END_STATE();
-    case 254:
+    case 157:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '*') ADVANCE(254);
-      if (lookahead == '/') ADVANCE(258);
+      if (lookahead == '*') ADVANCE(157);
+      if (lookahead == '/') ADVANCE(161);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(255);
+          lookahead != '\n') ADVANCE(158);
       END_STATE();
-    case 255:
+    case 158:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '*') ADVANCE(254);
+      if (lookahead == '*') ADVANCE(157);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(255);
+          lookahead != '\n') ADVANCE(158);
       END_STATE();
-    case 256:
+    case 159:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '*') ADVANCE(255);
+      if (lookahead == '*') ADVANCE(158);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(258);
+          lookahead != '\n') ADVANCE(161);
       END_STATE();
-    case 257:
+    case 160:
       ACCEPT_TOKEN(sym_ir_line);
-      if (lookahead == '/') ADVANCE(256);
-      if (lookahead == 0xfeff) ADVANCE(257);
+      if (lookahead == '/') ADVANCE(159);
+      if (lookahead == 0xfeff) ADVANCE(160);
       if (lookahead == 0x0b ||
-          lookahead == '\f') ADVANCE(258);
+          lookahead == '\f') ADVANCE(161);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
-          lookahead == ' ') ADVANCE(257);
+          lookahead == ' ') ADVANCE(160);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(258);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(161);
       END_STATE();
-    case 258:
+    case 161:
       ACCEPT_TOKEN(sym_ir_line);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(258);
+          lookahead != '\n') ADVANCE(161);
       END_STATE();
-    case 259:
+    case 162:
       ACCEPT_TOKEN(aux_sym__literal_token1);
       if (lookahead == '+' ||
           lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(259);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(162);
       END_STATE();
-    case 260:
+    case 163:
       ACCEPT_TOKEN(anon_sym_COLON);
       END_STATE();
-    case 261:
+    case 164:
       ACCEPT_TOKEN(anon_sym_COLON);
-      if (lookahead == ':') ADVANCE(283);
+      if (lookahead == ':') ADVANCE(186);
       END_STATE();
-    case 262:
+    case 165:
       ACCEPT_TOKEN(anon_sym_DASH);
       END_STATE();
-    case 263:
+    case 166:
       ACCEPT_TOKEN(anon_sym_DASH);
-      if (lookahead == '-') ADVANCE(19);
+      if (lookahead == '-') ADVANCE(20);
       END_STATE();
-    case 264:
+    case 167:
       ACCEPT_TOKEN(anon_sym_DASH);
-      if (lookahead == '-') ADVANCE(19);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (lookahead == '-') ADVANCE(20);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
       END_STATE();
-    case 265:
+    case 168:
       ACCEPT_TOKEN(anon_sym_DASH);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
       END_STATE();
-    case 266:
+    case 169:
       ACCEPT_TOKEN(sym_value);
-      if (lookahead == '#') ADVANCE(253);
-      if (lookahead == '/') ADVANCE(269);
-      if (lookahead == 0xfeff) ADVANCE(266);
+      if (lookahead == '#') ADVANCE(156);
+      if (lookahead == '/') ADVANCE(172);
+      if (lookahead == 0xfeff) ADVANCE(169);
       if (lookahead == 0x0b ||
-          lookahead == '\f') ADVANCE(270);
+          lookahead == '\f') ADVANCE(173);
       if (lookahead == '\t' ||
           lookahead == '\r' ||
-          lookahead == ' ') ADVANCE(266);
+          lookahead == ' ') ADVANCE(169);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(270);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(173);
       END_STATE();
-    case 267:
+    case 170:
       ACCEPT_TOKEN(sym_value);
-      if (lookahead == '*') ADVANCE(267);
-      if (lookahead == '/') ADVANCE(270);
+      if (lookahead == '*') ADVANCE(170);
+      if (lookahead == '/') ADVANCE(173);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(268);
+          lookahead != '\n') ADVANCE(171);
       END_STATE();
-    case 268:
+    case 171:
       ACCEPT_TOKEN(sym_value);
-      if (lookahead == '*') ADVANCE(267);
+      if (lookahead == '*') ADVANCE(170);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(268);
+          lookahead != '\n') ADVANCE(171);
       END_STATE();
-    case 269:
+    case 172:
       ACCEPT_TOKEN(sym_value);
-      if (lookahead == '*') ADVANCE(268);
+      if (lookahead == '*') ADVANCE(171);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(270);
+          lookahead != '\n') ADVANCE(173);
       END_STATE();
-    case 270:
+    case 173:
       ACCEPT_TOKEN(sym_value);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(270);
+          lookahead != '\n') ADVANCE(173);
       END_STATE();
-    case 271:
+    case 174:
       ACCEPT_TOKEN(anon_sym_body);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 272:
+    case 175:
       ACCEPT_TOKEN(anon_sym_body);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -2589,36 +2355,36 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 273:
+    case 176:
       ACCEPT_TOKEN(sym_comment);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(273);
+          lookahead != '\n') ADVANCE(176);
       END_STATE();
-    case 274:
+    case 177:
       ACCEPT_TOKEN(sym_inline_comment);
       END_STATE();
-    case 275:
+    case 178:
       ACCEPT_TOKEN(anon_sym_LPAREN);
       END_STATE();
-    case 276:
+    case 179:
       ACCEPT_TOKEN(anon_sym_COMMA);
       END_STATE();
-    case 277:
+    case 180:
       ACCEPT_TOKEN(anon_sym_RPAREN);
       END_STATE();
-    case 278:
+    case 181:
       ACCEPT_TOKEN(sym_block_name);
-      if (lookahead == '.') ADVANCE(798);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(278);
+      if (lookahead == '.') ADVANCE(182);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(181);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 279:
+    case 182:
       ACCEPT_TOKEN(sym_block_name);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -2626,2258 +2392,2209 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(279);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(280);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(182);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(183);
       END_STATE();
-    case 280:
+    case 183:
       ACCEPT_TOKEN(sym_block_name);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(280);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(183);
       END_STATE();
-    case 281:
+    case 184:
       ACCEPT_TOKEN(anon_sym_successors);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 282:
+    case 185:
       ACCEPT_TOKEN(anon_sym_liveins);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 283:
+    case 186:
       ACCEPT_TOKEN(anon_sym_COLON_COLON);
       END_STATE();
-    case 284:
+    case 187:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(375);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(278);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 285:
+    case 188:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(358);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(261);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 286:
+    case 189:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(395);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(298);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 287:
+    case 190:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(469);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(372);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 288:
+    case 191:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(454);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(357);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 289:
+    case 192:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(309);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(212);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 290:
+    case 193:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(323);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(226);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 291:
+    case 194:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(371);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(274);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 292:
+    case 195:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(401);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(304);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 293:
+    case 196:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(443);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(346);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 294:
+    case 197:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(449);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(352);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 295:
+    case 198:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(450);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(353);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 296:
+    case 199:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-') ADVANCE(376);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(279);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 297:
+    case 200:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '.') ADVANCE(796);
+      if (lookahead == '.') ADVANCE(697);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 298:
+    case 201:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(429);
+      if (lookahead == 'a') ADVANCE(332);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 299:
+    case 202:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(328);
-      if (lookahead == 'b') ADVANCE(467);
-      if (lookahead == 'f') ADVANCE(521);
+      if (lookahead == 'a') ADVANCE(231);
+      if (lookahead == 'b') ADVANCE(370);
+      if (lookahead == 'f') ADVANCE(415);
       if (lookahead == '-' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 300:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(502);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 301:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(317);
-      if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 302:
+    case 203:
       ACCEPT_TOKEN(sym__word);
       if (lookahead == 'a') ADVANCE(394);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 204:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(220);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 205:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(297);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 206:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(325);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 207:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(327);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 208:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(263);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 209:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(235);
+      if (lookahead == 'b') ADVANCE(373);
+      if (lookahead == 'f') ADVANCE(415);
+      if (lookahead == '-' ||
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 210:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(281);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 211:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(329);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 212:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(289);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 213:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(365);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 214:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'a') ADVANCE(366);
+      if (lookahead == '-' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 215:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(200);
+      if (lookahead == 'o') ADVANCE(234);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 216:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(200);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 217:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(219);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 218:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(320);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 219:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(255);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 220:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(292);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 221:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(321);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 222:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(322);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 223:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'b') ADVANCE(257);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 224:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(348);
+      if (lookahead == 'o') ADVANCE(344);
+      if (lookahead == 'r') ADVANCE(247);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 225:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(229);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 226:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(287);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 227:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(355);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 228:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(189);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 229:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(249);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 230:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(275);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 231:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(362);
+      if (lookahead == 'd') ADVANCE(418);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 232:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(363);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 233:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'c') ADVANCE(214);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 234:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'd') ADVANCE(376);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 235:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'd') ADVANCE(418);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 236:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'd') ADVANCE(421);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 237:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'd') ADVANCE(243);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 238:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'd') ADVANCE(251);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 239:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(202);
+      if (lookahead == 'i') ADVANCE(343);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 240:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(398);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 241:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(433);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 242:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(436);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 243:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(258);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 244:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(206);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 245:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(305);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 246:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(209);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 247:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(194);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 248:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(236);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 249:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(347);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 250:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(232);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 251:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(259);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 252:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(337);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 253:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(361);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 254:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(272);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 255:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(328);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 256:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(330);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 257:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'e') ADVANCE(331);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 258:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'f') ADVANCE(424);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 259:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'f') ADVANCE(412);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 260:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'f') ADVANCE(268);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 261:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'f') ADVANCE(291);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 262:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'g') ADVANCE(187);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 263:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'g') ADVANCE(342);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 264:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'g') ADVANCE(253);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 265:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'g') ADVANCE(190);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 266:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(286);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 267:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(374);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 268:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(191);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 269:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(375);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 270:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(323);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 271:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(307);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 272:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(306);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 273:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(230);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 274:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(310);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 275:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(356);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 276:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(315);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 277:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(318);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 278:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(311);
+      if (lookahead == 'l') ADVANCE(317);
+      if (lookahead == 'u') ADVANCE(350);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 279:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'i') ADVANCE(313);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 280:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'k') ADVANCE(256);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 281:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(427);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 282:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(386);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 283:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(388);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 284:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(396);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 285:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(379);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 286:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(290);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 287:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(314);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 288:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(273);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 289:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(293);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 290:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(248);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 291:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(208);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 292:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(242);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 293:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'l') ADVANCE(319);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 294:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(324);
+      if (lookahead == 'n') ADVANCE(358);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 295:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(333);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 296:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(218);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 297:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(204);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 298:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(211);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 299:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(223);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 300:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(221);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 301:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'm') ADVANCE(222);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 302:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == 'n') ADVANCE(402);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 303:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(422);
+      if (lookahead == 'n') ADVANCE(237);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 304:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(424);
+      if (lookahead == 'n') ADVANCE(371);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 305:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(360);
+      if (lookahead == 'n') ADVANCE(205);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 306:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(332);
-      if (lookahead == 'b') ADVANCE(470);
-      if (lookahead == 'f') ADVANCE(521);
+      if (lookahead == 'n') ADVANCE(339);
       if (lookahead == '-' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 307:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(378);
+      if (lookahead == 'n') ADVANCE(227);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 308:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(426);
+      if (lookahead == 'n') ADVANCE(340);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 309:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(386);
+      if (lookahead == 'n') ADVANCE(210);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 310:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(462);
+      if (lookahead == 'n') ADVANCE(349);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 311:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'a') ADVANCE(463);
+      if (lookahead == 'n') ADVANCE(351);
       if (lookahead == '-' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 312:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(297);
-      if (lookahead == 'o') ADVANCE(331);
+      if (lookahead == 'n') ADVANCE(198);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 313:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(297);
+      if (lookahead == 'n') ADVANCE(354);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 314:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(316);
+      if (lookahead == 'o') ADVANCE(217);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 315:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(417);
+      if (lookahead == 'o') ADVANCE(312);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 316:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(352);
+      if (lookahead == 'o') ADVANCE(334);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 317:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(389);
+      if (lookahead == 'o') ADVANCE(233);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 318:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(418);
+      if (lookahead == 'o') ADVANCE(302);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 319:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(419);
+      if (lookahead == 'o') ADVANCE(228);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 320:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'b') ADVANCE(354);
+      if (lookahead == 'o') ADVANCE(282);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 321:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(445);
-      if (lookahead == 'o') ADVANCE(441);
-      if (lookahead == 'r') ADVANCE(344);
+      if (lookahead == 'o') ADVANCE(283);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 322:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(326);
+      if (lookahead == 'o') ADVANCE(284);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 323:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(384);
+      if (lookahead == 'o') ADVANCE(308);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 324:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(452);
+      if (lookahead == 'p') ADVANCE(288);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 325:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(286);
+      if (lookahead == 'p') ADVANCE(192);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 326:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(346);
+      if (lookahead == 'p') ADVANCE(240);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 327:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(372);
+      if (lookahead == 'r') ADVANCE(264);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 328:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(459);
-      if (lookahead == 'd') ADVANCE(524);
+      if (lookahead == 'r') ADVANCE(430);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 329:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(460);
+      if (lookahead == 'r') ADVANCE(280);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 330:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'c') ADVANCE(311);
+      if (lookahead == 'r') ADVANCE(390);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 331:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(473);
+      if (lookahead == 'r') ADVANCE(400);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 332:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(524);
+      if (lookahead == 'r') ADVANCE(285);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 333:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(527);
+      if (lookahead == 'r') ADVANCE(203);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 334:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(340);
+      if (lookahead == 'r') ADVANCE(341);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 335:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'd') ADVANCE(348);
+      if (lookahead == 'r') ADVANCE(196);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 336:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(299);
-      if (lookahead == 'i') ADVANCE(440);
+      if (lookahead == 'r') ADVANCE(195);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 337:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(505);
+      if (lookahead == 'r') ADVANCE(309);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 338:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(539);
+      if (lookahead == 'r') ADVANCE(197);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 339:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(542);
+      if (lookahead == 's') ADVANCE(185);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 340:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(355);
+      if (lookahead == 's') ADVANCE(392);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 341:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(303);
+      if (lookahead == 's') ADVANCE(184);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 342:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(402);
+      if (lookahead == 's') ADVANCE(404);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 343:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(306);
+      if (lookahead == 's') ADVANCE(359);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 344:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(291);
+      if (lookahead == 's') ADVANCE(368);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 345:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(333);
+      if (lookahead == 's') ADVANCE(316);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 346:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(444);
+      if (lookahead == 's') ADVANCE(378);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 347:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(329);
+      if (lookahead == 's') ADVANCE(345);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 348:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(356);
+      if (lookahead == 's') ADVANCE(250);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 349:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(434);
+      if (lookahead == 's') ADVANCE(360);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 350:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(458);
+      if (lookahead == 's') ADVANCE(241);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 351:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(369);
+      if (lookahead == 's') ADVANCE(364);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 352:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(425);
+      if (lookahead == 's') ADVANCE(380);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 353:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(427);
+      if (lookahead == 's') ADVANCE(381);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 354:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'e') ADVANCE(428);
+      if (lookahead == 's') ADVANCE(367);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 355:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(530);
+      if (lookahead == 't') ADVANCE(476);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 356:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(518);
+      if (lookahead == 't') ADVANCE(408);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 357:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(365);
+      if (lookahead == 't') ADVANCE(377);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 358:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'f') ADVANCE(388);
+      if (lookahead == 't') ADVANCE(252);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 359:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(284);
+      if (lookahead == 't') ADVANCE(271);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 360:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(439);
+      if (lookahead == 't') ADVANCE(335);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 361:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(350);
+      if (lookahead == 't') ADVANCE(188);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 362:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'g') ADVANCE(287);
+      if (lookahead == 't') ADVANCE(269);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 363:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(383);
+      if (lookahead == 't') ADVANCE(270);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 364:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(471);
+      if (lookahead == 't') ADVANCE(336);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 365:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(288);
+      if (lookahead == 't') ADVANCE(276);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 366:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(472);
+      if (lookahead == 't') ADVANCE(277);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 367:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(420);
+      if (lookahead == 't') ADVANCE(338);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 368:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(404);
+      if (lookahead == 't') ADVANCE(199);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 369:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(403);
+      if (lookahead == 'u') ADVANCE(225);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 370:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(327);
+      if (lookahead == 'u') ADVANCE(262);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 371:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(407);
+      if (lookahead == 'u') ADVANCE(299);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 372:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(453);
+      if (lookahead == 'u') ADVANCE(350);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 373:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(412);
+      if (lookahead == 'u') ADVANCE(265);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 374:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(415);
+      if (lookahead == 'v') ADVANCE(254);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 375:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(408);
-      if (lookahead == 'l') ADVANCE(414);
-      if (lookahead == 'u') ADVANCE(447);
+      if (lookahead == 'v') ADVANCE(213);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 376:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'i') ADVANCE(410);
+      if (lookahead == 'y') ADVANCE(174);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 377:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'k') ADVANCE(353);
+      if (lookahead == 'y') ADVANCE(326);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 378:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(533);
+      if (lookahead == 'y') ADVANCE(296);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 379:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(490);
+      if (lookahead == 'y') ADVANCE(193);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 380:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(493);
+      if (lookahead == 'y') ADVANCE(300);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 381:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(508);
+      if (lookahead == 'y') ADVANCE(301);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 382:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(476);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
     case 383:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(387);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 384:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(411);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 385:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(370);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 386:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(390);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 387:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(345);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 388:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(305);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 389:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(339);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 390:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'l') ADVANCE(416);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 391:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(421);
-      if (lookahead == 'n') ADVANCE(455);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 392:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(430);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 393:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(315);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 394:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(301);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 395:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(308);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 396:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(320);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 397:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(318);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 398:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'm') ADVANCE(319);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 399:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(484);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 400:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(334);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 401:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(468);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 402:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(302);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 403:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(436);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 404:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(324);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 405:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(437);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 406:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(307);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 407:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(446);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 408:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(448);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 409:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(295);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 410:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'n') ADVANCE(451);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 411:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(314);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 412:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(409);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 413:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(431);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 414:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(330);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 415:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(399);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 416:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(325);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 417:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(379);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 418:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(380);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 419:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(381);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 420:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'o') ADVANCE(405);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 421:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(385);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 422:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(289);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 423:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'p') ADVANCE(337);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 424:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(361);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 425:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(536);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 426:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(377);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 427:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(496);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 428:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(487);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 429:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(382);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 430:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(300);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 431:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(438);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 432:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(293);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 433:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(292);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 434:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(406);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 435:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'r') ADVANCE(294);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 436:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(282);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 437:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(499);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 438:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(281);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 439:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(510);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 440:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(456);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 441:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(465);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 442:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(413);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 443:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(475);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 444:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(442);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 445:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(347);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 446:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(457);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 447:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(338);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 448:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(461);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 449:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(477);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 450:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(478);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 451:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 's') ADVANCE(464);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 452:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(582);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 453:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(514);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 454:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(474);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 455:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(349);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 456:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(368);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 457:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(432);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 458:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(285);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 459:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(366);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 460:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(367);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 461:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(433);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 462:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(373);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 463:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(374);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 464:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(435);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 465:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 't') ADVANCE(296);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 466:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(322);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 467:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(359);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 468:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(396);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 469:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(447);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 470:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'u') ADVANCE(362);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 471:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'v') ADVANCE(351);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 472:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'v') ADVANCE(310);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 473:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(271);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 474:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(423);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 475:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(393);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 476:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(290);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 477:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(397);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 478:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == 'y') ADVANCE(398);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 479:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 480:
       ACCEPT_TOKEN(anon_sym_EQ);
       END_STATE();
-    case 481:
+    case 384:
       ACCEPT_TOKEN(sym_bundle_start);
       END_STATE();
-    case 482:
+    case 385:
       ACCEPT_TOKEN(anon_sym_RBRACE);
       END_STATE();
-    case 483:
-      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
-      END_STATE();
-    case 484:
-      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 485:
-      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 486:
-      ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
-      END_STATE();
-    case 487:
-      ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 488:
-      ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 489:
-      ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
-      END_STATE();
-    case 490:
+    case 386:
       ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 491:
+    case 387:
       ACCEPT_TOKEN(anon_sym_pre_DASHinstr_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4885,22 +4602,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 492:
-      ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
-      END_STATE();
-    case 493:
+    case 388:
       ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 494:
+    case 389:
       ACCEPT_TOKEN(anon_sym_post_DASHinstr_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4908,22 +4622,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 495:
-      ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
-      END_STATE();
-    case 496:
+    case 390:
       ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 497:
+    case 391:
       ACCEPT_TOKEN(anon_sym_heap_DASHalloc_DASHmarker);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4931,22 +4642,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 498:
-      ACCEPT_TOKEN(anon_sym_pcsections);
-      END_STATE();
-    case 499:
+    case 392:
       ACCEPT_TOKEN(anon_sym_pcsections);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 500:
+    case 393:
       ACCEPT_TOKEN(anon_sym_pcsections);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4954,22 +4662,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 501:
-      ACCEPT_TOKEN(anon_sym_mmra);
-      END_STATE();
-    case 502:
+    case 394:
       ACCEPT_TOKEN(anon_sym_mmra);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 503:
+    case 395:
       ACCEPT_TOKEN(anon_sym_mmra);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -4977,45 +4682,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 504:
-      ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
-      END_STATE();
-    case 505:
-      ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
-      if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
-      END_STATE();
-    case 506:
-      ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 507:
-      ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
-      END_STATE();
-    case 508:
+    case 396:
       ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 509:
+    case 397:
       ACCEPT_TOKEN(anon_sym_deactivation_DASHsymbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5023,19 +4702,79 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 510:
+    case 398:
+      ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 399:
+      ACCEPT_TOKEN(anon_sym_cfi_DASHtype);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 400:
+      ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 401:
+      ACCEPT_TOKEN(anon_sym_debug_DASHinstr_DASHnumber);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 402:
+      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
+      if (lookahead == '-' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_') ADVANCE(698);
+      END_STATE();
+    case 403:
+      ACCEPT_TOKEN(anon_sym_debug_DASHlocation);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 404:
       ACCEPT_TOKEN(anon_sym_target_DASHflags);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 511:
+    case 405:
       ACCEPT_TOKEN(anon_sym_target_DASHflags);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5043,12 +4782,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 512:
+    case 406:
       ACCEPT_TOKEN(anon_sym__);
       END_STATE();
-    case 513:
+    case 407:
       ACCEPT_TOKEN(anon_sym__);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5056,46 +4795,46 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 514:
+    case 408:
       ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(335);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+      if (lookahead == '-') ADVANCE(238);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 515:
+    case 409:
       ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(664);
+      if (lookahead == '-') ADVANCE(561);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 516:
+    case 410:
       ACCEPT_TOKEN(anon_sym_implicit);
-      if (lookahead == '-') ADVANCE(84);
+      if (lookahead == '-') ADVANCE(63);
       END_STATE();
-    case 517:
+    case 411:
       ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
       END_STATE();
-    case 518:
+    case 412:
       ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 519:
+    case 413:
       ACCEPT_TOKEN(anon_sym_implicit_DASHdef);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5103,22 +4842,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 520:
+    case 414:
       ACCEPT_TOKEN(anon_sym_def);
       END_STATE();
-    case 521:
+    case 415:
       ACCEPT_TOKEN(anon_sym_def);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 522:
+    case 416:
       ACCEPT_TOKEN(anon_sym_def);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5126,22 +4865,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 523:
+    case 417:
       ACCEPT_TOKEN(anon_sym_dead);
       END_STATE();
-    case 524:
+    case 418:
       ACCEPT_TOKEN(anon_sym_dead);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 525:
+    case 419:
       ACCEPT_TOKEN(anon_sym_dead);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5149,22 +4888,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 526:
+    case 420:
       ACCEPT_TOKEN(anon_sym_killed);
       END_STATE();
-    case 527:
+    case 421:
       ACCEPT_TOKEN(anon_sym_killed);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 528:
+    case 422:
       ACCEPT_TOKEN(anon_sym_killed);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5172,22 +4911,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 529:
+    case 423:
       ACCEPT_TOKEN(anon_sym_undef);
       END_STATE();
-    case 530:
+    case 424:
       ACCEPT_TOKEN(anon_sym_undef);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 531:
+    case 425:
       ACCEPT_TOKEN(anon_sym_undef);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5195,22 +4934,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 532:
+    case 426:
       ACCEPT_TOKEN(anon_sym_internal);
       END_STATE();
-    case 533:
+    case 427:
       ACCEPT_TOKEN(anon_sym_internal);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 534:
+    case 428:
       ACCEPT_TOKEN(anon_sym_internal);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5218,22 +4957,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 535:
+    case 429:
       ACCEPT_TOKEN(anon_sym_early_DASHclobber);
       END_STATE();
-    case 536:
+    case 430:
       ACCEPT_TOKEN(anon_sym_early_DASHclobber);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 537:
+    case 431:
       ACCEPT_TOKEN(anon_sym_early_DASHclobber);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5241,22 +4980,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 538:
+    case 432:
       ACCEPT_TOKEN(anon_sym_debug_DASHuse);
       END_STATE();
-    case 539:
+    case 433:
       ACCEPT_TOKEN(anon_sym_debug_DASHuse);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 540:
+    case 434:
       ACCEPT_TOKEN(anon_sym_debug_DASHuse);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5264,22 +5003,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 541:
+    case 435:
       ACCEPT_TOKEN(anon_sym_renamable);
       END_STATE();
-    case 542:
+    case 436:
       ACCEPT_TOKEN(anon_sym_renamable);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 543:
+    case 437:
       ACCEPT_TOKEN(anon_sym_renamable);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5287,385 +5026,385 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 544:
+    case 438:
       ACCEPT_TOKEN(sym_physical_register);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(544);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(438);
       END_STATE();
-    case 545:
+    case 439:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(575);
+      if (lookahead == '-') ADVANCE(469);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 546:
+    case 440:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(572);
+      if (lookahead == '-') ADVANCE(466);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 547:
+    case 441:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(223);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
-      END_STATE();
-    case 548:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(231);
+      if (lookahead == '.') ADVANCE(128);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 549:
+    case 442:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(224);
+      if (lookahead == '.') ADVANCE(136);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 550:
+    case 443:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(225);
+      if (lookahead == '.') ADVANCE(129);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 551:
+    case 444:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(226);
+      if (lookahead == '.') ADVANCE(130);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 552:
+    case 445:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'a') ADVANCE(557);
+      if (lookahead == '.') ADVANCE(131);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 553:
+    case 446:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'a') ADVANCE(556);
+      if (lookahead == 'a') ADVANCE(451);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 554:
+    case 447:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(547);
+      if (lookahead == 'a') ADVANCE(450);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 555:
+    case 448:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(570);
+      if (lookahead == 'b') ADVANCE(441);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 556:
+    case 449:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'b') ADVANCE(565);
+      if (lookahead == 'b') ADVANCE(464);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 557:
+    case 450:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'c') ADVANCE(564);
+      if (lookahead == 'b') ADVANCE(459);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 558:
+    case 451:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'd') ADVANCE(546);
+      if (lookahead == 'c') ADVANCE(458);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 559:
+    case 452:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(558);
+      if (lookahead == 'd') ADVANCE(440);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 560:
+    case 453:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(562);
+      if (lookahead == 'e') ADVANCE(452);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 561:
+    case 454:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'e') ADVANCE(551);
+      if (lookahead == 'e') ADVANCE(456);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 562:
+    case 455:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'g') ADVANCE(548);
+      if (lookahead == 'e') ADVANCE(445);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 563:
+    case 456:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'i') ADVANCE(578);
+      if (lookahead == 'g') ADVANCE(442);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 564:
+    case 457:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'k') ADVANCE(550);
+      if (lookahead == 'i') ADVANCE(472);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 565:
+    case 458:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'l') ADVANCE(561);
+      if (lookahead == 'k') ADVANCE(444);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 566:
+    case 459:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'm') ADVANCE(569);
+      if (lookahead == 'l') ADVANCE(455);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 567:
+    case 460:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'n') ADVANCE(571);
+      if (lookahead == 'm') ADVANCE(463);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 568:
+    case 461:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'o') ADVANCE(567);
+      if (lookahead == 'n') ADVANCE(465);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 569:
+    case 462:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'p') ADVANCE(545);
+      if (lookahead == 'o') ADVANCE(461);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 570:
+    case 463:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'r') ADVANCE(560);
+      if (lookahead == 'p') ADVANCE(439);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 571:
+    case 464:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 's') ADVANCE(576);
+      if (lookahead == 'r') ADVANCE(454);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 572:
+    case 465:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 's') ADVANCE(574);
+      if (lookahead == 's') ADVANCE(470);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 573:
+    case 466:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(552);
-      if (lookahead == 'u') ADVANCE(555);
+      if (lookahead == 's') ADVANCE(468);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 574:
+    case 467:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(552);
+      if (lookahead == 't') ADVANCE(446);
+      if (lookahead == 'u') ADVANCE(449);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 575:
+    case 468:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(553);
+      if (lookahead == 't') ADVANCE(446);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 576:
+    case 469:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 't') ADVANCE(549);
+      if (lookahead == 't') ADVANCE(447);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 577:
+    case 470:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'u') ADVANCE(566);
+      if (lookahead == 't') ADVANCE(443);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 578:
+    case 471:
       ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == 'x') ADVANCE(559);
+      if (lookahead == 'u') ADVANCE(460);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 579:
+    case 472:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == 'x') ADVANCE(453);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
+      END_STATE();
+    case 473:
       ACCEPT_TOKEN(sym_virtual_register);
       if (lookahead == '$' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(579);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(473);
       END_STATE();
-    case 580:
+    case 474:
       ACCEPT_TOKEN(sym_subregister);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(580);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(474);
       END_STATE();
-    case 581:
+    case 475:
       ACCEPT_TOKEN(anon_sym_PLUS);
       END_STATE();
-    case 582:
+    case 476:
       ACCEPT_TOKEN(anon_sym_distinct);
       if (lookahead == '-' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(479);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(382);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_') ADVANCE(797);
+          lookahead == '_') ADVANCE(698);
       END_STATE();
-    case 583:
+    case 477:
       ACCEPT_TOKEN(anon_sym_distinct);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5673,66 +5412,66 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 584:
+    case 478:
       ACCEPT_TOKEN(anon_sym_BANG_LBRACE);
       END_STATE();
-    case 585:
+    case 479:
       ACCEPT_TOKEN(anon_sym_LT);
-      if (lookahead == '0') ADVANCE(210);
+      if (lookahead == '0') ADVANCE(119);
       END_STATE();
-    case 586:
+    case 480:
       ACCEPT_TOKEN(anon_sym_GT);
       END_STATE();
-    case 587:
+    case 481:
       ACCEPT_TOKEN(anon_sym_PIPE);
       END_STATE();
-    case 588:
+    case 482:
       ACCEPT_TOKEN(anon_sym_BANG);
-      if (lookahead == '{') ADVANCE(584);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(606);
+      if (lookahead == '{') ADVANCE(478);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(500);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(607);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(501);
       END_STATE();
-    case 589:
+    case 483:
       ACCEPT_TOKEN(sym_block_ref);
-      if (lookahead == '.') ADVANCE(233);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(589);
+      if (lookahead == '.') ADVANCE(484);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(483);
       END_STATE();
-    case 590:
+    case 484:
       ACCEPT_TOKEN(sym_block_ref);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(590);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(484);
       END_STATE();
-    case 591:
+    case 485:
       ACCEPT_TOKEN(sym_stack_object);
-      if (lookahead == '.') ADVANCE(234);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(591);
+      if (lookahead == '.') ADVANCE(486);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(485);
       END_STATE();
-    case 592:
+    case 486:
       ACCEPT_TOKEN(sym_stack_object);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(592);
+      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(486);
       END_STATE();
-    case 593:
+    case 487:
       ACCEPT_TOKEN(sym_constant_pool_index);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(593);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(487);
       END_STATE();
-    case 594:
+    case 488:
       ACCEPT_TOKEN(sym_jump_table_index);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(594);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(488);
       END_STATE();
-    case 595:
+    case 489:
       ACCEPT_TOKEN(sym_subregister_index);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(595);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(489);
       END_STATE();
-    case 596:
+    case 490:
       ACCEPT_TOKEN(sym_ir_value);
       END_STATE();
-    case 597:
+    case 491:
       ACCEPT_TOKEN(sym_ir_value);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5740,12 +5479,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(597);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(491);
       END_STATE();
-    case 598:
+    case 492:
       ACCEPT_TOKEN(sym_ir_block);
       END_STATE();
-    case 599:
+    case 493:
       ACCEPT_TOKEN(sym_ir_block);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5753,12 +5492,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(599);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(493);
       END_STATE();
-    case 600:
+    case 494:
       ACCEPT_TOKEN(sym_global);
       END_STATE();
-    case 601:
+    case 495:
       ACCEPT_TOKEN(sym_global);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5766,12 +5505,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(601);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(495);
       END_STATE();
-    case 602:
+    case 496:
       ACCEPT_TOKEN(sym_external_symbol);
       END_STATE();
-    case 603:
+    case 497:
       ACCEPT_TOKEN(sym_external_symbol);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -5779,243 +5518,286 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(603);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
       END_STATE();
-    case 604:
+    case 498:
       ACCEPT_TOKEN(sym_mc_symbol);
       END_STATE();
-    case 605:
+    case 499:
       ACCEPT_TOKEN(sym_metadata_ref);
       END_STATE();
-    case 606:
+    case 500:
       ACCEPT_TOKEN(sym_metadata_ref);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(606);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(500);
       END_STATE();
-    case 607:
+    case 501:
       ACCEPT_TOKEN(sym_metadata_name);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(607);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(501);
       END_STATE();
-    case 608:
+    case 502:
       ACCEPT_TOKEN(sym_quoted_ir);
       END_STATE();
-    case 609:
+    case 503:
       ACCEPT_TOKEN(sym_string);
       END_STATE();
-    case 610:
+    case 504:
       ACCEPT_TOKEN(sym_integer);
-      if (lookahead == '.') ADVANCE(615);
-      if (lookahead == 'X') ADVANCE(229);
-      if (lookahead == 'x') ADVANCE(220);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (lookahead == '.') ADVANCE(509);
+      if (lookahead == 'X') ADVANCE(134);
+      if (lookahead == 'x') ADVANCE(125);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
       END_STATE();
-    case 611:
+    case 505:
       ACCEPT_TOKEN(sym_integer);
-      if (lookahead == '.') ADVANCE(615);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (lookahead == '.') ADVANCE(509);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(505);
       END_STATE();
-    case 612:
+    case 506:
       ACCEPT_TOKEN(sym_integer);
       if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(229);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(613);
+          lookahead == 'x') ADVANCE(134);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(507);
       END_STATE();
-    case 613:
+    case 507:
       ACCEPT_TOKEN(sym_integer);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(613);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(507);
       END_STATE();
-    case 614:
+    case 508:
       ACCEPT_TOKEN(sym_integer);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(614);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(508);
       END_STATE();
-    case 615:
+    case 509:
       ACCEPT_TOKEN(sym_float);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(219);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(615);
+          lookahead == 'e') ADVANCE(124);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(509);
       END_STATE();
-    case 616:
+    case 510:
       ACCEPT_TOKEN(sym_float);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(616);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(510);
       END_STATE();
-    case 617:
+    case 511:
       ACCEPT_TOKEN(sym_float);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(511);
       END_STATE();
-    case 618:
+    case 512:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(700);
+      if (lookahead == '-') ADVANCE(599);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 619:
+    case 513:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(685);
+      if (lookahead == '-') ADVANCE(600);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 620:
+    case 514:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(720);
+      if (lookahead == '-') ADVANCE(583);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 621:
+    case 515:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(787);
+      if (lookahead == '-') ADVANCE(620);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 622:
+    case 516:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(653);
+      if (lookahead == '-') ADVANCE(687);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 623:
+    case 517:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(763);
+      if (lookahead == '-') ADVANCE(549);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 624:
+    case 518:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(773);
+      if (lookahead == '-') ADVANCE(663);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 625:
+    case 519:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(642);
+      if (lookahead == '-') ADVANCE(673);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 626:
+    case 520:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(726);
+      if (lookahead == '-') ADVANCE(537);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 627:
+    case 521:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(696);
+      if (lookahead == '-') ADVANCE(626);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 628:
+    case 522:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(768);
+      if (lookahead == '-') ADVANCE(595);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 629:
+    case 523:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(769);
+      if (lookahead == '-') ADVANCE(668);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 630:
+    case 524:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '-') ADVANCE(701);
+      if (lookahead == '-') ADVANCE(669);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 631:
+    case 525:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(753);
+      if (lookahead == '-') ADVANCE(601);
       if (lookahead == '$' ||
-          lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 632:
+    case 526:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(657);
-      if (lookahead == 'b') ADVANCE(785);
-      if (lookahead == 'f') ADVANCE(522);
+      if (lookahead == 'a') ADVANCE(653);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 633:
+    case 527:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(503);
+      if (lookahead == 'a') ADVANCE(553);
+      if (lookahead == 'b') ADVANCE(685);
+      if (lookahead == 'f') ADVANCE(416);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 634:
+    case 528:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(395);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 529:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(544);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 530:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(619);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 531:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'a') ADVANCE(646);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 532:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'a') ADVANCE(648);
       if (lookahead == '$' ||
@@ -6024,378 +5806,390 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 635:
+    case 533:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(719);
+      if (lookahead == 'a') ADVANCE(585);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 636:
+    case 534:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(746);
+      if (lookahead == 'a') ADVANCE(558);
+      if (lookahead == 'b') ADVANCE(688);
+      if (lookahead == 'f') ADVANCE(416);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 637:
+    case 535:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(748);
+      if (lookahead == 'a') ADVANCE(650);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 638:
+    case 536:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(687);
+      if (lookahead == 'a') ADVANCE(603);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 639:
+    case 537:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(661);
-      if (lookahead == 'b') ADVANCE(788);
-      if (lookahead == 'f') ADVANCE(522);
+      if (lookahead == 'a') ADVANCE(611);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 640:
+    case 538:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(750);
+      if (lookahead == 'a') ADVANCE(681);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 641:
+    case 539:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(703);
+      if (lookahead == 'a') ADVANCE(682);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 642:
+    case 540:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(711);
+      if (lookahead == 'a') ADVANCE(554);
+      if (lookahead == 'b') ADVANCE(689);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('c' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 643:
+    case 541:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(781);
+      if (lookahead == 'b') ADVANCE(543);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 644:
+    case 542:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(782);
+      if (lookahead == 'b') ADVANCE(642);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 645:
+    case 543:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(647);
+      if (lookahead == 'b') ADVANCE(577);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 646:
+    case 544:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(742);
+      if (lookahead == 'b') ADVANCE(614);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 647:
+    case 545:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(679);
+      if (lookahead == 'b') ADVANCE(643);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 648:
+    case 546:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(714);
+      if (lookahead == 'b') ADVANCE(644);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 649:
+    case 547:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(743);
+      if (lookahead == 'b') ADVANCE(579);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 650:
+    case 548:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(744);
+      if (lookahead == 'c') ADVANCE(664);
+      if (lookahead == 'o') ADVANCE(662);
+      if (lookahead == 'r') ADVANCE(572);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 651:
+    case 549:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'b') ADVANCE(681);
+      if (lookahead == 'c') ADVANCE(608);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 652:
+    case 550:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(764);
-      if (lookahead == 'o') ADVANCE(762);
-      if (lookahead == 'r') ADVANCE(674);
+      if (lookahead == 'c') ADVANCE(596);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 653:
+    case 551:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(708);
+      if (lookahead == 'c') ADVANCE(671);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 654:
+    case 552:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(697);
+      if (lookahead == 'c') ADVANCE(515);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 655:
+    case 553:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(771);
+      if (lookahead == 'c') ADVANCE(676);
+      if (lookahead == 'd') ADVANCE(419);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 656:
+    case 554:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(620);
+      if (lookahead == 'c') ADVANCE(676);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 657:
+    case 555:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(776);
-      if (lookahead == 'd') ADVANCE(525);
+      if (lookahead == 'c') ADVANCE(679);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 658:
+    case 556:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(779);
+      if (lookahead == 'c') ADVANCE(539);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 659:
+    case 557:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(644);
+      if (lookahead == 'd') ADVANCE(691);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 660:
+    case 558:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(790);
+      if (lookahead == 'd') ADVANCE(419);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 661:
+    case 559:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(525);
+      if (lookahead == 'd') ADVANCE(422);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 662:
+    case 560:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(528);
+      if (lookahead == 'd') ADVANCE(568);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 663:
+    case 561:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(670);
+      if (lookahead == 'd') ADVANCE(574);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 664:
+    case 562:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(676);
+      if (lookahead == 'e') ADVANCE(527);
+      if (lookahead == 'i') ADVANCE(661);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 665:
+    case 563:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(632);
-      if (lookahead == 'i') ADVANCE(761);
+      if (lookahead == 'e') ADVANCE(555);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 666:
+    case 564:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(658);
+      if (lookahead == 'e') ADVANCE(399);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 667:
+    case 565:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(506);
+      if (lookahead == 'e') ADVANCE(434);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 668:
+    case 566:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(437);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 567:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(540);
       if (lookahead == '$' ||
@@ -6404,1190 +6198,1169 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 568:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(580);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 569:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(531);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 570:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(628);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 571:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(534);
+      if (lookahead == 'i') ADVANCE(661);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 572:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(522);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 573:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(559);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 574:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(581);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 575:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(657);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 576:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(678);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 577:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(649);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 578:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(651);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 579:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(652);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 580:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'f') ADVANCE(425);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 581:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'f') ADVANCE(413);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 582:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'f') ADVANCE(590);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 583:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'f') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 584:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'g') ADVANCE(512);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 585:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'g') ADVANCE(660);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 586:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'g') ADVANCE(576);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 587:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'g') ADVANCE(516);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 588:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'g') ADVANCE(513);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 589:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(610);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 590:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(519);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 591:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(690);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 592:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(550);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 593:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(638);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 594:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(630);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 595:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(631);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 596:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(672);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 597:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(640);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 598:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(641);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 599:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(632);
+      if (lookahead == 'l') ADVANCE(637);
+      if (lookahead == 'u') ADVANCE(666);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 600:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(632);
+      if (lookahead == 'l') ADVANCE(637);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 601:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(634);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 602:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'k') ADVANCE(578);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 603:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(428);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 604:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(387);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 605:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(389);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 606:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(397);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 607:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(694);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 608:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(636);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 609:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(592);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 610:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(612);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 611:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(615);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 612:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(573);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 613:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(533);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 614:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(566);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 615:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(639);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 616:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'm') ADVANCE(645);
+      if (lookahead == 'n') ADVANCE(675);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 617:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'm') ADVANCE(654);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 618:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'm') ADVANCE(542);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 619:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'm') ADVANCE(529);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 620:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'm') ADVANCE(535);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 621:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'm') ADVANCE(547);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 622:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'm') ADVANCE(545);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 623:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'm') ADVANCE(546);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 624:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(403);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 625:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(560);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 626:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(686);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 627:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(659);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 628:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(530);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 629:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(536);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 630:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(551);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 631:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(665);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 632:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(667);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 633:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(524);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 634:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(670);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 635:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(557);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 636:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(541);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 637:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(556);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 638:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(627);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 639:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(552);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 640:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(633);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 641:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(624);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 642:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(604);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 643:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(605);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 644:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(606);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 645:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'p') ADVANCE(609);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 646:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'p') ADVANCE(520);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 647:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'p') ADVANCE(564);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 648:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(586);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 649:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(431);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 650:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(602);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 651:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(391);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 652:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(401);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 653:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(607);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 654:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(528);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 655:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(518);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 656:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(521);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 657:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(629);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 658:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(523);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 659:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(393);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 660:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(405);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 661:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(674);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 662:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(684);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 663:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(693);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 664:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(563);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 665:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(677);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 666:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(565);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 667:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(680);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 668:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(695);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
     case 669:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(543);
+      if (lookahead == 's') ADVANCE(696);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
     case 670:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(682);
+      if (lookahead == 's') ADVANCE(683);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
     case 671:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(636);
+      if (lookahead == 't') ADVANCE(477);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
     case 672:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(728);
+      if (lookahead == 't') ADVANCE(409);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
     case 673:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(639);
-      if (lookahead == 'i') ADVANCE(761);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 674:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(627);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 675:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(662);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 676:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(683);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 677:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(757);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 678:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(778);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 679:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(749);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 680:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(751);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 681:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(752);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 682:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(531);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 683:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(519);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 684:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(691);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 685:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(713);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 686:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(618);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 687:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(760);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 688:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(678);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 689:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'g') ADVANCE(621);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 690:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(710);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 691:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(624);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 692:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(789);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 693:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(654);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 694:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(738);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 695:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(730);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 696:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(731);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 697:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(772);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 698:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(740);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 699:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(741);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 700:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(732);
-      if (lookahead == 'l') ADVANCE(737);
-      if (lookahead == 'u') ADVANCE(766);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 701:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(734);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 702:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'k') ADVANCE(680);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 703:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(534);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 704:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(491);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 705:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(494);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 706:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(509);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 707:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(793);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 708:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(736);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 709:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(693);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 710:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(712);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 711:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(715);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 712:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(675);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 713:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(638);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 714:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(669);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 715:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(739);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 716:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(745);
-      if (lookahead == 'n') ADVANCE(775);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 717:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(754);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 718:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(646);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 719:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(634);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 720:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(640);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 721:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(651);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 722:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(649);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 723:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'm') ADVANCE(650);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 724:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(485);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 725:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(663);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 726:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(786);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 727:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(759);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 728:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(635);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 729:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(641);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 730:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(655);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 731:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(765);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 732:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(767);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 733:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(629);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 734:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(770);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 735:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(660);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 736:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(645);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 737:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(659);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 738:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(727);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 739:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(656);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 740:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(733);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 741:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(724);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 742:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(704);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 743:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(705);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 744:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(706);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 745:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(709);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 746:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(625);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 747:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(667);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 748:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(688);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 749:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(537);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 750:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(702);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 751:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(497);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 752:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(488);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 753:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(707);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 754:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(633);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 755:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(623);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 756:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(626);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 757:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(729);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 758:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(628);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 759:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(500);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 760:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(511);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 761:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(774);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 762:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(784);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 763:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(792);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 764:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(666);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 765:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(777);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 766:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(668);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 767:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(780);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 768:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(794);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 769:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(795);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 770:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(783);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 771:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(583);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 772:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(515);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 773:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(791);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 774:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(695);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 775:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(677);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 776:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(692);
       if (lookahead == '$' ||
@@ -7596,185 +7369,240 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 777:
+    case 674:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(755);
+      if (lookahead == 't') ADVANCE(594);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 778:
+    case 675:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(619);
+      if (lookahead == 't') ADVANCE(575);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 779:
+    case 676:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(694);
+      if (lookahead == 't') ADVANCE(591);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 780:
+    case 677:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(756);
+      if (lookahead == 't') ADVANCE(655);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 781:
+    case 678:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(698);
+      if (lookahead == 't') ADVANCE(514);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 782:
+    case 679:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(699);
+      if (lookahead == 't') ADVANCE(593);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 783:
+    case 680:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(758);
+      if (lookahead == 't') ADVANCE(656);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 784:
+    case 681:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(630);
+      if (lookahead == 't') ADVANCE(597);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 785:
+    case 682:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(686);
+      if (lookahead == 't') ADVANCE(598);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 786:
+    case 683:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(721);
+      if (lookahead == 't') ADVANCE(658);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 787:
+    case 684:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(766);
+      if (lookahead == 't') ADVANCE(525);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 788:
+    case 685:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(689);
+      if (lookahead == 'u') ADVANCE(584);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 789:
+    case 686:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'v') ADVANCE(643);
+      if (lookahead == 'u') ADVANCE(621);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 790:
+    case 687:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(272);
+      if (lookahead == 'u') ADVANCE(666);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 791:
+    case 688:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(747);
+      if (lookahead == 'u') ADVANCE(587);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 792:
+    case 689:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(718);
+      if (lookahead == 'u') ADVANCE(588);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 793:
+    case 690:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'v') ADVANCE(538);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 691:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(175);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 692:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(647);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 693:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(618);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 694:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(517);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      END_STATE();
+    case 695:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'y') ADVANCE(622);
       if (lookahead == '$' ||
@@ -7783,41 +7611,30 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 794:
+    case 696:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(722);
+      if (lookahead == 'y') ADVANCE(623);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 795:
+    case 697:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(723);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 796:
-      ACCEPT_TOKEN(sym_identifier);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(278);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(181);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
-    case 797:
+    case 698:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -7825,18 +7642,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(797);
-      END_STATE();
-    case 798:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(279);
-      if ((!eof && set_contains(sym_block_name_character_set_1, 11, lookahead))) ADVANCE(280);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
       END_STATE();
     default:
       return false;
@@ -7845,26 +7651,26 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
 
 static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [0] = {.lex_state = 0},
-  [1] = {.lex_state = 246},
-  [2] = {.lex_state = 237},
-  [3] = {.lex_state = 237},
-  [4] = {.lex_state = 237},
-  [5] = {.lex_state = 238},
-  [6] = {.lex_state = 238},
-  [7] = {.lex_state = 238},
-  [8] = {.lex_state = 238},
-  [9] = {.lex_state = 238},
-  [10] = {.lex_state = 239},
-  [11] = {.lex_state = 236},
-  [12] = {.lex_state = 235},
-  [13] = {.lex_state = 235},
-  [14] = {.lex_state = 235},
-  [15] = {.lex_state = 241},
-  [16] = {.lex_state = 242},
-  [17] = {.lex_state = 242},
-  [18] = {.lex_state = 4},
+  [1] = {.lex_state = 149},
+  [2] = {.lex_state = 140},
+  [3] = {.lex_state = 140},
+  [4] = {.lex_state = 140},
+  [5] = {.lex_state = 141},
+  [6] = {.lex_state = 141},
+  [7] = {.lex_state = 141},
+  [8] = {.lex_state = 141},
+  [9] = {.lex_state = 141},
+  [10] = {.lex_state = 142},
+  [11] = {.lex_state = 139},
+  [12] = {.lex_state = 138},
+  [13] = {.lex_state = 138},
+  [14] = {.lex_state = 143},
+  [15] = {.lex_state = 138},
+  [16] = {.lex_state = 145},
+  [17] = {.lex_state = 144},
+  [18] = {.lex_state = 144},
   [19] = {.lex_state = 4},
-  [20] = {.lex_state = 4},
+  [20] = {.lex_state = 145},
   [21] = {.lex_state = 4},
   [22] = {.lex_state = 4},
   [23] = {.lex_state = 4},
@@ -7879,24 +7685,24 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [32] = {.lex_state = 4},
   [33] = {.lex_state = 4},
   [34] = {.lex_state = 4},
-  [35] = {.lex_state = 241},
-  [36] = {.lex_state = 241},
-  [37] = {.lex_state = 241},
-  [38] = {.lex_state = 242},
-  [39] = {.lex_state = 240},
-  [40] = {.lex_state = 240},
-  [41] = {.lex_state = 240},
-  [42] = {.lex_state = 240},
-  [43] = {.lex_state = 240},
-  [44] = {.lex_state = 243},
-  [45] = {.lex_state = 240},
-  [46] = {.lex_state = 246},
-  [47] = {.lex_state = 0},
-  [48] = {.lex_state = 0},
-  [49] = {.lex_state = 240},
-  [50] = {.lex_state = 0},
+  [35] = {.lex_state = 4},
+  [36] = {.lex_state = 4},
+  [37] = {.lex_state = 143},
+  [38] = {.lex_state = 145},
+  [39] = {.lex_state = 143},
+  [40] = {.lex_state = 143},
+  [41] = {.lex_state = 143},
+  [42] = {.lex_state = 144},
+  [43] = {.lex_state = 16},
+  [44] = {.lex_state = 16},
+  [45] = {.lex_state = 16},
+  [46] = {.lex_state = 16},
+  [47] = {.lex_state = 16},
+  [48] = {.lex_state = 146},
+  [49] = {.lex_state = 16},
+  [50] = {.lex_state = 149},
   [51] = {.lex_state = 0},
-  [52] = {.lex_state = 0},
+  [52] = {.lex_state = 16},
   [53] = {.lex_state = 0},
   [54] = {.lex_state = 0},
   [55] = {.lex_state = 0},
@@ -7906,29 +7712,29 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [59] = {.lex_state = 0},
   [60] = {.lex_state = 0},
   [61] = {.lex_state = 0},
-  [62] = {.lex_state = 239},
-  [63] = {.lex_state = 239},
+  [62] = {.lex_state = 0},
+  [63] = {.lex_state = 0},
   [64] = {.lex_state = 0},
-  [65] = {.lex_state = 240},
-  [66] = {.lex_state = 239},
-  [67] = {.lex_state = 239},
+  [65] = {.lex_state = 0},
+  [66] = {.lex_state = 142},
+  [67] = {.lex_state = 142},
   [68] = {.lex_state = 0},
-  [69] = {.lex_state = 0},
-  [70] = {.lex_state = 0},
+  [69] = {.lex_state = 142},
+  [70] = {.lex_state = 142},
   [71] = {.lex_state = 0},
   [72] = {.lex_state = 0},
   [73] = {.lex_state = 0},
   [74] = {.lex_state = 0},
   [75] = {.lex_state = 0},
-  [76] = {.lex_state = 244},
+  [76] = {.lex_state = 0},
   [77] = {.lex_state = 0},
   [78] = {.lex_state = 0},
   [79] = {.lex_state = 0},
   [80] = {.lex_state = 0},
   [81] = {.lex_state = 0},
-  [82] = {.lex_state = 237},
+  [82] = {.lex_state = 0},
   [83] = {.lex_state = 0},
-  [84] = {.lex_state = 0},
+  [84] = {.lex_state = 140},
   [85] = {.lex_state = 0},
   [86] = {.lex_state = 0},
   [87] = {.lex_state = 0},
@@ -7944,64 +7750,64 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [97] = {.lex_state = 0},
   [98] = {.lex_state = 0},
   [99] = {.lex_state = 0},
-  [100] = {.lex_state = 237},
-  [101] = {.lex_state = 244},
-  [102] = {.lex_state = 0},
+  [100] = {.lex_state = 0},
+  [101] = {.lex_state = 0},
+  [102] = {.lex_state = 147},
   [103] = {.lex_state = 0},
-  [104] = {.lex_state = 246},
+  [104] = {.lex_state = 0},
   [105] = {.lex_state = 0},
   [106] = {.lex_state = 0},
-  [107] = {.lex_state = 0},
+  [107] = {.lex_state = 147},
   [108] = {.lex_state = 0},
-  [109] = {.lex_state = 0},
-  [110] = {.lex_state = 0},
+  [109] = {.lex_state = 4},
+  [110] = {.lex_state = 4},
   [111] = {.lex_state = 0},
-  [112] = {.lex_state = 246},
+  [112] = {.lex_state = 0},
   [113] = {.lex_state = 0},
   [114] = {.lex_state = 0},
   [115] = {.lex_state = 0},
-  [116] = {.lex_state = 236},
+  [116] = {.lex_state = 0},
   [117] = {.lex_state = 0},
   [118] = {.lex_state = 0},
   [119] = {.lex_state = 0},
   [120] = {.lex_state = 0},
-  [121] = {.lex_state = 246},
-  [122] = {.lex_state = 4},
+  [121] = {.lex_state = 0},
+  [122] = {.lex_state = 0},
   [123] = {.lex_state = 0},
   [124] = {.lex_state = 0},
-  [125] = {.lex_state = 246},
-  [126] = {.lex_state = 0},
+  [125] = {.lex_state = 149},
+  [126] = {.lex_state = 140},
   [127] = {.lex_state = 0},
-  [128] = {.lex_state = 237},
-  [129] = {.lex_state = 0},
-  [130] = {.lex_state = 0},
-  [131] = {.lex_state = 4},
-  [132] = {.lex_state = 244},
-  [133] = {.lex_state = 4},
-  [134] = {.lex_state = 0},
+  [128] = {.lex_state = 0},
+  [129] = {.lex_state = 139},
+  [130] = {.lex_state = 149},
+  [131] = {.lex_state = 0},
+  [132] = {.lex_state = 0},
+  [133] = {.lex_state = 0},
+  [134] = {.lex_state = 4},
   [135] = {.lex_state = 0},
-  [136] = {.lex_state = 0},
-  [137] = {.lex_state = 0},
-  [138] = {.lex_state = 0},
+  [136] = {.lex_state = 149},
+  [137] = {.lex_state = 140},
+  [138] = {.lex_state = 147},
   [139] = {.lex_state = 0},
-  [140] = {.lex_state = 0},
+  [140] = {.lex_state = 4},
   [141] = {.lex_state = 0},
   [142] = {.lex_state = 0},
-  [143] = {.lex_state = 0},
+  [143] = {.lex_state = 149},
   [144] = {.lex_state = 0},
-  [145] = {.lex_state = 4},
-  [146] = {.lex_state = 246},
+  [145] = {.lex_state = 0},
+  [146] = {.lex_state = 0},
   [147] = {.lex_state = 0},
   [148] = {.lex_state = 0},
   [149] = {.lex_state = 0},
   [150] = {.lex_state = 0},
-  [151] = {.lex_state = 38},
+  [151] = {.lex_state = 0},
   [152] = {.lex_state = 0},
   [153] = {.lex_state = 0},
-  [154] = {.lex_state = 38},
-  [155] = {.lex_state = 38},
-  [156] = {.lex_state = 245},
-  [157] = {.lex_state = 38},
+  [154] = {.lex_state = 149},
+  [155] = {.lex_state = 0},
+  [156] = {.lex_state = 0},
+  [157] = {.lex_state = 0},
   [158] = {.lex_state = 0},
   [159] = {.lex_state = 0},
   [160] = {.lex_state = 0},
@@ -8012,51 +7818,61 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [165] = {.lex_state = 0},
   [166] = {.lex_state = 0},
   [167] = {.lex_state = 0},
-  [168] = {.lex_state = 0},
-  [169] = {.lex_state = 0},
+  [168] = {.lex_state = 30},
+  [169] = {.lex_state = 30},
   [170] = {.lex_state = 0},
-  [171] = {.lex_state = 0},
+  [171] = {.lex_state = 148},
   [172] = {.lex_state = 0},
-  [173] = {.lex_state = 246},
-  [174] = {.lex_state = 246},
-  [175] = {.lex_state = 246},
+  [173] = {.lex_state = 30},
+  [174] = {.lex_state = 0},
+  [175] = {.lex_state = 30},
   [176] = {.lex_state = 0},
   [177] = {.lex_state = 0},
-  [178] = {.lex_state = 246},
-  [179] = {.lex_state = 37},
-  [180] = {.lex_state = 246},
+  [178] = {.lex_state = 0},
+  [179] = {.lex_state = 149},
+  [180] = {.lex_state = 0},
   [181] = {.lex_state = 0},
-  [182] = {.lex_state = 38},
+  [182] = {.lex_state = 0},
   [183] = {.lex_state = 0},
   [184] = {.lex_state = 0},
   [185] = {.lex_state = 0},
   [186] = {.lex_state = 0},
-  [187] = {.lex_state = 38},
-  [188] = {.lex_state = 37},
-  [189] = {.lex_state = 38},
+  [187] = {.lex_state = 149},
+  [188] = {.lex_state = 0},
+  [189] = {.lex_state = 149},
   [190] = {.lex_state = 0},
-  [191] = {.lex_state = 0},
+  [191] = {.lex_state = 149},
   [192] = {.lex_state = 0},
   [193] = {.lex_state = 0},
-  [194] = {.lex_state = 246},
-  [195] = {.lex_state = 37},
-  [196] = {.lex_state = 0},
+  [194] = {.lex_state = 29},
+  [195] = {.lex_state = 0},
+  [196] = {.lex_state = 29},
   [197] = {.lex_state = 0},
-  [198] = {.lex_state = 0},
+  [198] = {.lex_state = 149},
   [199] = {.lex_state = 0},
-  [200] = {.lex_state = 0},
+  [200] = {.lex_state = 29},
   [201] = {.lex_state = 0},
-  [202] = {.lex_state = 246},
-  [203] = {.lex_state = 0},
-  [204] = {.lex_state = 0},
-  [205] = {.lex_state = 246},
+  [202] = {.lex_state = 30},
+  [203] = {.lex_state = 149},
+  [204] = {.lex_state = 30},
+  [205] = {.lex_state = 30},
   [206] = {.lex_state = 0},
   [207] = {.lex_state = 0},
-  [208] = {.lex_state = 246},
-  [209] = {.lex_state = 246},
-  [210] = {.lex_state = 246},
-  [211] = {.lex_state = 246},
-  [212] = {.lex_state = 0},
+  [208] = {.lex_state = 30},
+  [209] = {.lex_state = 149},
+  [210] = {.lex_state = 149},
+  [211] = {.lex_state = 149},
+  [212] = {.lex_state = 149},
+  [213] = {.lex_state = 0},
+  [214] = {.lex_state = 0},
+  [215] = {.lex_state = 0},
+  [216] = {.lex_state = 149},
+  [217] = {.lex_state = 0},
+  [218] = {.lex_state = 149},
+  [219] = {.lex_state = 0},
+  [220] = {.lex_state = 0},
+  [221] = {.lex_state = 0},
+  [222] = {.lex_state = 149},
 };
 
 static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
@@ -8083,15 +7899,15 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_EQ] = ACTIONS(1),
     [sym_bundle_start] = ACTIONS(1),
     [anon_sym_RBRACE] = ACTIONS(1),
-    [anon_sym_debug_DASHlocation] = ACTIONS(1),
-    [anon_sym_debug_DASHinstr_DASHnumber] = ACTIONS(1),
     [anon_sym_pre_DASHinstr_DASHsymbol] = ACTIONS(1),
     [anon_sym_post_DASHinstr_DASHsymbol] = ACTIONS(1),
     [anon_sym_heap_DASHalloc_DASHmarker] = ACTIONS(1),
     [anon_sym_pcsections] = ACTIONS(1),
     [anon_sym_mmra] = ACTIONS(1),
-    [anon_sym_cfi_DASHtype] = ACTIONS(1),
     [anon_sym_deactivation_DASHsymbol] = ACTIONS(1),
+    [anon_sym_cfi_DASHtype] = ACTIONS(1),
+    [anon_sym_debug_DASHinstr_DASHnumber] = ACTIONS(1),
+    [anon_sym_debug_DASHlocation] = ACTIONS(1),
     [anon_sym_target_DASHflags] = ACTIONS(1),
     [anon_sym__] = ACTIONS(1),
     [anon_sym_implicit] = ACTIONS(1),
@@ -8130,14 +7946,14 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [sym_identifier] = ACTIONS(1),
   },
   [STATE(1)] = {
-    [sym_source_file] = STATE(212),
-    [sym__top] = STATE(173),
-    [sym__marker] = STATE(173),
-    [sym_ir_module] = STATE(173),
-    [sym_entry] = STATE(173),
-    [sym_item] = STATE(173),
-    [sym_body] = STATE(173),
-    [aux_sym_source_file_repeat1] = STATE(175),
+    [sym_source_file] = STATE(221),
+    [sym__top] = STATE(187),
+    [sym__marker] = STATE(187),
+    [sym_ir_module] = STATE(187),
+    [sym_entry] = STATE(187),
+    [sym_item] = STATE(187),
+    [sym_body] = STATE(187),
+    [aux_sym_source_file_repeat1] = STATE(179),
     [ts_builtin_sym_end] = ACTIONS(5),
     [anon_sym_LF] = ACTIONS(7),
     [sym_document_start] = ACTIONS(9),
@@ -8151,43 +7967,52 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
 };
 
 static const uint16_t ts_small_parse_table[] = {
-  [0] = 22,
+  [0] = 26,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(23), 1,
       anon_sym_LF,
     ACTIONS(25), 1,
       anon_sym_COLON_COLON,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
     ACTIONS(33), 1,
-      anon_sym__,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(35), 1,
+      anon_sym_target_DASHflags,
     ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
+      anon_sym__,
     ACTIONS(41), 1,
-      anon_sym_distinct,
+      sym_physical_register,
     ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
       anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
+    ACTIONS(53), 1,
       sym_metadata_ref,
-    ACTIONS(51), 1,
+    ACTIONS(55), 1,
       sym_metadata_name,
-    STATE(47), 1,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(51), 1,
       sym_no_register,
-    STATE(71), 1,
-      sym_attachment,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
     ACTIONS(27), 2,
       sym__word,
       sym_identifier,
-    ACTIONS(45), 2,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(49), 2,
       sym_block_ref,
       sym_integer,
-    STATE(43), 2,
+    STATE(47), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(133), 2,
       sym__operands,
       sym__attachments,
     ACTIONS(21), 5,
@@ -8196,7 +8021,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-    ACTIONS(47), 7,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(51), 7,
       sym_stack_object,
       sym_constant_pool_index,
       sym_jump_table_index,
@@ -8204,7 +8036,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(69), 7,
+    STATE(71), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8212,17 +8044,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_named_operand,
       sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
+    ACTIONS(39), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -8233,52 +8055,68 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [104] = 22,
+  [114] = 26,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
     ACTIONS(33), 1,
-      anon_sym__,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(35), 1,
+      anon_sym_target_DASHflags,
     ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
+      anon_sym__,
     ACTIONS(41), 1,
-      anon_sym_distinct,
+      sym_physical_register,
     ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
       anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
+    ACTIONS(53), 1,
       sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
     ACTIONS(55), 1,
+      sym_metadata_name,
+    ACTIONS(59), 1,
       anon_sym_LF,
-    ACTIONS(57), 1,
+    ACTIONS(61), 1,
       anon_sym_COLON_COLON,
-    STATE(47), 1,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(51), 1,
       sym_no_register,
-    STATE(71), 1,
-      sym_attachment,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
     ACTIONS(27), 2,
       sym__word,
       sym_identifier,
-    ACTIONS(45), 2,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(49), 2,
       sym_block_ref,
       sym_integer,
-    STATE(43), 2,
+    STATE(47), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(119), 2,
+    STATE(128), 2,
       sym__operands,
       sym__attachments,
-    ACTIONS(53), 5,
+    ACTIONS(57), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-    ACTIONS(47), 7,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(51), 7,
       sym_stack_object,
       sym_constant_pool_index,
       sym_jump_table_index,
@@ -8286,7 +8124,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(69), 7,
+    STATE(71), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8294,17 +8132,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_named_operand,
       sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
+    ACTIONS(39), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -8315,52 +8143,68 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [208] = 22,
+  [228] = 26,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
     ACTIONS(33), 1,
-      anon_sym__,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(35), 1,
+      anon_sym_target_DASHflags,
     ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
+      anon_sym__,
     ACTIONS(41), 1,
-      anon_sym_distinct,
+      sym_physical_register,
     ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
       anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
+    ACTIONS(53), 1,
       sym_metadata_ref,
-    ACTIONS(51), 1,
+    ACTIONS(55), 1,
       sym_metadata_name,
-    ACTIONS(61), 1,
+    ACTIONS(65), 1,
       anon_sym_LF,
-    ACTIONS(63), 1,
+    ACTIONS(67), 1,
       anon_sym_COLON_COLON,
-    STATE(47), 1,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(51), 1,
       sym_no_register,
-    STATE(71), 1,
-      sym_attachment,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
     ACTIONS(27), 2,
       sym__word,
       sym_identifier,
-    ACTIONS(45), 2,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(49), 2,
       sym_block_ref,
       sym_integer,
-    STATE(43), 2,
+    STATE(47), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(105), 2,
+    STATE(116), 2,
       sym__operands,
       sym__attachments,
-    ACTIONS(59), 5,
+    ACTIONS(63), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-    ACTIONS(47), 7,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(51), 7,
       sym_stack_object,
       sym_constant_pool_index,
       sym_jump_table_index,
@@ -8368,7 +8212,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(69), 7,
+    STATE(71), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8376,17 +8220,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_named_operand,
       sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
+    ACTIONS(39), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -8397,292 +8231,67 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [312] = 22,
+  [342] = 26,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(23), 1,
-      anon_sym_LF,
-    ACTIONS(25), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
     ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(65), 1,
-      sym_identifier,
-    STATE(47), 1,
-      sym_no_register,
-    STATE(71), 1,
-      sym_attachment,
-    ACTIONS(45), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(43), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(120), 2,
-      sym__operands,
-      sym__attachments,
-    ACTIONS(21), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(69), 7,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
       anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [415] = 22,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
+    ACTIONS(35), 1,
       anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
     ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
+      anon_sym__,
     ACTIONS(41), 1,
-      anon_sym_distinct,
+      sym_physical_register,
     ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
       anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
+    ACTIONS(53), 1,
       sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
     ACTIONS(55), 1,
-      anon_sym_LF,
-    ACTIONS(57), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(65), 1,
-      sym_identifier,
-    STATE(47), 1,
-      sym_no_register,
-    STATE(71), 1,
-      sym_attachment,
-    ACTIONS(45), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(43), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(119), 2,
-      sym__operands,
-      sym__attachments,
-    ACTIONS(53), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(69), 7,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [518] = 22,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
       sym_metadata_name,
+    ACTIONS(59), 1,
+      anon_sym_LF,
     ACTIONS(61), 1,
-      anon_sym_LF,
-    ACTIONS(63), 1,
       anon_sym_COLON_COLON,
-    ACTIONS(65), 1,
-      sym_identifier,
-    STATE(47), 1,
-      sym_no_register,
-    STATE(71), 1,
-      sym_attachment,
-    ACTIONS(45), 2,
-      sym_block_ref,
-      sym_integer,
-    STATE(43), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(105), 2,
-      sym__operands,
-      sym__attachments,
-    ACTIONS(59), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-    ACTIONS(47), 7,
-      sym_stack_object,
-      sym_constant_pool_index,
-      sym_jump_table_index,
-      sym_subregister_index,
-      sym_global,
-      sym_external_symbol,
-      sym_mc_symbol,
-    STATE(69), 7,
-      sym__operand,
-      sym_flagged_operand,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [621] = 21,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(65), 1,
-      sym_identifier,
     ACTIONS(69), 1,
-      anon_sym_LF,
-    STATE(47), 1,
+      sym_identifier,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(51), 1,
       sym_no_register,
-    STATE(71), 1,
-      sym_attachment,
-    STATE(103), 1,
-      sym__attachments,
-    ACTIONS(71), 2,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(49), 2,
       sym_block_ref,
       sym_integer,
-    STATE(43), 2,
+    STATE(47), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(67), 6,
+    STATE(128), 2,
+      sym__operands,
+      sym__attachments,
+    ACTIONS(57), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-      anon_sym_COLON_COLON,
       sym_bundle_start,
-    ACTIONS(47), 7,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(51), 7,
       sym_stack_object,
       sym_constant_pool_index,
       sym_jump_table_index,
@@ -8690,7 +8299,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(90), 7,
+    STATE(71), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8698,17 +8307,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_named_operand,
       sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
+    ACTIONS(39), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -8719,49 +8318,67 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [721] = 21,
+  [455] = 26,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
     ACTIONS(33), 1,
-      anon_sym__,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(35), 1,
+      anon_sym_target_DASHflags,
     ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
+      anon_sym__,
     ACTIONS(41), 1,
-      anon_sym_distinct,
+      sym_physical_register,
     ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
       anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
+    ACTIONS(53), 1,
       sym_metadata_ref,
-    ACTIONS(51), 1,
+    ACTIONS(55), 1,
       sym_metadata_name,
     ACTIONS(65), 1,
-      sym_identifier,
-    ACTIONS(75), 1,
       anon_sym_LF,
-    STATE(47), 1,
+    ACTIONS(67), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(69), 1,
+      sym_identifier,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(51), 1,
       sym_no_register,
-    STATE(71), 1,
-      sym_attachment,
-    STATE(111), 1,
-      sym__attachments,
-    ACTIONS(71), 2,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(49), 2,
       sym_block_ref,
       sym_integer,
-    STATE(43), 2,
+    STATE(47), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(73), 6,
+    STATE(116), 2,
+      sym__operands,
+      sym__attachments,
+    ACTIONS(63), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-      anon_sym_COLON_COLON,
       sym_bundle_start,
-    ACTIONS(47), 7,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(51), 7,
       sym_stack_object,
       sym_constant_pool_index,
       sym_jump_table_index,
@@ -8769,7 +8386,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(90), 7,
+    STATE(71), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8777,17 +8394,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_named_operand,
       sym_metadata,
-    ACTIONS(29), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-    ACTIONS(35), 10,
+    ACTIONS(39), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -8798,98 +8405,237 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [821] = 22,
+  [568] = 26,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(23), 1,
+      anon_sym_LF,
+    ACTIONS(25), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(33), 1,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(35), 1,
+      anon_sym_target_DASHflags,
+    ACTIONS(37), 1,
+      anon_sym__,
+    ACTIONS(41), 1,
+      sym_physical_register,
+    ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(53), 1,
+      sym_metadata_ref,
+    ACTIONS(55), 1,
+      sym_metadata_name,
+    ACTIONS(69), 1,
+      sym_identifier,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(51), 1,
+      sym_no_register,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(49), 2,
+      sym_block_ref,
+      sym_integer,
+    STATE(47), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(133), 2,
+      sym__operands,
+      sym__attachments,
+    ACTIONS(21), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(51), 7,
+      sym_stack_object,
+      sym_constant_pool_index,
+      sym_jump_table_index,
+      sym_subregister_index,
+      sym_global,
+      sym_external_symbol,
+      sym_mc_symbol,
+    STATE(71), 7,
+      sym__operand,
+      sym_flagged_operand,
+      sym__plain_operand,
+      sym_register_operand,
+      sym_address,
+      sym_named_operand,
+      sym_metadata,
+    ACTIONS(39), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [681] = 25,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(33), 1,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(35), 1,
+      anon_sym_target_DASHflags,
+    ACTIONS(37), 1,
+      anon_sym__,
+    ACTIONS(41), 1,
+      sym_physical_register,
+    ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(53), 1,
+      sym_metadata_ref,
+    ACTIONS(55), 1,
+      sym_metadata_name,
+    ACTIONS(69), 1,
+      sym_identifier,
+    ACTIONS(73), 1,
+      anon_sym_LF,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(51), 1,
+      sym_no_register,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
+    STATE(121), 1,
+      sym__attachments,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(75), 2,
+      sym_block_ref,
+      sym_integer,
+    STATE(47), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(71), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+    ACTIONS(51), 7,
+      sym_stack_object,
+      sym_constant_pool_index,
+      sym_jump_table_index,
+      sym_subregister_index,
+      sym_global,
+      sym_external_symbol,
+      sym_mc_symbol,
+    STATE(91), 7,
+      sym__operand,
+      sym_flagged_operand,
+      sym__plain_operand,
+      sym_register_operand,
+      sym_address,
+      sym_named_operand,
+      sym_metadata,
+    ACTIONS(39), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [791] = 25,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(33), 1,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(35), 1,
+      anon_sym_target_DASHflags,
+    ACTIONS(37), 1,
+      anon_sym__,
+    ACTIONS(41), 1,
+      sym_physical_register,
+    ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(53), 1,
+      sym_metadata_ref,
+    ACTIONS(55), 1,
+      sym_metadata_name,
+    ACTIONS(69), 1,
+      sym_identifier,
     ACTIONS(79), 1,
       anon_sym_LF,
-    ACTIONS(83), 1,
-      sym_block_name,
-    ACTIONS(85), 1,
-      anon_sym_successors,
-    ACTIONS(87), 1,
-      anon_sym_liveins,
-    ACTIONS(89), 1,
-      sym__word,
-    ACTIONS(91), 1,
-      anon_sym_RBRACE,
-    ACTIONS(93), 1,
-      anon_sym__,
-    ACTIONS(97), 1,
-      sym_identifier,
-    STATE(15), 1,
-      sym_block_label,
     STATE(16), 1,
-      sym_bundle_end,
-    STATE(104), 1,
+      sym__number_attachment,
+    STATE(51), 1,
       sym_no_register,
-    STATE(123), 1,
-      sym_instruction,
-    STATE(154), 1,
-      sym_definitions,
-    STATE(171), 1,
-      sym_register_operand,
-    ACTIONS(77), 2,
-      ts_builtin_sym_end,
-      sym__indent,
-    ACTIONS(81), 2,
-      sym_yaml_comment,
-      sym_comment,
-    ACTIONS(95), 2,
-      sym_physical_register,
-      sym_virtual_register,
-    STATE(42), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(157), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-    STATE(135), 4,
-      sym__statements,
-      sym__statement,
-      sym_successors,
-      sym_liveins,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [905] = 16,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_target_DASHflags,
-    ACTIONS(33), 1,
-      anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
-      sym_virtual_register,
-    ACTIONS(41), 1,
-      anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(65), 1,
-      sym_identifier,
-    STATE(47), 1,
-      sym_no_register,
-    ACTIONS(71), 2,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
+    STATE(117), 1,
+      sym__attachments,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(75), 2,
       sym_block_ref,
       sym_integer,
-    STATE(43), 2,
+    STATE(47), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(47), 7,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(77), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+    ACTIONS(51), 7,
       sym_stack_object,
       sym_constant_pool_index,
       sym_jump_table_index,
@@ -8897,7 +8643,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    STATE(90), 7,
+    STATE(91), 7,
       sym__operand,
       sym_flagged_operand,
       sym__plain_operand,
@@ -8905,7 +8651,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_named_operand,
       sym_metadata,
-    ACTIONS(35), 10,
+    ACTIONS(39), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -8916,12 +8662,59 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [977] = 3,
+  [901] = 22,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(101), 15,
+    ACTIONS(83), 1,
       anon_sym_LF,
+    ACTIONS(87), 1,
+      sym_block_name,
+    ACTIONS(89), 1,
+      anon_sym_successors,
+    ACTIONS(91), 1,
+      anon_sym_liveins,
+    ACTIONS(93), 1,
+      sym__word,
+    ACTIONS(95), 1,
+      anon_sym_RBRACE,
+    ACTIONS(97), 1,
       anon_sym__,
+    ACTIONS(101), 1,
+      sym_identifier,
+    STATE(14), 1,
+      sym_block_label,
+    STATE(17), 1,
+      sym_bundle_end,
+    STATE(130), 1,
+      sym_no_register,
+    STATE(145), 1,
+      sym_instruction,
+    STATE(175), 1,
+      sym_definitions,
+    STATE(177), 1,
+      sym_register_operand,
+    ACTIONS(81), 2,
+      ts_builtin_sym_end,
+      sym__indent,
+    ACTIONS(85), 2,
+      sym_yaml_comment,
+      sym_comment,
+    ACTIONS(99), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(46), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(173), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+    STATE(162), 5,
+      sym__statements,
+      sym__statement,
+      sym__instructions,
+      sym_successors,
+      sym_liveins,
+    ACTIONS(39), 10,
       anon_sym_implicit,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -8932,22 +8725,36 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-      sym_virtual_register,
-      anon_sym_distinct,
-      sym_identifier,
-    ACTIONS(99), 22,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_LPAREN,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
+  [986] = 16,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(35), 1,
+      anon_sym_target_DASHflags,
+    ACTIONS(37), 1,
+      anon_sym__,
+    ACTIONS(41), 1,
       sym_physical_register,
+    ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
       anon_sym_BANG_LBRACE,
+    ACTIONS(53), 1,
+      sym_metadata_ref,
+    ACTIONS(55), 1,
+      sym_metadata_name,
+    ACTIONS(69), 1,
+      sym_identifier,
+    STATE(51), 1,
+      sym_no_register,
+    ACTIONS(75), 2,
       sym_block_ref,
+      sym_integer,
+    STATE(47), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(51), 7,
       sym_stack_object,
       sym_constant_pool_index,
       sym_jump_table_index,
@@ -8955,10 +8762,26 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_integer,
-  [1022] = 3,
+    STATE(91), 7,
+      sym__operand,
+      sym_flagged_operand,
+      sym__plain_operand,
+      sym_register_operand,
+      sym_address,
+      sym_named_operand,
+      sym_metadata,
+    ACTIONS(39), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [1058] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(105), 15,
@@ -9000,40 +8823,38 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata_ref,
       sym_metadata_name,
       sym_integer,
-  [1067] = 15,
+  [1103] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(33), 1,
+    ACTIONS(109), 15,
+      anon_sym_LF,
       anon_sym__,
-    ACTIONS(37), 1,
-      sym_physical_register,
-    ACTIONS(39), 1,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
       sym_virtual_register,
-    ACTIONS(41), 1,
       anon_sym_distinct,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(65), 1,
       sym_identifier,
-    STATE(47), 1,
-      sym_no_register,
-    ACTIONS(107), 2,
+    ACTIONS(107), 22,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_LPAREN,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+      sym_physical_register,
+      anon_sym_BANG_LBRACE,
       sym_block_ref,
-      sym_integer,
-    STATE(43), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(84), 5,
-      sym__plain_operand,
-      sym_register_operand,
-      sym_address,
-      sym_named_operand,
-      sym_metadata,
-    ACTIONS(47), 7,
       sym_stack_object,
       sym_constant_pool_index,
       sym_jump_table_index,
@@ -9041,212 +8862,267 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external_symbol,
       sym_mc_symbol,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1134] = 19,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(85), 1,
-      anon_sym_successors,
-    ACTIONS(87), 1,
-      anon_sym_liveins,
-    ACTIONS(89), 1,
-      sym__word,
-    ACTIONS(91), 1,
-      anon_sym_RBRACE,
-    ACTIONS(93), 1,
-      anon_sym__,
-    ACTIONS(97), 1,
-      sym_identifier,
-    ACTIONS(111), 1,
-      anon_sym_LF,
-    STATE(16), 1,
-      sym_bundle_end,
-    STATE(104), 1,
-      sym_no_register,
-    STATE(123), 1,
-      sym_instruction,
-    STATE(154), 1,
-      sym_definitions,
-    STATE(171), 1,
-      sym_register_operand,
-    ACTIONS(95), 2,
-      sym_physical_register,
-      sym_virtual_register,
-    STATE(42), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(157), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-    STATE(148), 3,
-      sym__statement,
-      sym_successors,
-      sym_liveins,
-    ACTIONS(109), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1209] = 14,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(89), 1,
-      sym__word,
-    ACTIONS(93), 1,
-      anon_sym__,
-    ACTIONS(97), 1,
-      sym_identifier,
-    ACTIONS(115), 1,
-      anon_sym_LF,
-    STATE(104), 1,
-      sym_no_register,
-    STATE(136), 1,
-      sym_instruction,
-    STATE(154), 1,
-      sym_definitions,
-    STATE(171), 1,
-      sym_register_operand,
-    ACTIONS(95), 2,
-      sym_physical_register,
-      sym_virtual_register,
-    STATE(42), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(157), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-    ACTIONS(113), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1267] = 14,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(89), 1,
-      sym__word,
-    ACTIONS(93), 1,
-      anon_sym__,
-    ACTIONS(97), 1,
-      sym_identifier,
-    ACTIONS(119), 1,
-      anon_sym_LF,
-    STATE(104), 1,
-      sym_no_register,
-    STATE(141), 1,
-      sym_instruction,
-    STATE(154), 1,
-      sym_definitions,
-    STATE(171), 1,
-      sym_register_operand,
-    ACTIONS(95), 2,
-      sym_physical_register,
-      sym_virtual_register,
-    STATE(42), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    STATE(157), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-    ACTIONS(117), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-    ACTIONS(35), 10,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1325] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(127), 1,
-      anon_sym_LPAREN,
-    ACTIONS(132), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(130), 2,
-      anon_sym_RPAREN,
-      anon_sym_RBRACE,
-    STATE(18), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(124), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(121), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
       sym_metadata_ref,
       sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1369] = 7,
+      sym_integer,
+  [1148] = 19,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(139), 1,
-      anon_sym_LPAREN,
-    ACTIONS(141), 1,
-      anon_sym_RPAREN,
-    ACTIONS(143), 1,
+    ACTIONS(89), 1,
+      anon_sym_successors,
+    ACTIONS(91), 1,
+      anon_sym_liveins,
+    ACTIONS(93), 1,
+      sym__word,
+    ACTIONS(95), 1,
+      anon_sym_RBRACE,
+    ACTIONS(97), 1,
+      anon_sym__,
+    ACTIONS(101), 1,
+      sym_identifier,
+    ACTIONS(113), 1,
+      anon_sym_LF,
+    STATE(17), 1,
+      sym_bundle_end,
+    STATE(130), 1,
+      sym_no_register,
+    STATE(145), 1,
+      sym_instruction,
+    STATE(175), 1,
+      sym_definitions,
+    STATE(177), 1,
+      sym_register_operand,
+    ACTIONS(99), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(46), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(173), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+    ACTIONS(111), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+    STATE(156), 4,
+      sym__statement,
+      sym__instructions,
+      sym_successors,
+      sym_liveins,
+    ACTIONS(39), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [1224] = 15,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(37), 1,
+      anon_sym__,
+    ACTIONS(41), 1,
+      sym_physical_register,
+    ACTIONS(43), 1,
+      sym_virtual_register,
+    ACTIONS(45), 1,
+      anon_sym_distinct,
+    ACTIONS(47), 1,
       anon_sym_BANG_LBRACE,
-    STATE(24), 3,
+    ACTIONS(53), 1,
+      sym_metadata_ref,
+    ACTIONS(55), 1,
+      sym_metadata_name,
+    ACTIONS(69), 1,
+      sym_identifier,
+    STATE(51), 1,
+      sym_no_register,
+    ACTIONS(115), 2,
+      sym_block_ref,
+      sym_integer,
+    STATE(47), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(74), 5,
+      sym__plain_operand,
+      sym_register_operand,
+      sym_address,
+      sym_named_operand,
+      sym_metadata,
+    ACTIONS(51), 7,
+      sym_stack_object,
+      sym_constant_pool_index,
+      sym_jump_table_index,
+      sym_subregister_index,
+      sym_global,
+      sym_external_symbol,
+      sym_mc_symbol,
+    ACTIONS(39), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [1291] = 13,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(33), 1,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(119), 1,
+      anon_sym_LF,
+    ACTIONS(121), 1,
+      anon_sym_COMMA,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(125), 2,
+      sym_virtual_register,
+      sym_identifier,
+    STATE(115), 3,
+      sym__attachments,
+      sym__more_attachments,
+      sym_skipped,
+    ACTIONS(123), 4,
+      sym_physical_register,
+      sym_block_ref,
+      sym_global,
+      sym_integer,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(117), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [1348] = 15,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(93), 1,
+      sym__word,
+    ACTIONS(97), 1,
+      anon_sym__,
+    ACTIONS(101), 1,
+      sym_identifier,
+    ACTIONS(129), 1,
+      anon_sym_LF,
+    STATE(130), 1,
+      sym_no_register,
+    STATE(145), 1,
+      sym_instruction,
+    STATE(159), 1,
+      sym__instructions,
+    STATE(175), 1,
+      sym_definitions,
+    STATE(177), 1,
+      sym_register_operand,
+    ACTIONS(99), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(46), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(173), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+    ACTIONS(127), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+    ACTIONS(39), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [1409] = 14,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(93), 1,
+      sym__word,
+    ACTIONS(97), 1,
+      anon_sym__,
+    ACTIONS(101), 1,
+      sym_identifier,
+    ACTIONS(133), 1,
+      anon_sym_LF,
+    STATE(130), 1,
+      sym_no_register,
+    STATE(160), 1,
+      sym_instruction,
+    STATE(175), 1,
+      sym_definitions,
+    STATE(177), 1,
+      sym_register_operand,
+    ACTIONS(99), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(46), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    STATE(173), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+    ACTIONS(131), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+    ACTIONS(39), 10,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [1467] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(141), 1,
+      anon_sym_LPAREN,
+    ACTIONS(146), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(144), 2,
+      anon_sym_RPAREN,
+      anon_sym_RBRACE,
+    STATE(19), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(137), 4,
+    ACTIONS(138), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
@@ -9269,97 +9145,103 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1412] = 7,
+  [1511] = 12,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(139), 1,
+    ACTIONS(33), 1,
+      anon_sym_debug_DASHlocation,
+    ACTIONS(151), 1,
+      anon_sym_LF,
+    STATE(16), 1,
+      sym__number_attachment,
+    STATE(82), 1,
+      sym__node_attachment,
+    STATE(86), 1,
+      sym__location,
+    ACTIONS(31), 2,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+    ACTIONS(125), 2,
+      sym_virtual_register,
+      sym_identifier,
+    STATE(120), 3,
+      sym__attachments,
+      sym__more_attachments,
+      sym_skipped,
+    ACTIONS(123), 4,
+      sym_physical_register,
+      sym_block_ref,
+      sym_global,
+      sym_integer,
+    ACTIONS(29), 6,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+    ACTIONS(149), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [1565] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(157), 1,
       anon_sym_LPAREN,
-    ACTIONS(143), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(149), 1,
+    ACTIONS(159), 1,
       anon_sym_RBRACE,
-    STATE(23), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(147), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(145), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1455] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(139), 1,
-      anon_sym_LPAREN,
-    ACTIONS(143), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(155), 1,
-      anon_sym_RPAREN,
-    STATE(18), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(153), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(151), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1498] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(139), 1,
-      anon_sym_LPAREN,
-    ACTIONS(143), 1,
-      anon_sym_BANG_LBRACE,
     ACTIONS(161), 1,
-      anon_sym_RBRACE,
+      anon_sym_BANG_LBRACE,
+    STATE(30), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(155), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(153), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1608] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(157), 1,
+      anon_sym_LPAREN,
+    ACTIONS(161), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(167), 1,
+      anon_sym_RPAREN,
     STATE(25), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(159), 4,
+    ACTIONS(165), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(157), 17,
+    ACTIONS(163), 17,
       anon_sym_COLON,
       anon_sym_COMMA,
       sym_physical_register,
@@ -9377,61 +9259,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1541] = 7,
+  [1651] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(139), 1,
+    ACTIONS(157), 1,
       anon_sym_LPAREN,
-    ACTIONS(143), 1,
+    ACTIONS(161), 1,
       anon_sym_BANG_LBRACE,
-    ACTIONS(163), 1,
-      anon_sym_RBRACE,
-    STATE(18), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(153), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(151), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1584] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(139), 1,
-      anon_sym_LPAREN,
-    ACTIONS(143), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(165), 1,
+    ACTIONS(173), 1,
       anon_sym_RPAREN,
-    STATE(18), 3,
+    STATE(19), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(153), 4,
+    ACTIONS(171), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(151), 17,
+    ACTIONS(169), 17,
       anon_sym_COLON,
       anon_sym_COMMA,
       sym_physical_register,
@@ -9449,97 +9295,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1627] = 7,
+  [1694] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(139), 1,
+    ACTIONS(157), 1,
       anon_sym_LPAREN,
-    ACTIONS(143), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(167), 1,
-      anon_sym_RBRACE,
-    STATE(18), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(153), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(151), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1670] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(139), 1,
-      anon_sym_LPAREN,
-    ACTIONS(143), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(169), 1,
-      anon_sym_RPAREN,
-    STATE(18), 3,
-      sym_arguments,
-      sym__token,
-      aux_sym_metadata_repeat1,
-    ACTIONS(153), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(151), 17,
-      anon_sym_COLON,
-      anon_sym_COMMA,
-      sym_physical_register,
-      anon_sym_PLUS,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1713] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(139), 1,
-      anon_sym_LPAREN,
-    ACTIONS(143), 1,
+    ACTIONS(161), 1,
       anon_sym_BANG_LBRACE,
     ACTIONS(175), 1,
-      anon_sym_RPAREN,
-    STATE(28), 3,
+      anon_sym_RBRACE,
+    STATE(19), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(173), 4,
+    ACTIONS(171), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(171), 17,
+    ACTIONS(169), 17,
       anon_sym_COLON,
       anon_sym_COMMA,
       sym_physical_register,
@@ -9557,25 +9331,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1756] = 7,
+  [1737] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(139), 1,
+    ACTIONS(157), 1,
       anon_sym_LPAREN,
-    ACTIONS(143), 1,
+    ACTIONS(161), 1,
       anon_sym_BANG_LBRACE,
     ACTIONS(177), 1,
       anon_sym_RPAREN,
-    STATE(18), 3,
+    STATE(19), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
-    ACTIONS(153), 4,
+    ACTIONS(171), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(151), 17,
+    ACTIONS(169), 17,
       anon_sym_COLON,
       anon_sym_COMMA,
       sym_physical_register,
@@ -9593,16 +9367,16 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1799] = 7,
+  [1780] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(139), 1,
+    ACTIONS(157), 1,
       anon_sym_LPAREN,
-    ACTIONS(143), 1,
+    ACTIONS(161), 1,
       anon_sym_BANG_LBRACE,
     ACTIONS(183), 1,
-      anon_sym_RPAREN,
-    STATE(21), 3,
+      anon_sym_RBRACE,
+    STATE(24), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
@@ -9629,14 +9403,16 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1842] = 6,
+  [1823] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(139), 1,
+    ACTIONS(157), 1,
       anon_sym_LPAREN,
-    ACTIONS(143), 1,
+    ACTIONS(161), 1,
       anon_sym_BANG_LBRACE,
-    STATE(26), 3,
+    ACTIONS(189), 1,
+      anon_sym_RPAREN,
+    STATE(28), 3,
       sym_arguments,
       sym__token,
       aux_sym_metadata_repeat1,
@@ -9663,23 +9439,29 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1882] = 3,
+  [1866] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(101), 4,
+    ACTIONS(157), 1,
+      anon_sym_LPAREN,
+    ACTIONS(161), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(191), 1,
+      anon_sym_RPAREN,
+    STATE(19), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(171), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(99), 21,
+    ACTIONS(169), 17,
       anon_sym_COLON,
-      anon_sym_LPAREN,
       anon_sym_COMMA,
-      anon_sym_RPAREN,
-      anon_sym_RBRACE,
       sym_physical_register,
       anon_sym_PLUS,
-      anon_sym_BANG_LBRACE,
       anon_sym_GT,
       anon_sym_PIPE,
       sym_stack_object,
@@ -9693,45 +9475,157 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1915] = 3,
+  [1909] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(191), 4,
-      anon_sym_DASH,
-      anon_sym_LT,
-      anon_sym_BANG,
-      sym_integer,
-    ACTIONS(189), 21,
-      anon_sym_COLON,
+    ACTIONS(157), 1,
       anon_sym_LPAREN,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-      anon_sym_RBRACE,
-      sym_physical_register,
-      anon_sym_PLUS,
+    ACTIONS(161), 1,
       anon_sym_BANG_LBRACE,
-      anon_sym_GT,
-      anon_sym_PIPE,
-      sym_stack_object,
-      sym_ir_value,
-      sym_ir_block,
-      sym_global,
-      sym_external_symbol,
-      sym_metadata_ref,
-      sym_metadata_name,
-      sym_quoted_ir,
-      sym_string,
-      sym_float,
-      sym_identifier,
-  [1948] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
+    ACTIONS(197), 1,
+      anon_sym_RPAREN,
+    STATE(31), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
     ACTIONS(195), 4,
       anon_sym_DASH,
       anon_sym_LT,
       anon_sym_BANG,
       sym_integer,
-    ACTIONS(193), 21,
+    ACTIONS(193), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1952] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(157), 1,
+      anon_sym_LPAREN,
+    ACTIONS(161), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(199), 1,
+      anon_sym_RBRACE,
+    STATE(19), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(171), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(169), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [1995] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(157), 1,
+      anon_sym_LPAREN,
+    ACTIONS(161), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(201), 1,
+      anon_sym_RPAREN,
+    STATE(19), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(171), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(169), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [2038] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(157), 1,
+      anon_sym_LPAREN,
+    ACTIONS(161), 1,
+      anon_sym_BANG_LBRACE,
+    STATE(23), 3,
+      sym_arguments,
+      sym__token,
+      aux_sym_metadata_repeat1,
+    ACTIONS(205), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(203), 17,
+      anon_sym_COLON,
+      anon_sym_COMMA,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [2078] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(209), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(207), 21,
       anon_sym_COLON,
       anon_sym_LPAREN,
       anon_sym_COMMA,
@@ -9753,7 +9647,37 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [1981] = 3,
+  [2111] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(109), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
+      sym_integer,
+    ACTIONS(107), 21,
+      anon_sym_COLON,
+      anon_sym_LPAREN,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACE,
+      sym_physical_register,
+      anon_sym_PLUS,
+      anon_sym_BANG_LBRACE,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
+      sym_float,
+      sym_identifier,
+  [2144] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(105), 4,
@@ -9783,259 +9707,68 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_float,
       sym_identifier,
-  [2014] = 3,
+  [2177] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(197), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_RBRACE,
-      sym_physical_register,
-      sym_virtual_register,
-    ACTIONS(199), 16,
-      anon_sym_LF,
-      anon_sym_successors,
-      anon_sym_liveins,
-      sym__word,
-      anon_sym__,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-      sym_identifier,
-  [2045] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(201), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_RBRACE,
-      sym_physical_register,
-      sym_virtual_register,
-    ACTIONS(203), 16,
-      anon_sym_LF,
-      anon_sym_successors,
-      anon_sym_liveins,
-      sym__word,
-      anon_sym__,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-      sym_identifier,
-  [2076] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(205), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_RBRACE,
-      sym_physical_register,
-      sym_virtual_register,
-    ACTIONS(207), 16,
-      anon_sym_LF,
-      anon_sym_successors,
-      anon_sym_liveins,
-      sym__word,
-      anon_sym__,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-      sym_identifier,
-  [2107] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(209), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_physical_register,
-      sym_virtual_register,
-    ACTIONS(211), 14,
-      anon_sym_LF,
-      sym__word,
-      anon_sym__,
-      anon_sym_implicit,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-      sym_identifier,
-  [2135] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(215), 1,
-      anon_sym_LF,
-    STATE(89), 1,
-      sym_attachment,
-    ACTIONS(213), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-    ACTIONS(217), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-  [2164] = 8,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(35), 1,
-      anon_sym_implicit,
-    ACTIONS(219), 1,
-      anon_sym__,
-    STATE(104), 1,
-      sym_no_register,
-    STATE(181), 1,
-      sym_register_operand,
-    ACTIONS(95), 2,
-      sym_physical_register,
-      sym_virtual_register,
-    STATE(42), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(221), 9,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [2199] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(225), 1,
-      anon_sym_LF,
-    STATE(89), 1,
-      sym_attachment,
-    ACTIONS(223), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-    ACTIONS(217), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-  [2228] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(35), 1,
-      anon_sym_implicit,
-    ACTIONS(219), 1,
-      anon_sym__,
-    STATE(112), 1,
-      sym_no_register,
-    ACTIONS(227), 2,
-      sym_physical_register,
-      sym_virtual_register,
-    STATE(45), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(221), 9,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [2260] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(35), 1,
-      anon_sym_implicit,
-    ACTIONS(229), 1,
-      anon_sym__,
-    STATE(48), 1,
-      sym_no_register,
-    ACTIONS(231), 2,
-      sym_physical_register,
-      sym_virtual_register,
-    STATE(45), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(221), 9,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [2292] = 8,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(235), 1,
-      anon_sym_LF,
-    ACTIONS(237), 1,
-      anon_sym_LPAREN,
-    ACTIONS(241), 1,
+    ACTIONS(213), 4,
+      anon_sym_DASH,
+      anon_sym_LT,
+      anon_sym_BANG,
       sym_integer,
-    STATE(62), 1,
-      sym_arguments,
-    STATE(81), 1,
-      sym__literal_value,
-    ACTIONS(239), 4,
+    ACTIONS(211), 21,
+      anon_sym_COLON,
+      anon_sym_LPAREN,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACE,
       sym_physical_register,
-      sym_mc_symbol,
+      anon_sym_PLUS,
+      anon_sym_BANG_LBRACE,
+      anon_sym_GT,
+      anon_sym_PIPE,
+      sym_stack_object,
+      sym_ir_value,
+      sym_ir_block,
+      sym_global,
+      sym_external_symbol,
+      sym_metadata_ref,
+      sym_metadata_name,
+      sym_quoted_ir,
+      sym_string,
       sym_float,
       sym_identifier,
-    ACTIONS(233), 7,
+  [2210] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(215), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_RBRACE,
+      sym_physical_register,
+      sym_virtual_register,
+    ACTIONS(217), 16,
+      anon_sym_LF,
+      anon_sym_successors,
+      anon_sym_liveins,
+      sym__word,
+      anon_sym__,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+      sym_identifier,
+  [2241] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(219), 11,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10043,19 +9776,41 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2326] = 5,
+      sym_physical_register,
+      sym_block_ref,
+      sym_global,
+      sym_integer,
+    ACTIONS(221), 12,
+      anon_sym_LF,
+      anon_sym_pre_DASHinstr_DASHsymbol,
+      anon_sym_post_DASHinstr_DASHsymbol,
+      anon_sym_heap_DASHalloc_DASHmarker,
+      anon_sym_pcsections,
+      anon_sym_mmra,
+      anon_sym_deactivation_DASHsymbol,
+      anon_sym_cfi_DASHtype,
+      anon_sym_debug_DASHinstr_DASHnumber,
+      anon_sym_debug_DASHlocation,
+      sym_virtual_register,
+      sym_identifier,
+  [2272] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(245), 1,
-      anon_sym_implicit,
-    STATE(45), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(243), 3,
-      anon_sym__,
+    ACTIONS(223), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_RBRACE,
       sym_physical_register,
       sym_virtual_register,
-    ACTIONS(248), 9,
+    ACTIONS(225), 16,
+      anon_sym_LF,
+      anon_sym_successors,
+      anon_sym_liveins,
+      sym__word,
+      anon_sym__,
+      anon_sym_implicit,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
       anon_sym_dead,
@@ -10065,7 +9820,272 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [2353] = 9,
+      sym_identifier,
+  [2303] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(227), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_RBRACE,
+      sym_physical_register,
+      sym_virtual_register,
+    ACTIONS(229), 16,
+      anon_sym_LF,
+      anon_sym_successors,
+      anon_sym_liveins,
+      sym__word,
+      anon_sym__,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+      sym_identifier,
+  [2334] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(231), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_RBRACE,
+      sym_physical_register,
+      sym_virtual_register,
+    ACTIONS(233), 16,
+      anon_sym_LF,
+      anon_sym_successors,
+      anon_sym_liveins,
+      sym__word,
+      anon_sym__,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+      sym_identifier,
+  [2365] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(235), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_physical_register,
+      sym_virtual_register,
+    ACTIONS(237), 14,
+      anon_sym_LF,
+      sym__word,
+      anon_sym__,
+      anon_sym_implicit,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+      sym_identifier,
+  [2393] = 9,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(39), 1,
+      anon_sym_implicit,
+    ACTIONS(239), 1,
+      anon_sym_EQ,
+    ACTIONS(241), 1,
+      anon_sym__,
+    STATE(130), 1,
+      sym_no_register,
+    STATE(192), 1,
+      sym_register_operand,
+    ACTIONS(99), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(46), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(243), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2431] = 9,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(39), 1,
+      anon_sym_implicit,
+    ACTIONS(241), 1,
+      anon_sym__,
+    ACTIONS(245), 1,
+      anon_sym_EQ,
+    STATE(130), 1,
+      sym_no_register,
+    STATE(192), 1,
+      sym_register_operand,
+    ACTIONS(99), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(46), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(243), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2469] = 8,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(39), 1,
+      anon_sym_implicit,
+    ACTIONS(241), 1,
+      anon_sym__,
+    STATE(130), 1,
+      sym_no_register,
+    STATE(192), 1,
+      sym_register_operand,
+    ACTIONS(99), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(46), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(243), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2504] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(39), 1,
+      anon_sym_implicit,
+    ACTIONS(241), 1,
+      anon_sym__,
+    STATE(125), 1,
+      sym_no_register,
+    ACTIONS(247), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(49), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(243), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2536] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(39), 1,
+      anon_sym_implicit,
+    ACTIONS(249), 1,
+      anon_sym__,
+    STATE(53), 1,
+      sym_no_register,
+    ACTIONS(251), 2,
+      sym_physical_register,
+      sym_virtual_register,
+    STATE(49), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(243), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2568] = 8,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(255), 1,
+      anon_sym_LF,
+    ACTIONS(257), 1,
+      anon_sym_LPAREN,
+    ACTIONS(261), 1,
+      sym_integer,
+    STATE(66), 1,
+      sym_arguments,
+    STATE(79), 1,
+      sym__literal_value,
+    ACTIONS(259), 4,
+      sym_physical_register,
+      sym_mc_symbol,
+      sym_float,
+      sym_identifier,
+    ACTIONS(253), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [2602] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(265), 1,
+      anon_sym_implicit,
+    STATE(49), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(263), 3,
+      anon_sym__,
+      sym_physical_register,
+      sym_virtual_register,
+    ACTIONS(268), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2629] = 9,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(9), 1,
@@ -10080,31 +10100,31 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_body,
     ACTIONS(19), 1,
       sym_identifier,
-    ACTIONS(251), 2,
+    ACTIONS(271), 2,
       ts_builtin_sym_end,
       anon_sym_LF,
-    STATE(194), 6,
+    STATE(198), 6,
       sym__top,
       sym__marker,
       sym_ir_module,
       sym_entry,
       sym_item,
       sym_body,
-  [2387] = 7,
+  [2663] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(255), 1,
+    ACTIONS(275), 1,
       anon_sym_LF,
-    ACTIONS(257), 1,
+    ACTIONS(277), 1,
       anon_sym_COLON,
-    ACTIONS(259), 1,
+    ACTIONS(279), 1,
       anon_sym_LPAREN,
-    ACTIONS(261), 1,
+    ACTIONS(281), 1,
       sym_subregister,
-    STATE(50), 2,
+    STATE(55), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(253), 7,
+    ACTIONS(273), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10112,34 +10132,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2416] = 7,
+  [2692] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(265), 1,
-      anon_sym_LF,
-    ACTIONS(267), 1,
-      anon_sym_COLON,
-    ACTIONS(269), 1,
-      sym_subregister,
-    STATE(60), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(263), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [2445] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(285), 1,
       anon_sym_implicit,
-    ACTIONS(271), 12,
+    ACTIONS(283), 12,
       anon_sym__,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
@@ -10152,133 +10150,21 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_renamable,
       sym_physical_register,
       sym_virtual_register,
-  [2466] = 5,
+  [2713] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(265), 1,
-      anon_sym_LF,
-    STATE(51), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(263), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2490] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(277), 1,
-      anon_sym_LF,
     ACTIONS(279), 1,
       anon_sym_LPAREN,
-    STATE(51), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(275), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2514] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(284), 1,
+    ACTIONS(289), 1,
       anon_sym_LF,
-    STATE(51), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(282), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2538] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(288), 1,
-      anon_sym_LF,
-    STATE(52), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(286), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2562] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(292), 1,
-      anon_sym_LF,
-    STATE(51), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(290), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2586] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(296), 1,
-      anon_sym_LF,
-    STATE(51), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(294), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2610] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(265), 1,
-      anon_sym_LF,
-    ACTIONS(267), 1,
+    ACTIONS(291), 1,
       anon_sym_COLON,
-    STATE(60), 2,
+    ACTIONS(293), 1,
+      sym_subregister,
+    STATE(56), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(263), 7,
+    ACTIONS(287), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10286,36 +10172,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2636] = 5,
+  [2742] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(259), 1,
+    ACTIONS(279), 1,
       anon_sym_LPAREN,
-    ACTIONS(300), 1,
+    ACTIONS(297), 1,
       anon_sym_LF,
-    STATE(51), 2,
+    STATE(62), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(298), 8,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      anon_sym_EQ,
-      sym_bundle_start,
-  [2660] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(304), 1,
-      anon_sym_LF,
-    STATE(54), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(302), 8,
+    ACTIONS(295), 8,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10324,37 +10191,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       anon_sym_EQ,
       sym_bundle_start,
-  [2684] = 6,
+  [2766] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(259), 1,
+    ACTIONS(279), 1,
       anon_sym_LPAREN,
-    ACTIONS(308), 1,
+    ACTIONS(289), 1,
       anon_sym_LF,
-    ACTIONS(310), 1,
-      anon_sym_COLON,
     STATE(57), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(306), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [2710] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(308), 1,
-      anon_sym_LF,
-    STATE(51), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-    ACTIONS(306), 8,
+    ACTIONS(287), 8,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10363,17 +10210,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       anon_sym_EQ,
       sym_bundle_start,
-  [2734] = 5,
+  [2790] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(259), 1,
+    ACTIONS(279), 1,
       anon_sym_LPAREN,
-    ACTIONS(314), 1,
+    ACTIONS(301), 1,
       anon_sym_LF,
-    STATE(55), 2,
+    STATE(57), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-    ACTIONS(312), 8,
+    ACTIONS(299), 8,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10382,17 +10229,76 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       anon_sym_EQ,
       sym_bundle_start,
-  [2758] = 5,
+  [2814] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(318), 1,
+    ACTIONS(305), 1,
       anon_sym_LF,
-    STATE(87), 1,
-      sym_offset,
-    ACTIONS(320), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(316), 7,
+    ACTIONS(307), 1,
+      anon_sym_LPAREN,
+    STATE(57), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(303), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2838] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(312), 1,
+      anon_sym_LF,
+    STATE(61), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(310), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2862] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(316), 1,
+      anon_sym_LF,
+    STATE(64), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(314), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2886] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(289), 1,
+      anon_sym_LF,
+    ACTIONS(291), 1,
+      anon_sym_COLON,
+    STATE(56), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(287), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10400,17 +10306,95 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2781] = 5,
+  [2912] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(320), 1,
+      anon_sym_LF,
+    STATE(57), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(318), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2936] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
     ACTIONS(324), 1,
       anon_sym_LF,
-    STATE(80), 1,
-      sym_offset,
-    ACTIONS(320), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(322), 7,
+    STATE(57), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(322), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2960] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(328), 1,
+      anon_sym_LF,
+    STATE(57), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(326), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [2984] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(332), 1,
+      anon_sym_LF,
+    STATE(57), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(330), 8,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      anon_sym_EQ,
+      sym_bundle_start,
+  [3008] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(301), 1,
+      anon_sym_LF,
+    ACTIONS(334), 1,
+      anon_sym_COLON,
+    STATE(63), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+    ACTIONS(299), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10418,13 +10402,49 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2804] = 3,
+  [3034] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(328), 2,
+    ACTIONS(338), 1,
+      anon_sym_LF,
+    STATE(89), 1,
+      sym_offset,
+    ACTIONS(340), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(336), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3057] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(344), 1,
+      anon_sym_LF,
+    STATE(78), 1,
+      sym_offset,
+    ACTIONS(340), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(342), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3080] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(348), 2,
       anon_sym_LF,
       anon_sym_COLON,
-    ACTIONS(326), 9,
+    ACTIONS(346), 9,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10434,22 +10454,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       sym_bundle_start,
       sym_subregister,
-  [2823] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    STATE(89), 1,
-      sym_attachment,
-    ACTIONS(217), 9,
-      anon_sym_debug_DASHlocation,
-      anon_sym_debug_DASHinstr_DASHnumber,
-      anon_sym_pre_DASHinstr_DASHsymbol,
-      anon_sym_post_DASHinstr_DASHsymbol,
-      anon_sym_heap_DASHalloc_DASHmarker,
-      anon_sym_pcsections,
-      anon_sym_mmra,
-      anon_sym_cfi_DASHtype,
-      anon_sym_deactivation_DASHsymbol,
-  [2841] = 3,
+  [3099] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(105), 1,
@@ -10464,12 +10469,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       sym_bundle_start,
       anon_sym_PLUS,
-  [2859] = 3,
+  [3117] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(101), 1,
+    ACTIONS(109), 1,
       anon_sym_LF,
-    ACTIONS(99), 9,
+    ACTIONS(107), 9,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10479,55 +10484,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
       sym_bundle_start,
       anon_sym_PLUS,
-  [2877] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(332), 1,
-      anon_sym_LF,
-    ACTIONS(334), 1,
-      anon_sym_COMMA,
-    STATE(68), 1,
-      aux_sym__attachments_repeat1,
-    ACTIONS(330), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [2898] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(339), 1,
-      anon_sym_LF,
-    ACTIONS(341), 1,
-      anon_sym_COMMA,
-    STATE(73), 1,
-      aux_sym__operands_repeat1,
-    ACTIONS(337), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [2919] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(345), 1,
-      anon_sym_LF,
-    ACTIONS(347), 1,
-      anon_sym_COMMA,
-    STATE(70), 1,
-      aux_sym__operands_repeat1,
-    ACTIONS(343), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [2940] = 5,
+  [3135] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(352), 1,
@@ -10535,7 +10492,7 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(354), 1,
       anon_sym_COMMA,
     STATE(72), 1,
-      aux_sym__attachments_repeat1,
+      aux_sym__operands_repeat1,
     ACTIONS(350), 6,
       ts_builtin_sym_end,
       sym__indent,
@@ -10543,59 +10500,44 @@ static const uint16_t ts_small_parse_table[] = {
       sym_comment,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [2961] = 5,
+  [3156] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(215), 1,
+    ACTIONS(73), 1,
       anon_sym_LF,
     ACTIONS(356), 1,
       anon_sym_COMMA,
-    STATE(68), 1,
-      aux_sym__attachments_repeat1,
-    ACTIONS(213), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [2982] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(69), 1,
-      anon_sym_LF,
-    ACTIONS(358), 1,
-      anon_sym_COMMA,
-    STATE(70), 1,
+    STATE(73), 1,
       aux_sym__operands_repeat1,
-    ACTIONS(67), 6,
+    ACTIONS(71), 6,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3003] = 5,
+  [3177] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(360), 1,
+      anon_sym_LF,
     ACTIONS(362), 1,
-      anon_sym_LF,
-    ACTIONS(364), 1,
       anon_sym_COMMA,
-    STATE(92), 1,
-      aux_sym_instruction_repeat2,
-    ACTIONS(360), 5,
+    STATE(73), 1,
+      aux_sym__operands_repeat1,
+    ACTIONS(358), 6,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
+      anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3023] = 3,
+  [3198] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(368), 1,
+    ACTIONS(367), 1,
       anon_sym_LF,
-    ACTIONS(366), 7,
+    ACTIONS(365), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10603,44 +10545,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3039] = 7,
-    ACTIONS(370), 1,
-      ts_builtin_sym_end,
-    ACTIONS(372), 1,
-      anon_sym_LF,
-    ACTIONS(374), 1,
-      sym__indent,
-    ACTIONS(378), 1,
-      sym_inline_comment,
-    STATE(137), 1,
-      sym__yaml_text,
-    ACTIONS(376), 2,
-      sym_yaml_comment,
-      sym_value,
-    STATE(139), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [3063] = 5,
+  [3214] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
-      anon_sym_COMMA,
-    ACTIONS(382), 1,
+    ACTIONS(371), 1,
       anon_sym_LF,
-    STATE(83), 1,
-      aux_sym_instruction_repeat2,
-    ACTIONS(380), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3083] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(386), 1,
-      anon_sym_LF,
-    ACTIONS(384), 7,
+    ACTIONS(369), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10648,12 +10558,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3099] = 3,
+  [3230] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(390), 1,
+    ACTIONS(375), 1,
       anon_sym_LF,
-    ACTIONS(388), 7,
+    ACTIONS(373), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10661,12 +10571,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3115] = 3,
+  [3246] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(394), 1,
+    ACTIONS(379), 1,
       anon_sym_LF,
-    ACTIONS(392), 7,
+    ACTIONS(377), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10674,12 +10584,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3131] = 3,
+  [3262] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(318), 1,
+    ACTIONS(383), 1,
       anon_sym_LF,
-    ACTIONS(316), 7,
+    ACTIONS(381), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10687,45 +10597,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3147] = 8,
+  [3278] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(396), 1,
-      ts_builtin_sym_end,
-    ACTIONS(398), 1,
+    ACTIONS(338), 1,
       anon_sym_LF,
-    ACTIONS(400), 1,
-      sym__indent,
-    ACTIONS(402), 1,
-      sym_yaml_comment,
-    ACTIONS(404), 1,
-      aux_sym__literal_token1,
-    STATE(152), 1,
-      sym__literal,
-    STATE(142), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [3173] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(364), 1,
-      anon_sym_COMMA,
-    ACTIONS(408), 1,
-      anon_sym_LF,
-    STATE(92), 1,
-      aux_sym_instruction_repeat2,
-    ACTIONS(406), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3193] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(412), 1,
-      anon_sym_LF,
-    ACTIONS(410), 7,
+    ACTIONS(336), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10733,12 +10610,27 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3209] = 3,
+  [3294] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(416), 1,
+    ACTIONS(387), 1,
       anon_sym_LF,
-    ACTIONS(414), 7,
+    ACTIONS(389), 1,
+      anon_sym_LPAREN,
+    STATE(90), 1,
+      sym_memory_operand,
+    ACTIONS(385), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3314] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(393), 1,
+      anon_sym_LF,
+    ACTIONS(391), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10746,53 +10638,88 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3225] = 3,
+  [3330] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(420), 1,
+    ACTIONS(119), 1,
       anon_sym_LF,
-    ACTIONS(418), 7,
+    ACTIONS(121), 1,
+      anon_sym_COMMA,
+    ACTIONS(117), 6,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-      anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3241] = 3,
+  [3348] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(424), 1,
-      anon_sym_LF,
-    ACTIONS(422), 7,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3257] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(364), 1,
-      anon_sym_COMMA,
-    ACTIONS(408), 1,
+    ACTIONS(389), 1,
+      anon_sym_LPAREN,
+    ACTIONS(397), 1,
       anon_sym_LF,
     STATE(93), 1,
-      aux_sym_instruction_repeat2,
-    ACTIONS(406), 5,
+      sym_memory_operand,
+    ACTIONS(395), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3277] = 3,
+  [3368] = 8,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(332), 1,
+    ACTIONS(399), 1,
+      ts_builtin_sym_end,
+    ACTIONS(401), 1,
       anon_sym_LF,
-    ACTIONS(330), 7,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(405), 1,
+      sym_yaml_comment,
+    ACTIONS(407), 1,
+      aux_sym__literal_token1,
+    STATE(170), 1,
+      sym__literal,
+    STATE(155), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [3394] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(411), 1,
+      anon_sym_LF,
+    ACTIONS(413), 1,
+      anon_sym_COMMA,
+    STATE(96), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(409), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3414] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(119), 1,
+      anon_sym_LF,
+    ACTIONS(415), 1,
+      anon_sym_COMMA,
+    ACTIONS(117), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3432] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(419), 1,
+      anon_sym_LF,
+    ACTIONS(417), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10800,12 +10727,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3293] = 3,
+  [3448] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(345), 1,
+    ACTIONS(423), 1,
       anon_sym_LF,
-    ACTIONS(343), 7,
+    ACTIONS(421), 7,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
@@ -10813,59 +10740,115 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3309] = 5,
+  [3464] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
-      anon_sym_COMMA,
-    ACTIONS(428), 1,
+    ACTIONS(427), 1,
       anon_sym_LF,
-    STATE(94), 1,
+    ACTIONS(425), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3480] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(411), 1,
+      anon_sym_LF,
+    ACTIONS(413), 1,
+      anon_sym_COMMA,
+    STATE(97), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(426), 5,
+    ACTIONS(409), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3329] = 5,
+  [3500] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(432), 1,
+    ACTIONS(360), 1,
       anon_sym_LF,
-    ACTIONS(434), 1,
+    ACTIONS(358), 7,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
       anon_sym_COMMA,
-    STATE(92), 1,
-      aux_sym_instruction_repeat2,
-    ACTIONS(430), 5,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3516] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(389), 1,
+      anon_sym_LPAREN,
+    ACTIONS(431), 1,
+      anon_sym_LF,
+    STATE(108), 1,
+      sym_memory_operand,
+    ACTIONS(429), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3349] = 5,
+  [3536] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
+    ACTIONS(413), 1,
       anon_sym_COMMA,
+    ACTIONS(435), 1,
+      anon_sym_LF,
+    STATE(98), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(433), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3556] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(389), 1,
+      anon_sym_LPAREN,
+    ACTIONS(435), 1,
+      anon_sym_LF,
+    STATE(99), 1,
+      sym_memory_operand,
+    ACTIONS(433), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3576] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(389), 1,
+      anon_sym_LPAREN,
     ACTIONS(439), 1,
       anon_sym_LF,
-    STATE(92), 1,
-      aux_sym_instruction_repeat2,
+    STATE(100), 1,
+      sym_memory_operand,
     ACTIONS(437), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3369] = 5,
+  [3596] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
-      anon_sym_COMMA,
     ACTIONS(443), 1,
       anon_sym_LF,
-    STATE(92), 1,
+    ACTIONS(445), 1,
+      anon_sym_COMMA,
+    STATE(96), 1,
       aux_sym_instruction_repeat2,
     ACTIONS(441), 5,
       ts_builtin_sym_end,
@@ -10873,1408 +10856,1550 @@ static const uint16_t ts_small_parse_table[] = {
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3389] = 5,
+  [3616] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
+    ACTIONS(413), 1,
       anon_sym_COMMA,
-    ACTIONS(443), 1,
+    ACTIONS(450), 1,
       anon_sym_LF,
-    STATE(74), 1,
+    STATE(96), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(441), 5,
+    ACTIONS(448), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3409] = 5,
+  [3636] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
+    ACTIONS(413), 1,
       anon_sym_COMMA,
-    ACTIONS(447), 1,
+    ACTIONS(454), 1,
       anon_sym_LF,
-    STATE(97), 1,
+    STATE(96), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(445), 5,
+    ACTIONS(452), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3429] = 5,
+  [3656] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
+    ACTIONS(413), 1,
       anon_sym_COMMA,
-    ACTIONS(451), 1,
+    ACTIONS(454), 1,
       anon_sym_LF,
-    STATE(92), 1,
+    STATE(103), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(449), 5,
+    ACTIONS(452), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3449] = 5,
+  [3676] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
+    ACTIONS(413), 1,
       anon_sym_COMMA,
-    ACTIONS(451), 1,
+    ACTIONS(458), 1,
       anon_sym_LF,
-    STATE(99), 1,
+    STATE(104), 1,
       aux_sym_instruction_repeat2,
-    ACTIONS(449), 5,
+    ACTIONS(456), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3469] = 5,
+  [3696] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(364), 1,
-      anon_sym_COMMA,
-    ACTIONS(455), 1,
+    ACTIONS(389), 1,
+      anon_sym_LPAREN,
+    ACTIONS(458), 1,
       anon_sym_LF,
-    STATE(92), 1,
-      aux_sym_instruction_repeat2,
-    ACTIONS(453), 5,
+    STATE(105), 1,
+      sym_memory_operand,
+    ACTIONS(456), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3489] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(43), 1,
-      anon_sym_BANG_LBRACE,
-    ACTIONS(49), 1,
-      sym_metadata_ref,
-    ACTIONS(51), 1,
-      sym_metadata_name,
-    ACTIONS(457), 1,
-      anon_sym_distinct,
-    STATE(78), 1,
-      sym_metadata,
-    ACTIONS(459), 3,
-      sym_global,
-      sym_mc_symbol,
-      sym_integer,
-  [3513] = 7,
-    ACTIONS(374), 1,
-      sym__indent,
-    ACTIONS(378), 1,
-      sym_inline_comment,
-    ACTIONS(461), 1,
+  [3716] = 7,
+    ACTIONS(460), 1,
       ts_builtin_sym_end,
-    ACTIONS(463), 1,
+    ACTIONS(462), 1,
       anon_sym_LF,
-    STATE(147), 1,
+    ACTIONS(464), 1,
+      sym__indent,
+    ACTIONS(468), 1,
+      sym_inline_comment,
+    STATE(157), 1,
       sym__yaml_text,
-    ACTIONS(465), 2,
+    ACTIONS(466), 2,
       sym_yaml_comment,
       sym_value,
-    STATE(144), 2,
+    STATE(161), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [3537] = 5,
+  [3740] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(469), 1,
-      anon_sym_LF,
-    ACTIONS(471), 1,
+    ACTIONS(413), 1,
       anon_sym_COMMA,
-    STATE(102), 1,
-      aux_sym_liveins_repeat1,
-    ACTIONS(467), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [3556] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(75), 1,
+    ACTIONS(472), 1,
       anon_sym_LF,
-    ACTIONS(73), 6,
+    STATE(96), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(470), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-      anon_sym_COLON_COLON,
       sym_bundle_start,
-  [3571] = 6,
+  [3760] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(474), 1,
-      anon_sym_COLON,
-    ACTIONS(476), 1,
-      sym_subregister,
-    ACTIONS(253), 2,
+    ACTIONS(413), 1,
       anon_sym_COMMA,
-      anon_sym_EQ,
-    STATE(50), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-  [3592] = 4,
+    ACTIONS(476), 1,
+      anon_sym_LF,
+    STATE(96), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(474), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3780] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(413), 1,
+      anon_sym_COMMA,
+    ACTIONS(476), 1,
+      anon_sym_LF,
+    STATE(106), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(474), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3800] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(413), 1,
+      anon_sym_COMMA,
     ACTIONS(480), 1,
       anon_sym_LF,
-    ACTIONS(482), 1,
-      anon_sym_COLON_COLON,
+    STATE(96), 1,
+      aux_sym_instruction_repeat2,
     ACTIONS(478), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       sym_bundle_start,
-  [3609] = 5,
+  [3820] = 7,
+    ACTIONS(464), 1,
+      sym__indent,
+    ACTIONS(468), 1,
+      sym_inline_comment,
+    ACTIONS(482), 1,
+      ts_builtin_sym_end,
+    ACTIONS(484), 1,
+      anon_sym_LF,
+    STATE(146), 1,
+      sym__yaml_text,
+    ACTIONS(486), 2,
+      sym_yaml_comment,
+      sym_value,
+    STATE(150), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [3844] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(486), 1,
+    ACTIONS(387), 1,
       anon_sym_LF,
+    ACTIONS(413), 1,
+      anon_sym_COMMA,
+    STATE(85), 1,
+      aux_sym_instruction_repeat2,
+    ACTIONS(385), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [3864] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
     ACTIONS(488), 1,
       anon_sym_COMMA,
-    STATE(106), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(484), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [3628] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(493), 1,
-      anon_sym_LF,
-    ACTIONS(491), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      sym_bundle_start,
-  [3643] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(432), 1,
-      anon_sym_LF,
-    ACTIONS(430), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-      sym_bundle_start,
-  [3658] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(497), 1,
-      anon_sym_LF,
-    ACTIONS(499), 1,
-      anon_sym_COMMA,
-    STATE(106), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(495), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [3677] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(503), 1,
-      anon_sym_LF,
-    ACTIONS(505), 1,
-      anon_sym_COMMA,
-    STATE(102), 1,
-      aux_sym_liveins_repeat1,
-    ACTIONS(501), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [3696] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(509), 1,
-      anon_sym_LF,
-    ACTIONS(507), 6,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COLON_COLON,
-      sym_bundle_start,
-  [3711] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(511), 1,
-      anon_sym_COLON,
-    ACTIONS(513), 1,
-      sym_subregister,
-    ACTIONS(263), 2,
-      anon_sym_COMMA,
-      anon_sym_EQ,
-    STATE(60), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-  [3732] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(517), 1,
-      anon_sym_LF,
-    ACTIONS(519), 1,
-      sym_physical_register,
-    STATE(118), 1,
-      sym_livein,
-    ACTIONS(515), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [3751] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(523), 1,
-      anon_sym_LF,
-    ACTIONS(525), 1,
-      anon_sym_LPAREN,
-    ACTIONS(521), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-  [3768] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(499), 1,
-      anon_sym_COMMA,
-    ACTIONS(529), 1,
-      anon_sym_LF,
-    STATE(109), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(527), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [3787] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(533), 1,
-      anon_sym_LF,
-    ACTIONS(535), 1,
-      anon_sym_COLON,
-    ACTIONS(531), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-  [3804] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(539), 1,
-      anon_sym_LF,
-    ACTIONS(541), 1,
-      sym_block_ref,
-    STATE(115), 1,
-      sym_successor,
-    ACTIONS(537), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [3823] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(505), 1,
-      anon_sym_COMMA,
-    ACTIONS(545), 1,
-      anon_sym_LF,
-    STATE(110), 1,
-      aux_sym_liveins_repeat1,
-    ACTIONS(543), 4,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-  [3842] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(549), 1,
-      anon_sym_LF,
-    ACTIONS(551), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(547), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3859] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(555), 1,
-      anon_sym_LF,
-    ACTIONS(557), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(553), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      sym_bundle_start,
-  [3876] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    ACTIONS(511), 1,
-      anon_sym_COLON,
-    ACTIONS(263), 2,
-      anon_sym_COMMA,
-      anon_sym_EQ,
-    STATE(60), 2,
-      sym_arguments,
-      aux_sym_register_operand_repeat2,
-  [3894] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    STATE(122), 1,
-      aux_sym_block_attribute_repeat1,
-    ACTIONS(559), 2,
-      anon_sym_COMMA,
+    ACTIONS(490), 1,
       anon_sym_RPAREN,
-    ACTIONS(561), 3,
+    STATE(140), 1,
+      aux_sym_block_attribute_repeat1,
+    STATE(184), 1,
+      sym_block_attribute,
+    STATE(185), 1,
+      aux_sym_block_label_repeat1,
+    ACTIONS(492), 3,
       sym_ir_block,
       sym_integer,
       sym_identifier,
-  [3910] = 4,
+  [3888] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(115), 1,
+    STATE(140), 1,
+      aux_sym_block_attribute_repeat1,
+    STATE(195), 1,
+      sym_block_attribute,
+    ACTIONS(494), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(492), 3,
+      sym_ir_block,
+      sym_integer,
+      sym_identifier,
+  [3907] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(498), 1,
       anon_sym_LF,
-    ACTIONS(564), 1,
-      sym_bundle_start,
-    ACTIONS(113), 4,
+    ACTIONS(500), 1,
+      anon_sym_COMMA,
+    STATE(111), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(496), 4,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-  [3926] = 3,
+  [3926] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(486), 1,
+    ACTIONS(505), 1,
       anon_sym_LF,
-    ACTIONS(484), 5,
+    ACTIONS(507), 1,
+      anon_sym_COMMA,
+    STATE(112), 1,
+      aux_sym_liveins_repeat1,
+    ACTIONS(503), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [3945] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(512), 1,
+      anon_sym_LF,
+    ACTIONS(510), 6,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       anon_sym_COMMA,
-  [3940] = 5,
+      sym_bundle_start,
+  [3960] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(259), 1,
+    ACTIONS(443), 1,
+      anon_sym_LF,
+    ACTIONS(441), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+      sym_bundle_start,
+  [3975] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(151), 1,
+      anon_sym_LF,
+    ACTIONS(149), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [3990] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(397), 1,
+      anon_sym_LF,
+    ACTIONS(514), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(395), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [4007] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(518), 1,
+      anon_sym_LF,
+    ACTIONS(516), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [4022] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(522), 1,
+      anon_sym_LF,
+    ACTIONS(524), 1,
       anon_sym_LPAREN,
-    ACTIONS(566), 1,
+    ACTIONS(520), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+  [4039] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(528), 1,
+      anon_sym_LF,
+    ACTIONS(530), 1,
+      sym_block_ref,
+    STATE(127), 1,
+      sym_successor,
+    ACTIONS(526), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4058] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(534), 1,
+      anon_sym_LF,
+    ACTIONS(532), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [4073] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(79), 1,
+      anon_sym_LF,
+    ACTIONS(77), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [4088] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(538), 1,
+      anon_sym_LF,
+    ACTIONS(540), 1,
+      anon_sym_COMMA,
+    STATE(111), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(536), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4107] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(544), 1,
+      anon_sym_LF,
+    ACTIONS(546), 1,
+      sym_physical_register,
+    STATE(131), 1,
+      sym_livein,
+    ACTIONS(542), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4126] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(550), 1,
+      anon_sym_LF,
+    ACTIONS(552), 1,
+      anon_sym_COMMA,
+    STATE(112), 1,
+      aux_sym_liveins_repeat1,
+    ACTIONS(548), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4145] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(554), 1,
       anon_sym_COLON,
-    ACTIONS(306), 2,
+    ACTIONS(556), 1,
+      sym_subregister,
+    ACTIONS(287), 2,
       anon_sym_COMMA,
       anon_sym_EQ,
-    STATE(57), 2,
+    STATE(56), 2,
       sym_arguments,
       aux_sym_register_operand_repeat2,
-  [3958] = 3,
+  [4166] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(47), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(53), 1,
+      sym_metadata_ref,
+    ACTIONS(55), 1,
+      sym_metadata_name,
+    ACTIONS(558), 1,
+      anon_sym_distinct,
+    STATE(75), 1,
+      sym_metadata,
+    ACTIONS(560), 2,
+      sym_global,
+      sym_mc_symbol,
+  [4189] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(540), 1,
+      anon_sym_COMMA,
+    ACTIONS(564), 1,
+      anon_sym_LF,
+    STATE(122), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(562), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4208] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(431), 1,
+      anon_sym_LF,
+    ACTIONS(566), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(429), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [4225] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(570), 1,
       anon_sym_LF,
+    ACTIONS(572), 1,
+      anon_sym_COLON,
     ACTIONS(568), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
       anon_sym_COMMA,
-  [3972] = 3,
+  [4242] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(469), 1,
-      anon_sym_LF,
-    ACTIONS(467), 5,
-      ts_builtin_sym_end,
-      sym__indent,
-      sym_yaml_comment,
-      sym_comment,
-      anon_sym_COMMA,
-  [3986] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(404), 1,
-      aux_sym__literal_token1,
-    ACTIONS(572), 1,
-      ts_builtin_sym_end,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
     ACTIONS(574), 1,
-      anon_sym_LF,
+      anon_sym_COLON,
     ACTIONS(576), 1,
-      sym__indent,
-    STATE(161), 1,
-      sym__literal,
-    STATE(162), 1,
-      aux_sym_body_repeat1,
-  [4008] = 6,
+      sym_subregister,
+    ACTIONS(273), 2,
+      anon_sym_COMMA,
+      anon_sym_EQ,
+    STATE(55), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+  [4263] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(396), 1,
-      ts_builtin_sym_end,
-    ACTIONS(398), 1,
-      anon_sym_LF,
-    ACTIONS(400), 1,
-      sym__indent,
-    ACTIONS(402), 1,
-      sym_yaml_comment,
-    STATE(142), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4028] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
+    ACTIONS(552), 1,
+      anon_sym_COMMA,
     ACTIONS(580), 1,
       anon_sym_LF,
-    ACTIONS(578), 5,
+    STATE(124), 1,
+      aux_sym_liveins_repeat1,
+    ACTIONS(578), 4,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-      anon_sym_COMMA,
-  [4042] = 4,
+  [4282] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    STATE(122), 1,
+    ACTIONS(584), 1,
+      anon_sym_LF,
+    ACTIONS(582), 6,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COLON_COLON,
+      sym_bundle_start,
+  [4297] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(439), 1,
+      anon_sym_LF,
+    ACTIONS(586), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(437), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      sym_bundle_start,
+  [4314] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    STATE(134), 1,
       aux_sym_block_attribute_repeat1,
-    ACTIONS(582), 2,
+    ACTIONS(588), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(584), 3,
+    ACTIONS(590), 3,
       sym_ir_block,
       sym_integer,
       sym_identifier,
-  [4058] = 5,
-    ACTIONS(378), 1,
+  [4330] = 3,
+    ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(586), 1,
+    ACTIONS(505), 1,
+      anon_sym_LF,
+    ACTIONS(503), 5,
       ts_builtin_sym_end,
-    STATE(177), 1,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+  [4344] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(593), 1,
+      anon_sym_COLON,
+    ACTIONS(299), 2,
+      anon_sym_COMMA,
+      anon_sym_EQ,
+    STATE(63), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+  [4362] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(407), 1,
+      aux_sym__literal_token1,
+    ACTIONS(595), 1,
+      ts_builtin_sym_end,
+    ACTIONS(597), 1,
+      anon_sym_LF,
+    ACTIONS(599), 1,
+      sym__indent,
+    STATE(164), 1,
+      sym__literal,
+    STATE(167), 1,
+      aux_sym_body_repeat1,
+  [4384] = 5,
+    ACTIONS(468), 1,
+      sym_inline_comment,
+    ACTIONS(601), 1,
+      ts_builtin_sym_end,
+    STATE(178), 1,
       sym__yaml_text,
-    ACTIONS(588), 2,
+    ACTIONS(603), 2,
       anon_sym_LF,
       sym__indent,
-    ACTIONS(590), 2,
+    ACTIONS(605), 2,
       sym_yaml_comment,
       sym_value,
-  [4076] = 4,
+  [4402] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    STATE(131), 1,
+    ACTIONS(609), 1,
+      anon_sym_LF,
+    ACTIONS(607), 5,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+      anon_sym_COMMA,
+  [4416] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    STATE(134), 1,
       aux_sym_block_attribute_repeat1,
-    STATE(172), 1,
-      sym_block_attribute,
-    ACTIONS(592), 3,
+    ACTIONS(611), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(613), 3,
       sym_ir_block,
       sym_integer,
       sym_identifier,
-  [4091] = 5,
+  [4432] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
-      sym__indent,
-    ACTIONS(594), 1,
-      ts_builtin_sym_end,
-    ACTIONS(596), 1,
+    ACTIONS(498), 1,
       anon_sym_LF,
-    STATE(150), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4108] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(600), 1,
-      anon_sym_LF,
-    ACTIONS(598), 2,
-      ts_builtin_sym_end,
-      sym__indent,
-    ACTIONS(602), 2,
-      sym_yaml_comment,
-      sym_comment,
-  [4123] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(119), 1,
-      anon_sym_LF,
-    ACTIONS(117), 4,
+    ACTIONS(496), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-  [4136] = 5,
+      anon_sym_COMMA,
+  [4446] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
-      sym__indent,
-    ACTIONS(604), 1,
+    ACTIONS(399), 1,
       ts_builtin_sym_end,
-    ACTIONS(606), 1,
+    ACTIONS(401), 1,
       anon_sym_LF,
-    STATE(138), 2,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(405), 1,
+      sym_yaml_comment,
+    STATE(155), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4153] = 5,
+  [4466] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
-      sym__indent,
-    ACTIONS(608), 1,
-      ts_builtin_sym_end,
-    ACTIONS(610), 1,
-      anon_sym_LF,
-    STATE(150), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4170] = 5,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    ACTIONS(554), 1,
+      anon_sym_COLON,
+    ACTIONS(287), 2,
+      anon_sym_COMMA,
+      anon_sym_EQ,
+    STATE(56), 2,
+      sym_arguments,
+      aux_sym_register_operand_repeat2,
+  [4484] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
-      sym__indent,
-    ACTIONS(604), 1,
-      ts_builtin_sym_end,
-    ACTIONS(606), 1,
+    ACTIONS(617), 1,
       anon_sym_LF,
-    STATE(150), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4187] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(396), 1,
-      ts_builtin_sym_end,
-    ACTIONS(398), 1,
-      anon_sym_LF,
-    ACTIONS(400), 1,
-      sym__indent,
-    STATE(142), 2,
-      sym__continued,
-      aux_sym__marker_repeat1,
-  [4204] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(614), 1,
-      anon_sym_LF,
-    ACTIONS(612), 4,
+    ACTIONS(615), 5,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-  [4217] = 5,
+      anon_sym_COMMA,
+  [4498] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
-      sym__indent,
-    ACTIONS(616), 1,
-      ts_builtin_sym_end,
-    ACTIONS(618), 1,
+    ACTIONS(621), 1,
       anon_sym_LF,
-    STATE(150), 2,
+    ACTIONS(623), 1,
+      sym_bundle_start,
+    ACTIONS(619), 4,
+      ts_builtin_sym_end,
+      sym__indent,
+      sym_yaml_comment,
+      sym_comment,
+  [4514] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(625), 1,
+      ts_builtin_sym_end,
+    ACTIONS(627), 1,
+      anon_sym_LF,
+    STATE(147), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4234] = 5,
+  [4531] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
+    ACTIONS(403), 1,
       sym__indent,
-    ACTIONS(620), 1,
+    ACTIONS(629), 1,
       ts_builtin_sym_end,
-    ACTIONS(622), 1,
+    ACTIONS(631), 1,
       anon_sym_LF,
-    STATE(150), 2,
+    STATE(158), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4251] = 5,
+  [4548] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
+    ACTIONS(47), 1,
+      anon_sym_BANG_LBRACE,
+    ACTIONS(53), 1,
+      sym_metadata_ref,
+    ACTIONS(55), 1,
+      sym_metadata_name,
+    ACTIONS(558), 1,
+      anon_sym_distinct,
+    STATE(76), 1,
+      sym_metadata,
+  [4567] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(403), 1,
       sym__indent,
-    ACTIONS(624), 1,
+    ACTIONS(633), 1,
       ts_builtin_sym_end,
-    ACTIONS(626), 1,
+    ACTIONS(635), 1,
       anon_sym_LF,
-    STATE(150), 2,
+    STATE(152), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4268] = 4,
+  [4584] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    STATE(131), 1,
-      aux_sym_block_attribute_repeat1,
-    STATE(196), 1,
-      sym_block_attribute,
-    ACTIONS(592), 3,
-      sym_ir_block,
-      sym_integer,
-      sym_identifier,
-  [4283] = 2,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(625), 1,
+      ts_builtin_sym_end,
+    ACTIONS(627), 1,
+      anon_sym_LF,
+    STATE(158), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4601] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(326), 5,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(637), 1,
+      ts_builtin_sym_end,
+    ACTIONS(639), 1,
+      anon_sym_LF,
+    STATE(158), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4618] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(641), 1,
+      ts_builtin_sym_end,
+    ACTIONS(643), 1,
+      anon_sym_LF,
+    STATE(158), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4635] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(399), 1,
+      ts_builtin_sym_end,
+    ACTIONS(401), 1,
+      anon_sym_LF,
+    ACTIONS(403), 1,
+      sym__indent,
+    STATE(155), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4652] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(346), 5,
       anon_sym_COLON,
       anon_sym_LPAREN,
       anon_sym_COMMA,
       anon_sym_EQ,
       sym_subregister,
-  [4294] = 5,
+  [4663] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
+    ACTIONS(403), 1,
       sym__indent,
-    ACTIONS(624), 1,
+    ACTIONS(633), 1,
       ts_builtin_sym_end,
-    ACTIONS(626), 1,
+    ACTIONS(635), 1,
       anon_sym_LF,
-    STATE(134), 2,
+    STATE(158), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4311] = 3,
+  [4680] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(630), 1,
+    ACTIONS(647), 1,
       anon_sym_LF,
-    ACTIONS(628), 4,
+    ACTIONS(645), 4,
       ts_builtin_sym_end,
       sym__indent,
       sym_yaml_comment,
       sym_comment,
-  [4324] = 5,
+  [4693] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(400), 1,
+    ACTIONS(403), 1,
       sym__indent,
-    ACTIONS(616), 1,
+    ACTIONS(649), 1,
       ts_builtin_sym_end,
-    ACTIONS(618), 1,
+    ACTIONS(651), 1,
       anon_sym_LF,
-    STATE(143), 2,
+    STATE(151), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4341] = 5,
+  [4710] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(632), 1,
+    ACTIONS(653), 1,
       ts_builtin_sym_end,
-    ACTIONS(634), 1,
+    ACTIONS(655), 1,
       anon_sym_LF,
-    ACTIONS(636), 1,
+    ACTIONS(657), 1,
       sym__indent,
-    STATE(150), 2,
+    STATE(158), 2,
       sym__continued,
       aux_sym__marker_repeat1,
-  [4358] = 4,
+  [4727] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(639), 1,
-      sym__word,
-    ACTIONS(642), 1,
-      sym_identifier,
-    STATE(151), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-  [4372] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(644), 1,
+    ACTIONS(662), 1,
+      anon_sym_LF,
+    ACTIONS(660), 4,
       ts_builtin_sym_end,
-    ACTIONS(646), 1,
-      anon_sym_LF,
-    ACTIONS(648), 1,
       sym__indent,
-    STATE(160), 1,
-      aux_sym_ir_module_repeat1,
-  [4388] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(650), 1,
-      ts_builtin_sym_end,
-    ACTIONS(652), 1,
-      anon_sym_LF,
-    ACTIONS(654), 1,
-      sym__indent,
-    STATE(153), 1,
-      aux_sym_ir_module_repeat1,
-  [4404] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(657), 1,
-      sym__word,
-    ACTIONS(659), 1,
-      sym_identifier,
-    STATE(155), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-  [4418] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(661), 1,
-      sym__word,
-    ACTIONS(663), 1,
-      sym_identifier,
-    STATE(151), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-  [4432] = 4,
-    ACTIONS(378), 1,
-      sym_inline_comment,
-    ACTIONS(665), 1,
-      ts_builtin_sym_end,
-    ACTIONS(669), 1,
-      sym_ir_line,
-    ACTIONS(667), 2,
-      anon_sym_LF,
-      sym__indent,
-  [4446] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(657), 1,
-      sym__word,
-    ACTIONS(659), 1,
-      sym_identifier,
-    STATE(151), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat1,
-  [4460] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(576), 1,
-      sym__indent,
-    ACTIONS(671), 1,
-      ts_builtin_sym_end,
-    ACTIONS(673), 1,
-      anon_sym_LF,
-    STATE(159), 1,
-      aux_sym_body_repeat1,
-  [4476] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(598), 1,
-      ts_builtin_sym_end,
-    ACTIONS(600), 1,
-      anon_sym_LF,
-    ACTIONS(675), 1,
-      sym__indent,
-    STATE(159), 1,
-      aux_sym_body_repeat1,
-  [4492] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(648), 1,
-      sym__indent,
-    ACTIONS(678), 1,
-      ts_builtin_sym_end,
-    ACTIONS(680), 1,
-      anon_sym_LF,
-    STATE(153), 1,
-      aux_sym_ir_module_repeat1,
-  [4508] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(576), 1,
-      sym__indent,
-    ACTIONS(682), 1,
-      ts_builtin_sym_end,
-    ACTIONS(684), 1,
-      anon_sym_LF,
-    STATE(158), 1,
-      aux_sym_body_repeat1,
-  [4524] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(576), 1,
-      sym__indent,
-    ACTIONS(682), 1,
-      ts_builtin_sym_end,
-    ACTIONS(684), 1,
-      anon_sym_LF,
-    STATE(159), 1,
-      aux_sym_body_repeat1,
-  [4540] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(688), 1,
-      anon_sym_LF,
-    ACTIONS(690), 1,
       sym_yaml_comment,
-    ACTIONS(686), 2,
-      ts_builtin_sym_end,
-      sym__indent,
-  [4554] = 4,
+      sym_comment,
+  [4740] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(692), 1,
-      anon_sym_COMMA,
-    ACTIONS(694), 1,
-      anon_sym_RPAREN,
-    STATE(167), 1,
-      aux_sym_block_label_repeat1,
-  [4567] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(600), 1,
+    ACTIONS(666), 1,
       anon_sym_LF,
-    ACTIONS(598), 2,
+    ACTIONS(664), 4,
       ts_builtin_sym_end,
       sym__indent,
-  [4578] = 3,
+      sym_yaml_comment,
+      sym_comment,
+  [4753] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(652), 1,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(649), 1,
+      ts_builtin_sym_end,
+    ACTIONS(651), 1,
       anon_sym_LF,
-    ACTIONS(650), 2,
+    STATE(158), 2,
+      sym__continued,
+      aux_sym__marker_repeat1,
+  [4770] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(670), 1,
+      anon_sym_LF,
+    ACTIONS(668), 2,
       ts_builtin_sym_end,
       sym__indent,
-  [4589] = 4,
+    ACTIONS(672), 2,
+      sym_yaml_comment,
+      sym_comment,
+  [4785] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(696), 1,
-      anon_sym_COMMA,
-    ACTIONS(699), 1,
-      anon_sym_RPAREN,
-    STATE(167), 1,
-      aux_sym_block_label_repeat1,
-  [4602] = 4,
+    ACTIONS(676), 1,
+      anon_sym_LF,
+    ACTIONS(678), 1,
+      sym_yaml_comment,
+    ACTIONS(674), 2,
+      ts_builtin_sym_end,
+      sym__indent,
+  [4799] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(701), 1,
-      anon_sym_COMMA,
+    ACTIONS(599), 1,
+      sym__indent,
+    ACTIONS(680), 1,
+      ts_builtin_sym_end,
+    ACTIONS(682), 1,
+      anon_sym_LF,
+    STATE(174), 1,
+      aux_sym_body_repeat1,
+  [4815] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(668), 1,
+      ts_builtin_sym_end,
+    ACTIONS(670), 1,
+      anon_sym_LF,
+    ACTIONS(684), 1,
+      sym__indent,
+    STATE(165), 1,
+      aux_sym_body_repeat1,
+  [4831] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(687), 1,
+      ts_builtin_sym_end,
+    ACTIONS(689), 1,
+      anon_sym_LF,
+    ACTIONS(691), 1,
+      sym__indent,
+    STATE(172), 1,
+      aux_sym_ir_module_repeat1,
+  [4847] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(599), 1,
+      sym__indent,
+    ACTIONS(680), 1,
+      ts_builtin_sym_end,
+    ACTIONS(682), 1,
+      anon_sym_LF,
+    STATE(165), 1,
+      aux_sym_body_repeat1,
+  [4863] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(693), 1,
+      sym__word,
+    ACTIONS(695), 1,
+      sym_identifier,
+    STATE(169), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+  [4877] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(697), 1,
+      sym__word,
+    ACTIONS(700), 1,
+      sym_identifier,
+    STATE(169), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+  [4891] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(691), 1,
+      sym__indent,
+    ACTIONS(702), 1,
+      ts_builtin_sym_end,
     ACTIONS(704), 1,
-      anon_sym_EQ,
-    STATE(168), 1,
-      aux_sym_definitions_repeat1,
-  [4615] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(708), 1,
       anon_sym_LF,
-    ACTIONS(706), 2,
+    STATE(166), 1,
+      aux_sym_ir_module_repeat1,
+  [4907] = 4,
+    ACTIONS(468), 1,
+      sym_inline_comment,
+    ACTIONS(706), 1,
       ts_builtin_sym_end,
+    ACTIONS(710), 1,
+      sym_ir_line,
+    ACTIONS(708), 2,
+      anon_sym_LF,
       sym__indent,
-  [4626] = 3,
+  [4921] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(712), 1,
-      anon_sym_LF,
-    ACTIONS(710), 2,
       ts_builtin_sym_end,
+    ACTIONS(714), 1,
+      anon_sym_LF,
+    ACTIONS(716), 1,
       sym__indent,
-  [4637] = 4,
+    STATE(172), 1,
+      aux_sym_ir_module_repeat1,
+  [4937] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(714), 1,
+    ACTIONS(719), 1,
+      sym__word,
+    ACTIONS(721), 1,
+      sym_identifier,
+    STATE(169), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+  [4951] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(599), 1,
+      sym__indent,
+    ACTIONS(723), 1,
+      ts_builtin_sym_end,
+    ACTIONS(725), 1,
+      anon_sym_LF,
+    STATE(165), 1,
+      aux_sym_body_repeat1,
+  [4967] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(719), 1,
+      sym__word,
+    ACTIONS(721), 1,
+      sym_identifier,
+    STATE(168), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat1,
+  [4981] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(727), 1,
       anon_sym_COMMA,
-    ACTIONS(716), 1,
+    ACTIONS(730), 1,
       anon_sym_EQ,
     STATE(176), 1,
       aux_sym_definitions_repeat1,
-  [4650] = 4,
+  [4994] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(692), 1,
+    ACTIONS(732), 1,
       anon_sym_COMMA,
-    ACTIONS(718), 1,
-      anon_sym_RPAREN,
-    STATE(164), 1,
-      aux_sym_block_label_repeat1,
-  [4663] = 4,
+    ACTIONS(734), 1,
+      anon_sym_EQ,
+    STATE(190), 1,
+      aux_sym_definitions_repeat1,
+  [5007] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(738), 1,
+      anon_sym_LF,
+    ACTIONS(736), 2,
+      ts_builtin_sym_end,
+      sym__indent,
+  [5018] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(7), 1,
       anon_sym_LF,
-    ACTIONS(720), 1,
+    ACTIONS(740), 1,
       ts_builtin_sym_end,
-    STATE(174), 1,
+    STATE(191), 1,
       aux_sym_source_file_repeat1,
-  [4676] = 4,
+  [5031] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(7), 1,
+    ACTIONS(744), 1,
       anon_sym_LF,
-    ACTIONS(722), 1,
+    ACTIONS(742), 2,
       ts_builtin_sym_end,
-    STATE(178), 1,
-      aux_sym_source_file_repeat1,
-  [4689] = 4,
+      sym__indent,
+  [5042] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(7), 1,
+    ACTIONS(748), 1,
       anon_sym_LF,
-    ACTIONS(720), 1,
+    ACTIONS(746), 2,
       ts_builtin_sym_end,
-    STATE(178), 1,
-      aux_sym_source_file_repeat1,
-  [4702] = 4,
+      sym__indent,
+  [5053] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(714), 1,
-      anon_sym_COMMA,
-    ACTIONS(724), 1,
-      anon_sym_EQ,
-    STATE(168), 1,
-      aux_sym_definitions_repeat1,
-  [4715] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(728), 1,
       anon_sym_LF,
-    ACTIONS(726), 2,
+    ACTIONS(712), 2,
       ts_builtin_sym_end,
       sym__indent,
-  [4726] = 4,
+  [5064] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(730), 1,
-      ts_builtin_sym_end,
-    ACTIONS(732), 1,
+    ACTIONS(488), 1,
+      anon_sym_COMMA,
+    ACTIONS(750), 1,
+      anon_sym_RPAREN,
+    STATE(186), 1,
+      aux_sym_block_label_repeat1,
+  [5077] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(488), 1,
+      anon_sym_COMMA,
+    ACTIONS(752), 1,
+      anon_sym_RPAREN,
+    STATE(183), 1,
+      aux_sym_block_label_repeat1,
+  [5090] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(488), 1,
+      anon_sym_COMMA,
+    ACTIONS(752), 1,
+      anon_sym_RPAREN,
+    STATE(186), 1,
+      aux_sym_block_label_repeat1,
+  [5103] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(754), 1,
+      anon_sym_COMMA,
+    ACTIONS(757), 1,
+      anon_sym_RPAREN,
+    STATE(186), 1,
+      aux_sym_block_label_repeat1,
+  [5116] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(7), 1,
       anon_sym_LF,
-    STATE(178), 1,
+    ACTIONS(740), 1,
+      ts_builtin_sym_end,
+    STATE(189), 1,
       aux_sym_source_file_repeat1,
-  [4739] = 2,
+  [5129] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(735), 2,
-      anon_sym__,
-      sym_identifier,
-  [4747] = 3,
+    ACTIONS(670), 1,
+      anon_sym_LF,
+    ACTIONS(668), 2,
+      ts_builtin_sym_end,
+      sym__indent,
+  [5140] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(737), 1,
-      anon_sym_COLON,
-    ACTIONS(739), 1,
-      anon_sym_LPAREN,
-  [4757] = 2,
+    ACTIONS(7), 1,
+      anon_sym_LF,
+    ACTIONS(759), 1,
+      ts_builtin_sym_end,
+    STATE(191), 1,
+      aux_sym_source_file_repeat1,
+  [5153] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(704), 2,
+    ACTIONS(245), 1,
+      anon_sym_EQ,
+    ACTIONS(761), 1,
+      anon_sym_COMMA,
+    STATE(176), 1,
+      aux_sym_definitions_repeat1,
+  [5166] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(763), 1,
+      ts_builtin_sym_end,
+    ACTIONS(765), 1,
+      anon_sym_LF,
+    STATE(191), 1,
+      aux_sym_source_file_repeat1,
+  [5179] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(730), 2,
       anon_sym_COMMA,
       anon_sym_EQ,
-  [4765] = 2,
+  [5187] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(741), 2,
-      sym__word,
+    ACTIONS(279), 1,
+      anon_sym_LPAREN,
+    STATE(77), 1,
+      sym_arguments,
+  [5197] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(768), 2,
+      anon_sym__,
       sym_identifier,
-  [4773] = 3,
+  [5205] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(743), 1,
-      anon_sym_LPAREN,
-    STATE(91), 1,
-      sym_memory_operand,
-  [4783] = 3,
+    ACTIONS(757), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [5213] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(541), 1,
-      sym_block_ref,
-    STATE(124), 1,
-      sym_successor,
-  [4793] = 3,
+    ACTIONS(770), 2,
+      anon_sym__,
+      sym_identifier,
+  [5221] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(743), 1,
-      anon_sym_LPAREN,
-    STATE(98), 1,
-      sym_memory_operand,
-  [4803] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(519), 1,
+    ACTIONS(546), 1,
       sym_physical_register,
-    STATE(127), 1,
+    STATE(135), 1,
       sym_livein,
-  [4813] = 2,
+  [5231] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(763), 2,
+      ts_builtin_sym_end,
+      anon_sym_LF,
+  [5239] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(389), 1,
+      anon_sym_LPAREN,
+    STATE(114), 1,
+      sym_memory_operand,
+  [5249] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(772), 2,
+      anon_sym__,
+      sym_identifier,
+  [5257] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(530), 1,
+      sym_block_ref,
+    STATE(141), 1,
+      sym_successor,
+  [5267] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(27), 2,
       sym__word,
       sym_identifier,
-  [4821] = 2,
+  [5275] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(745), 2,
-      anon_sym__,
-      sym_identifier,
-  [4829] = 2,
+    ACTIONS(774), 1,
+      anon_sym_COLON,
+    ACTIONS(776), 1,
+      anon_sym_LPAREN,
+  [5285] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(747), 2,
+    ACTIONS(778), 2,
       sym__word,
       sym_identifier,
-  [4837] = 3,
+  [5293] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    STATE(85), 1,
-      sym_arguments,
-  [4847] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(743), 1,
-      anon_sym_LPAREN,
-    STATE(88), 1,
-      sym_memory_operand,
-  [4857] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(743), 1,
-      anon_sym_LPAREN,
-    STATE(77), 1,
-      sym_memory_operand,
-  [4867] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
-      anon_sym_LPAREN,
-    STATE(14), 1,
-      sym_arguments,
-  [4877] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(730), 2,
-      ts_builtin_sym_end,
-      anon_sym_LF,
-  [4885] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(749), 2,
-      anon_sym__,
+    ACTIONS(780), 2,
+      sym__word,
       sym_identifier,
-  [4893] = 2,
+  [5301] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(699), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [4901] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(259), 1,
+    ACTIONS(279), 1,
       anon_sym_LPAREN,
-    STATE(79), 1,
+    STATE(87), 1,
       sym_arguments,
-  [4911] = 3,
+  [5311] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(743), 1,
+    ACTIONS(279), 1,
       anon_sym_LPAREN,
-    STATE(95), 1,
-      sym_memory_operand,
-  [4921] = 3,
+    STATE(15), 1,
+      sym_arguments,
+  [5321] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(743), 1,
-      anon_sym_LPAREN,
-    STATE(96), 1,
-      sym_memory_operand,
-  [4931] = 3,
+    ACTIONS(782), 2,
+      sym__word,
+      sym_identifier,
+  [5329] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(743), 1,
-      anon_sym_LPAREN,
-    STATE(108), 1,
-      sym_memory_operand,
-  [4941] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(751), 1,
-      anon_sym_RPAREN,
-  [4948] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(753), 1,
+    ACTIONS(784), 1,
       anon_sym_COLON,
-  [4955] = 2,
+  [5336] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(755), 1,
-      sym_integer,
-  [4962] = 2,
+    ACTIONS(786), 1,
+      anon_sym_COLON,
+  [5343] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(757), 1,
+    ACTIONS(788), 1,
+      anon_sym_COLON,
+  [5350] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(790), 1,
+      anon_sym_COLON,
+  [5357] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(792), 1,
       sym_metadata_name,
-  [4969] = 2,
+  [5364] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(759), 1,
-      anon_sym_COLON,
-  [4976] = 2,
+    ACTIONS(794), 1,
+      anon_sym_RPAREN,
+  [5371] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(761), 1,
+    ACTIONS(796), 1,
       sym_integer,
-  [4983] = 2,
+  [5378] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(763), 1,
+    ACTIONS(798), 1,
+      anon_sym_COLON,
+  [5385] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(800), 1,
       sym_integer,
-  [4990] = 2,
+  [5392] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(765), 1,
+    ACTIONS(802), 1,
       anon_sym_COLON,
-  [4997] = 2,
+  [5399] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(767), 1,
-      anon_sym_COLON,
-  [5004] = 2,
+    ACTIONS(804), 1,
+      sym_integer,
+  [5406] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(769), 1,
-      anon_sym_COLON,
-  [5011] = 2,
+    ACTIONS(806), 1,
+      sym_integer,
+  [5413] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(771), 1,
-      anon_sym_COLON,
-  [5018] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(773), 1,
+    ACTIONS(808), 1,
       ts_builtin_sym_end,
+  [5420] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(810), 1,
+      anon_sym_COLON,
 };
 
 static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(2)] = 0,
-  [SMALL_STATE(3)] = 104,
-  [SMALL_STATE(4)] = 208,
-  [SMALL_STATE(5)] = 312,
-  [SMALL_STATE(6)] = 415,
-  [SMALL_STATE(7)] = 518,
-  [SMALL_STATE(8)] = 621,
-  [SMALL_STATE(9)] = 721,
-  [SMALL_STATE(10)] = 821,
-  [SMALL_STATE(11)] = 905,
-  [SMALL_STATE(12)] = 977,
-  [SMALL_STATE(13)] = 1022,
-  [SMALL_STATE(14)] = 1067,
-  [SMALL_STATE(15)] = 1134,
-  [SMALL_STATE(16)] = 1209,
-  [SMALL_STATE(17)] = 1267,
-  [SMALL_STATE(18)] = 1325,
-  [SMALL_STATE(19)] = 1369,
-  [SMALL_STATE(20)] = 1412,
-  [SMALL_STATE(21)] = 1455,
-  [SMALL_STATE(22)] = 1498,
-  [SMALL_STATE(23)] = 1541,
-  [SMALL_STATE(24)] = 1584,
-  [SMALL_STATE(25)] = 1627,
-  [SMALL_STATE(26)] = 1670,
-  [SMALL_STATE(27)] = 1713,
-  [SMALL_STATE(28)] = 1756,
-  [SMALL_STATE(29)] = 1799,
-  [SMALL_STATE(30)] = 1842,
-  [SMALL_STATE(31)] = 1882,
-  [SMALL_STATE(32)] = 1915,
-  [SMALL_STATE(33)] = 1948,
-  [SMALL_STATE(34)] = 1981,
-  [SMALL_STATE(35)] = 2014,
-  [SMALL_STATE(36)] = 2045,
-  [SMALL_STATE(37)] = 2076,
-  [SMALL_STATE(38)] = 2107,
-  [SMALL_STATE(39)] = 2135,
-  [SMALL_STATE(40)] = 2164,
-  [SMALL_STATE(41)] = 2199,
-  [SMALL_STATE(42)] = 2228,
-  [SMALL_STATE(43)] = 2260,
-  [SMALL_STATE(44)] = 2292,
-  [SMALL_STATE(45)] = 2326,
-  [SMALL_STATE(46)] = 2353,
-  [SMALL_STATE(47)] = 2387,
-  [SMALL_STATE(48)] = 2416,
-  [SMALL_STATE(49)] = 2445,
-  [SMALL_STATE(50)] = 2466,
-  [SMALL_STATE(51)] = 2490,
-  [SMALL_STATE(52)] = 2514,
-  [SMALL_STATE(53)] = 2538,
-  [SMALL_STATE(54)] = 2562,
-  [SMALL_STATE(55)] = 2586,
-  [SMALL_STATE(56)] = 2610,
-  [SMALL_STATE(57)] = 2636,
-  [SMALL_STATE(58)] = 2660,
-  [SMALL_STATE(59)] = 2684,
-  [SMALL_STATE(60)] = 2710,
-  [SMALL_STATE(61)] = 2734,
-  [SMALL_STATE(62)] = 2758,
-  [SMALL_STATE(63)] = 2781,
-  [SMALL_STATE(64)] = 2804,
-  [SMALL_STATE(65)] = 2823,
-  [SMALL_STATE(66)] = 2841,
-  [SMALL_STATE(67)] = 2859,
-  [SMALL_STATE(68)] = 2877,
-  [SMALL_STATE(69)] = 2898,
-  [SMALL_STATE(70)] = 2919,
-  [SMALL_STATE(71)] = 2940,
-  [SMALL_STATE(72)] = 2961,
-  [SMALL_STATE(73)] = 2982,
-  [SMALL_STATE(74)] = 3003,
-  [SMALL_STATE(75)] = 3023,
-  [SMALL_STATE(76)] = 3039,
-  [SMALL_STATE(77)] = 3063,
-  [SMALL_STATE(78)] = 3083,
-  [SMALL_STATE(79)] = 3099,
-  [SMALL_STATE(80)] = 3115,
-  [SMALL_STATE(81)] = 3131,
-  [SMALL_STATE(82)] = 3147,
-  [SMALL_STATE(83)] = 3173,
-  [SMALL_STATE(84)] = 3193,
-  [SMALL_STATE(85)] = 3209,
-  [SMALL_STATE(86)] = 3225,
-  [SMALL_STATE(87)] = 3241,
-  [SMALL_STATE(88)] = 3257,
-  [SMALL_STATE(89)] = 3277,
-  [SMALL_STATE(90)] = 3293,
-  [SMALL_STATE(91)] = 3309,
-  [SMALL_STATE(92)] = 3329,
-  [SMALL_STATE(93)] = 3349,
-  [SMALL_STATE(94)] = 3369,
-  [SMALL_STATE(95)] = 3389,
-  [SMALL_STATE(96)] = 3409,
-  [SMALL_STATE(97)] = 3429,
-  [SMALL_STATE(98)] = 3449,
-  [SMALL_STATE(99)] = 3469,
-  [SMALL_STATE(100)] = 3489,
-  [SMALL_STATE(101)] = 3513,
-  [SMALL_STATE(102)] = 3537,
-  [SMALL_STATE(103)] = 3556,
-  [SMALL_STATE(104)] = 3571,
-  [SMALL_STATE(105)] = 3592,
-  [SMALL_STATE(106)] = 3609,
-  [SMALL_STATE(107)] = 3628,
-  [SMALL_STATE(108)] = 3643,
-  [SMALL_STATE(109)] = 3658,
-  [SMALL_STATE(110)] = 3677,
-  [SMALL_STATE(111)] = 3696,
-  [SMALL_STATE(112)] = 3711,
-  [SMALL_STATE(113)] = 3732,
-  [SMALL_STATE(114)] = 3751,
-  [SMALL_STATE(115)] = 3768,
-  [SMALL_STATE(116)] = 3787,
-  [SMALL_STATE(117)] = 3804,
-  [SMALL_STATE(118)] = 3823,
-  [SMALL_STATE(119)] = 3842,
-  [SMALL_STATE(120)] = 3859,
-  [SMALL_STATE(121)] = 3876,
-  [SMALL_STATE(122)] = 3894,
-  [SMALL_STATE(123)] = 3910,
-  [SMALL_STATE(124)] = 3926,
-  [SMALL_STATE(125)] = 3940,
-  [SMALL_STATE(126)] = 3958,
-  [SMALL_STATE(127)] = 3972,
-  [SMALL_STATE(128)] = 3986,
-  [SMALL_STATE(129)] = 4008,
-  [SMALL_STATE(130)] = 4028,
-  [SMALL_STATE(131)] = 4042,
-  [SMALL_STATE(132)] = 4058,
-  [SMALL_STATE(133)] = 4076,
-  [SMALL_STATE(134)] = 4091,
-  [SMALL_STATE(135)] = 4108,
-  [SMALL_STATE(136)] = 4123,
-  [SMALL_STATE(137)] = 4136,
-  [SMALL_STATE(138)] = 4153,
-  [SMALL_STATE(139)] = 4170,
-  [SMALL_STATE(140)] = 4187,
-  [SMALL_STATE(141)] = 4204,
-  [SMALL_STATE(142)] = 4217,
-  [SMALL_STATE(143)] = 4234,
-  [SMALL_STATE(144)] = 4251,
-  [SMALL_STATE(145)] = 4268,
-  [SMALL_STATE(146)] = 4283,
-  [SMALL_STATE(147)] = 4294,
-  [SMALL_STATE(148)] = 4311,
-  [SMALL_STATE(149)] = 4324,
-  [SMALL_STATE(150)] = 4341,
-  [SMALL_STATE(151)] = 4358,
-  [SMALL_STATE(152)] = 4372,
-  [SMALL_STATE(153)] = 4388,
-  [SMALL_STATE(154)] = 4404,
-  [SMALL_STATE(155)] = 4418,
-  [SMALL_STATE(156)] = 4432,
-  [SMALL_STATE(157)] = 4446,
-  [SMALL_STATE(158)] = 4460,
-  [SMALL_STATE(159)] = 4476,
-  [SMALL_STATE(160)] = 4492,
-  [SMALL_STATE(161)] = 4508,
-  [SMALL_STATE(162)] = 4524,
-  [SMALL_STATE(163)] = 4540,
-  [SMALL_STATE(164)] = 4554,
-  [SMALL_STATE(165)] = 4567,
-  [SMALL_STATE(166)] = 4578,
-  [SMALL_STATE(167)] = 4589,
-  [SMALL_STATE(168)] = 4602,
-  [SMALL_STATE(169)] = 4615,
-  [SMALL_STATE(170)] = 4626,
-  [SMALL_STATE(171)] = 4637,
-  [SMALL_STATE(172)] = 4650,
-  [SMALL_STATE(173)] = 4663,
-  [SMALL_STATE(174)] = 4676,
-  [SMALL_STATE(175)] = 4689,
-  [SMALL_STATE(176)] = 4702,
-  [SMALL_STATE(177)] = 4715,
-  [SMALL_STATE(178)] = 4726,
-  [SMALL_STATE(179)] = 4739,
-  [SMALL_STATE(180)] = 4747,
-  [SMALL_STATE(181)] = 4757,
-  [SMALL_STATE(182)] = 4765,
-  [SMALL_STATE(183)] = 4773,
-  [SMALL_STATE(184)] = 4783,
-  [SMALL_STATE(185)] = 4793,
-  [SMALL_STATE(186)] = 4803,
-  [SMALL_STATE(187)] = 4813,
-  [SMALL_STATE(188)] = 4821,
-  [SMALL_STATE(189)] = 4829,
-  [SMALL_STATE(190)] = 4837,
-  [SMALL_STATE(191)] = 4847,
-  [SMALL_STATE(192)] = 4857,
-  [SMALL_STATE(193)] = 4867,
-  [SMALL_STATE(194)] = 4877,
-  [SMALL_STATE(195)] = 4885,
-  [SMALL_STATE(196)] = 4893,
-  [SMALL_STATE(197)] = 4901,
-  [SMALL_STATE(198)] = 4911,
-  [SMALL_STATE(199)] = 4921,
-  [SMALL_STATE(200)] = 4931,
-  [SMALL_STATE(201)] = 4941,
-  [SMALL_STATE(202)] = 4948,
-  [SMALL_STATE(203)] = 4955,
-  [SMALL_STATE(204)] = 4962,
-  [SMALL_STATE(205)] = 4969,
-  [SMALL_STATE(206)] = 4976,
-  [SMALL_STATE(207)] = 4983,
-  [SMALL_STATE(208)] = 4990,
-  [SMALL_STATE(209)] = 4997,
-  [SMALL_STATE(210)] = 5004,
-  [SMALL_STATE(211)] = 5011,
-  [SMALL_STATE(212)] = 5018,
+  [SMALL_STATE(3)] = 114,
+  [SMALL_STATE(4)] = 228,
+  [SMALL_STATE(5)] = 342,
+  [SMALL_STATE(6)] = 455,
+  [SMALL_STATE(7)] = 568,
+  [SMALL_STATE(8)] = 681,
+  [SMALL_STATE(9)] = 791,
+  [SMALL_STATE(10)] = 901,
+  [SMALL_STATE(11)] = 986,
+  [SMALL_STATE(12)] = 1058,
+  [SMALL_STATE(13)] = 1103,
+  [SMALL_STATE(14)] = 1148,
+  [SMALL_STATE(15)] = 1224,
+  [SMALL_STATE(16)] = 1291,
+  [SMALL_STATE(17)] = 1348,
+  [SMALL_STATE(18)] = 1409,
+  [SMALL_STATE(19)] = 1467,
+  [SMALL_STATE(20)] = 1511,
+  [SMALL_STATE(21)] = 1565,
+  [SMALL_STATE(22)] = 1608,
+  [SMALL_STATE(23)] = 1651,
+  [SMALL_STATE(24)] = 1694,
+  [SMALL_STATE(25)] = 1737,
+  [SMALL_STATE(26)] = 1780,
+  [SMALL_STATE(27)] = 1823,
+  [SMALL_STATE(28)] = 1866,
+  [SMALL_STATE(29)] = 1909,
+  [SMALL_STATE(30)] = 1952,
+  [SMALL_STATE(31)] = 1995,
+  [SMALL_STATE(32)] = 2038,
+  [SMALL_STATE(33)] = 2078,
+  [SMALL_STATE(34)] = 2111,
+  [SMALL_STATE(35)] = 2144,
+  [SMALL_STATE(36)] = 2177,
+  [SMALL_STATE(37)] = 2210,
+  [SMALL_STATE(38)] = 2241,
+  [SMALL_STATE(39)] = 2272,
+  [SMALL_STATE(40)] = 2303,
+  [SMALL_STATE(41)] = 2334,
+  [SMALL_STATE(42)] = 2365,
+  [SMALL_STATE(43)] = 2393,
+  [SMALL_STATE(44)] = 2431,
+  [SMALL_STATE(45)] = 2469,
+  [SMALL_STATE(46)] = 2504,
+  [SMALL_STATE(47)] = 2536,
+  [SMALL_STATE(48)] = 2568,
+  [SMALL_STATE(49)] = 2602,
+  [SMALL_STATE(50)] = 2629,
+  [SMALL_STATE(51)] = 2663,
+  [SMALL_STATE(52)] = 2692,
+  [SMALL_STATE(53)] = 2713,
+  [SMALL_STATE(54)] = 2742,
+  [SMALL_STATE(55)] = 2766,
+  [SMALL_STATE(56)] = 2790,
+  [SMALL_STATE(57)] = 2814,
+  [SMALL_STATE(58)] = 2838,
+  [SMALL_STATE(59)] = 2862,
+  [SMALL_STATE(60)] = 2886,
+  [SMALL_STATE(61)] = 2912,
+  [SMALL_STATE(62)] = 2936,
+  [SMALL_STATE(63)] = 2960,
+  [SMALL_STATE(64)] = 2984,
+  [SMALL_STATE(65)] = 3008,
+  [SMALL_STATE(66)] = 3034,
+  [SMALL_STATE(67)] = 3057,
+  [SMALL_STATE(68)] = 3080,
+  [SMALL_STATE(69)] = 3099,
+  [SMALL_STATE(70)] = 3117,
+  [SMALL_STATE(71)] = 3135,
+  [SMALL_STATE(72)] = 3156,
+  [SMALL_STATE(73)] = 3177,
+  [SMALL_STATE(74)] = 3198,
+  [SMALL_STATE(75)] = 3214,
+  [SMALL_STATE(76)] = 3230,
+  [SMALL_STATE(77)] = 3246,
+  [SMALL_STATE(78)] = 3262,
+  [SMALL_STATE(79)] = 3278,
+  [SMALL_STATE(80)] = 3294,
+  [SMALL_STATE(81)] = 3314,
+  [SMALL_STATE(82)] = 3330,
+  [SMALL_STATE(83)] = 3348,
+  [SMALL_STATE(84)] = 3368,
+  [SMALL_STATE(85)] = 3394,
+  [SMALL_STATE(86)] = 3414,
+  [SMALL_STATE(87)] = 3432,
+  [SMALL_STATE(88)] = 3448,
+  [SMALL_STATE(89)] = 3464,
+  [SMALL_STATE(90)] = 3480,
+  [SMALL_STATE(91)] = 3500,
+  [SMALL_STATE(92)] = 3516,
+  [SMALL_STATE(93)] = 3536,
+  [SMALL_STATE(94)] = 3556,
+  [SMALL_STATE(95)] = 3576,
+  [SMALL_STATE(96)] = 3596,
+  [SMALL_STATE(97)] = 3616,
+  [SMALL_STATE(98)] = 3636,
+  [SMALL_STATE(99)] = 3656,
+  [SMALL_STATE(100)] = 3676,
+  [SMALL_STATE(101)] = 3696,
+  [SMALL_STATE(102)] = 3716,
+  [SMALL_STATE(103)] = 3740,
+  [SMALL_STATE(104)] = 3760,
+  [SMALL_STATE(105)] = 3780,
+  [SMALL_STATE(106)] = 3800,
+  [SMALL_STATE(107)] = 3820,
+  [SMALL_STATE(108)] = 3844,
+  [SMALL_STATE(109)] = 3864,
+  [SMALL_STATE(110)] = 3888,
+  [SMALL_STATE(111)] = 3907,
+  [SMALL_STATE(112)] = 3926,
+  [SMALL_STATE(113)] = 3945,
+  [SMALL_STATE(114)] = 3960,
+  [SMALL_STATE(115)] = 3975,
+  [SMALL_STATE(116)] = 3990,
+  [SMALL_STATE(117)] = 4007,
+  [SMALL_STATE(118)] = 4022,
+  [SMALL_STATE(119)] = 4039,
+  [SMALL_STATE(120)] = 4058,
+  [SMALL_STATE(121)] = 4073,
+  [SMALL_STATE(122)] = 4088,
+  [SMALL_STATE(123)] = 4107,
+  [SMALL_STATE(124)] = 4126,
+  [SMALL_STATE(125)] = 4145,
+  [SMALL_STATE(126)] = 4166,
+  [SMALL_STATE(127)] = 4189,
+  [SMALL_STATE(128)] = 4208,
+  [SMALL_STATE(129)] = 4225,
+  [SMALL_STATE(130)] = 4242,
+  [SMALL_STATE(131)] = 4263,
+  [SMALL_STATE(132)] = 4282,
+  [SMALL_STATE(133)] = 4297,
+  [SMALL_STATE(134)] = 4314,
+  [SMALL_STATE(135)] = 4330,
+  [SMALL_STATE(136)] = 4344,
+  [SMALL_STATE(137)] = 4362,
+  [SMALL_STATE(138)] = 4384,
+  [SMALL_STATE(139)] = 4402,
+  [SMALL_STATE(140)] = 4416,
+  [SMALL_STATE(141)] = 4432,
+  [SMALL_STATE(142)] = 4446,
+  [SMALL_STATE(143)] = 4466,
+  [SMALL_STATE(144)] = 4484,
+  [SMALL_STATE(145)] = 4498,
+  [SMALL_STATE(146)] = 4514,
+  [SMALL_STATE(147)] = 4531,
+  [SMALL_STATE(148)] = 4548,
+  [SMALL_STATE(149)] = 4567,
+  [SMALL_STATE(150)] = 4584,
+  [SMALL_STATE(151)] = 4601,
+  [SMALL_STATE(152)] = 4618,
+  [SMALL_STATE(153)] = 4635,
+  [SMALL_STATE(154)] = 4652,
+  [SMALL_STATE(155)] = 4663,
+  [SMALL_STATE(156)] = 4680,
+  [SMALL_STATE(157)] = 4693,
+  [SMALL_STATE(158)] = 4710,
+  [SMALL_STATE(159)] = 4727,
+  [SMALL_STATE(160)] = 4740,
+  [SMALL_STATE(161)] = 4753,
+  [SMALL_STATE(162)] = 4770,
+  [SMALL_STATE(163)] = 4785,
+  [SMALL_STATE(164)] = 4799,
+  [SMALL_STATE(165)] = 4815,
+  [SMALL_STATE(166)] = 4831,
+  [SMALL_STATE(167)] = 4847,
+  [SMALL_STATE(168)] = 4863,
+  [SMALL_STATE(169)] = 4877,
+  [SMALL_STATE(170)] = 4891,
+  [SMALL_STATE(171)] = 4907,
+  [SMALL_STATE(172)] = 4921,
+  [SMALL_STATE(173)] = 4937,
+  [SMALL_STATE(174)] = 4951,
+  [SMALL_STATE(175)] = 4967,
+  [SMALL_STATE(176)] = 4981,
+  [SMALL_STATE(177)] = 4994,
+  [SMALL_STATE(178)] = 5007,
+  [SMALL_STATE(179)] = 5018,
+  [SMALL_STATE(180)] = 5031,
+  [SMALL_STATE(181)] = 5042,
+  [SMALL_STATE(182)] = 5053,
+  [SMALL_STATE(183)] = 5064,
+  [SMALL_STATE(184)] = 5077,
+  [SMALL_STATE(185)] = 5090,
+  [SMALL_STATE(186)] = 5103,
+  [SMALL_STATE(187)] = 5116,
+  [SMALL_STATE(188)] = 5129,
+  [SMALL_STATE(189)] = 5140,
+  [SMALL_STATE(190)] = 5153,
+  [SMALL_STATE(191)] = 5166,
+  [SMALL_STATE(192)] = 5179,
+  [SMALL_STATE(193)] = 5187,
+  [SMALL_STATE(194)] = 5197,
+  [SMALL_STATE(195)] = 5205,
+  [SMALL_STATE(196)] = 5213,
+  [SMALL_STATE(197)] = 5221,
+  [SMALL_STATE(198)] = 5231,
+  [SMALL_STATE(199)] = 5239,
+  [SMALL_STATE(200)] = 5249,
+  [SMALL_STATE(201)] = 5257,
+  [SMALL_STATE(202)] = 5267,
+  [SMALL_STATE(203)] = 5275,
+  [SMALL_STATE(204)] = 5285,
+  [SMALL_STATE(205)] = 5293,
+  [SMALL_STATE(206)] = 5301,
+  [SMALL_STATE(207)] = 5311,
+  [SMALL_STATE(208)] = 5321,
+  [SMALL_STATE(209)] = 5329,
+  [SMALL_STATE(210)] = 5336,
+  [SMALL_STATE(211)] = 5343,
+  [SMALL_STATE(212)] = 5350,
+  [SMALL_STATE(213)] = 5357,
+  [SMALL_STATE(214)] = 5364,
+  [SMALL_STATE(215)] = 5371,
+  [SMALL_STATE(216)] = 5378,
+  [SMALL_STATE(217)] = 5385,
+  [SMALL_STATE(218)] = 5392,
+  [SMALL_STATE(219)] = 5399,
+  [SMALL_STATE(220)] = 5406,
+  [SMALL_STATE(221)] = 5413,
+  [SMALL_STATE(222)] = 5420,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {
@@ -12282,380 +12407,399 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [1] = {.entry = {.count = 1, .reusable = false}}, RECOVER(),
   [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT_EXTRA(),
   [5] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 0, 0, 0),
-  [7] = {.entry = {.count = 1, .reusable = true}}, SHIFT(46),
-  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
-  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
-  [13] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
-  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(101),
-  [17] = {.entry = {.count = 1, .reusable = false}}, SHIFT(210),
-  [19] = {.entry = {.count = 1, .reusable = false}}, SHIFT(208),
-  [21] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 1, 0, 2),
-  [23] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 1, 0, 2),
-  [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
+  [7] = {.entry = {.count = 1, .reusable = true}}, SHIFT(50),
+  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
+  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(142),
+  [13] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
+  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(102),
+  [17] = {.entry = {.count = 1, .reusable = false}}, SHIFT(218),
+  [19] = {.entry = {.count = 1, .reusable = false}}, SHIFT(216),
+  [21] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 5),
+  [23] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 5),
+  [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
   [27] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction_flag, 1, 0, 0),
-  [29] = {.entry = {.count = 1, .reusable = false}}, SHIFT(100),
-  [31] = {.entry = {.count = 1, .reusable = false}}, SHIFT(193),
-  [33] = {.entry = {.count = 1, .reusable = false}}, SHIFT(64),
-  [35] = {.entry = {.count = 1, .reusable = false}}, SHIFT(49),
-  [37] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
-  [39] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
-  [41] = {.entry = {.count = 1, .reusable = false}}, SHIFT(204),
-  [43] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
-  [45] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
-  [47] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
-  [49] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
-  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
-  [53] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 3),
-  [55] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 3),
-  [57] = {.entry = {.count = 1, .reusable = true}}, SHIFT(183),
-  [59] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 5),
-  [61] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 5),
-  [63] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
-  [65] = {.entry = {.count = 1, .reusable = false}}, SHIFT(44),
-  [67] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 2, 0, 0),
-  [69] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 2, 0, 0),
-  [71] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
-  [73] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 3, 0, 0),
-  [75] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 3, 0, 0),
-  [77] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 1, 0, 0),
-  [79] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 1, 0, 0),
-  [81] = {.entry = {.count = 1, .reusable = true}}, SHIFT(165),
-  [83] = {.entry = {.count = 1, .reusable = false}}, SHIFT(180),
-  [85] = {.entry = {.count = 1, .reusable = false}}, SHIFT(205),
-  [87] = {.entry = {.count = 1, .reusable = false}}, SHIFT(211),
-  [89] = {.entry = {.count = 1, .reusable = false}}, SHIFT(2),
-  [91] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
-  [93] = {.entry = {.count = 1, .reusable = false}}, SHIFT(146),
-  [95] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
-  [97] = {.entry = {.count = 1, .reusable = false}}, SHIFT(5),
-  [99] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 3, 0, 0),
-  [101] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 3, 0, 0),
+  [29] = {.entry = {.count = 1, .reusable = false}}, SHIFT(126),
+  [31] = {.entry = {.count = 1, .reusable = false}}, SHIFT(219),
+  [33] = {.entry = {.count = 1, .reusable = false}}, SHIFT(148),
+  [35] = {.entry = {.count = 1, .reusable = false}}, SHIFT(207),
+  [37] = {.entry = {.count = 1, .reusable = false}}, SHIFT(68),
+  [39] = {.entry = {.count = 1, .reusable = false}}, SHIFT(52),
+  [41] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
+  [43] = {.entry = {.count = 1, .reusable = false}}, SHIFT(51),
+  [45] = {.entry = {.count = 1, .reusable = false}}, SHIFT(213),
+  [47] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
+  [49] = {.entry = {.count = 1, .reusable = true}}, SHIFT(71),
+  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
+  [53] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
+  [55] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
+  [57] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 1, 0, 2),
+  [59] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 1, 0, 2),
+  [61] = {.entry = {.count = 1, .reusable = true}}, SHIFT(92),
+  [63] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 3),
+  [65] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 3),
+  [67] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
+  [69] = {.entry = {.count = 1, .reusable = false}}, SHIFT(48),
+  [71] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 2, 0, 0),
+  [73] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 2, 0, 0),
+  [75] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
+  [77] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 3, 0, 0),
+  [79] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 3, 0, 0),
+  [81] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 1, 0, 0),
+  [83] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 1, 0, 0),
+  [85] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
+  [87] = {.entry = {.count = 1, .reusable = false}}, SHIFT(203),
+  [89] = {.entry = {.count = 1, .reusable = false}}, SHIFT(210),
+  [91] = {.entry = {.count = 1, .reusable = false}}, SHIFT(211),
+  [93] = {.entry = {.count = 1, .reusable = false}}, SHIFT(3),
+  [95] = {.entry = {.count = 1, .reusable = true}}, SHIFT(42),
+  [97] = {.entry = {.count = 1, .reusable = false}}, SHIFT(154),
+  [99] = {.entry = {.count = 1, .reusable = true}}, SHIFT(130),
+  [101] = {.entry = {.count = 1, .reusable = false}}, SHIFT(5),
   [103] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 2, 0, 0),
   [105] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 2, 0, 0),
-  [107] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
-  [109] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statements, 1, 0, 0),
-  [111] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statements, 1, 0, 0),
-  [113] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 1, 0, 0),
-  [115] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 1, 0, 0),
-  [117] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 2, 0, 0),
-  [119] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 2, 0, 0),
-  [121] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(18),
-  [124] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(18),
-  [127] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(27),
-  [130] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0),
-  [132] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(22),
-  [135] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
-  [137] = {.entry = {.count = 1, .reusable = false}}, SHIFT(24),
-  [139] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
-  [141] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
-  [143] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
-  [145] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
-  [147] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
-  [149] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
-  [151] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
-  [153] = {.entry = {.count = 1, .reusable = false}}, SHIFT(18),
-  [155] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
-  [157] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
-  [159] = {.entry = {.count = 1, .reusable = false}}, SHIFT(25),
-  [161] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
-  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
-  [165] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
-  [167] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
-  [169] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
-  [171] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
-  [173] = {.entry = {.count = 1, .reusable = false}}, SHIFT(28),
-  [175] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
-  [177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
-  [179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
-  [181] = {.entry = {.count = 1, .reusable = false}}, SHIFT(21),
-  [183] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
-  [185] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
-  [187] = {.entry = {.count = 1, .reusable = false}}, SHIFT(26),
-  [189] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__token, 2, 0, 0),
-  [191] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__token, 2, 0, 0),
-  [193] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__token, 3, 0, 0),
-  [195] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__token, 3, 0, 0),
-  [197] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 2, 0, 0),
-  [199] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 2, 0, 0),
-  [201] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 5, 0, 0),
-  [203] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 5, 0, 0),
-  [205] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 6, 0, 0),
-  [207] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 6, 0, 0),
-  [209] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_bundle_end, 1, 0, 0),
-  [211] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_bundle_end, 1, 0, 0),
-  [213] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 2, 0, 0),
-  [215] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 2, 0, 0),
-  [217] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
-  [219] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
-  [221] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
-  [223] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 3, 0, 0),
-  [225] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 3, 0, 0),
-  [227] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
-  [229] = {.entry = {.count = 1, .reusable = true}}, SHIFT(64),
-  [231] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
-  [233] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 1, 0, 0),
-  [235] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 1, 0, 0),
-  [237] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
-  [239] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
-  [241] = {.entry = {.count = 1, .reusable = false}}, SHIFT(81),
-  [243] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0),
-  [245] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(49),
-  [248] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(49),
-  [251] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 1, 0, 0),
-  [253] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 1, 0, 0),
-  [255] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 1, 0, 0),
-  [257] = {.entry = {.count = 1, .reusable = false}}, SHIFT(195),
-  [259] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
-  [261] = {.entry = {.count = 1, .reusable = true}}, SHIFT(56),
-  [263] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 2, 0, 0),
-  [265] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 2, 0, 0),
-  [267] = {.entry = {.count = 1, .reusable = false}}, SHIFT(188),
-  [269] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
-  [271] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_flag, 1, 0, 0),
-  [273] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_flag, 1, 0, 0),
-  [275] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0),
-  [277] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0),
-  [279] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0), SHIFT_REPEAT(19),
-  [282] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 6, 0, 7),
-  [284] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 6, 0, 7),
-  [286] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 5, 0, 7),
-  [288] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 5, 0, 7),
-  [290] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 5, 0, 6),
-  [292] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 5, 0, 6),
-  [294] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 4),
-  [296] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 4),
-  [298] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 0),
-  [300] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 0),
-  [302] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 6),
-  [304] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 6),
-  [306] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 0),
-  [308] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 0),
-  [310] = {.entry = {.count = 1, .reusable = false}}, SHIFT(179),
-  [312] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 4),
-  [314] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 4),
-  [316] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 2, 0, 0),
-  [318] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 2, 0, 0),
-  [320] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
-  [322] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 1, 0, 0),
-  [324] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 1, 0, 0),
-  [326] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_no_register, 1, 0, 0),
-  [328] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_no_register, 1, 0, 0),
-  [330] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__attachments_repeat1, 2, 0, 0),
-  [332] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__attachments_repeat1, 2, 0, 0),
-  [334] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__attachments_repeat1, 2, 0, 0), SHIFT_REPEAT(65),
-  [337] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 1, 0, 0),
-  [339] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 1, 0, 0),
-  [341] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
-  [343] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0),
-  [345] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0),
-  [347] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(11),
-  [350] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 1, 0, 0),
-  [352] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 1, 0, 0),
-  [354] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
-  [356] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
-  [358] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
-  [360] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 3),
-  [362] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 3),
-  [364] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
-  [366] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 1, 0, 0),
-  [368] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 1, 0, 0),
-  [370] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 2, 0, 1),
-  [372] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 2, 0, 1),
-  [374] = {.entry = {.count = 1, .reusable = false}}, SHIFT(132),
-  [376] = {.entry = {.count = 1, .reusable = false}}, SHIFT(137),
-  [378] = {.entry = {.count = 1, .reusable = false}}, SHIFT_EXTRA(),
-  [380] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 2),
-  [382] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 2),
-  [384] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_attachment, 2, 0, 0),
-  [386] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_attachment, 2, 0, 0),
-  [388] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 2, 0, 0),
-  [390] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 2, 0, 0),
-  [392] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 2, 0, 0),
-  [394] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 2, 0, 0),
-  [396] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 1, 0, 0),
-  [398] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 1, 0, 0),
-  [400] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
-  [402] = {.entry = {.count = 1, .reusable = true}}, SHIFT(149),
-  [404] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
-  [406] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 2),
-  [408] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 2),
-  [410] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_flagged_operand, 3, 0, 0),
-  [412] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_flagged_operand, 3, 0, 0),
-  [414] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 3, 0, 0),
-  [416] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 3, 0, 0),
-  [418] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_offset, 2, 0, 0),
-  [420] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_offset, 2, 0, 0),
-  [422] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 3, 0, 0),
-  [424] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 3, 0, 0),
-  [426] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 3),
-  [428] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 3),
-  [430] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
-  [432] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
-  [434] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0), SHIFT_REPEAT(200),
-  [437] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 2),
-  [439] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 2),
-  [441] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 3),
-  [443] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 3),
-  [445] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 5),
-  [447] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 5),
-  [449] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 5),
-  [451] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 5),
-  [453] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 5),
-  [455] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 5),
-  [457] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
-  [459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
-  [461] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 1, 0, 0),
-  [463] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 1, 0, 0),
-  [465] = {.entry = {.count = 1, .reusable = false}}, SHIFT(147),
-  [467] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
-  [469] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
-  [471] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0), SHIFT_REPEAT(186),
-  [474] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
-  [476] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
-  [478] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 5),
-  [480] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 5),
-  [482] = {.entry = {.count = 1, .reusable = true}}, SHIFT(185),
-  [484] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
-  [486] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
-  [488] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0), SHIFT_REPEAT(184),
-  [491] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_memory_operand, 3, 0, 0),
-  [493] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_memory_operand, 3, 0, 0),
-  [495] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 4, 0, 0),
-  [497] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 4, 0, 0),
-  [499] = {.entry = {.count = 1, .reusable = true}}, SHIFT(184),
-  [501] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 4, 0, 0),
-  [503] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 4, 0, 0),
-  [505] = {.entry = {.count = 1, .reusable = true}}, SHIFT(186),
-  [507] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 4, 0, 0),
-  [509] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 4, 0, 0),
-  [511] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
-  [513] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
-  [515] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 2, 0, 0),
-  [517] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 2, 0, 0),
-  [519] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
-  [521] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successor, 1, 0, 0),
-  [523] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successor, 1, 0, 0),
-  [525] = {.entry = {.count = 1, .reusable = true}}, SHIFT(207),
-  [527] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 3, 0, 0),
-  [529] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 3, 0, 0),
-  [531] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_livein, 1, 0, 0),
-  [533] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_livein, 1, 0, 0),
-  [535] = {.entry = {.count = 1, .reusable = true}}, SHIFT(206),
-  [537] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 2, 0, 0),
-  [539] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 2, 0, 0),
-  [541] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
-  [543] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 3, 0, 0),
-  [545] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 3, 0, 0),
-  [547] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 3),
-  [549] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 3),
-  [551] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
-  [553] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 2),
-  [555] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 2),
-  [557] = {.entry = {.count = 1, .reusable = true}}, SHIFT(191),
-  [559] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_attribute_repeat1, 2, 0, 0),
-  [561] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_attribute_repeat1, 2, 0, 0), SHIFT_REPEAT(122),
-  [564] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
-  [566] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
-  [568] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_livein, 3, 0, 0),
-  [570] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_livein, 3, 0, 0),
-  [572] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 2, 0, 0),
-  [574] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 2, 0, 0),
-  [576] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
-  [578] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successor, 4, 0, 0),
-  [580] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successor, 4, 0, 0),
-  [582] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_attribute, 1, 0, 0),
-  [584] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
-  [586] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__continued, 1, 0, 0),
-  [588] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__continued, 1, 0, 0),
-  [590] = {.entry = {.count = 1, .reusable = false}}, SHIFT(177),
-  [592] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
-  [594] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 3, 0, 0),
-  [596] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 3, 0, 0),
-  [598] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
-  [600] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
-  [602] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
-  [604] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 3, 0, 1),
-  [606] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 3, 0, 1),
-  [608] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 4, 0, 1),
-  [610] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 4, 0, 1),
-  [612] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 3, 0, 0),
-  [614] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 3, 0, 0),
-  [616] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 2, 0, 0),
-  [618] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 2, 0, 0),
-  [620] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 3, 0, 0),
-  [622] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 3, 0, 0),
-  [624] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 2, 0, 0),
-  [626] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 2, 0, 0),
-  [628] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statements, 2, 0, 0),
-  [630] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statements, 2, 0, 0),
-  [632] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0),
-  [634] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0),
-  [636] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0), SHIFT_REPEAT(132),
-  [639] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0), SHIFT_REPEAT(187),
-  [642] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0),
-  [644] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_module, 2, 0, 0),
-  [646] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_module, 2, 0, 0),
-  [648] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
-  [650] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0),
-  [652] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0),
-  [654] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0), SHIFT_REPEAT(156),
-  [657] = {.entry = {.count = 1, .reusable = false}}, SHIFT(3),
-  [659] = {.entry = {.count = 1, .reusable = false}}, SHIFT(6),
-  [661] = {.entry = {.count = 1, .reusable = false}}, SHIFT(4),
-  [663] = {.entry = {.count = 1, .reusable = false}}, SHIFT(7),
-  [665] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 1, 0, 0),
-  [667] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_module_repeat1, 1, 0, 0),
-  [669] = {.entry = {.count = 1, .reusable = true}}, SHIFT(166),
-  [671] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 4, 0, 0),
-  [673] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 4, 0, 0),
-  [675] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0), SHIFT_REPEAT(10),
-  [678] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_module, 3, 0, 0),
-  [680] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_module, 3, 0, 0),
-  [682] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 3, 0, 0),
-  [684] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 3, 0, 0),
-  [686] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__literal, 1, 0, 0),
-  [688] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__literal, 1, 0, 0),
-  [690] = {.entry = {.count = 1, .reusable = true}}, SHIFT(170),
-  [692] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
-  [694] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
-  [696] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 2, 0, 0), SHIFT_REPEAT(145),
-  [699] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 2, 0, 0),
-  [701] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_definitions_repeat1, 2, 0, 0), SHIFT_REPEAT(40),
-  [704] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_definitions_repeat1, 2, 0, 0),
-  [706] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 3, 0, 0),
-  [708] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 3, 0, 0),
-  [710] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__literal, 2, 0, 0),
-  [712] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__literal, 2, 0, 0),
-  [714] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
-  [716] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
-  [718] = {.entry = {.count = 1, .reusable = true}}, SHIFT(209),
-  [720] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
-  [722] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
-  [724] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
-  [726] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__continued, 2, 0, 0),
-  [728] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__continued, 2, 0, 0),
-  [730] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
-  [732] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(46),
-  [735] = {.entry = {.count = 1, .reusable = false}}, SHIFT(53),
-  [737] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
-  [739] = {.entry = {.count = 1, .reusable = true}}, SHIFT(133),
-  [741] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 3, 0, 0),
-  [743] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
-  [745] = {.entry = {.count = 1, .reusable = false}}, SHIFT(58),
-  [747] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 2, 0, 0),
-  [749] = {.entry = {.count = 1, .reusable = false}}, SHIFT(61),
-  [751] = {.entry = {.count = 1, .reusable = true}}, SHIFT(130),
-  [753] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
-  [755] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
-  [757] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
-  [759] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
-  [761] = {.entry = {.count = 1, .reusable = true}}, SHIFT(126),
-  [763] = {.entry = {.count = 1, .reusable = true}}, SHIFT(201),
-  [765] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
-  [767] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
-  [769] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
-  [771] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
-  [773] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
+  [107] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 3, 0, 0),
+  [109] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 3, 0, 0),
+  [111] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statements, 1, 0, 0),
+  [113] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statements, 1, 0, 0),
+  [115] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
+  [117] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 1, 0, 0),
+  [119] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 1, 0, 0),
+  [121] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
+  [123] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
+  [125] = {.entry = {.count = 1, .reusable = false}}, SHIFT(132),
+  [127] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 1, 0, 0),
+  [129] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 1, 0, 0),
+  [131] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__instructions, 2, 0, 0),
+  [133] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__instructions, 2, 0, 0),
+  [135] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(19),
+  [138] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(19),
+  [141] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(27),
+  [144] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0),
+  [146] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(26),
+  [149] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 2, 0, 0),
+  [151] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 2, 0, 0),
+  [153] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
+  [155] = {.entry = {.count = 1, .reusable = false}}, SHIFT(30),
+  [157] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
+  [159] = {.entry = {.count = 1, .reusable = true}}, SHIFT(77),
+  [161] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
+  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
+  [165] = {.entry = {.count = 1, .reusable = false}}, SHIFT(25),
+  [167] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
+  [169] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
+  [171] = {.entry = {.count = 1, .reusable = false}}, SHIFT(19),
+  [173] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
+  [175] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
+  [177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
+  [179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
+  [181] = {.entry = {.count = 1, .reusable = false}}, SHIFT(24),
+  [183] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
+  [185] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
+  [187] = {.entry = {.count = 1, .reusable = false}}, SHIFT(28),
+  [189] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
+  [191] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
+  [193] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
+  [195] = {.entry = {.count = 1, .reusable = false}}, SHIFT(31),
+  [197] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
+  [199] = {.entry = {.count = 1, .reusable = true}}, SHIFT(87),
+  [201] = {.entry = {.count = 1, .reusable = true}}, SHIFT(70),
+  [203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
+  [205] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
+  [207] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__token, 2, 0, 0),
+  [209] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__token, 2, 0, 0),
+  [211] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__token, 3, 0, 0),
+  [213] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__token, 3, 0, 0),
+  [215] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 4, 0, 0),
+  [217] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 4, 0, 0),
+  [219] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__number_attachment, 2, 0, 0),
+  [221] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__number_attachment, 2, 0, 0),
+  [223] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 2, 0, 0),
+  [225] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 2, 0, 0),
+  [227] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 5, 0, 0),
+  [229] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 5, 0, 0),
+  [231] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 6, 0, 0),
+  [233] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 6, 0, 0),
+  [235] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_bundle_end, 1, 0, 0),
+  [237] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_bundle_end, 1, 0, 0),
+  [239] = {.entry = {.count = 1, .reusable = true}}, SHIFT(208),
+  [241] = {.entry = {.count = 1, .reusable = true}}, SHIFT(154),
+  [243] = {.entry = {.count = 1, .reusable = true}}, SHIFT(52),
+  [245] = {.entry = {.count = 1, .reusable = true}}, SHIFT(205),
+  [247] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
+  [249] = {.entry = {.count = 1, .reusable = true}}, SHIFT(68),
+  [251] = {.entry = {.count = 1, .reusable = true}}, SHIFT(53),
+  [253] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 1, 0, 0),
+  [255] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 1, 0, 0),
+  [257] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
+  [259] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
+  [261] = {.entry = {.count = 1, .reusable = false}}, SHIFT(79),
+  [263] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0),
+  [265] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(52),
+  [268] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(52),
+  [271] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 1, 0, 0),
+  [273] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 1, 0, 0),
+  [275] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 1, 0, 0),
+  [277] = {.entry = {.count = 1, .reusable = false}}, SHIFT(196),
+  [279] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
+  [281] = {.entry = {.count = 1, .reusable = true}}, SHIFT(60),
+  [283] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_flag, 1, 0, 0),
+  [285] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_flag, 1, 0, 0),
+  [287] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 2, 0, 0),
+  [289] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 2, 0, 0),
+  [291] = {.entry = {.count = 1, .reusable = false}}, SHIFT(200),
+  [293] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
+  [295] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 5, 0, 7),
+  [297] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 5, 0, 7),
+  [299] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 0),
+  [301] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 0),
+  [303] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0),
+  [305] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0),
+  [307] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat2, 2, 0, 0), SHIFT_REPEAT(22),
+  [310] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 4),
+  [312] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 4),
+  [314] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 6),
+  [316] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 6),
+  [318] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 4),
+  [320] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 4),
+  [322] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 6, 0, 7),
+  [324] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 6, 0, 7),
+  [326] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 4, 0, 0),
+  [328] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 4, 0, 0),
+  [330] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 5, 0, 6),
+  [332] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 5, 0, 6),
+  [334] = {.entry = {.count = 1, .reusable = false}}, SHIFT(194),
+  [336] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 2, 0, 0),
+  [338] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 2, 0, 0),
+  [340] = {.entry = {.count = 1, .reusable = true}}, SHIFT(217),
+  [342] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 1, 0, 0),
+  [344] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 1, 0, 0),
+  [346] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_no_register, 1, 0, 0),
+  [348] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_no_register, 1, 0, 0),
+  [350] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 1, 0, 0),
+  [352] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 1, 0, 0),
+  [354] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
+  [356] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
+  [358] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0),
+  [360] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0),
+  [362] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(11),
+  [365] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_flagged_operand, 3, 0, 0),
+  [367] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_flagged_operand, 3, 0, 0),
+  [369] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__node_attachment, 2, 0, 0),
+  [371] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__node_attachment, 2, 0, 0),
+  [373] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__location, 2, 0, 0),
+  [375] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__location, 2, 0, 0),
+  [377] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 2, 0, 0),
+  [379] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 2, 0, 0),
+  [381] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 2, 0, 0),
+  [383] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 2, 0, 0),
+  [385] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 2),
+  [387] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 2),
+  [389] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
+  [391] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 1, 0, 0),
+  [393] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 1, 0, 0),
+  [395] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 3),
+  [397] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 3),
+  [399] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 1, 0, 0),
+  [401] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 1, 0, 0),
+  [403] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
+  [405] = {.entry = {.count = 1, .reusable = true}}, SHIFT(149),
+  [407] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
+  [409] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 2),
+  [411] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 2),
+  [413] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
+  [415] = {.entry = {.count = 1, .reusable = true}}, SHIFT(115),
+  [417] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 3, 0, 0),
+  [419] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_metadata, 3, 0, 0),
+  [421] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_offset, 2, 0, 0),
+  [423] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_offset, 2, 0, 0),
+  [425] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_operand, 3, 0, 0),
+  [427] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_operand, 3, 0, 0),
+  [429] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 2),
+  [431] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 2),
+  [433] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 3),
+  [435] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 3),
+  [437] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 5),
+  [439] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 5),
+  [441] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
+  [443] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
+  [445] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0), SHIFT_REPEAT(199),
+  [448] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 2),
+  [450] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 2),
+  [452] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 3),
+  [454] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 3),
+  [456] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 5),
+  [458] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 5),
+  [460] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 1, 0, 0),
+  [462] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 1, 0, 0),
+  [464] = {.entry = {.count = 1, .reusable = false}}, SHIFT(138),
+  [466] = {.entry = {.count = 1, .reusable = false}}, SHIFT(157),
+  [468] = {.entry = {.count = 1, .reusable = false}}, SHIFT_EXTRA(),
+  [470] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 3),
+  [472] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 3),
+  [474] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 5),
+  [476] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 5),
+  [478] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 5),
+  [480] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 5),
+  [482] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 2, 0, 1),
+  [484] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 2, 0, 1),
+  [486] = {.entry = {.count = 1, .reusable = false}}, SHIFT(146),
+  [488] = {.entry = {.count = 1, .reusable = true}}, SHIFT(110),
+  [490] = {.entry = {.count = 1, .reusable = true}}, SHIFT(222),
+  [492] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
+  [494] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 1, 0, 0),
+  [496] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
+  [498] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
+  [500] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0), SHIFT_REPEAT(201),
+  [503] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
+  [505] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
+  [507] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0), SHIFT_REPEAT(197),
+  [510] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_memory_operand, 3, 0, 0),
+  [512] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_memory_operand, 3, 0, 0),
+  [514] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
+  [516] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 4, 0, 0),
+  [518] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 4, 0, 0),
+  [520] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successor, 1, 0, 0),
+  [522] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successor, 1, 0, 0),
+  [524] = {.entry = {.count = 1, .reusable = true}}, SHIFT(215),
+  [526] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 2, 0, 0),
+  [528] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 2, 0, 0),
+  [530] = {.entry = {.count = 1, .reusable = true}}, SHIFT(118),
+  [532] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__attachments, 3, 0, 0),
+  [534] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__attachments, 3, 0, 0),
+  [536] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 4, 0, 0),
+  [538] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 4, 0, 0),
+  [540] = {.entry = {.count = 1, .reusable = true}}, SHIFT(201),
+  [542] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 2, 0, 0),
+  [544] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 2, 0, 0),
+  [546] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
+  [548] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 4, 0, 0),
+  [550] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 4, 0, 0),
+  [552] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
+  [554] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
+  [556] = {.entry = {.count = 1, .reusable = true}}, SHIFT(136),
+  [558] = {.entry = {.count = 1, .reusable = true}}, SHIFT(213),
+  [560] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
+  [562] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 3, 0, 0),
+  [564] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 3, 0, 0),
+  [566] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
+  [568] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_livein, 1, 0, 0),
+  [570] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_livein, 1, 0, 0),
+  [572] = {.entry = {.count = 1, .reusable = true}}, SHIFT(220),
+  [574] = {.entry = {.count = 1, .reusable = true}}, SHIFT(196),
+  [576] = {.entry = {.count = 1, .reusable = true}}, SHIFT(143),
+  [578] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 3, 0, 0),
+  [580] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 3, 0, 0),
+  [582] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_skipped, 1, 0, 0),
+  [584] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_skipped, 1, 0, 0),
+  [586] = {.entry = {.count = 1, .reusable = true}}, SHIFT(101),
+  [588] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_attribute_repeat1, 2, 0, 0),
+  [590] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_attribute_repeat1, 2, 0, 0), SHIFT_REPEAT(134),
+  [593] = {.entry = {.count = 1, .reusable = true}}, SHIFT(194),
+  [595] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 2, 0, 0),
+  [597] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 2, 0, 0),
+  [599] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
+  [601] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__continued, 1, 0, 0),
+  [603] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__continued, 1, 0, 0),
+  [605] = {.entry = {.count = 1, .reusable = false}}, SHIFT(178),
+  [607] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_livein, 3, 0, 0),
+  [609] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_livein, 3, 0, 0),
+  [611] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_attribute, 1, 0, 0),
+  [613] = {.entry = {.count = 1, .reusable = true}}, SHIFT(134),
+  [615] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successor, 4, 0, 0),
+  [617] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successor, 4, 0, 0),
+  [619] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__instructions, 1, 0, 0),
+  [621] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__instructions, 1, 0, 0),
+  [623] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
+  [625] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 3, 0, 1),
+  [627] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 3, 0, 1),
+  [629] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_entry, 4, 0, 1),
+  [631] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_entry, 4, 0, 1),
+  [633] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 2, 0, 0),
+  [635] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 2, 0, 0),
+  [637] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 3, 0, 0),
+  [639] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 3, 0, 0),
+  [641] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__marker, 3, 0, 0),
+  [643] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__marker, 3, 0, 0),
+  [645] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statements, 2, 0, 0),
+  [647] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statements, 2, 0, 0),
+  [649] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_item, 2, 0, 0),
+  [651] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_item, 2, 0, 0),
+  [653] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0),
+  [655] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0),
+  [657] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__marker_repeat1, 2, 0, 0), SHIFT_REPEAT(138),
+  [660] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__statement, 2, 0, 0),
+  [662] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__statement, 2, 0, 0),
+  [664] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__instructions, 3, 0, 0),
+  [666] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__instructions, 3, 0, 0),
+  [668] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
+  [670] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
+  [672] = {.entry = {.count = 1, .reusable = true}}, SHIFT(180),
+  [674] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__literal, 1, 0, 0),
+  [676] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__literal, 1, 0, 0),
+  [678] = {.entry = {.count = 1, .reusable = true}}, SHIFT(181),
+  [680] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 3, 0, 0),
+  [682] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 3, 0, 0),
+  [684] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0), SHIFT_REPEAT(10),
+  [687] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_module, 3, 0, 0),
+  [689] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_module, 3, 0, 0),
+  [691] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
+  [693] = {.entry = {.count = 1, .reusable = false}}, SHIFT(2),
+  [695] = {.entry = {.count = 1, .reusable = false}}, SHIFT(7),
+  [697] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0), SHIFT_REPEAT(202),
+  [700] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0),
+  [702] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_module, 2, 0, 0),
+  [704] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_module, 2, 0, 0),
+  [706] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 1, 0, 0),
+  [708] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_module_repeat1, 1, 0, 0),
+  [710] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
+  [712] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0),
+  [714] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0),
+  [716] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_ir_module_repeat1, 2, 0, 0), SHIFT_REPEAT(171),
+  [719] = {.entry = {.count = 1, .reusable = false}}, SHIFT(4),
+  [721] = {.entry = {.count = 1, .reusable = false}}, SHIFT(6),
+  [723] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 4, 0, 0),
+  [725] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 4, 0, 0),
+  [727] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_definitions_repeat1, 2, 0, 0), SHIFT_REPEAT(45),
+  [730] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_definitions_repeat1, 2, 0, 0),
+  [732] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
+  [734] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
+  [736] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__continued, 2, 0, 0),
+  [738] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__continued, 2, 0, 0),
+  [740] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
+  [742] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 3, 0, 0),
+  [744] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 3, 0, 0),
+  [746] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__literal, 2, 0, 0),
+  [748] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__literal, 2, 0, 0),
+  [750] = {.entry = {.count = 1, .reusable = true}}, SHIFT(209),
+  [752] = {.entry = {.count = 1, .reusable = true}}, SHIFT(212),
+  [754] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 2, 0, 0), SHIFT_REPEAT(110),
+  [757] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_block_label_repeat1, 2, 0, 0),
+  [759] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
+  [761] = {.entry = {.count = 1, .reusable = true}}, SHIFT(43),
+  [763] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
+  [765] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(50),
+  [768] = {.entry = {.count = 1, .reusable = false}}, SHIFT(54),
+  [770] = {.entry = {.count = 1, .reusable = false}}, SHIFT(58),
+  [772] = {.entry = {.count = 1, .reusable = false}}, SHIFT(59),
+  [774] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
+  [776] = {.entry = {.count = 1, .reusable = true}}, SHIFT(109),
+  [778] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 2, 0, 0),
+  [780] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 3, 0, 0),
+  [782] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_definitions, 4, 0, 0),
+  [784] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
+  [786] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
+  [788] = {.entry = {.count = 1, .reusable = true}}, SHIFT(123),
+  [790] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
+  [792] = {.entry = {.count = 1, .reusable = true}}, SHIFT(206),
+  [794] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
+  [796] = {.entry = {.count = 1, .reusable = true}}, SHIFT(214),
+  [798] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
+  [800] = {.entry = {.count = 1, .reusable = true}}, SHIFT(88),
+  [802] = {.entry = {.count = 1, .reusable = true}}, SHIFT(137),
+  [804] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
+  [806] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
+  [808] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
+  [810] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
 };
 
 #ifdef __cplusplus
