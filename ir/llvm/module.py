@@ -1,66 +1,47 @@
-"""An index of the embedded IR module: its triple, function attributes and debug locations."""
+"""An index of an IR module: one that a MIR file embeds, a `.ll` file, or the functions of a dump."""
 
 from __future__ import annotations
 
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, KeysView, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-_TRIPLE = re.compile(r'^[ \t]*target triple *= *"([^"\n]*)"', re.MULTILINE)
-_DEFINE = re.compile(r'define\b([^@;]*)@(?:"([^"\n]*)"|([-\w.$]+))\s*\(', re.MULTILINE)
-_GROUP = re.compile(r"attributes +(#\d+) *= *\{((?:\"[^\"]*\"|[^}\"])*)\}", re.MULTILINE)
-_ATTRIBUTE = re.compile(r'"([^"]*)"(?: *= *"([^"]*)")?|(#\d+)|([a-z_]\w*)(?:\([^)]*\))?')
-_SIGNATURE_TOKEN = re.compile(r'"[^"]*"|;.*|[(){]')
-_METADATA = re.compile(r"^[ \t]*(!\d+) = (?:distinct )?(!DI(?:Loc|Subprogram|Lex|File).*)", re.MULTILINE)
-_FIELD = re.compile(r'(\w+): (?:"([^"]*)"|(!?\w+))')
-_NAME = r'(?:"([^"\n]*)"|([-\w.$]+))'
-# A leading line end is found far faster than a leading `^`. The first line is the section's marker.
-_GLOBAL = re.compile(rf"\n[ \t]*+(?:de(?:fine|clare)\b[^@]*)?@{_NAME}")
-_VALUE = re.compile(rf"%{_NAME}")
-_LABEL = re.compile(rf"(?<![^\s{{]){_NAME}:")
-_METADATA_ID = re.compile(r"\n[ \t]*+(!\d+) *=")
+from .attributes import IRFunction, attributes_in
+from .blocks import Definition
+from .locations import Frame, SourceLocation, frames
+from .metadata import Metadata
+from .names import GLOBAL_HEAD, NAME, name_of, split_comment
+from .profile import ProfileSummary, entry_count, profile_summary
+
+__all__ = ["AttributeSite", "Global", "IRFunction", "Module", "SourceLocation"]
+
+# A leading line end is found far faster than a leading `^`.
+_TRIPLE = re.compile(r'\n[ \t]*+target triple *= *"([^"\n]*)"')
+_GLOBAL = re.compile(rf"\n{GLOBAL_HEAD}")
+_GROUP = re.compile(r'attributes +(#\d+) *= *\{((?:"[^"]*"|[^}"])*+)\}')
+_TYPE = re.compile(rf"\n[ \t]*+%({NAME})\s*=\s*type\b")
+_TOP_LEVEL = re.compile(
+    r"\n[ \t]*+(?:(?:define|declare|attributes|target|source_filename|module asm)\b(?![-.$:])"
+    rf"|[@!$]{NAME}\s*=|%{NAME} = type\b)"
+)
 _PRODUCER = re.compile(r'= !\{!"[^"\n]*(?:clang|LLVM) version (\d+)')
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+_LONE_CR = re.compile(r"\r(?!\n)")
+_BEFORE_ATTRIBUTES = re.compile(r"(?: +(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))*")
 
 
-@dataclass(frozen=True)
-class IRFunction:
-    attributes: tuple[tuple[str, str], ...] = ()
-    """Keyword attributes, such as `optsize`, and the calling convention have an empty value."""
-
-    def has(self, name: str) -> bool:
-        return self.get(name) is not None
-
-    def get(self, name: str) -> str | None:
-        return next((value for key, value in reversed(self.attributes) if key == name), None)
-
-    def with_attribute(self, name: str, value: str | None) -> IRFunction:
-        """A copy with the attribute set or, given None, removed."""
-        others = tuple(pair for pair in self.attributes if pair[0] != name)
-        return replace(self, attributes=others if value is None else (*others, (name, value)))
-
-    @cached_property
-    def has_minsize(self) -> bool:
-        return self.has("minsize")
-
-    @cached_property
-    def has_optsize(self) -> bool:
-        return self.has("optsize") or self.has_minsize
-
-
-class SourceLocation(NamedTuple):
-    file: str
-    line: int
-    column: int
+class Global(NamedTuple):
+    name: str
+    row: int
+    keyword: str
+    """`define`, `declare`, or empty for a variable."""
 
 
 class AttributeSite(NamedTuple):
-    """Where a function's attributes are written. Lines count from the start of the module's section."""
+    """Where a function's attributes are written."""
 
     line: int
     column: int
@@ -70,41 +51,24 @@ class AttributeSite(NamedTuple):
     """All the lines that it takes to tell the function's attributes."""
 
 
-def unescape(name: str) -> str:
-    raw = name.encode(errors="surrogateescape")
-    raw = _ESCAPE.sub(lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), raw)
-    return raw.decode(errors="surrogateescape")
-
-
 class Module:
+    """Takes lines with their ends, or one string. Rows count from 0. Text that is not IR is ignored."""
+
     def __init__(self, lines: Sequence[str] = ()) -> None:
-        self._lines, self._text = lines, "".join(lines)
+        text = "\n" + (lines if isinstance(lines, str) else "".join(lines))
+        self._text = _LONE_CR.sub("\n", text) if "\r" in text else text
+        self.metadata = Metadata(self._text)
+        self._definitions: dict[str, Definition] = {}
         self._functions: dict[str, IRFunction] = {}
 
-    def _line_starts(self, pattern: re.Pattern[str], start: int = 0) -> Iterator[re.Match[str]]:
-        """The matches that start a line. A leading word is found far faster than a leading `^`."""
-        while match := pattern.search(self._text, start):
-            first = not self._text[self._text.rfind("\n", 0, match.start()) + 1 : match.start()].strip()
-            start = match.end() if first else match.start() + 1
-            if first:
-                yield match
+    @property
+    def is_present(self) -> bool:
+        return len(self._text) > 1
 
     @cached_property
     def triple(self) -> str:
         match = _TRIPLE.search(self._text)
         return match[1] if match else ""
-
-    @cached_property
-    def _definitions(self) -> dict[str, re.Match[str]]:
-        return {m[3] or unescape(m[2]): m for m in self._line_starts(_DEFINE)}
-
-    @cached_property
-    def _groups(self) -> dict[str, re.Match[str]]:
-        return {match[1]: match for match in self._line_starts(_GROUP)}
-
-    @property
-    def is_present(self) -> bool:
-        return bool(self._text)
 
     @cached_property
     def llvm_release(self) -> int | None:
@@ -113,95 +77,125 @@ class Module:
         return int(match[1][:4]) if match else None
 
     @cached_property
-    def global_names(self) -> frozenset[str]:
-        return frozenset(plain or unescape(quoted) for quoted, plain in _GLOBAL.findall(self._text))
+    def _heads(self) -> list[tuple[Global, int]]:
+        """Each with the offset of its line."""
+        heads, row, counted = [], -1, 0
+        for match in _GLOBAL.finditer(self._text):
+            start = match.start() + 1
+            row, counted = row + self._text.count("\n", counted, start), start
+            heads.append((Global(name_of(match[2] or match[3]), row, match[1] or ""), start))
+        return heads
 
     @cached_property
-    def metadata_ids(self) -> frozenset[str]:
-        return frozenset(_METADATA_ID.findall(self._text))
+    def globals(self) -> list[Global]:
+        return [head for head, _ in self._heads]
 
-    def _source_of(self, name: str) -> str:
-        """From a function's `define` up to the next one."""
-        if (definition := self._definitions.get(name)) is None:
-            return ""
-        following = next(self._line_starts(_DEFINE, definition.end()), None)
-        return self._text[definition.start() : following.start() if following else None]
+    @cached_property
+    def global_names(self) -> frozenset[str]:
+        return frozenset(head.name for head in self.globals)
 
-    def local_names(self, function: str) -> set[str]:
-        """Its values and blocks, and any type that it mentions."""
-        source = self._source_of(function)
-        labelled = "\n".join([line for line in source.split("\n") if ":" in line])
-        found = {*_VALUE.findall(source), *_LABEL.findall(labelled)}
-        return {plain or unescape(quoted) for quoted, plain in found}
+    @cached_property
+    def type_names(self) -> frozenset[str]:
+        return frozenset(map(name_of, _TYPE.findall(self._text)))
 
-    def last_number(self, function: str) -> int:
-        """A bound on the numbers of its unnamed values and blocks, which the text need not spell out."""
-        source = self._source_of(function)
-        written = max((int(name[:9]) for name in self.local_names(function) if name.isdecimal()), default=0)
-        return written + source.partition("{")[0].count(",") + source.count("\n")
+    @cached_property
+    def _defined(self) -> dict[str, tuple[Global, int]]:
+        defined: dict[str, tuple[Global, int]] = {}
+        for head, start in self._heads:
+            if head.keyword == "define":
+                defined.setdefault(head.name, (head, start))
+        return defined
+
+    @property
+    def defined_names(self) -> KeysView[str]:
+        """Of the functions that have a body, in order."""
+        return self._defined.keys()
 
     def defines(self, name: str) -> bool:
-        return name in self._definitions
+        return name in self._defined
+
+    def definition(self, name: str) -> Definition | None:
+        if name not in self._definitions and name in self._defined:
+            self._definitions[name] = self._read_definition(*self._defined[name])
+        return self._definitions.get(name)
+
+    def definitions(self) -> Iterator[Definition]:
+        return filter(None, map(self.definition, self._defined))
+
+    def definition_at(self, row: int) -> Definition | None:
+        index = bisect_right(self.globals, row, key=lambda head: head.row) - 1
+        found = self.definition(self.globals[index].name) if index >= 0 else None
+        return found if found and row in found.rows else None
+
+    def _read_definition(self, head: Global, start: int) -> Definition:
+        """Up to the last closing brace before whatever comes next, so that a broken body ends too."""
+        text = self._text
+        following = _TOP_LEVEL.search(text, start)
+        stop = end = following.start() if following else len(text) - text.endswith("\n")
+        while (brace := text.rfind("}", start, end)) >= 0:
+            end = text.rfind("\n", 0, brace)
+            line = text[end + 1 : stop].partition("\n")[0]
+            if split_comment(line)[0].rstrip().endswith("}"):
+                return Definition(text[start : end + 1 + len(line)], head.row)
+        return Definition(text[start:stop], head.row)
+
+    def entities(self) -> Iterator[str]:
+        """The text of each top-level entity, with the comments and blank lines that follow it."""
+        starts = [match.start() + 1 for match in _TOP_LEVEL.finditer(self._text)]
+        return (self._text[start:stop] for start, stop in pairwise([*starts, len(self._text)]))
+
+    @cached_property
+    def _groups(self) -> dict[str, re.Match[str]]:
+        text = self._text
+        found = _GROUP.finditer(text)
+        return {m[1]: m for m in found if ";" not in text[text.rfind("\n", 0, m.start()) : m.start()]}
+
+    def _group(self, number: str) -> str:
+        return self._groups[number][2] if number in self._groups else ""
+
+    @cached_property
+    def profile_summary(self) -> ProfileSummary | None:
+        return profile_summary(self.metadata)
 
     def function(self, name: str) -> IRFunction:
         """The function's attributes; none where the module does not define it."""
-        if name not in self._definitions:
-            return IRFunction()
         if name not in self._functions:
-            definition = self._definitions[name]
-            start, end = self._attribute_span(definition)
-            conventions = re.findall(r"\b\w+cc\b", definition[1])
-            text = " ".join([*conventions, self._text[start:end]])
-            text = re.sub(
-                r'"[^"]*"|#\d+', lambda m: self._groups[m[0]][2] if m[0] in self._groups else m[0], text
-            )
-            pairs = [(m[1] or m[4], m[2] or "") for m in _ATTRIBUTE.finditer(text) if m[1] or m[4]]
-            self._functions[name] = IRFunction(tuple(pairs))
+            if (definition := self.definition(name)) is None:
+                return IRFunction()
+            text = definition.text
+            conventions = re.findall(r"\b\w+cc\b", text[: definition.parameters_start].partition("@")[0])
+            written = " ".join([*conventions, text[slice(*definition.attribute_span)]])
+            profiled = definition.attachments.get("prof")
+            count = entry_count(self.metadata, profiled) if profiled else None
+            attributes = tuple(attributes_in(written, self._group))
+            self._functions[name] = IRFunction(attributes, count, self.profile_summary)
         return self._functions[name]
 
     def attribute_site(self, name: str) -> AttributeSite | None:
-        if name not in self._definitions:
+        if (definition := self.definition(name)) is None:
             return None
-        start, end = self._attribute_span(self._definitions[name])
-        if prefix := re.match(r"(?: +(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))+", self._text[start:end]):
-            start += prefix.end()
-        column = start - self._text.rfind("\n", 0, start) - 1
-        groups = [self._groups[g] for g in re.findall(r"#\d+", self._text[start:end]) if g in self._groups]
-        spans = [(self._definitions[name].start(), end), *(group.span() for group in groups)]
-        lines = [range(self._line_at(first), self._line_at(last) + 1) for first, last in spans]
+        base, (start, end) = self._defined[name][1], definition.attribute_span
+        numbers = re.findall(r"#\d+", definition.text[start:end])
+        prefix = _BEFORE_ATTRIBUTES.match(definition.text, start, end)
+        start = base + (prefix.end() if prefix else start)
+        spans = [(base, base + end), *(self._groups[n].span() for n in numbers if n in self._groups)]
+        lines = [range(self._row_at(first), self._row_at(last) + 1) for first, last in spans]
         excerpt = tuple(sorted({line for span in lines for line in span}))
-        return AttributeSite(self._line_at(start), column, tuple(span[0] for span in lines[1:]), excerpt)
+        column = start - self._text.rfind("\n", 0, start) - 1
+        return AttributeSite(self._row_at(start), column, tuple(span[0] for span in lines[1:]), excerpt)
 
     @cached_property
     def _line_ends(self) -> Sequence[int]:
-        return array("Q", accumulate(map(len, self._lines)))
+        return array("Q", accumulate([len(line) + 1 for line in self._text.split("\n")]))
 
-    def _line_at(self, offset: int) -> int:
-        return bisect_right(self._line_ends, offset)
+    def _row_at(self, offset: int) -> int:
+        return bisect_right(self._line_ends, offset) - 1
 
-    def _attribute_span(self, definition: re.Match[str]) -> tuple[int, int]:
-        """From the end of the parameter list to the opening brace."""
-        depth, start = 1, None
-        for token in _SIGNATURE_TOKEN.finditer(self._text, definition.end()):
-            depth += {"(": 1, ")": -1}.get(token[0], 0)
-            if depth == 0 and start is None:
-                start = token.end()
-            if token[0] == "{" and start is not None:
-                return start, token.start()
-        return definition.end(), definition.end()
-
-    @cached_property
-    def _debug_nodes(self) -> dict[str, str]:
-        return dict(_METADATA.findall(self._text))
-
-    def _fields(self, node: str) -> dict[str, str]:
-        return {m[1]: m[2] or m[3] or "" for m in _FIELD.finditer(self._debug_nodes.get(node, node))}
+    def frames(self, debug_location: str) -> tuple[Frame, ...]:
+        """Resolve `!12` or an inline `!DILocation(...)`, and what it is inlined at."""
+        return frames(self.metadata, debug_location)
 
     def source_location(self, debug_location: str) -> SourceLocation | None:
-        """Resolve `!12` or an inline `!DILocation(...)`. Line 0 marks code that has no one line."""
-        location = self._fields(debug_location)
-        file = self._fields(self._fields(location.get("scope", "")).get("file", "")).get("filename")
-        line, column = location.get("line", "0"), location.get("column", "0")
-        if not (file and line.isdecimal() and column.isdecimal() and int(line)):
-            return None
-        return SourceLocation(unescape(file), int(line), int(column))
+        """None for code that has no one line."""
+        places = (frame.location for frame in self.frames(debug_location)[:1])
+        return next((place for place in places if place.file and place.line), None)

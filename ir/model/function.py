@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ..llvm.module import IRFunction
+from ..llvm.attributes import IRFunction
 from ..target import mcid
 from ..target.subtarget import Subtarget
 from . import probability

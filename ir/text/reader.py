@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import Counter
 from typing import NamedTuple
 
-from ..llvm.module import IRFunction
+from ..llvm.attributes import IRFunction
 from ..model import probability
 from ..model.function import Block, MachineFunction
 from ..model.instr import MachineInstr, make_instr

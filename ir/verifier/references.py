@@ -3,17 +3,17 @@
 import re
 from functools import cached_property, lru_cache
 
-from ..llvm.module import Module, unescape
+from ..llvm.module import Module
+from ..llvm.names import NAME, name_of
 from ..model.function import MachineFunction
 from ..problem import Flaw, Problem, Severity, unknown
 from ..steps import LINES_A_STEP, Steps
 from ..text.section import Section
 
-_NAME = r'(?:[-\w.$]+|"[^"]*")'
 _REFERENCE = re.compile(
     r"(?=[bi<`/;&@%!\"])(?:"
-    rf"blockaddress\([^)]*\)|intrinsic\([^)]*\)|<mcsymbol [^>]*>|`[^`]*`|/\*.*?\*/|;.*|&{_NAME}"
-    rf"|((?:@|%ir\.|%ir-block\.){_NAME}|%(?:stack|fixed-stack|const|jump-table|bb)\.\d+[-\w.$]*|!\d+)"
+    rf"blockaddress\([^)]*\)|intrinsic\([^)]*\)|<mcsymbol [^>]*>|`[^`]*`|/\*.*?\*/|;.*|&{NAME}"
+    rf"|((?:@|%ir\.|%ir-block\.){NAME}|%(?:stack|fixed-stack|const|jump-table|bb)\.\d+[-\w.$]*|!\d+)"
     r'|"[^"]*")'
 )
 _INDEXED = re.compile(r"%(stack|fixed-stack|const|jump-table|bb)\.(\d{1,9})\.?(.*)")
@@ -37,12 +37,13 @@ class _Scope:
     def __init__(self, section: Section, function: MachineFunction, module: Module) -> None:
         self.section, self.function, self.module = section, function, module
         # Without a module, llc makes up a function with one block.
-        self.locals = module.local_names(function.name) if module.is_present else {"entry"}
+        self.definition = module.definition(function.name)
+        self.locals = self.definition.local_names if self.definition else frozenset({"entry"})
         self.locals_known = module.defines(function.name) or not module.is_present
 
     @cached_property
     def last_number(self) -> int:
-        return self.module.last_number(self.function.name)
+        return self.definition.last_number if self.definition else -1
 
     def check(self, token: str) -> Flaw | None:
         if token[0] == "!":
@@ -50,12 +51,12 @@ class _Scope:
                 str(node).startswith(f"{token} ")
                 for node in self.section.header.get("machineMetadataNodes") or ()
             )
-            known = listed or token in self.module.metadata_ids
+            known = listed or token in self.module.metadata.ids
             return None if known else Flaw(token, "unknown-name", f"the module has no metadata {token}")
         if indexed := _INDEXED.fullmatch(token):
             return self.check_indexed(token, indexed[1], int(indexed[2]), indexed[3])
         prefix, _, name = ("@", "", token[1:]) if token[0] == "@" else token.partition(".")
-        name = unescape(name[1:-1]) if name.startswith('"') else name
+        name = name_of(name)
         if prefix == "@":
             if name in self.module.global_names:
                 return None
@@ -68,7 +69,7 @@ class _Scope:
         if name in self.locals or not self.locals_known:
             return None
         # Hand-written IR leaves the numbers of parameters and blocks unsaid.
-        if name.isdecimal() and self.module.is_present and int(name[:9]) <= self.last_number:
+        if name.isdecimal() and int(name[:9]) <= self.last_number:
             return None
         return unknown(token, "unknown-name", "IR name", (prefix + known for known in self.locals))
 

@@ -1,17 +1,11 @@
 """Line edits that change a function's attributes in the embedded IR module."""
 
-import re
 from collections.abc import Mapping
+from dataclasses import replace
 
-from ...ir.llvm.module import IRFunction, Module
+from ...ir.llvm.attributes import IRFunction, with_value, without_keyword
+from ...ir.llvm.module import Module
 from ...ir.text.document import Document
-
-
-def _changed(text: str, name: str, value: str | None) -> str:
-    if value:
-        return re.sub(rf'("{re.escape(name)}" *= *")[^"]*', lambda match: match[1] + value, text)
-    # A quoted string is matched only to step over it.
-    return re.sub(rf'("[^"]*")| {name}(?![-\w(])', lambda match: match[1] or "", text)
 
 
 def attribute_edits(
@@ -32,8 +26,10 @@ def attribute_edits(
         old = document.line(line)
         tail = old[column:]
         for name, value in changes.items():
-            if value != "":
-                tail = _changed(tail, name, value)
+            if value:
+                tail = with_value(tail, name, value)
+            elif value is None:
+                tail = without_keyword(tail, name)
             elif row == site.line:
                 tail = f" {name}{tail}"
         if old[:column] + tail != old:
@@ -48,4 +44,5 @@ def attributes_after(document: Document, function: str, edits: Mapping[int, str]
     if not section or not site:
         return IRFunction()
     lines = (document.start_of(section) + row for row in site.excerpt)
-    return Module([f"{edits.get(line, document.line(line))}\n" for line in lines]).function(function)
+    excerpt = Module([f"{edits.get(line, document.line(line))}\n" for line in lines])
+    return replace(section.module.function(function), attributes=excerpt.function(function).attributes)

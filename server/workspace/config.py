@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ...ir.llvm.module import IRFunction
+from ...ir.llvm.attributes import IRFunction
 from ...ir.target.backend import TargetError, did_you_mean, triple_for_march
 from ...ir.target.subtarget import Subtarget, make_subtarget
 from ...ir.text.document import Document

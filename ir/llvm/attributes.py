@@ -1,0 +1,67 @@
+"""What the IR says of a function that its machine code depends on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from .profile import ProfileSummary
+
+_ATTRIBUTE = re.compile(r';.*|"([^"]*)"(?: *= *"([^"]*)")?|(#\d+)|[!@%$][-\w.$]*|([a-z_]\w*)(?:\([^)]*\))?')
+_CPU = re.compile(r' ?"(?:target|tune)-cpu"\s*=\s*"[^"]*"')
+
+
+@dataclass(frozen=True)
+class IRFunction:
+    attributes: tuple[tuple[str, str], ...] = ()
+    """Keyword attributes, such as `optsize`, and the calling convention have an empty value."""
+    entry_count: int | None = None
+    profile: ProfileSummary | None = None
+    """The module's."""
+
+    def has(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    def get(self, name: str) -> str | None:
+        return next((value for key, value in reversed(self.attributes) if key == name), None)
+
+    def with_attribute(self, name: str, value: str | None) -> IRFunction:
+        """A copy with the attribute set or, given None, removed."""
+        others = tuple(pair for pair in self.attributes if pair[0] != name)
+        return replace(self, attributes=others if value is None else (*others, (name, value)))
+
+    @cached_property
+    def has_minsize(self) -> bool:
+        return self.has("minsize")
+
+    @cached_property
+    def has_optsize(self) -> bool:
+        return self.has("optsize") or self.has_minsize
+
+
+def attributes_in(text: str, group: Callable[[str], str] = lambda _: "") -> list[tuple[str, str]]:
+    """`group` gives the text that `#0` stands for."""
+    pairs: list[tuple[str, str]] = []
+    for key, value, number, keyword in _ATTRIBUTE.findall(text):
+        if number:
+            pairs += attributes_in(group(number))
+        elif key or keyword:
+            pairs.append((key or keyword, value))
+    return pairs
+
+
+def with_value(text: str, name: str, value: str) -> str:
+    """Change a string attribute, wherever the text has it."""
+    return re.sub(rf'("{re.escape(name)}" *= *")[^"]*', lambda match: match[1] + value, text)
+
+
+def without_keyword(text: str, name: str) -> str:
+    # A quoted string is matched only to step over it.
+    return re.sub(rf'("[^"]*")| {name}(?![-\w(])', lambda match: match[1] or "", text)
+
+
+def without_cpu(text: str) -> str:
+    """Drop the attributes that would beat `-mcpu`."""
+    return _CPU.sub("", text)

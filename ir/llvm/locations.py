@@ -1,0 +1,61 @@
+"""Debug locations, from metadata or from the comments in a dump. A chain starts at the inlined code."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .metadata import Metadata
+
+_PLACE = re.compile(r"\s*(.*?):(\d{1,9})(?::(\d{1,9}))?[\s\]]*(?: line no:.*)?")
+
+
+class SourceLocation(NamedTuple):
+    file: str
+    line: int
+    """0 for code that has no one line."""
+    column: int
+
+
+class Frame(NamedTuple):
+    """One `DILocation`."""
+
+    location: SourceLocation
+    directory: str
+    function: str
+    """As the source names it."""
+    linkage_name: str
+
+
+def locations_in(comment: str) -> tuple[SourceLocation, ...]:
+    """Read `a.h:1:34 @[ a.c:3:12 ]`, which ends a dumped instruction of IR or MIR."""
+    places = [_PLACE.fullmatch(part) for part in comment.split(" @[ ")]
+    found = tuple([SourceLocation(m[1], int(m[2]), int(m[3] or 0)) for m in places if m])
+    return found if len(found) == len(places) else ()
+
+
+def _number(fields: dict[str, str], key: str) -> int:
+    value = fields.get(key, "")
+    return int(value) if value.isdecimal() and len(value) < 10 else 0
+
+
+def _subprogram(metadata: Metadata, scope: str) -> dict[str, str]:
+    seen = set()
+    while metadata.text(scope).startswith("!DILexicalBlock") and scope not in seen:
+        seen.add(scope)
+        scope = metadata.fields(scope).get("scope", "")
+    return metadata.fields(scope)
+
+
+def frames(metadata: Metadata, node: str) -> tuple[Frame, ...]:
+    """A `DILocation` and those that it is inlined at, or the one frame of a `DISubprogram`."""
+    found: dict[str, Frame] = {}
+    while node not in found and (fields := metadata.fields(node)):
+        scope = node if metadata.text(node).startswith("!DISubprogram") else fields.get("scope", "")
+        file = metadata.fields(metadata.fields(scope).get("file", ""))
+        place = SourceLocation(file.get("filename", ""), _number(fields, "line"), _number(fields, "column"))
+        owner = _subprogram(metadata, scope)
+        names = owner.get("name", ""), owner.get("linkageName", "")
+        found[node] = Frame(place, file.get("directory", ""), *names)
+        node = fields.get("inlinedAt", "")
+    return tuple(found.values())
