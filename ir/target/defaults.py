@@ -1,7 +1,7 @@
 """What each back end adds to the CPU and features that it is asked for."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from .triple import Triple
@@ -42,6 +42,10 @@ _APPLE_ALIASES = {
 _AARCH64_ALIASES = {"cobalt-100": "neoverse-n2", "cyclone": "apple-a7"} | {
     f"apple-{alias}": f"apple-{cpu}" for cpu, aliases in _APPLE_ALIASES.items() for alias in aliases.split()
 }
+
+
+def cpu_aliases(backend: str) -> Iterable[str]:
+    return _AARCH64_ALIASES if backend == "AArch64" else ()
 
 
 def _aarch64(triple: Triple, request: Request) -> Request:

@@ -1,11 +1,12 @@
 """`mirls serve`."""
 
-from ...passes.options import Arguments, flag
+from ...passes.options import Arguments, flag, integer
 from ..lsp.server import serve
 
 STDIO = flag("stdio", "accepted for the clients that pass it; there is no other transport")
-OPTIONS = (STDIO,)
+CLIENT = integer("clientProcessId", 0, "accepted too; the server ends when its input does")
+OPTIONS = (STDIO, CLIENT)
 
 
 def run(arguments: Arguments) -> int:
-    return serve(arguments.options.without(STDIO))
+    return serve(arguments.options.without(*OPTIONS))

@@ -12,13 +12,15 @@ from typing import Any
 
 from lsprotocol import types
 
+from ...ir.target.defaults import cpu_aliases
 from ...passes.analyses.target import target_hooks
 from ..errors import USER_ERRORS
 from ..explain.report import Json, branches_json, function_json
 from ..features import cfg, dumps, preview
 from ..workspace.before_after import Preview
+from ..workspace.snapshot import Snapshot
 from . import llc
-from .core import Server, refusal
+from .core import Server, explained, refusal
 from .request import Request
 from .settings import parse_llc_options
 
@@ -36,7 +38,7 @@ def add_command(server: Server, name: str, handler: Callable[[Request], Any]) ->
                 return await result
             return result
         except USER_ERRORS as error:
-            raise refusal(str(error)) from None
+            raise refusal(explained(error)) from None
 
     server.command(name)(run)
 
@@ -93,12 +95,14 @@ async def _explain(request: Request) -> Json:
 def _target(request: Request) -> Json:
     analysis = request.function
     subtarget, hooks = analysis.inputs.subtarget, analysis.analyses.get(target_hooks)
+    own = Snapshot(request.file.document, request.server.options).inputs(analysis.section).subtarget
     return request.about_function(
         triple=subtarget and subtarget.triple.text,
         cpu=subtarget and subtarget.cpu,
+        ownCpu=own and own.cpu,
         error=analysis.inputs.target_error or None,
         passes=[pass_.name for pass_ in analysis.pipeline.passes],
-        cpus=sorted(subtarget.backend.cpus) if subtarget else [],
+        cpus=sorted({*subtarget.backend.cpus, *cpu_aliases(subtarget.backend.name)}) if subtarget else [],
         suggestedCpus=list(hooks.other_cpus()) if hooks else [],
     )
 
@@ -114,8 +118,7 @@ def register(server: Server) -> None:
     def open_preview(request: Request) -> Json:
         """For clients with no view of their own: the diff, in a file that lasts as long as the server."""
         found = _preview(request)
-        can = server.client_capabilities.window
-        if can and can.show_document and can.show_document.support:
+        if server.can("window.show_document.support"):
             folders[:] = folders or [tempfile.TemporaryDirectory(prefix="mirls-")]
             path = Path(folders[0].name, re.sub(r"\W", "_", found["function"])[:100] + ".diff")
             path.write_text(found["diff"] or f"{found['title']}: no change\n", "utf-8", errors="replace")

@@ -6,6 +6,7 @@ from ..features.language.completion import completions
 from ..features.language.signature import signature_help
 from .core import Server
 
+_SIGNATURES = "text_document.signature_help.signature_information"
 _KINDS = {
     "opcode": types.CompletionItemKind.Function,
     "register": types.CompletionItemKind.Variable,
@@ -49,14 +50,19 @@ def register(server: Server) -> None:
         file, position = located
         if (found := signature_help(file.snapshot, position)) is None:
             return None
+        can = server.can
+
+        def about(text: str) -> types.MarkupContent | None:
+            return can.markup(text, f"{_SIGNATURES}.documentation_format") if text else None
+
+        has_offsets = can(f"{_SIGNATURES}.parameter_information.label_offset_support")
         parameters = [
-            types.ParameterInformation((p.start, p.end), _markdown(p.about)) for p in found.parameters
+            types.ParameterInformation(
+                (p.start, p.end) if has_offsets else found.label[p.start : p.end], about(p.about)
+            )
+            for p in found.parameters
         ]
         # To say that no parameter is active, the protocol has only an index past the end.
         active = len(parameters) if found.active is None else found.active
-        signature = types.SignatureInformation(found.label, _markdown(found.about), parameters, active)
+        signature = types.SignatureInformation(found.label, about(found.about), parameters, active)
         return types.SignatureHelp([signature], 0, active)
-
-
-def _markdown(text: str) -> types.MarkupContent | None:
-    return types.MarkupContent(types.MarkupKind.Markdown, text) if text else None

@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.protocol import lsp_method
 
 from ... import __version__
 from ...ir import limits
 from ...ir.steps import Steps
 from ...ir.text.document import Document, Position
 from ...passes.options import Options
-from ..errors import USER_ERRORS
+from ..toolchain.tools import WrongProgram
 from ..workers.scheduler import Scheduler
 from ..workspace.snapshot import Snapshot
 from . import collector
+from .abilities import Abilities
 from .files import OpenFile
-from .settings import Settings, read_settings, section_of
+from .protocol import StrictProtocol, tolerant_converter
+from .settings import Settings, read_settings
 
 _TYPING_DELAY = 0.1
 
 
-class _Protocol(LanguageServerProtocol):
+class _Protocol(StrictProtocol):
     """Keeps the text out of pygls's own store, which rebuilds all of it on every keystroke."""
 
     _server: Server
@@ -38,6 +40,15 @@ class _Protocol(LanguageServerProtocol):
     def handle_message(self, message: Any) -> None:
         self._server.scheduler.notice_message()
         super().handle_message(message)
+
+    @lsp_method(types.INITIALIZE)
+    def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
+        result = yield from super().lsp_initialize(params)
+        # Diagnostics also change with the options. A client that cannot be told so gets them pushed.
+        can = self._server.can
+        if can("text_document.diagnostic") and not can("workspace.diagnostics.refresh_support"):
+            result.capabilities.diagnostic_provider = None
+        return result
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
@@ -56,10 +67,18 @@ def refusal(message: str, code: int = types.LSPErrorCodes.RequestFailed) -> Json
     return JsonRpcException(message, code)
 
 
+def explained(error: Exception) -> str:
+    """One of the user's errors, with the setting that cures it."""
+    cure = f". Check the setting mirls.{error.kind}" if isinstance(error, WrongProgram) else ""
+    return f"{error}{cure}"
+
+
 class Server(LanguageServer):
+    protocol: _Protocol
+
     def __init__(self, command_line: Options, job: Callable[[Server, OpenFile], Steps[None]]) -> None:
         """`job` is the background work that follows each change of a file."""
-        super().__init__("mirls", __version__, protocol_cls=_Protocol)
+        super().__init__("mirls", __version__, protocol_cls=_Protocol, converter_factory=tolerant_converter)
         self.command_line = command_line
         self._job = job
         self.settings = Settings()
@@ -72,19 +91,24 @@ class Server(LanguageServer):
     def options(self) -> Options:
         return self.command_line | self.settings.options
 
+    @property
+    def can(self) -> Abilities:
+        return Abilities(self.client_capabilities)
+
+    def tell(self, message: str, kind: types.MessageType = types.MessageType.Error) -> None:
+        self.window_show_message(types.ShowMessageParams(kind, message))
+
     def report_server_error(self, error: Exception, source: Any) -> None:
         """A failed request has its answer already, and needs no pop-up."""
 
     def open(self, item: types.TextDocumentItem) -> None:
         if len(item.text) > limits.FILE_BYTES:
-            message = f"mirls: {limits.FILE_TOO_LARGE}"
-            self.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
+            self.tell(f"mirls: {limits.FILE_TOO_LARGE}")
             return
         collector.expect_growth()
         snapshot = Snapshot(Document.parse(item.text), self.options)
-        encoding = self.server_capabilities.position_encoding or "utf-16"
         file = self.files[item.uri] = OpenFile(
-            item.uri, item.version, snapshot, getattr(encoding, "value", encoding)
+            item.uri, item.version, snapshot, self.workspace.position_codec
         )
         self.analyze(file)
 
@@ -100,30 +124,28 @@ class Server(LanguageServer):
             collector.expect_garbage()
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
-    def configure(self, raw: object) -> None:
-        """Bad settings are reported, and the old ones stay."""
-        if (section := section_of(raw)) is None:
-            return
-        try:
-            self.settings = read_settings(section)
-        except USER_ERRORS as error:
-            self.window_show_message(
-                types.ShowMessageParams(types.MessageType.Error, f"mirls settings: {error}")
-            )
-        else:
-            self.reconfigure(*self.files.values())
+    def configure(self, section: Mapping[str, object]) -> None:
+        complaints: list[str] = []
+        self.settings = read_settings(section, self.settings, complaints.append)
+        if complaints:
+            self.tell(f"mirls settings: {'; '.join(complaints).rstrip('.')}. The other settings apply.")
+        self.reconfigure(*self.files.values())
 
     def reconfigure(self, *files: OpenFile) -> None:
         for file in files:
             collector.expect_garbage()
             file.configure(self.options)
             self.analyze(file)
-        can = self.client_capabilities.workspace if files else None
-        if can and can.inlay_hint and can.inlay_hint.refresh_support:
+        if files:
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Tells the client that the same text now has other results."""
+        if self.can("workspace.inlay_hint.refresh_support"):
             self.workspace_inlay_hint_refresh(None)
-        if can and can.diagnostics and can.diagnostics.refresh_support and self.client_pulls:
+        if self.can("workspace.diagnostics.refresh_support") and self.client_pulls:
             self.workspace_diagnostic_refresh(None)
-        if can and can.code_lens and can.code_lens.refresh_support:
+        if self.can("workspace.code_lens.refresh_support"):
             self.workspace_code_lens_refresh(None)
 
     def file(self, uri: str) -> OpenFile | None:

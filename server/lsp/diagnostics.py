@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import time
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
@@ -18,6 +17,7 @@ from ..features.diagnostics import Diagnostic, hints, problems
 from ..workspace.ranges import statement_range
 from .core import Server
 from .files import OpenFile
+from .progress import Progress
 
 _log = logging.getLogger(__name__)
 _SEVERITIES = {
@@ -43,34 +43,6 @@ def _to_lsp(diagnostic: Diagnostic, file: OpenFile) -> types.Diagnostic:
         source="mirls",
         related_information=related or None,
     )
-
-
-class _Progress:
-    """Shows once the work has gone on for a while."""
-
-    def __init__(self, server: Server, total: int) -> None:
-        can = server.client_capabilities.window
-        self.reporter = server.work_done_progress if can and can.work_done_progress else None
-        self.total, self.due = total, time.monotonic() + _PROGRESS_INTERVAL
-        self.token: str | None = None
-
-    def advance(self, done: int) -> None:
-        if self.reporter is None or time.monotonic() < self.due:
-            return
-        self.due, percentage = time.monotonic() + _PROGRESS_INTERVAL, 100 * done // self.total
-        if self.token:
-            self.reporter.report(self.token, types.WorkDoneProgressReport(percentage=percentage))
-        else:
-            self.token = str(uuid.uuid4())
-            self.reporter.create(self.token)
-            self.reporter.begin(
-                self.token, types.WorkDoneProgressBegin("Analysing MIR", percentage=percentage)
-            )
-
-    def close(self) -> None:
-        if self.reporter and self.token:
-            self.reporter.end(self.token, types.WorkDoneProgressEnd())
-            self.reporter.tokens.pop(self.token, None)
 
 
 def _find_verdicts(file: OpenFile, section: Section) -> Steps[None]:
@@ -115,13 +87,15 @@ def analysis_steps(server: Server, file: OpenFile) -> Steps[None]:
         (sections, partial(_find_diagnostics, server, file)),
     ]
     total, done = sum(len(section.lines) for queue, _ in stages for section in queue), 0
-    with closing(_Progress(server, total)) as progress:
+    due = time.monotonic() + _PROGRESS_INTERVAL
+    with closing(Progress(server, "Analysing MIR")) as progress:
         for queue, work in stages:
             for section in _cursor_first(file, queue):
                 yield from work(section)
                 done += len(section.lines)
-                if document.line_count > _LARGE_FILE:
-                    progress.advance(done)
+                if document.line_count > _LARGE_FILE and time.monotonic() > due:
+                    due = time.monotonic() + _PROGRESS_INTERVAL
+                    progress.report(100 * done // total)
     file.snapshot.instruments.report()
     if not server.client_pulls:
         params = types.PublishDiagnosticsParams(file.uri, _collected(file), file.version)

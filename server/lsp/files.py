@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lsprotocol import types
+from pygls.workspace import PositionCodec
 
 from ...ir.text.document import Document
 from ...ir.text.section import Section
@@ -20,7 +21,7 @@ class OpenFile:
     uri: str
     version: int
     snapshot: Snapshot
-    encoding: str
+    codec: PositionCodec
     cursor: int = 0
     """The line that was last edited or asked about."""
     options: Options = field(default_factory=Options)
@@ -34,7 +35,7 @@ class OpenFile:
 
     @property
     def positions(self) -> Positions:
-        return Positions(self.document, self.encoding)
+        return Positions(self.document, self.codec)
 
     def configure(self, settings: Options) -> None:
         self.snapshot = Snapshot(self.document, settings | self.options, self.snapshot)
@@ -43,7 +44,7 @@ class OpenFile:
         document = self.document
         for change in changes:
             if isinstance(change, types.TextDocumentContentChangePartial):
-                positions = Positions(document, self.encoding)
+                positions = Positions(document, self.codec)
                 start, end = sorted(map(positions.read, (change.range.start, change.range.end)))
                 document, self.cursor = document.edit(start, end, change.text), start.line
             else:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Hashable
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from ..errors import InputError
-from ..explain.cross_check import Check, not_checked
+from ..explain.cross_check import Check, Status, not_checked
 from ..explain.report import Json, check_json
 from ..toolchain import views
 from ..toolchain.compile import compile_to_mir
+from ..toolchain.process import ToolError
 from ..toolchain.runner import Runner
 from ..toolchain.tools import Tool, find
 from ..toolchain.verify import verify
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
-from .core import Server
+from .core import Server, explained
 from .request import Request
 from .settings import parse_words
 
@@ -29,22 +31,38 @@ async def _find_llc(server: Server, seconds: float | None = None) -> Tool:
     return await find("llc", toolchain.llc, min(toolchain.timeout, seconds or toolchain.timeout))
 
 
-async def _runner(request: Request) -> tuple[Runner, Json]:
+def _doubt(llc: Tool) -> str:
+    """For the end of a complaint."""
+    return "" if llc.version else ". It does not call itself LLVM, so check the setting mirls.llc"
+
+
+@asynccontextmanager
+async def _runner(request: Request) -> AsyncIterator[tuple[Runner, Json]]:
     """The function is taken, and described, before any wait: the file may change while llc runs."""
     snapshot, analysis, about = request.file.snapshot, request.function, request.about_function()
-    seconds = request.server.settings.toolchain.timeout
-    return Runner(await _find_llc(request.server), seconds, snapshot, analysis), about
+    llc = await _find_llc(request.server)
+    try:
+        yield Runner(llc, request.server.settings.toolchain.timeout, snapshot, analysis), about
+    except ToolError as error:
+        raise ToolError(f"{error}{_doubt(llc)}") from None
 
 
 async def _preview(request: Request) -> Json:
-    runner, about = await _runner(request)
-    found = await views.preview(runner, request.get("pass", str, ""))
+    async with _runner(request) as (runner, about):
+        found = await views.preview(runner, request.get("pass", str, ""))
     return about | {"title": found.title, "before": found.before, "after": found.after, "diff": found.diff}
 
 
 async def _assembly(request: Request) -> Json:
-    runner, about = await _runner(request)
-    return about | {"text": await views.assembly(runner)}
+    async with _runner(request) as (runner, about):
+        return about | {"text": await views.assembly(runner)}
+
+
+async def _checked(llc: Tool, seconds: float, snapshot: Snapshot, analysis: FunctionAnalysis) -> Check:
+    check = await verify(llc, seconds, snapshot, analysis)
+    return (
+        check._replace(message=check.message + _doubt(llc)) if check.status is Status.NOT_CHECKED else check
+    )
 
 
 async def _verify(request: Request) -> Json:
@@ -52,10 +70,9 @@ async def _verify(request: Request) -> Json:
     try:
         llc = await _find_llc(request.server)
     except InputError as error:
-        return about | check_json(not_checked(error))
-    return about | check_json(
-        await verify(llc, request.server.settings.toolchain.timeout, snapshot, analysis)
-    )
+        return about | check_json(not_checked(explained(error)))
+    seconds = request.server.settings.toolchain.timeout
+    return about | check_json(await _checked(llc, seconds, snapshot, analysis))
 
 
 async def _compile(request: Request) -> Json:
@@ -63,6 +80,8 @@ async def _compile(request: Request) -> Json:
         raise InputError("'path' must name a C, C++ or LLVM IR file")
     path, flags = Path(name).absolute(), parse_words(request.fields.get("flags") or [], "flags")
     server = request.server
+    if not server.settings.source.trusted:
+        raise InputError("nothing is compiled in a workspace that is not trusted")
     return {"text": await compile_to_mir(server.settings.toolchain, path, flags, server.options, path.parent)}
 
 
@@ -85,14 +104,14 @@ class HoverChecks:
         try:
             llc = await _find_llc(self._server, _HOVER_PATIENCE)
         except InputError as error:
-            return not_checked(error)
+            return not_checked(explained(error))
         seconds, module = self._server.settings.toolchain.timeout, snapshot.document.module_section
         key = llc, seconds, analysis.inputs.options, analysis.section.lines, module and module.lines
         task = self._tasks.pop(key, None)
         if task is None or task.cancelling():
             for other in self._tasks.values():
                 other.cancel()
-            task = asyncio.create_task(verify(llc, seconds, snapshot, analysis))
+            task = asyncio.create_task(_checked(llc, seconds, snapshot, analysis))
         self._tasks[key] = task
         if len(self._tasks) > _MOST_REMEMBERED:
             del self._tasks[next(iter(self._tasks))]

@@ -1,30 +1,34 @@
 """Columns in the client's encoding, to and from code points."""
 
-from itertools import accumulate, takewhile
+from typing import Protocol
 
 from lsprotocol import types
+from pygls.workspace import PositionCodec
 
-from ...ir.text.document import Document, Position
+from ...ir.text.document import Position
 from ..workspace.ranges import Range, TextEdit
 
-_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+class Lines(Protocol):
+    def line(self, number: int, /) -> str: ...
 
 
 class Positions:
-    def __init__(self, document: Document, encoding: str) -> None:
-        self.document = document
-        self._codec, self._unit = _CODECS[encoding]
+    """pygls's codec counts one character at a time, so it gets only the lines that are not ASCII."""
+
+    def __init__(self, document: Lines, codec: PositionCodec) -> None:
+        self.document, self._codec = document, codec
 
     def units(self, text: str) -> int:
-        return len(text) if text.isascii() else len(text.encode(self._codec, "surrogatepass")) // self._unit
+        return len(text) if text.isascii() else self._codec.client_num_units(text)
 
     def read(self, position: types.Position) -> Position:
-        """A column inside a character means the start of that character."""
-        text, column = self.document.line(position.line), position.character
+        text = self.document.line(position.line)
+        # Given a column past the end, the codec would stop before the last character.
+        column = min(position.character, self.units(text))
         if not text.isascii():
-            widths = accumulate(map(self.units, text))
-            column = sum(1 for _ in takewhile(lambda end: end <= position.character, widths))
-        return Position(position.line, min(column, len(text)))
+            column = self._codec.position_from_client_units([text], types.Position(0, column)).character
+        return Position(position.line, column)
 
     def position(self, position: Position) -> types.Position:
         line, column = position

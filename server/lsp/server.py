@@ -3,18 +3,21 @@
 import gc
 import logging
 import sys
+from concurrent.futures import Future
+from typing import Any
 
 from lsprotocol import types
 
 from ...passes.framework.registry import PASSES
 from ...passes.options import Options
 from ..explain.wording.catalogue import catalogue
-from . import commands, completion, diagnostics, navigation, tokens, verdicts
+from . import actions, commands, completion, diagnostics, navigation, tokens, verdicts
 from .core import Server
+from .settings import section_of
 from .transport import serve_stdio
 
 # Each has register(server).
-_HANDLERS = (verdicts, diagnostics, commands, navigation, completion, tokens)
+_HANDLERS = (verdicts, actions, diagnostics, commands, navigation, completion, tokens)
 
 
 def create(command_line: Options) -> Server:
@@ -22,13 +25,22 @@ def create(command_line: Options) -> Server:
 
     @server.feature(types.INITIALIZE)
     def _initialize(params: types.InitializeParams) -> None:
-        server.configure(params.initialization_options)
+        server.configure(section_of(params.initialization_options) or {})
         # Neovim hides a link's address, but wraps lines as if it were there.
         server.shows_links = not (params.client_info and params.client_info.name == "Neovim")
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def _configure(params: types.DidChangeConfigurationParams) -> None:
-        server.configure(params.settings)
+        if (section := section_of(params.settings)) is not None:
+            server.configure(section)
+        elif server.can("workspace.configuration"):
+            asked = types.ConfigurationParams([types.ConfigurationItem(section="mirls")])
+            server.workspace_configuration(asked).add_done_callback(_take_answer)
+
+    def _take_answer(answer: Future[Any]) -> None:
+        if not (answer.cancelled() or answer.exception()):
+            if (section := section_of(next(iter(answer.result() or ()), None))) is not None:
+                server.configure(section)
 
     for module in _HANDLERS:
         module.register(server)
@@ -49,5 +61,4 @@ def serve(command_line: Options) -> int:
     server = create(command_line)
     _load_ahead()
     gc.freeze()
-    serve_stdio(server)
-    return 0
+    return serve_stdio(server)

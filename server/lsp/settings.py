@@ -1,37 +1,35 @@
-"""The editor's settings, validated once as they arrive."""
+"""The editor's settings, validated once as they arrive. Each stands or falls alone."""
 
 from __future__ import annotations
 
 import shlex
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from ...passes.options import OptionError, Options
+from ..errors import USER_ERRORS
 from ..features.diagnostics import Hints
 from ..toolchain.choice import LONGEST_TIMEOUT, Toolchain
 from ..workspace.config import RUN_LINE, parse_options
 
-INLAY_HINT_KINDS = ("outcome", "predicate", "probability")
-
-
-@dataclass(frozen=True)
-class Settings:
-    options: Options = field(default_factory=Options)
-    hints: Hints = Hints.NEAR_MISSES
-    inlay_hints: frozenset[str] = frozenset(INLAY_HINT_KINDS)
-    toolchain: Toolchain = field(default_factory=Toolchain)
-    verify_in_hover: bool = False
+INLAY_HINT_KINDS = ("outcome", "predicate", "probability", "form")
 
 
 def parse_words(value: object, what: str) -> list[str]:
-    """From a list of words or one string."""
-    try:
-        words = shlex.split(value) if isinstance(value, str) else value
-    except ValueError as error:
-        raise OptionError(f"cannot read the {what}: {str(error).lower()}") from None
-    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+    """From a list of words or one string, in which a backslash is itself on Windows."""
+    if isinstance(value, str):
+        lexer = shlex.shlex(value, posix=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        lexer.escape = "" if sys.platform == "win32" else "\\"
+        try:
+            return list(lexer)
+        except ValueError as error:
+            raise OptionError(f"cannot read the {what}: {str(error).lower()}") from None
+    if not isinstance(value, list) or not all(isinstance(word, str) for word in value):
         raise OptionError(f"{what} must be a list of strings")
-    return words
+    return value
 
 
 def parse_llc_options(value: object) -> Options:
@@ -41,41 +39,162 @@ def parse_llc_options(value: object) -> Options:
     return arguments.options
 
 
+class _Key(NamedTuple):
+    default: Any
+    expected: str
+    accepts: Callable[[Any], bool]
+
+
+def _switch(default: bool) -> _Key:
+    return _Key(default, "true or false", lambda value: isinstance(value, bool))
+
+
+_PATH = _Key("", "a path", lambda value: isinstance(value, str))
+_WORDS = _Key([], "a list of strings", lambda value: parse_words(value, "value") is not None)
+_KEYS = {
+    "options": _WORDS,
+    "hints": _Key(Hints.NEAR_MISSES, f"one of {', '.join(Hints)}", lambda value: value in list(Hints)),
+    **{f"inlayHints.{kind}": _switch(True) for kind in INLAY_HINT_KINDS},
+    "runLine": _Key(None, "an integer, counted from 1", lambda value: type(value) is int and value > 0),
+    "llc": _PATH,
+    "clang": _PATH,
+    "rustc": _PATH,
+    "llcTimeout": _Key(
+        Toolchain().timeout,
+        f"a number of seconds, above 0 and at most {LONGEST_TIMEOUT}",
+        lambda value: type(value) in (int, float) and 0 < value <= LONGEST_TIMEOUT,
+    ),
+    "verifyInHover": _switch(False),
+    "trusted": _switch(True),
+    "source.compileCommands": _PATH,
+    "source.flags": _WORDS._replace(default=["-O2"]),
+    "source.projectCompiler": _switch(False),
+}
+_GROUPS = {name.partition(".")[0] for name in _KEYS if "." in name}
+
+
+class SourceSettings(NamedTuple):
+    """All that decides how a source file is compiled."""
+
+    toolchain: Toolchain
+    database: str
+    flags: tuple[str, ...]
+    """For a file that no database knows."""
+    project_compiler: bool
+    trusted: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    values: Mapping[str, Any] = field(default_factory=lambda: {n: key.default for n, key in _KEYS.items()})
+    llc_options: Options = field(default_factory=Options)
+
+    @property
+    def options(self) -> Options:
+        run_line = self.values["runLine"]
+        return (Options().with_value(RUN_LINE, run_line) if run_line else Options()) | self.llc_options
+
+    @property
+    def hints(self) -> Hints:
+        return Hints(self.values["hints"])
+
+    @property
+    def verify_in_hover(self) -> bool:
+        return bool(self.values["verifyInHover"])
+
+    @property
+    def toolchain(self) -> Toolchain:
+        values = self.values
+        return Toolchain(values["llc"], values["clang"], values["llcTimeout"], values["rustc"])
+
+    @property
+    def source(self) -> SourceSettings:
+        values = self.values
+        return SourceSettings(
+            self.toolchain,
+            values["source.compileCommands"],
+            tuple(parse_words(values["source.flags"], "flags")),
+            values["source.projectCompiler"],
+            values["trusted"],
+        )
+
+    def shows(self, inlay_hint_kind: str) -> bool:
+        return bool(self.values.get(f"inlayHints.{inlay_hint_kind}", True))
+
+
 def section_of(raw: object) -> Mapping[str, object] | None:
-    """Clients send the settings bare or under `mirls`."""
-    inner = raw.get("mirls", raw) if isinstance(raw, dict) else None
-    return inner if isinstance(inner, dict) else None
+    """Clients send the settings bare or under `mirls`. None for what says nothing of ours."""
+    if not isinstance(raw, dict):
+        return None
+    if "mirls" in raw:
+        return raw["mirls"] if isinstance(raw["mirls"], dict) else None
+    return raw if raw.keys() & {*_KEYS, *_GROUPS} else None
 
 
-def read_settings(raw: Mapping[str, object]) -> Settings:
-    """Raises one of the user's errors. Unknown keys belong to a client or a later version."""
-    hints = raw.get("hints") or Hints.NEAR_MISSES
-    if hints not in list(Hints):
-        raise OptionError(f"hints must be one of {', '.join(Hints)}")
-    inlays = raw.get("inlayHints") or {}
-    if not isinstance(inlays, dict):
-        raise OptionError(f"inlayHints must be an object with the keys {', '.join(INLAY_HINT_KINDS)}")
-    shown = frozenset(kind for kind in INLAY_HINT_KINDS if inlays.get(kind, True))
-    options = parse_llc_options(raw.get("options") or [])
-    if (run_line := raw.get("runLine")) is not None:
-        if type(run_line) is not int or run_line < 1:
-            raise OptionError("runLine must be an integer, counted from 1")
-        options = Options().with_value(RUN_LINE, run_line) | options
-    if not isinstance(verify := raw.get("verifyInHover") or False, bool):
-        raise OptionError("verifyInHover must be true or false")
-    return Settings(options, Hints(str(hints)), shown, _toolchain(raw), verify)
+def _raise(complaint: str) -> None:
+    raise OptionError(complaint)
 
 
-def _toolchain(raw: Mapping[str, object]) -> Toolchain:
-    llc, clang, seconds = raw.get("llc") or "", raw.get("clang") or "", raw.get("llcTimeout")
-    if not (isinstance(llc, str) and isinstance(clang, str)):
-        raise OptionError("llc and clang must be paths")
-    if seconds is None:
-        return Toolchain(llc, clang)
-    if (
-        isinstance(seconds, bool)
-        or not isinstance(seconds, int | float)
-        or not 0 < seconds <= LONGEST_TIMEOUT
-    ):
-        raise OptionError(f"llcTimeout must be a number of seconds, above 0 and at most {LONGEST_TIMEOUT}")
-    return Toolchain(llc, clang, seconds)
+def read_settings(
+    raw: Mapping[str, object], old: Settings | None = None, complain: Callable[[str], None] = _raise
+) -> Settings:
+    """A missing or null value is the default, and a bad one stays as it was in `old`.
+
+    Unknown keys belong to a client or a later version.
+    """
+    old, given = old or Settings(), dict(raw)
+    for group in sorted(_GROUPS):
+        if isinstance(inner := raw.get(group) or {}, dict):
+            given |= {f"{group}.{name}": value for name, value in inner.items()}
+        else:
+            members = {name: value for name, value in old.values.items() if name.startswith(f"{group}.")}
+            complain(f"{group} must be an object, with keys such as {min(members).partition('.')[2]}")
+            given |= members
+    values = {}
+    for name, key in _KEYS.items():
+        value = given.get(name)
+        if value is None or value == "":
+            values[name] = key.default
+        elif _accepts(key, value):
+            values[name] = value
+        else:
+            complain(f"{name} must be {key.expected}")
+            values[name] = old.values[name]
+    return Settings(values, _usable_options(parse_words(values["options"], "options"), old, complain))
+
+
+def _accepts(key: _Key, value: object) -> bool:
+    try:
+        return key.accepts(value)
+    except OptionError:
+        return False
+
+
+def _usable_options(words: list[str], old: Settings, complain: Callable[[str], None]) -> Options:
+    """A bad option may be an old one, half retyped. So the old ones stay, under the good ones."""
+    good: list[str] = []
+    fallback = Options()
+    for option in _each_option(words):
+        try:
+            parse_llc_options([*good, *option])
+            good += option
+        except USER_ERRORS as error:
+            complain(f"options: {error}")
+            fallback = old.llc_options
+    return fallback | parse_llc_options(good)
+
+
+def _each_option(words: list[str]) -> Iterator[list[str]]:
+    """With its value, where that is a word of its own."""
+    option: list[str] = []
+    for word in words:
+        takes_value = len(option) == 1 and "=" not in option[0]
+        is_value = (
+            not word.startswith("-") or word[1:].isdecimal() or option[-1:] in (["-mattr"], ["--mattr"])
+        )
+        if option and not (takes_value and is_value):
+            yield option
+            option = []
+        option = [*option, word]
+    if option:
+        yield option

@@ -1,12 +1,14 @@
 """Standard input and output. Input is read so that background work learns of a message at once."""
 
 import asyncio
+import json
 import os
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from lsprotocol import types
 from pygls.io_ import StdoutWriter, run_async
 
 from ..streams import abandon_stdout
@@ -48,15 +50,23 @@ async def _listen(server: Server) -> None:
         (asyncio.get_running_loop(), server.scheduler.notice_message),
     )
     threading.Thread(target=reader.pump, args=arguments, daemon=True).start()
+
+    def on_error(error: Exception, _: object) -> None:
+        if isinstance(error, json.JSONDecodeError | UnicodeDecodeError | RecursionError):
+            server.protocol.refuse(None, types.ErrorCodes.ParseError, f"the message is not JSON: {error}")
+
     with suppress(asyncio.IncompleteReadError):
-        await run_async(threading.Event(), reader, server.protocol, error_handler=server.report_server_error)
+        await run_async(threading.Event(), reader, server.protocol, error_handler=on_error)
 
 
-def serve_stdio(server: Server) -> None:
-    """Until the client says `exit`, or goes away."""
+def serve_stdio(server: Server) -> int:
+    """Until the client says `exit`, or goes away. The status is 1 for an `exit` without `shutdown`."""
     server.protocol.set_writer(_Output(sys.stdout.buffer))
     try:
-        with suppress(KeyboardInterrupt, SystemExit):
+        with suppress(KeyboardInterrupt):
             asyncio.run(_listen(server))
+    except SystemExit as stop:
+        return 1 if stop.code else 0
     finally:
         server.shutdown()  # type: ignore[no-untyped-call]
+    return 0

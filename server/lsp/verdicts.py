@@ -1,10 +1,8 @@
-"""The requests that show verdicts and act on them."""
+"""The requests that show verdicts."""
 
 from lsprotocol import types
 
-from ..features import actions, hover, inlay_hints, lenses
-from ..features.quick_fixes import quick_fixes
-from ..features.renumber import renumber_action
+from ..features import hover, inlay_hints, lenses
 from ..workspace.ranges import statement_range
 from .commands import OPEN_PREVIEW
 from .core import Server
@@ -25,34 +23,7 @@ def register(server: Server) -> None:
         has_verdict = server.settings.verify_in_hover and any(hover.stories_at(file.snapshot, position.line))
         if has_verdict and (analysis := file.snapshot.function_at(position.line)):
             found = hover.with_check(found, await checks.get(file.snapshot, analysis))
-        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, found.markdown), at)
-
-    kinds = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
-
-    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=kinds))
-    def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-        if (located := server.locate(params.text_document.uri, params.range.start)) is None:
-            return []
-        file, start = located
-        last = params.range.end.line
-        found = [
-            *quick_fixes(file.snapshot, start.line, last),
-            *actions.actions(file.snapshot, start.line, last),
-            *filter(None, [renumber_action(file.snapshot, start.line)]),
-        ]
-        only, shown = params.context.only, params.context.diagnostics
-        return [
-            types.CodeAction(
-                title=action.title,
-                kind=action.kind,
-                diagnostics=[d for d in shown if d.source == "mirls" and d.range.start.line == action.line]
-                or None,
-                is_preferred=action.preferred or None,
-                edit=file.workspace_edit(action.edits, server.client_capabilities),
-            )
-            for action in found
-            if not only or any(f"{action.kind}.".startswith(f"{getattr(k, 'value', k)}.") for k in only)
-        ]
+        return server.can.hover(found.markdown, at)
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     async def _inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
@@ -74,7 +45,7 @@ def register(server: Server) -> None:
                 padding_right=hint.kind == "predicate",
             )
             for hint in inlay_hints.inlay_hints(file.snapshot, first, last)
-            if hint.kind in server.settings.inlay_hints
+            if server.settings.shows(hint.kind)
         )
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)

@@ -26,6 +26,14 @@ _COMPLAINTS = (
 _PLACE_IN_INPUT = re.compile(r"(?:<stdin>|YAML):\d+:\d+: (?:error: )?|<stdin>: (?:error: )?")
 
 
+class WrongProgram(ToolError):
+    """The program that was chosen or found cannot serve as `kind`."""
+
+    def __init__(self, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
 @dataclass(eq=False)
 class Tool:
     """One build of a program."""
@@ -72,7 +80,10 @@ _known: dict[tuple[str, str, int], Tool] = {}
 
 async def find(kind: str, chosen: str, seconds: float) -> Tool:
     """`chosen` is a path or a name on PATH; without it, PATH is searched."""
-    tool = await _identify(kind, _locate(kind, chosen), seconds)
+    try:
+        tool = await _identify(kind, _locate(kind, chosen), seconds)
+    except ToolError as error:
+        raise WrongProgram(str(error), kind) from None
     # The bare name is often a distribution's old default.
     if not chosen and tool.is_older and shutil.which(modelled := f"{kind}-{MODELLED_VERSION}"):
         return await find(kind, modelled, seconds)
@@ -83,7 +94,12 @@ async def _identify(kind: str, path: str, seconds: float) -> Tool:
     """A rebuilt program is a new tool."""
     key = kind, path, Path(path).stat().st_mtime_ns
     if key not in _known:
-        banner = (await run([path, "--version"], "", seconds)).output
+        finished = await run([path, "--version"], "", seconds)
+        banner = finished.output
+        if finished.status in (126, 127):  # the loader's, or a wrapper script's
+            raise Tool(kind, path).failure(finished)
+        if kind == "llc" and "clang version" in banner:
+            raise ToolError(f"'{printable(path)}' is clang, not llc")
         version = re.search(r"(?:LLVM|clang) version (\d[\w.+-]*)", banner)
         _known.setdefault(key, Tool(kind, path, version[1] if version else ""))
     return _known[key]
@@ -93,13 +109,20 @@ def _locate(kind: str, chosen: str) -> str:
     if chosen:
         path = "\0" not in chosen and shutil.which(os.path.expanduser(chosen))  # noqa: PTH111
         if not path:
-            raise ToolError(f"cannot run '{printable(chosen)}' as {kind}: no such program")
+            raise ToolError(f"cannot run '{printable(chosen)}' as {kind}: {_why_not(chosen)}")
     else:
         path = shutil.which(kind) or shutil.which(f"{kind}-{MODELLED_VERSION}") or _newest(kind)
         if not path:
             raise ToolError(f"no {kind} on PATH (as {kind}, {kind}-{MODELLED_VERSION}, ...); give its path")
     # Not resolved: a multi-call binary goes by the name of its link.
     return str(Path(path).absolute())
+
+
+def _why_not(chosen: str) -> str:
+    path = os.path.expanduser(chosen)  # noqa: PTH111
+    if not os.path.dirname(path) or not os.path.exists(path):  # noqa: PTH110, PTH120
+        return "no such program"
+    return "it is a folder" if Path(path).is_dir() else "the file is not executable"
 
 
 def _newest(kind: str) -> str | None:

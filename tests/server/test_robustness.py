@@ -124,6 +124,7 @@ def test_a_hover_passes_a_request_about_a_whole_large_file(method, params):
 def test_closing_mid_analysis_ends_progress_and_leaves_no_diagnostics():
     with Client({"window": {"workDoneProgress": True}}) as client:
         client.open(stress("functions", 20_000))
+        client.answer("window/workDoneProgress/create")
         client.until(lambda m: m["method"] == "$/progress" and m["params"]["value"]["kind"] == "begin")
         client.notify("textDocument/didClose", DOCUMENT)
         seen = client.until(lambda m: m["method"] == "$/progress" and m["params"]["value"]["kind"] == "end")

@@ -12,16 +12,28 @@ from tests.support.mir import MIRLS
 URI = "file:///bench.mir"
 
 
+_EDITOR = {
+    "textDocument": {
+        "hover": {"contentFormat": ["markdown"]},
+        "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}},
+    }
+}
+
+
 class Client:
-    def __init__(self, capabilities=None, **popen):
+    """`capabilities` go over those of a usual editor. `initialize=False` leaves the handshake to the test."""
+
+    def __init__(self, capabilities=None, settings=None, initialize=True, words=(), **popen):
         self.process = subprocess.Popen(
-            [*MIRLS, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen
+            [*MIRLS, "serve", *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen
         )
         self.ids, self.version = count(1), 0
         self.responses, self.notifications = queue.Queue(), queue.Queue()
         threading.Thread(target=self._listen, daemon=True).start()
-        self.request("initialize", {"processId": None, "rootUri": None, "capabilities": capabilities or {}})
-        self.notify("initialized", {})
+        if initialize:
+            params = {"capabilities": _EDITOR | (capabilities or {}), "initializationOptions": settings}
+            self.request("initialize", {"processId": None, "rootUri": None, **params})
+            self.notify("initialized", {})
 
     def __enter__(self):
         return self
@@ -52,6 +64,12 @@ class Client:
         """Without waiting for the answer. Returns the id. Unflushed, it goes with the next message."""
         self._send(flush, id=(request_id := next(self.ids)), method=method, params=params)
         return request_id
+
+    def answer(self, method, result=None):
+        """Waits for a request of the server's, answers it and returns its parameters."""
+        request = self.until(lambda message: message["method"] == method)[-1]
+        self._send(id=request["id"], result=result)
+        return request.get("params")
 
     def response(self):
         return self.responses.get(timeout=300)

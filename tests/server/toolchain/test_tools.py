@@ -37,7 +37,7 @@ async def test_absence_is_a_message(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ToolError, match="no llc on PATH"):
         await find("llc", "", 60)
-    with pytest.raises(ToolError, match="no such program"):
+    with pytest.raises(ToolError, match="it is a folder"):
         await find("llc", str(tmp_path), 60)
     (tmp_path / "llc").write_text("not a program")
     (tmp_path / "llc").chmod(0o755)

@@ -1,0 +1,81 @@
+"""What the specification asks of every server, and pygls leaves out: each request gets an answer."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Any, NamedTuple
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.protocol import LanguageServerProtocol, default_converter
+
+_Code = types.ErrorCodes
+
+
+class _Undecodable(NamedTuple):
+    fields: dict[str, Any]
+
+
+def _member_or_value(value: Any, kind: type[Enum]) -> Any:
+    return next((member for member in kind if member.value == value), value)
+
+
+def tolerant_converter() -> Any:
+    """Enumerations grow, and a value from a newer client must be let through."""
+    converter = default_converter()  # type: ignore[no-untyped-call]
+    for kind in vars(types).values():
+        if isinstance(kind, type) and issubclass(kind, Enum):
+            converter.register_structure_hook(kind, _member_or_value)
+    return converter
+
+
+class StrictProtocol(LanguageServerProtocol):
+    @property
+    def is_initialized(self) -> bool:
+        return hasattr(self, "server_capabilities")
+
+    def refuse(self, request_id: object, code: int, message: str) -> None:
+        """The id is null where the request's cannot be read."""
+        known = request_id if isinstance(request_id, int | str) else None
+        self._send_data({"jsonrpc": self.VERSION, "id": known, "error": {"code": code, "message": message}})
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        # pygls changes what it is given.
+        try:
+            return super().structure_message(dict(data) if "jsonrpc" in data else data)
+        except JsonRpcException:
+            return _Undecodable(data)
+
+    def handle_message(self, message: Any) -> None:
+        if isinstance(message, _Undecodable):
+            return self._handle_undecodable(message.fields)
+        if getattr(message, "jsonrpc", None) != self.VERSION:
+            given = message.get("id") if isinstance(message, dict) else getattr(message, "id", None)
+            return self.refuse(given, _Code.InvalidRequest, "not a JSON-RPC 2.0 message")
+        method = getattr(message, "method", None)
+        if method is None or not (objection := self._objection(method)):
+            super().handle_message(message)
+        elif hasattr(message, "id"):
+            self.refuse(message.id, *objection)
+        return None
+
+    def _objection(self, method: str) -> tuple[int, str] | None:
+        if method == types.EXIT:
+            return None
+        if self._shutdown:
+            return _Code.InvalidRequest, "the server has been shut down"
+        if method == types.INITIALIZE:
+            return (
+                (_Code.InvalidRequest, "the server is initialized already") if self.is_initialized else None
+            )
+        return None if self.is_initialized else (_Code.ServerNotInitialized, "send 'initialize' first")
+
+    def _handle_undecodable(self, fields: dict[str, Any]) -> None:
+        method, given = fields.get("method"), fields.get("id")
+        if method is None and isinstance(given, int | str) and fields.keys() & {"result", "error"}:
+            self._handle_response(given, error=types.ResponseError(_Code.ParseError, "an unreadable answer"))
+        elif not isinstance(method, str):
+            self.refuse(given, _Code.InvalidRequest, "the message names no method")
+        elif "id" in fields:
+            wrong = _Code.InvalidParams, f"the parameters of '{method}' are not as the protocol defines them"
+            self.refuse(given, *(self._objection(method) or wrong))
