@@ -7,12 +7,13 @@ from ....ir.model.instr import MachineInstr
 from ...analyses.loops import loops
 from ...analyses.registers import values
 from ...decisions import Attempt, Change, Checkpoint, Conversion, Decision, Reason, Stage
+from ...edit.apply import apply_in_ssa
 from ...framework.base import Context, Statistic
 from ...hooks.selects import SelectHooks
 from ...options import flag, integer
-from . import rewrite
 from .cost import Judge
 from .order import heads_in_order, restore_predecessor_order
+from .plan import choose, plan_for
 from .region import Examiner, Region, body
 
 DEBUG_TYPE = "early-ifcvt"
@@ -111,8 +112,11 @@ class Speculator:
     def _convert(self, region: Region, decision: Decision) -> None:
         head, attempt, traces = region.head, decision.attempts[0], self.judge.traces
         attempt.stage = Stage.APPLY
-        traces.invalidate_for_joining(head, region.tail, region.arms, rewrite.absorbs_tail(region))
-        fates = rewrite.convert(region, self.hooks, self.values)
+        choices = [choose(region, merge, self.hooks, self.values) for merge in region.merges]
+        plan = plan_for(region, choices, self.hooks)
+        traces.invalidate_for_joining(head, region.tail, region.arms, region.tail in plan.retired)
+        apply_in_ssa(plan, self.hooks, self.values)
+        fates = [choice.fate for choice in choices]
         account = Reason("becomes-selects", arms=list(attempt.arms), selects=fates)
         conversion = Conversion(region.condition.line, decision, 1, account=account)
 

@@ -17,7 +17,6 @@ class Candidate:
     arm_was_predicated: bool = False
     incidental: bool = False
     """Any shared return block makes a simple shape, but is seldom the one that the reader has in mind."""
-    may_unpredicate: bool = True
     clobbering: tuple[bool, bool] = (False, False)
     """Whether a diamond's taken arm, and its other one, overwrite the predicate."""
 

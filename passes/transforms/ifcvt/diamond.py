@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ...decisions import Attempt, Cost, Reason, Stage, Term
+from ...edit.quirks import QUIRKS
 from ...hooks.target import PredicationHooks, Profit
 from .candidate import Candidate
 from .facts import Facts
@@ -117,13 +118,15 @@ def try_diamond(
     if attempt.reasons or opposite is None:
         return candidate
 
-    # Turning a branch round and back leaves it spelled with both targets, which later steps can see.
     crossed = kind is Kind.FORKED_DIAMOND and taken.taken is not other.taken
+    written = other.block.instrs[:]
     if crossed:
         other.reverse_branch(hooks)
     cuts = _cut(taken.block, other.block, skip_jumps=taken.analyzable and other.analyzable)
     if crossed:
         other.reverse_branch(hooks)
+        if not hooks.given[QUIRKS].looking_respells_fork:
+            other.block.instrs = written
     scans = [
         Scan(hooks, cut.own, analyzable=arm.analyzable, in_diamond=True)
         for arm, cut in zip(arms, cuts, strict=True)

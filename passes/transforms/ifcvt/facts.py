@@ -13,6 +13,7 @@ from functools import partial
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ...decisions import Conversion, Reason
+from ...edit.quirks import QUIRKS
 from ...hooks.target import Branches, Condition, PredicationHooks
 from .scan import Scan
 
@@ -77,7 +78,8 @@ class Facts:
         if self.condition and not self.other:
             self.other = next((succ for succ in self.block.succs if succ is not self.taken), None)
             self.single_destination |= self.other is None
-        if not self.single_destination and not ((scan := self.scan) and scan.blocked):
+        stuck = (scan := self.scan) and scan.blocked and hooks.given[QUIRKS].blockers_stick
+        if not (self.single_destination or stuck):
             self._pending = partial(Scan, hooks, self.block.instrs[:], self.analyzable, bool(self.predicates))
 
     def blockers(self) -> list[Reason]:

@@ -5,15 +5,16 @@ from __future__ import annotations
 from ....ir.model.function import Block
 from ....ir.steps import Steps
 from ...decisions import Attempt, Change, Conversion, Decision, Reason, Stage
+from ...edit.quirks import HARMLESS, QUIRKS
 from ...framework.base import Context
 from ...hooks.target import PredicationHooks
 from ...options import FOR_EDIT, Option, integer
 from .candidate import Candidate
 from .classify import attempts, classify, classify_without_trace, not_a_head
+from .commit import commit, obstacle
 from .facts import Facts, FactTable
 from .kinds import DEBUG_TYPE, DISABLE, PERFORMED, Kind
-from .rewrite import Rewrite, obstacle
-from .safety import is_safe, make_safe
+from .safety import is_safe
 
 LIMIT = integer("ifcvt-limit", -1, "stop after this many conversions in the module")
 # LLVM's limit overlooks forked diamonds.
@@ -110,10 +111,8 @@ class Rounds:
             candidate.attempt.reasons.append(refusal)
             self.context.trace(DEBUG_TYPE, f"  {head.block}: {candidate.kind.value} dropped: {refusal.code}")
             return False
-        if self.context.options[FOR_EDIT]:
-            if not is_safe(self.hooks, self.table, head, candidate):
-                return False
-            make_safe(candidate)
+        if self.context.options[FOR_EDIT] and not is_safe(self.hooks, self.table, head, candidate):
+            return False
         self.convert(head, candidate)
         return True
 
@@ -121,8 +120,9 @@ class Rounds:
         assert head.condition
         decision = Decision(head.block, [candidate.attempt], len(self.record.changes))
         conversion = Conversion(head.condition.line, decision, self.round)
-        Rewrite(self.context, self.table, head, conversion).apply(candidate, alone)
-        self.context.statistics[PERFORMED[candidate.kind]] += 1
+        options = self.context.options
+        quirks = HARMLESS if alone or options[FOR_EDIT] else options[QUIRKS]
+        commit(self.context, self.table, candidate, conversion, quirks, alone)
         self.context.trace(DEBUG_TYPE, f"  {head.block}: {candidate.kind.value} converted")
         what = Reason("converted", conversion=conversion)
         self.record.conversions.append(conversion)

@@ -1,9 +1,7 @@
 """Where LLVM's if-converter breaks code. `mirls opt` follows it there; an editor action must not."""
 
-from ....ir.model.operand import DEAD, KILL, UNDEF
 from ...edit.live_regs import modifies
 from ...hooks.target import TargetHooks
-from ..folding.edit import combined
 from .candidate import Candidate
 from .facts import Facts, FactTable
 
@@ -25,15 +23,3 @@ def _spoils_the_test(hooks: TargetHooks, head: Facts, candidate: Candidate) -> b
     tested = [op.reg for mi in head.block.conditional_branches() for op in mi.operands if op.reads_reg]
     first = [mi for mi in candidate.attempt.arms[0].instrs if not mi.is_debug][: candidate.shared_prefix]
     return any(modifies(mi, reg, hooks.registers) for mi in first for reg in tested)
-
-
-def make_safe(candidate: Candidate) -> None:
-    # LLVM can leave an instruction unpredicated that overwrites the flags.
-    candidate.may_unpredicate = False
-    # It also keeps one arm's copy of a shared instruction, with claims, like `dead`, that the other denies.
-    arms = candidate.attempt.arms
-    places = [[i for i, mi in enumerate(arm.instrs) if not (mi.is_debug or mi.is_branch)] for arm in arms]
-    for nth in (*range(candidate.shared_prefix), *range(-candidate.shared_suffix, 0)):
-        (a, i), (b, j) = ((arm.instrs, own[nth]) for arm, own in zip(arms, places, strict=True))
-        claims = DEAD | KILL | UNDEF
-        a[i], b[j] = combined(a[i], b[j], claims), combined(b[j], a[i], claims)

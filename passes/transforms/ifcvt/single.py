@@ -5,10 +5,10 @@ from ...decisions import Stage
 from ...hooks.target import Branches
 from .candidate import Candidate
 from .classify import classify_without_trace, not_a_head
+from .commit import obstacle
 from .mend import mend_operands
 from .queue import Rounds
-from .rewrite import obstacle
-from .safety import is_safe, make_safe
+from .safety import is_safe
 
 
 def best_candidate(converter: Rounds, block: Block, force: bool) -> Candidate | None:
@@ -36,12 +36,9 @@ def convert_branch(converter: Rounds, line: int, force: bool) -> bool:
     block = next((b for b in function for mi in b.conditional_branches() if mi.line == line), None)
     if block is None or (chosen := best_candidate(converter, block, force)) is None:
         return False
-    make_safe(chosen)
     converter.convert(table[block], chosen, alone=True)
     mend_operands(function)
 
-    for emptied in [b for b in function if not (b.instrs or b.preds or b is block) and table[b].closed_by]:
-        function.erase(emptied)
     ending = hooks.analyze_branch(block)
     if ending and block.next and block.next is (ending.other if ending.condition else ending.taken):
         location = block.instrs[-1].debug_location
