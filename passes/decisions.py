@@ -1,8 +1,8 @@
-"""What a pass decided, as data. The wording lives in the server."""
+"""What a pass records as it decides. framework/findings.py freezes it, and the server words it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
@@ -148,6 +148,8 @@ class Outcome(NamedTuple):
     conversion: Conversion | None = None
     cause: Reason | None = None
     """Where no shape was tried: why the pass did not run, or what removed the branch."""
+    caveats: tuple[Reason, ...] = ()
+    """What the verdict rests on that the text does not say. Each code names a phrase: a whole sentence."""
 
     @property
     def attempt(self) -> Attempt | None:
@@ -170,16 +172,6 @@ class Record:
     removed: dict[int | None, Reason] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
     steps: list[Checkpoint] = field(default_factory=list)
-    _changes_of: dict[Block, list[int]] = field(default_factory=dict)
-    _indexed: int = 0
-
-    def changes_to(self, blocks: Iterable[Block]) -> list[int]:
-        """The places in `changes` of those that touched any of these blocks."""
-        for index in range(self._indexed, len(self.changes)):
-            for block in self.changes[index].blocks:
-                self._changes_of.setdefault(block, []).append(index)
-        self._indexed = len(self.changes)
-        return sorted({index for block in blocks for index in self._changes_of.get(block, ())})
 
     def step(self, what: Reason, function: MachineFunction) -> None:
         if self.keep_steps:

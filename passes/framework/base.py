@@ -42,6 +42,8 @@ class Context:
     positions: Counter[str] = field(default_factory=Counter)
     log: Callable[[str, str], None] | None = None
     """Takes a debug type and a line. It is None unless a trace was asked for."""
+    earlier: Sequence[Record] = ()
+    """What the passes before this one did, where each has a record of its own."""
 
     def hooks(self, needed: type[H]) -> H:
         hooks = self.analyses.get(target_hooks)
@@ -94,8 +96,10 @@ class FunctionPass(Pass):
 class IfConversionPass(FunctionPass):
     """A pass that records a decision on each branch, and so can be explained."""
 
-    on_ssa: ClassVar[bool]
-    """Whether it runs before register allocation, or after."""
+    removes_branches: ClassVar[bool] = True
+    """Whether it can overturn an earlier pass's `kept`."""
+    makes_branches: ClassVar[bool] = False
+    """Whether it can overturn an earlier pass's `converted`."""
 
     def subjects(self, function: MachineFunction) -> list[int]:
         """The source lines of the instructions that get a verdict."""

@@ -1,6 +1,7 @@
 """Which class holds the hooks of each back end."""
 
 from ..plugins import Table
+from .pipeline import Pipeline
 from .target import TargetHooks
 
 TARGETS = Table[TargetHooks](
@@ -18,12 +19,16 @@ TARGETS = Table[TargetHooks](
 
 # LLVM if-converts for these back ends too, but mirls has no hooks for them.
 _WITHOUT_HOOKS = {
-    "AMDGPU": ("early-ifcvt",),
-    "R600": ("if-converter",),
+    "AMDGPU": Pipeline(ssa=("early-ifcvt",)),
+    "R600": Pipeline(allocated=("if-converter",)),
 }
+
+
+def declared_pipeline(backend: str) -> Pipeline:
+    hooks = TARGETS.get(backend)
+    return hooks.pipeline if hooks else _WITHOUT_HOOKS.get(backend, Pipeline())
 
 
 def pipeline_of(backend: str) -> tuple[str, ...]:
     """The if-conversion passes in a back end's pipeline, in order."""
-    hooks = TARGETS.get(backend)
-    return hooks.passes if hooks else _WITHOUT_HOOKS.get(backend, ())
+    return declared_pipeline(backend).converting

@@ -14,6 +14,9 @@ from ...ir.target import mcid
 from ...ir.target.instrs import InstrDesc
 from ..decisions import BlockCost, Cost, Reason
 from ..options import Option, Options
+from .pipeline import Pipeline
+
+_PIPELINE_KEYS = {"pipeline", "passes", "preview_passes"}
 
 
 class Condition(NamedTuple):
@@ -58,12 +61,22 @@ def _implicit_operands(desc: InstrDesc) -> tuple[Operand, ...]:
 class TargetHooks(ABC):
     """The hooks for one function. They hold nothing that a pass could outdate."""
 
+    pipeline: ClassVar[Pipeline] = Pipeline()
     passes: ClassVar[tuple[str, ...]] = ()
-    """The if-conversion passes in this target's pipeline, in order."""
+    """The pipeline's converting passes. A target may list these instead of declaring `pipeline`."""
     preview_passes: ClassVar[tuple[str, ...]] = ()
-    """Later passes that bring converted code into the form that the user will get."""
+    """And its finishing ones."""
     options: ClassVar[tuple[Option[Any], ...]] = ()
     tail_merge_size = 3
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # Whichever of the two spellings the nearest class uses gives the other.
+        declaring = next(vars(c) for c in cls.__mro__ if vars(c).keys() & _PIPELINE_KEYS)
+        if "pipeline" not in declaring:
+            cls.pipeline = cls.pipeline.with_passes(cls.passes, cls.preview_passes)
+        if "pipeline" in vars(cls):
+            cls.passes, cls.preview_passes = cls.pipeline.converting, cls.pipeline.finishing
 
     def __init__(self, function: MachineFunction, given: Options) -> None:
         assert function.subtarget

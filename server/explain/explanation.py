@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ...ir.llvm.module import SourceLocation
 from ...ir.model.function import Block
 from ...ir.model.instr import MachineInstr
-from ...passes.decisions import Attempt, Conversion, Cost, Reason, Stage, Verdict
+from ...passes.decisions import Stage, Verdict
 from ...passes.framework.base import IfConversionPass
-from ..workspace.analysis import Branch, FunctionAnalysis
+from ...passes.framework.findings import (
+    Balance,
+    ConversionRef,
+    Facts,
+    Finding,
+    InstrRef,
+    Remark,
+    Tried,
+    code_size,
+)
+from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 from .wording.catalogue import Category
 from .wording.costs import CostTable, cost_table, totals
@@ -45,29 +55,62 @@ class Explanation:
 
     snapshot: Snapshot
     analysis: FunctionAnalysis
-    branch: Branch
+    finding: Finding
 
     @cached_property
     def speaker(self) -> Speaker:
-        return speaker_for(self.snapshot, self.analysis, self.branch.pass_name)
+        return speaker_for(self.snapshot, self.analysis, self.finding.pass_name)
 
     @property
     def line(self) -> int:
-        return self.speaker.start + self.branch.line
+        return self.speaker.start + self.finding.line
 
     @property
     def pass_(self) -> IfConversionPass:
         """The one that ran, and gave the verdict."""
-        return next(pass_ for pass_ in self.analysis.pipeline.passes if pass_.name == self.branch.pass_name)
+        return self.analysis.pipeline.named(self.finding.pass_name)
+
+    @property
+    def block(self) -> Block:
+        """The branch's, as written."""
+        return self.analysis.instrs[self.finding.line][0]
+
+    @property
+    def instr(self) -> MachineInstr:
+        return self.analysis.instrs[self.finding.line][1]
+
+    @cached_property
+    def passes(self) -> list[Explanation]:
+        """By each pass that looked at the branch, this one included, in the order of the pipeline."""
+        found = self.analysis.findings_at(self.finding.line)
+        return [self if finding is self.finding else replace(self, finding=finding) for finding in found]
+
+    @cached_property
+    def later_passes(self) -> list[str]:
+        """Those of llc's pipeline that may overturn the verdict, unless they are known to agree."""
+        if not (self.finding.attempt and self.pass_.removes_branches):
+            return []
+        heard = {e.finding.pass_name for e in self.passes if e.verdict is Verdict.KEPT}
+        return [
+            later.name
+            for later in self.analysis.pipeline.after(self.finding.pass_name)
+            if (later.removes_branches if self.verdict is Verdict.KEPT else later.makes_branches)
+            and later.name not in heard
+        ]
+
+    @property
+    def outlook(self) -> Text:
+        phrase = "may-still-convert" if self.verdict is Verdict.KEPT else "may-still-undo"
+        return self.speaker.phrase(phrase, later=self.later_passes) if self.later_passes else ()
 
     @property
     def verdict(self) -> Verdict:
-        return self.branch.outcome.verdict
+        return self.finding.verdict
 
     @property
-    def attempt(self) -> Attempt | None:
+    def attempt(self) -> Tried | None:
         """The shape that was converted, or that came nearest."""
-        return self.branch.outcome.attempt
+        return self.finding.attempt
 
     @property
     def kind(self) -> str | None:
@@ -82,16 +125,16 @@ class Explanation:
         return self.speaker.phrase(f"shape-{self.shape}") if self.shape else words("branch")
 
     @property
-    def causes(self) -> list[Reason]:
-        return [] if self.verdict is Verdict.CONVERTED else self.branch.outcome.reasons
+    def causes(self) -> tuple[Remark, ...]:
+        return () if self.verdict is Verdict.CONVERTED else self.finding.reasons
 
     @property
     def category(self) -> Category | None:
-        return entry_of(self.causes[0], self.branch.pass_name).category if self.causes else None
+        return entry_of(self.causes[0], self.finding.pass_name).category if self.causes else None
 
     @property
-    def cost(self) -> Cost | None:
-        return self.attempt.cost if self.attempt else None
+    def cost(self) -> Balance | None:
+        return self.finding.cost
 
     @cached_property
     def headline(self) -> Text:
@@ -104,26 +147,26 @@ class Explanation:
     def reasons(self) -> list[Note]:
         return [self._note(reason, self.speaker.message(self._with_totals(reason))) for reason in self.causes]
 
-    def _with_totals(self, reason: Reason) -> Reason:
-        if not isinstance(cost := reason.facts.get("cost"), Cost):
+    def _with_totals(self, reason: Remark) -> Remark:
+        if not isinstance(cost := reason.facts.get("cost"), Balance):
             return reason
         figures = dict(zip(("converted", "branching", "margin"), totals(cost), strict=True))
-        return Reason(reason.code, reason.at, **reason.facts, **figures)
+        return replace(reason, facts=Facts({**reason.facts, **figures}))
 
-    def _note(self, reason: Reason, text: Text) -> Note:
+    def _note(self, reason: Remark, text: Text) -> Note:
         line = self.speaker.line_of(reason.at or reason.facts.get("row"))
         return Note(reason.code, self.line if line is None else line, capitalized(text))
 
     @cached_property
     def result(self) -> Text:
         """What a conversion does, and gains."""
-        conversion, cost = self.branch.outcome.conversion, self.cost
+        conversion, cost = self.finding.conversion, self.cost
         if conversion is None:
             return ()
         say = self.speaker.phrase
-        arms = [say("arm-under", block=arm, condition=name) for arm, name in conversion.conditions.items()]
+        arms = [say("arm-under", block=arm, condition=name) for arm, name in conversion.conditions]
         facts = {"arms": arms, "kind": self.kind, "round": conversion.round, "conversion": conversion}
-        what = say(f"converted-{self.branch.pass_name}", **facts)
+        what = say(f"converted-{self.finding.pass_name}", **facts)
         if cost is None:
             return capitalized(what)
         gain = self.speaker.phrase(f"saving-{cost.unit if cost.saving else 'none'}", saving=cost.saving)
@@ -142,9 +185,8 @@ class Explanation:
 
     @cached_property
     def other_shapes(self) -> list[Note]:
-        decision = self.branch.outcome.decision
         notes = []
-        for attempt in decision.attempts[1:] if decision and self.verdict is Verdict.KEPT else ():
+        for attempt in self.finding.attempts[1:] if self.verdict is Verdict.KEPT else ():
             if attempt.reasons and attempt.shape:
                 shape, title = (
                     self.speaker.phrase(f"shape-{family(attempt.shape)}"),
@@ -154,25 +196,17 @@ class Explanation:
                 notes.append(self._note(attempt.reasons[0], text))
         return notes
 
-    @cached_property
-    def changes(self) -> list[Reason]:
-        """What had rewritten the head or its arms by the time of the decision."""
-        decision = self.branch.outcome.decision
-        if decision is None:
-            return []
-        region = {decision.head, *decision.attempts[0].arms}
-        record = self.branch.record
-        return [record.changes[i].what for i in record.changes_to(region) if i < decision.changes_before]
-
     @property
-    def inner_conversions(self) -> list[Conversion]:
-        return [change.facts["conversion"] for change in self.changes if change.code == "converted"]
+    def inner_conversions(self) -> list[ConversionRef]:
+        return [change.facts["conversion"] for change in self.finding.changes if change.code == "converted"]
 
     @cached_property
     def history(self) -> list[Note]:
         notes = []
         told = [reason.facts["conversion"] for reason in self.causes if "conversion" in reason.facts]
-        for change in [c for c in self.changes if c.facts.get("conversion") not in told][-_MOST_HISTORY:]:
+        for change in [c for c in self.finding.changes if c.facts.get("conversion") not in told][
+            -_MOST_HISTORY:
+        ]:
             line = self.speaker.line_of(change.at or change.facts.get("conversion"))
             notes.append(
                 Note(
@@ -184,25 +218,26 @@ class Explanation:
     @property
     def assumptions(self) -> list[Text]:
         """What the text does not say, and the verdict may rest on."""
-        assumed = self.analysis.inputs.assumed if self.branch.outcome.decision else ()
+        assumed = self.analysis.inputs.assumed if self.attempt else ()
         subtarget = self.analysis.inputs.subtarget
-        return [self.speaker.phrase(name, triple=subtarget and subtarget.triple.text) for name in assumed]
+        texts = [self.speaker.phrase(name, triple=subtarget and subtarget.triple.text) for name in assumed]
+        return [*texts, *map(self.speaker.render, self.finding.caveats)]
 
     @cached_property
     def source(self) -> SourceLocation | None:
         """The line of C, or whatever the language was, that the branch came from."""
-        location = self.branch.instr.debug_location
+        location = self.instr.debug_location
         return self.snapshot.document.module.source_location(location) if location else None
 
-    def blockers(self) -> Iterator[MachineInstr]:
+    def blockers(self) -> Iterator[InstrRef]:
         """The instructions that the reasons blame."""
         for reason in self.causes if self.category in (Category.ILLEGAL, Category.UNPROFITABLE) else ():
-            yield from (v for v in (reason.at, *reason.facts.values()) if isinstance(v, MachineInstr))
+            yield from (v for v in (reason.at, *reason.facts.values()) if isinstance(v, InstrRef))
 
     def arm_size(self) -> int:
         """The instructions in the arms, as written."""
-        arms = self.attempt.arms if self.attempt else ()
-        return sum(_size(self.analysis.function.blocks.get(arm.id, arm)) for arm in arms)
+        arms, blocks = self.attempt.arms if self.attempt else (), self.analysis.function.blocks
+        return sum(code_size(blocks[arm.id]) if arm.id in blocks else arm.size for arm in arms)
 
     @property
     def is_near_miss(self) -> bool:
@@ -213,12 +248,9 @@ class Explanation:
         if self.attempt.stage is not Stage.LEGALITY or len(self.causes) != 1:
             return False
         blocker = self.causes[0].at
-        return isinstance(blocker, MachineInstr) and not blocker.is_branch and self.arm_size() <= NEAR_SIZE
-
-
-def _size(block: Block) -> int:
-    return sum(not (mi.is_debug or mi.is_branch) for mi in block.instrs)
+        return isinstance(blocker, InstrRef) and not blocker.is_branch and self.arm_size() <= NEAR_SIZE
 
 
 def explanations(snapshot: Snapshot, analysis: FunctionAnalysis) -> list[Explanation]:
-    return [Explanation(snapshot, analysis, branch) for branch in analysis.branches]
+    """One for each branch, by the pass that decided it."""
+    return [Explanation(snapshot, analysis, finding) for finding in analysis.branches]

@@ -20,10 +20,18 @@ def _notes(notes: list[Note]) -> list[Json]:
 
 
 def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
-    cost, conversion, source = explanation.cost, explanation.branch.outcome.conversion, explanation.source
+    """The deciding pass's finding, with those of all that looked at the branch under `passes`."""
+    own = finding_json(explanation, with_what_ifs)
+    passes = [own if e is explanation else finding_json(e, False) for e in explanation.passes]
+    keys = ("pass", "verdict", "shape", "category", "summary", "reasons", "cost")
+    return own | {"passes": [{key: found[key] for key in keys} for found in passes]}
+
+
+def finding_json(explanation: Explanation, with_what_ifs: bool) -> Json:
+    cost, conversion, source = explanation.cost, explanation.finding.conversion, explanation.source
     return {
-        "pass": explanation.branch.pass_name,
-        "block": repr(explanation.branch.block),
+        "pass": explanation.finding.pass_name,
+        "block": repr(explanation.block),
         "line": explanation.line + 1,
         "verdict": explanation.verdict.value,
         "shape": explanation.shape,
@@ -43,6 +51,7 @@ def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
             "exact": cost.exact,
         },
         "assumptions": [plain(text) for text in explanation.assumptions],
+        "later_passes": explanation.later_passes,
         "source": source and source._asdict(),
         "what_if": [what_if_json(explanation, what_if) for what_if in what_ifs(explanation)]
         if with_what_ifs

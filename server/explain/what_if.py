@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from ...ir.model import probability
 from ...ir.model.function import Block
-from ...ir.model.instr import MachineInstr
 from ...ir.syntax.statements import Successors
 from ...passes.analyses.target import target_hooks
-from ...passes.decisions import Cost, Verdict
+from ...passes.decisions import Verdict
+from ...passes.framework.findings import Balance, InstrRef
 from ..workspace.attributes import attribute_edits
 from ..workspace.config import parse_options
 from .explanation import Explanation
@@ -69,7 +69,7 @@ def _converts(explanation: Explanation, trial: WhatIf) -> bool:
 def _remedies(explanation: Explanation) -> Iterator[tuple[Remedy, dict[str, object]]]:
     """Those of the reasons, of their rules and causes, and of what changed the region."""
     seen = set()
-    for reason in (*explanation.causes, *explanation.changes):
+    for reason in (*explanation.causes, *explanation.finding.changes):
         for key in (reason.code, reason.facts.get("rule"), reason.facts.get("cause")):
             if key in catalogue().remedies and key not in seen:
                 seen.add(key)
@@ -101,13 +101,14 @@ def _cpus(explanation: Explanation) -> Iterator[WhatIf]:
         yield WhatIf(text, () if "target-cpu" in own else (f"-mcpu={cpu}",), edits)
 
 
-def _deletable(mi: MachineInstr) -> bool:
-    return mi.line is not None and not (mi.is_terminator or mi.bundled or mi.block_ids())
+def _deletable(explanation: Explanation, instr: InstrRef) -> bool:
+    if instr.line is None:
+        return False
+    _, mi = explanation.analysis.instrs[instr.line]
+    return not (mi.is_terminator or mi.bundled or mi.block_ids())
 
 
-def _without(
-    explanation: Explanation, instrs: Sequence[MachineInstr], phrase: str, **facts: object
-) -> WhatIf:
+def _without(explanation: Explanation, instrs: Sequence[InstrRef], phrase: str, **facts: object) -> WhatIf:
     instrs = sorted(instrs, key=lambda mi: mi.line or 0)
     edits = tuple((explanation.speaker.start + (mi.line or 0), None) for mi in instrs)
     return WhatIf(explanation.speaker.phrase(phrase, instrs=instrs, **facts), edits=edits)
@@ -118,12 +119,12 @@ def _deletions(explanation: Explanation) -> Iterator[WhatIf]:
         yield from _shortenings(explanation, explanation.cost)
     elif explanation.category is Category.ILLEGAL and 0 < explanation.arm_size() <= _LONGEST_ARMS:
         places = list(dict.fromkeys(reason.at for reason in explanation.causes))
-        blockers = [at for at in places if isinstance(at, MachineInstr) and _deletable(at)]
+        blockers = [at for at in places if isinstance(at, InstrRef) and _deletable(explanation, at)]
         if len(blockers) == len(places) <= _MOST_DELETED:
             yield _without(explanation, blockers, "what-if-delete")
 
 
-def _shortenings(explanation: Explanation, cost: Cost) -> Iterator[WhatIf]:
+def _shortenings(explanation: Explanation, cost: Balance) -> Iterator[WhatIf]:
     """A cycle fewer saves a whole one when predicated, but only the arm's share of one when branching."""
     share = {
         term.block: term.weight / probability.ONE for term in cost.branching_terms if term.weight is not None
@@ -132,7 +133,8 @@ def _shortenings(explanation: Explanation, cost: Cost) -> Iterator[WhatIf]:
         gain = 1 - share.get(arm.block, 0)
         # Later instructions first: fewer others depend on them.
         costly = sorted(
-            (pair for pair in arm.latencies[::-1] if _deletable(pair[0])), key=lambda pair: -pair[1]
+            (pair for pair in arm.latencies[::-1] if _deletable(explanation, pair[0])),
+            key=lambda pair: -pair[1],
         )
         for count in range(1, min(_MOST_DELETED, len(costly)) + 1):
             cycles = sum(cycles for _, cycles in costly[:count])
@@ -143,7 +145,7 @@ def _shortenings(explanation: Explanation, cost: Cost) -> Iterator[WhatIf]:
 
 
 def _probabilities(explanation: Explanation) -> Iterator[WhatIf]:
-    cost, head = explanation.cost, explanation.branch.block
+    cost, head = explanation.cost, explanation.block
     paths = [term for term in cost.branching_terms if term.weight is not None] if cost else []
     if not cost or len(paths) != 2 or len(head.succs) != 2 or paths[0].amount == paths[1].amount:
         return

@@ -47,7 +47,7 @@ def actions(snapshot: Snapshot, first: int, last: int) -> list[Action]:
     start = snapshot.start_of(analysis)
     rows = range(first - start, last - start + 1)
     everything = explanations(snapshot, analysis)
-    chosen = [e for e in everything if e.branch.line in rows] or [
+    chosen = [e for e in everything if e.finding.line in rows] or [
         e for e in everything if _labels(e) & set(rows[:1])
     ]
     found: list[Action | None] = []
@@ -61,7 +61,7 @@ def actions(snapshot: Snapshot, first: int, last: int) -> list[Action]:
 
 def _labels(explanation: Explanation) -> set[int | None]:
     arms = explanation.attempt.arms if explanation.attempt and explanation.shape else ()
-    return {block.line for block in (explanation.branch.block, *arms)}
+    return {explanation.block.line, *(arm.line for arm in arms)}
 
 
 def conversion_action(explanation: Explanation) -> Action | None:
@@ -90,9 +90,9 @@ def _conversions(explanation: Explanation) -> Iterator[tuple[str, MachineFunctio
     forced = explanation.category in (Category.UNPROFITABLE, Category.MISSED)
     if explanation.analysis.section.is_dump or not (forced or explanation.verdict is Verdict.CONVERTED):
         return
-    analysis, branch, say = explanation.analysis, explanation.branch, explanation.speaker.phrase
+    analysis, finding, say = explanation.analysis, explanation.finding, explanation.speaker.phrase
     inner = _needed_first(explanation)
-    for lines in [[branch.line], [*inner, branch.line]][: 1 + bool(inner)]:
+    for lines in [[finding.line], [*inner, finding.line]][: 1 + bool(inner)]:
         context = analysis.context()
         try:
             # The verdict stands even where folding, which is left out here, made the sums come out right.
@@ -102,7 +102,7 @@ def _conversions(explanation: Explanation) -> Iterator[tuple[str, MachineFunctio
             return
         if converted:
             shape = family(context.record.conversions[-1].attempt.shape or "")
-            title = say(f"action-{branch.pass_name}", shape=say(f"shape-{shape}"))
+            title = say(f"action-{finding.pass_name}", shape=say(f"shape-{shape}"))
             title = say("action-anyway", action=title) if forced else title
             title = say("action-nested", action=title, count=len(inner)) if len(lines) > 1 else title
             yield plain(title), context.function
@@ -113,10 +113,10 @@ def _needed_first(explanation: Explanation) -> list[int]:
     analysis, needed, work = explanation.analysis, set(), [explanation]
     while work:
         for conversion in work.pop().inner_conversions:
-            if conversion not in needed and (branch := analysis.branch_at(conversion.line or 0)):
+            if conversion not in needed and (finding := analysis.branch_at(conversion.line or 0)):
                 needed.add(conversion)
-                work.append(Explanation(explanation.snapshot, analysis, branch))
-    return [c.line or 0 for c in explanation.branch.record.conversions if c in needed]
+                work.append(Explanation(explanation.snapshot, analysis, finding))
+    return [conversion.line or 0 for conversion in sorted(needed, key=lambda conversion: conversion.order)]
 
 
 def _probability_action(explanation: Explanation) -> Action | None:

@@ -35,8 +35,8 @@ def dot(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:
     classes: dict[int, str] = {}
     for e in explanations(snapshot, analysis):
         shape = f" ({e.shape})" if e.shape and e.verdict is Verdict.KEPT else ""
-        notes[e.branch.block].append(outcome_label(e) + shape)
-        classes[e.branch.block.id] = "near-miss" if e.is_near_miss else e.verdict.value
+        notes[e.block].append(outcome_label(e) + shape)
+        classes[e.block.id] = "near-miss" if e.is_near_miss else e.verdict.value
         for arm in e.attempt.arms if e.attempt and (e.verdict is Verdict.CONVERTED or e.is_near_miss) else ():
             classes.setdefault(arm.id, "arm")
         causes = [reason.at for reason in e.causes]

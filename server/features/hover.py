@@ -40,7 +40,7 @@ def hover(snapshot: Snapshot, position: Position, uri: str = "") -> Hover | None
 
 def _is_on_opcode(e: Explanation, token: Hover) -> bool:
     start, end = token.range
-    return e.snapshot.document.line(start.line)[start.column : end.column] == e.branch.instr.opcode
+    return e.snapshot.document.line(start.line)[start.column : end.column] == e.instr.opcode
 
 
 def with_check(found: Hover, check: Check) -> Hover:
@@ -61,20 +61,21 @@ def stories_at(snapshot: Snapshot, line: int) -> Iterator[tuple[Text, Explanatio
     if analysis is None:
         return
     row = line - snapshot.start_of(analysis)
-    if branch := analysis.branch_at(row):
-        yield (), Explanation(snapshot, analysis, branch)
+    if finding := analysis.branch_at(row):
+        yield (), Explanation(snapshot, analysis, finding)
         return
+    yield from (((), Explanation(snapshot, analysis, finding)) for finding in analysis.findings_at(row))
     everything = explanations(snapshot, analysis)
-    yield from (((), e) for e in everything if e.branch.block.line == row)
+    yield from (((), e) for e in everything if e.block.line == row)
     for e in everything:
-        conversion, place = e.branch.outcome.conversion, Row(e.branch.line)
+        conversion, place = e.finding.conversion, Row(e.finding.line)
         arm = (
             next((arm for arm in e.attempt.arms if arm.line == row), None) if e.attempt and e.shape else None
         )
         if arm:
             yield e.speaker.phrase("side-arm", block=arm, row=place), e
-        elif conversion and row in conversion.predicates:
-            yield e.speaker.phrase("side-predicated", row=place, condition=conversion.predicates[row]), e
+        elif conversion and (condition := dict(conversion.predicates).get(row)):
+            yield e.speaker.phrase("side-predicated", row=place, condition=condition), e
         elif any(mi.line == row for mi in e.blockers()):
             yield e.speaker.phrase("side-blocker", row=place), e
 
@@ -86,6 +87,7 @@ def _bullets(texts: list[Text], uri: str) -> str:
 def _story(e: Explanation, uri: str) -> Iterator[str]:
     """The paragraphs."""
     context = [
+        e.finding.pass_name,
         e.category or "",
         e.speaker.common["cpu"] if e.cost else "",
         e.source and f"{e.source.file}:{e.source.line}",
@@ -117,6 +119,11 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
         )
     if e.category and (title := conversion_title(e)):
         yield f"Legal to force: *{escape_markdown(title)}*."
+    if len(e.passes) > 1:
+        verdicts = [each.speaker.phrase("other-pass", headline=each.headline) for each in e.passes]
+        yield "Each pass that looked at it:\n" + _bullets(verdicts, uri)
+    if e.outlook:
+        yield markdown(e.outlook, uri)
     if table and table.notes:
         yield " ".join(markdown(note, uri) for note in table.notes)
     if e.history:
@@ -124,7 +131,7 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
     if e.other_shapes:
         yield "Also tried:\n" + _bullets([note.text for note in e.other_shapes], uri)
     yield from (markdown(text, uri) for text in e.assumptions)
-    if life := branch_life(e.snapshot, e.analysis, e.branch.block):
+    if life := branch_life(e.snapshot, e.analysis, e.block):
         yield " ".join(markdown(text, uri) for text in _life_story(e, life))
 
 

@@ -49,12 +49,12 @@ def _of_branches(snapshot: Snapshot, analysis: FunctionAnalysis, rows: range) ->
     document, start = snapshot.document, snapshot.start_of(analysis)
     predicates: dict[int, list[str]] = {}
     for e in () if analysis.inputs.in_other_dump else explanations(snapshot, analysis):
-        if e.branch.line in rows:
+        if e.finding.line in rows:
             yield InlayHint(
                 statement_range(document, e.line).end, outcome_label(e), "outcome", plain(e.headline)
             )
-        if conversion := e.branch.outcome.conversion:
-            for row, condition in conversion.predicates.items():
+        if conversion := e.finding.conversion:
+            for row, condition in conversion.predicates:
                 predicates.setdefault(row, []).append(condition)
     for row, conditions in predicates.items():
         if row in rows:

@@ -9,6 +9,7 @@ from ...ir.text.printer import print_function
 from ...passes.analyses.target import target_hooks
 from ...passes.decisions import Verdict
 from ...passes.framework.base import Context, Pass
+from ...passes.framework.findings import Freezer
 from ...passes.framework.manager import PassManager
 from ...passes.options import ANNOTATE
 from ..errors import InputError
@@ -64,7 +65,8 @@ def steps(snapshot: Snapshot, analysis: FunctionAnalysis) -> list[Preview]:
     """Each step that changes the function, against the one before."""
     speaker, before = speaker_for(snapshot, analysis), "".join(analysis.section.lines)
     found = []
-    for what, function in _run(snapshot, analysis, None, steps=True).record.steps:
+    for reason, function in _run(snapshot, analysis, None, steps=True).record.steps:
+        what = Freezer().remark(reason)
         # The if-converter parks the blocks that it has emptied, and only the last folding deletes them.
         for block in (
             [b for b in function if b.prev and not (b.instrs or b.preds or b.succs)]

@@ -44,7 +44,7 @@ def _result(analysis: FunctionAnalysis) -> MachineFunction:
 
 
 def _verdicts(analysis: FunctionAnalysis) -> list[Verdict]:
-    return [branch.outcome.verdict for branch in analysis.branches]
+    return [branch.verdict for branch in analysis.branches]
 
 
 def _read(runner: Runner, section: Section) -> FunctionAnalysis:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import logging
-from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -24,30 +23,21 @@ from ...ir.verifier.layout import body_layout
 from ...ir.verifier.references import reference_problems
 from ...passes.analyses import Analyses
 from ...passes.decisions import Outcome, Reason, Record, Verdict
-from ...passes.framework.base import Context, Unsupported
+from ...passes.framework.base import Context, IfConversionPass, Unsupported
+from ...passes.framework.findings import Finding, Findings
 from ...passes.framework.instruments import VerificationError
 from ...passes.framework.manager import PassManager
 from ...passes.framework.verify import verify, verify_gradually
 from ...passes.options import Option, Options
 from .config import Inputs
-from .pipeline import Pipeline, broken_line
+from .pipeline import Route, broken_line, deciding
 
 _log = logging.getLogger(__name__)
 
 
-class Branch(NamedTuple):
-    """An instruction that a pass gave a verdict on. Lines count from the start of the section."""
-
-    line: int
-    instr: MachineInstr
-    block: Block
-    pass_name: str
-    outcome: Outcome
-    record: Record
-
-
 class Run(NamedTuple):
-    branches: list[Branch]
+    findings: list[Findings]
+    """Of each pass, in order."""
     result: MachineFunction | None = None
     """None where the passes could not run."""
 
@@ -170,8 +160,8 @@ class FunctionAnalysis:
         }
 
     @cached_property
-    def pipeline(self) -> Pipeline:
-        return Pipeline(self.reading, self.inputs)
+    def pipeline(self) -> Route:
+        return Route(self.reading, self.inputs)
 
     def context(self, *switches: Option[bool], keep_steps: bool = False) -> Context:
         """For running passes once more on a fresh clone, with no dumps or traces."""
@@ -188,7 +178,8 @@ class FunctionAnalysis:
         if obstacle := self.pipeline.obstacle():
             return self._without_passes(*obstacle)
         try:
-            return (yield from self._run_passes())
+            manager = self._manager() if self._manager else PassManager(self.inputs.options)
+            return (yield from _run_passes(self.pipeline.passes, self.analyses, manager))
         except Unsupported:
             return self._without_passes(Verdict.UNKNOWN, self.pipeline.about_target("target-not-modelled"))
         except VerificationError as error:
@@ -205,35 +196,79 @@ class FunctionAnalysis:
                 return broken_line(self.errors[0])
         return Reason("internal-error", error=repr(failure))
 
+    @cached_property
+    def branches(self) -> tuple[Finding, ...]:
+        """The deciding finding on each branch, in the order of the text."""
+        lines = sorted({line for findings in self.run.findings for line in findings})
+        return tuple(filter(None, map(self.branch_at, lines)))
+
+    def branch_at(self, line: int) -> Finding | None:
+        found = [findings[line] for findings in self.run.findings if line in findings]
+        return deciding(found) if found else None
+
+    def findings_at(self, line: int) -> list[Finding]:
+        """Of each pass that looked at the instruction on this line, the finishing ones too, in order."""
+        every = [*self.run.findings, *(self.finishing if line in self._finished_lines else ())]
+        return [findings[line] for findings in every if line in findings]
+
+    @cached_property
+    def _finished_lines(self) -> set[int]:
+        """Those that a finishing pass may speak of: its subjects, and the branches whose code it finishes."""
+        result, lines = self.run.result, set[int]()
+        for pass_ in self.pipeline.finishing:
+            lines.update(pass_.subjects(result) if result else ())
+            lines.update(*(findings.lines_with(Verdict.CONVERTED) for findings in self.run.findings))
+        return lines
+
+    def converted_by(self, pass_name: str) -> frozenset[int]:
+        finishes = any(pass_.name == pass_name for pass_ in self.pipeline.finishing)
+        runs = self.finishing if finishes else self.run.findings
+        return frozenset(
+            line for run in runs if run.pass_name == pass_name for line in run.lines_with(Verdict.CONVERTED)
+        )
+
     @property
-    def branches(self) -> list[Branch]:
-        return self.run.branches
+    def findings(self) -> tuple[Finding, ...]:
+        """All that the passes say, by line and then in the order of the pipeline."""
+        every = (finding for run in (*self.run.findings, *self.finishing) for finding in run.values())
+        return tuple(sorted(every, key=lambda finding: finding.line))
 
-    def branch_at(self, line: int) -> Branch | None:
-        index = bisect_left(self.branches, line, key=lambda branch: branch.line)
-        return next((branch for branch in self.branches[index : index + 1] if branch.line == line), None)
-
-    def _run_passes(self) -> Steps[Run]:
-        manager = self._manager() if self._manager else PassManager(self.inputs.options)
-        function = self.function.clone()
-        yield
-        branches = []
-        for index, pass_ in enumerate(self.pipeline.passes):
-            before = Analyses(function.clone(), manager.options) if index else self.analyses
-            context = manager.context(function, before)
-            yield from manager.run_gradually([pass_], [context])
-            yield
-            for line, outcome in pass_.outcomes(before.function, context).items():
-                block, mi = self.instrs[line]
-                branches.append(Branch(line, mi, block, pass_.name, outcome, context.record))
-        return Run(sorted(branches, key=lambda branch: branch.line), function)
+    @cached_property
+    def finishing(self) -> list[Findings]:
+        if not (self.run.result and self.pipeline.finishing):
+            return []
+        before, manager = Analyses(self.run.result, self.inputs.options), PassManager(self.inputs.options)
+        try:
+            return finish(_run_passes(self.pipeline.finishing, before, manager, self.run.findings)).findings
+        except Exception:
+            # The verdicts stand without it, and the final preview names the failure.
+            _log.debug("a finishing pass failed on '%s'", self.function.name, exc_info=True)
+            return []
 
     def _without_passes(self, verdict: Verdict, cause: Reason) -> Run:
-        outcome, record = Outcome(verdict, cause=cause), Record()
-        found = [(block, mi) for block in self.function for mi in _likely_branches(block)]
-        return Run(
-            [Branch(mi.line or 0, mi, block, self.pipeline.pass_name, outcome, record) for block, mi in found]
-        )
+        lines = [mi.line or 0 for block in self.function for mi in _likely_branches(block)]
+        outcomes = dict.fromkeys(lines, Outcome(verdict, cause=cause))
+        return Run([Findings(self.pipeline.pass_name, outcomes, Record())])
+
+
+def _run_passes(
+    passes: Sequence[IfConversionPass],
+    start: Analyses,
+    manager: PassManager,
+    earlier: Sequence[Findings] = (),
+) -> Steps[Run]:
+    """On a clone of the function that `start` is about."""
+    function = start.function.clone()
+    yield
+    findings: list[Findings] = []
+    for pass_ in passes:
+        before = Analyses(function.clone(), manager.options) if findings else start
+        context = manager.context(function, before)
+        context.earlier = [run.record for run in (*earlier, *findings)]
+        yield from manager.run_gradually([pass_], [context])
+        yield
+        findings.append(Findings(pass_.name, pass_.outcomes(before.function, context), context.record))
+    return Run(findings, function)
 
 
 def _likely_branches(block: Block) -> Iterator[MachineInstr]:

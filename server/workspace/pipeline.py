@@ -1,38 +1,78 @@
 """Which if-conversion passes apply to a function, or why none can run."""
 
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
 from ...ir.problem import Problem
 from ...ir.text.reader import Reading
-from ...passes.decisions import Reason, Row, Verdict
+from ...passes.decisions import Reason, Row, Stage, Verdict
 from ...passes.framework.base import IfConversionPass
+from ...passes.framework.findings import Finding
 from ...passes.framework.registry import PASSES
-from ...passes.hooks.table import pipeline_of
+from ...passes.hooks.pipeline import Pipeline
+from ...passes.hooks.table import declared_pipeline
 from .config import OPT_LEVEL, RUN_PASS, Inputs
+
+# Every target that converts at all has one of these. Its own passes handle special cases.
+_GENERIC = ("early-ifcvt", "if-converter")
 
 
 def broken_line(problem: Problem) -> Reason:
     return Reason("broken-line", row=Row(problem.line), error=problem.message)
 
 
-def _if_conversion_passes(names: tuple[str, ...]) -> list[IfConversionPass]:
+def _if_conversion_passes(names: Iterable[str]) -> list[IfConversionPass]:
     found = (PASSES.get(name) for name in names)
     return [pass_() for pass_ in found if pass_ and issubclass(pass_, IfConversionPass)]
 
 
-class Pipeline:
+def deciding(findings: Sequence[Finding]) -> Finding:
+    """Of several passes' findings on one branch: that of the pass that removed it, or that came nearest."""
+
+    def weight(finding: Finding) -> tuple[bool, bool, Stage, bool]:
+        if finding.verdict is not Verdict.KEPT:
+            return True, finding.verdict is not Verdict.UNKNOWN, Stage.APPLY, True
+        stage = max(finding.attempt.stage, Stage.SHAPE) if finding.attempt else Stage.SHAPE
+        return False, False, stage, finding.pass_name in _GENERIC
+
+    return max(findings, key=weight)
+
+
+class Route:
+    """One function's way through its target's pipeline."""
+
     def __init__(self, reading: Reading, inputs: Inputs) -> None:
         self._reading, self._inputs = reading, inputs
         self._before_allocation = reading.function.is_ssa and reading.function.has_virtual_registers
         self._named = _if_conversion_passes(inputs.options[RUN_PASS])
-        self._usual = pipeline_of(inputs.subtarget.backend.name) if inputs.subtarget else ()
-        self.passes = self._named or [
-            pass_ for pass_ in _if_conversion_passes(self._usual) if pass_.on_ssa == self._before_allocation
-        ]
+        self.declared = declared_pipeline(inputs.subtarget.backend.name) if inputs.subtarget else Pipeline()
+        self._usual = self.declared.converting
+        self.passes = self._named or _if_conversion_passes(
+            self.declared.ssa if self._before_allocation else self.declared.allocated
+        )
         """Those that `-run-pass` names, else those that llc runs on a function in this state."""
+
+    @cached_property
+    def finishing(self) -> list[IfConversionPass]:
+        """The finishing passes that follow these, as far as they give verdicts."""
+        if self._before_allocation or not self.passes:
+            return []
+        later = self.declared.after(self.passes[-1].name)
+        return _if_conversion_passes(name for name in later if name in self.declared.finishing)
+
+    def named(self, name: str) -> IfConversionPass:
+        return next(pass_ for pass_ in (*self.passes, *self.finishing) if pass_.name == name)
+
+    def after(self, name: str) -> list[IfConversionPass]:
+        """In llc's whole pipeline, whether or not they run here."""
+        return _if_conversion_passes(self.declared.after(name))
 
     @property
     def pass_name(self) -> str:
+        """The pass to speak of where none gave a verdict."""
         usual = "early-ifcvt" if self._before_allocation else "if-converter"
-        return self.passes[0].name if self.passes else usual
+        names = [pass_.name for pass_ in self.passes]
+        return names[0] if names and usual not in names else usual
 
     def about_target(self, code: str, **facts: str) -> Reason:
         assert self._inputs.subtarget

@@ -72,7 +72,7 @@ def test_a_branch_that_ends_a_growing_block_is_not_weighed_after_every_join():
         f"%{4 * count + 3}:gpr64 = EORXrr", f"%{4 * count + 3}:gpr64 = UDIVXr"
     )
     (analysis,) = snapshot_of(text, ARGUMENTS).functions()
-    *converted, kept = (branch.outcome for branch in analysis.branches)
+    *converted, kept = analysis.branches
     assert all(outcome.verdict == "converted" and outcome.attempt.cost.exact for outcome in converted)
     assert kept.verdict == "kept" and not kept.attempt.cost.exact
     assert len(remarks.by_mirls(text, ARGUMENTS)["f"]) < 1.5 * count

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ....passes.decisions import BlockCost, Cost, Term
+from ....passes.framework.findings import ArmCycles, Balance, Summand
 from .catalogue import catalogue
 from .speaker import Speaker
 from .text import Span, Text, capitalized, join, words
@@ -18,7 +18,7 @@ class CostTable(NamedTuple):
     """Where the terms come from."""
 
 
-def totals(cost: Cost) -> tuple[str, str, str]:
+def totals(cost: Balance) -> tuple[str, str, str]:
     """Both sides and the margin, with as many decimals as it takes to tell the sides apart."""
     values = cost.converted, cost.branching, abs(cost.saving)
     if all(isinstance(value, int) for value in values):
@@ -30,20 +30,24 @@ def totals(cost: Cost) -> tuple[str, str, str]:
     return f"{values[0]:.{digits}f}", f"{values[1]:.{digits}f}", f"{values[2]:.{digits}f}"
 
 
-def _in_source_order(terms: Sequence[Term], speaker: Speaker) -> list[Term]:
+def _in_source_order(terms: Sequence[Summand], speaker: Speaker) -> list[Summand]:
     return sorted(terms, key=lambda term: (term.block is None, speaker.line_of(term.block) or 0))
 
 
-def _sum(label: str, terms: Sequence[Term], speaker: Speaker) -> Text:
+def _facts(term: Summand) -> dict[str, object]:
+    return {"amount": term.amount, "block": term.block, "weight": term.weight}
+
+
+def _sum(label: str, terms: Sequence[Summand], speaker: Speaker) -> Text:
     text = (*speaker.phrase(label), Span(": "))
     for index, term in enumerate(term for term in terms if term.amount):
         sign = " − " if term.amount < 0 else " + " if index else ""
-        facts = term._replace(amount=abs(term.amount))._asdict()
+        facts = _facts(term) | {"amount": abs(term.amount)}
         text += (Span(sign), *speaker.phrase(f"term-{term.code}", **facts))
     return text if any(term.amount for term in terms) else (*text, Span("nothing"))
 
 
-def _latencies(arm: BlockCost, speaker: Speaker) -> Text:
+def _latencies(arm: ArmCycles, speaker: Speaker) -> Text:
     counts = Counter((mi.opcode, cycles) for mi, cycles in arm.latencies)
     parts = [
         (Span(f"{count} × " * (count > 1)), Span(opcode, code=True), Span(f" ({cycles})"))
@@ -52,7 +56,7 @@ def _latencies(arm: BlockCost, speaker: Speaker) -> Text:
     return speaker.phrase("latencies", block=arm.block, instrs=join(parts, " + "))
 
 
-def cost_table(cost: Cost, speaker: Speaker) -> CostTable:
+def cost_table(cost: Balance, speaker: Speaker) -> CostTable:
     suffix = "" if cost.unit == "cycles" else f"-{cost.unit}"
     converted, branching = (
         _in_source_order(t, speaker) for t in (cost.converted_terms, cost.branching_terms)
@@ -66,7 +70,7 @@ def cost_table(cost: Cost, speaker: Speaker) -> CostTable:
     cycles = {arm.block: arm.cycles for arm in arms}
     glosses = [
         speaker.phrase(
-            f"gloss-{t.code}", overhead=t.amount - (cycles[t.block] if t.block else 0), **t._asdict()
+            f"gloss-{t.code}", overhead=t.amount - (cycles[t.block] if t.block else 0), **_facts(t)
         )
         for t in cost.branching_terms
         if t.amount and f"gloss-{t.code}" in catalogue().phrases

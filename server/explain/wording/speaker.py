@@ -14,8 +14,9 @@ from typing import Any
 from ....ir.model import probability
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import Kind
-from ....passes.decisions import Conversion, Reason, Row
+from ....ir.model.operand import Operand
+from ....passes.decisions import Reason, Row
+from ....passes.framework.findings import BlockRef, ConversionRef, Freezer, InstrRef, Remark
 from .catalogue import Category, Entry, catalogue
 from .text import Span, Text, join, words
 
@@ -33,7 +34,7 @@ def percent(value: int) -> str:
     return f"{share:.2g}%" if 0 < share < 1 else f"{round(share, 2 if share > 99 else 1):g}%"
 
 
-def entry_of(reason: Reason, pass_name: str = "") -> Entry:
+def entry_of(reason: Remark, pass_name: str = "") -> Entry:
     """A pass from another package may give reasons that the catalogue lacks."""
     facts = ", ".join(f"{name} {{{name}}}" for name in reason.facts)
     code = reason.code.replace("{", "{{").replace("}", "}}")
@@ -48,10 +49,10 @@ class Speaker:
         self.start, self.common = start, common
         self.pass_name: str = common.get("pass_name", "")
 
-    def title(self, reason: Reason) -> Text:
+    def title(self, reason: Remark) -> Text:
         return self.fill(entry_of(reason, self.pass_name).title, {"at": reason.at, **reason.facts})
 
-    def message(self, reason: Reason) -> Text:
+    def message(self, reason: Remark) -> Text:
         return self.fill(entry_of(reason, self.pass_name).message, {"at": reason.at, **reason.facts})
 
     def phrase(self, name: str, /, **facts: Any) -> Text:
@@ -75,9 +76,9 @@ class Speaker:
 
     def line_of(self, place: object) -> int | None:
         """The line of the file that an instruction, block, row or conversion stems from."""
-        if not isinstance(place, MachineInstr | Block | Row | Conversion):
+        if not isinstance(place, InstrRef | BlockRef | Row | ConversionRef):
             return None
-        line = place.split_at if isinstance(place, Block) and place.line is None else place.line
+        line = place.split_at if isinstance(place, BlockRef) and place.line is None else place.line
         return None if line is None else self.start + line
 
     def _link(self, place: object) -> Text:
@@ -87,22 +88,23 @@ class Speaker:
     def render(self, value: Any, spec: str = "") -> Text:
         link = self._link(value)
         match value:
-            case MachineInstr():
-                callees = (
-                    op.text for op in value.operands if op.kind in (Kind.GLOBAL_ADDRESS, Kind.EXTERNAL_SYMBOL)
-                )
-                name = " ".join([value.opcode, *callees][: 2 if value.is_call else 1])
+            case Block() | MachineInstr() | Reason():
+                return self.render(Freezer().freeze(value))
+            case Operand():
+                return (Span(value.spell(), code=True),)
+            case InstrRef():
+                name = f"{value.opcode} {value.callee}".rstrip()
                 return (Span(name, code=True), Span(" ("), *(link or words("added on the way")), Span(")"))
-            case Block() if value.line is None:
+            case BlockRef() if value.line is None:
                 return (Span("the merged tail"), *(words(" at ") if link else ()), *link)
-            case Block():
-                return (Span(repr(value), line=self.line_of(value)),)
+            case BlockRef():
+                return (Span(str(value), line=self.line_of(value)),)
             case Row():
                 return link
-            case Conversion():
-                shape = self.phrase(f"shape-{family(value.attempt.shape or '')}")
-                return (Span("the "), *shape, Span(" at "), *(link or self.render(value.decision.head)))
-            case Reason():
+            case ConversionRef():
+                shape = self.phrase(f"shape-{family(value.shape or '')}")
+                return (Span("the "), *shape, Span(" at "), *(link or self.render(value.head)))
+            case Remark():
                 return self.phrase(value.code, at=value.at, **value.facts)
             case (Span(), *_):
                 return tuple(value)

@@ -41,7 +41,9 @@ def titles(text, needle, nth=0):
 def test_a_slow_arm_shows_its_arithmetic_and_its_chain():
     text = pair("aarch64/critical-path-too-long.arm")
     shown = hover_at(text, "Bcc")
-    assert shown.startswith("**Triangle kept: a select would wait too long** (unprofitable, neoverse-n1)")
+    assert shown.startswith(
+        "**Triangle kept: a select would wait too long** (early-ifcvt, unprofitable, neoverse-n1)"
+    )
     assert "| added: 20 until the value from bb.1 is ready + 1 for the select | 21 |" in shown
     assert "| allowed: half of the 11 cycles that a misprediction costs | 5 |" in shown
     assert f"`UDIVXr` (line {line_of(text, 'UDIVXr') + 1}) +20" in shown
@@ -102,7 +104,7 @@ def test_only_a_cmov_that_becomes_a_branch_gets_a_hint():
 
 def test_a_cmov_that_the_first_pass_made_gets_no_verdict_of_its_own():
     found = explain(pair("x86/no-select.byte").replace(" -run-pass=early-ifcvt", ""))
-    assert [(e.branch.pass_name, e.verdict) for e in found] == [
+    assert [(e.finding.pass_name, e.verdict) for e in found] == [
         ("early-ifcvt", v) for v in ("kept", "converted")
     ]
 

@@ -39,7 +39,7 @@ def offered(text, line):
 def test_a_costly_diamond_shows_its_arithmetic():
     text = hover_at(EXAMPLE, DIAMOND)
     assert text.startswith(
-        "**Diamond kept: predicating costs more than branching** (unprofitable, cortex-m4)"
+        "**Diamond kept: predicating costs more than branching** (if-converter, unprofitable, cortex-m4)"
     )
     assert "| predicated: bb.1 (4) + bb.2 (2) − 1 for the dropped branch |    5.0 |" in text
     assert "| branching: 50% × 5 + 50% × 4 | 4.5 |" in " ".join(text.split())

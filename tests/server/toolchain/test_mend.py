@@ -90,6 +90,6 @@ async def test_a_forced_cpu_beats_the_attribute_in_llc_too(tmp_path):
     for flags in ((), ("-force-cpu=cortex-m55",)):
         snapshot = snapshot_of(written.document.text, *flags)
         (analysis,) = snapshot.functions()
-        verdicts += (branch.outcome.verdict for branch in analysis.branches)
+        verdicts += (branch.verdict for branch in analysis.branches)
         assert (await verify(runner.llc, 60, snapshot, analysis)).status == "confirmed"
     assert verdicts == ["kept", "converted"]

@@ -21,7 +21,7 @@ class CmovConversion(IfConversionPass):
     name = "x86-cmov-conversion"
     title = "X86 cmov Conversion"
     debug_type = DEBUG_TYPE
-    on_ssa = True
+    removes_branches, makes_branches = False, True
     options = (ENABLE, THRESHOLD, FORCE_LOADS, FORCE_ALL, NO_SELECT_OPTIMIZE)
 
     def subjects(self, function: MachineFunction) -> list[int]:
