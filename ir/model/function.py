@@ -176,6 +176,13 @@ class MachineFunction:
     def tracks_liveness(self) -> bool:
         return self.header.flag("tracksRegLiveness")
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether it reads as llc wrote it: as a dump, which has no keys, or with every key."""
+        entry, keys = self.first, self.header.spans
+        from_ir = entry and (entry.name or any(a.startswith("%ir-block.") for a in entry.attributes))
+        return not keys or (bool(from_ir) and "noPhis" in keys)
+
     def append(self, block: Block) -> None:
         self.blocks[block.id] = block
         if block.id >= self._next_id:

@@ -178,10 +178,12 @@ class _BodyPrinter:
         rows = self.successor_rows.get(block.id, [])
         ids, probs = [succ.id for succ in block.succs], probability.resolve(block.probs)
         even = probs == probability.normalize([None] * len(probs)) or len(set(probs)) < 2
-        if not self.as_llc and rows and old and all(map(self.is_own, rows)):
-            if ids == [succ.id for succ in old.succs] and probs == old.probs:
+        if rows and old and ids == [succ.id for succ in old.succs] and probs == old.probs:
+            if not self.as_llc and all(map(self.is_own, rows)):
                 yield from map(self.keep, rows)
                 return
+            # Some passes leave weights that do not add up, and llc's pipeline goes on with them.
+            probs = (self.original.is_compiled and self.written_weights(rows)) or probs
         spelled_out = self.as_llc or old is None or bool(rows)
         if not (ids and spelled_out) and even and ids == block.implied_successors():
             return
@@ -190,6 +192,12 @@ class _BodyPrinter:
             f"%bb.{self.numbers[i]}" + f"(0x{p:08x})" * weighted for i, p in zip(ids, probs, strict=True)
         )
         yield self.write(rows[0] if rows else None, f"successors: {', '.join(edges)}".rstrip(), self.indent)
+
+    def written_weights(self, rows: list[int]) -> list[int]:
+        """Empty unless every edge has one."""
+        lists = (s for row in rows for s in self.parsed[row].statements if isinstance(s, Successors))
+        weights = [weight for listed in lists for _, weight in listed.edges]
+        return [] if None in weights else [weight or 0 for weight in weights]
 
     def live_ins(self, block: Block, old: Block | None) -> Iterator[_Item]:
         rows = self.live_in_rows.get(block.id, [])

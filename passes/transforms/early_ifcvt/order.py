@@ -1,6 +1,6 @@
 """Orders that LLVM's results depend on, and that the text does not spell out."""
 
-from ....ir.model.function import Block, MachineFunction
+from ....ir.model.function import Block
 from ....ir.model.ssa import phis
 from ...analyses import Analyses
 from ...analyses.dominators import dominators, post_order, reverse_post_order
@@ -25,20 +25,13 @@ def heads_in_order(analyses: Analyses, top_down: bool = False) -> list[Block]:
     return order[::-1] if top_down else order
 
 
-def _is_compiled(function: MachineFunction) -> bool:
-    """Whether it reads as llc wrote it: as a dump, which has no keys, or with every key."""
-    entry, keys = function.first, function.header.spans
-    from_ir = entry and (entry.name or any(a.startswith("%ir-block.") for a in entry.attributes))
-    return not keys or (bool(from_ir) and "noPhis" in keys)
-
-
 def restore_predecessor_order(analyses: Analyses) -> None:
     """Of equally short traces the first predecessor's wins, and reading MIR puts them in layout order.
 
     In the pipeline they stand as instruction selection met them, in reverse post-order. A block's PHIs
     were filled in at the same time, and later passes change both alike.
     """
-    if not _is_compiled(analyses.function):
+    if not analyses.function.is_compiled:
         return
     selected = {block.id: place for place, block in enumerate(analyses.get(reverse_post_order))}
     for block in analyses.function:

@@ -50,3 +50,12 @@ def test_arm_mode_needs_none():
 def test_the_header_sums_up_the_bundle():
     header = formed("eq ne")[1]
     assert header == "BUNDLE implicit-def dead $itstate, implicit-def $r0, implicit $cpsr {"
+
+
+@pytest.mark.parametrize(("keys", "weight"), [("noPhis: true\n", "0x50000000"), ("", "0x80000000")])
+def test_weights_that_do_not_add_up_stay_in_what_llc_wrote(keys, weight):
+    """if-converter leaves them so after predicating a return. In MIR written by hand, llc scales them."""
+    body = "  bb.0.entry:\n    successors: %bb.1(0x50000000)\n  bb.1:\n    tBX_RET 14, $noreg\n"
+    module = "--- |\n  define void @f() {\n  entry:\n    ret void\n  }\n...\n"
+    text = f"{module}---\nname: f\n{keys}body: |\n{body}"
+    assert f"%bb.1({weight})" in mirls_opt(text, ["-mtriple=thumbv7m", "-run-pass=thumb2-it"])
