@@ -3,10 +3,11 @@
 from ....ir.model.operand import Kind
 from ....ir.steps import Steps
 from ...framework.base import Context
-from ...hooks.target import TargetHooks
 from ...options import integer, optional_flag
-from .branches import BranchOptimizer
-from .tail_merge import Frequencies, TailMerger
+from .edit import Editor
+from .frequencies import Frequencies
+from .sweep import Unsettled, patience, sweep
+from .tail_merge import TailMerger
 
 ENABLE_TAIL_MERGE = optional_flag("enable-tail-merge", "merge common tails (default: before converting only)")
 TAIL_MERGE_SIZE = integer("tail-merge-size", 3, "common instructions needed to merge tails")
@@ -16,20 +17,21 @@ OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD)
 
 def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> Steps[bool]:
     """Fold to a fixed point. `tail_merge` holds unless the options say otherwise."""
-    options, hooks = context.options, context.hooks(TargetHooks)
+    options, edit = context.options, Editor(context)
     if (forced := options[ENABLE_TAIL_MERGE]) is not None:
         tail_merge = forced
-    size = options.get(TAIL_MERGE_SIZE, hooks.tail_merge_size)
-    merger = TailMerger(context, frequencies, size, options[TAIL_MERGE_THRESHOLD])
-    optimizer = BranchOptimizer(context)
+    size = options.get(TAIL_MERGE_SIZE, edit.hooks.tail_merge_size)
+    merger = TailMerger(edit, frequencies, size, options[TAIL_MERGE_THRESHOLD])
     changed = False
-    for _ in optimizer.rounds():
+    for _ in range(patience(edit)):
         merged = tail_merge and (yield from merger.run())
-        optimized = optimizer.run()
+        swept = sweep(edit)
         yield
-        if not (merged or optimized):
+        if not (merged or swept):
             break
         changed = True
+    else:
+        raise Unsettled
 
     tables = context.function.jump_tables
     if tables:

@@ -2,252 +2,154 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import islice
 
 from ....ir.model import probability
 from ....ir.model.function import Block
-from ....ir.model.operand import DEF, UNDEF, register
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import DEF, UNDEF, LiveIn, register
 from ....ir.steps import Steps
-from ...analyses import Analyses
-from ...analyses.frequency import block_frequencies
-from ...decisions import Change, Reason
+from ...decisions import Reason
+from ...edit.edges import Edges
 from ...edit.live_regs import LiveRegs, live_into
-from ...framework.base import Context, Statistic
-from ...hooks.target import Branches, TargetHooks
-from .edit import DEBUG_TYPE, branch_location, combined, replace_branches
-from .tails import MergePolicy, common_tail, counts, ending_hash, rough_cycles
+from ...framework.base import Statistic
+from ...hooks.target import Branches
+from .edit import DEBUG_TYPE, Editor, combined
+from .frequencies import Frequencies
+from .joins import close_towards, is_settled, open_towards
+from .sharing import Setting, Sharing, Tail, best_sharing
+from .tails import counts, ending_hash
 
 TAIL_MERGES = Statistic(DEBUG_TYPE, "Number of block tails merged")
 
 
-class Frequencies:
-    """Block frequencies as they were when the pass began, carried through splits and merges.
-
-    Few merges need them, so a block only notes which of the first blocks it stands for.
-    """
-
-    def __init__(self, at_start: Analyses) -> None:
-        self._at_start = at_start
-        self._sources: dict[Block, list[int]] = {}
-
-    def __getitem__(self, block: Block) -> int:
-        frequencies = self._at_start.get(block_frequencies)
-        return sum(frequencies.get(source, 0) for source in self._sources.get(block, [block.id]))
-
-    def set_to_sum(self, block: Block, parts: list[Block]) -> None:
-        self._sources[block] = [source for part in parts for source in self._sources.get(part, [part.id])]
-
-
-@dataclass(slots=True, eq=False)
-class _Candidate:
-    block: Block
-    hash: int
-    location: str | None
-    start: int = 0
-    """Where its share of the tail being merged starts."""
-
-
 class TailMerger:
-    def __init__(self, context: Context, frequencies: Frequencies, minimum: int, threshold: int) -> None:
-        self.context, self.frequencies, self.threshold = context, frequencies, threshold
-        self.function = context.function
-        self.hooks = context.hooks(TargetHooks)
-        self.policy = MergePolicy(minimum, self.function.ir.has_optsize, None, None)
-        self.given_up: set[Block] = set()
+    def __init__(self, edit: Editor, frequencies: Frequencies, minimum: int, threshold: int) -> None:
+        self._edit, self._function, self._hooks = edit, edit.function, edit.hooks
+        self._frequencies, self._minimum, self._threshold = frequencies, minimum, threshold
+        self._given_up: set[Block] = set()
+        """Those that were once in a crowd as large as the threshold."""
 
     def run(self) -> Steps[bool]:
         """One sweep: first the blocks that leave the function, then the predecessors of each join."""
-        exits = [b for b in self.function if not b.succs and b not in self.given_up][: self.threshold]
-        changed = self.merge_all([self.candidate(block, branch_location(block)) for block in exits], None)
-        block = self.function.first
-        while block := block and block.next:
-            if len(block.preds) > 1 and not self.is_settled(block):
-                changed |= self.merge_all(self.detach_predecessors(block), block)
+        exits = [b for b in self._function if not b.succs and b not in self._given_up][: self._threshold]
+        changed = bool(self._merge_among(exits, None))
+        join = self._function.first
+        while join := join and join.next:
+            count = len(join.preds)
+            if count > 1 and (count >= self._threshold or not is_settled(join, self._hooks)):
+                changed |= self._merge_before(join)
                 yield
         return changed
 
-    def is_settled(self, join: Block) -> bool:
-        """Whether no two predecessors end alike, and their branches would come back just as they are."""
-        if len(join.preds) >= self.threshold:
-            return False
-        endings: list[object] = []
-        for pred in join.preds:
-            if (branches := self.hooks.analyze_branch(pred)) is None:
-                return False
-            taken, other, condition = branches
-            falls_in = pred is join.prev
-            if other or falls_in == (taken is join) or (taken and not self.hooks.rebuilds_as_is(pred)):
-                return False
-            if condition and pred.next:
-                endings.append(taken if falls_in else pred.next)
-            elif condition or (taken and falls_in):
-                return False
-            elif last := next(filter(counts, islice(reversed(pred.instrs), bool(taken), None)), None):
-                endings.append((last.opcode, last.operands and last.operands[0].reg))
-        return len(set(endings)) == len(endings)
+    def _merge_before(self, join: Block) -> bool:
+        preds = (pred for pred in dict.fromkeys(join.preds) if pred not in self._given_up)
+        tried = ((pred, open_towards(join, pred, self._hooks)) for pred in preds)
+        most = self._threshold if self._threshold >= 0 else None
+        opened = dict(islice(((pred, state) for pred, state in tried if state), most))
+        heirs = self._merge_among(list(opened), join)
+        for block, state in opened.items():
+            if not (heirs or self._edit.quirks.comparing_respells_branches):
+                block.instrs = state.written
+            elif heir := heirs.get(block, block):
+                close_towards(join, heir, state, self._hooks)
+        return bool(heirs)
 
-    def candidate(self, block: Block, location: str | None) -> _Candidate:
-        return _Candidate(block, ending_hash(block, self.function), location)
+    def _merge_among(self, blocks: Sequence[Block], join: Block | None) -> dict[Block, Block | None]:
+        """For each block that took part in a merge: the one that now holds its ending, if any does."""
+        if len(blocks) == self._threshold:
+            self._given_up.update(blocks)
+        setting = Setting(join, self._minimum, self._frequencies.is_for_size)
+        heirs: dict[Block, Block | None] = {}
+        for alike in self._lots(blocks):
+            holders = {block: block for block in alike}
+            while (sharing := best_sharing(list(holders), setting)) and (
+                shared := self._share(sharing, join)
+            ):
+                heirs |= {holders[t.block]: shared if t is sharing.keeper else None for t in sharing.tails}
+                holders = {heir: block for block in alike if (heir := heirs.get(block, block))}
+        return heirs
 
-    def detach_predecessors(self, join: Block) -> list[_Candidate]:
-        """Take the branches to `join` off its predecessors, so that what comes before can be compared."""
-        candidates: list[_Candidate] = []
-        for pred in dict.fromkeys(join.preds):
-            if len(candidates) == self.threshold:
-                break
-            if pred is join or pred in self.given_up:
-                continue
-            if any(succ.is_eh_pad or succ.is_asm_goto_target for succ in pred.succs):
-                continue
-            if (branches := self.hooks.analyze_branch(pred, modify=True)) is None:
-                continue
-            taken, other, condition = branches
-            rest = Branches(taken, None, condition) if condition else Branches()
-            if condition and taken is join:
-                if (opposite := self.hooks.reverse(condition)) is None:
-                    continue
-                other = other or pred.next
-                rest = Branches(other, None, opposite)
-            location = branch_location(pred)
-            if taken and (other or not condition):
-                replace_branches(self.hooks, pred, rest)
-            candidates.append(self.candidate(pred, location))
-        return candidates
+    def _lots(self, blocks: Sequence[Block]) -> list[list[Block]]:
+        """Those that may end alike, each lot from the last block to the first."""
+        lots: dict[int, list[Block]] = {}
+        for block in sorted(blocks, key=lambda block: -block.number):
+            lots.setdefault(ending_hash(block, self._function), []).append(block)
+        order = sorted(lots, reverse=True) if self._edit.quirks.hash_orders_merges else lots
+        return [lots[key] for key in order if len(lots[key]) > 1]
 
-    def reattach(self, candidate: _Candidate) -> None:
-        block, join = candidate.block, self.policy.successor
-        if join is None or block is self.policy.falls_in:
-            return
-        location = branch_location(block) or candidate.location
-        branches = self.hooks.analyze_branch(block, modify=True) if block.next else None
-        if branches and branches.condition and branches.taken is block.next and not branches.other:
-            if opposite := self.hooks.reverse(branches.condition):
-                self.hooks.remove_branch(block)
-                self.hooks.insert_branch(block, Branches(join, None, opposite), location)
-                return
-        self.hooks.insert_branch(block, Branches(join), location)
-
-    def merge_all(self, candidates: list[_Candidate], join: Block | None) -> bool:
-        if len(candidates) == self.threshold:
-            self.given_up.update(candidate.block for candidate in candidates)
-        self.policy = self.policy._replace(successor=join, falls_in=join and join.prev)
-        by_hash: dict[int, list[_Candidate]] = {}
-        for candidate in sorted(candidates, key=lambda c: (c.hash, c.block.number), reverse=True):
-            by_hash.setdefault(candidate.hash, []).append(candidate)
-        changed = False
-        for alike in by_hash.values():
-            while alike[1:] and (group := self.longest_tails(alike)) and (keeper := self.isolate_tail(group)):
-                self.merge(keeper, group)
-                alike[:] = [c for c in alike if c is keeper or c not in group]
-                changed = True
-            for candidate in alike:
-                self.reattach(candidate)
-        return changed
-
-    def longest_tails(self, alike: list[_Candidate]) -> list[_Candidate]:
-        """The first block with a longest tail worth merging, and all later ones that share it."""
-        longest = 0
-        group: list[tuple[_Candidate, int]] = []
-        for index, first in enumerate(alike):
-            for second in alike[index + 1 :]:
-                tail = common_tail(first.block, second.block)
-                if tail.length < longest or not self.policy.accepts(first.block, second.block, tail):
-                    continue
-                if tail.length > longest:
-                    longest, group = tail.length, [(first, tail.starts[0])]
-                if group[0][0] is first:
-                    group.append((second, tail.starts[1]))
-        for candidate, start in group:
-            candidate.start = start
-        return [candidate for candidate, _ in group]
-
-    def isolate_tail(self, group: list[_Candidate]) -> _Candidate | None:
-        """Choose the copy that stays, and make it a block of its own."""
-        whole = [c for c in group if not c.start and not c.block.is_eh_pad]
-        if len(group) == 2:
-            for upper, lower in (group, group[::-1]):
-                if upper.block.next is lower.block and lower in whole:
-                    return lower
-        whole = [c for c in whole if c.block is not self.function.first]
-        falling = next((c for c in group if c.block is self.policy.falls_in), None)
-        if falling in whole:
-            return falling
-        if whole and not (falling and falling.start):
-            return whole[-1]
-        keeper = falling or min(reversed(group), key=lambda c: rough_cycles(c.block.instrs[: c.start]))
-        if not self.hooks.can_split_before(keeper.block, keeper.start):
+    def _share(self, sharing: Sharing, join: Block | None) -> Block | None:
+        """Returns the block that holds the one copy; None if the target forbids making it."""
+        keeper = sharing.keeper
+        if sharing.splits and not self._hooks.can_split_before(*keeper):
             return None
-        keeper.block, keeper.start = self.split(keeper.block, keeper.start), 0
-        if keeper is falling:
-            self.policy = self.policy._replace(falls_in=keeper.block)
-        return keeper
+        shared = self._split_off(keeper, join) if sharing.splits else keeper.block
+        others = [tail for tail in sharing.tails if tail is not keeper]
+        self._edit.context.trace(DEBUG_TYPE, f"{shared}: takes over the tail of {[t.block for t in others]}")
+        self._blend_odds(shared, [shared, *(tail.block for tail in others)])
+        for tail in others:
+            self._blend_code(shared, tail)
+        if self._function.tracks_liveness:
+            self._renew_live_ins(shared)
+        for tail in others:
+            self._replace_by_jump(tail, shared)
+        code = list(filter(counts, shared.instrs))
+        what = Reason("tails-merged", code[0], count=len(code), blocks=shared.preds[:])
+        self._edit.note(what, shared, *shared.preds)
+        return shared
 
-    def split(self, block: Block, start: int) -> Block:
-        join = self.policy.successor
-        tail = self.function.create_block(block, like=join if join and len(block.succs) == 1 else block)
-        tail.take_successors(block)
-        block.add_successor(tail)
-        block.instrs, tail.instrs = block.instrs[:start], block.instrs[start:]
-        tail.split_at = tail.instrs[0].line
-        self.frequencies.set_to_sum(tail, [block])
-        if self.function.tracks_liveness:
-            tail.live_ins = live_into(tail, self.hooks)
-        return tail
+    def _split_off(self, tail: Tail, join: Block | None) -> Block:
+        upper = tail.block
+        lower = self._function.create_block(upper, like=join if join and len(upper.succs) == 1 else upper)
+        upper.instrs, lower.instrs = upper.instrs[: tail.start], upper.instrs[tail.start :]
+        lower.split_at = lower.instrs[0].line
+        Edges.of(upper).install(lower)
+        Edges().plus(lower).install(upper)
+        self._frequencies.set_to_sum(lower, [upper])
+        if self._function.tracks_liveness:
+            lower.live_ins = live_into(lower, self._hooks)
+        return lower
 
-    def merge(self, keeper: _Candidate, group: list[_Candidate]) -> None:
-        shared = keeper.block
-        others = [candidate for candidate in group if candidate is not keeper]
-        self.context.trace(DEBUG_TYPE, f"{shared}: takes over the tail of {[c.block for c in others]}")
-        self.average_probabilities(shared, [candidate.block for candidate in group])
-        places = [index for index, mi in enumerate(shared.instrs) if counts(mi)]
-        for other in others:
-            twins = filter(counts, other.block.instrs[other.start :])
-            for index, twin in zip(reversed(places), reversed(list(twins)), strict=False):
-                shared.instrs[index] = combined(shared.instrs[index], twin, UNDEF)
-                if twin.is_conditional_branch:
-                    self.context.record.removed[twin.line] = Reason(
-                        "branch-merged", twin=shared.instrs[index]
-                    )
-        if self.function.tracks_liveness:
-            live_ins = live_into(shared, self.hooks)
-            for pred in shared.preds:
-                live = LiveRegs.out_of(pred, self.hooks, pristine=True)
-                self.define_missing(pred, pred.first_terminator(), live, [reg for reg, _ in live_ins])
-            shared.live_ins = live_ins
-        for other in others:
-            self.jump_to_shared(other.block, other.start, shared)
-        what = Reason("tails-merged", shared.instrs[places[0]], count=len(places), blocks=shared.preds[:])
-        self.context.record.changes.append(Change(what, (shared, *shared.preds)))
-
-    def average_probabilities(self, shared: Block, sources: list[Block]) -> None:
+    def _blend_odds(self, shared: Block, copies: Sequence[Block]) -> None:
+        """Each copy's probabilities count by how often it ran."""
+        runs = self._frequencies
         if len(shared.succs) > 1:
-            flows = [
-                sum(
-                    probability.scale(source.probability(succ), self.frequencies[source])
-                    for source in sources
-                )
-                for succ in shared.succs
-            ]
+            flows = [sum(probability.scale(b.probability(s), runs[b]) for b in copies) for s in shared.succs]
             if total := sum(flows):
                 shared.probs = [probability.ratio(flow, total) for flow in flows]
-        self.frequencies.set_to_sum(shared, sources)
+        runs.set_to_sum(shared, copies)
 
-    def define_missing(self, block: Block, index: int, live: LiveRegs, needed: list[str]) -> None:
-        """A register that was `undef` on this path only is now read, so it needs a definition."""
-        missing = (reg for reg in needed if live.is_free(reg))
-        block.instrs[index:index] = [
-            self.hooks.build("IMPLICIT_DEF", [register(reg, DEF)]) for reg in missing
-        ]
+    def _blend_code(self, shared: Block, copy: Tail) -> None:
+        """What the shared instructions claim must hold for this copy too."""
+        places = (index for index in reversed(range(len(shared.instrs))) if counts(shared.instrs[index]))
+        twins = filter(counts, reversed(copy.block.instrs[copy.start :]))
+        for index, twin in zip(places, twins, strict=False):
+            mi = shared.instrs[index] = combined(shared.instrs[index], twin, UNDEF)
+            if twin.is_conditional_branch:
+                self._edit.context.record.removed[twin.line] = Reason("branch-merged", twin=mi)
 
-    def jump_to_shared(self, block: Block, start: int, shared: Block) -> None:
-        live = LiveRegs.out_of(block, self.hooks, pristine=True)
-        block.instrs, dropped = block.instrs[:start], block.instrs[start:]
-        if self.function.tracks_liveness:
+    def _renew_live_ins(self, shared: Block) -> None:
+        needed = live_into(shared, self._hooks)
+        for pred in shared.preds:
+            at = pred.first_terminator()
+            pred.instrs[at:at] = self._definitions(needed, LiveRegs.out_of(pred, self._hooks, pristine=True))
+        shared.live_ins = needed
+
+    def _definitions(self, needed: Sequence[LiveIn], live: LiveRegs) -> list[MachineInstr]:
+        """A register that was `undef` on one path only is now read on all, so that path has to define it."""
+        missing = (reg for reg, _ in needed if live.is_free(reg))
+        return [self._hooks.build("IMPLICIT_DEF", [register(reg, DEF)]) for reg in missing]
+
+    def _replace_by_jump(self, tail: Tail, shared: Block) -> None:
+        block = tail.block
+        code, dropped = block.instrs[: tail.start], block.instrs[tail.start :]
+        if self._function.tracks_liveness:
+            live = LiveRegs.out_of(block, self._hooks, pristine=True)
             live.step_backward(dropped)
-            self.define_missing(block, start, live, [reg for reg, _ in shared.live_ins])
-        block.clear_successors()
+            code += self._definitions(shared.live_ins, live)
+        block.instrs = code
+        Edges().plus(shared).install(block)
         if block.next is not shared:
-            self.hooks.insert_branch(block, Branches(shared), dropped[0].debug_location)
-        block.add_successor(shared)
-        self.context.statistics[TAIL_MERGES] += 1
+            self._hooks.insert_branch(block, Branches(shared), dropped[0].debug_location)
+        self._edit.context.statistics[TAIL_MERGES] += 1

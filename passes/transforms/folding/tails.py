@@ -1,4 +1,4 @@
-"""Finding blocks that end in the same instructions, and judging whether to share them."""
+"""Comparing how blocks end."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ....ir.model.function import Block, MachineFunction
 from ....ir.model.instr import CFI, DEBUG, INLINE_ASM, MachineInstr
 from ....ir.model.operand import Kind
-from ....ir.target import mcid
 
 _BLOCK = Kind.BLOCK
 _HASHED_VALUES = {
@@ -65,44 +64,3 @@ def common_tail(a: Block, b: Block) -> CommonTail:
 
 def _past_debug(block: Block, start: int) -> int:
     return 0 if all(block.instrs[i].is_debug for i in range(start)) else start
-
-
-def _ends_unreachable(block: Block) -> bool:
-    return not block.succs and not block.instrs[-1].has(mcid.RETURN | mcid.INDIRECT_BRANCH)
-
-
-def _trailing_terminators(block: Block) -> int:
-    return next((n for n, mi in enumerate(reversed(block.instrs)) if not mi.is_terminator), len(block.instrs))
-
-
-class MergePolicy(NamedTuple):
-    minimum: int
-    for_size: bool
-    successor: Block | None
-    """The block that all candidates lead to. Their branches to it are off while they are compared."""
-    falls_in: Block | None
-    """The block before that one in the layout."""
-
-    def accepts(self, a: Block, b: Block, tail: CommonTail) -> bool:
-        if not tail.length:
-            return False
-        whole_a, whole_b = (start == 0 for start in tail.starts)
-        # The first three cases need no new branch, so any length pays.
-        if self.falls_in in (a, b) and tail.length > _trailing_terminators(b if a is self.falls_in else a):
-            return True
-        if whole_a and whole_b and _ends_unreachable(a) and _ends_unreachable(b):
-            return True
-        if (a.next is b and whole_b) or (b.next is a and whole_a):
-            return True
-        both_jump = (
-            self.successor is not None
-            and self.falls_in not in (a, b)
-            and not (a.instrs[-1].has(mcid.BARRIER) or b.instrs[-1].has(mcid.BARRIER))
-        )
-        saved = tail.length + both_jump
-        return saved >= self.minimum or (saved >= 2 and self.for_size and (whole_a or whole_b))
-
-
-def rough_cycles(instrs: list[MachineInstr]) -> int:
-    memory = mcid.MAY_LOAD | mcid.MAY_STORE
-    return sum(10 if mi.is_call else 2 if mi.has(memory) else 1 for mi in instrs if counts(mi))

@@ -10,7 +10,7 @@ from ...hooks.target import PredicationHooks
 from ...options import FOR_EDIT, flag, integer
 from .. import folding
 from ..folding import fold_branches
-from ..folding.tail_merge import Frequencies
+from ..folding.frequencies import Frequencies
 from .kinds import DEBUG_TYPE, DISABLE
 from .mend import mend_operands
 from .queue import LIMIT, Rounds, skipped_by

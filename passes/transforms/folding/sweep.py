@@ -1,0 +1,54 @@
+"""Tries the rules on each block in turn."""
+
+from functools import cache
+
+from ....ir.model.function import Block
+from .edit import DEBUG_TYPE, Editor
+from .rules import RULES, Rule, Then
+from .site import Site
+
+
+class Unsettled(Exception):
+    """Malformed blocks can make two rules undo each other for ever."""
+
+    def __init__(self) -> None:
+        super().__init__("branch folding does not settle")
+
+
+def patience(edit: Editor) -> int:
+    """More rounds than any fixed point takes."""
+    return 100 + 2 * len(edit.function.blocks)
+
+
+def sweep(edit: Editor) -> bool:
+    """Over all blocks but the entry. One that moves is met again, or not, where it then stands."""
+    changed, function = False, edit.function
+    function.renumber()
+    following = function.first and function.first.next
+    while block := following:
+        following = block.next
+        if then := _first_rule(block, edit):
+            changed, left = True, patience(edit)
+            while then is Then.LOOK_AGAIN:
+                if not (left := left - 1):
+                    raise Unsettled
+                then = _first_rule(block, edit)
+        if not (block.preds or block.is_asm_goto_target or "machine-block-address-taken" in block.attributes):
+            edit.context.trace(DEBUG_TYPE, f"{block}: removed, since nothing leads to it")
+            changed = edit.delete(block)
+    return changed
+
+
+@cache
+def _rules_for(traits: tuple[bool, ...]) -> tuple[Rule, ...]:
+    return tuple(rule for rule in RULES if rule.needs < len(traits) and traits[rule.needs])
+
+
+def _first_rule(block: Block, edit: Editor) -> Then | None:
+    site = Site(block, edit.hooks)
+    for _, apply, then in _rules_for(site.traits):
+        if apply(site, edit) and then is not Then.NEXT_RULE:
+            if edit.context.log:
+                edit.context.trace(DEBUG_TYPE, f"{block}: {apply.__name__.replace('_', '-')}")
+            return then
+    return None
