@@ -51,18 +51,31 @@ class Flaw(NamedTuple):
         return Problem(line, start, max(start, end), self.code, self.message, self.severity, replacement)
 
 
-def unknown(token: str, code: str, what: str, known: Iterable[str]) -> Flaw:
-    """A name that is not among the known ones, with the nearest of them if one is near."""
+def nearest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches  # only errors pay for this import
 
+    near = list(known)
     # Comparing with each of AMDGPU's opcodes would take seconds.
-    near = [name for name in known if abs(len(name) - len(token)) <= 2]
-    near = (
-        near
-        if len(near) < 3000
-        else [name for name in near if name[:3] == token[:3] or name[-3:] == token[-3:]]
-    )
-    same = [name for name in near if name.lower() == token.lower()]
-    best = next(iter(same or get_close_matches(token, near[:6000], n=1, cutoff=0.7)), None)
-    hint = f"; did you mean '{best}'?" if best else ""
-    return Flaw(token, code, f"unknown {what} '{token}'{hint}", replacement=best)
+    if len(near) > 500:
+        near = [name for name in near if abs(len(name) - len(word)) <= 2]
+    if len(near) > 3000:
+        near = [name for name in near if name[:3] == word[:3] or name[-3:] == word[-3:]][:6000]
+    same = [name for name in near if name.lower() == word.lower()]
+    spellings = dict.fromkeys((word, word.lower()))
+    close = (name for spelling in spellings for name in get_close_matches(spelling, near, n=1, cutoff=0.7))
+    return same[0] if same else next(close, None)
+
+
+def _hint(name: str | None) -> str:
+    return f"; did you mean '{name}'?" if name else ""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of an error message that offers the nearest known word, if one is near."""
+    return _hint(nearest(word, known))
+
+
+def unknown(token: str, code: str, what: str, known: Iterable[str]) -> Flaw:
+    """A name that is not among the known ones, with the nearest of them if one is near."""
+    best = nearest(token, known)
+    return Flaw(token, code, f"unknown {what} '{token}'{_hint(best)}", replacement=best)

@@ -1,9 +1,10 @@
 """One of llc's back ends, found by triple. Each of its tables loads on first use."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from ..problem import did_you_mean
 from .instrs import InstrDesc, InstrInfo
 from .registers import RegisterInfo
 from .sched import SchedModel
@@ -13,14 +14,6 @@ from .triple import Triple, parse_triple
 
 class TargetError(ValueError):
     """An unknown triple, architecture or CPU. The message is one line, fit for the user."""
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """The end of an error message that offers the nearest known word, if one is near."""
-    from difflib import get_close_matches  # only errors pay for this import
-
-    matches = get_close_matches(word.lower(), list(known), n=1, cutoff=0.7)
-    return f"; did you mean '{matches[0]}'?" if matches else ""
 
 
 class Processor(NamedTuple):

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cache
 
-from .backend import Backend, TargetError, backend_for, checked_triple, did_you_mean
+from ..problem import did_you_mean
+from .backend import Backend, TargetError, backend_for, checked_triple
 from .defaults import Request, completed, with_defaults
 from .sched import SchedModel
 from .triple import Triple

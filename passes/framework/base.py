@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from ...ir.model.function import Block, MachineFunction
@@ -72,6 +73,8 @@ class Pass(ABC):
     """Those of its options under which a function's result depends on the functions before it."""
     preserves: ClassVar[tuple[Analysis[Any], ...]] = ()
     """The analyses that still hold after it has changed a function."""
+    wording: ClassVar[Path | None] = None
+    """A plug-in's TOML file of reasons, phrases and remedies."""
 
 
 class ModulePass(Pass):

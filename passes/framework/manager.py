@@ -7,7 +7,8 @@ from ...ir.model.function import MachineFunction
 from ...ir.steps import Steps, finish
 from ..analyses import Analyses
 from ..options import Options
-from .base import Context, FunctionPass, ModulePass, Pass
+from ..plugins import blaming
+from .base import Context, FunctionPass, ModulePass, Pass, Unsupported
 from .instruments import Instruments
 
 
@@ -44,7 +45,7 @@ class PassManager:
                     yield from self._run_one(pass_, batch)
 
     def _run_one(self, pass_: Pass, contexts: Sequence[Context]) -> Steps[None]:
-        with self.instruments.around(pass_, contexts):
+        with blaming(Unsupported), self.instruments.around(pass_, contexts):
             if isinstance(pass_, ModulePass):
                 changed = pass_.run_on_module(contexts)
             else:

@@ -1,16 +1,19 @@
 """Every pass, and every option that passes and targets declare."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ..hooks.table import TARGETS
 from ..hooks.target import TargetHooks
 from ..options import Option
-from ..plugins import Table
+from ..plugins import Plugin, PluginError, Table
 from .base import Pass
 
 PASSES = Table[Pass](
     "mirls.passes",
+    Pass,
     {
         "early-ifcvt": "mirls.passes.transforms.early_ifcvt:EarlyIfConverter",
         "if-converter": "mirls.passes.transforms.ifcvt:IfConverter",
@@ -18,15 +21,23 @@ PASSES = Table[Pass](
         "x86-cmov-conversion": "mirls.passes.targets.x86.cmov_conversion:CmovConversion",
     },
 )
+_TABLES: tuple[Table[Pass], Table[TargetHooks]] = PASSES, TARGETS
 
 
 def declared_options(plugins: bool = True) -> Iterator[Option[Any]]:
-    """Built-in ones first, so that a search that ends among them looks for no entry points."""
-    for table in (PASSES, TARGETS):
-        yield from _options(table, table.built_in)
-    for table in (PASSES, TARGETS) if plugins else ():
-        yield from _options(table, (name for name in table.names() if name not in table.built_in))
+    """Built-in ones first, so that a search that ends among them loads no plug-in."""
+    for table in _TABLES:
+        yield from (option for name in table.built_in for option in table.own(name).options)
+    for table in _TABLES if plugins else ():
+        added = (option for name in table.added if (owner := table.get(name)) for option in owner.options)
+        own = {option for name in table.added if name in table.built_in for option in table.own(name).options}
+        yield from (option for option in added if option not in own)
 
 
-def _options(table: Table[Pass] | Table[TargetHooks], names: Iterable[str]) -> Iterator[Option[Any]]:
-    return (option for name in names if (owner := table.get(name)) for option in owner.options)
+def added_wording() -> Iterator[tuple[Plugin, Path]]:
+    """A plug-in that does not load says so where it is used."""
+    for table in _TABLES:
+        for name, (plugin, *_) in table.added.items():
+            with suppress(PluginError):
+                if (owner := table.get(name)) and owner.wording:
+                    yield plugin, owner.wording

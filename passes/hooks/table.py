@@ -6,6 +6,7 @@ from .target import TargetHooks
 
 TARGETS = Table[TargetHooks](
     "mirls.targets",
+    TargetHooks,
     {
         "AArch64": "mirls.passes.targets.aarch64.hooks:AArch64Hooks",
         "ARM": "mirls.passes.targets.arm.hooks:ARMHooks",
@@ -15,6 +16,11 @@ TARGETS = Table[TargetHooks](
         "X86": "mirls.passes.targets.x86.hooks:X86Hooks",
     },
 )
+
+
+def built_in_hooks(backend: str) -> type[TargetHooks]:
+    """For a plug-in to subclass."""
+    return TARGETS.own(backend)
 
 
 # LLVM if-converts for these back ends too, but mirls has no hooks for them.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from ...ir.model.function import Block, MachineFunction
@@ -67,6 +68,8 @@ class TargetHooks(ABC):
     preview_passes: ClassVar[tuple[str, ...]] = ()
     """And its finishing ones."""
     options: ClassVar[tuple[Option[Any], ...]] = ()
+    wording: ClassVar[Path | None] = None
+    """A plug-in's TOML file of reasons, phrases and remedies."""
     tail_merge_size = 3
 
     def __init_subclass__(cls) -> None:

@@ -1,6 +1,6 @@
 """`mirls cfg`."""
 
-from ...ir.target.backend import did_you_mean
+from ...ir.problem import did_you_mean
 from ...passes.options import Arguments, names
 from ..errors import InputError
 from ..features.cfg import dot

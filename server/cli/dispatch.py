@@ -10,8 +10,9 @@ from importlib import import_module
 from typing import Any
 
 from ... import __version__
-from ...ir.target.backend import did_you_mean
+from ...ir.problem import did_you_mean
 from ...passes.options import Option
+from ...passes.plugins import blaming
 from ..errors import USER_ERRORS, InputError
 from ..workspace.config import llc_options, parse_options
 from .files import report_error
@@ -78,7 +79,8 @@ def dispatch(words: Sequence[str]) -> int:
     gc.set_threshold(100_000, 20, 50)
     try:
         try:
-            return _run(words)
+            with blaming():
+                return _run(words)
         except USER_ERRORS as error:
             return report_error(error)
         finally:

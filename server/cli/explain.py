@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ...ir.target.backend import did_you_mean
+from ...ir.problem import did_you_mean
 from ...ir.text.document import Document
 from ...ir.text.source import NotText, Source, decode
 from ...passes.options import Arguments, Options, flag, integer, string

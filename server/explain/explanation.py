@@ -169,7 +169,9 @@ class Explanation:
         what = say(f"converted-{self.finding.pass_name}", **facts)
         if cost is None:
             return capitalized(what)
-        gain = self.speaker.phrase(f"saving-{cost.unit if cost.saving else 'none'}", saving=cost.saving)
+        gain = self.speaker.phrase(
+            f"saving-{cost.unit if cost.saving else 'none'}", saving=cost.saving, unit=cost.unit
+        )
         return join([capitalized(what), gain], " ")
 
     @cached_property

@@ -14,6 +14,7 @@ from ...ir.syntax.statements import Successors
 from ...passes.analyses.target import target_hooks
 from ...passes.decisions import Verdict
 from ...passes.framework.findings import Balance, InstrRef
+from ...passes.plugins import blaming
 from ..workspace.attributes import attribute_edits
 from ..workspace.config import parse_options
 from .explanation import Explanation
@@ -37,6 +38,7 @@ class WhatIf(NamedTuple):
     """The title of a code action, for an edit that is safe to apply."""
 
 
+@blaming()
 def what_ifs(explanation: Explanation) -> list[WhatIf]:
     if explanation.verdict is not Verdict.KEPT:
         return []

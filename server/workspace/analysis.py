@@ -29,6 +29,7 @@ from ...passes.framework.instruments import VerificationError
 from ...passes.framework.manager import PassManager
 from ...passes.framework.verify import verify, verify_gradually
 from ...passes.options import Option, Options
+from ...passes.plugins import blame, blaming
 from .config import Inputs
 from .pipeline import Route, broken_line, deciding
 
@@ -103,7 +104,8 @@ class FunctionAnalysis:
         yield
         if not self._is_excused:
             rows = {problem.line for problem in reading.problems if problem.line in section.body_rows}
-            findings = yield from verify_gradually(self.analyses, None, rows, reading.broken_blocks())
+            with blaming():
+                findings = yield from verify_gradually(self.analyses, None, rows, reading.broken_blocks())
             found += (finding.problem(section.lines) for finding in findings)
         return found
 
@@ -194,6 +196,8 @@ class FunctionAnalysis:
         with suppress(Exception):
             if self.errors:
                 return broken_line(self.errors[0])
+        if blamed := blame(failure):
+            return Reason("plugin-failed", error=str(blamed))
         return Reason("internal-error", error=repr(failure))
 
     @cached_property

@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ...ir.llvm.attributes import IRFunction
-from ...ir.target.backend import TargetError, did_you_mean, triple_for_march
+from ...ir.problem import did_you_mean
+from ...ir.target.backend import TargetError, triple_for_march
 from ...ir.target.subtarget import Subtarget, make_subtarget
 from ...ir.text.document import Document
 from ...ir.text.run_lines import RunLine

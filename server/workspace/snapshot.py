@@ -17,7 +17,16 @@ from ...passes.framework.manager import PassManager
 from ...passes.framework.registry import PASSES
 from ...passes.options import Options
 from .analysis import FunctionAnalysis
-from .config import FORCE_CPU, MCPU, RUN_PASS, Inputs, effective_options, subtarget_of, triple_of
+from .config import (
+    FORCE_CPU,
+    MCPU,
+    RUN_PASS,
+    TARGET_OPTIONS,
+    Inputs,
+    effective_options,
+    subtarget_of,
+    triple_of,
+)
 from .dump_history import passes_after
 
 
@@ -48,7 +57,9 @@ class Snapshot:
     @cached_property
     def is_sequential(self) -> bool:
         """Whether limits or debugging output make one function's run depend on those before it."""
-        counting = (o for name in PASSES.built_in if (p := PASSES.get(name)) for o in p.counting_options)
+        if not self.options.without(*TARGET_OPTIONS).given:
+            return False
+        counting = (o for name in PASSES.built_in for o in PASSES.own(name).counting_options)
         return any(option in self.options for option in (*counting, *instruments.OPTIONS))
 
     def inputs(self, section: Section) -> Inputs:

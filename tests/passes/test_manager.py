@@ -1,16 +1,15 @@
 import json
 import lzma
-import os
 import re
 import shutil
-import subprocess
 from functools import partial
 
 from mirls.api import FunctionPass, LoopPass, ModulePass, dominators, loops, target_hooks
 from mirls.ir.target.tables import DATA, SUFFIX
 from mirls.passes.framework.manager import PassManager
 from mirls.passes.options import Options
-from tests.support.mir import EXAMPLE, MIRLS, ROOT, snapshot_of
+from tests.support.mir import EXAMPLE, ROOT, snapshot_of
+from tests.support.plugins import install, mirls_with
 
 LOOPS = """\
 # RUN: llc -mtriple=thumbv7
@@ -75,19 +74,6 @@ def test_each_scope_sees_its_units_in_order():
     run(LOOPS, EachLoop())
     run(EXAMPLE, EachFunction(), EachFunction(), Whole())
     assert seen == [2, 1, "clamp", "clamp", "steer", "steer", "publish", "publish", 3]
-
-
-def install(folder, entry_points):
-    (metadata := folder / "my_package-1.dist-info").mkdir()
-    (metadata / "METADATA").write_text("Name: my-package\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text(entry_points)
-
-
-def mirls_with(folder, text, *words):
-    environment = {**os.environ, "PYTHONPATH": str(folder)}
-    return subprocess.run(
-        [*MIRLS, *words], input=text, env=environment, capture_output=True, text=True, check=False
-    )
 
 
 def test_the_manuals_pass_joins_through_its_entry_point(tmp_path):

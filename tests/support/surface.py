@@ -28,7 +28,8 @@ def api():
 
     found = {}
     for name in api.__all__:
-        found[name] = _parameters(thing := getattr(api, name))
+        thing = getattr(api, name)
+        found[name] = _parameters(thing) if callable(thing) else []
         for owner in reversed(getattr(thing, "__mro__", ())):
             members = {**dict.fromkeys(vars(owner).get("__annotations__", ())), **vars(owner)}
             for key, member in members.items() if owner.__module__.startswith("mirls") else ():

@@ -35,7 +35,7 @@ def _in_source_order(terms: Sequence[Summand], speaker: Speaker) -> list[Summand
 
 
 def _facts(term: Summand) -> dict[str, object]:
-    return {"amount": term.amount, "block": term.block, "weight": term.weight}
+    return {"code": term.code, "amount": term.amount, "block": term.block, "weight": term.weight}
 
 
 def _sum(label: str, terms: Sequence[Summand], speaker: Speaker) -> Text:
@@ -57,7 +57,7 @@ def _latencies(arm: ArmCycles, speaker: Speaker) -> Text:
 
 
 def cost_table(cost: Balance, speaker: Speaker) -> CostTable:
-    suffix = "" if cost.unit == "cycles" else f"-{cost.unit}"
+    suffix = f"-{cost.unit}" if f"row-converted-{cost.unit}" in catalogue().phrases else ""
     converted, branching = (
         _in_source_order(t, speaker) for t in (cost.converted_terms, cost.branching_terms)
     )

@@ -17,7 +17,8 @@ from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Operand
 from ....passes.decisions import Reason, Row
 from ....passes.framework.findings import BlockRef, ConversionRef, Freezer, InstrRef, Remark
-from .catalogue import Category, Entry, catalogue
+from ....passes.plugins import PluginError
+from .catalogue import Category, Entry, catalogue, literal
 from .text import Span, Text, join, words
 
 _FORMATTER = Formatter()
@@ -36,10 +37,11 @@ def percent(value: int) -> str:
 
 def entry_of(reason: Remark, pass_name: str = "") -> Entry:
     """A pass from another package may give reasons that the catalogue lacks."""
+    if entry := catalogue().entry(reason.code, pass_name):
+        return entry
     facts = ", ".join(f"{name} {{{name}}}" for name in reason.facts)
-    code = reason.code.replace("{", "{{").replace("}", "}}")
-    fallback = Entry(Category.UNKNOWN, code, f"{code}: {facts}" if facts else code, "")
-    return catalogue().entry(reason.code, pass_name) or fallback
+    code, faults = literal(reason.code), literal("".join(f" ({fault})" for fault in catalogue().faults))
+    return Entry(Category.UNKNOWN, code, f"{code}: {facts}{faults}" if facts else code + faults, "")
 
 
 class Speaker:
@@ -59,11 +61,18 @@ class Speaker:
         return self.fill(catalogue().phrase(name, self.pass_name), facts)
 
     def fill(self, template: str, facts: Mapping[str, Any]) -> Text:
-        facts = {**self.common, **facts}
+        try:
+            return self._fill(template, {**self.common, **facts})
+        except (LookupError, AttributeError, ValueError) as error:
+            if origin := catalogue().plugins.get(template):
+                raise PluginError(f'{origin}: cannot fill "{template}": {error!r}') from error
+            raise
+
+    def _fill(self, template: str, facts: Mapping[str, Any]) -> Text:
         spans: list[Span] = []
         in_code = False
-        for literal, name, spec, _ in _FORMATTER.parse(template):
-            for index, piece in enumerate(literal.split("`")):
+        for text, name, spec, _ in _FORMATTER.parse(template):
+            for index, piece in enumerate(text.split("`")):
                 in_code ^= index > 0
                 _append(spans, Span(piece, in_code))
             if name is not None:
