@@ -10,6 +10,7 @@ from ...ir.model.operand import DEF, Kind
 from ...ir.model.ssa import Values
 from ...ir.target import mcid, variants
 from ...ir.target.sched import SchedClass
+from ..edit.quirks import QUIRKS
 from ..hooks.selects import SelectHooks
 
 _UNKNOWN_LATENCY = 1000
@@ -21,7 +22,7 @@ Usage = list[int]
 class Schedule:
     def __init__(self, hooks: SelectHooks, values: Values) -> None:
         self._hooks, self._values = hooks, values
-        self.model = hooks.subtarget.sched
+        self.model, self.quirks = hooks.subtarget.sched, hooks.given[QUIRKS]
         self.exact = True
         """Until an instruction comes up whose variant class could only be estimated."""
         self._resolved: dict[MachineInstr, SchedClass] = {}
