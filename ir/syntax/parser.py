@@ -16,7 +16,7 @@ from . import _grammar
 from .statements import Invalid, Label, Statement, statement, text_of
 
 LANGUAGE = Language(_grammar.language())
-_PARSER = Parser(LANGUAGE)
+PARSER = Parser(LANGUAGE)
 _BODY_PREFIX = b"body: |\n "
 _STATEMENTS = {"block_label", "successors", "liveins", "instruction", "bundle_start", "bundle_end"}
 _WHOLE_LINES = _STATEMENTS - {"bundle_start"}
@@ -66,7 +66,7 @@ class SyntaxTree:
             if old is None:
                 self._encoded = list(map(_encode, self._lines))
             source = b"".join(self._encoded)
-            self._tree = _PARSER.parse(source, old) if old else _PARSER.parse(source)
+            self._tree = PARSER.parse(source, old) if old else PARSER.parse(source)
             self._offsets = array("Q", accumulate(map(len, self._encoded), initial=0))
             self._make_room()
             self._base = None
@@ -115,7 +115,7 @@ def changed_span(old: Sequence[str], new: Sequence[str]) -> tuple[int, int, int]
 
 def _parse_alone(text: str) -> tuple[Node, int]:
     """The tree of a body that holds just this line, and the byte offset of the line in it."""
-    return _PARSER.parse(_BODY_PREFIX + _encode(text)).root_node, len(_BODY_PREFIX)
+    return PARSER.parse(_BODY_PREFIX + _encode(text)).root_node, len(_BODY_PREFIX)
 
 
 def parse_line(text: str) -> Line:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..workspace.snapshot import Snapshot
 from .actions import Action
-from .language.layout import blocks_of
 from .language.search import places_in
+from .language.sections import blocks_of
 from .language.symbols import Space
 
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...ir.model import probability
+from ...ir.syntax.blocks import number_of
+from ...ir.syntax.drafts import Draft, T, Token, draft_of
+from ...ir.target.conditions import PREDICATES, codes_of, condition_index
 from ...ir.text.document import Position
 from ..explain.wording.speaker import percent
 from ..workspace.analysis import FunctionAnalysis
@@ -12,10 +15,7 @@ from ..workspace.ranges import Hover, Range
 from ..workspace.snapshot import Snapshot
 from .language.about_opcode import about_opcode
 from .language.about_register import about_register
-from .language.conditions import PREDICATES, codes_of, condition_index
 from .language.flow import backend_of
-from .language.lexer import T, Token, integer
-from .language.lines import Shape, shape_of
 
 
 def token_hover(snapshot: Snapshot, position: Position) -> Hover | None:
@@ -25,51 +25,51 @@ def token_hover(snapshot: Snapshot, position: Position) -> Hover | None:
     row = position.line - snapshot.start_of(analysis)
     if row not in analysis.section.body_rows:
         return None
-    shape = shape_of(analysis.section.lines[row])
-    if (token := shape.token_at(position.column)) is None:
+    draft = draft_of(analysis.section.lines[row])
+    if (token := draft.token_at(position.column)) is None:
         return None
-    instr = shape.instr_at(token.start)
+    instr = draft.instr_at(token.start)
     if token.kind in (T.PHYSICAL, T.VIRTUAL):
         paragraphs = about_register(snapshot, analysis, row, token)
     elif instr and token == instr.opcode:
         paragraphs = about_opcode(analysis, row, instr)
-    elif shape.keyword == "successors":
-        paragraphs = _about_edge(shape, token)
+    elif draft.keyword == "successors":
+        paragraphs = _about_edge(draft, token)
     else:
-        paragraphs = _about_condition(analysis, shape, token)
+        paragraphs = _about_condition(analysis, draft, token)
     text = "\n\n".join(paragraphs)
     return Hover(text, Range.on_line(position.line, token.start, token.end)) if text else None
 
 
-def _about_condition(analysis: FunctionAnalysis, shape: Shape, token: Token) -> Iterator[str]:
+def _about_condition(analysis: FunctionAnalysis, draft: Draft, token: Token) -> Iterator[str]:
     """On the code, or on the comment that spells it out."""
-    index = shape.tokens.index(token)
-    if index >= 2 and (meaning := PREDICATES.get(shape.tokens[index - 2].text, {}).get(token.text)):
+    index = draft.tokens.index(token)
+    if index >= 2 and (meaning := PREDICATES.get(draft.tokens[index - 2].text, {}).get(token.text)):
         yield f"**`{token.text}`**: {meaning}"
-    backend, instr = backend_of(analysis), shape.instr_at(token.start)
+    backend, instr = backend_of(analysis), draft.instr_at(token.start)
     if not (backend and instr and (desc := backend.instr(instr.name))):
         return
     slot = dict(instr.numbered(desc)).get(at) if (at := condition_index(backend, desc)) is not None else None
     if not (slot and slot.tokens and slot.start <= token.start < slot.end):
         return
-    value = integer(slot.tokens[0].text)
+    value = slot.tokens[0].integer
     if value is not None and (code := codes_of(backend).get(value)):
         yield f"**`{code.name}`** (condition code {code.value}): {code.meaning}"
         if code.test:
             yield f"Holds when {code.test}. Its opposite is `{code.opposite}`."
 
 
-def _about_edge(shape: Shape, token: Token) -> Iterator[str]:
-    edges = [slot for slot in shape.entries if slot.tokens and slot.tokens[0].kind is T.BLOCK]
+def _about_edge(draft: Draft, token: Token) -> Iterator[str]:
+    edges = [slot for slot in draft.entries if slot.tokens and slot.tokens[0].kind is T.BLOCK]
     index = next((i for i, slot in enumerate(edges) if token in slot.tokens), None)
     if index is None:
         return
-    written = [next((integer(t.text) for t in slot.tokens if t.kind is T.NUMBER), None) for slot in edges]
+    written = [next((t.integer for t in slot.tokens if t.kind is T.NUMBER), None) for slot in edges]
     weights = [weight or 0 for weight in written]
     if not all(0 <= weight < 1 << 32 for weight in weights):
         return
     shares = probability.normalize(weights)
-    names = ["bb." + slot.tokens[0].text.split(".")[1] for slot in edges]
+    names = [f"bb.{number_of(slot.tokens[0])}" for slot in edges]
     yield f"**{percent(shares[index])}** to `{names[index]}`"
     if all(weight is None for weight in written):
         yield "No probabilities are given, so the edges share equally."

@@ -1,39 +1,16 @@
 """Whatever is assembled from phrases must be what the grammar gives for the whole line."""
 
 import random
-import re
-from functools import cache
 
 import pytest
 
 from mirls.ir.syntax.parser import Line, parse_line
 from mirls.ir.syntax.phrases import assemble
-from tests.support.mir import ROOT
-
-PIECES = [
-    *(", ", " = ", " :: ", ",", "=", "::", ":", " ", "\t", "(", ")", '"', "`", ";", "/*", "*/", "{", "}"),
-    *("/* a, b */", '&"a, b"', "<mcsymbol a, b>", "debug-location !3", "killed", "nop", "OP", "0x", "7", "é"),
-]
-
-
-@cache
-def written():
-    texts = (path.read_text() for path in sorted(ROOT.glob("tests/**/*.mir")))
-    lines = {line.strip() for text in texts for line in text.partition("\nbody:")[2].splitlines()}
-    return sorted(line for line in lines if line and line[0] not in ";#")
+from tests.support.body_lines import damaged, written
 
 
 def disagreements(lines):
     return [line for line in lines if (found := assemble(line)) and Line((found,)) != parse_line(line)]
-
-
-def damaged(rng):
-    parts = re.findall(r"\w+|\W", rng.choice(written()))
-    for _ in range(rng.choice([1, 1, 2, 3])):
-        at = rng.randint(0, len(parts))
-        other = re.split(r"(, | = | :: )", rng.choice(written()))
-        parts[at : at + rng.choice([0, 0, 1, 3])] = [rng.choice(rng.choice([PIECES, other, [""]]))]
-    return "".join(parts).strip() or "OP"
 
 
 @pytest.mark.parametrize(

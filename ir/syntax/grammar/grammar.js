@@ -4,6 +4,8 @@
 // left to the reader. A keystroke then reparses one line, and any statement can be parsed alone.
 // YAML values and the embedded IR module are opaque lines.
 
+import { draftRules } from "./draft.js";
+
 const commaList = (rule) => seq(rule, repeat(seq(",", rule)));
 
 const QUOTED = /"[^"\n]*"/;
@@ -27,7 +29,7 @@ export default grammar({
   extras: ($) => [/[ \t\r\uFEFF]/, $.inline_comment],
 
   rules: {
-    source_file: ($) => seq(optional($._top), repeat(seq("\n", optional($._top)))),
+    source_file: ($) => choice(seq(optional($._top), repeat(seq("\n", optional($._top)))), $._draft),
     _top: ($) => choice($.ir_module, $.body, $.entry, $.item, $._marker),
 
     // A line break, with any blank lines, that leads to an indented line.
@@ -207,5 +209,7 @@ export default grammar({
     integer: (_) => /-?\d+|0[xX][0-9a-fA-F]+/,
     float: (_) => /-?\d+\.\d*([eE][-+]?\d+)?|0x[HKLMR][0-9a-fA-F]+/,
     identifier: (_) => /[A-Za-z_][-\w.$]*/,
+
+    ...draftRules([...NODE_ATTACHMENTS, ...NUMBER_ATTACHMENTS, "debug-location"]),
   },
 });

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind
+from ....ir.syntax.drafts import Instr
 from ....ir.target import mcid
 from ....ir.target.instrs import InstrDesc
 from ....ir.target.subtarget import Subtarget
@@ -16,7 +17,6 @@ from ...explain.wording.speaker import Speaker
 from ...explain.wording.text import escape_markdown, markdown
 from ...workspace.analysis import FunctionAnalysis
 from .flow import is_well_formed
-from .lines import Instr
 from .signature import signature_of
 
 _FLAGS = {

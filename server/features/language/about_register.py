@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
+from ....ir.llvm.names import name_of
 from ....ir.model.operand import NOREG
+from ....ir.syntax.drafts import T, Token, draft_of
 from ....ir.target.registers import RegisterInfo
 from ...explain.wording.text import Span, markdown
 from ...workspace.analysis import FunctionAnalysis
 from ...workspace.snapshot import Snapshot
 from .flow import Flow, backend_of
-from .lexer import T, Token
-from .lines import shape_of
-from .search import find
-from .symbols import Role, Space, Symbol, name_of
+from .search import Place, find
+from .symbols import Role, Space, Symbol
 
 _LONGEST_LIST = 8
-_CLASS_AND_TYPE = re.compile(r"(?:\.\w+)?(?::(\w+))?(?:\((?!tied-def)([^)]+)\))?")
 
 
 def about_register(snapshot: Snapshot, analysis: FunctionAnalysis, row: int, token: Token) -> Iterator[str]:
     reg, backend, start = token.text, backend_of(analysis), snapshot.start_of(analysis)
-    shape, flow = shape_of(analysis.section.lines[row]), Flow(analysis, reg)
+    draft, flow = draft_of(analysis.section.lines[row]), Flow(analysis, reg)
     if reg in ("$", NOREG) or (token.kind is T.PHYSICAL and backend and reg not in backend.registers.numbers):
         return
-    operand = next(((s, d) for i in shape.instrs for t, s, d in i.registers() if t == token), None)
+    operand = next(((s, d) for i in draft.instrs for t, s, d in i.registers() if t == token), None)
     if token.kind is T.VIRTUAL:
         yield from _virtual(snapshot, analysis, reg)
     elif backend:
@@ -39,7 +37,7 @@ def about_register(snapshot: Snapshot, analysis: FunctionAnalysis, row: int, tok
         # Without the target's aliases and masks, liveness would be a guess.
         yield f"**{_code(reg)}**: physical register"
         return
-    if operand or shape.keyword == "liveins":
+    if operand or draft.keyword == "liveins":
         where = "after this instruction" if operand else "into this block"
         if reader := flow.next_reader(row):
             yield f"Live {where}: line {start + reader.row + 1} reads it."
@@ -83,18 +81,29 @@ def _physical(reg: str, registers: RegisterInfo) -> Iterator[str]:
         yield "\n".join(rows)
 
 
+def _class_and_type(place: Place) -> tuple[str, str]:
+    """The `gpr` and `s32` of `%0:gpr(s32)`."""
+    line = place.section.lines[place.row]
+    slots = (slot for instr in draft_of(line).instrs for slot in (*instr.defs, *instr.operands))
+    after = next((s.tokens for s in slots if s.start <= place.mention.start < s.end), ())
+    reg_class = next((token.text for token in after if token.kind is T.CLASS), "")
+    groups = zip((t for t in after if t.text == "("), (t for t in after if t.text == ")"), strict=False)
+    inside = (line[opening.end : closing.start] for opening, closing in groups)
+    return reg_class, next((text for text in inside if not text.startswith("tied-def")), "")
+
+
 def _virtual(snapshot: Snapshot, analysis: FunctionAnalysis, reg: str) -> Iterator[str]:
     section, name = analysis.section, name_of(reg[1:])
     places = find(snapshot.document, Symbol(Space.VIRTUAL, name), section)
     places = [place for place in places if place.row in section.body_rows]
-    suffixes = [m for p in places if (m := _CLASS_AND_TYPE.match(section.lines[p.row], p.mention.end))]
-    classes = [m[1] for m in suffixes if m[1]] or [
+    suffixes = [_class_and_type(place) for place in places]
+    classes = [name for name, _ in suffixes if name] or [
         str(record.get("class", "_"))
         for record in section.header.records("registers")
         if record.get("id") == name
     ]
     facts = [f"in {_code(c)}" for c in classes[:1] if c != "_"]
-    facts += [f"of type {_code(m[2])}" for m in suffixes if m[2]][:1]
+    facts += [f"of type {_code(type_)}" for _, type_ in suffixes if type_][:1]
     yield " ".join([f"**{_code(reg)}**: virtual register", *facts])
     defs = [place.line for place in places if place.role is Role.DEFINITION]
     uses = [place.line for place in places if place.role is Role.USE]

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from ....ir.model.function import MachineFunction
 from ....ir.model.instr import MachineInstr, make_instr
 from ....ir.model.shape import shape_flaws
+from ....ir.syntax.blocks import PHIS, bundles, number_of, successors
+from ....ir.syntax.drafts import Instr, Slot, T, Token, draft_of
 from ....ir.syntax.parser import parse_line
 from ....ir.syntax.statements import Instruction
 from ....ir.target.backend import Backend
@@ -17,14 +19,12 @@ from ....passes.analyses import Analyses
 from ....passes.analyses.target import target_hooks
 from ....passes.hooks.target import TargetHooks
 from ...workspace.analysis import FunctionAnalysis
-from .layout import PHIS, block_index, blocks_of, bundles, canonical, successors
-from .lexer import T, Token
-from .lines import Instr, Slot, shape_of
+from .sections import block_index, blocks_of
 
 Units = frozenset[Hashable]
 
 REGISTER = re.compile(r"[$%][-\w]+")
-_NUMBER = re.compile(r"[0-9]+")
+"""Picks the lines that are worth parsing."""
 # Their operands are no reads or writes of their own.
 _PASSIVE = ("BUNDLE", "DBG_", "CFI_INSTRUCTION")
 
@@ -63,7 +63,7 @@ class Flow:
 
     @cached_property
     def _successors(self) -> list[list[int]]:
-        return successors(self._section, self._backend)
+        return successors(self._lines, self._blocks, self._backend)
 
     @cached_property
     def _predecessors(self) -> list[list[int]]:
@@ -85,7 +85,7 @@ class Flow:
         line = self._lines[row]
         if self._related.isdisjoint(REGISTER.findall(line)) and not self._mask.search(line):
             return []
-        return [instr for instr in shape_of(line).instrs if not instr.name.startswith(_PASSIVE)]
+        return [instr for instr in draft_of(line).instrs if not instr.name.startswith(_PASSIVE)]
 
     def _is_predicated(self, row: int, instr: Instr) -> bool:
         if not (self._backend and self._hooks and (desc := self._backend.instr(instr.name))):
@@ -138,7 +138,7 @@ class Flow:
 
     def _live_ins(self, index: int, pending: Units) -> list[Access]:
         rows = (row for row in self._blocks[index].rows if "liveins" in self._lines[row])
-        listed = ((row, slot.register) for row in rows for slot in shape_of(self._lines[row]).entries)
+        listed = ((row, slot.register) for row in rows for slot in draft_of(self._lines[row]).entries)
         return [Access(row, token) for row, token in listed if token and self._units(token.text) & pending]
 
     def _run_at(self, index: int, row: int) -> range:
@@ -199,7 +199,7 @@ class Flow:
         for row in (row for row in self._blocks[succ].rows if "PHI" in self._lines[row]):
             for instr in (instr for instr in self._instrs(row) if instr.name in PHIS):
                 for value, source in zip(instr.operands[::2], instr.operands[1::2], strict=False):
-                    ids = [canonical(id_) for t in source.tokens for id_ in _NUMBER.findall(t.text)[:1]]
+                    ids = [number_of(token) for token in source.tokens if token.kind is T.BLOCK]
                     if (token := value.register) and token.text == self._reg and not value.has("undef"):
                         if ids == [self._blocks[pred].id]:
                             yield Access(row, token)

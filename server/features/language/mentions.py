@@ -5,21 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from ....ir.llvm.names import block_address_owner, name_of, names_in
 from ....ir.model.operand import NOREG
+from ....ir.syntax.blocks import number_of, suffix_of
+from ....ir.syntax.drafts import T, Token, draft_of, operand_tokens
 from ....ir.text.section import Section
-from . import ir_names
-from .lexer import T, Token, lex
-from .lines import shape_of
-from .symbols import Mention, Role, Space, Symbol, name_of
+from .symbols import Mention, Role, Space, Symbol
 
-_NUMBERED = {
-    T.LABEL: Space.BLOCK,
-    T.BLOCK: Space.BLOCK,
-    T.STACK: Space.STACK,
-    T.FIXED_STACK: Space.FIXED_STACK,
-    T.CONSTANT: Space.CONSTANT,
-    T.JUMP_TABLE: Space.JUMP_TABLE,
-}
+_NUMBERED = (T.LABEL, T.BLOCK, T.STACK, T.CONSTANT, T.JUMP_TABLE)
 _PREFIXED = {T.VIRTUAL: Space.VIRTUAL, T.PHYSICAL: Space.PHYSICAL, T.GLOBAL: Space.GLOBAL}
 # The keys whose entries have an `id`.
 ID_KEYS = {
@@ -39,7 +32,6 @@ _NAME_FIELDS = {
 _QUOTED = r"""'(?:[^']|'')*'|"(?:[^"\\]|\\.)*\""""
 _YAML_NOISE = re.compile(rf"{_QUOTED}|(?<!\S)#.*|'")
 _ID = re.compile(r"(?<![-\w])id *: +([0-9]+)\b")
-_PARTS = re.compile(r"(\D+)([0-9]+)\.?(.*)")
 
 
 def key_at(section: Section, row: int) -> str:
@@ -59,8 +51,8 @@ def unquoted(line: str) -> str:
 def mentions_on(section: Section, row: int) -> list[Mention]:
     line = section.lines[row].rstrip("\r\n")
     if section.is_module:
-        function = ir_names.function_at(section, row)
-        return list(ir_names.ir_mentions(line, function.name if function else None))
+        function = section.module.definition_at(row)
+        return list(_in_ir(line, function.name if function else ""))
     if row in section.body_rows:
         return list(_in_body(line, section.name))
     if key := key_at(section, row):
@@ -68,40 +60,58 @@ def mentions_on(section: Section, row: int) -> list[Mention]:
     if not (section.banner and row < section.body_rows.start):
         return []
     # A dump starts with its jump tables and the registers of its arguments.
-    found = _in_tokens(shape_of(line).tokens, line, section.name)
+    found = _in_tokens(draft_of(line).tokens, line, section.name)
     return [m._replace(role=Role.DEFINITION) if m.symbol.space is Space.JUMP_TABLE else m for m in found]
 
 
+def _in_ir(line: str, function: str = "") -> Iterator[Mention]:
+    """A comdat counts as the global of its name."""
+    for sigil, name, start, name_start, end, defines, owner in names_in(line):
+        if sigil in "@$":
+            role = Role.DECLARATION if defines and sigil == "@" else Role.USE
+            yield Mention(Symbol(Space.GLOBAL, name), start, name_start, end, role)
+        elif sigil == "!" or owner or function:
+            symbol = (
+                Symbol(Space.METADATA, name)
+                if sigil == "!"
+                else Symbol(Space.IR_LOCAL, name, owner or function)
+            )
+            yield Mention(symbol, start, name_start, end, Role.DEFINITION if defines else Role.USE)
+
+
 def _in_body(line: str, function: str) -> Iterator[Mention]:
-    shape = shape_of(line)
-    written = {token.start for instr in shape.instrs for token, _, is_def in instr.registers() if is_def}
+    draft = draft_of(line)
+    written = {token.start for instr in draft.instrs for token, _, is_def in instr.registers() if is_def}
     # The text of inline assembly is spelled like an external symbol.
-    tokens = [t for t in shape.tokens if t.kind is not T.SYMBOL] if "INLINEASM" in line else shape.tokens
+    tokens = [t for t in draft.tokens if t.kind is not T.SYMBOL] if "INLINEASM" in line else draft.tokens
     for mention in _in_tokens(tokens, line, function):
-        defines = mention.start in written or (shape.label and mention.start == shape.label.start)
+        defines = mention.start in written or (draft.label and mention.start == draft.label.start)
         yield mention._replace(role=Role.DEFINITION) if defines else mention
 
 
 def _in_tokens(tokens: Sequence[Token], line: str, function: str) -> Iterator[Mention]:
-    for kind, start, end, text in tokens:
+    for token in tokens:
+        kind, start, end, text = token
         if kind in _PREFIXED:
             if text not in ("$", NOREG):
                 yield Mention(Symbol(_PREFIXED[kind], name_of(text[1:])), start, start + 1, end)
-        elif kind in _NUMBERED and (parts := _PARTS.match(text)):
-            symbol = Symbol(_NUMBERED[kind], name_of(parts[2]))
-            yield Mention(symbol, start, start + parts.start(2), start + parts.end(2))
-            if parts[3]:
-                at, role = start + parts.start(3), Role.USE if kind is T.LABEL else Role.SUFFIX
-                yield Mention(Symbol(Space.IR_LOCAL, parts[3], function), at, at, end, role)
+        elif kind in _NUMBERED:
+            prefix, digits = text.split(".", 2)[:2]
+            at = start + len(prefix) + 1
+            space = Space.BLOCK if kind is T.LABEL else Space(f"{prefix}.")
+            yield Mention(Symbol(space, number_of(token)), start, at, at + len(digits))
+            if suffix := suffix_of(token):
+                at, role = end - len(suffix), Role.USE if kind is T.LABEL else Role.SUFFIX
+                yield Mention(Symbol(Space.IR_LOCAL, suffix, function), at, at, end, role)
         elif kind is T.IR_LOCAL:
-            owner, name = ir_names.block_address_owner(line, start) or function, text.partition(".")[2]
+            owner, name = block_address_owner(line, start) or function, text.partition(".")[2]
             yield Mention(Symbol(Space.IR_LOCAL, name_of(name), owner), start, end - len(name), end)
         elif kind is T.SYMBOL and text[0] == "&":
             yield Mention(Symbol(Space.GLOBAL, name_of(text[1:])), start, start + 1, end)
         elif kind is T.METADATA and text[1:].isdecimal():
             yield Mention(Symbol(Space.METADATA, name_of(text[1:])), start, start + 1, end)
         elif kind is T.QUOTED_IR:
-            yield from ir_names.ir_mentions(" " * start + text, None)
+            yield from _in_ir(" " * start + text)
 
 
 def _in_key(key: str, line: str, function: str) -> Iterator[Mention]:
@@ -119,9 +129,9 @@ def _in_key(key: str, line: str, function: str) -> Iterator[Mention]:
         for match in _ID.finditer(code):
             yield Mention(Symbol(ID_KEYS[key], name_of(match[1])), match.start(1), *match.span(1), role)
     if key in _IR_KEYS:
-        yield from ir_names.ir_mentions(code, None)
+        yield from _in_ir(code)
     else:
-        yield from _in_tokens(list(lex(code)), code, function)
+        yield from _in_tokens(operand_tokens(code), code, function)
 
 
 def _scalar(text: str) -> str:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ....ir.syntax.drafts import draft_of
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
 from ...workspace.ranges import Range
 from ...workspace.snapshot import Snapshot
-from . import ir_names
 from .flow import REGISTER, Flow, backend_of
-from .lines import shape_of
 from .search import Place, find, find_all, find_in_ir_function, place_at, places_in
 from .symbols import Role, Space
 
@@ -62,24 +61,24 @@ def _global_definition(document: Document, place: Place) -> list[Range]:
     if section := document.first_named.get(name):
         found += find(document, place.symbol, section, section.header.spans.get("name", range(0)))
     if module:
-        found += places_in(document, module, (g.row for g in ir_names.globals_of(module) if g.name == name))
+        found += places_in(document, module, (g.row for g in module.module.globals if g.name == name))
     found = [p for p in found if p.symbol == place.symbol and p.role in _DEFINING]
     return [p.range for p in [p for p in found if p != place] or found][:1]
 
 
 def _ir_definition(document: Document, place: Place) -> list[Range]:
     symbol, module = place.symbol, document.module_section
-    function = module and ir_names.function_named(module, symbol.owner)
+    function = document.module.definition(symbol.owner)
     if not (module and function):
         return []
     found = find_in_ir_function(document, symbol)
     if defining := [p.range for p in found if p.role is Role.DEFINITION]:
         return defining
-    if symbol.name in ir_names.parameters(module, function):
+    if symbol.name in function.parameters:
         return [p.range for p in found[:1]]
     # An entry block, or a parameter, that the text gives no name.
     if symbol.is_numbered and len(symbol.name) < 9:
-        if int(symbol.name) <= int(ir_names.entry_number(module, function)):
+        if int(symbol.name) <= int(function.entry_number):
             return [p.range for p in places_in(document, module, [function.row]) if p.role in _DEFINING][:1]
     return []
 
@@ -87,7 +86,7 @@ def _ir_definition(document: Document, place: Place) -> list[Range]:
 def _reaching(snapshot: Snapshot, place: Place) -> list[Range]:
     if place.role is Role.DEFINITION:
         return [place.range]
-    instrs = shape_of(place.section.lines[place.row]).instrs
+    instrs = draft_of(place.section.lines[place.row]).instrs
     slots = (slot for i in instrs for token, slot, _ in i.registers() if token.start == place.mention.start)
     flow = Flow(snapshot.function(place.section), str(place.symbol))
     found = flow.definitions(place.row, internal=any(slot.has("internal") for slot in slots))
@@ -118,8 +117,8 @@ def highlights(snapshot: Snapshot, position: Position) -> list[Highlight]:
         return []
     if place.symbol.space is Space.PHYSICAL:
         found = _places(snapshot, place)
-    elif place.section.is_module and (function := ir_names.function_at(place.section, place.row)):
-        found = find(document, place.symbol, place.section, ir_names.rows_of(place.section, function))
+    elif place.section.is_module and (function := place.section.module.definition_at(place.row)):
+        found = find(document, place.symbol, place.section, function.rows)
     else:
         found = find(document, place.symbol, place.section)
     return [Highlight(p.range, p.role in _DEFINING) for p in found]

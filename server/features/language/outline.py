@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from ....ir.syntax.blocks import bundles
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
 from ...workspace.ranges import Range
 from ...workspace.snapshot import Snapshot
-from . import ir_names
-from .layout import blocks_of, bundles, per_section
+from .sections import blocks_of, per_section
 
 
 class Node(NamedTuple):
@@ -48,8 +48,7 @@ def _node(section: Section, start: int, name: str, kind: str, rows: range, title
 
 
 def _ir_functions(module: Section) -> Iterator[tuple[str, range]]:
-    defined = (g for g in ir_names.globals_of(module) if g.keyword == "define")
-    return ((function.name, ir_names.rows_of(module, function)) for function in defined)
+    return ((function.name, function.rows) for function in module.module.definitions())
 
 
 def _section_node(document: Document, section: Section) -> Node:

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 
+from ....ir.llvm.names import name_of
+from ....ir.syntax.drafts import T, draft_of
 from ....ir.text.document import Document, Position
 from ...errors import InputError
 from ...workspace.ranges import Range, TextEdit
 from ...workspace.snapshot import Snapshot
-from . import ir_names
-from .lexer import T
-from .lines import shape_of
 from .mentions import key_at, unquoted
 from .search import Place, find_all, find_in_ir_function, place_at, places_in
-from .symbols import Role, Space, Symbol, is_number, name_of
+from .symbols import Role, Space, Symbol, is_number
 
 # These need no quotes in IR, MIR or YAML.
 _IR_NAME = re.compile(r"[A-Za-z_.$][-\w.$]*", re.ASCII)
@@ -23,7 +22,6 @@ _RESERVED = ("bb", "stack", "fixed-stack", "const", "jump-table", "subreg", "ir"
 _MOST_DIGITS = 9
 _PREFIXES = {Space.BLOCK: r"%?bb\.", Space.IR_LOCAL: r"%ir\.|%ir-block\.|%"}
 _IN_DUMP = "This is one of llc's dumps, which it cannot read back."
-_CLASS = re.compile(r"\s*:(?!:)")
 _ITEM = re.compile(r"\s*- ")
 
 
@@ -85,7 +83,7 @@ def _check_renamable(document: Document, place: Place) -> None:
     if symbol.space is Space.IR_LOCAL:
         if not (module and find_in_ir_function(document, symbol)):
             raise RenameError(f"The file has no IR that defines {symbol}.")
-        if ir_names.defines_type(module, symbol.name):
+        if symbol.name in module.module.type_names:
             raise RenameError(f"%{symbol.name} is also the name of a type in the IR.")
     elif symbol.space is not Space.VIRTUAL:
         roles = [p.role for p in find_all(document, symbol, place.section)]
@@ -159,7 +157,7 @@ def _name_register(document: Document, places: list[Place], name: str) -> list[T
             )
         edits += (_without_code(document, entry.line - entry.row + row) for row in rows)
         ends = {p: _end_of_register(p) for p in in_body}
-        if not any(_CLASS.match(section.lines[p.row], end) for p, end in ends.items()):
+        if not any(_has_class(p, end) for p, end in ends.items()):
             first = next((p for p in in_body if p.role is Role.DEFINITION), in_body[0])
             text = f"{name}{section.lines[first.row][first.mention.end : ends[first]]}:{record['class']}"
             edit = TextEdit(Range.on_line(first.line, first.mention.name_start, ends[first]), text)
@@ -169,8 +167,13 @@ def _name_register(document: Document, places: list[Place], name: str) -> list[T
 
 def _end_of_register(place: Place) -> int:
     """With its sub-register index."""
-    after = shape_of(place.section.lines[place.row]).token_at(place.mention.end)
+    after = draft_of(place.section.lines[place.row]).token_at(place.mention.end)
     return after.end if after and after.kind is T.SUBREGISTER else place.mention.end
+
+
+def _has_class(place: Place, end: int) -> bool:
+    after = [token for token in draft_of(place.section.lines[place.row]).tokens if token.start >= end]
+    return bool(after) and after[0].text == ":"
 
 
 def _without_code(document: Document, line: int) -> TextEdit:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
 from ...workspace.ranges import Range, TextEdit
-from . import ir_names
 from .mentions import mentions_on
 from .symbols import Mention, Role, Space, Symbol
 
@@ -72,8 +71,8 @@ def find(document: Document, symbol: Symbol, section: Section, rows: range | Non
 
 def find_in_ir_function(document: Document, symbol: Symbol) -> list[Place]:
     module = document.module_section
-    function = module and ir_names.function_named(module, symbol.owner)
-    return find(document, symbol, module, ir_names.rows_of(module, function)) if module and function else []
+    function = document.module.definition(symbol.owner)
+    return find(document, symbol, module, function.rows) if module and function else []
 
 
 def find_all(document: Document, symbol: Symbol, home: Section) -> list[Place]:

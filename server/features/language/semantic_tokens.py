@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ....ir.model.operand import REGISTER_FLAGS
+from ....ir.syntax.drafts import T, Token, draft_of, pattern_of
 from ....ir.target.backend import Backend
+from ....ir.target.conditions import PREDICATES, condition_index
+from ....ir.target.instrs import InstrDesc
 from ....ir.text.section import Section
 from ...workspace.snapshot import Snapshot
-from .conditions import PREDICATES, condition_index
 from .flow import backend_of
-from .lexer import T
-from .lines import ATTACHMENTS, LISTS, shape_of
 from .mentions import mentions_on
 from .symbols import Role, Space
 
@@ -28,14 +27,16 @@ DEFINITION, PHYSICAL = 1, 2
 _OF_TOKEN = {
     **dict.fromkeys([T.LABEL, T.BLOCK], "label"),
     **dict.fromkeys([T.VIRTUAL, T.PHYSICAL], "variable"),
-    **dict.fromkeys([T.STACK, T.FIXED_STACK, T.CONSTANT, T.JUMP_TABLE], "property"),
+    **dict.fromkeys([T.STACK, T.CONSTANT, T.JUMP_TABLE], "property"),
     **dict.fromkeys([T.GLOBAL, T.SYMBOL], "function"),
-    **dict.fromkeys([T.STRING, T.QUOTED_IR], "string"),
+    **dict.fromkeys([T.STRING, T.OPEN_STRING, T.QUOTED_IR], "string"),
+    **dict.fromkeys([T.OPCODE, T.LIST], "keyword"),
+    **dict.fromkeys([T.FLAG, T.REGISTER_FLAG, T.ATTACHMENT], "modifier"),
+    **dict.fromkeys([T.SUBREGISTER, T.CLASS], "type"),
+    **dict.fromkeys([T.COMMENT, T.INLINE_COMMENT], "comment"),
     T.IR_LOCAL: "parameter",
-    T.SUBREGISTER: "type",
     T.METADATA: "decorator",
     T.NUMBER: "number",
-    T.COMMENT: "comment",
 }
 _OF_SPACE = {
     Space.BLOCK: "label",
@@ -45,7 +46,6 @@ _OF_SPACE = {
     Space.IR_LOCAL: "parameter",
     Space.METADATA: "decorator",
 }
-_OF_WORD = {**dict.fromkeys([*REGISTER_FLAGS, *ATTACHMENTS], "modifier"), **dict.fromkeys(LISTS, "keyword")}
 
 
 class SemanticToken(NamedTuple):
@@ -83,26 +83,27 @@ def _in_key(section: Section, row: int) -> tuple[SemanticToken, ...]:
 
 @lru_cache(maxsize=16_384)
 def _in_body(line: str, backend: Backend | None) -> tuple[SemanticToken, ...]:
-    shape = shape_of(line)
-    types: dict[int, str] = {}
-    defined = {shape.label.start} if shape.label else set()
-    for instr in shape.instrs:
-        defined.update(token.start for token, _, is_def in instr.registers() if is_def)
-        types.update((flag.start, "modifier") for flag in instr.flags)
-        if instr.opcode:
-            types[instr.opcode.start] = "keyword"
-        if backend and (desc := backend.instr(instr.name)):
-            if (index := condition_index(backend, desc)) is not None:
-                codes = (token for i, slot in instr.numbered(desc) if i == index for token in slot.tokens)
-                types.update((token.start, "enumMember") for token in codes if token.kind is T.NUMBER)
-    result, earlier, previous = [], "", ""
-    for kind, start, end, text in shape.tokens:
-        type_ = types.get(start) or _OF_TOKEN.get(kind)
-        if type_ is None and kind is T.WORD:
-            is_class = previous == ":" and earlier[:1] in ("%", ".")
-            type_ = "type" if is_class else "enumMember" if earlier in PREDICATES else _OF_WORD.get(text)
-        if type_:
-            modifiers = DEFINITION * (start in defined) | PHYSICAL * (kind is T.PHYSICAL)
-            result.append(SemanticToken(start, end, type_, modifiers))
-        earlier, previous = previous, text
+    pattern = pattern_of(line)
+    opcodes = (instr.opcode for instr in draft_of(pattern).instrs)
+    descs = [backend.instr(line[o.start : o.end]) if backend and o else None for o in opcodes]
+    return _coloured(pattern, backend, *descs)
+
+
+@lru_cache(maxsize=16_384)
+def _coloured(pattern: str, backend: Backend | None, *descs: InstrDesc | None) -> tuple[SemanticToken, ...]:
+    draft = draft_of(pattern)
+    defined, conditions = {draft.label}, set[Token]()
+    for instr, desc in zip(draft.instrs, descs, strict=True):
+        defined.update(token for token, _, is_def in instr.registers() if is_def)
+        if backend and desc and (index := condition_index(backend, desc)) is not None:
+            codes = (token for i, slot in instr.numbered(desc) if i == index for token in slot.tokens)
+            conditions.update(token for token in codes if token.kind is T.NUMBER)
+    if "pred" in pattern:
+        pairs = zip(draft.tokens, draft.tokens[2:], strict=False)
+        conditions.update(token for name, token in pairs if name.text in PREDICATES and token.kind is T.WORD)
+    result = []
+    for token in draft.tokens:
+        if type_ := "enumMember" if token in conditions else _OF_TOKEN.get(token.kind):
+            modifiers = DEFINITION * (token in defined) | PHYSICAL * (token.kind is T.PHYSICAL)
+            result.append(SemanticToken(token.start, token.end, type_, modifiers))
     return tuple(result)

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ....ir.target import instrs, mcid
+from ....ir.syntax.drafts import draft_of
+from ....ir.target import mcid
 from ....ir.target.backend import Backend
-from ....ir.target.instrs import InstrDesc, OperandInfo
+from ....ir.target.instrs import InstrDesc
+from ....ir.target.roles import ADDRESS_PARTS, class_of, mode_name, role_of, type_index
 from ....ir.text.document import Position
 from ...workspace.snapshot import Snapshot
-from .conditions import condition_index
 from .flow import backend_of
-from .lines import shape_of
 
-_X86_ADDRESS = ("base", "scale", "index", "displacement", "segment")
 _ABOUT = {
     "def": "A result",
     "optional-def": "A result that may be `$noreg`",
@@ -24,7 +23,7 @@ _ABOUT = {
     "target": "A block or symbol to go to",
     "imm": "An immediate or a symbol",
     "operand": "An operand of no fixed kind",
-    **{part: f"The {part} of a memory address" for part in _X86_ADDRESS},
+    **{part: f"The {part} of a memory address" for part in ADDRESS_PARTS},
 }
 
 
@@ -43,53 +42,14 @@ class Signature(NamedTuple):
     active: int | None = None
 
 
-def class_of(info: OperandInfo) -> str | None:
-    return info.reg_class or info.mode_reg_class
-
-
-def role_of(backend: Backend, desc: InstrDesc, index: int) -> str:
-    info = desc.operands[index]
-    if info.is_optional_def:
-        return "optional-def"
-    if index < desc.num_defs:
-        return "def"
-    if index == condition_index(backend, desc):
-        return "condition"
-    if info.is_predicate:
-        return "predicate"
-    if backend.name == "X86" and (part := _x86_address_part(desc, index)):
-        return part
-    if info.type == instrs.OPERAND_MEMORY:
-        return "address"
-    if info.type == instrs.OPERAND_PCREL:
-        return "target"
-    if class_of(info) or info.type == instrs.OPERAND_REGISTER or _type_index(info) is not None:
-        return "use"
-    vague = info.type == instrs.OPERAND_UNKNOWN and desc.flags & (mcid.PSEUDO | mcid.BRANCH | mcid.CALL)
-    return "operand" if vague else "imm"
-
-
-def _type_index(info: OperandInfo) -> int | None:
-    generic = instrs.OPERAND_FIRST_GENERIC <= info.type <= instrs.OPERAND_LAST_GENERIC
-    return info.type - instrs.OPERAND_FIRST_GENERIC if generic else None
-
-
-def _x86_address_part(desc: InstrDesc, index: int) -> str | None:
-    for start in range(max(index - 4, 0), min(index, len(desc.operands) - 5) + 1):
-        base, scale, offset, displacement, segment = map(class_of, desc.operands[start : start + 5])
-        if base and offset and not scale and not displacement and segment == "segment_reg":
-            return _X86_ADDRESS[index - start]
-    return None
-
-
 def _describe(backend: Backend, desc: InstrDesc, index: int) -> tuple[str, str]:
     """An operand's label, and a sentence on it."""
     info, role = desc.operands[index], role_of(backend, desc, index)
     label, about = role, _ABOUT[role]
     if reg_class := class_of(info):
-        mode = " in 64-bit mode" if backend.name == "X86" else " or its like in this hardware mode"
+        mode = f" in {name} mode" if (name := mode_name(backend)) else " or its like in this hardware mode"
         label, about = f"{role}:{reg_class}", f"{about}, of class `{reg_class}`{mode * (not info.reg_class)}"
-    elif (number := _type_index(info)) is not None:
+    elif (number := type_index(info)) is not None:
         label, about = f"{role}:type{number}", f"{about}, of the same type as any other `type{number}`"
     if info.tied_to is not None:
         label, about = f"{label}(tied-def {info.tied_to})", f"{about}, tied to operand {info.tied_to}"
@@ -119,7 +79,7 @@ def signature_help(snapshot: Snapshot, position: Position) -> Signature | None:
     if analysis is None or position.line - snapshot.start_of(analysis) not in analysis.section.body_rows:
         return None
     backend = backend_of(analysis)
-    instr = shape_of(snapshot.document.line(position.line)).instr_at(position.column)
+    instr = draft_of(snapshot.document.line(position.line)).instr_at(position.column)
     if not (backend and instr and (desc := backend.instr(instr.name))):
         return None
     signature, index = signature_of(backend, desc), instr.index_at(position.column, desc)

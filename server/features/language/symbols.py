@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from enum import Enum, auto
 from typing import NamedTuple
-
-from .layout import canonical
-
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 
 
 class Space(Enum):
@@ -60,13 +55,3 @@ class Mention(NamedTuple):
 
 def is_number(name: str) -> bool:
     return name.isascii() and name.isdecimal()
-
-
-def name_of(spelling: str) -> str:
-    """Without IR's quotes and escapes, or a number's leading zeros."""
-    if not spelling.startswith('"'):
-        return canonical(spelling) if is_number(spelling) else spelling
-    raw = spelling.strip('"').encode(errors="replace")
-    return _ESCAPE.sub(lambda m: m[1] if m[1] == b"\\" else bytes([int(m[1], 16)]), raw).decode(
-        errors="replace"
-    )

@@ -27,7 +27,12 @@ def in_pick(line):
         ("frame-s‸", ["frame-setup"]),
         ("succ‸", ["successors:"]),
         ("JMP_1 ‸", ["%bb.0", "%bb.7", "%bb.3"]),
-        ("JMP_1 %bb.7‸", ["%bb.7"]),
+        ("JCC_1 %bb.7‸", ["%bb.7"]),
+        ("bb.9: NOO‸", ["NOOP"]),
+        ("liveins: $edi, $esi‸, $eax", ["$esi"]),
+        ("CFI_INSTRUCTION offset $rb‸", ["$rbp", "$rbx"]),
+        ("CALL64pcrel32 target-flags(x86-plt) @s‸", ["@sink"]),
+        ("dead %1.sub_32‸", ["sub_32bit"]),
         ("successors: %bb.0(0x1), ‸", ["%bb.0", "%bb.7", "%bb.3"]),
         ("$eax = COPY %s‸", ["%sum", "%stack.0", "%stack.1"]),
         ("$eax = COPY %1.sub_32‸", ["sub_32bit"]),
@@ -52,6 +57,37 @@ def test_nothing_is_offered(line):
     assert offered(in_pick(line)) == []
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("bb.9:", "bb.9.then:", "bb.9 (align 4):", "bb.9: ", "bb.9 (al", "bb.9."),
+        *("successors:", "liveins:", "liveins: $edi:", "successors: %bb.0(", "successors: %bb.0 "),
+        *("RET 0 ::", "RET 0 :", "RET 0 :: (lo", "%20:_(s", "$eax ", "$eax = $", "$eax = COPY $ecx "),
+        *("$eax = COPY $ecx k", "%20:_(s32) = G_CONSTANT i32 ", "NOOP debug-location ", "}", "BUNDLE {"),
+    ],
+)
+def test_nothing_is_offered_where_nothing_can_follow(line):
+    """Enter would take the first item."""
+    assert offered(in_pick(f"{line}‸")) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("NOOP", "NOOP ", "JMP_1 %bb.7", "$eax = COPY %1", "$rax = COPY $r8", "liveins: $r8"),
+        *("successors: %bb.3", "$al = SETCCr 1", "CALL64pcrel32 @sink, csr_64"),
+    ],
+)
+def test_nothing_is_offered_at_the_end_of_a_complete_line(line):
+    assert offered(in_pick(f"{line}‸")) == []
+    if line[-1] != " ":
+        assert completions(*at(in_pick(f"{line[:-1]}‸"))).incomplete, "the client would not ask again"
+
+
+def test_nothing_is_offered_on_a_line_that_is_not_indented():
+    assert offered(NAMED.replace("    RET 0, $eax\n", "    RET 0, $eax\nna‸\n")) == []
+
+
 def test_blocks_are_offered_in_a_jump_table():
     assert offered(NAMED, "[ '%bb.‸7'") == ["%bb.0", "%bb.7", "%bb.3"]
 
@@ -63,7 +99,7 @@ def test_registers_are_those_of_the_operands_class():
 def test_a_long_list_is_cut_and_says_so():
     found = completions(*at(function("bb.0:\nV‸", "x86_64")))
     assert found.incomplete and len(found.items) == MOST_ITEMS
-    found = completions(*at(function("bb.0:\nADDri1‸")))
+    found = completions(*at(function("bb.0:\nADDri1‸ $r0")))
     assert not found.incomplete and "t2ADDri12" in [item.label for item in found.items]
 
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from ....ir.target.backend import Backend
-from ....ir.target.instrs import OPERAND_FIRST_TARGET, InstrDesc
+from .backend import Backend
+from .instrs import OPERAND_FIRST_TARGET, InstrDesc
 
 
 class Code(NamedTuple):
