@@ -118,6 +118,8 @@ def test_positions_past_the_end_mean_the_end():
 @pytest.mark.parametrize("path", sorted(ROOT.glob("tests/**/*.mir")), ids=lambda path: path.name)
 def test_an_untouched_function_prints_back_byte_for_byte(path):
     for text in (path.read_text(), path.read_text().replace("\n", " \r\n").rstrip()):
-        for analysis in snapshot_of(text).functions():
+        analyses = list(snapshot_of(text).functions())
+        assert analyses
+        for analysis in analyses:
             printed = print_function(analysis.section, analysis.function, analysis.function.clone())
             assert tuple(printed) == analysis.section.lines

@@ -19,7 +19,9 @@ VARIANT = arm.VARIANTS[0]
 
 
 def analyses_of(text):
-    return [Analyses(analysis.function) for analysis in snapshot_of(text, VARIANT.arguments).functions()]
+    found = [Analyses(analysis.function) for analysis in snapshot_of(text, VARIANT.arguments).functions()]
+    assert len(found) == text.count("body:") and all(analyses.function.blocks for analyses in found)
+    return found
 
 
 def graph_text(name, edges):
@@ -106,6 +108,7 @@ def test_frequencies_are_llcs_to_the_last_bit():
 def test_liveness_finds_the_live_ins_that_generated_functions_declare():
     tracked = {"$r0", "$r1", "$r2", "$cpsr", "$s0", "$s1"}
     for analyses in analyses_of(arm.module([arm.random_function(seed, VARIANT) for seed in range(60)])):
+        assert set(analyses.get(live_in_registers)) == set(analyses.function)
         for block, live in analyses.get(live_in_registers).items():
             declared = {reg for reg, _ in block.live_ins}
             declared |= {"$s0", "$s1"} if "$d0" in declared else set()

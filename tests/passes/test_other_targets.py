@@ -47,6 +47,7 @@ def test_llc_verifies_what_every_action_writes(path):
             assert found
             assert shown.before != shown.after
         offered.append(found)
+    assert any(offered)
     for nth in range(max(map(len, offered))):
         edits = [edit for found in offered for action in found[nth : nth + 1] for edit in action.edits]
         llc(apply_edits(text, edits), [*arguments, "-run-pass=none"])

@@ -14,8 +14,13 @@ from mirls.server.features.hover import hover
 from tests.support.mir import EXAMPLE, ROOT, apply_line_edits, explain, line_of, snapshot_of
 from tests.support.stress import stress
 
-FIXTURES = sorted(ROOT.glob("tests/server/reasons/**/*.mir"))
-each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+TARGETS = sorted(path for path in (ROOT / "tests/server/reasons").iterdir() if path.is_dir())
+each_target = pytest.mark.parametrize("target", TARGETS, ids=lambda path: path.name)
+
+
+def branches_of(target):
+    texts = [path.read_text() for path in sorted(target.glob("*.mir"))]
+    return [(text, explanation) for text in texts for explanation in explain(text)]
 
 
 def assert_converts(text, explanation, what_if):
@@ -25,12 +30,12 @@ def assert_converts(text, explanation, what_if):
     assert verdicts[line] is Verdict.CONVERTED, what_if
 
 
-@each_fixture
-def test_a_what_if_holds_for_the_changed_file_read_afresh(path):
-    text = path.read_text()
-    for explanation in explain(text):
-        for what_if in what_ifs(explanation):
-            assert_converts(text, explanation, what_if)
+@each_target
+def test_a_what_if_holds_for_the_changed_file_read_afresh(target):
+    offered = [(text, e, what_if) for text, e in branches_of(target) for what_if in what_ifs(e)]
+    assert offered
+    for text, explanation, what_if in offered:
+        assert_converts(text, explanation, what_if)
 
 
 def test_a_glance_spares_the_runs_that_would_fail_in_a_long_function(monkeypatch):
@@ -44,11 +49,12 @@ def test_a_glance_spares_the_runs_that_would_fail_in_a_long_function(monkeypatch
     assert tried() == (offered, len(offered))
 
 
-@each_fixture
-def test_a_hover_names_just_the_action_that_is_offered(path):
-    for explanation in explain(path.read_text()):
-        action = conversion_action(explanation)
-        assert conversion_title(explanation) == (action and action.title)
+@each_target
+def test_a_hover_names_just_the_action_that_is_offered(target):
+    found = [explanation for _, explanation in branches_of(target)]
+    titles = [action and action.title for action in map(conversion_action, found)]
+    assert None in titles and any(titles)
+    assert list(map(conversion_title, found)) == titles
 
 
 def test_attributes_are_read_back_from_a_definition_and_group_of_several_lines():

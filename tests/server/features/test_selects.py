@@ -137,5 +137,6 @@ def test_every_story_is_told_and_llc_accepts_every_edit(path):
         offered = actions(snapshot, e.line, e.line)
         assert offered or e.verdict == "kept"
         results |= {apply_edits(text, action.edits) for action in offered}
+    assert results
     for result in results:
         llc(result, [word for word in run_arguments(text)[0] if "-run-pass" not in word] + ["-run-pass=none"])

@@ -244,7 +244,9 @@ def test_the_probability_can_be_set_to_break_even():
 @pytest.mark.parametrize("line", [TRIANGLE, DIAMOND])
 def test_llc_verifies_each_action(line):
     require(LLC)
-    for result in offered(EXAMPLE, line).values():
+    results = offered(EXAMPLE, line).values()
+    assert results
+    for result in results:
         assert result.count("t2Bcc") == 2
         assert "body:" in llc(result, [*run_arguments(EXAMPLE)[0], "-verify-machineinstrs"])
 
