@@ -26,8 +26,6 @@ class Quirks:
     """Code that both arms share keeps one arm's `dead`, `killed` and `undef`, which the other may deny."""
     first_arm_runs_bare: bool = True
     """Code that the second arm overwrites gets no predicate, even if it then sets the flags."""
-    copied_arm_stays_turned: bool = True
-    """An arm that is copied into a reversed triangle is itself left with its branch reversed."""
 
     # The edges that it leaves.
     copied_exits_lose_odds: bool = True

@@ -18,7 +18,6 @@ class EarlyIfConverter(IfConversionPass):
     name = "early-ifcvt"
     title = "Early If-Conversion"
     debug_type = DEBUG_TYPE
-    on_ssa = True
     options = (LIMIT, STRESS, DISABLE)
 
     def _why_not_run(self, context: Context) -> Reason | None:

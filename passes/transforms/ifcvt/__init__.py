@@ -25,7 +25,6 @@ class IfConverter(IfConversionPass):
     name = "if-converter"
     title = "If Converter"
     debug_type = DEBUG_TYPE
-    on_ssa = False
     options = (FN_START, FN_STOP, LIMIT, *dict.fromkeys(DISABLE.values()), BRANCH_FOLD, *folding.OPTIONS)
     counting_options = (FN_START, FN_STOP, LIMIT)
 

@@ -64,8 +64,7 @@ class Planner:
             body = rebranched(block, hooks, code=code)
         else:
             body = list(takewhile(lambda mi: not mi.is_branch, code))
-            if turned and self._quirks.copied_arm_stays_turned:
-                plan = plan._replace(rewritten={block: code})
+            plan = plan._replace(rewritten={block: code})
         edges = self._odds.rejoining([block], [body] if plan.retired else [], tail.block)
         exits = []
         if ending.other and ending.condition:
