@@ -13,6 +13,7 @@ from ..llvm.module import Module
 from ..syntax.statements import Instruction
 from ..target.infer import infer_triple
 from .dump_reader import DumpSection, ModuleDump, starts_dump
+from .run_lines import RunLine, run_lines
 from .section import Section
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -71,6 +72,18 @@ class Document:
     @cached_property
     def module(self) -> Module:
         return self.module_section.module if self.module_section else _NO_MODULE
+
+    @cached_property
+    def run_lines(self) -> list[RunLine]:
+        """A dump is no test, whatever its log quotes."""
+        sections = () if self.is_dump else zip(self.sections, self.starts, strict=True)
+        return list(run_lines((start + row, line) for s, start in sections for row, line in s.directives))
+
+    def is_printed(self, function: Section) -> bool:
+        """Whether llc wrote it. Under `-simplify-mir`, only the module tells."""
+        module = self.module_section
+        has_id = module and any("; ModuleID = " in line for line in module.lines[:2])
+        return bool(has_id) or "exposesReturnsTwice" in function.header.spans
 
     @cached_property
     def inferred_triple(self) -> str:

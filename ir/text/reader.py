@@ -50,9 +50,14 @@ class Reading(NamedTuple):
         return {blocks[place - 1] for place in places if place}
 
 
-def read_function(section: Section, subtarget: Subtarget | None, ir: IRFunction) -> Steps[Reading]:
-    """Never fails: a broken line is reported and left out."""
-    return _Reader(section, subtarget, ir).read()
+def read_function(
+    section: Section, subtarget: Subtarget | None, ir: IRFunction, from_pipeline: bool = False
+) -> Steps[Reading]:
+    """Never fails: a broken line is reported and left out.
+
+    `from_pipeline` asks for the state that the compilation had, where llc would guess another.
+    """
+    return _Reader(section, subtarget, ir).read(from_pipeline)
 
 
 def _bind(statement: Instruction, backend: Backend | None) -> _Bound:
@@ -89,7 +94,7 @@ class _Reader:
     def report(self, row: int, flaw: Flaw) -> None:
         self.problems.append(flaw.on(row, self.section.lines[row]))
 
-    def read(self) -> Steps[Reading]:
+    def read(self, from_pipeline: bool) -> Steps[Reading]:
         body = yield from self.section.read_gradually()
         for row, line in zip(self.section.body_rows, body, strict=True):
             if not row % LINES_A_STEP:
@@ -104,7 +109,7 @@ class _Reader:
         self.connect()
         self.number_blocks()
         self.read_jump_tables()
-        self.infer_properties()
+        self.infer_properties(from_pipeline)
         self.problems += self.section.header.problems()
         return Reading(self.function, sorted(self.problems, key=lambda problem: problem[:3]))
 
@@ -222,11 +227,14 @@ class _Reader:
             for block_id in _BLOCK_REF.findall(self.section.lines[row].partition("#")[0]):
                 self.resolve(int(block_id), row)
 
-    def infer_properties(self) -> None:
+    def infer_properties(self, from_pipeline: bool) -> None:
         function, header, virtual = self.function, self.section.header, self.virtual
         function.has_virtual_registers = bool(virtual)
         if header.text("isSSA"):
             function.is_ssa = header.flag("isSSA")
+        elif from_pipeline and not virtual:
+            # Before LLVM 20 there was no such key. Only the register allocator leaves no virtual register.
+            function.is_ssa = False
         else:
             defs = [op for op in virtual if op.is_def]
             single = all(count == 1 for count in Counter(op.reg for op in defs).values())

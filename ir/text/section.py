@@ -14,7 +14,7 @@ from ..steps import LINES_A_STEP, Resumable, Steps
 from ..syntax.lines import read_lines
 from ..syntax.parser import BLANK, Line, SyntaxTree
 from ..syntax.statements import Invalid
-from .run_lines import RunLine, run_lines
+from .run_lines import DIRECTIVE
 
 _MODULE_START = re.compile(r"\ufeff?---\s+\|")
 # These look like keys, but are statements that lost their indentation.
@@ -55,9 +55,11 @@ class Section:
         return Module(self.lines)
 
     @cached_property
-    def run_lines(self) -> list[RunLine]:
-        lines = self.lines if "RUN:" in "".join(self.lines) else ()
-        return list(run_lines((row, line) for row, line in enumerate(lines) if "RUN:" in line))
+    def directives(self) -> list[tuple[int, str]]:
+        """The lines that lit reads, with their rows."""
+        text = "".join(self.lines)
+        lines = self.lines if "RUN:" in text or "DEFINE:" in text or "END." in text else ()
+        return [(row, line) for row, line in enumerate(lines) if ("N" in line and DIRECTIVE.search(line))]
 
     @cached_property
     def keys(self) -> list[tuple[str, range]]:

@@ -74,7 +74,7 @@ class FunctionAnalysis:
         return self._reading.get(self._read)
 
     def _read(self) -> Steps[Reading]:
-        return read_function(self.section, self.inputs.subtarget, self.inputs.ir)
+        return read_function(self.section, self.inputs.subtarget, self.inputs.ir, self.inputs.from_pipeline)
 
     @property
     def function(self) -> MachineFunction:

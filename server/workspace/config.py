@@ -11,7 +11,9 @@ from ...ir.problem import did_you_mean
 from ...ir.target.backend import TargetError, triple_for_march
 from ...ir.target.subtarget import Subtarget, make_subtarget
 from ...ir.text.document import Document
+from ...ir.text.dump_reader import DumpSection
 from ...ir.text.run_lines import RunLine
+from ...ir.text.section import Section
 from ...passes.framework import instruments
 from ...passes.framework.base import Pass
 from ...passes.framework.registry import PASSES, declared_options
@@ -26,6 +28,9 @@ from ...passes.options import (
     parse_arguments,
     string,
 )
+from . import stretch
+from .cpus import forced_features, known_cpu
+from .dump_history import passes_after
 
 MTRIPLE = string("mtriple", "TRIPLE", "the target, in place of the file's")
 MARCH = string("march", "ARCH", "the architecture, in place of the triple's")
@@ -33,7 +38,7 @@ MCPU = string("mcpu", "CPU", "the CPU of functions without a target-cpu attribut
 FORCE_CPU = string("force-cpu", "CPU", "the CPU of every function, whatever its attributes say (not in llc)")
 MATTR = names("mattr", "+A,-B", "features, on top of each function's")
 OPT_LEVEL = integer("O", 2, "the optimisation level; at 0 the pipeline converts nothing")
-RUN_PASS = names("run-pass", "PASS,...", "the passes to run, or none")
+RUN_PASS = stretch.RUN_PASS
 RUN_LINE = integer("run-line", 1, "which of the file's llc RUN lines counts (not in llc)")
 FORK = flag("fork", "the file is from another LLVM: what the tables lack is no error (not in llc)")
 TARGET_OPTIONS: tuple[Option[Any], ...] = (
@@ -61,6 +66,16 @@ class Inputs(NamedTuple):
     """The phrases that name what had to be guessed."""
     in_other_dump: bool = False
     """Whether this is a dump that no if-conversion pass follows."""
+    from_pipeline: bool = False
+    """Whether llc printed the function in the middle of a compilation, and no `RUN:` line reads it anew."""
+    unknown_cpu: str = ""
+    """A CPU that the file names and the target lacks. As in llc, the generic model stands in."""
+
+    def omission(self, pass_name: str) -> stretch.Omission | None:
+        """Why the `RUN:` line does not run this pass, if it does not."""
+        return stretch.omission(
+            self.options, self.subtarget.backend.name if self.subtarget else "", pass_name
+        )
 
 
 def llc_options() -> Iterator[Option[Any]]:
@@ -94,13 +109,14 @@ def make_pass(name: str) -> Pass:
 
 
 def run_lines_of(document: Document) -> list[RunLine]:
-    sections = zip(document.sections, document.starts, strict=True)
-    return [run._replace(line=start + run.line) for section, start in sections for run in section.run_lines]
+    return document.run_lines
 
 
 def options_of(run_line: RunLine) -> Options:
     """The options that bear on what the passes decide. Others, and bad values, are passed over."""
-    known: dict[str, Option[Any]] = {o.name: o for o in (*TARGET_OPTIONS, *declared_options(plugins=False))}
+    known: dict[str, Option[Any]] = {
+        o.name: o for o in (*TARGET_OPTIONS, *stretch.OPTIONS, *declared_options(plugins=False))
+    }
     return parse_arguments(run_line.arguments, known.get, lenient=True).options
 
 
@@ -110,8 +126,9 @@ def effective_options(document: Document, given: Options) -> Options:
     if not run_lines or (RUN_LINE not in given and (given[MTRIPLE] or given[MARCH])):
         return given
     # As a setting, one choice serves files with any number of lines.
-    chosen = given[RUN_LINE] - 1
-    return options_of(run_lines[chosen if 0 <= chosen < len(run_lines) else 0]) | given
+    if RUN_LINE in given and 1 <= given[RUN_LINE] <= len(run_lines):
+        return options_of(run_lines[given[RUN_LINE] - 1]) | given
+    return options_of(min(run_lines, key=lambda run_line: run_line.fails)) | given
 
 
 def triple_of(options: Options, module_triple: str) -> str:
@@ -122,13 +139,39 @@ def triple_of(options: Options, module_triple: str) -> str:
     return triple
 
 
-def subtarget_of(options: Options, module_triple: str, ir: IRFunction) -> Subtarget:
-    """Raises TargetError."""
-    if not (triple := triple_of(options, module_triple)):
+def _subtarget_of(options: Options, triple: str, ir: IRFunction) -> tuple[Subtarget, str]:
+    """With the name of a CPU that had to be ignored. Raises TargetError."""
+    if not triple:
         raise TargetError(
             "the file names no target, and its opcodes suggest none; give -mtriple=, or add a RUN line"
         )
-    features = ",".join([ir.get("target-features") or "", *options[MATTR]])
-    if options[FORCE_CPU]:
-        return make_subtarget(triple, options[FORCE_CPU], features)
-    return make_subtarget(triple, ir.get("target-cpu") or options[MCPU], features, ir.get("tune-cpu") or "")
+    own = ir.get("target-features") or ""
+    if cpu := options[FORCE_CPU]:
+        return make_subtarget(triple, cpu, ",".join([forced_features(triple, cpu, own), *options[MATTR]])), ""
+    named = ir.get("target-cpu") or options[MCPU], ir.get("tune-cpu") or ""
+    cpu, tune_cpu = (known_cpu(triple, name) for name in named)
+    unknown = next((name for name in named if name not in ("", cpu, tune_cpu)), "")
+    return make_subtarget(triple, cpu, ",".join([own, *options[MATTR]]), tune_cpu), unknown
+
+
+def inputs_of(document: Document, section: Section, ir: IRFunction, options: Options) -> Inputs:
+    """`options` include those of the `RUN:` line."""
+    assumed = []
+    if not (triple := triple_of(options, document.module.triple)):
+        triple = document.inferred_triple
+        assumed.append("assumed-target")
+    elif section.is_dump and not (
+        document.module.defines(section.name) or options[MCPU] or options[FORCE_CPU]
+    ):
+        assumed.append("assumed-cpu")
+    passes = passes_after(document, section) if isinstance(section, DumpSection) else None
+    if isinstance(section, DumpSection) and passes != () and section.has_short_masks:
+        assumed.append("assumed-masks")
+    options = options.with_value(RUN_PASS, passes) if passes else options
+    from_pipeline = not document.run_lines and document.is_printed(section)
+    try:
+        subtarget, unknown_cpu = _subtarget_of(options, triple, ir)
+    except TargetError as error:
+        return Inputs(None, str(error), ir, options, from_pipeline=from_pipeline)
+    assumed += ["assumed-generic-cpu"] * bool(unknown_cpu)
+    return Inputs(subtarget, "", ir, options, tuple(assumed), passes == (), from_pipeline, unknown_cpu)

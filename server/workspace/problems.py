@@ -9,6 +9,7 @@ from ...ir.text.section import Section
 from ...ir.verifier.layout import stray_text
 from .analysis import FunctionAnalysis
 from .config import FORK, run_lines_of
+from .cpus import about_unknown_cpu
 from .snapshot import Snapshot
 
 # These rest on LLVM 22's tables and keys, which need not hold for the LLVM that wrote the file.
@@ -58,6 +59,10 @@ def _about_function(snapshot: Snapshot, analysis: FunctionAnalysis) -> Iterator[
             f"the file names no target; judging by its opcodes, mirls takes {inputs.subtarget.triple.text}"
         )
         flaws.append(Flaw("", "target-inferred", message, Severity.HINT))
+    if inputs.unknown_cpu and inputs.subtarget and (is_first or inputs.ir.has("target-cpu")):
+        flaws.append(
+            Flaw("", "unknown-cpu", about_unknown_cpu(inputs.subtarget, inputs.unknown_cpu), Severity.WARNING)
+        )
     row = section.header.spans.get("name", section.keys[0][1]).start
     yield from (flaw.on(row, section.lines[row]) for flaw in flaws)
 

@@ -7,9 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 
 from ...ir.llvm.module import IRFunction
-from ...ir.target.backend import TargetError
 from ...ir.text.document import Document, Position
-from ...ir.text.dump_reader import DumpSection
 from ...ir.text.section import Section
 from ...passes.framework import instruments
 from ...passes.framework.instruments import Instruments
@@ -17,17 +15,7 @@ from ...passes.framework.manager import PassManager
 from ...passes.framework.registry import PASSES
 from ...passes.options import Options
 from .analysis import FunctionAnalysis
-from .config import (
-    FORCE_CPU,
-    MCPU,
-    RUN_PASS,
-    TARGET_OPTIONS,
-    Inputs,
-    effective_options,
-    subtarget_of,
-    triple_of,
-)
-from .dump_history import passes_after
+from .config import TARGET_OPTIONS, Inputs, effective_options, inputs_of
 
 
 class Snapshot:
@@ -66,23 +54,7 @@ class Snapshot:
         return self.inputs_with(section, self.document.module.function(section.name), self.options)
 
     def inputs_with(self, section: Section, ir: IRFunction, options: Options) -> Inputs:
-        document, triple = self.document, self.document.module.triple
-        assumed = []
-        if not triple_of(options, triple):
-            triple = document.inferred_triple
-            assumed.append("assumed-target")
-        elif section.is_dump and not (
-            document.module.defines(section.name) or options[MCPU] or options[FORCE_CPU]
-        ):
-            assumed.append("assumed-cpu")
-        passes = passes_after(document, section) if isinstance(section, DumpSection) else None
-        if isinstance(section, DumpSection) and passes != () and section.has_short_masks:
-            assumed.append("assumed-masks")
-        options = options.with_value(RUN_PASS, passes) if passes else options
-        try:
-            return Inputs(subtarget_of(options, triple, ir), "", ir, options, tuple(assumed), passes == ())
-        except TargetError as error:
-            return Inputs(None, str(error), ir, options)
+        return inputs_of(self.document, section, ir, options)
 
     def function(self, section: Section) -> FunctionAnalysis:
         if section not in self._functions:

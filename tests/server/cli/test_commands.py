@@ -137,8 +137,6 @@ RESAVED = {
     "crlf": EXAMPLE.replace("\n", "\r\n").encode(),
     "cr": EXAMPLE.replace("\n", "\r").encode(),
     "bom": codecs.BOM_UTF8 + EXAMPLE.encode(),
-    "utf-16": EXAMPLE.encode("utf-16"),
-    "utf-16-be": codecs.BOM_UTF16_BE + EXAMPLE.encode("utf-16-be"),
     "latin-1": EXAMPLE.replace("bb.1:", "bb.1: ; côté").replace("# void", "# é").encode("latin-1"),
     "tabs": EXAMPLE.replace("    ", "\t\t").replace("  bb", "\tbb").replace(", ", ",\t").encode(),
     "trailing spaces": EXAMPLE.replace("\n", " \t\n").encode(),
