@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from ..model.function import Block, MachineFunction
 from ..problem import Flaw
 from ..target.subtarget import Subtarget
-from .finding import Finding
+from .defect import Defect
 from .instruction import instruction_flaws
 from .ssa import check_definitions, check_phis, check_properties
 from .virtual_registers import check_classes
@@ -14,9 +14,7 @@ _MAX_CACHED_INSTRS = 100_000
 _flaws: dict[str, dict[str, tuple[Flaw, ...]]] = {}
 
 
-def check_instructions(
-    block: Block, subtarget: Subtarget, skipped_rows: Collection[int]
-) -> Iterator[Finding]:
+def check_instructions(block: Block, subtarget: Subtarget, skipped_rows: Collection[int]) -> Iterator[Defect]:
     """Each by itself."""
     known = _flaws.setdefault(subtarget.triple.text, {})
     if len(known) > _MAX_CACHED_INSTRS:
@@ -27,12 +25,12 @@ def check_instructions(
                 if (flaws := known.get(text := mi.text or str(mi))) is None:
                     flaws = known[text] = tuple(instruction_flaws(mi, subtarget))
                 for flaw in flaws:
-                    yield Finding(mi, flaw)
+                    yield Defect(mi, flaw)
 
 
 def check_virtual_registers(
     function: MachineFunction, subtarget: Subtarget, complete: bool
-) -> Iterator[Finding]:
+) -> Iterator[Defect]:
     """`complete` says that no line of the function was left out as broken."""
     if function.has_virtual_registers:
         yield from check_classes(function, subtarget, complete)

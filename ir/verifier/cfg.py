@@ -9,22 +9,22 @@ from ..problem import Flaw, Problem, Severity
 from ..syntax.statements import Successors
 from ..target import mcid
 from ..text.section import Section
-from .finding import Finding
+from .defect import Defect
 
 
-def check_block(block: Block) -> Iterator[Finding]:
+def check_block(block: Block) -> Iterator[Defect]:
     terminator = None
     for mi in block.instrs:
         if mi.properties & mcid.TERMINATOR:
             terminator = terminator or mi
         elif terminator and terminator.opcode != "G_INVOKE_REGION_START":
             message = f"{mi.opcode} comes after the terminator {terminator.opcode}"
-            yield Finding(mi, Flaw(mi.opcode, "code-after-terminator", message))
+            yield Defect(mi, Flaw(mi.opcode, "code-after-terminator", message))
             break
     for succ, count in Counter(block.succs).items() if len(set(block.succs)) < len(block.succs) else ():
         if count > 1:
             message = f"{succ} is a successor of {block} twice"
-            yield Finding(block, Flaw(f"%{succ}", "duplicate-successor", message, nth=1))
+            yield Defect(block, Flaw(f"%{succ}", "duplicate-successor", message, nth=1))
 
 
 def probability_problems(section: Section) -> Iterator[Problem]:

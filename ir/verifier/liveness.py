@@ -8,7 +8,7 @@ from ..model.operand import DEAD, DEF, INTERNAL, KILL, NOREG, RENAMABLE, UNDEF, 
 from ..model.shape import operand_flaw
 from ..problem import Flaw, Severity
 from ..target.registers import RegisterInfo
-from .finding import Finding
+from .defect import Defect
 
 _MASK = Kind.REGISTER_MASK
 
@@ -21,7 +21,7 @@ class LivenessCheck:
         self.pristine = {part for reg in pristine for part in self.parts(reg)}
         self.live_out: dict[Block, set[str]] = {}
 
-    def walk(self, block: Block) -> Iterator[Finding]:
+    def walk(self, block: Block) -> Iterator[Defect]:
         parts = self.parts
         live = self.pristine.union(*[parts(live_in.reg) for live_in in block.live_ins])
         held = set(live)
@@ -38,12 +38,12 @@ class LivenessCheck:
                         continue
                     if flags & RENAMABLE and reg in self.reserved:
                         message = f"{reg} is reserved, and so cannot be 'renamable'"
-                        yield Finding(mi, operand_flaw(mi, index, "register-flag", message))
+                        yield Defect(mi, operand_flaw(mi, index, "register-flag", message))
                     if flags & DEF:
                         (ended if flags & DEAD else started).extend(parts(reg))
                     elif not flags & (UNDEF | INTERNAL):
                         if reg not in live and not self.is_excused(mi, reg, live):
-                            yield Finding(mi, _undefined(mi, index, block, lost.get(reg)))
+                            yield Defect(mi, _undefined(mi, index, block, lost.get(reg)))
                             live.add(reg)
                         if flags & KILL:
                             ended += parts(reg)
@@ -62,7 +62,7 @@ class LivenessCheck:
         wider = self.registers.super_regs(reg)
         return any(op.is_implicit and not op.is_def and op.reg in wider for op in mi.operands)
 
-    def stale_live_ins(self, function: MachineFunction) -> Iterator[Finding]:
+    def stale_live_ins(self, function: MachineFunction) -> Iterator[Defect]:
         """Of the blocks whose predecessors have all been walked."""
         for block in function:
             held = [self.live_out[pred] for pred in block.preds if pred in self.live_out]
@@ -73,7 +73,7 @@ class LivenessCheck:
                     continue
                 if all(regs.isdisjoint((reg, *self.registers.aliases(reg))) for regs in held):
                     message = f"{reg} is live into {block}, but no predecessor defines it or has it live in"
-                    yield Finding(block, Flaw(reg, "stale-live-in", message, Severity.WARNING))
+                    yield Defect(block, Flaw(reg, "stale-live-in", message, Severity.WARNING))
 
 
 def _undefined(mi: MachineInstr, index: int, block: Block, ender: MachineInstr | None) -> Flaw:

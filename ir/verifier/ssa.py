@@ -8,14 +8,14 @@ from ..model.instr import PHI, MachineInstr
 from ..model.operand import DEAD, KILL, Kind
 from ..model.shape import operand_flaw
 from ..problem import Flaw, Severity
-from .finding import Finding
+from .defect import Defect
 
 
 def _members(block: Block) -> Iterator[MachineInstr]:
     return (mi for bundle in block.instrs for mi in (bundle, *bundle.bundled) if not mi.is_debug)
 
 
-def check_properties(function: MachineFunction) -> Iterator[Finding]:
+def check_properties(function: MachineFunction) -> Iterator[Defect]:
     """What the keys claim of the body."""
     header = function.header
     defined: set[str] = set()
@@ -24,53 +24,53 @@ def check_properties(function: MachineFunction) -> Iterator[Finding]:
         # The key speaks of the text, not of what a pass adds.
         if no_phis and mi.has(PHI) and mi.line is not None:
             no_phis = False
-            yield Finding(mi, Flaw(mi.opcode, "ssa", "a PHI, although 'noPhis' is true"))
+            yield Defect(mi, Flaw(mi.opcode, "ssa", "a PHI, although 'noPhis' is true"))
         for index, op in enumerate(mi.operands):
             if op.is_virtual and no_vregs:
                 no_vregs = False
-                yield Finding(
+                yield Defect(
                     mi, operand_flaw(mi, index, "ssa", "a virtual register, although 'noVRegs' is true")
                 )
             if op.is_virtual and op.is_def and function.is_ssa and not mi.bundled:
                 if op.reg in defined or op.subreg:
                     fault = "is defined in part" if op.subreg else "is defined twice"
-                    yield Finding(
+                    yield Defect(
                         mi, operand_flaw(mi, index, "ssa", f"{op.reg} {fault}, although 'isSSA' is true")
                     )
                 defined.add(op.reg)
 
 
-def check_phis(function: MachineFunction) -> Iterator[Finding]:
+def check_phis(function: MachineFunction) -> Iterator[Defect]:
     reachable, work = set[Block](), list(filter(None, [function.first]))
     while work:
         if (block := work.pop()) not in reachable:
             reachable.add(block)
             work += block.succs
     for block in function:
-        yield from _phi_findings(block, block in reachable)
+        yield from _phi_defects(block, block in reachable)
 
 
-def _phi_findings(block: Block, reachable: bool) -> Iterator[Finding]:
+def _phi_defects(block: Block, reachable: bool) -> Iterator[Defect]:
     leading = True
     for mi in block.instrs:
         if not mi.has(PHI):
             leading = False
             continue
         if not leading:
-            yield Finding(mi, Flaw(mi.opcode, "phi", "PHIs come before a block's other instructions"))
+            yield Defect(mi, Flaw(mi.opcode, "phi", "PHIs come before a block's other instructions"))
         values, sources = mi.operands[1::2], mi.operands[2::2]
         paired = len(values) == len(sources) and all(op.reg for op in values)
         if not paired or any(op.kind is not Kind.BLOCK for op in sources):
-            yield Finding(mi, Flaw(mi.opcode, "phi", "a PHI takes pairs of a register and a block"))
+            yield Defect(mi, Flaw(mi.opcode, "phi", "a PHI takes pairs of a register and a block"))
             continue
         preds, listed = {pred.id for pred in block.preds}, Counter(op.value for op in sources)
         for index, op in enumerate(sources):
             if op.value not in preds:
                 message = f"bb.{op.value} is not a predecessor of {block}"
-                yield Finding(mi, operand_flaw(mi, 2 * index + 2, "phi", message))
+                yield Defect(mi, operand_flaw(mi, 2 * index + 2, "phi", message))
         for pred in block.preds if reachable and preds.issuperset(listed) else ():
             if pred.id not in listed:
-                yield Finding(mi, Flaw(mi.opcode, "phi", f"this PHI has no value for the predecessor {pred}"))
+                yield Defect(mi, Flaw(mi.opcode, "phi", f"this PHI has no value for the predecessor {pred}"))
 
 
 class _Flow:
@@ -80,7 +80,7 @@ class _Flow:
         self.needs: dict[str, tuple[MachineInstr, int]] = {}
         self.provides: set[str] = set()
         self.ends: set[str] = set()
-        self.findings: list[Finding] = []
+        self.defects: list[Defect] = []
         for bundle in block.instrs:
             self.step([mi for mi in (bundle, *bundle.bundled) if not mi.is_debug])
 
@@ -90,7 +90,7 @@ class _Flow:
             if op.reads_reg and not mi.has(PHI) and op.reg not in self.provides:
                 if op.reg in self.ends:
                     message = f"{op.reg} was killed, or defined dead, earlier in this block"
-                    self.findings.append(Finding(mi, operand_flaw(mi, index, "killed-register", message)))
+                    self.defects.append(Defect(mi, operand_flaw(mi, index, "killed-register", message)))
                 else:
                     self.needs.setdefault(op.reg, (mi, index))
         for mi, _, op in operands:
@@ -101,7 +101,7 @@ class _Flow:
         self.provides.update(op.reg for _, _, op in operands if op.is_def and not op.flags & DEAD)
 
 
-def check_definitions(function: MachineFunction) -> Iterator[Finding]:
+def check_definitions(function: MachineFunction) -> Iterator[Defect]:
     """Every path to a use must pass a definition, and no kill after it."""
     flows = {block: _Flow(block) for block in function}
     defined = {op.reg for block in function for mi in _members(block) for op in mi.operands if op.is_def}
@@ -109,7 +109,7 @@ def check_definitions(function: MachineFunction) -> Iterator[Finding]:
         (block.preds, block, reg, use) for block, flow in flows.items() for reg, use in flow.needs.items()
     ]
     for block in function:
-        yield from flows[block].findings
+        yield from flows[block].defects
         for phi in (mi for mi in block.instrs if mi.has(PHI)):
             for index in range(1, len(phi.operands) - 1, 2):
                 value, source = phi.operands[index], function.blocks.get(phi.operands[index + 1].value)
@@ -121,7 +121,7 @@ def check_definitions(function: MachineFunction) -> Iterator[Finding]:
         fault = None if reg in defined else "is never defined"
         if not fault and start is function.first:
             # llc's verifier overlooks this in the entry block.
-            yield Finding(
+            yield Defect(
                 mi,
                 operand_flaw(
                     mi, index, "undefined-register", f"{reg} is defined only later", Severity.WARNING
@@ -141,4 +141,4 @@ def check_definitions(function: MachineFunction) -> Iterator[Finding]:
             work += block.preds
         if fault:
             code = "killed-register" if "killed" in fault else "undefined-register"
-            yield Finding(mi, operand_flaw(mi, index, code, f"{reg} {fault}"))
+            yield Defect(mi, operand_flaw(mi, index, code, f"{reg} {fault}"))

@@ -14,7 +14,7 @@ from ..target.instrs import OPERAND_FIRST_GENERIC, OPERAND_LAST_GENERIC, Operand
 from ..target.older import last_release
 from ..target.registers import RegisterInfo
 from ..target.subtarget import Subtarget
-from .finding import Finding
+from .defect import Defect
 from .generic import parse_type, type_complaint
 from .instruction import expected_class
 
@@ -165,11 +165,11 @@ class _Declarations:
         return f"{other.reg} does not hold {parsed.bits} bits, as {typed.reg} does"
 
 
-def check_classes(function: MachineFunction, subtarget: Subtarget, complete: bool) -> Iterator[Finding]:
+def check_classes(function: MachineFunction, subtarget: Subtarget, complete: bool) -> Iterator[Defect]:
     """`complete` says that every line was read, so that a missing declaration is really missing."""
     declarations = _Declarations(function, subtarget)
     instrs = [mi for block in function for bundle in block.instrs for mi in (bundle, *bundle.bundled)]
     for mi in instrs:
-        yield from (Finding(mi, flaw) for flaw in declarations.collect(mi))
+        yield from (Defect(mi, flaw) for flaw in declarations.collect(mi))
     for mi in instrs if complete else ():
-        yield from (Finding(mi, flaw) for flaw in declarations.check(mi))
+        yield from (Defect(mi, flaw) for flaw in declarations.check(mi))

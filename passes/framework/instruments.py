@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from ...ir.problem import Severity
 from ...ir.text.dump_printer import dump
-from ...ir.verifier.finding import Finding
+from ...ir.verifier.defect import Defect
 from ..options import Option, Options, flag, names
 from .base import Context, Pass, Statistic
 from .verify import verify
@@ -54,7 +54,7 @@ OPTIONS = (
 
 
 class VerificationError(Exception):
-    def __init__(self, when: str, context: Context, findings: list[Finding]) -> None:
+    def __init__(self, when: str, context: Context, findings: list[Defect]) -> None:
         super().__init__(f"bad machine code in '{context.function.name}' {when}: {findings[0].flaw.message}")
         self.context, self.findings = context, findings
 

@@ -7,7 +7,7 @@ from ...ir.problem import Flaw, Severity
 from ...ir.steps import Steps, finish
 from ...ir.verifier import check_instructions, check_virtual_registers
 from ...ir.verifier.cfg import check_block
-from ...ir.verifier.finding import Finding
+from ...ir.verifier.defect import Defect
 from ...ir.verifier.liveness import LivenessCheck
 from ..analyses import Analyses
 from ..analyses.target import target_hooks
@@ -15,7 +15,7 @@ from ..edit.live_regs import pristine_registers
 from ..hooks.target import TargetHooks
 
 
-def verify(analyses: Analyses, blocks: Iterable[Block] | None = None) -> list[Finding]:
+def verify(analyses: Analyses, blocks: Iterable[Block] | None = None) -> list[Defect]:
     """With `blocks`, all else is taken as sound, but for virtual registers, which no one block holds."""
     return finish(verify_gradually(analyses, blocks))
 
@@ -25,7 +25,7 @@ def verify_gradually(
     blocks: Iterable[Block] | None = None,
     broken_rows: Collection[int] = (),
     broken_blocks: Collection[Block] = (),
-) -> Steps[list[Finding]]:
+) -> Steps[list[Defect]]:
     """What the reader found broken is left out, to avoid echoes."""
     function, hooks = analyses.function, analyses.get(target_hooks)
     if (subtarget := function.subtarget) is None:
@@ -34,8 +34,8 @@ def verify_gradually(
     if function.tracks_liveness:
         reserved = (hooks.reserved if hooks else registers.reserved) | registers.constant
         liveness = LivenessCheck(registers, reserved, pristine_registers(hooks) if hooks else ())
-    found: list[Finding] = []
-    on_liveness: list[Finding] = []
+    found: list[Defect] = []
+    on_liveness: list[Defect] = []
     for block in function if blocks is None else blocks:
         found += check_instructions(block, subtarget, broken_rows)
         if block not in broken_blocks:
@@ -48,10 +48,10 @@ def verify_gradually(
         return [*found, *on_liveness, *(liveness.stale_live_ins(function) if liveness else ())]
     # Without hooks, a register might be reserved in this function for all that mirls knows.
     doubts = (f for f in on_liveness if f.flaw.code in ("undefined-register", "killed-register"))
-    return found + [Finding(at, flaw._replace(severity=Severity.WARNING)) for at, flaw in doubts]
+    return found + [Defect(at, flaw._replace(severity=Severity.WARNING)) for at, flaw in doubts]
 
 
-def _check_successors(block: Block, hooks: TargetHooks) -> Iterator[Finding]:
+def _check_successors(block: Block, hooks: TargetHooks) -> Iterator[Defect]:
     if (branches := hooks.analyze_branch(block)) is None:
         return
     taken, other, condition = branches
@@ -62,7 +62,7 @@ def _check_successors(block: Block, hooks: TargetHooks) -> Iterator[Finding]:
             if block.next
             else "runs off the function's end"
         )
-        yield Finding(
+        yield Defect(
             branch,
             Flaw(branch.opcode, "missing-successor", f"when this branch is not taken, {block} {fault}"),
         )
@@ -71,4 +71,4 @@ def _check_successors(block: Block, hooks: TargetHooks) -> Iterator[Finding]:
         entered_otherwise = succ.is_eh_pad or succ.is_asm_goto_target
         if succ not in (taken, other) and not (falls and succ is block.next) and not entered_otherwise:
             message = f"{block} neither branches nor falls through to {succ}"
-            yield Finding(block, Flaw(f"%{succ}", "extra-successor", message))
+            yield Defect(block, Flaw(f"%{succ}", "extra-successor", message))

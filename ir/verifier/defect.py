@@ -8,7 +8,7 @@ from ..model.instr import MachineInstr
 from ..problem import Flaw, Problem
 
 
-class Finding(NamedTuple):
+class Defect(NamedTuple):
     at: MachineInstr | Block
     flaw: Flaw
 
