@@ -28,7 +28,7 @@ def updated_keys(
     for key in _CALL_KEYS:
         records = header.records(key)
         if records and (moved := _moved_calls(records, original, function)) != records:
-            new[key] = [f"{key}:", *(f"  - {_flow(call)}" for call in moved)] if moved else [f"{key}: []"]
+            new[key] = [f"{key}:", *(f"  - {flow(call)}" for call in moved)] if moved else [f"{key}: []"]
     replacements = {}
     for key, lines in new.items():
         rows = header.spans[key]
@@ -111,10 +111,10 @@ def _moved_calls(
     ]
 
 
-def _flow(value: Any) -> str:
+def flow(value: Any) -> str:
     """On one line, quoting what llc quotes."""
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key}: {_flow(item)}' for key, item in value.items())} }}"
+        return f"{{ {', '.join(f'{key}: {flow(item)}' for key, item in value.items())} }}"
     if isinstance(value, list):
-        return f"[ {', '.join(map(_flow, value))} ]" if value else "[]"
+        return f"[ {', '.join(map(flow, value))} ]" if value else "[]"
     return str(value) if re.fullmatch(r"\w+", value) else "'{}'".format(value.replace("'", "''"))

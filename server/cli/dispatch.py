@@ -22,12 +22,14 @@ COMMANDS = {
     "explain": ("[--json] FILE... [-- FLAGS]", "the outcome of every conditional branch, and why"),
     "check": ("[--json] FILE...", "report mistakes; exit 1 on an error"),
     "opt": ("-run-pass=A[,B] FILE [-o OUT]", "MIR after those passes"),
+    "reduce": ("FILE --line N [-o TEST]", "the smallest test that keeps a branch's verdict"),
+    "update-checks": ("FILE...", "refresh a test's CHECK lines"),
     "cfg": ("FILE [--function NAME]", "the control-flow graph, as DOT"),
     "passes": ("", "list the passes and their options"),
     "serve": ("", "the language server, over standard input and output"),
 }
 _HELP = ("-h", "-help", "--help")
-_WITHOUT_LLC_OPTIONS = ("passes",)
+_WITHOUT_LLC_OPTIONS = ("passes", "update-checks")
 
 
 def option_lines(options: Iterable[Option[Any]], dashes: str = "-") -> list[str]:
@@ -61,7 +63,7 @@ def _run(words: Sequence[str]) -> int:
         return 0
     if name not in COMMANDS:
         raise InputError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see `mirls --help`'}")
-    command = import_module(f"{__package__}.{name}")
+    command = import_module(f"{__package__}.{name.replace('-', '_')}")
     split = rest.index("--") if "-- FLAGS" in COMMANDS[name][0] and "--" in rest else len(rest)
     rest, tail = rest[:split], [rest[split + 1 :]] * (split < len(rest))
     if any(word in _HELP for word in rest):

@@ -12,17 +12,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...ir import limits
+from ...ir.problem import did_you_mean
 from ...ir.target.backend import TargetError
 from ...ir.target.subtarget import make_subtarget
 from ...ir.text.document import Document
 from ...ir.text.source import NotText, Source, decode
-from ...passes.options import Arguments, Options, string
+from ...passes.options import Arguments, Options, names, string
 from ..errors import InputError
 from ..explain.wording.text import printable
 from ..workspace.config import FORCE_CPU, MCPU, RUN_LINE, run_lines_of, triple_of
 from ..workspace.snapshot import Snapshot
 
 _CHUNK = 2**20
+FUNCTION = names("function", "NAME,...", "only these functions (default: all)")
 OUTPUT = string("o", "OUT", "where to write (default: standard output)")
 
 
@@ -71,6 +73,14 @@ def read_input(name: str, options: Options) -> Input:
     return Input(name, source, snapshot)
 
 
+def chosen_functions(name: str, snapshot: Snapshot, options: Options) -> tuple[str, ...]:
+    """Those of `--function`, which must be in the file."""
+    known = [section.name for section in snapshot.document.functions()] if options[FUNCTION] else []
+    for missing in (function for function in options[FUNCTION] if function not in known):
+        raise InputError(f"{name}: no function '{missing}'{did_you_mean(missing, known)}")
+    return options[FUNCTION]
+
+
 def report_error(error: object) -> int:
     """Returns the exit status."""
     sys.stdout.flush()
@@ -78,10 +88,10 @@ def report_error(error: object) -> int:
     return 2
 
 
-def for_each_input(names: Iterable[str], work: Callable[[str], int]) -> int:
+def for_each_input(inputs: Iterable[str], work: Callable[[str], int]) -> int:
     """One bad file does not keep the others from being handled. Returns the worst status."""
     status = 0
-    for name in names:
+    for name in inputs:
         try:
             status = max(status, int(work(name)))
         except InputError as error:

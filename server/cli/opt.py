@@ -1,11 +1,11 @@
 """`mirls opt`."""
 
 from ...passes.options import Arguments, OptionError
-from ..features.transform import transform
+from ..features.transform import AS_LLC, SIMPLIFY, transform
 from ..workspace.config import RUN_PASS, make_pass
-from .files import OUTPUT, input_names, read_input, write_output
+from .files import FUNCTION, OUTPUT, chosen_functions, input_names, read_input, write_output
 
-OPTIONS = (OUTPUT,)
+OPTIONS = (OUTPUT, FUNCTION, AS_LLC, SIMPLIFY)
 
 
 def run(arguments: Arguments) -> int:
@@ -15,5 +15,6 @@ def run(arguments: Arguments) -> int:
         raise OptionError("name the passes with -run-pass=; `mirls passes` lists them")
     passes = [make_pass(pass_name) for pass_name in options[RUN_PASS] if pass_name != "none"]
     _, source, snapshot = read_input(name, options)
-    write_output(options[OUTPUT], source._replace(text=transform(snapshot, passes, name)).encode())
+    text = transform(snapshot, passes, name, chosen_functions(name, snapshot, options))
+    write_output(options[OUTPUT], source._replace(text=text).encode())
     return 0

@@ -83,7 +83,7 @@ def _grouped(words: Iterable[str]) -> Iterator[tuple[str, ...]]:
             yield (word,)
 
 
-def _is_safe_for_llvm(option: str) -> bool:
+def is_safe_for_llvm(option: str) -> bool:
     match = _LLVM_OPTION.fullmatch(option)
     return match is not None and not _LLVM_OUTPUT.search(match[1])
 
@@ -95,7 +95,7 @@ def _may_pass(group: tuple[str, ...]) -> bool:
     if hides_options or not all(group) or any("\0" in word for word in group):
         return False
     if group[0] == "-mllvm":
-        return _is_safe_for_llvm(group[1])
+        return is_safe_for_llvm(group[1])
     if group[0] != "-Xclang" and group[1:] and group[1].startswith("-"):
         return False
     return bool(_PASSED.fullmatch(joined)) and not _NOT_PASSED.fullmatch(joined)
@@ -124,7 +124,7 @@ def vet_rustc(words: Iterable[str]) -> Vetted:
         key, _, llvm = value.partition("=")
         if name in ("-C", "--codegen"):
             passes = (
-                all(map(_is_safe_for_llvm, llvm.split()))
+                all(map(is_safe_for_llvm, llvm.split()))
                 if key == "llvm-args"
                 else _RUST_CODEGEN.fullmatch(value)
             )

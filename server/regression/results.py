@@ -1,0 +1,41 @@
+"""What a test's command prints: by mirls's own passes in llc's spelling, or by the user's llc."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+
+from ...ir.text.document import Document
+from ...ir.text.llc_printer import new_names, print_body
+from ...passes.framework.manager import PassManager
+from ..errors import InputError
+from ..toolchain.tools import Tool
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.config import RUN_PASS, make_pass
+
+Body = list[str]
+"""A function's lines, less the indentation of its labels."""
+
+
+def by_mirls(analysis: FunctionAnalysis, simplify: bool = False) -> Body:
+    """After the passes that `-run-pass` names."""
+    if analysis.inputs.subtarget is None:
+        raise InputError(analysis.inputs.target_error)
+    for problem in analysis.reading.problems:
+        raise InputError(f"in '{analysis.function.name}': {problem.message}")
+    function, manager = analysis.function.clone(), PassManager(analysis.inputs.options)
+    function.renumber()
+    passes = [make_pass(name) for name in analysis.inputs.options[RUN_PASS] if name != "none"]
+    manager.run(passes, [manager.context(function)])
+    return [line.text for line in print_body(function, new_names(analysis.function, function), simplify)]
+
+
+async def by_llc(llc: Tool, text: str, words: Sequence[str], seconds: float) -> dict[str, Body]:
+    finished = await llc.run(["-x=mir", *words, "-o", "-"], text, seconds)
+    if finished.status:
+        raise llc.failure(finished)
+    bodies = {
+        s.name: "".join(s.lines[row] for row in s.body_rows)
+        for s in Document.parse(finished.output).functions()
+    }
+    return {name: textwrap.dedent(body).rstrip().split("\n") for name, body in bodies.items()}

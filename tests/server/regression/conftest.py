@@ -1,0 +1,3 @@
+from tests.server.cli.conftest import mirls
+
+__all__ = ["mirls"]

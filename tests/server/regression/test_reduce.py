@@ -1,0 +1,124 @@
+"""`mirls reduce`: the test is small, keeps the verdict, and passes under llc and FileCheck."""
+
+import json
+import statistics
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.lit import FILECHECK, failure_of
+from tests.support.llc import LLC
+from tests.support.mir import EXAMPLE
+from tests.support.tools import require
+
+BUSY = """
+extern int table[64], total;
+void note(const char *, int);
+int busy(int *p, int n, int k) {
+  int sum = 0;
+  for (int i = 0; i < n; i++) {
+    switch (p[i] & 7) {
+      case 0: note("zero", i); break;
+      case 1: sum += table[i & 63]; break;
+      case 2: total -= sum; break;
+      case 3: sum ^= k; note("three", sum); break;
+      case 4: p[i] = sum; break;
+    }
+    if (p[i] > k) p[i + 1] = i;
+    if (sum & 16) sum += p[k] * 3;
+    if (total > i) sum = (sum * k + 3) * i ^ n;
+  }
+  if (sum < 0) return total;
+  note("end", sum);
+  return sum;
+}
+int other(int a) { return a ? busy(&a, a, 2) : 7; }
+"""
+
+
+def branches(mirls, name):
+    return [
+        b
+        for f in json.loads(mirls("explain", "--json", "--no-what-if", name).out)["functions"]
+        for b in f["branches"]
+    ]
+
+
+def gist(branch):
+    return branch["pass"], branch["verdict"], branch["shape"], [r["code"] for r in branch["reasons"][:1]]
+
+
+def code_lines(text):
+    return [line for line in text.splitlines() if "; CHECK" not in line]
+
+
+@pytest.mark.parametrize(
+    ("flags", "stop"),
+    [
+        ("--target=thumbv7em-none-eabi -mcpu=cortex-m7 -Os -g", "if-converter"),
+        ("--target=aarch64-linux-gnu -O2 -g", "early-ifcvt"),
+    ],
+)
+def test_each_kind_of_verdict_in_compiled_code(mirls, flags, stop):
+    require("clang-22"), require(LLC), require(FILECHECK)
+    command = [
+        "clang-22",
+        *flags.split(),
+        "-S",
+        "-xc",
+        "-",
+        "-mllvm",
+        f"-stop-before={stop}",
+        "-o",
+        "busy.mir",
+    ]
+    subprocess.run(command, input=BUSY, text=True, check=True)
+    kinds = {str(gist(branch)): branch for branch in branches(mirls, "busy.mir")}
+    assert len(kinds) >= 3
+    sizes = []
+    for branch in kinds.values():
+        status, text, err = mirls("reduce", "busy.mir", "--line", str(branch["line"]))
+        assert (status, "warning" in err, failure_of(text)) == (0, False, "")
+        assert "debug-" not in text and text.count("\nname:") == 1
+        Path("test.mir").write_text(text)
+        assert gist(branch) in map(gist, branches(mirls, "test.mir"))
+        sizes.append(len(code_lines(text)))
+    assert statistics.median(sizes) <= 40
+
+
+def test_it_needs_no_llc_and_keeps_the_instruction_at_fault(mirls, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    store = EXAMPLE.splitlines(keepends=True)[45]
+    text = EXAMPLE.replace(store, f'{store}    INLINEASM &"first", 1\n    INLINEASM &"second", 1\n')
+    Path("asm.mir").write_text(text)
+    status, _, err = mirls("reduce", "asm.mir", "--line=38", "-o", "test.mir")
+    reduced = Path("test.mir").read_text()
+    assert (status, err.partition("keep: ")[2]) == (0, "if-converter kept diamond not-predicable\n")
+    assert "first" in reduced and "second" not in reduced and "clamp" not in reduced
+    assert "t2CMP" in reduced and "; CHECK-LABEL: name: steer\n  ; CHECK: bb.0:\n" in reduced
+
+
+def test_where_llc_disagrees_the_user_is_told(mirls):
+    require(LLC)
+    Path("llc").write_text(
+        f'#!/bin/sh\nexec {LLC} "$@" -disable-ifcvt-triangle-false -disable-ifcvt-triangle\n'
+    )
+    Path("llc").chmod(0o755)
+    assert "decides otherwise" in mirls("reduce", "steer.mir", "--line=15", "--llc=./llc").err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("steer.mir", "name the branch with --line"),
+        ("steer.mir --line 37", "line 37 has no conditional branch; the nearest is on line 38"),
+        ("steer.mir --line 9999", "line 9999 is not in a machine function"),
+        ("broken.mir --line 38", "has an error: unknown ARM opcode 't2STRi13'"),
+        ("steer.mir --line 38 --llc=absent", "cannot run 'absent'"),
+    ],
+)
+def test_bad_input(mirls, words, message):
+    Path("broken.mir").write_text(EXAMPLE.replace("t2STRi12", "t2STRi13"))
+    status, out, err = mirls("reduce", *words.split())
+    assert (status, out, err.count("\n")) == (2, "", 1) and message in err
