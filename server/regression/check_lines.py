@@ -37,23 +37,30 @@ def check_lines(prefix: str, name: str, body: Sequence[str], inside: bool = Fals
     return [f"; {prefix}-LABEL: name: {name}", *(f"; {prefix}{suffix}" for suffix in suffixes)]
 
 
-def _patterns(lines: Sequence[str]) -> Iterator[str]:
-    """A virtual register becomes a variable that is named after the opcode that defines it."""
+def _variables(lines: Sequence[str]) -> dict[str, str]:
+    """Each virtual register is named after the opcode that first defines it."""
     variables: dict[str, str] = {}
     counts: Counter[str] = Counter()
-
-    def variable(found: re.Match[str]) -> str:
-        if found[0] in variables:
-            return f"[[{variables[found[0]]}]]"
-        if not (defines and found.end() <= defines.end(1)):
-            return found[0]
+    for defines in filter(None, map(_DEFINES.match, lines)):
         stem = _SHORT_NAMES.get(opcode := defines[2].removeprefix("G_"), opcode)
         stem += "_" * stem[-1].isdigit()
-        variables[found[0]] = f"{stem}{counts[stem] or ''}"
-        counts[stem] += 1
-        return f"[[{variables[found[0]]}:%[0-9]+]]"
+        for reg in _REGISTER.findall(defines[1]):
+            if reg not in variables:
+                variables[reg] = f"{stem}{counts[stem] or ''}"
+                counts[stem] += 1
+    return variables
+
+
+def _patterns(lines: Sequence[str]) -> Iterator[str]:
+    variables, bound = _variables(lines), set[str]()
+
+    def variable(found: re.Match[str]) -> str:
+        if found[0] not in variables:
+            return found[0]
+        pattern = "" if found[0] in bound else ":%[0-9]+"
+        bound.add(found[0])
+        return f"[[{variables[found[0]]}{pattern}]]"
 
     for line in lines:
         line = re.sub(r"\{\{|\[\[", lambda found: "{{" + re.escape(found[0]) + "}}", line.rstrip())
-        defines = _DEFINES.match(line)
         yield _REGISTER.sub(variable, line) or "{{  $}}"
