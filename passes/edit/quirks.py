@@ -59,6 +59,14 @@ class Quirks:
     resumed_heights_forget_live_ins: bool = True
     """A value that passes through a block to code that was measured earlier is not on its critical path."""
 
+    # The targets' own passes.
+    chained_test_keeps_its_place: bool = True
+    """aarch64-ccmp spells the head's branches while the emptied block still follows it."""
+    mux_count_reads_first_inputs: bool = True
+    """hexagon-early-if prices a mux by the first two inputs of its PHI, whichever blocks they come from."""
+    bypassing_branch_loses_odds: bool = True
+    """A branch that stays after hexagon-early-if has flattened its one arm becomes an even chance."""
+
     def without(self, *names: str) -> Quirks:
         return replace(self, **dict.fromkeys(names, False))
 

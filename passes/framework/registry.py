@@ -15,8 +15,11 @@ PASSES = Table[Pass](
     "mirls.passes",
     Pass,
     {
+        "aarch64-ccmp": "mirls.passes.targets.aarch64.ccmp:ConditionalCompares",
         "early-ifcvt": "mirls.passes.transforms.early_ifcvt:EarlyIfConverter",
+        "hexagon-early-if": "mirls.passes.targets.hexagon.early_if:HexagonEarlyIf",
         "if-converter": "mirls.passes.transforms.ifcvt:IfConverter",
+        "ppc-early-ret": "mirls.passes.targets.powerpc.early_return:EarlyReturns",
         "thumb2-it": "mirls.passes.targets.arm.it_blocks:Thumb2ITBlocks",
         "x86-cmov-conversion": "mirls.passes.targets.x86.cmov_conversion:CmovConversion",
     },

@@ -139,9 +139,8 @@ class Explanation:
     @cached_property
     def headline(self) -> Text:
         title = self.speaker.title(self.causes[0]) if self.causes else ()
-        return capitalized(
-            self.speaker.phrase(f"headline-{self.verdict}", shape=self.shape_name, title=title)
-        )
+        facts = {"shape": self.shape_name, "title": title, "conversion": self.finding.conversion}
+        return capitalized(self.speaker.phrase(f"headline-{self.verdict}", **facts))
 
     @cached_property
     def reasons(self) -> list[Note]:

@@ -1,4 +1,4 @@
-"""Random C must come out of `early-ifcvt` and `x86-cmov-conversion` as from llc, and compute the same."""
+"""Random C must come out of early-ifcvt and the targets' own passes as from llc, and compute the same."""
 
 import re
 import subprocess
@@ -15,12 +15,14 @@ from tests.support.llc import LLC, LlcError, llc, llc_bytes, mirls_opt, snapshot
 
 from .emulator import LINKER
 from .graph_proof import Report
-from .select_programs import PRELUDE, random_function
+from .select_programs import CHAINS, PRELUDE, RETURNS, SELECTS, STORES, Grammar, random_function
 
 BATCH = 25
 _HASH_SIZE = 8
 # Of processor time, so that a busy machine changes nothing.
 _SECONDS = 5
+# The linker knows nothing of Hexagon's small data.
+_FINISH = ("-x86-cmov-converter=false", "-hexagon-small-data-threshold=0", "-filetype=obj")
 _CMOV_CONVERSION = "x86-cmov-conversion"
 
 
@@ -29,6 +31,9 @@ class Variant(NamedTuple):
     clang: str
     llc: str = ""
     pass_name: str = "early-ifcvt"
+    grammar: Grammar = SELECTS
+    middle_end: str = "sroa"
+    """What opt runs in place of clang's own passes, which would make the selects themselves."""
 
     @property
     def qemu(self):
@@ -40,12 +45,12 @@ class Variant(NamedTuple):
 
     @property
     def compiler(self):
-        target = f"--target={self.arch}-linux-gnu"
+        target = f"--target={self.arch}-linux-{'musl' if self.arch == 'hexagon' else 'gnu'}"
         return [
             CLANG,
             target,
-            *self.clang.split(),
             "-O2",
+            *self.clang.split(),
             "-w",
             "-ffreestanding",
             "-fno-pic",
@@ -66,6 +71,13 @@ VARIANTS = [
     Variant("x86_64", "-mtune=btver2", "-x86-cmov-converter-threshold=1", _CMOV_CONVERSION),
     Variant("x86_64", "", "-x86-cmov-converter-force-all", _CMOV_CONVERSION),
     Variant("s390x", "-march=z196"),
+    Variant("aarch64", "-mcpu=cortex-a76", "-aarch64-stress-ccmp", "aarch64-ccmp", CHAINS),
+    Variant("hexagon", "-mcpu=hexagonv67", "", "hexagon-early-if", STORES),
+    Variant("powerpc64le", "-mcpu=pwr9", "-ifcvt-limit=0", "ppc-early-ret", RETURNS, ""),
+    Variant("aarch64", "-mtune=apple-m1 -g", "", "aarch64-ccmp", CHAINS),
+    Variant("aarch64", "-mcpu=cortex-a53 -Oz", "", "aarch64-ccmp", CHAINS, "sroa,early-cse"),
+    Variant("hexagon", "-mcpu=hexagonv60 -g", "-eif-limit=12", "hexagon-early-if", STORES, ""),
+    Variant("powerpc64le", "-mcpu=pwr8", "", "ppc-early-ret", RETURNS),
 ]
 
 
@@ -77,14 +89,13 @@ class Batch:
         self.title, self.flags = f"batch {number}", variant.llc.split()
         seeds = range(number * BATCH, (number + 1) * BATCH)
         self.names = [f"f{seed}" for seed in seeds]
-        program = PRELUDE + "".join(map(random_function, seeds))
+        program = PRELUDE + "".join(random_function(seed, variant.grammar) for seed in seeds)
         command = [*variant.compiler, "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
-        if variant.pass_name == _CMOV_CONVERSION:
+        if variant.pass_name == _CMOV_CONVERSION or not variant.middle_end:
             self.ir = output_of(*command, stdin=program)
         else:
-            # The middle end would make the selects itself.
             raw = output_of(*command, "-Xclang", "-disable-llvm-passes", stdin=program)
-            self.ir = output_of(OPT, "-passes=sroa", "-S", stdin=raw)
+            self.ir = output_of(OPT, f"-passes={variant.middle_end}", "-S", stdin=raw)
         self.before = llc(self.ir, [*self.flags, f"-stop-before={variant.pass_name}"], "ir")
 
     def converted(self):
@@ -109,9 +120,11 @@ class Batch:
         if variant.arch == "powerpc64le":
             # On reading, llc forgets that it had reserved the TOC pointer.
             text = re.sub(r"(toc\w*|implicit) \$x2\b", r"\1 undef $x2", text)
-        code = llc_bytes(
-            text, [f"-start-after={variant.pass_name}", "-x86-cmov-converter=false", "-filetype=obj"]
-        )
+            # And it wants an operand on conditional returns that it did not write.
+            text = re.sub(r"(\bB\w+LRn? [^\n]*?)implicit \$lr8", r"\1implicit $lr, implicit $lr8", text)
+        # qemu picks its Hexagon by the object file's header, which follows -mcpu.
+        cpu = re.findall(r"-mcpu=hexagon\w+", variant.clang)
+        code = llc_bytes(text, [f"-start-after={variant.pass_name}", *cpu, *_FINISH])
         driver = Path(__file__).with_name("select_driver.c")
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "f.o").write_bytes(code)

@@ -13,7 +13,19 @@ def needs(number):
         require(tool)
 
 
-@pytest.mark.parametrize("number", [0, 1, 3, 4, 9], ids=["csel", "cmov", "isel", "loc", "cmov to branch"])
+NUMBERS = {
+    "csel": 0,
+    "cmov": 1,
+    "isel": 3,
+    "loc": 4,
+    "cmov to branch": 9,
+    "ccmp": 11,
+    "return": 13,
+    "mux": 16,
+}
+
+
+@pytest.mark.parametrize("number", NUMBERS.values(), ids=NUMBERS)
 def test_random_functions_convert_as_in_llc_and_compute_the_same(number):
     needs(number)
     report = prove(number)
@@ -28,3 +40,12 @@ def test_selects_on_the_opposite_condition_are_caught():
     batch = Batch(0)
     flipped = re.sub(r"(= CSEL[WX]r .*, )(\d+)", lambda m: f"{m[1]}{int(m[2]) ^ 1}", batch.converted())
     assert batch.behaviour(batch.hashes(batch.before), flipped, "a flip").failures
+
+
+def test_a_conditional_compare_that_makes_up_the_wrong_flags_is_caught():
+    needs(NUMBERS["ccmp"])
+    batch = Batch(NUMBERS["ccmp"])
+    wrong = re.sub(
+        r"(CCMP[WX][ir] [^,]*, [^,]*, )(\d+)", lambda m: f"{m[1]}{int(m[2]) ^ 4}", batch.converted()
+    )
+    assert batch.behaviour(batch.hashes(batch.before), wrong, "a flip").failures

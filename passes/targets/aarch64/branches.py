@@ -31,6 +31,15 @@ def code_of(condition: Condition) -> int:
     return condition.operands[0].value & 0xF
 
 
+def code_name(code: int) -> str:
+    return _NAMES[code]
+
+
+def satisfying_flags(code: int) -> int:
+    """An NZCV value under which the condition holds, with as few flags set as that takes."""
+    return {"eq": 4, "le": 4, "hs": 2, "hi": 2, "mi": 8, "lt": 8, "vs": 1}.get(_NAMES[code], 0)
+
+
 class AArch64BranchHooks(BranchHooks):
     jump_opcode = "B"
 
@@ -71,4 +80,4 @@ class AArch64BranchHooks(BranchHooks):
         return condition._replace(operands=(immediate(code_of(condition) ^ 1), *condition.operands[1:]))
 
     def spell(self, condition: Condition) -> str:
-        return _NAMES[code_of(condition)]
+        return code_name(code_of(condition))

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from ...hooks.pipeline import Pipeline
 from .branches import AArch64BranchHooks
 from .frame import AArch64FrameHooks
 from .selects import ENABLE, IN_PIPELINE, AArch64SelectHooks
 
 
 class AArch64Hooks(AArch64BranchHooks, AArch64FrameHooks, AArch64SelectHooks):
-    passes = ("early-ifcvt",)
+    pipeline = Pipeline(ssa=("aarch64-ccmp", "early-ifcvt"))
     options = (ENABLE, IN_PIPELINE)
 
     def other_cpus(self) -> Sequence[str]:

@@ -8,6 +8,7 @@ from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import DEAD, DEF, NOREG, Kind, preserved_by, register
 from ....ir.target.subtarget import make_subtarget
 from ...decisions import BlockCost, Reason
+from ...hooks.pipeline import Pipeline
 from ...hooks.target import Condition, Latency, PredicationHooks, Profit
 from ...options import flag
 from . import conditions, frame
@@ -29,8 +30,7 @@ _ARCHITECTURES = frozenset(["v7", "v8", "v8m.main", "v8.1m.main", "v8.1a", "v8.2
 
 
 class ARMHooks(ARMBranchHooks, PredicationHooks):
-    passes = ("if-converter",)
-    preview_passes = ("thumb2-it",)
+    pipeline = Pipeline(allocated=("if-converter",), finishing=("thumb2-it",))
     options = (RESTRICT_IT,)
     duplication_limit = 1
 

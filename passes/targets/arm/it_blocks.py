@@ -1,110 +1,116 @@
 """`thumb2-it`: bundles predicated instructions under the IT instructions that Thumb2 needs."""
 
+from collections.abc import Sequence
+
 from ....ir.model.function import Block, MachineFunction
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import IMPLICIT, KILL, NOREG, immediate, register
+from ....ir.model.operand import IMPLICIT, KILL, immediate, register
 from ...analyses.dominators import dominators, reverse_post_order
 from ...analyses.loops import loops
+from ...decisions import Attempt, Conversion, Decision, Outcome, Reason, Stage, Verdict
 from ...edit.bundles import bundle
-from ...framework.base import BlockPass, Context, Statistic
+from ...framework.base import BlockPass, Context, IfConversionPass, Statistic
 from ...options import ANNOTATE
 from . import conditions
-from .branches import CONDITIONAL
 from .hooks import ARMHooks
+from .it_runs import Run, it_code, runs_in, sets_flags
 
 _DEBUG_TYPE = "thumb2-it"
 IT_BLOCKS = Statistic(_DEBUG_TYPE, "Number of IT blocks inserted")
 MOVED = Statistic(_DEBUG_TYPE, "Number of predicated instructions moved")
 _ITSTATE = "$itstate"
-_COPIES = ("MOVr", "MOVr_TC", "tMOVr", "t2MOVr")
 
 
-def _code(mi: MachineInstr) -> int:
-    """A conditional branch carries its own condition, and needs no IT."""
-    return conditions.AL if mi.opcode in CONDITIONAL else conditions.code_of(mi)
+class Thumb2ITBlocks(BlockPass, IfConversionPass):
+    """Its verdict on an instruction is `kept` where that is kept apart from the IT block before it."""
 
-
-class Thumb2ITBlocks(BlockPass):
     name = "thumb2-it"
     title = "Thumb IT blocks insertion pass"
     debug_type = _DEBUG_TYPE
     preserves = (reverse_post_order, dominators, loops)
+    removes_branches = False
 
     def run(self, function: MachineFunction, context: Context) -> bool:
         return context.hooks(ARMHooks).is_thumb2 and super().run(function, context)
 
     def run_on_block(self, block: Block, context: Context) -> bool:
-        before = context.statistics[IT_BLOCKS]
-        rest, block.instrs = block.instrs[::-1], []
-        while rest:
-            if _code(rest[-1]) == conditions.AL:
-                block.instrs.append(rest.pop())
-            else:
-                block.instrs += _ITBlock(context).take(rest)
-        return context.statistics[IT_BLOCKS] > before
+        runs = list(runs_in(block.instrs, context.hooks(ARMHooks)))
+        for run in reversed(runs):
+            covered = [mi for mi in block.instrs[run.start : run.stop] if mi not in run.hoisted]
+            block.instrs[run.start : run.stop] = *run.hoisted.values(), _bundled(run, covered, context)
+        for run in runs:
+            context.trace(_DEBUG_TYPE, run.spelling)
+            context.statistics.update([IT_BLOCKS, *[MOVED] * len(run.hoisted)])
+        return bool(runs)
 
+    def subjects(self, function: MachineFunction) -> list[int]:
+        instrs = (mi for block in function for mi in block.instrs)
+        return [mi.line for mi in instrs if mi.line is not None and _lacks_it(mi)]
 
-class _ITBlock:
-    def __init__(self, context: Context) -> None:
-        self.context, self.hooks = context, context.hooks(ARMHooks)
-        self.members: list[MachineInstr] = []
-        self.codes: list[int] = []
-        self.written: set[str] = set()
-        self.read: set[str] = set()
-
-    def take(self, rest: list[MachineInstr]) -> list[MachineInstr]:
-        """Pop one IT block off a reversed list. Returns the copies hoisted out of it, then its bundle."""
-        hoisted = []
-        self.add(rest.pop())
-        last = self.members[0]
-        while len(self.codes) < (1 if self.hooks.restricts_it else 4) and not (
-            last.is_branch or last.is_return
-        ):
-            upcoming = (index for index in reversed(range(len(rest))) if not rest[index].is_debug)
-            if (index := next(upcoming, None)) is None:
-                break
-            last, after = rest[index], next(upcoming, None)
-            if self.belongs(last):
-                self.members += rest[:index:-1]
-                del rest[index:]
-                self.add(last)
-            elif after is not None and self.belongs(rest[after]) and self.can_hoist(last):
-                del rest[index]
-                hoisted.append(
-                    last.with_operands(
-                        op.with_flag(KILL, False) if op.reg in self.read else op for op in last.operands
-                    )
+    def outcomes(self, before: MachineFunction, context: Context) -> dict[int, Outcome]:
+        """Of each predicated instruction, and of each branch whose conversion predicated some."""
+        hooks = context.hooks(ARMHooks)
+        outcomes: dict[int, Outcome] = {}
+        homes: dict[int, list[tuple[Block, Run]]] = {}
+        for block in before if hooks.is_thumb2 else ():
+            previous: Run | None = None
+            for run in runs_in(block.instrs, hooks):
+                covered, apart = (
+                    _covered(block, [run]),
+                    _kept_apart(block, previous, run) if previous else None,
                 )
-                self.context.statistics[MOVED] += 1
-            else:
-                break
-        return [*hoisted, self.finish()]
+                for mi in filter(_lacks_it, run.members):
+                    if mi.line is not None:
+                        outcomes[mi.line] = apart if apart and mi is run.members[0] else covered
+                        homes.setdefault(mi.line, []).append((block, run))
+                previous = run
+        for conversion in (conversion for record in context.earlier for conversion in record.conversions):
+            found = [home for line in conversion.predicates for home in homes.get(line, ())]
+            # An arm that was copied is in several blocks.
+            own = [home for home in found if home[0].id == conversion.decision.head.id] or found
+            if own and conversion.line is not None:
+                block = own[0][0]
+                runs = {run.start: run for home, run in own if home is block}
+                outcomes[conversion.line] = _covered(block, [runs[start] for start in sorted(runs)])
+        return outcomes
 
-    def belongs(self, mi: MachineInstr) -> bool:
-        return _code(mi) in (self.codes[0], conditions.opposite(self.codes[0]))
 
-    def add(self, mi: MachineInstr) -> None:
-        self.members.append(mi.with_operands((*mi.operands, register(_ITSTATE, IMPLICIT))))
-        self.codes.append(_code(mi))
-        for op in mi.operands:
-            if op.reg not in ("", NOREG, "$sp"):
-                (self.written if op.is_def else self.read).update(self.hooks.registers.with_sub_regs(op.reg))
+def _lacks_it(mi: MachineInstr) -> bool:
+    return it_code(mi) != conditions.AL and all(op.reg != _ITSTATE for op in mi.operands)
 
-    def can_hoist(self, mi: MachineInstr) -> bool:
-        if mi.opcode not in _COPIES or _code(mi) != conditions.AL:
-            return False
-        sets_flags = any(op.is_def and op.reg == conditions.CPSR for op in mi.operands)
-        return not (sets_flags or mi.operands[0].reg in self.read or mi.operands[1].reg in self.written)
 
-    def finish(self) -> MachineInstr:
-        # From bit 3 down: a 1 for each "else", and a last 1 that ends the block.
-        first, *others = self.codes
-        mask = sum((code != first) << 3 - slot for slot, code in enumerate(others)) | 8 >> len(others)
-        *operands, state = self.members[-1].operands
-        self.members[-1] = self.members[-1].with_operands((*operands, state.with_flag(KILL)))
-        spelled = f"IT{''.join('T' if code == first else 'E' for code in others)} {conditions.name(first)}"
-        operands = [immediate(first), immediate(mask, spelled if self.context.options[ANNOTATE] else "")]
-        it = self.hooks.build("t2IT", operands, self.members[0].debug_location)
-        self.context.trace(_DEBUG_TYPE, spelled)
-        self.context.statistics[IT_BLOCKS] += 1
-        return bundle([it, *self.members], self.hooks)
+def _bundled(run: Run, covered: list[MachineInstr], context: Context) -> MachineInstr:
+    hooks, first = context.hooks(ARMHooks), run.members[0]
+    # From bit 3 down: a 1 for each "else", and a last 1 that ends the block.
+    mask = sum(is_else << 3 - slot for slot, is_else in enumerate(run.elses)) | 8 >> len(run.elses)
+    operands = [immediate(it_code(first)), immediate(mask, run.spelling if context.options[ANNOTATE] else "")]
+    state = dict.fromkeys(run.members, register(_ITSTATE, IMPLICIT))
+    state[run.members[-1]] = register(_ITSTATE, IMPLICIT | KILL)
+    members = [mi if mi.is_debug else mi.with_operands((*mi.operands, state[mi])) for mi in covered]
+    return bundle([hooks.build("t2IT", operands, first.debug_location), *members], hooks)
+
+
+def _described(run: Run) -> Reason:
+    return Reason("it-block", spelling=run.spelling, end=run.end)
+
+
+def _covered(block: Block, runs: Sequence[Run]) -> Outcome:
+    details = [Reason("it-covers", spelling=run.spelling, members=run.members) for run in runs]
+    details += [Reason("it-hoists", copy) for run in runs for copy in run.hoisted]
+    account = Reason("it-under", blocks=list(map(_described, runs)), details=details)
+    decision = Decision(block, [Attempt("it-block", (), Stage.APPLY)], 0)
+    return Outcome(
+        Verdict.CONVERTED, decision, Conversion(runs[0].members[0].line, decision, 1, account=account)
+    )
+
+
+def _kept_apart(block: Block, previous: Run, run: Run) -> Outcome | None:
+    """None where the two have nothing to do with each other, as they test different flags."""
+    between = [mi for mi in block.instrs[previous.stop : run.start] if not mi.is_debug]
+    if any(map(sets_flags, between)) or (between and not previous.admits(run.members[0])):
+        return None
+    end = previous.end
+    reason = Reason(end.code, end.at, **end.facts, previous=previous.spelling, own=_described(run))
+    return Outcome(
+        Verdict.KEPT, Decision(block, [Attempt("it-block", (block,), Stage.LEGALITY, [reason])], 0)
+    )

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ...edit.live_regs import saved_registers
+from ...hooks.pipeline import Pipeline
 from .predication import PREDICATED_CALLS, HexagonPredicationHooks
 
 
 class HexagonHooks(HexagonPredicationHooks):
-    passes = ("if-converter",)
+    pipeline = Pipeline(ssa=("hexagon-early-if",), allocated=("if-converter",))
     options = (PREDICATED_CALLS,)
 
     def other_cpus(self) -> Sequence[str]:

@@ -27,7 +27,7 @@ class PowerPCBranchHooks(TargetHooks):
         ids = [op.value for op in mi.operands if op.kind is Kind.BLOCK]
         return self.function.blocks.get(ids[0]) if ids else None
 
-    def _condition(self, mi: MachineInstr) -> Condition | None:
+    def condition_of(self, mi: MachineInstr) -> Condition | None:
         if mi.opcode == "BCC":
             return Condition(mi.operands[:2], line=mi.line)
         if mi.opcode in _ON_BIT:
@@ -57,7 +57,7 @@ class PowerPCBranchHooks(TargetHooks):
             if earlier and modify:
                 block.instrs.remove(last)
             return Branches(taken)
-        condition = self._condition(first)
+        condition = self.condition_of(first)
         return Branches(taken, other, condition) if condition and (other or not earlier) else None
 
     def remove_branch(self, block: Block) -> int:

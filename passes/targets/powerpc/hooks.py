@@ -1,5 +1,6 @@
 """The hooks of PowerPC."""
 
+from ...hooks.pipeline import Pipeline
 from .branches import NO_CTR_ANALYSIS
 from .frame import PowerPCFrameHooks
 from .predication import PowerPCPredicationHooks
@@ -7,5 +8,5 @@ from .selects import PowerPCSelectHooks
 
 
 class PowerPCHooks(PowerPCFrameHooks, PowerPCPredicationHooks, PowerPCSelectHooks):
-    passes = ("early-ifcvt", "if-converter")
+    pipeline = Pipeline(ssa=("early-ifcvt",), allocated=("if-converter",), finishing=("ppc-early-ret",))
     options = (NO_CTR_ANALYSIS,)

@@ -1,5 +1,6 @@
 """The hooks of SystemZ."""
 
+from ...hooks.pipeline import Pipeline
 from .branches import SystemZBranchHooks
 from .frame import SystemZFrameHooks
 from .predication import SystemZPredicationHooks
@@ -7,4 +8,4 @@ from .selects import SystemZSelectHooks
 
 
 class SystemZHooks(SystemZBranchHooks, SystemZFrameHooks, SystemZPredicationHooks, SystemZSelectHooks):
-    passes = ("early-ifcvt", "if-converter")
+    pipeline = Pipeline(ssa=("early-ifcvt",), allocated=("if-converter",))
