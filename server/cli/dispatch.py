@@ -24,6 +24,7 @@ COMMANDS = {
     "opt": ("-run-pass=A[,B] FILE [-o OUT]", "MIR after those passes"),
     "reduce": ("FILE --line N [-o TEST]", "the smallest test that keeps a branch's verdict"),
     "update-checks": ("FILE...", "refresh a test's CHECK lines"),
+    "validate": ("[--json] BEFORE AFTER | DUMP", "whether a pass kept the meaning; exit 1 if not"),
     "cfg": ("FILE [--function NAME]", "the control-flow graph, as DOT"),
     "passes": ("", "list the passes and their options"),
     "serve": ("", "the language server, over standard input and output"),

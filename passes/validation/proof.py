@@ -1,0 +1,113 @@
+"""Follows every path, from one matching point to the next, until what is known there no longer changes.
+
+Any choice of matching points is sound. A poor one only forgets too much, and so shows a mismatch that no
+path from the entry has.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from itertools import count
+
+from .program import Step, locations
+from .relation import Relation, abstract, join, unmatched
+from .terms import UNDEFINED, Term
+from .walk import Fork, Mismatch, Side, Trail, Walk
+
+# How long a matching point is put off while one function is ahead of the other.
+_MOST_FORKS, _MOST_MEETINGS = 7, 64
+_MOST_RELATIONS = 6
+
+
+@dataclass(eq=False)
+class _Point:
+    before: Step
+    after: Step
+    relation: Relation
+    unmatched: int
+    trail: Trail
+    """Of the path that changed the relation last."""
+    is_queued: bool = False
+
+
+class Proof:
+    def __init__(self, start: Walk, physical: range) -> None:
+        self._start, self._terms = start, start.terms
+        self._physical = (1 << physical.stop) - 1
+        self._points: dict[tuple[Step, Step], list[_Point]] = {}
+        self._queue: list[tuple[int, int, _Point]] = []
+        self._serial = count()
+        self._live: dict[Step, list[int]] = {}
+
+    def mismatches(self) -> Iterator[Mismatch]:
+        """With none, the functions are equivalent."""
+        yield from self._explore(self._start, 0)
+        while self._queue:
+            point = heappop(self._queue)[2]
+            point.is_queued = False
+            yield from self._explore(self._resume(point), point.unmatched)
+
+    def _locations(self, step: Step) -> list[int]:
+        if step not in self._live:
+            self._live[step] = list(locations(step.live))
+        return self._live[step]
+
+    def _resume(self, point: _Point) -> Walk:
+        ours, theirs, facts = point.relation
+        before = Side(point.before, dict(zip(self._locations(point.before), ours, strict=True)))
+        after = Side(point.after, dict(zip(self._locations(point.after), theirs, strict=True)))
+        walk = Walk(before, after, facts.copy(), self._terms, self._start.budget)
+        walk.trail = point.trail
+        work = [term for term in theirs if term.args]
+        while work:
+            if (term := work.pop()) not in walk.ahead:
+                walk.ahead.add(term)
+                work += term.args
+        return walk
+
+    def _explore(self, first: Walk, tolerated: int) -> Iterator[Mismatch]:
+        walks = [first]
+        while walks:
+            walk = walks.pop()
+            stop = walk.advance()
+            if isinstance(stop, Fork):
+                walks += stop.walks.values()
+            elif isinstance(stop, Mismatch):
+                yield stop
+            else:
+                ours, theirs = self._values(walk.before), self._values(walk.after)
+                is_even = not walk.risked and self._unmatched(walk.after.step, ours, theirs) <= tolerated
+                if not is_even and walk.forks < _MOST_FORKS and walk.meetings < _MOST_MEETINGS:
+                    walks.append(walk)
+                elif speculation := walk.speculation():
+                    yield speculation
+                else:
+                    self._arrive(walk, abstract(ours, theirs, walk.facts, self._terms))
+
+    def _values(self, side: Side) -> tuple[Term, ...]:
+        store = side.store
+        return tuple([store.get(location, UNDEFINED) for location in self._locations(side.step)])
+
+    def _unmatched(self, after: Step, ours: tuple[Term, ...], theirs: tuple[Term, ...]) -> int:
+        return unmatched(ours, theirs, (after.live & self._physical).bit_count())
+
+    def _arrive(self, walk: Walk, relation: Relation) -> None:
+        """Relations are kept apart where joining them would lose which values are equal."""
+        before, after = walk.before.step, walk.after.step
+        points = self._points.setdefault((before, after), [])
+        own = self._unmatched(after, relation.before, relation.after)
+        for point in points:
+            joined = relation if relation == point.relation else join(point.relation, relation, self._terms)
+            if joined == point.relation:
+                return
+            alone = self._unmatched(after, joined.before, joined.after)
+            if alone <= max(own, point.unmatched) or (len(points) == _MOST_RELATIONS and point is points[-1]):
+                point.relation, point.unmatched, point.trail = joined, alone, walk.trail
+                break
+        else:
+            points.append(point := _Point(before, after, relation, own, walk.trail))
+        if not point.is_queued:
+            point.is_queued = True
+            heappush(self._queue, (before.place, next(self._serial), point))

@@ -1,0 +1,114 @@
+"""What is known of both functions at a matching point, whichever path led there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, VARIABLE, Term, Terms
+
+_DEEPEST = 24
+_MOST_FACTS = 8
+
+
+class Relation(NamedTuple):
+    """The live values as terms over variables, which are numbered as they first occur."""
+
+    before: tuple[Term, ...]
+    after: tuple[Term, ...]
+    facts: dict[Term, int]
+
+
+def _whole(term: Term) -> Term:
+    while term.operator.is_wiring and len(term.args) == 1:
+        term = term.args[0]
+    return term
+
+
+def _wholes(values: Iterable[Term]) -> set[Term]:
+    return {_whole(term) if term.args else term for term in values}
+
+
+def unmatched(before: Sequence[Term], after: Sequence[Term], physical: int) -> int:
+    """How many values only one function holds.
+
+    The first `physical` of the output's do not count: predication makes dead registers look live.
+    """
+    ours = _wholes(before)
+    alone = (ours - _wholes(after)) | (_wholes(after[physical:]) - ours)
+    return sum(term.operator is not CONSTANT and term is not UNDEFINED for term in alone)
+
+
+def abstract(before: Sequence[Term], after: Sequence[Term], facts: dict[Term, int], terms: Terms) -> Relation:
+    """Forgets how the values that both hold came about. One function may yet compute the other's."""
+    ours, theirs = _wholes(before), _wholes(after)
+    shared, held = ours & theirs, ours | theirs
+    known: dict[Term, Term] = {}
+    count = 0
+
+    def is_kept(term: Term) -> bool:
+        if term not in shared:
+            return term.operator not in (VARIABLE, INPUT, EFFECT)
+        # A select may fold an increment, or repeat a comparison.
+        return bool(term.operator.evaluate) and all(a in held or a.operator is CONSTANT for a in term.args)
+
+    def visit(term: Term, depth: int) -> Term:
+        nonlocal count
+        if term.operator is CONSTANT or term is UNDEFINED:
+            return term
+        if term not in known:
+            if depth and is_kept(term):
+                known[term] = terms.apply(term.operator, tuple([visit(a, depth - 1) for a in term.args]))
+            else:
+                known[term] = terms.leaf(VARIABLE, count)
+                count += 1
+        return known[term]
+
+    def express(term: Term, depth: int) -> Term | None:
+        if term in known or term.operator is CONSTANT:
+            return known.get(term, term)
+        args = [express(arg, depth - 1) for arg in term.args] if depth else []
+        return terms.apply(term.operator, tuple(filter(None, args))) if args and all(args) else None
+
+    values = [tuple([visit(term, _DEEPEST) for term in side]) for side in (before, after)]
+    kept = [(found, left) for subject, left in facts.items() if (found := express(subject, 3))]
+    return Relation(values[0], values[1], dict(kept[-_MOST_FACTS:]))
+
+
+def join(first: Relation, second: Relation, terms: Terms) -> Relation:
+    """The most that can be said of both."""
+    known: dict[tuple[Term, Term], Term] = {}
+    count = 0
+
+    def are_alike(a: Term, b: Term) -> bool:
+        return a.operator is b.operator and len(a.args) == len(b.args) and bool(a.args)
+
+    def visit(a: Term, b: Term) -> Term:
+        nonlocal count
+        if a is b and not a.args and a.operator is not VARIABLE:
+            return a
+        if (a, b) not in known:
+            if are_alike(a, b):
+                known[a, b] = terms.apply(a.operator, tuple(map(visit, a.args, b.args)))
+            else:
+                known[a, b] = terms.leaf(VARIABLE, count)
+                count += 1
+        return known[a, b]
+
+    def express(a: Term, b: Term) -> Term | None:
+        if (a, b) in known or (a is b and a.operator is CONSTANT):
+            return known.get((a, b), a)
+        args = list(map(express, a.args, b.args)) if are_alike(a, b) else []
+        return terms.apply(a.operator, tuple(filter(None, args))) if args and all(args) else None
+
+    before, after = (
+        tuple(map(visit, first.before, second.before)),
+        tuple(map(visit, first.after, second.after)),
+    )
+    facts = {
+        subject: left | right
+        for a, left in first.facts.items()
+        for b, right in second.facts.items()
+        if (subject := express(a, b))
+    }
+    return Relation(before, after, facts)

@@ -1,0 +1,84 @@
+"""Hexagon: a predicated instruction is another opcode, which tests the low bit of a predicate register."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import Kind, Operand
+from ....ir.target.backend import Backend
+from ....ir.target.hexagon_maps import dot_new_opcode, inverted_opcode, predicated_opcode
+from ..arithmetic import LOW_BIT, add, order
+from ..lowering import Code, Semantics, explicit
+from ..program import Test, Undecided
+
+# Fields of TSFlags.
+_PREDICATED, _ON_FALSE = 1 << 10, 1 << 11
+_JUMP = re.compile(r"J2_jump([tf])(?:new)?(?:pt)?")
+_SELECTS = frozenset("C2_mux C2_muxii C2_muxir C2_muxri PS_pselect PS_vselect PS_wselect".split())
+_COPIES = frozenset(["A2_tfr", "A2_tfrp", "A2_tfrsi"])
+_COMPARES = {
+    **dict.fromkeys(["C2_cmpeq", "C2_cmpeqi"], order(32, True, 0, 0xFF, 0)),
+    **dict.fromkeys(["C2_cmpgt", "C2_cmpgti"], order(32, True, 0, 0, 0xFF)),
+    **dict.fromkeys(["C2_cmpgtu", "C2_cmpgtui"], order(32, False, 0, 0, 0xFF)),
+}
+
+
+@cache
+def _plain_forms(backend: Backend) -> dict[str, str]:
+    """Opcodes that are predicated into the same one differ only in how they are encoded."""
+    plain: dict[str, str] = {}
+    for opcode in backend.opcodes:
+        for if_false in (False, True):
+            if predicated := predicated_opcode(opcode, if_false=if_false):
+                plain[opcode] = plain.setdefault(predicated, opcode)
+                plain[dot_new_opcode(predicated) or predicated] = plain[opcode]
+    return plain
+
+
+def _test(predicate: Operand, if_false: object, code: Code) -> Test:
+    return Test(code.apply(LOW_BIT, predicate), 0b01 if if_false else 0b10, 0b11)
+
+
+class HexagonSemantics(Semantics):
+    ignored = frozenset(["$pc"])
+    # Loops are set up afresh, and overflow is only ever gathered.
+    unobserved = frozenset("$pc $usr $lc0 $lc1 $sa0 $sa1 $p3_0".split())
+
+    def callee_saved(self) -> Iterable[str]:
+        return self.preserved("hexagoncsr")
+
+    def lower(self, mi: MachineInstr, code: Code) -> None:
+        opcode, ops = mi.opcode, explicit(mi)
+        plain, if_false = _plain_forms(self.backend).get(opcode), mi.desc.ts_flags & _ON_FALSE
+        if jump := _JUMP.fullmatch(opcode):
+            plain, if_false = "J2_jump", jump[1] == "f"
+        if opcode in _SELECTS:
+            code.select(ops[0], _test(ops[1], False, code), code.read(ops[2], 32), code.read(ops[3], 32))
+        elif not mi.desc.ts_flags & _PREDICATED:
+            self._unpredicated(mi, plain or opcode, list(mi.operands), code)
+        elif plain:
+            index = mi.desc.num_defs
+            with code.when(_test(ops[index], if_false, code), code.unwritten(mi)):
+                self._unpredicated(mi, plain, [*mi.operands[:index], *mi.operands[index + 1 :]], code)
+        elif mi.is_branch and ops[-1].kind is Kind.BLOCK and not any(op.is_def for op in ops):
+            # A jump that compares by itself.
+            on_true = self.desc(inverted_opcode(opcode) or opcode) if if_false else mi.desc
+            test = Test(code.operation(on_true, ops[:-1]), 0b01 if on_true is not mi.desc else 0b10, 0b11)
+            code.branch(test, ops[-1].value)
+        elif any(op.is_def for op in ops):
+            raise Undecided(f"the predicate of {opcode} is not modelled")
+        else:
+            code.opaque(mi)
+
+    def _unpredicated(self, mi: MachineInstr, opcode: str, ops: list[Operand], code: Code) -> None:
+        if opcode == "J2_jump" and ops[0].kind is Kind.BLOCK:
+            code.jump(ops[0].value)
+        elif opcode in _COPIES and (ops[1].reg or ops[1].kind is Kind.IMMEDIATE):
+            code.assign(ops[0], code.read(ops[1], 32))
+        elif opcode in _COMPARES or opcode == "A2_addi":
+            code.assign(ops[0], code.apply(_COMPARES.get(opcode, add(32)), *ops[1:3], bits=32))
+        else:
+            # As LLVM does, take it from the end of a hardware loop where the loop starts.
+            is_set_up = opcode.startswith(("J2_loop", "J2_ploop"))
+            code.opaque(mi, ops[is_set_up:], self.desc(opcode))

@@ -1,0 +1,87 @@
+"""PowerPC: transfers of control and `isel` test one bit of the condition register, or the count register."""
+
+import re
+from collections.abc import Iterable
+
+from ....ir.model.instr import MachineInstr
+from ....ir.model.operand import Kind, Operand
+from ..arithmetic import LOW_BIT, add, order, subtract
+from ..lowering import Code, Semantics, explicit
+from ..program import Test
+from ..terms import Operator
+
+_FIELD = ("sub_lt", "sub_gt", "sub_eq", "sub_un")
+_IF_SET = 8
+# What it tests, where it goes, and whether the bit is to be clear.
+_TRANSFER = re.compile(r"B(CC|C|DNZ|DZ)(|LR|CTR|CTRL)(8?)(n?)")
+_COMPARE = re.compile(r"CMP(L?)([WD])I?")
+_IS_ZERO = order(64, False, 0, 1, 0)
+
+
+def _bit(index: int) -> Operator:
+    return Operator(_FIELD[index], lambda field: field >> index & 1, is_wiring=True)
+
+
+class PowerPCSemantics(Semantics):
+    flags = ("$ctr", "$ctr8")
+    unobserved = frozenset(["$ctr", "$ctr8", "$lr", "$lr8", "$zero8"])
+    known_parts = {name: _bit(index) for index, name in enumerate(_FIELD)}  # noqa: RUF012
+
+    @property
+    def _width(self) -> str:
+        return "8" * (self.subtarget.triple.pointer_bits == 64)
+
+    def callee_saved(self) -> Iterable[str]:
+        return self.preserved("csr_ppc64_altivec" if self._width else "csr_svr432_altivec")
+
+    def lower(self, mi: MachineInstr, code: Code) -> None:
+        opcode, ops = mi.opcode, explicit(mi)
+        if opcode == "B" and ops[0].kind is Kind.BLOCK:
+            code.jump(ops[0].value)
+        elif opcode in ("BLR", "BLR8"):
+            code.opaque(mi, desc=self.desc("BLR"))
+        elif opcode not in ("BCTR", "BCTR8") and (match := _TRANSFER.fullmatch(opcode)):
+            self._transfer(mi, match[1], match[2], bool(match[4]), code)
+        elif opcode in ("ISEL", "ISEL8"):
+            test = Test(code.apply(LOW_BIT, ops[3]), 0b10, 0b11)
+            code.select(ops[0], test, code.read(ops[1]), code.read(ops[2]))
+        elif not all(op.reg or op.kind is Kind.IMMEDIATE for op in ops):
+            code.opaque(mi)
+        elif match := _COMPARE.fullmatch(opcode):
+            bits, is_signed = 32 if match[2] == "W" else 64, not match[1]
+            other = code.read(ops[2]) if ops[2].reg else code.constant(_immediate(ops[2], is_signed))
+            code.assign(ops[0], code.apply(order(bits, is_signed, 1, 4, 2), ops[1], other))
+        elif opcode in ("LI", "LI8"):
+            code.assign(ops[0], code.constant(_immediate(ops[1])))
+        elif opcode in ("ADDI", "ADDI8") and not ops[2].reg:
+            code.assign(ops[0], code.apply(add(64), ops[1], code.constant(_immediate(ops[2]))))
+        else:
+            code.opaque(mi)
+
+    def _transfer(self, mi: MachineInstr, tested: str, through: str, if_clear: bool, code: Code) -> None:
+        # A call's register mask comes first.
+        ops = [op for op in explicit(mi) if op.kind is not Kind.REGISTER_MASK]
+        counter = f"$ctr{self._width}"
+        if tested == "CC":
+            bit = code.read(ops[1]._replace(subreg=_FIELD[ops[0].value >> 5 & 3]))
+            subject, if_clear, ops = code.apply(LOW_BIT, bit), not ops[0].value & _IF_SET, ops[2:]
+        elif tested == "C":
+            subject, ops = code.apply(LOW_BIT, ops[0]), ops[1:]
+        else:
+            code.assign(counter, code.apply(subtract(64), code.read(counter), code.constant(1)))
+            subject, if_clear = code.apply(_IS_ZERO, code.read(counter), code.constant(0)), tested == "DNZ"
+        test = Test(subject, 0b01 if if_clear else 0b10, 0b11)
+        if not through:
+            code.branch(test, ops[0].value)
+            return
+        rest = [op for op in mi.operands if op.is_implicit or op.kind is Kind.REGISTER_MASK]
+        if through == "LR":
+            rest = [op for op in rest if op.reg not in self.flags]
+        with code.when(test):
+            code.opaque(mi, rest, self.desc("BLR" if through == "LR" else f"B{through}{self._width}"))
+
+
+def _immediate(op: Operand, is_signed: bool = True) -> int:
+    """It has 16 bits, however the text spells it."""
+    value = op.value & 0xFFFF
+    return value - (value >> 15 << 16) * is_signed

@@ -1,0 +1,252 @@
+"""One path through both functions at once."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from copy import copy
+from typing import NamedTuple, TypeAlias
+
+from .program import MEMORY, RESULT, Apply, Expression, Kind, Step, Undecided
+from .terms import CONSTANT, EFFECT, UNDEFINED, Term, Terms, refines
+
+Trail: TypeAlias = "tuple[Trail, Step, Hashable] | None"
+"""The choices made so far, the last one outermost."""
+
+
+class Budget:
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+
+
+class OutOfBudget(Undecided):
+    def __init__(self) -> None:
+        super().__init__("the functions have too many paths that do not meet again")
+
+
+class Event(NamedTuple):
+    """A step that was taken, with the term that it computed or tested, and the way that it went."""
+
+    step: Step
+    term: Term
+    choice: Hashable = None
+
+
+class Side:
+    """Where one function stands, and what its locations hold."""
+
+    __slots__ = ("has_joined", "has_moved", "log", "step", "store", "term")
+
+    def __init__(self, step: Step, store: dict[int, Term], log: list[Event] | None = None) -> None:
+        self.step, self.store, self.log = step, store, log
+        self.term = UNDEFINED
+        """What `step` is about to compute or test."""
+        self.has_joined = self.has_moved = False
+
+    def fork(self) -> Side:
+        other = copy(self)
+        other.store, other.log = self.store.copy(), self.log and self.log.copy()
+        return other
+
+    def go(self, step: Step | None, choice: Hashable = None) -> None:
+        assert step
+        if self.log is not None:
+            self.log.append(Event(self.step, self.term, choice))
+        self.step, self.has_moved = step, True
+        self.has_joined |= step.is_join
+
+
+class Mismatch(NamedTuple):
+    """The functions do different things where the walk stands."""
+
+    walk: Walk
+    register: str = ""
+    """One that a call or return hands over, if the difference lies there."""
+    values: tuple[Term, Term | None] | None = None
+    load: Event | None = None
+    """Or one that may trap, and that only the output runs."""
+
+
+class Meeting:
+    """Both functions are about to do the same, after paths have joined in the input."""
+
+
+class Fork(NamedTuple):
+    step: Step
+    walks: dict[Hashable, Walk]
+    """By the choice made. With none, the path has ended well."""
+    subject: Term | None = None
+
+
+class Walk:
+    def __init__(
+        self, before: Side, after: Side, facts: dict[Term, int], terms: Terms, budget: Budget
+    ) -> None:
+        self.before, self.after, self.terms, self.budget = before, after, terms, budget
+        self.facts = facts
+        """The outcomes that each tested term may still have."""
+        self.trail: Trail = None
+        self.ahead: set[Term] = set()
+        """What the output has computed alone, and the input may yet."""
+        self.loaded: set[Term] = set()
+        """The input's loads since the last effect."""
+        self.risked: dict[Term, Step] = {}
+        """The output's, where the input has not run them."""
+        self.forks = self.meetings = 0
+        self._has_met = False
+
+    def fork(self) -> Walk:
+        other = copy(self)
+        other.before, other.after, other.facts = self.before.fork(), self.after.fork(), self.facts.copy()
+        other.ahead, other.loaded, other.risked = self.ahead.copy(), self.loaded.copy(), self.risked.copy()
+        other.forks += 1
+        return other
+
+    def evaluate(self, expression: Expression, store: dict[int, Term]) -> Term:
+        if type(expression) is int:
+            return store.get(expression, UNDEFINED)
+        if type(expression) is Apply:
+            args = [
+                store.get(a, UNDEFINED) if type(a) is int else self.evaluate(a, store)
+                for a in expression.args
+            ]
+            return self.terms.apply(expression.operator, tuple(args))
+        assert isinstance(expression, Term)
+        return expression
+
+    def _write(self, side: Side) -> None:
+        store = side.store
+        store.update([(to, self.evaluate(value, store)) for to, value in side.step.writes])
+
+    def _settle(self, side: Side) -> None:
+        """Goes on to the next computation, or to a test that could go either way."""
+        while True:
+            self.budget.steps -= 1
+            if self.budget.steps < 0:
+                raise OutOfBudget
+            step = side.step
+            if step.kind is Kind.MOVE:
+                if step.writes:
+                    self._write(side)
+                side.go(step.next)
+                continue
+            side.term = self.evaluate(step.value, side.store)
+            if step.test is None:
+                return
+            holds, possible = step.test.holds, step.test.possible
+            if side.term.operator is CONSTANT:
+                if side.term.number >= 32:
+                    raise Undecided("the flags are set from a number")
+                left = 1 << side.term.number
+            else:
+                left = self.facts[side.term] = self.facts.pop(side.term, possible) & possible
+            if not left or (left & holds and left & ~holds):
+                return
+            self._choose(side, bool(left & holds))
+
+    def _choose(self, side: Side, holds: bool) -> None:
+        self.trail = self.trail, side.step, holds
+        side.go(side.step.taken if holds else side.step.next, holds)
+
+    def _split(self, side: Side) -> Fork:
+        step, subject = side.step, side.term
+        assert step.test
+        walks: dict[Hashable, Walk] = {}
+        for holds in (True, False):
+            if left := self.facts[subject] & (step.test.holds if holds else ~step.test.holds):
+                walk = walks[holds] = self.fork()
+                walk.facts[subject] = left
+                walk._choose(walk.before if side is self.before else walk.after, holds)
+        return Fork(step, walks, subject)
+
+    def _compute(self, side: Side, result: Term) -> None:
+        side.store[RESULT] = result
+        self._write(side)
+
+    def _alone(self, side: Side) -> None:
+        term, step = side.term, side.step
+        if side is self.after:
+            self.ahead.add(term)
+            if step.may_trap and term not in self.loaded:
+                self.risked[term] = step
+        elif step.may_trap:
+            self.loaded.add(term)
+            self.risked.pop(term, None)
+        self._compute(side, term)
+        side.go(step.next)
+        self._settle(side)
+
+    def advance(self) -> Fork | Meeting | Mismatch:
+        """The functions keep step where they can. Else the one that merely computes goes ahead."""
+        before, after = self.before, self.after
+        self._settle(before)
+        self._settle(after)
+        while True:
+            ours, theirs = before.step, after.step
+            if ours.kind is Kind.UNREACHABLE:
+                return Fork(ours, {})
+            in_step = ours.kind is theirs.kind and refines(before.term, after.term)
+            if in_step and before.has_joined and after.has_moved and not self._has_met:
+                self._has_met = True
+                self.meetings += 1
+                return Meeting()
+            self._has_met = False
+            if ours.kind is Kind.TEST:
+                return self._split(before)
+            if in_step and ours.is_effect:
+                if stop := self._effect():
+                    return stop
+            elif in_step and not (theirs.targets or theirs.next is None):
+                if ours.may_trap:
+                    self.loaded.add(after.term)
+                    self.risked.pop(after.term, None)
+                for side in (before, after):
+                    self._compute(side, after.term)
+                    side.go(side.step.next)
+            elif before.term in self.ahead and not ours.is_effect:
+                self._alone(before)
+                continue
+            elif theirs.kind is Kind.COMPUTE and not theirs.is_effect:
+                self._alone(after)
+                continue
+            elif not ours.is_effect:
+                self._alone(before)
+                continue
+            else:
+                return self._split(after) if theirs.kind is Kind.TEST else Mismatch(self)
+            self._settle(before)
+            self._settle(after)
+
+    def speculation(self) -> Mismatch | None:
+        return next((Mismatch(self, load=Event(step, term)) for term, step in self.risked.items()), None)
+
+    def _effect(self) -> Fork | Mismatch | None:
+        before, after = self.before, self.after
+        ours, theirs = before.step, after.step
+        self.risked.pop(after.term, None)
+        if found := self.speculation():
+            return found
+        handed = theirs.passed or {}
+        for register, expression in (ours.passed or {}).items():
+            old = self.evaluate(expression, before.store)
+            new = self.evaluate(handed[register], after.store) if register in handed else None
+            if not refines(old, new or UNDEFINED):
+                return Mismatch(self, register, (old, new))
+        ways = {None: ours.next, **(ours.targets or {})}
+        other_ways = {None: theirs.next, **(theirs.targets or {})}
+        pairs = {(step, other_ways.get(label)): label for label, step in reversed(ways.items()) if step}
+        if any(other is None for _, other in pairs) or (not pairs and any(other_ways.values())):
+            raise Undecided(f"the ways on from {ours.block} do not correspond")
+        memory = self.terms.apply(EFFECT, (before.store[MEMORY], after.term))
+        for side in (before, after):
+            self._compute(side, memory)
+            side.store[MEMORY] = memory
+        self.loaded.clear()
+        self.ahead.clear()
+        walks = {label: self.fork() if ours.targets else self for label in pairs.values()}
+        for (step, other), label in pairs.items():
+            walk = walks[label]
+            if ours.targets:
+                walk.trail = walk.trail, ours, label
+            walk.before.go(step, label)
+            walk.after.go(other, label)
+        return Fork(ours, walks) if ours.targets or not pairs else None

@@ -1,0 +1,169 @@
+"""Looks for a path from the entry that shows a mismatch, forgetting nothing on the way."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Hashable, Iterator
+from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple
+
+from ...ir.target import mcid
+from .example import Example
+from .program import MEMORY, Kind, Program, Step
+from .terms import EFFECT, INPUT, UNDEFINED, Operator, Term
+from .walk import Event, Fork, Mismatch, Side, Trail, Walk
+
+_FORK_COST = 25
+_LOOK_AHEAD = 24
+
+
+class _Attempt(NamedTuple):
+    detours: int
+    serial: int
+    walk: Walk
+    example: Example
+    seen: Trail
+    visits: Counter[Step]
+    """Of the steps of the trail, up to `seen`."""
+    subject: Term | None
+    """What the last fork tested. Whether it can go this way is asked only when the attempt's turn comes."""
+
+
+def _since(trail: Trail, seen: Trail = None) -> Iterator[tuple[Step, Hashable]]:
+    """The latest first."""
+    while trail is not seen and trail:
+        trail, step, choice = trail
+        yield step, choice
+
+
+def _distances(program: Program, goal: Step) -> dict[Step, int]:
+    distances, queue = {goal: 0}, deque([goal])
+    while queue:
+        step = queue.popleft()
+        for earlier in program.predecessors[step]:
+            if earlier not in distances:
+                distances[earlier] = distances[step] + 1
+                queue.append(earlier)
+    return distances
+
+
+def search(start: Walk, program: Program, suspect: Mismatch) -> Iterator[tuple[Mismatch, Example]]:
+    """Takes the way that the proof took to the suspect, and leaves it as seldom as the conditions allow."""
+    advice: dict[Step, list[Hashable]] = {}
+    for step, choice in reversed(list(_since(suspect.walk.trail))):
+        advice.setdefault(step, []).append(choice)
+    distances, far = _distances(program, suspect.walk.before.step), len(program.steps)
+    serial = count(0, -1)
+    attempts = [_Attempt(0, next(serial), start, Example(), None, Counter(), None)]
+    while attempts:
+        detours, _, walk, known, seen, visits, subject = heappop(attempts)
+        if (example := known.with_outcome(subject, walk.facts[subject]) if subject else known) is None:
+            continue
+        while not isinstance(stop := walk.advance(), Fork | Mismatch):
+            pass
+        if isinstance(stop, Mismatch):
+            yield stop, example
+            continue
+        walk.budget.steps -= _FORK_COST
+        visits = visits.copy()
+        visits.update(step for step, _ in _since(walk.trail, seen))
+        advised, visit = advice.get(stop.step, []), visits[stop.step]
+        ways = sorted(stop.walks, key=lambda choice: distances.get(stop.walks[choice].before.step, far))
+        # Past the advice, the nearest way; and if that leads round in a circle, each in turn.
+        wanted = advised[visit] if visit < len(advised) else advised[-1] if advised else None
+        if ways and (wanted not in ways or not advised or visit > len(advised) + 1):
+            wanted = ways[max(visit - len(advised) - 1, 0) % len(ways)]
+        viable = [
+            choice for choice in ways if stop.walks[choice].before.step in distances or choice == wanted
+        ]
+        for choice in sorted(viable, key=lambda choice: choice == wanted):
+            cost = detours + (choice != wanted and _is_open(stop, wanted, example))
+            attempts_ = _Attempt(
+                cost, next(serial), stop.walks[choice], example, walk.trail, visits, stop.subject
+            )
+            heappush(attempts, attempts_)
+
+
+def _is_open(fork: Fork, choice: Hashable, example: Example) -> bool:
+    """Leaving a way that cannot be taken is no detour."""
+    return not fork.subject or bool(
+        example.with_outcome(fork.subject, fork.walks[choice].facts[fork.subject])
+    )
+
+
+def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator]) -> str | None:
+    """Why the functions might do the same on this path after all. `familiar` are the input's operators."""
+    before, after = mismatch.walk.before, mismatch.walk.after
+    if mismatch.load:
+        return _doubt_trap(mismatch.load, before)
+    if after.step.kind is Kind.UNREACHABLE:
+        return None
+    old, new = mismatch.values or (before.term, after.term)
+    if new is None:
+        return f"the output's {after.term.operator.opcode} does not name {mismatch.register}"
+    if not mismatch.values and (why := _doubt_effects(before, after)):
+        return why
+    pairs = [(a, b) for a, b in _divergences(old, new) if a is not UNDEFINED]
+    if any(_is_memory(a) and _is_memory(b) for a, b in pairs):
+        return "a load has moved past a store or a call, which may not touch what it reads"
+    only_immediates = any(
+        a.operator.opcode and (a.operator.opcode, a.args) == (b.operator.opcode, b.args) for a, b in pairs
+    )
+    for operator in (*(event.term.operator for event in after.log or ()), after.term.operator):
+        if operator.opcode and operator not in familiar and not only_immediates:
+            return (
+                f"the output has a form of {operator.opcode} that the input lacks, and that is not modelled"
+            )
+    if not any(example.with_unequal(a, b) for a, b in pairs):
+        return "the functions compute a value in different ways, which may come to the same"
+    return None
+
+
+def _is_memory(term: Term) -> bool:
+    """As opposed to a result of an effect, which only a load's last argument tells apart."""
+    return term.operator is EFFECT or (term.operator is INPUT and term.number == MEMORY)
+
+
+def _divergences(old: Term, new: Term) -> Iterator[tuple[Term, Term]]:
+    """The innermost terms in which two differ, through the uninterpreted operators that they share."""
+    seen, work = set(), [(old, new)]
+    while work:
+        a, b = pair = work.pop()
+        if a is b or pair in seen:
+            continue
+        seen.add(pair)
+        is_alike = a.operator is b.operator and a.args and len(a.args) == len(b.args)
+        if not is_alike or a.operator is EFFECT:
+            yield pair
+        elif not (a.operator.commutes and Counter(a.args) == Counter(b.args)):
+            work += [] if a.operator.evaluate else zip(a.args, b.args, strict=True)
+            yield from [pair] * bool(a.operator.evaluate)
+
+
+def _doubt_trap(load: Event, before: Side) -> str | None:
+    for event in before.log or ():
+        if event.step.may_trap and event.term.operator is load.term.operator:
+            if event.term.args[:-1] == load.term.args[:-1]:
+                return "the output repeats a load, and the address may no longer be valid"
+    return None
+
+
+def _upcoming(step: Step | None) -> Iterator[str]:
+    for _ in range(_LOOK_AHEAD):
+        if step and step.is_effect and step.instr:
+            yield str(step.instr).replace("killed ", "")
+        step = step.next if step else None
+
+
+def _doubt_effects(before: Side, after: Side) -> str | None:
+    instrs = [side.step.instr for side in (before, after) if side.step.instr]
+    for mi in instrs:
+        if mi.is_conditional_branch and mi.names_a_block:
+            return f"the condition of {mi.opcode} is not modelled"
+    ours, theirs = list(_upcoming(before.step)), list(_upcoming(after.step))
+    if all(mi.has(mcid.MAY_STORE) and not mi.is_call for mi in instrs) and ours and theirs:
+        is_swapped = ours[0] in theirs[1:] and theirs[0] in ours[1:]
+        if is_swapped and (set(before.term.args) & set(after.term.args) or "%stack" in ours[0] + theirs[0]):
+            return "two stores have changed places, and may not overlap"
+    return None

@@ -1,0 +1,130 @@
+"""Validates the functions of two files, or the passes of one dump."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...ir.text.section import Section
+from ...passes.validation import CONVERTING_PASSES, Starts, Status, Validation, undecided, validate
+from ..workspace.analysis import FunctionAnalysis
+from ..workspace.snapshot import Snapshot
+
+_BANNER = re.compile(r"(Before|After) .* \(([-\w]+)\)")
+# The validator goes by the branches themselves.
+_HARMLESS = ("missing-successor",)
+# With fewer dumps of a function, passes that were not printed probably ran between them.
+_FEWEST_OF_ALL = 20
+
+
+class Validated(NamedTuple):
+    name: str
+    validation: Validation
+    pass_name: str = ""
+    """In a dump: the pass that the result is about."""
+
+
+def validate_analyses(
+    before: FunctionAnalysis, after: FunctionAnalysis, starts: Starts = (0, 0)
+) -> Validation:
+    if before.inputs.subtarget is None:
+        return undecided(before.inputs.target_error)
+    if after.inputs.subtarget is None or "assumed-target" in after.inputs.assumed:
+        after = before.of_text(after.section.lines)
+    for analysis, side, start in zip((before, after), ("input", "output"), starts, strict=True):
+        for problem in analysis.reading.problems:
+            if problem.code not in _HARMLESS:
+                return undecided(
+                    f"line {(start or 0) + problem.line + 1} of the {side} is broken: {problem.message}"
+                )
+    return validate(before.function, after.function, starts)
+
+
+def _validate_sections(before: Snapshot, old: Section, after: Snapshot, new: Section) -> Validation:
+    starts = before.document.start_of(old), after.document.start_of(new)
+    return validate_analyses(before.function(old), after.function(new), starts)
+
+
+def validate_files(before: Snapshot, after: Snapshot, only: str = "") -> Iterator[Validated]:
+    """Functions are paired by name."""
+    old, new = before.document.first_named, after.document.first_named
+    for name in old | new:
+        if only in ("", name):
+            if name in old and name in new:
+                yield Validated(name, _validate_sections(before, old[name], after, new[name]))
+            else:
+                yield Validated(name, undecided(f"only the {'input' if name in old else 'output'} has it"))
+
+
+def validate_dump(snapshot: Snapshot, only: str = "") -> Iterator[Validated]:
+    """For each function, the first pass that changed its meaning; else the first that is in doubt."""
+    dumps: dict[str, list[Section]] = {}
+    for section in snapshot.document.functions():
+        dumps.setdefault(section.name, []).append(section)
+    for name, states in dumps.items():
+        if only in ("", name):
+            yield _first_fault(snapshot, name, states)
+
+
+def _first_fault(snapshot: Snapshot, name: str, states: list[Section]) -> Validated:
+    checked: list[str] = []
+    doubts: list[Validated] = []
+    for old, new in pairwise(states):
+        earlier, later = (
+            match.groups() if (match := _BANNER.fullmatch(s.banner)) else ("", "") for s in (old, new)
+        )
+        pass_name = earlier[1] if earlier[0] == "Before" else later[1] if later[0] == "After" else ""
+        if pass_name not in CONVERTING_PASSES:
+            continue
+        found = _validate_sections(snapshot, old, snapshot, new)
+        is_alone = earlier[1] == later[1] or len(states) >= _FEWEST_OF_ALL
+        who = pass_name if is_alone else f"{pass_name}, or a pass beside it that the dump leaves out,"
+        where = (
+            f"(the dumps on lines {' and '.join(str(snapshot.document.start_of(s) + 1) for s in (old, new))})"
+        )
+        if found.status is Status.DIFFERS:
+            lead = f"{who} changed the meaning {where}."
+            return Validated(name, found._replace(message=f"{lead} {found.message}"), pass_name)
+        if found.status is Status.UNKNOWN:
+            lead = f"{who} may have changed the meaning {where}."
+            doubts.append(Validated(name, found._replace(message=f"{lead} {found.message}"), pass_name))
+        checked.append(pass_name)
+    if doubts:
+        return doubts[0]
+    if not checked:
+        why = "the dump does not show the function on both sides of an if-conversion or folding pass"
+        return Validated(name, undecided(why))
+    return Validated(
+        name, Validation(Status.EQUIVALENT, f"Unchanged in meaning by {', '.join(dict.fromkeys(checked))}.")
+    )
+
+
+def validation_json(validation: Validation) -> dict[str, object]:
+    path = [
+        visit._asdict() | {"outcomes": [o._asdict() for o in visit.outcomes]} for visit in validation.path
+    ]
+    return {"status": validation.status.value, "message": validation.message, "path": path}
+
+
+def path_lines(
+    validation: Validation, names: tuple[str, str] = ("input", "output"), most: int = 16
+) -> Iterator[str]:
+    """The end of the path through each function, a block to a line."""
+    for side, name in zip(("before", "after"), names, strict=True):
+        visits = [visit for visit in validation.path if visit.side == side]
+        if visits:
+            yield f"{name}:"
+        if len(visits) > most:
+            yield f"  ({len(visits) - most} earlier blocks)"
+        for visit in visits[-most:]:
+            outcomes = (
+                f"{o.opcode}{_on(o.line)}: {o.outcome}" + f" ({o.condition})" * bool(o.condition)
+                for o in visit.outcomes
+            )
+            yield f"  {visit.block + _on(visit.line):22} {'; '.join(outcomes)}".rstrip()
+
+
+def _on(line: int | None) -> str:
+    return f", line {line}" if line else ""
