@@ -2,41 +2,41 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
-import yaml
-
 from ..problem import Flaw, Problem
+from .yaml_text import Unreadable, value_of
 
-# The base loader leaves scalars as strings, as LLVM's YAML does.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_KEY = re.compile(r"\ufeff?([A-Za-z_][-\w]*)[ \t]*:(?=\s|$)")
 # llc writes a block sequence inside a flow mapping there, which is not YAML.
 _BLOCK_IN_FLOW = re.compile(r"(?<=fwdArgRegs:)(?:\s*\n *- \{[^{}]*\})+(?=\s*[},])")
-_PLAIN = re.compile(r"[-\w]+ *: +([\w.$]+)\s*")
+_PLAIN = re.compile(r" *[-\w]+ *: +(?:([\w.$]+)|\[ *\])\s*")
+_NUMBER = re.compile(
+    r"(-?)(?:0[xX]([0-9a-fA-F]{1,32})|0[bB]([01]{1,128})|0o?([0-7]{1,48})|(0|[1-9]\d{0,39}))", re.ASCII
+)
 
 
-def key_of(line: str) -> str | None:
-    """The top-level key that a line starts."""
-    match = _KEY.match(line)
-    return match[1] if match else None
+def number(text: str) -> int | None:
+    """As LLVM's YAML reads one: `010` is 8."""
+    if not (match := _NUMBER.fullmatch(text)):
+        return None
+    group = match.lastindex or 0
+    return int(match[1] + match[group], (16, 2, 8, 10)[group - 2])
 
 
 def _as_flow(match: re.Match[str]) -> str:
     return " [" + re.sub(r"(?m)^( *)-", r"\1,", match[0]).replace(",", " ", 1) + "]"
 
 
-@lru_cache(maxsize=2048)
 def _load(text: str) -> Any:
     if plain := _PLAIN.fullmatch(text):
-        return plain[1]
-    if text.startswith("callSites"):
-        text = _BLOCK_IN_FLOW.sub(_as_flow, text)
-    try:
-        (value,) = yaml.load(text.expandtabs(2).encode(errors="replace"), _LOADER).values()
-    except (yaml.YAMLError, ValueError, AttributeError, RecursionError) as error:
-        return error.with_traceback(None)
+        return plain[1] or []
+    value = value_of(_BLOCK_IN_FLOW.sub(_as_flow, text) if "fwdArgRegs" in text else text)
+    records = value.get("entries") if isinstance(value, dict) else value
+    for record in records if isinstance(records, list) else ():
+        # An id is known by its value, however it is spelled.
+        id_ = record.get("id") if isinstance(record, dict) else None
+        if isinstance(id_, str) and id_[:1] == "0" and id_[1:] and (read := number(id_)) is not None:
+            record["id"] = str(read)
     return value
 
 
@@ -45,18 +45,19 @@ class Header:
         self, lines: Sequence[str], spans: Mapping[str, range], known: Mapping[str, Any] | None = None
     ) -> None:
         """`known` holds values that the lines give in some other form than YAML."""
-        self._lines, self._known = lines, known or {}
+        self._lines, self._values = lines, dict(known or {})
         self.spans = spans
         """The lines of each key."""
 
     def _read(self, key: str) -> Any:
-        span = self.spans[key]
-        return _load("".join(self._lines[span.start : span.stop]).lstrip("\ufeff"))
+        if key not in self._values and (span := self.spans.get(key)):
+            self._values[key] = _load("".join(self._lines[span.start : span.stop]))
+        return self._values.get(key)
 
     def get(self, key: str) -> Any:
         """The key's value as strings, lists and dicts; None where it is missing or broken."""
-        value = self._read(key) if key in self.spans else self._known.get(key)
-        return None if isinstance(value, Exception) else value
+        value = self._read(key)
+        return None if type(value) is Unreadable else value
 
     def text(self, *path: str) -> str:
         value = self._walk(path)
@@ -77,8 +78,8 @@ class Header:
 
     def problems(self) -> Iterator[Problem]:
         for key, span in self.spans.items():
-            if isinstance(error := self._read(key), Exception):
-                mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
-                line = min(span.start + (mark.line if mark else 0), span.stop - 1)
-                cause = getattr(error, "problem", None) or "unreadable value"
-                yield Flaw("", "syntax", f"invalid YAML in '{key}': {cause}").on(line, self._lines[line])
+            if type(error := self._read(key)) is Unreadable:
+                line = min(span.start + error.row, span.stop - 1)
+                yield Flaw("", "syntax", f"invalid YAML in '{key}': {error.cause}").on(
+                    line, self._lines[line]
+                )

@@ -10,6 +10,7 @@ from itertools import accumulate, chain, islice, pairwise
 from typing import NamedTuple
 
 from ..llvm.module import Module
+from ..problem import Problem
 from ..syntax.statements import Instruction
 from ..target.infer import infer_triple
 from .dump_reader import DumpSection, ModuleDump, starts_dump
@@ -42,7 +43,7 @@ def _split_sections(lines: Sequence[str]) -> list[tuple[str, ...]]:
     for row, line in enumerate(lines):
         if line[0] in "-.\ufeff" and (marker := _MARKER.match(line)):
             cuts.add(row if marker[1] == "---" else row + 1)
-        elif line[0] in "#*" and starts_dump(line, lines[row - 1] if row else ""):
+        elif line[0] in "#*;" and starts_dump(line, lines[row - 1] if row else ""):
             cuts.add(row)
     return [tuple(lines[start:stop]) for start, stop in pairwise(sorted(cuts))]
 
@@ -67,7 +68,9 @@ class Document:
 
     @cached_property
     def module_section(self) -> Section | None:
-        return next((section for section in self.sections if section.is_module), None)
+        """Of several dumps of the module, the last: that is the one that code was generated from."""
+        sections = reversed(self.sections) if self.is_dump else self.sections
+        return next((section for section in sections if section.is_module), None)
 
     @cached_property
     def module(self) -> Module:
@@ -96,7 +99,19 @@ class Document:
     @property
     def is_mir(self) -> bool:
         """Other languages use the extension too, Rust among them."""
-        return any(s.is_module or s.is_dump or "name" in s.header.spans or s.body_rows for s in self.sections)
+        return any(
+            s.is_module or s.is_dump or s.paste or "name" in s.header.spans or s.body_rows
+            for s in self.sections
+        )
+
+    @property
+    def refusal(self) -> Problem | None:
+        """Why no command can do its work on the whole file. The line counts from the file's start."""
+        for section, start in zip(self.sections, self.starts, strict=True):
+            # The log around a dump may hold anything.
+            if problem := section.excess or (None if self.is_dump else section.paste):
+                return problem._replace(line=start + problem.line)
+        return None
 
     @cached_property
     def is_dump(self) -> bool:
@@ -151,7 +166,9 @@ class Document:
 
         joined = "".join(window)
         lines[low:high] = new = split_lines(joined[: offset(start)] + text + joined[offset(end) :])
-        is_inside = len(old) == 1 and low > 0 and not any(line[0] in "-.#*\ufeff" for line in (*window, *new))
+        is_inside = (
+            len(old) == 1 and low > 0 and not any(line[0] in "-.#*;\ufeff" for line in (*window, *new))
+        )
         pieces = [tuple(lines)] if is_inside else _split_sections(lines)
         return Document([*self.sections[:first], *_reuse(old, pieces), *self.sections[last + 1 :]])
 

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from ..model.header import Header
+from ..problem import Flaw, Problem
 from .section import Section
 
 _BANNER = re.compile(
-    r"(?:# )?\*\*\* IR Dump (.*?)(?: on (\S+)( omitted because no change| filtered out)?)? \*\*\*"
+    r"(?:[#;] )?\*\*\* IR Dump (.*?)(?: on (\S+)( omitted because no change| filtered out)?)? \*\*\*"
 )
 _START = re.compile(r"([ +-]?)# Machine code for function (.*): ([\w, ]*)\s*$")
-_FIRST_LABEL = re.compile(r"\s*bb\.\d")
+_FIRST_LABEL = re.compile(r"\s*(bb\.\d+)")
 _SLOT_INDEX = re.compile(r"^\d+B(?=\t)")
 _JUMP_TABLE = re.compile(r"\s*%jump-table\.(\d+):(.*)")
 _MASK = re.compile(r"<regmask([^>]*?)(?: and (\d+) more\.\.\.)?>")
@@ -26,6 +28,8 @@ _ASM_BITS = {
     "maystore": 16,
     "isconvergent": 32,
 }
+_COMPLAINT = re.compile(r"\*\*\* Bad machine code: (.*?) \*\*\*")
+_DETAIL = re.compile(r"- ([a-z. ]+?)(?: \d+)?: +(.*?)\s*$")
 _UNWRITABLE = {
     re.compile(r"\$\d+:\[[^\]]*\]"): "0",
     re.compile(r'!"[^"]*"|(?<=DBG_LABEL )"[^"]*"'): "!0",
@@ -90,6 +94,10 @@ class DumpSection(Section):
         return match[1] if match else "Dump"
 
     @property
+    def is_module(self) -> bool:
+        return False
+
+    @property
     def is_function(self) -> bool:
         return True
 
@@ -127,6 +135,10 @@ class DumpSection(Section):
             end,
         )
 
+    @property
+    def body_lines(self) -> Sequence[str]:
+        return self.lines[self.body_rows.start : self.body_rows.stop]
+
     @cached_property
     def idle_passes(self) -> list[str]:
         """The banners that follow, of passes that left this function as it is."""
@@ -137,9 +149,37 @@ class DumpSection(Section):
     def has_short_masks(self) -> bool:
         return any("more...>" in line for line in self.lines)
 
+    def complaints(self) -> Iterator[Problem]:
+        """What llc's verifier reported after printing the function, each on its instruction or block."""
+        for row in range(self.body_rows.stop, len(self.lines)):
+            if "Bad machine code" in self.lines[row] and (complaint := _COMPLAINT.search(self.lines[row])):
+                matches = takewhile(bool, map(_DETAIL.match, self.lines[row + 1 : row + 12]))
+                details = {match[1]: match[2] for match in matches if match}
+                place = self._row_of(details.get("basic block", ""), details.get("instruction", ""))
+                operand = details.get("operand", "")
+                message = f"llc's verifier: {complaint[1]}" + f" ({operand})" * bool(operand)
+                place = row if place is None else place
+                yield Flaw(operand, "bad-machine-code", message).on(place, self.lines[place])
+
+    @cached_property
+    def _label_rows(self) -> dict[str, int]:
+        labels = ((_FIRST_LABEL.match(self.as_mir[row]), row) for row in self.body_rows)
+        return {label[1]: row for label, row in labels if label}
+
+    def _row_of(self, block: str, instruction: str) -> int | None:
+        label = _FIRST_LABEL.match(block[1:])
+        if (first := self._label_rows.get(label[1]) if label else None) is None:
+            return None
+        # A slot index, where there is one, tells equal instructions apart.
+        words = instruction.split()
+        rows = takewhile(
+            lambda row: not _FIRST_LABEL.match(self.as_mir[row]), range(first + 1, self.body_rows.stop)
+        )
+        return next((row for row in rows if words and self.lines[row].split()[: len(words)] == words), first)
+
     def current_text(self) -> str:
         """The body without slot indices, and without the lines that a diff shows as removed."""
-        lines = (line for line in self.lines[self.body_rows.start : self.body_rows.stop] if line[0] != "-")
+        lines = (line for line in self.body_lines if line[0] != "-")
         return "".join(re.sub(r"^(?:\d+B)?\t", "", line[self.is_diff :]) for line in lines)
 
 
@@ -150,7 +190,7 @@ class ModuleDump(Section):
 
     @staticmethod
     def recognizes(lines: Sequence[str]) -> bool:
-        return lines[0].startswith("*** IR Dump")
+        return lines[0].startswith(("*** IR Dump", "; *** IR Dump"))
 
     @cached_property
     def _has_triple(self) -> bool:

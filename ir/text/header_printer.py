@@ -10,6 +10,7 @@ import yaml
 from ..model.function import MachineFunction
 from ..model.instr import PHI, MachineInstr
 from ..model.virtual_registers import spelled_class
+from ..model.yaml_text import LOADER
 from .section import Section
 
 # Their entries find a call by its block and its offset in it.
@@ -35,7 +36,7 @@ def updated_keys(
         comments = [
             line.rstrip("\r\n") for row in rows if (line := section.lines[row]).lstrip().startswith("#")
         ]
-        replacements[rows] = lines + comments
+        replacements[rows] = [" " * section.margin + line for line in lines] + comments
     return replacements | _updated_for_ssa(section, original, function)
 
 
@@ -62,7 +63,7 @@ def _updated_for_ssa(
 
 def _registers(lines: list[str], classes: dict[str, str], old: set[str]) -> list[str]:
     """Changes each class in its place, and adds the new registers if the list has an entry to a line."""
-    root = yaml.compose("\n".join(lines), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    root = yaml.compose("\n".join(lines), LOADER)
     assert root
     ((_, listed),) = root.value
     for entry in reversed(listed.value):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -83,6 +84,10 @@ class _BodyPrinter:
         self.section, self.original, self.numbers, self.as_llc = section, original, numbers, as_llc
         self.source = {row: section.lines[row].rstrip("\r\n") for row in section.body_rows}
         self.parsed = dict(zip(section.body_rows, section.body, strict=True))
+        for row, count in section.continued.items():
+            self.source[row] = "".join(section.lines[row : row + count]).rstrip("\r\n")
+            for following in range(row + 1, row + count):
+                del self.parsed[following]
         self.used: set[int] = set()
         self.successor_rows: defaultdict[int, list[int]] = defaultdict(list)
         self.live_in_rows: defaultdict[int, list[int]] = defaultdict(list)
@@ -121,6 +126,8 @@ class _BodyPrinter:
         items = [item for block in function for item in self.block(block)]
         before = self.trivia()
         lines = [line for row, text in items for line in (*before.get(row, ()), text)]
+        if self.section.continued:
+            lines = [part for line in lines for part in re.split("\r\n?|\n", line)]
         return lines + before.get(self.section.body_rows.stop, [])
 
     def trivia(self) -> dict[int | None, list[str]]:

@@ -16,7 +16,6 @@ from ..model.shape import shape_flaws, unknown_opcode, unknown_register
 from ..problem import Flaw, Problem, Severity
 from ..steps import LINES_A_STEP, Steps
 from ..syntax.statements import Brace, Instruction, Invalid, Label, LiveIns, Statement, Successors
-from ..target import mcid
 from ..target.backend import Backend
 from ..target.instrs import InstrDesc
 from ..target.subtarget import Subtarget
@@ -24,6 +23,7 @@ from .section import Section
 
 _BLOCK_REF = re.compile(r"%bb\.(\d{1,9})")
 _MAX_CACHED_INSTRS = 200_000
+MISSING_SUCCESSOR = "missing-successor"
 
 
 class _Bound(NamedTuple):
@@ -44,9 +44,10 @@ class Reading(NamedTuple):
     """Those that leave the function's meaning in doubt. No pass should run while there are any."""
 
     def broken_blocks(self) -> set[Block]:
-        """Those that hold one of the problems."""
+        """Those that hold a line that could not be read as it is meant."""
         blocks = list(self.function)
-        places = (bisect_right(blocks, p.line, key=lambda block: block.line or 0) for p in self.problems)
+        rows = (problem.line for problem in self.problems if problem.code != MISSING_SUCCESSOR)
+        places = (bisect_right(blocks, row, key=lambda block: block.line or 0) for row in rows)
         return {blocks[place - 1] for place in places if place}
 
 
@@ -58,6 +59,10 @@ def read_function(
     `from_pipeline` asks for the state that the compilation had, where llc would guess another.
     """
     return _Reader(section, subtarget, ir).read(from_pipeline)
+
+
+def about_missing_successor(block: Block, target: Block) -> str:
+    return f"the branch goes to {target}, which is not among the successors of {block}"
 
 
 def _bind(statement: Instruction, backend: Backend | None) -> _Bound:
@@ -107,6 +112,8 @@ class _Reader:
         self.end_block()
         yield
         self.connect()
+        if self.section.is_dump:
+            self.order_predecessors()
         self.number_blocks()
         self.read_jump_tables()
         self.infer_properties(from_pipeline)
@@ -206,10 +213,23 @@ class _Reader:
             for block_id in block_ids:
                 target = blocks.get(block_id) or self.resolve(block_id, mi.line or 0)
                 if target and target not in block.succs and mi.is_branch and blocks.get(block.id) is block:
-                    message = f"the branch goes to {target}, which is not among the successors of {block}"
-                    # llc checks only the branches that the target understands.
-                    severity = Severity.WARNING if mi.has(mcid.PRE_ISEL_OPCODE) else Severity.ERROR
-                    self.report(mi.line or 0, Flaw(f"%bb.{block_id}", "missing-successor", message, severity))
+                    message = about_missing_successor(block, target)
+                    # llc minds only where the target understands the branches, and the verifier asks it.
+                    self.report(
+                        mi.line or 0, Flaw(f"%bb.{block_id}", MISSING_SUCCESSOR, message, Severity.WARNING)
+                    )
+
+    def order_predecessors(self) -> None:
+        """A dump lists them in LLVM's order, which some passes depend on."""
+        lines = self.section.as_mir
+        for block in self.function:
+            if len(block.preds) > 1 and block.line is not None:
+                comments = (
+                    line for line in lines[block.line + 1 : block.line + 3] if "; predecessors:" in line
+                )
+                ids = list(map(int, _BLOCK_REF.findall(next(comments, ""))))
+                if sorted(ids) == sorted(pred.id for pred in block.preds):
+                    block.preds = [self.function.blocks[id_] for id_ in ids]
 
     def number_blocks(self) -> None:
         """Ascending ids are the numbers that the pipeline had, gaps included. Others mean nothing to llc."""

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 
 from .. import limits
 from ..llvm.module import Module
-from ..model.header import Header, key_of
+from ..model.header import Header
+from ..problem import Problem
 from ..steps import LINES_A_STEP, Resumable, Steps
 from ..syntax.lines import read_lines
-from ..syntax.parser import BLANK, Line, SyntaxTree
+from ..syntax.parser import BLANK, Line, SyntaxTree, parse_line
 from ..syntax.statements import Invalid
+from .outline import block_scalar_row, indent_of, top_level_keys
+from .pasted import paste_problem
 from .run_lines import DIRECTIVE
 
-_MODULE_START = re.compile(r"\ufeff?---\s+\|")
-# These look like keys, but are statements that lost their indentation.
-_STATEMENT = re.compile(r"successors:|liveins: *\$")
+_LONGEST_COMMENT = 100
 
 
 class Section:
@@ -31,6 +30,8 @@ class Section:
         self.tree: SyntaxTree | None = SyntaxTree(lines, previous.tree) if previous else None
         """Only for a section that is being edited: a tree takes some 25 times the memory of its text."""
         self._body: Resumable[list[Line]] = Resumable()
+        self.continued: dict[int, int] = {}
+        """Once the body is read: for a statement that a comment spreads over several rows, how many."""
 
     @cached_property
     def as_mir(self) -> Sequence[str]:
@@ -42,9 +43,14 @@ class Section:
         """For a function in one of llc's dumps: when it was printed."""
         return ""
 
+    @cached_property
+    def module_row(self) -> int | None:
+        """The row of the `|` that the IR follows."""
+        return block_scalar_row(self.lines, 0, depth=0)
+
     @property
     def is_module(self) -> bool:
-        return bool(self.lines and _MODULE_START.match(self.lines[0]))
+        return self.module_row is not None
 
     @property
     def is_function(self) -> bool:
@@ -64,15 +70,40 @@ class Section:
     @cached_property
     def keys(self) -> list[tuple[str, range]]:
         """The top-level keys in order, each with its lines."""
-        if self.is_module:
-            return []
-        starts = [
-            (key, row)
-            for row, line in enumerate(self.lines)
-            if line[0] != " " and (key := key_of(line)) and not _STATEMENT.match(line)
-        ]
-        end = len(self.lines) - self.lines[-1].startswith("...") if self.lines else 0
-        return [(key, range(row, stop)) for (key, row), (_, stop) in pairwise([*starts, ("", end)])]
+        return [] if self.is_module or self.paste else self._keys
+
+    @cached_property
+    def _keys(self) -> list[tuple[str, range]]:
+        return top_level_keys(self.lines)
+
+    @property
+    def margin(self) -> int:
+        """The indentation of the keys."""
+        return indent_of(self.lines[self.keys[0][1].start]) if self.keys else 0
+
+    @cached_property
+    def paste(self) -> Problem | None:
+        """What was pasted along with the MIR, and keeps it from being read."""
+        if self.is_module or self.is_dump:
+            return None
+        rows = dict(self._keys).get("body")
+        if rows and self.lines[rows.start][0] != " ":
+            return None
+        return paste_problem(self.lines, has_keys=bool(rows) or "name" in dict(self._keys))
+
+    @cached_property
+    def excess(self) -> Problem | None:
+        """The limit that the body goes past."""
+        rows, lines = self.body_rows, self.as_mir if self.is_dump else self.lines
+        if len(rows) > limits.BLOCKS:
+            labels = [row for row in rows if lines[row].lstrip().startswith("bb.")]
+            if len(labels) > limits.BLOCKS:
+                return Problem(labels[0], 0, 0, "limit", limits.TOO_MANY_BLOCKS)
+        if max(map(len, self.lines), default=0) > limits.LINE_CHARACTERS:
+            for row in rows:
+                if len(self.lines[row]) > limits.LINE_CHARACTERS:
+                    return Problem(row, 0, 0, "limit", limits.LINE_TOO_LONG)
+        return None
 
     @cached_property
     def header(self) -> Header:
@@ -84,8 +115,10 @@ class Section:
 
     @cached_property
     def body_rows(self) -> range:
-        """The lines after `body:`."""
-        return next((rows[1:] for key, rows in self.keys if key == "body"), range(0))
+        """The lines after `body: |`."""
+        rows = next((rows for key, rows in self.keys if key == "body"), range(0))
+        opener = block_scalar_row(self.lines, rows.start, depth=1) if rows else None
+        return rows[1:] if opener is None else range(opener + 1, rows.stop)
 
     @cached_property
     def body(self) -> list[Line]:
@@ -96,16 +129,28 @@ class Section:
 
     def _read_body(self) -> Steps[list[Line]]:
         rows = self.body_rows
-        if len(rows) > limits.BLOCKS:
-            labels = [row for row in rows if self.lines[row].lstrip().startswith("bb.")]
-            if len(labels) > limits.BLOCKS:
-                refusal = Line((Invalid(limits.TOO_MANY_BLOCKS, 0, 3),))
-                return [refusal if row == labels[0] else BLANK for row in rows]
+        if len(rows) > limits.BLOCKS and (excess := self.excess):
+            refusal = Line((Invalid(excess.message, 0, 3),))
+            return [refusal if row == excess.line else BLANK for row in rows]
         body: list[Line] = []
         for start in range(0, len(rows), LINES_A_STEP):
             body += read_lines(self.as_mir, rows[start : start + LINES_A_STEP], self.tree)
             yield
+        for index in [i for i, line in enumerate(body) if line[0] and type(line[0][0]) is Invalid]:
+            self._join_comment(body, index)
         return body
+
+    def _join_comment(self, body: list[Line], index: int) -> None:
+        """A `/* */` may hold line ends. The statement then stands in its first row."""
+        row, text = self.body_rows[index], ""
+        for count, line in enumerate(self.as_mir[row : min(row + _LONGEST_COMMENT, self.body_rows.stop)], 1):
+            text += f" {line.strip()}"
+            if text.rfind("/*") <= text.rfind("*/") or len(text) > limits.LINE_CHARACTERS:
+                joined = parse_line(text[1:]) if count > 1 and body[index].statements else BLANK
+                if joined.statements and type(joined.statements[0]) is not Invalid:
+                    body[index : index + count] = joined, *[BLANK] * (count - 1)
+                    self.continued[row] = count
+                return
 
     def parsed(self, row: int) -> Line | None:
         return self.body[row - self.body_rows.start] if row in self.body_rows else None

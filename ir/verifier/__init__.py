@@ -7,6 +7,7 @@ from ..problem import Flaw
 from ..target.subtarget import Subtarget
 from .defect import Defect
 from .instruction import instruction_flaws
+from .spelling import spelling_flaws
 from .ssa import check_definitions, check_phis, check_properties
 from .virtual_registers import check_classes
 
@@ -14,16 +15,21 @@ _MAX_CACHED_INSTRS = 100_000
 _flaws: dict[str, dict[str, tuple[Flaw, ...]]] = {}
 
 
-def check_instructions(block: Block, subtarget: Subtarget, skipped_rows: Collection[int]) -> Iterator[Defect]:
-    """Each by itself."""
-    known = _flaws.setdefault(subtarget.triple.text, {})
+def check_instructions(
+    block: Block, subtarget: Subtarget | None, skipped_rows: Collection[int]
+) -> Iterator[Defect]:
+    """Each by itself. Without a target, only its spelling."""
+    known = _flaws.setdefault(subtarget.triple.text if subtarget else "", {})
     if len(known) > _MAX_CACHED_INSTRS:
         known.clear()
     for bundle in block.instrs:
         for mi in (bundle, *bundle.bundled):
             if mi.line not in skipped_rows:
                 if (flaws := known.get(text := mi.text or str(mi))) is None:
-                    flaws = known[text] = tuple(instruction_flaws(mi, subtarget))
+                    flaws = known[text] = (
+                        *spelling_flaws(mi),
+                        *(instruction_flaws(mi, subtarget) if subtarget else ()),
+                    )
                 for flaw in flaws:
                     yield Defect(mi, flaw)
 

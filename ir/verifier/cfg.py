@@ -49,9 +49,19 @@ def _odd_weights(statement: Successors, text: str) -> Flaw | None:
     return None
 
 
+def stranded_successors(function: MachineFunction, block: Block, falls: bool = True) -> list[Block]:
+    """Those that no instruction accounts for, nor the fall-through, if the block `falls`."""
+    if not block.succs or any(mi.has(mcid.INDIRECT_BRANCH) for mi in block.terminators()):
+        return []
+    reached = {*block.implied_successors(), block.next.id if falls and block.next else None}
+    return [
+        succ
+        for succ in block.succs
+        if succ.id not in reached
+        and not (succ.is_eh_pad or succ.is_asm_goto_target or succ.has_address_taken)
+        and not any(succ.id in table for table in function.jump_tables.values())
+    ]
+
+
 def stranded_edges(function: MachineFunction) -> Iterator[tuple[Block, Block]]:
-    """Edges that no instruction and no fall-through accounts for. llc's verifier misses some of them."""
-    for block in function:
-        if not any(mi.has(mcid.INDIRECT_BRANCH) for mi in block.terminators()):
-            reached = {*block.implied_successors(), block.next and block.next.id}
-            yield from ((block, s) for s in block.succs if s.id not in reached and not s.is_eh_pad)
+    return ((block, succ) for block in function for succ in stranded_successors(function, block))

@@ -11,7 +11,7 @@ from ..model import memory
 from ..model.instr import MachineInstr
 from ..model.operand import Kind
 
-_TYPE = re.compile(r"(?:<(vscale x )?(\d{1,5}) x )?([sifp]|bf)(\d{1,10})(?(2)>)")
+_TYPE = re.compile(r"(?:<(vscale x )?(\d{1,5}) x )?([sp])(\d{1,10})(?(2)>)")
 _FLOAT_BITS = {
     "half": 16,
     "bfloat": 16,

@@ -12,7 +12,7 @@ from ..target import mcid
 from ..target.backend import Backend
 from ..target.instrs import OperandInfo
 from ..target.subtarget import Subtarget
-from .memory_operands import memory_operand_flaws
+from .memory_operands import access_flaws
 
 _INSTRUCTION_FLAGS = """frame-setup frame-destroy nnan ninf nsz arcp contract afn reassoc nuw nsw nusw exact
     nneg disjoint samesign inbounds nofpexcept nomerge noconvergent unpredictable""".split()
@@ -52,7 +52,7 @@ def instruction_flaws(mi: MachineInstr, subtarget: Subtarget) -> Iterator[Flaw]:
             if misfit := _misfit(mi, place, mi.operands[index], info, subtarget):
                 yield operand_flaw(mi, index, misfit[0], f"operand {place} of {mi.opcode} {misfit[1]}")
     yield from _implicit_flaws(mi, backend)
-    yield from memory_operand_flaws(mi)
+    yield from access_flaws(mi)
     if mi.opcode == "REG_SEQUENCE":
         parts = [operand.kind for operand in mi.operands[1:] if not operand.is_implicit]
         if parts != [Kind.REGISTER, Kind.IMMEDIATE] * (len(parts) // 2):

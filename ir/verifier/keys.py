@@ -1,57 +1,143 @@
 """The YAML keys of a function, against those that llc knows."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, islice
+from typing import NamedTuple
 
+from ..model.header import number
 from ..problem import Flaw, Problem, Severity, unknown
 from ..text.section import Section
 
-_VALUES = {
-    "true or false": re.compile(r"true|false|yes|no|on|off|y|n", re.IGNORECASE),
-    "a number": re.compile(r"-?(?:\d+|0x[0-9a-fA-F]+)"),
-}
-_FLAG, _NUMBER = _VALUES
-Schema = Mapping[str, Any]
+
+class _Scalar(NamedTuple):
+    description: str
+    fits: Callable[[str], bool]
 
 
-def _schema(flags: str = "", numbers: str = "", others: str = "", **nested: Schema) -> Schema:
-    return {
+class _Record(NamedTuple):
+    keys: Mapping[str, _Scalar | _Record | None]
+    """None for a value that is not checked here."""
+    required: tuple[str, ...] = ()
+    is_list: bool = False
+
+
+def _one_of(words: str) -> _Scalar:
+    *others, last = choices = words.split()
+    return _Scalar(f"{', '.join(others)} or {last}", set(choices).__contains__)
+
+
+def _is_count(text: str) -> bool:
+    return text[:1] != "-" and number(text) is not None
+
+
+_TRUTHS = "true false yes no on off y n".split()
+_FLAG = _Scalar(
+    "true or false", {w for word in _TRUTHS for w in (word, word.title(), word.upper())}.__contains__
+)
+_COUNT = _Scalar("a number that is not negative", _is_count)
+_OFFSET = _Scalar("a number", lambda text: number(text) is not None)
+_ALIGNMENT = _Scalar("0 or a power of 2", lambda text: text.isdecimal() and int(text[:30]).bit_count() < 2)
+_STACK_ID = _one_of("default sgpr-spill scalable-vector scalable-predicate-vector wasm-local noalloc")
+_TABLE_KIND = _one_of(
+    """block-address gp-rel64-block-address gp-rel32-block-address label-difference32 label-difference64
+    inline custom32"""
+)
+_MOST_FOR_A_KEY = 100
+_NOTHING = ("", "~", "null", "Null", "NULL")
+
+
+def _record(
+    flags: str = "", counts: str = "", others: str = "", required: str = "", **typed: _Scalar | _Record
+) -> _Record:
+    keys = {
         **dict.fromkeys(flags.split(), _FLAG),
-        **dict.fromkeys(numbers.split(), _NUMBER),
+        **dict.fromkeys(counts.split(), _COUNT),
         **dict.fromkeys(others.split()),
-        **nested,
+        **{key.replace("__", "-"): value for key, value in typed.items()},
     }
+    return _Record(keys, tuple(required.split()))
+
+
+def _list(record: _Record) -> _Record:
+    return record._replace(is_list=True)
 
 
 _DEBUG_INFO = "debug-info-variable debug-info-expression debug-info-location"
-_SLOT = f"type stack-id callee-saved-register {_DEBUG_INFO}"
-_FUNCTION = _schema(
+_SLOT = {"offset": _OFFSET, "alignment": _ALIGNMENT, "stack__id": _STACK_ID}
+_SUBSTITUTION = "srcinst srcop dstinst dstop subreg"
+_FUNCTION = _record(
     """exposesReturnsTwice legalized regBankSelected selected failedISel tracksRegLiveness hasWinCFI noPhis
     isSSA noVRegs hasFakeUses callsEHReturn callsUnwindInit hasEHContTarget hasEHCatchret hasEHScopes
     hasEHFunclets isOutlined debugInstrRef failsVerification tracksDebugUserValues""",
-    "alignment",
-    "name body calleeSavedRegisters machineFunctionInfo machineMetadataNodes",
-    registers=_schema("", "id", "class preferred-register flags"),
-    liveins=_schema(others="reg virtual-reg"),
-    frameInfo=_schema(
+    others="name body calleeSavedRegisters machineFunctionInfo machineMetadataNodes",
+    alignment=_ALIGNMENT,
+    registers=_list(_record("", "id", "class preferred-register flags", required="id class")),
+    liveins=_list(_record(others="reg virtual-reg", required="reg")),
+    frameInfo=_record(
         """isFrameAddressTaken isReturnAddressTaken hasStackMap hasPatchPoint adjustsStack hasCalls
         hasOpaqueSPAdjustment hasVAStart hasMustTailInVarArgFunc hasTailCall isCalleeSavedInfoValid""",
-        """stackSize offsetAdjustment maxAlignment maxCallFrameSize cvBytesOfCalleeSavedRegisters
-        localFrameSize""",
+        "stackSize maxAlignment maxCallFrameSize cvBytesOfCalleeSavedRegisters localFrameSize",
         "stackProtector functionContext savePoint restorePoint",
+        offsetAdjustment=_OFFSET,
     ),
-    fixedStack=_schema("isImmutable isAliased callee-saved-restored", "id offset size alignment", _SLOT),
-    stack=_schema("callee-saved-restored", "id offset size alignment local-offset", f"name {_SLOT}"),
-    entry_values=_schema(others=f"entry-value-register {_DEBUG_INFO}"),
-    callSites=_schema("", "bb offset", "fwdArgRegs calleeTypeIds"),
-    calledGlobals=_schema("", "bb offset flags", "callee"),
-    debugValueSubstitutions=_schema(numbers="srcinst srcop dstinst dstop subreg"),
-    constants=_schema("isTargetSpecific", "id alignment", "value"),
-    jumpTable=_schema(others="kind", entries=_schema("", "id", "blocks")),
+    fixedStack=_list(
+        _record(
+            "isImmutable isAliased callee-saved-restored",
+            "id size",
+            f"callee-saved-register {_DEBUG_INFO}",
+            "id",
+            type=_one_of("default spill-slot"),
+            **_SLOT,
+        )
+    ),
+    stack=_list(
+        _record(
+            "callee-saved-restored",
+            "id size",
+            f"name callee-saved-register {_DEBUG_INFO}",
+            "id size",
+            type=_one_of("default spill-slot variable-sized"),
+            local__offset=_OFFSET,
+            **_SLOT,
+        )
+    ),
+    entry_values=_list(
+        _record(others=f"entry-value-register {_DEBUG_INFO}", required=f"entry-value-register {_DEBUG_INFO}")
+    ),
+    callSites=_list(
+        _record(
+            "",
+            "bb offset",
+            "calleeTypeIds",
+            "bb offset",
+            fwdArgRegs=_list(_record("", "arg", "reg", "arg reg")),
+        )
+    ),
+    calledGlobals=_list(_record("", "bb offset flags", "callee", "bb offset callee flags")),
+    debugValueSubstitutions=_list(_record(counts=_SUBSTITUTION, required=_SUBSTITUTION)),
+    constants=_list(_record("isTargetSpecific", "id", "value", "id", alignment=_ALIGNMENT)),
+    jumpTable=_record(required="kind", kind=_TABLE_KIND, entries=_list(_record("", "id", "blocks", "id"))),
 )
+_NOT_FOR_TYPE = {"variable-sized": ("size",), "spill-slot": ("isImmutable", "isAliased")}
+
+
+def problem_in(section: Section, rows: range, key: str, value: str, flaw: Flaw) -> Problem:
+    """On the first of the rows that has the key with this value, or else the flaw's token."""
+    stated = re.compile(
+        rf"(?<![-\w]){re.escape(key)}['\"]? *: *['\"]?{re.escape(value)}(?!\w)"
+        if value
+        else rf"(?<![-\w]){re.escape(key)}['\"]? *:"
+    )
+    lines = section.lines
+    places = chain(
+        (row for row in rows if stated.search(lines[row])), (row for row in rows if flaw.find(lines[row]))
+    )
+    row = next(places, rows.start)
+    return flaw.on(row, lines[row])
 
 
 def key_problems(section: Section) -> Iterator[Problem]:
@@ -62,10 +148,8 @@ def key_problems(section: Section) -> Iterator[Problem]:
                 rows.start, section.lines[rows.start]
             )
         seen.add(key)
-        for inner, value, flaw in _flaws({key: section.header.get(key)}, _FUNCTION):
-            stated = re.compile(rf"(?<![-\w]){re.escape(inner)}['\"]? *: *['\"]?{re.escape(value)}")
-            row = next((row for row in rows if stated.search(section.lines[row])), rows.start)
-            yield flaw.on(row, section.lines[row])
+        flaws = _record_flaws({key: section.header.get(key)}, _FUNCTION, key)
+        yield from (problem_in(section, rows, *found) for found in islice(flaws, _MOST_FOR_A_KEY))
         yield from _duplicate_ids(section, key, rows)
     if "name" not in seen:
         row = section.keys[0][1].start
@@ -80,22 +164,50 @@ def _duplicate_ids(section: Section, key: str, rows: range) -> Iterator[Problem]
             yield Flaw(id_, "duplicate-key", f"'{key}' has id {id_} already").on(row, section.lines[row])
 
 
-def _flaws(value: object, schema: Schema) -> Iterator[tuple[str, str, Flaw]]:
+def _flaws(value: object, expected: _Record, key: str) -> Iterator[tuple[str, str, Flaw]]:
     """Each with the key and the scalar that it is about."""
-    for record in value if isinstance(value, list) else [value]:
-        for key, item in record.items() if isinstance(record, dict) else ():
-            expected, text = schema.get(key), item if isinstance(item, str) else ""
-            if key not in schema:
-                yield key, text, unknown(key, "unknown-key", "key", schema)
-            elif isinstance(expected, dict):
-                yield from _flaws(item, expected)
-            elif item is not None and expected and not _VALUES[expected].fullmatch(text):
-                yield key, text, Flaw(key, "bad-value", f"'{key}' takes {expected}")
-            elif isinstance(item, str) and (flaw := _unreadable(key, item)):
-                yield key, text, flaw
+    if value in _NOTHING and (expected.is_list or not expected.required):
+        return
+    records = value if expected.is_list else [value]
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        shape = "a list of entries with keys" if expected.is_list else "keys"
+        yield (
+            key,
+            "",
+            Flaw(
+                key,
+                "bad-value",
+                f"'{key}' takes {shape}, such as '{[*expected.required, *expected.keys][0]}'",
+            ),
+        )
+        return
+    for record in records:
+        yield from _record_flaws(record, expected, key)
 
 
-@lru_cache(maxsize=256)
+def _record_flaws(record: dict[str, object], schema: _Record, outer: str) -> Iterator[tuple[str, str, Flaw]]:
+    excluded = _NOT_FOR_TYPE.get(str(record.get("type")), ())
+    for key, item in record.items():
+        expected, text = schema.keys.get(key), item if isinstance(item, str) else ""
+        if key not in schema.keys:
+            yield key, text, unknown(key, "unknown-key", "key", schema.keys)
+        elif key in excluded:
+            yield key, text, Flaw(key, "unknown-key", f"a {record['type']} object takes no '{key}'")
+        elif item is None:
+            continue
+        elif type(expected) is _Record:
+            yield from _flaws(item, expected, key)
+        elif type(expected) is _Scalar and not expected.fits(text):
+            yield key, text, Flaw(key, "bad-value", f"'{key}' takes {expected.description}")
+        elif isinstance(item, str) and (flaw := _unreadable(key, item)):
+            yield key, text, flaw
+    for key in schema.required:
+        if key not in record and key not in excluded:
+            first, value = next(iter(record.items()), (outer, ""))
+            flaw = Flaw(first, "missing-key", f"this entry of '{outer}' has no '{key}'")
+            yield first, value if isinstance(value, str) else "", flaw
+
+
 def _unreadable(key: str, value: str) -> Flaw | None:
     """What some llc wrote, and llc 22 refuses."""
     if key.startswith("debug-info-") and (joined := re.fullmatch(r"(!\d+|!DIExpression\(.*?\))!.*", value)):

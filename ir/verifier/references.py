@@ -9,17 +9,29 @@ from ..model.function import MachineFunction
 from ..problem import Flaw, Problem, Severity, unknown
 from ..steps import LINES_A_STEP, Steps
 from ..text.section import Section
+from .key_references import key_reference_problems, metadata_ids
 
 _REFERENCE = re.compile(
     r"(?=[bi<`/;&@%!\"])(?:"
-    rf"blockaddress\([^)]*\)|intrinsic\([^)]*\)|<mcsymbol [^>]*>|`[^`]*`|/\*.*?\*/|;.*|&{NAME}"
-    rf"|((?:@|%ir\.|%ir-block\.){NAME}|%(?:stack|fixed-stack|const|jump-table|bb)\.\d+[-\w.$]*|!\d+)"
+    rf"intrinsic\([^)]*\)|<mcsymbol [^>]*>|`[^`]*`|/\*.*?\*/|;.*|&{NAME}"
+    rf"|(blockaddress\([^)]*\)|(?:@|%ir\.|%ir-block\.){NAME}|%(?:stack|fixed-stack|const|jump-table|bb)\.\d+[-\w.$]*|!\d+)"
     r'|"[^"]*")'
 )
 _INDEXED = re.compile(r"%(stack|fixed-stack|const|jump-table|bb)\.(\d{1,9})\.?(.*)")
 _PLAIN_BLOCK_NAME = re.compile(r"[-\w.$]*", re.ASCII)
-_ATTRIBUTES = """align landing-pad machine-block-address-taken ir-block-address-taken address-taken bbsections
-    inlineasm-br-indirect-target ehfunclet-entry ehscope-entry bb_id call-frame-size""".split()
+_BLOCK_ADDRESS = re.compile(rf"blockaddress\( *(@{NAME}) *, *(%ir-block\.{NAME}) *\)")
+_ATTRIBUTES = {
+    **dict.fromkeys(
+        """landing-pad machine-block-address-taken address-taken inlineasm-br-indirect-target ehfunclet-entry
+        ehscope-entry""".split(),
+        ("nothing", ""),
+    ),
+    "align": ("a power of 2", r"\d{1,19}"),
+    "bb_id": ("a number", r"\d+(?: +\d+)?"),
+    "bbsections": ("a number, 'Exception' or 'Cold'", r"\d+|Exception|Cold"),
+    "call-frame-size": ("a number", r"\d+"),
+    "ir-block-address-taken": ("an IR block", r"%ir-block\..+"),
+}
 _KEYS = {
     "stack": ("stack",),
     "fixed-stack": ("fixedStack",),
@@ -47,12 +59,10 @@ class _Scope:
 
     def check(self, token: str) -> Flaw | None:
         if token[0] == "!":
-            listed = any(
-                str(node).startswith(f"{token} ")
-                for node in self.section.header.get("machineMetadataNodes") or ()
-            )
-            known = listed or token in self.module.metadata.ids
+            known = token in self.own_metadata or token in self.module.metadata.ids
             return None if known else Flaw(token, "unknown-name", f"the module has no metadata {token}")
+        if token[0] == "b":
+            return self.check_block_address(token)
         if indexed := _INDEXED.fullmatch(token):
             return self.check_indexed(token, indexed[1], int(indexed[2]), indexed[3])
         prefix, _, name = ("@", "", token[1:]) if token[0] == "@" else token.partition(".")
@@ -64,6 +74,20 @@ class _Scope:
                 token, "unknown-name", "global", (f"@{known}" for known in self.module.global_names)
             )
         return self.check_local(token, f"{prefix}.", name)
+
+    @cached_property
+    def own_metadata(self) -> list[str]:
+        return metadata_ids(self.section)
+
+    def check_block_address(self, token: str) -> Flaw | None:
+        if not (address := _BLOCK_ADDRESS.fullmatch(token)):
+            return Flaw(token, "syntax", "expected 'blockaddress(@function, %ir-block.name)'")
+        owner, name = self.module.definition(name_of(address[1][1:])), name_of(address[2].partition(".")[2])
+        if owner and name not in owner.local_names and not name.isdecimal():
+            return unknown(
+                address[2], "unknown-name", "IR block", (f"%ir-block.{b.name}" for b in owner.blocks)
+            )
+        return self.check(address[1])
 
     def check_local(self, token: str, prefix: str, name: str) -> Flaw | None:
         if name in self.locals or not self.locals_known:
@@ -91,10 +115,19 @@ class _Scope:
         return None
 
 
+def _attribute_flaw(attribute: str) -> Flaw | None:
+    word, _, value = " ".join(attribute.split()).partition(" ")
+    if word not in _ATTRIBUTES:
+        return unknown(word, "unknown-flag", "block attribute", _ATTRIBUTES)
+    description, pattern = _ATTRIBUTES[word]
+    fits = re.fullmatch(pattern, value) and (word != "align" or int(value).bit_count() == 1)
+    return None if fits else Flaw(attribute, "bad-value", f"'{word}' takes {description}")
+
+
 def reference_problems(section: Section, function: MachineFunction, module: Module) -> Steps[list[Problem]]:
     scope = _Scope(section, function, module)
     verdicts: dict[str, Flaw | None] = {}
-    found: list[Problem] = []
+    found = list(key_reference_problems(section, function, scope.check))
     for row in section.body_rows:
         if not row % LINES_A_STEP:
             yield
@@ -109,11 +142,6 @@ def reference_problems(section: Section, function: MachineFunction, module: Modu
         if not _PLAIN_BLOCK_NAME.fullmatch(block.name) and not any(flaws):
             message = "llc writes this block's name, but cannot read it back"
             flaws.append(Flaw(f".{block.name}", "unreadable", message, Severity.HINT, ""))
-        words = (attribute.split()[0] for attribute in block.attributes if not attribute.startswith("%"))
-        flaws += [
-            unknown(word, "unknown-flag", "block attribute", _ATTRIBUTES)
-            for word in words
-            if word not in _ATTRIBUTES
-        ]
+        flaws += (_attribute_flaw(attribute) for attribute in block.attributes if attribute[0] != "%")
         found += (flaw.on(block.line or 0, section.lines[block.line or 0]) for flaw in flaws if flaw)
     return found

@@ -93,8 +93,8 @@ class _Flow:
                     self.defects.append(Defect(mi, operand_flaw(mi, index, "killed-register", message)))
                 else:
                     self.needs.setdefault(op.reg, (mi, index))
-        for mi, _, op in operands:
-            if op.flags & (KILL | DEAD) and not mi.has(PHI):
+        for _, _, op in operands:
+            if op.flags & (KILL | DEAD) and (op.is_def or op.reads_reg):
                 self.provides.discard(op.reg)
                 if op.flags & KILL:
                     self.ends.add(op.reg)

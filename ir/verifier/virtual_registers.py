@@ -1,8 +1,7 @@
 """The classes and types of virtual registers, against what each operand asks for."""
 
-import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 
 from ..model.function import MachineFunction
 from ..model.instr import MachineInstr
@@ -17,16 +16,9 @@ from ..target.subtarget import Subtarget
 from .defect import Defect
 from .generic import parse_type, type_complaint
 from .instruction import expected_class
+from .spelling import class_and_type
 
-_SUFFIX = re.compile(r"(?::([^(]+))?(?:\(tied-def \d+\))?(?:\((.*?)\))?")
 _LAST_GENERIC_OPCODE = "G_UBFX"
-
-
-@lru_cache(maxsize=1024)
-def _class_and_type(suffix: str) -> tuple[str | None, str | None]:
-    match = _SUFFIX.match(suffix)
-    assert match
-    return match[1], match[2] and re.sub(r"(?<=<) | (?=>)", "", " ".join(match[2].split()))
 
 
 @cache
@@ -50,7 +42,7 @@ class _Declarations:
         for index, operand in enumerate(mi.operands):
             if not operand.is_virtual:
                 continue
-            stated = _class_and_type(operand.text)
+            stated = class_and_type(operand.text)
             for value, table in zip(stated, (self.classes, self.types), strict=True):
                 if value and table.setdefault(operand.reg, value) != value:
                     message = f"{operand.reg} is '{table[operand.reg]}' elsewhere, but '{value}' here"
@@ -88,12 +80,6 @@ class _Declarations:
         elif name == "_" and self.header.flag("regBankSelected") and not self.header.flag("failedISel"):
             yield operand_flaw(
                 mi, index, "register-class", f"{reg} needs a bank, since 'regBankSelected' is true"
-            )
-        if reg in self.types and not parse_type(self.types[reg]):
-            yield Flaw(
-                self.types[reg],
-                "register-type",
-                f"'{self.types[reg]}' is no type; expected sN, pN or <M x sN>",
             )
 
     def check(self, mi: MachineInstr) -> Iterator[Flaw]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from ...ir.model.function import Block
+from ...ir.model.function import Block, MachineFunction
 from ...ir.problem import Flaw, Severity
 from ...ir.steps import Steps, finish
+from ...ir.target import mcid
+from ...ir.text.reader import MISSING_SUCCESSOR, about_missing_successor
 from ...ir.verifier import check_instructions, check_virtual_registers
-from ...ir.verifier.cfg import check_block
+from ...ir.verifier.cfg import check_block, stranded_successors
 from ...ir.verifier.defect import Defect
 from ...ir.verifier.liveness import LivenessCheck
 from ..analyses import Analyses
@@ -28,8 +30,10 @@ def verify_gradually(
 ) -> Steps[list[Defect]]:
     """What the reader found broken is left out, to avoid echoes."""
     function, hooks = analyses.function, analyses.get(target_hooks)
-    if (subtarget := function.subtarget) is None:
-        return []
+    # llc only parses what GlobalISel gave up on.
+    if (subtarget := function.subtarget) is None or function.header.flag("failedISel"):
+        chosen = function if blocks is None else blocks
+        return [defect for block in chosen for defect in check_instructions(block, None, broken_rows)]
     registers, liveness = subtarget.backend.registers, None
     if function.tracks_liveness:
         reserved = (hooks.reserved if hooks else registers.reserved) | registers.constant
@@ -40,7 +44,7 @@ def verify_gradually(
         found += check_instructions(block, subtarget, broken_rows)
         if block not in broken_blocks:
             found += check_block(block)
-            found += _check_successors(block, hooks) if hooks else ()
+            found += _check_successors(function, block, hooks)
             on_liveness += liveness.walk(block) if liveness else ()
         yield
     found += check_virtual_registers(function, subtarget, complete=not broken_rows)
@@ -51,10 +55,22 @@ def verify_gradually(
     return found + [Defect(at, flaw._replace(severity=Severity.WARNING)) for at, flaw in doubts]
 
 
-def _check_successors(block: Block, hooks: TargetHooks) -> Iterator[Defect]:
-    if (branches := hooks.analyze_branch(block)) is None:
+def _check_successors(function: MachineFunction, block: Block, hooks: TargetHooks | None) -> Iterator[Defect]:
+    if hooks is None or (branches := hooks.analyze_branch(block)) is None:
+        # llc checks nothing here, which is how it lets its own miscompiles pass.
+        last = block.last_non_debug()
+        stops = hooks and last and last.has(mcid.BARRIER) and not hooks.is_predicated(last)
+        for succ in stranded_successors(function, block, falls=not stops):
+            yield Defect(block, _extra_successor(block, succ, Severity.WARNING))
         return
     taken, other, condition = branches
+    for target in (taken, other):
+        if target and target not in block.succs:
+            branch = next(mi for mi in block.instrs[::-1] if target.id in mi.block_ids())
+            yield Defect(
+                branch, Flaw(f"%{target}", MISSING_SUCCESSOR, about_missing_successor(block, target))
+            )
+            return
     if condition and not other and block.next not in block.succs:
         branch = block.terminators()[0]
         fault = (
@@ -64,11 +80,16 @@ def _check_successors(block: Block, hooks: TargetHooks) -> Iterator[Defect]:
         )
         yield Defect(
             branch,
-            Flaw(branch.opcode, "missing-successor", f"when this branch is not taken, {block} {fault}"),
+            Flaw(branch.opcode, MISSING_SUCCESSOR, f"when this branch is not taken, {block} {fault}"),
         )
     falls = not taken or (condition and not other)
     for succ in block.succs:
         entered_otherwise = succ.is_eh_pad or succ.is_asm_goto_target
         if succ not in (taken, other) and not (falls and succ is block.next) and not entered_otherwise:
-            message = f"{block} neither branches nor falls through to {succ}"
-            yield Defect(block, Flaw(f"%{succ}", "extra-successor", message))
+            yield Defect(block, _extra_successor(block, succ, Severity.ERROR))
+
+
+def _extra_successor(block: Block, succ: Block, severity: Severity) -> Flaw:
+    return Flaw(
+        f"%{succ}", "extra-successor", f"{block} neither branches nor falls through to {succ}", severity
+    )

@@ -58,6 +58,8 @@ def read_input(name: str, options: Options) -> Input:
         snapshot = Snapshot(Document.parse(source.text), options)
         if source.text.strip() and not snapshot.document.is_mir:
             raise NotText("not LLVM Machine IR: it has no machine function and no `--- |` module")
+        if refusal := snapshot.document.refusal:
+            raise InputError(f"{name}:{refusal.line + 1}: {refusal.message}")
         count = len(run_lines_of(snapshot.document))
         if RUN_LINE in options and not 1 <= options[RUN_LINE] <= count:
             raise InputError(f"{name}: no llc RUN line {options[RUN_LINE]}; the file has {count}")

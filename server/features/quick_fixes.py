@@ -11,7 +11,8 @@ from ...ir.model.operand import LiveIn
 from ...ir.problem import Problem
 from ...ir.syntax.statements import LiveIns, Successors
 from ...ir.target import mcid
-from ...ir.text.document import Position
+from ...ir.text.document import Document, Position
+from ...ir.text.pasted import prefix_widths
 from ...ir.text.printer import spell_live_in
 from ...ir.verifier.instruction import missing_implicit_operands
 from ...passes.analyses.live_ins import live_in_registers
@@ -29,7 +30,7 @@ Fix = tuple[str, list[TextEdit]]
 def quick_fixes(snapshot: Snapshot, first: int, last: int) -> list[Action]:
     analysis = snapshot.function_at(first)
     if analysis is None or analysis.section.is_dump:
-        return []
+        return _unpaste(snapshot.document, first)
     start = snapshot.start_of(analysis)
     found: dict[str, Action] = {}
     problems = [p for p in section_problems(snapshot, analysis.section) if first <= start + p.line <= last]
@@ -40,6 +41,15 @@ def quick_fixes(snapshot: Snapshot, first: int, last: int) -> list[Action]:
                     f"{title}{edits}", Action(title, "quickfix", edits, start + problem.line, True)
                 )
     return list(found.values())
+
+
+def _unpaste(document: Document, line: int) -> list[Action]:
+    section = document.section_at(line)
+    if not (section and section.paste and (widths := prefix_widths(section.lines))):
+        return []
+    start = document.start_of(section)
+    edits = [TextEdit(Range.on_line(row, 0, width), "") for row, width in enumerate(widths, start) if width]
+    return [Action("Remove what the lines start with", "quickfix", edits, start + section.paste.line, True)]
 
 
 class _Mender:

@@ -1,10 +1,12 @@
 """All that is wrong with a section, in the light of the file around it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...ir.problem import Flaw, Problem, Severity
 from ...ir.target.tables import llvm_version
+from ...ir.text.document import Document
+from ...ir.text.dump_reader import DumpSection
 from ...ir.text.section import Section
 from ...ir.verifier.layout import stray_text
 from .analysis import FunctionAnalysis
@@ -16,7 +18,7 @@ from .snapshot import Snapshot
 _RELEASE_BOUND = frozenset(
     """unknown-opcode unknown-register unknown-register-mask unknown-class unknown-subregister unknown-flag
     unknown-key operand-count operand-kind tied-operand register-class missing-implicit
-    memory-operand""".split()
+    register-type memory-operand""".split()
 )
 
 
@@ -24,20 +26,46 @@ def section_problems(snapshot: Snapshot, section: Section) -> list[Problem]:
     if section.is_dump or snapshot.document.is_dump:
         return list(_about_dump(snapshot, section))
     found = list(stray_text(section))
+    if section.is_module and any(s.is_module or s.is_function for s in _before(snapshot.document, section)):
+        message = "llc takes one IR module, and only as the file's first document"
+        row = section.module_row or 0
+        found.append(Flaw("", "misplaced-module", message).on(row, section.lines[row]))
     if section.is_function:
         analysis, document = snapshot.function(section), snapshot.document
         found += _about_function(snapshot, analysis)
-        found += _excusing_other_llvms(snapshot, section, analysis.problems)
+        own = list(analysis.problems)
         # Without a module, llc makes up a global for each machine function.
         made_up = () if document.module.is_present else document.first_named
         for problem in analysis.reference_problems(document.module):
             token = section.lines[problem.line][problem.start : problem.end]
-            found += [] if token[:1] == "@" and token[1:].strip('"') in made_up else [problem]
-    return sorted(dict.fromkeys(found), key=lambda problem: problem[:3])
+            own += [] if token[:1] == "@" and token[1:].strip('"') in made_up else [problem]
+        found += _excusing_other_llvms(snapshot, section, own)
+    # What the reader only doubts, the verifier may know to be an error.
+    errors = {problem[:5] for problem in found if problem.severity is Severity.ERROR}
+    kept = (p for p in found if p.severity is Severity.ERROR or p[:5] not in errors)
+    return sorted(dict.fromkeys(kept), key=lambda problem: problem[:3])
+
+
+def unchecked(document: Document) -> str:
+    """What the lack of problems does not vouch for, where that is the whole file."""
+    if document.is_dump:
+        return "the verifier did not run: this is a dump, which llc does not read back"
+    if not any(True for _ in document.functions()):
+        return (
+            "nothing was checked: the file has no machine function"
+            + ", and mirls does not check IR" * document.module.is_present
+        )
+    return ""
+
+
+def _before(document: Document, section: Section) -> Sequence[Section]:
+    return document.sections[: document.sections.index(section)]
 
 
 def _about_dump(snapshot: Snapshot, section: Section) -> Iterator[Problem]:
-    """Only what keeps a dump from getting verdicts is worth a word."""
+    """Only what llc reported, and what keeps a dump from getting verdicts, is worth a word."""
+    if isinstance(section, DumpSection):
+        yield from section.complaints()
     if section.is_function and not (analysis := snapshot.function(section)).inputs.in_other_dump:
         yield from (problem._replace(severity=Severity.WARNING) for problem in analysis.reading.problems)
 
