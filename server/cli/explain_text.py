@@ -71,7 +71,7 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
     yield from _lead(file, e, origin, gutter)
     if e.result:
         yield remark("", plain(e.result), gutter)
-    for index, note in enumerate(e.reasons):
+    for index, note in enumerate((*e.invalid_output, *e.reasons)):
         if note.line != e.line and index < _MOST_EXCERPTS:
             yield from excerpt(document, statement_range(document, note.line), "note", gutter)
         yield remark("", plain(note.text), gutter)

@@ -14,6 +14,7 @@ from ...passes.decisions import Stage, Verdict
 from ...passes.framework.base import IfConversionPass
 from ...passes.framework.findings import (
     Balance,
+    BlockRef,
     ConversionRef,
     Facts,
     Finding,
@@ -23,6 +24,7 @@ from ...passes.framework.findings import (
     code_size,
 )
 from ..workspace.analysis import FunctionAnalysis
+from ..workspace.release import other_release
 from ..workspace.snapshot import Snapshot
 from .wording.catalogue import Category
 from .wording.costs import CostTable, cost_table, totals
@@ -138,9 +140,17 @@ class Explanation:
 
     @cached_property
     def headline(self) -> Text:
-        title = self.speaker.title(self.causes[0]) if self.causes else ()
+        say, title = self.speaker.phrase, self.speaker.title(self.causes[0]) if self.causes else ()
         facts = {"shape": self.shape_name, "title": title, "conversion": self.finding.conversion}
-        return capitalized(self.speaker.phrase(f"headline-{self.verdict}", **facts))
+        headline = say(f"headline-{self.verdict}", **facts)
+        return capitalized(say("headline-invalid", headline=headline) if self.invalid_output else headline)
+
+    @cached_property
+    def invalid_output(self) -> list[Note]:
+        """The verifier's errors in the code that this conversion made."""
+        errors = self.analysis.invalid_output if self.verdict is Verdict.CONVERTED else ()
+        own = (error for error in errors if _culprit(self.analysis, error) is self.finding)
+        return [self._note(error, self.speaker.render(error)) for error in own]
 
     @cached_property
     def reasons(self) -> list[Note]:
@@ -153,8 +163,11 @@ class Explanation:
         return replace(reason, facts=Facts({**reason.facts, **figures}))
 
     def _note(self, reason: Remark, text: Text) -> Note:
+        return Note(reason.code, self.line_of(reason), capitalized(text))
+
+    def line_of(self, reason: Remark) -> int:
         line = self.speaker.line_of(reason.at or reason.facts.get("row"))
-        return Note(reason.code, self.line if line is None else line, capitalized(text))
+        return self.line if line is None else line
 
     @cached_property
     def result(self) -> Text:
@@ -216,13 +229,28 @@ class Explanation:
             )
         return notes
 
+    @cached_property
+    def assumed_pass(self) -> Text:
+        """Why llc would not run the pass that gave the verdict."""
+        omission = self.analysis.inputs.omission(self.finding.pass_name) if self._was_decided else None
+        if omission is None:
+            return ()
+        phrase = "assumed-pass" if omission.is_certain else "assumed-pass-perhaps"
+        return self.speaker.phrase(phrase, option=omission.option)
+
+    @property
+    def _was_decided(self) -> bool:
+        return bool(self.attempt) or self.verdict is Verdict.FOLDED
+
     @property
     def assumptions(self) -> list[Text]:
         """What the text does not say, and the verdict may rest on."""
         assumed = self.analysis.inputs.assumed if self.attempt else ()
         subtarget = self.analysis.inputs.subtarget
         texts = [self.speaker.phrase(name, triple=subtarget and subtarget.triple.text) for name in assumed]
-        return [*texts, *map(self.speaker.render, self.finding.caveats)]
+        if self._was_decided and (release := other_release(self.snapshot, self.analysis.section)):
+            texts.append(self.speaker.phrase("assumed-release", release=release))
+        return [*filter(None, [self.assumed_pass]), *texts, *map(self.speaker.render, self.finding.caveats)]
 
     @cached_property
     def source(self) -> SourceLocation | None:
@@ -250,6 +278,29 @@ class Explanation:
             return False
         blocker = self.causes[0].at
         return isinstance(blocker, InstrRef) and not blocker.is_branch and self.arm_size() <= NEAR_SIZE
+
+
+def _culprit(analysis: FunctionAnalysis, invalid: Remark) -> Finding | None:
+    """The conversion whose arm held the code, or else whose head or tail did. None blames folding."""
+    line = (invalid.at and invalid.at.line) or -1
+    blocks = analysis.function.blocks
+    if isinstance(invalid.at, BlockRef):
+        block = blocks.get(invalid.at.id)
+    else:
+        block = analysis.instrs[line][0] if line in analysis.instrs else None
+    nearest = None
+    for finding in analysis.branches if block else ():
+        if finding.verdict is Verdict.CONVERTED:
+            arms = [
+                blocks[arm.id]
+                for arm in (finding.attempt.arms if finding.attempt else ())
+                if arm.id in blocks
+            ]
+            if block in arms:
+                return finding
+            if block in (analysis.instrs[finding.line][0], *(tail for arm in arms for tail in arm.succs)):
+                nearest = nearest or finding
+    return nearest
 
 
 def explanations(snapshot: Snapshot, analysis: FunctionAnalysis) -> list[Explanation]:

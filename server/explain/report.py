@@ -51,6 +51,7 @@ def finding_json(explanation: Explanation, with_what_ifs: bool) -> Json:
             "exact": cost.exact,
         },
         "assumptions": [plain(text) for text in explanation.assumptions],
+        "invalid_output": _notes(explanation.invalid_output),
         "later_passes": explanation.later_passes,
         "source": source and source._asdict(),
         "what_if": [what_if_json(explanation, what_if) for what_if in what_ifs(explanation)]

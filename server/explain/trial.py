@@ -55,14 +55,16 @@ def _replaced(lines: tuple[str, ...], edits: Mapping[int, str]) -> list[str]:
 
 
 def _is_spoilt(analysis: FunctionAnalysis, changed: FunctionAnalysis) -> bool:
-    return bool(changed.reading.problems) or analysis.is_spoilt_in(changed.function)
+    return len(changed.reading.problems) > len(analysis.reading.problems) or analysis.is_spoilt_in(
+        changed.function
+    )
 
 
 def _is_hopeless(explanation: Explanation, changed: FunctionAnalysis) -> bool:
     """A look at the one branch saves most of the runs that would fail."""
     if explanation.finding.changes or explanation.category not in (Category.ILLEGAL, Category.UNPROFITABLE):
         return False
-    if changed.reading.problems or not changed.inputs.subtarget:
+    if changed.pipeline.obstacle():
         return True
     context = PassManager(changed.inputs.options).context(changed.function)
     head = changed.function.blocks[explanation.block.id]

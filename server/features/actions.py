@@ -52,7 +52,9 @@ def actions(snapshot: Snapshot, first: int, last: int) -> list[Action]:
     ]
     found: list[Action | None] = []
     for explanation in chosen[:_MOST_BRANCHES]:
-        found += [conversion_action(explanation), _probability_action(explanation)]
+        # A pass that did not come nearest may still be forced, and a finishing one may convert.
+        for each in explanation.passes if explanation.verdict is Verdict.KEPT else [explanation]:
+            found += [conversion_action(each), _probability_action(each)]
     converted = [e for e in everything if e.verdict is Verdict.CONVERTED]
     if converted and (rows.start < analysis.section.body_rows.start or any(e in converted for e in chosen)):
         found.append(_function_action(converted[0]))
@@ -129,6 +131,8 @@ def _probability_action(explanation: Explanation) -> Action | None:
 
 def _function_action(explanation: Explanation) -> Action | None:
     analysis = explanation.analysis
+    if analysis.reading.problems:
+        return None
     context = analysis.context(FOR_EDIT)
     PassManager(context.options).run(analysis.pipeline.passes, [context])
     edits = verified_edits(explanation.snapshot, analysis, context.function)

@@ -5,6 +5,7 @@ Node `bb3` is bb.3. Its class is its branch's verdict, `near-miss`, `arm` or `pl
 
 from __future__ import annotations
 
+import textwrap
 from collections import defaultdict
 
 from ...ir.model.function import Block
@@ -18,6 +19,13 @@ from .inlay_hints import outcome_label
 
 _FILL = {"converted": "#c8e6c9", "near-miss": "#ffe0b2", "arm": "#eceff1", "blocker": "#ffcdd2"}
 _MOST_BLOCKERS = 4
+_WIDEST_LABEL = 36
+
+
+def _shortened(name: str) -> str:
+    """Generated names differ at either end."""
+    half = _WIDEST_LABEL // 2
+    return name if len(name) <= _WIDEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _quoted(*lines: str) -> str:
@@ -48,9 +56,15 @@ def dot(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:
     lines = [f"digraph {_quoted(function.name)} {{", f"  label={_quoted(function.name)}; labelloc=t;"]
     lines.append('  graph [fontname="Helvetica"]; edge [fontname="Helvetica", fontsize=10];')
     lines.append('  node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=11];')
+    # A viewer that lacks Helvetica draws wider letters than Graphviz measured.
+    lines.append('  node [margin="0.25,0.06"];')
     for block in function:
         name = f"{block}.{block.name}" if block.name else repr(block)
-        label = _quoted(name, *list(blockers[block])[:_MOST_BLOCKERS], *notes[block])
+        texts = (*list(blockers[block])[:_MOST_BLOCKERS], *notes[block])
+        wrapped = (
+            row for text in texts for row in textwrap.wrap(text, _WIDEST_LABEL, break_on_hyphens=False)
+        )
+        label = _quoted(_shortened(name), *wrapped)
         roles = [classes.get(block.id, "plain"), *["blocker"] * bool(blockers[block])]
         fill = next((_FILL[role] for role in roles if role in _FILL), "#ffffff")
         style = f'id="bb{block.id}", class="{" ".join(roles)}", fillcolor="{fill}"'

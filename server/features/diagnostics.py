@@ -9,8 +9,9 @@ from typing import NamedTuple
 from ...ir.problem import Problem, Severity
 from ...ir.text.section import Section
 from ...passes.decisions import Verdict
-from ..explain.explanation import Explanation, explanations
-from ..explain.wording.text import plain, printable
+from ..explain.explanation import Explanation, explanations, speaker_for
+from ..explain.wording.costs import totals
+from ..explain.wording.text import Text, bare, printable
 from ..workspace.problems import section_problems
 from ..workspace.ranges import Range, statement_range
 from ..workspace.snapshot import Snapshot
@@ -55,15 +56,31 @@ def hints(snapshot: Snapshot, section: Section, level: Hints) -> Iterator[Diagno
     document = snapshot.document
     if level is Hints.NONE or not section.is_function or snapshot.function(section).inputs.in_other_dump:
         return
-    for e in explanations(snapshot, snapshot.function(section)):
+    analysis = snapshot.function(section)
+    speaker = speaker_for(snapshot, analysis)
+    for invalid in analysis.invalid_output:
+        line = speaker.line_of(invalid.at)
+        place = statement_range(document, speaker.start if line is None else line)
+        yield Diagnostic(place, Severity.WARNING, invalid.code, bare(speaker.render(invalid)))
+    for e in explanations(snapshot, analysis):
         if not _wanted(e, level):
             continue
-        related = [(note.line, plain(note.text)) for note in e.reasons if note.line != e.line]
-        places = tuple((statement_range(document, line), text) for line, text in related[:_MOST_RELATED])
-        message = plain(e.headline)
-        if e.verdict is Verdict.CONVERTED:
-            message = plain(e.speaker.phrase("hint-convertible", shape=e.shape_name))
-        elif e.cost and e.cost_table:
-            message += " ({} against {} {})".format(*(total for _, total in e.cost_table.rows), e.cost.unit)
+        lines = dict.fromkeys(e.line_of(reason) for reason in e.causes)
+        related = tuple(
+            (statement_range(document, line), bare(e.speaker.phrase("hint-related")))
+            for line in [line for line in lines if line != e.line][:_MOST_RELATED]
+        )
         code = e.causes[0].code if e.causes else "convertible"
-        yield Diagnostic(statement_range(document, e.line), Severity.HINT, code, message, places)
+        yield Diagnostic(statement_range(document, e.line), Severity.HINT, code, bare(_message(e)), related)
+
+
+def _message(e: Explanation) -> Text:
+    """Editors show it above the hover, so it is short and leaves the reasons to that."""
+    say = e.speaker.phrase
+    if e.verdict is Verdict.CONVERTED:
+        return say("hint-assumed" if e.assumed_pass else "hint-convertible", shape=e.shape_name)
+    if e.is_near_miss and e.cost and e.cost.saving < 0:
+        margin = totals(e.cost)[2]
+        unit = e.cost.unit.removesuffix("s") if margin == "1" else e.cost.unit
+        return say("hint-near-cost", margin=margin, unit=unit)
+    return say("hint-near-blocker" if e.is_near_miss and not e.cost else "hint-kept")

@@ -87,13 +87,16 @@ def _bullets(texts: list[Text], uri: str) -> str:
 def _story(e: Explanation, uri: str) -> Iterator[str]:
     """The paragraphs."""
     context = [
-        e.finding.pass_name,
+        e.finding.pass_name + " assumed" * bool(e.assumed_pass),
         e.category or "",
         e.speaker.common["cpu"] if e.cost else "",
         e.source and f"{e.source.file}:{e.source.line}",
     ]
     details = ", ".join(filter(None, context))
     yield f"**{markdown(e.headline, uri)}**" + (f" ({escape_markdown(details)})" if details else "")
+    if e.assumed_pass:
+        yield markdown(e.assumed_pass, uri)
+    yield from (markdown(note.text, uri) for note in e.invalid_output[:_MOST_STORIES])
     if e.result:
         yield markdown(e.result, uri)
     reasons = [note.text for note in e.reasons]
@@ -130,7 +133,7 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
         yield "Before this decision:\n" + _bullets([note.text for note in e.history], uri)
     if e.other_shapes:
         yield "Also tried:\n" + _bullets([note.text for note in e.other_shapes], uri)
-    yield from (markdown(text, uri) for text in e.assumptions)
+    yield from (markdown(text, uri) for text in e.assumptions if text != e.assumed_pass)
     if life := branch_life(e.snapshot, e.analysis, e.block):
         yield " ".join(markdown(text, uri) for text in _life_story(e, life))
 

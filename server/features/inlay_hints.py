@@ -29,7 +29,7 @@ class InlayHint(NamedTuple):
 
 def outcome_label(explanation: Explanation) -> str:
     if explanation.verdict is Verdict.CONVERTED:
-        return f"converts: {plain(explanation.shape_name)}"
+        return f"converts: {plain(explanation.shape_name)}{', invalid' * bool(explanation.invalid_output)}"
     return f"{explanation.verdict}: {explanation.causes[0].code}"
 
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from ...ir.llvm.module import Module
-from ...ir.model.function import Block, MachineFunction, differing_blocks
+from ...ir.model.function import Block, MachineFunction
 from ...ir.model.instr import PHI, MachineInstr
 from ...ir.problem import Problem, Severity
 from ...ir.steps import Resumable, Steps, finish
@@ -22,25 +21,23 @@ from ...ir.verifier.keys import key_problems
 from ...ir.verifier.layout import body_layout
 from ...ir.verifier.references import reference_problems
 from ...passes.analyses import Analyses
+from ...passes.analyses.target import target_hooks
 from ...passes.decisions import Outcome, Reason, Record, Verdict
-from ...passes.framework.base import Context, IfConversionPass, Unsupported
-from ...passes.framework.findings import Finding, Findings
+from ...passes.framework.base import Context, Unsupported
+from ...passes.framework.findings import Finding, Findings, Freezer, Remark
 from ...passes.framework.instruments import VerificationError
 from ...passes.framework.manager import PassManager
-from ...passes.framework.verify import verify, verify_gradually
+from ...passes.framework.verify import verify_gradually
+from ...passes.hooks.target import PredicationHooks
 from ...passes.options import Option, Options
 from ...passes.plugins import blame, blaming
 from .config import Inputs
+from .invalid_output import errors_before_and_after, new_errors
 from .pipeline import Route, broken_line, deciding
+from .run import Run, run_passes
+from .unknown_opcodes import UnknownOpcodes
 
 _log = logging.getLogger(__name__)
-
-
-class Run(NamedTuple):
-    findings: list[Findings]
-    """Of each pass, in order."""
-    result: MachineFunction | None = None
-    """None where the passes could not run."""
 
 
 class FunctionAnalysis:
@@ -116,14 +113,20 @@ class FunctionAnalysis:
 
     def is_spoilt_in(self, changed: MachineFunction) -> bool:
         """Whether a changed function has more errors. Only the blocks that differ are verified."""
+        before, after = ([], []) if self._is_excused else errors_before_and_after(self.analyses, changed)
+        return len(after) > len(before)
 
-        def errors(function: MachineFunction) -> int:
-            blocks = [function.blocks[id_] for id_ in differing if id_ in function.blocks]
-            findings = () if self._is_excused else verify(Analyses(function, self.inputs.options), blocks)
-            return sum(finding.flaw.severity is Severity.ERROR for finding in findings)
+    def invalid_in(self, changed: MachineFunction | None) -> tuple[Remark, ...]:
+        """What passes have made invalid. A dump or an unknown opcode leaves too much unsaid to tell."""
+        if changed is None or self._is_excused or self.section.is_dump or self.reading.problems:
+            return ()
+        with blaming():
+            return tuple(map(Freezer().remark, new_errors(self.analyses, self.instrs, changed)))
 
-        differing = differing_blocks(self.function, changed)
-        return errors(changed) > errors(self.function)
+    @cached_property
+    def invalid_output(self) -> tuple[Remark, ...]:
+        """Empty where the result verifies."""
+        return self.invalid_in(self.run.result)
 
     def reference_problems(self, module: Module) -> list[Problem]:
         """The names that the keys and the module lack."""
@@ -181,7 +184,9 @@ class FunctionAnalysis:
             return self._without_passes(*obstacle)
         try:
             manager = self._manager() if self._manager else PassManager(self.inputs.options)
-            return (yield from _run_passes(self.pipeline.passes, self.analyses, manager))
+            if self.reading.problems:
+                return (yield from self._run_around_unknown_opcodes(manager))
+            return (yield from run_passes(self.pipeline.passes, self.analyses, manager))
         except Unsupported:
             return self._without_passes(Verdict.UNKNOWN, self.pipeline.about_target("target-not-modelled"))
         except VerificationError as error:
@@ -189,6 +194,16 @@ class FunctionAnalysis:
         except Exception as error:
             _log.debug("a pass failed on '%s'", self.function.name, exc_info=True)
             return self._without_passes(Verdict.UNKNOWN, self._cause_of(error))
+
+    def _run_around_unknown_opcodes(self, manager: PassManager) -> Steps[Run]:
+        hooks = self.analyses.get(target_hooks)
+        unknown = UnknownOpcodes(
+            self.function, hooks.duplication_limit if isinstance(hooks, PredicationHooks) else 0
+        )
+        start = Analyses(unknown.function, self.inputs.options)
+        run = yield from run_passes(self.pipeline.passes, start, manager, review=unknown.review)
+        in_doubt = any(findings.lines_with(Verdict.UNKNOWN) for findings in run.findings)
+        return run._replace(result=None) if in_doubt else run
 
     def _cause_of(self, failure: Exception) -> Reason:
         """Passes may rely on all that the verifier checks."""
@@ -243,7 +258,7 @@ class FunctionAnalysis:
             return []
         before, manager = Analyses(self.run.result, self.inputs.options), PassManager(self.inputs.options)
         try:
-            return finish(_run_passes(self.pipeline.finishing, before, manager, self.run.findings)).findings
+            return finish(run_passes(self.pipeline.finishing, before, manager, self.run.findings)).findings
         except Exception:
             # The verdicts stand without it, and the final preview names the failure.
             _log.debug("a finishing pass failed on '%s'", self.function.name, exc_info=True)
@@ -253,26 +268,6 @@ class FunctionAnalysis:
         lines = [mi.line or 0 for block in self.function for mi in _likely_branches(block)]
         outcomes = dict.fromkeys(lines, Outcome(verdict, cause=cause))
         return Run([Findings(self.pipeline.pass_name, outcomes, Record())])
-
-
-def _run_passes(
-    passes: Sequence[IfConversionPass],
-    start: Analyses,
-    manager: PassManager,
-    earlier: Sequence[Findings] = (),
-) -> Steps[Run]:
-    """On a clone of the function that `start` is about."""
-    function = start.function.clone()
-    yield
-    findings: list[Findings] = []
-    for pass_ in passes:
-        before = Analyses(function.clone(), manager.options) if findings else start
-        context = manager.context(function, before)
-        context.earlier = [run.record for run in (*earlier, *findings)]
-        yield from manager.run_gradually([pass_], [context])
-        yield
-        findings.append(Findings(pass_.name, pass_.outcomes(before.function, context), context.record))
-    return Run(findings, function)
 
 
 def _likely_branches(block: Block) -> Iterator[MachineInstr]:

@@ -1,17 +1,44 @@
 """Two texts of one function, to be shown side by side."""
 
 import difflib
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from ...ir.llvm.attributes import IRFunction
+from ...ir.model.function import MachineFunction
+from ...ir.steps import finish
+from ...ir.text.document import Document
+from ...ir.text.reader import read_function
+from .renaming import old_numbers
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_NOISE = re.compile(
+    rf"""({_STRING})
+    | \brenamable[ ]
+    | ,?[ ]debug-location[ ](?:!\d+|!DILocation\((?:[^()\n]|\([^()\n]*\))*\))(?:;[ ]\S+:\d[^\r\n]*)?
+    | ^\d+B(?=\t)""",
+    re.VERBOSE | re.MULTILINE,
+)
+# A check in a comment is the author's text. What a dump puts after a semicolon is not.
+_NAME = re.compile(
+    rf"""{_STRING} | ;(?![ ]predecessors:|[ ]%bb\.).*
+    | \bbb\.(?P<block>\d{{1,9}})\b
+    | (?:%|\bid:[ ](?=\d+,[ ]class))(?P<reg>\d{{1,9}})\b""",
+    re.VERBOSE,
+)
 
 
 class Preview(NamedTuple):
-    """Blocks keep their names on both sides, so that the difference shows only what the passes did."""
-
     title: str
     before: str
     after: str
     line: int | None = None
     """For a step that converts a branch: its line in the file."""
+    warning: str = ""
+    """What the verifier says of the input, or else of the result."""
+    origins: tuple[int | None, ...] = ()
+    """For each line of `after`, the line of the file that it stems from. Empty where that is not known."""
 
     @property
     def diff(self) -> str:
@@ -19,3 +46,34 @@ class Preview(NamedTuple):
             self.before.splitlines(), self.after.splitlines(), "before", self.title, lineterm=""
         )
         return "".join(f"{line}\n" for line in lines)
+
+
+def tidy(preview: Preview, details: bool = False) -> Preview:
+    """With the names of `before` on both sides, and no `renamable`, debug locations or slot indexes.
+
+    `details` keeps those three. Every line stays in its place.
+    """
+    before, after = preview.before, preview.after
+    # mirls's own passes, whose lines have origins, renumber nothing.
+    if not preview.origins and (old := _function(before)) and (new := _function(after)):
+        after = _renamed(after, *old_numbers(old, new))
+    if not details:
+        before, after = (_NOISE.sub(r"\1", text) for text in (before, after))
+    return preview._replace(before=before, after=after)
+
+
+def _function(text: str) -> MachineFunction | None:
+    section = next(Document.parse(text).functions(), None)
+    return finish(read_function(section, None, IRFunction())).function if section else None
+
+
+def _renamed(text: str, blocks: Mapping[int, int], regs: Mapping[int, int]) -> str:
+    def rename(match: re.Match[str]) -> str:
+        if (kind := match.lastgroup) is None:
+            return match[0]
+        number = int(match[kind])
+        return match[0].removesuffix(match[kind]) + str(
+            (blocks if kind == "block" else regs).get(number, number)
+        )
+
+    return _NAME.sub(rename, text)

@@ -44,13 +44,17 @@ class Route:
     def __init__(self, reading: Reading, inputs: Inputs) -> None:
         self._reading, self._inputs = reading, inputs
         self._before_allocation = reading.function.is_ssa and reading.function.has_virtual_registers
-        self._named = _if_conversion_passes(inputs.options[RUN_PASS])
         self.declared = declared_pipeline(inputs.subtarget.backend.name) if inputs.subtarget else Pipeline()
         self._usual = self.declared.converting
-        self.passes = self._named or _if_conversion_passes(
-            self.declared.ssa if self._before_allocation else self.declared.allocated
-        )
-        """Those that `-run-pass` names, else those that llc runs on a function in this state."""
+        named = _if_conversion_passes(inputs.options[RUN_PASS])
+        self._named = [pass_ for pass_ in named if pass_.name not in self.declared.finishing] or named
+        phase = self.declared.ssa if self._before_allocation else self.declared.allocated
+        wanted = [name for name in phase if not ((omission := inputs.omission(name)) and omission.is_certain)]
+        self.passes = self._named or _if_conversion_passes(wanted or phase)
+        """Those that `-run-pass` names, else those that llc runs on a function in this state.
+
+        Where the `RUN:` line runs none of them, they are all assumed.
+        """
 
     @cached_property
     def finishing(self) -> list[IfConversionPass]:
@@ -85,8 +89,9 @@ class Route:
             return Verdict.UNKNOWN, Reason("target-unknown", error=inputs.target_error)
         if inputs.in_other_dump:
             return Verdict.UNKNOWN, Reason("wrong-stage", cause="dump")
-        if problems:
-            return Verdict.UNKNOWN, broken_line(problems[0])
+        for problem in problems:
+            if problem.code != "unknown-opcode":
+                return Verdict.UNKNOWN, broken_line(problem)
         if self._named:
             return None
         if inputs.options[OPT_LEVEL] == 0 or not self._usual:

@@ -45,6 +45,11 @@ def plain(text: Text) -> str:
     return printable("".join(f"`{span.text}`" if span.code else span.text for span in text))
 
 
+def bare(text: Text) -> str:
+    """For where backticks would be shown as they are."""
+    return printable("".join(span.text for span in text))
+
+
 def escape_markdown(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text))
 

@@ -230,7 +230,8 @@ body: |
     tBX_RET 14, $noreg
 """
     result = offered(text, line_of(text, "t2Bcc"))["If-convert the whole function"]
-    assert "dead $cpsr = tMOVi8" in preview(snapshot_of(text), explain(text)[0].analysis).after
+    [e] = explain(text)
+    assert "dead $cpsr = tMOVi8" in preview(e.snapshot, e.analysis).after
     assert "$cpsr = tMOVi8" not in result
 
 
