@@ -70,6 +70,10 @@ class TargetHooks(ABC):
     options: ClassVar[tuple[Option[Any], ...]] = ()
     wording: ClassVar[Path | None] = None
     """A plug-in's TOML file of reasons, phrases and remedies."""
+    unnamed_passes: ClassVar[dict[str, tuple[str, str]]] = {}
+    """Passes that llc has no name for, each with the named ones before and after it."""
+    unrecorded_reserved: ClassVar[tuple[str, ...]] = ()
+    """Registers that a function may reserve without MIR saying so. To llc, reading one looks undefined."""
     tail_merge_size = 3
 
     def __init_subclass__(cls) -> None:

@@ -161,6 +161,8 @@ def _doubt_effects(before: Side, after: Side) -> str | None:
     for mi in instrs:
         if mi.is_conditional_branch and mi.names_a_block:
             return f"the condition of {mi.opcode} is not modelled"
+    if len(instrs) == 2 and any(e.term is after.term and not e.step.is_effect for e in before.log or ()):
+        return f"the output's {instrs[1].opcode} counts as a side effect, and the input's does not"
     ours, theirs = list(_upcoming(before.step)), list(_upcoming(after.step))
     if all(mi.has(mcid.MAY_STORE) and not mi.is_call for mi in instrs) and ours and theirs:
         is_swapped = ours[0] in theirs[1:] and theirs[0] in ours[1:]

@@ -43,6 +43,7 @@ def file_text(
 def _check_text(check: Check) -> Iterator[str]:
     style = {Status.CONFIRMED: "converted", Status.DIFFERS: "error", Status.NOT_CHECKED: "note"}
     yield paint(check.message, style[check.status])
+    yield from check.path
     yield from check.diff.splitlines()
 
 

@@ -1,9 +1,14 @@
 """The result of a cross-check with the user's llc."""
 
+from __future__ import annotations
+
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .wording.text import printable
+
+if TYPE_CHECKING:
+    from ...passes.validation import Validation
 
 
 class Status(StrEnum):
@@ -12,12 +17,49 @@ class Status(StrEnum):
     NOT_CHECKED = "not-checked"
 
 
+class Result(StrEnum):
+    """What llc did with the function."""
+
+    AGREES = "agrees"
+    BOTH_RIGHT = "both-right"
+    OTHER_CHOICE = "other-choice"
+    """It chose otherwise, and is not known to be wrong."""
+    MISCOMPILE = "miscompile"
+    INVALID_OUTPUT = "invalid-output"
+    CRASH = "crash"
+    UNREADABLE = "unreadable"
+    UNTRIED = "untried"
+    """It was not asked, gave no answer, or answered another question."""
+
+
+_DIFFERING = (Result.BOTH_RIGHT, Result.OTHER_CHOICE, Result.MISCOMPILE)
+
+
 class Check(NamedTuple):
-    status: Status
+    result: Result
     message: str
     diff: str = ""
     """From mirls's code to llc's."""
+    validation: Validation | None = None
+    """Of llc's code against the input."""
+    changes: tuple[str, ...] = ()
+    """How the function that llc was sent differs from the file's."""
+
+    @property
+    def status(self) -> Status:
+        if self.result is Result.AGREES:
+            return Status.CONFIRMED
+        return Status.DIFFERS if self.result in _DIFFERING else Status.NOT_CHECKED
+
+    @property
+    def path(self) -> list[str]:
+        """The lines that show a miscompile."""
+        if not self.validation:
+            return []
+        from .validation import path_lines  # most commands never validate
+
+        return list(path_lines(self.validation, ("the input", "llc's result")))
 
 
-def not_checked(why: object) -> Check:
-    return Check(Status.NOT_CHECKED, f"Not checked: {printable(str(why))}")
+def not_checked(why: object, result: Result = Result.UNTRIED) -> Check:
+    return Check(result, f"Not checked: {printable(str(why))}")

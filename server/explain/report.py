@@ -61,7 +61,16 @@ def finding_json(explanation: Explanation, with_what_ifs: bool) -> Json:
 
 
 def check_json(check: Check) -> Json:
-    return {"status": check.status.value, "message": check.message, "diff": check.diff}
+    from .validation import validation_json  # most commands never validate
+
+    return {
+        "status": check.status.value,
+        "message": check.message,
+        "diff": check.diff,
+        "result": check.result.value,
+        "changes": list(check.changes),
+        "validation": check.validation and validation_json(check.validation),
+    }
 
 
 def branches_json(snapshot: Snapshot, section: Section, with_what_ifs: bool) -> Iterator[Json]:

@@ -70,9 +70,9 @@ def conversion_action(explanation: Explanation) -> Action | None:
     """Convert this one branch: as LLVM would, or anyway where LLVM only declines."""
     is_forced = explanation.verdict is not Verdict.CONVERTED
     for title, changed in _conversions(explanation):
-        if edits := verified_edits(explanation.snapshot, explanation.analysis, changed):
+        if action := _rewrite(explanation, changed, title):
             kind = "refactor.rewrite" if is_forced else "quickfix"
-            return Action(title, kind, edits, explanation.line, preferred=not is_forced)
+            return action._replace(kind=kind, line=explanation.line, preferred=not is_forced)
     return None
 
 
@@ -81,9 +81,9 @@ def conversion_title(explanation: Explanation) -> str | None:
     analysis = explanation.analysis
     if analysis.function.has_virtual_registers:
         # Only the printer brings `registers:` up to date with their new classes.
-        action = conversion_action(explanation)
-        return action.title if action else None
-    sound = (title for title, changed in _conversions(explanation) if not analysis.is_spoilt_in(changed))
+        sound = (title for title, changed in _conversions(explanation) if _read_back(analysis, changed))
+    else:
+        sound = (title for title, changed in _conversions(explanation) if not analysis.is_spoilt_in(changed))
     return next(sound, None)
 
 
@@ -135,23 +135,34 @@ def _function_action(explanation: Explanation) -> Action | None:
         return None
     context = analysis.context(FOR_EDIT)
     PassManager(context.options).run(analysis.pipeline.passes, [context])
-    edits = verified_edits(explanation.snapshot, analysis, context.function)
-    title = plain(explanation.speaker.phrase("action-function"))
-    return Action(title, "refactor.rewrite", edits) if edits else None
+    return _rewrite(explanation, context.function, plain(explanation.speaker.phrase("action-function")))
 
 
-def verified_edits(
-    snapshot: Snapshot, analysis: FunctionAnalysis, changed: MachineFunction
-) -> list[TextEdit]:
-    """The edits that give `changed`; none if the text would then be less sound than it is."""
-    section = analysis.section
-    lines = print_function(section, analysis.function, changed)
-    result = analysis.of_text(lines)
+def _read_back(analysis: FunctionAnalysis, changed: MachineFunction) -> FunctionAnalysis | None:
+    """The text that gives `changed`; none if it would be less sound than it is."""
+    result = analysis.of_text(print_function(analysis.section, analysis.function, changed))
     if len(result.errors) > len(analysis.errors):
-        return []
+        return None
     if len(list(stranded_edges(result.function))) > len(list(stranded_edges(analysis.function))):
-        return []
-    return line_edits(section.lines, lines, snapshot.start_of(analysis))
+        return None
+    return result
+
+
+def _rewrite(explanation: Explanation, changed: MachineFunction, title: str) -> Action | None:
+    """None where the new text computes something else. Where that is not known, the title says so."""
+    from ...passes.validation import Status, validate  # hovers and start-up do without it
+
+    analysis = explanation.analysis
+    if not (result := _read_back(analysis, changed)):
+        return None
+    start = explanation.snapshot.start_of(analysis)
+    found = validate(analysis.function, result.function, (start, None))
+    if found.status is Status.DIFFERS:
+        _log.warning("'%s' is withheld, since it would miscompile. %s", title, found.message)
+        return None
+    edits = line_edits(analysis.section.lines, result.section.lines, start)
+    title += " (not validated)" * (found.status is Status.UNKNOWN)
+    return Action(title, "refactor.rewrite", edits) if edits else None
 
 
 def line_edits(old: Sequence[str], new: Sequence[str], first_line: int) -> list[TextEdit]:

@@ -47,7 +47,7 @@ def with_check(found: Hover, check: Check) -> Hover:
     """Ends a hover with what the user's llc makes of the function."""
     text = f"{escape_markdown(check.message.removesuffix('.'))}."
     if check.status is Status.DIFFERS:
-        lines = check.diff.splitlines()
+        lines = [*check.path, *check.diff.splitlines()]
         fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", check.diff)))
         text = "\n".join([f"**{text}**", "", f"{fence}diff", *lines[:_MOST_DIFF_LINES], fence])
         if rest := lines[_MOST_DIFF_LINES:]:

@@ -16,15 +16,13 @@ from ..workspace.config import FORCE_CPU, MARCH, MATTR, MCPU, MTRIPLE, OPT_LEVEL
 _PLAIN_VALUE = re.compile(r"[\w.,+-]*", re.ASCII)
 _PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 _OURS_ALONE = "not in llc"
-# llc cannot name these passes, so it runs the stretch of its pipeline that holds them.
-_UNREGISTERED = {"thumb2-it": ["-start-after=if-converter", "-stop-before=postmisched"]}
 
 
-def option_words(options: Options, module_triple: str) -> list[str]:
+def option_words(options: Options, module_triple: str, unknown_cpu: str = "") -> list[str]:
     """The target, and the options of passes. Dumps, traces and mirls's own options stay here."""
     values: dict[str, object] = {
         MTRIPLE.name: triple_of(options, module_triple) if options[MTRIPLE] or options[MARCH] else "",
-        MCPU.name: options[FORCE_CPU] or options[MCPU],
+        MCPU.name: options[FORCE_CPU] or ("" if options[MCPU] == unknown_cpu else options[MCPU]),
         MATTR.name: options[MATTR],
     }
     for option in declared_options():
@@ -53,9 +51,9 @@ def pass_words(analysis: FunctionAnalysis, names: Sequence[str], leave_ssa: bool
     for name in names:
         if not _PLAIN_NAME.fullmatch(name):
             raise InputError(f"'{printable(name)}' is not the name of a pass")
-    if len(names) == 1 and names[0] in _UNREGISTERED:
-        return _UNREGISTERED[names[0]]
     options, hooks = analysis.inputs.options, analysis.analyses.get(target_hooks)
+    if hooks and len(names) == 1 and (neighbours := hooks.unnamed_passes.get(names[0])):
+        return [f"-start-after={neighbours[0]}", f"-stop-before={neighbours[1]}"]
     own = [pass_.name for pass_ in analysis.pipeline.passes if pass_.name in names]
     # `-run-pass` would run these all the same: on Thumb1, into impossible code.
     left_out = [

@@ -31,6 +31,10 @@ class _Speller:
             return f"{name}.{op.subreg}" if op.subreg else name
         if op.kind is Kind.BLOCK:
             return f"%bb.{self.places.get(op.value, '?')}"
+        if op.kind is Kind.MC_SYMBOL:
+            # One without a name is like no other.
+            is_unnamed = op.text.replace(" ", "") == "<mcsymbol>"
+            return self.numbered("symbol.", str(len(self.numbers["symbol."])) if is_unnamed else op.text)
         if self.outline:
             return "_"
         if op.kind in _NUMBERED:

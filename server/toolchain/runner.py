@@ -5,20 +5,44 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
+from ...ir.llvm import attributes, extract
+from ...ir.llvm.older import for_older_llc
 from ...ir.text.document import Document
 from ...ir.text.section import Section
 from ..errors import InputError
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.config import FORCE_CPU
+from ..workspace.cpus import forced_features
 from ..workspace.snapshot import Snapshot
-from . import module
 from .arguments import option_words, pass_words
 from .mend import Refusals, mend
-from .process import ToolError
+from .process import Finished, ToolError
 from .tools import Tool
 
 _UNKNOWN_CPU = re.compile(r"'([^'\n]*)' is not a recognized processor")
+_BAD_CODE = re.compile(r"\*\*\* Bad machine code: (.*) \*\*\*")
 _MOST_TRIES = 40
+
+
+class Failure(ToolError):
+    """llc has run, and ended badly."""
+
+    def __init__(self, llc: Tool, finished: Finished) -> None:
+        super().__init__(str(llc.failure(finished)))
+        self.is_crash = finished.status < 0 or "LLVM ERROR" in finished.errors
+        self.bad_code = match[1] if (match := _BAD_CODE.search(finished.errors)) else ""
+        """The first thing that its verifier objected to."""
+
+
+def _module_for(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:
+    document, inputs = snapshot.document, analysis.inputs
+    if not document.module_section:
+        return ""
+    text = extract.stubbed(document.module, analysis.function.name)
+    if (cpu := inputs.options[FORCE_CPU]) and inputs.subtarget:
+        features = forced_features(inputs.subtarget.triple.text, cpu, inputs.ir.get("target-features") or "")
+        text = attributes.with_value(text, "target-features", features)
+    return f"--- |\n{attributes.without_cpu(text) if cpu or inputs.unknown_cpu else text}\n...\n"
 
 
 class Runner:
@@ -29,18 +53,18 @@ class Runner:
             raise InputError(analysis.inputs.target_error)
         self.llc, self.seconds, self.analysis = llc, seconds, analysis
         self.changes: list[str] = []
-        """Of the last run: the mends that may have changed its result."""
+        """Of the last run: how what llc was sent differs from the file."""
         self._refusals = Refusals(set(llc.unknown_keys))
         document, options = snapshot.document, snapshot.options
-        self._options = option_words(options, document.module.triple)
+        self._options = option_words(options, document.module.triple, analysis.inputs.unknown_cpu)
         if analysis.section.header.records("callSites"):
             self._options.append("-emit-call-site-info")
-        section, name = document.module_section, analysis.function.name
-        self._module = module.for_function(section.lines, name, bool(options[FORCE_CPU])) if section else ""
+        self._module = self._own_module = _module_for(snapshot, analysis)
 
-    async def after(self, passes: Sequence[str]) -> Section:
+    async def after(self, passes: Sequence[str], verified: bool = False) -> Section:
         """The function as llc prints it after these passes, or none."""
-        output = await self.output(lambda: pass_words(self.analysis, passes, self._must_leave_ssa))
+        checks = ["-verify-machineinstrs"] * verified
+        output = await self.output(lambda: pass_words(self.analysis, passes, self._must_leave_ssa) + checks)
         for section in Document.parse(output).functions():
             if section.name == self.analysis.function.name and section.body_rows:
                 return section
@@ -59,6 +83,7 @@ class Runner:
         """
         for _ in range(_MOST_TRIES):
             text, self.changes, loss = mend(self.analysis, self._refusals, self.llc.is_older)
+            self.changes += ["newer IR attributes removed"] * (self._module != self._own_module)
             if loss and whole:
                 raise InputError(f"the function has {loss}, which llc writes but cannot read")
             words = ["-x=mir", *self._options, *stage(), "-o", "-"]
@@ -69,8 +94,11 @@ class Runner:
                 return finished.output
             if self._refusals.learn(finished.errors):
                 self.llc.unknown_keys |= self._refusals.keys
-            elif self.llc.is_older and (older := module.for_older_llc(self._module)) != self._module:
+            elif self._is_refused_module(finished) and (older := for_older_llc(self._module)) != self._module:
                 self._module = older
             else:
                 break
-        raise self.llc.failure(finished)
+        raise Failure(self.llc, finished)
+
+    def _is_refused_module(self, finished: Finished) -> bool:
+        return self.llc.is_older and not _BAD_CODE.search(finished.errors)

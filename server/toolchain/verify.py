@@ -1,20 +1,22 @@
-"""Asks the user's llc whether it makes the same code of a function as mirls does."""
+"""Asks the user's llc whether it makes the same code of a function as mirls, and whether that is right."""
 
 from __future__ import annotations
 
+import asyncio
 import difflib
 
 from ...ir.model.function import MachineFunction
 from ...ir.text.section import Section
 from ...passes.decisions import Verdict
+from ...passes.validation import Status, Validation, validate
 from ..errors import InputError
-from ..explain.cross_check import Check, Status, not_checked
+from ..explain.cross_check import Check, Result, not_checked
 from ..explain.explanation import explanations
 from ..explain.wording.text import plain, printable
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 from .code import code_of
-from .runner import Runner
+from .runner import Failure, Runner
 from .tools import Tool
 
 
@@ -22,7 +24,12 @@ async def verify(llc: Tool, seconds: float, snapshot: Snapshot, analysis: Functi
     """Whatever goes wrong with llc is an answer, not an error."""
     try:
         _check_comparable(snapshot, analysis)
-        return await _compare(Runner(llc, seconds, snapshot, analysis))
+        runner = Runner(llc, seconds, snapshot, analysis)
+        try:
+            check = await _compare(runner, snapshot.start_of(analysis))
+        except Failure as failure:
+            check = not_checked(failure, await _kind_of(failure, runner))
+        return check._replace(changes=tuple(runner.changes))
     except InputError as error:
         return not_checked(error)
 
@@ -36,6 +43,22 @@ def _check_comparable(snapshot: Snapshot, analysis: FunctionAnalysis) -> None:
         raise InputError(analysis.inputs.target_error)
     if not analysis.pipeline.passes or (analysis.run.result is None and not analysis.branches):
         raise InputError("mirls runs no if-conversion pass on this function")
+    for pass_ in analysis.pipeline.passes:
+        if omission := analysis.inputs.omission(pass_.name):
+            raise InputError(
+                f"with {omission.option}, llc {'never runs' if omission.is_certain else 'may not run'} "
+                f"{pass_.name}; -run-pass={pass_.name} asks about it all the same"
+            )
+
+
+async def _kind_of(failure: Failure, runner: Runner) -> Result:
+    try:
+        await runner.after([])
+    except Failure:
+        return Result.UNREADABLE
+    except InputError:
+        return Result.UNTRIED
+    return Result.CRASH if failure.is_crash else Result.UNTRIED
 
 
 def _result(analysis: FunctionAnalysis) -> MachineFunction:
@@ -49,37 +72,96 @@ def _verdicts(analysis: FunctionAnalysis) -> list[Verdict]:
 
 def _read(runner: Runner, section: Section) -> FunctionAnalysis:
     lines = section.lines
-    if "isSSA" not in section.header.spans and not runner.analysis.function.is_ssa:
-        lines = (lines[0], "isSSA: false\n", *lines[1:])
+    if "isSSA" not in section.header.spans:
+        lines = (lines[0], f"isSSA: {str(runner.analysis.function.is_ssa).lower()}\n", *lines[1:])
     analysis = runner.analysis.of_text(lines)
-    for problem in analysis.reading.problems:
+    # A pass that loses an edge is for the validator to judge.
+    for problem in (p for p in analysis.reading.problems if p.code != "missing-successor"):
         raise InputError(f"mirls cannot read what {runner.llc} printed: {problem.message}")
     return analysis
 
 
-async def _compare(runner: Runner) -> Check:
+async def _validate(before: MachineFunction, after: MachineFunction, start: int | None = None) -> Validation:
+    """Only the file has lines that the user can look up. A long function must not hold up the server."""
+    return await asyncio.to_thread(validate, before, after, (start, None))
+
+
+async def _converted(runner: Runner) -> tuple[MachineFunction, str]:
+    """llc's result, and what llc's verifier has against it."""
+    names = [pass_.name for pass_ in runner.analysis.pipeline.passes]
+    try:
+        return _read(runner, await runner.after(names, verified=True)).function, ""
+    except Failure as failure:
+        if not failure.bad_code:
+            raise
+        return _read(runner, await runner.after(names)).function, failure.bad_code
+
+
+def _sent(runner: Runner) -> str:
+    return f"; it was sent the function with {', '.join(runner.changes)}" * bool(runner.changes)
+
+
+async def _compare(runner: Runner, start: int) -> Check:
     written, llc = runner.analysis, runner.llc
-    confirmed = Check(Status.CONFIRMED, f"Confirmed by {llc}")
-    passes, options = written.pipeline.passes, written.inputs.options
-    theirs = code_of(_read(runner, await runner.after([pass_.name for pass_ in passes])).function)
-    if theirs == code_of(_result(written)):
-        return confirmed
-    for option in (o for pass_ in passes for o in pass_.counting_options if o in options):
-        raise InputError(f"-{option.name} counts through the whole file, and llc gets one function")
+    theirs, bad_code = await _converted(runner)
+    if code_of(theirs) == code_of(_result(written)):
+        return await _agreement(runner, bad_code, start)
+    for option in (o for pass_ in written.pipeline.passes for o in pass_.counting_options):
+        if option in written.inputs.options:
+            raise InputError(f"-{option.name} counts through the whole file, and llc gets one function")
 
     # llc has read a mended function, respelled it and rounded its probabilities. Only a difference on that
     # very input is a difference between the passes.
     as_read = _read(runner, await runner.after([]))
     if Verdict.UNKNOWN in _verdicts(as_read):
         raise InputError(f"mirls has no verdict on the function as {llc} reads it")
-    ours = code_of(_result(as_read))
-    if ours != theirs:
-        diff = difflib.unified_diff(ours, theirs, "mirls", str(llc), lineterm="")
-        mends = f"; it was sent with {', '.join(runner.changes)}" * bool(runner.changes)
-        message = f"Your llc decides otherwise ({llc}{mends})"
-        return Check(Status.DIFFERS, message, "".join(f"{printable(line)}\n" for line in diff))
+    if code_of(_result(as_read)) != code_of(theirs):
+        return await _disagreement(runner, as_read, theirs, bad_code, start)
     outlines = [code_of(_result(analysis), outline=True) for analysis in (written, as_read)]
     if outlines[0] == outlines[1] and _verdicts(written) == _verdicts(as_read):
-        return confirmed
+        return await _agreement(runner, bad_code, start)
     how = f"only with {', '.join(runner.changes)}" if runner.changes else "with small changes"
     raise InputError(f"{llc} reads the function {how}, which alters the result; mirls agrees on that text")
+
+
+async def _agreement(runner: Runner, bad_code: str, start: int) -> Check:
+    """mirls follows LLVM even where LLVM is wrong, so the same code may not be right."""
+    written, llc = runner.analysis, runner.llc
+    found = await _validate(written.function, _result(written), start)
+    if found.status is Status.DIFFERS:
+        message = (
+            f"Your llc's result is wrong, and mirls makes the same ({llc}{_sent(runner)}). {found.message}"
+        )
+        return Check(Result.MISCOMPILE, printable(message), validation=found)
+    if bad_code:
+        message = f"Not confirmed: {llc} makes the same code, but it fails the verifier: {bad_code}"
+        return Check(Result.INVALID_OUTPUT, printable(message), validation=found)
+    return Check(Result.AGREES, printable(f"Confirmed by {llc}{_sent(runner)}"), validation=found)
+
+
+async def _disagreement(
+    runner: Runner, as_read: FunctionAnalysis, theirs: MachineFunction, bad_code: str, start: int
+) -> Check:
+    llc, ours = runner.llc, _result(as_read)
+    lines = difflib.unified_diff(code_of(ours), code_of(theirs), "mirls", str(llc), lineterm="")
+    diff, who = "".join(f"{printable(line)}\n" for line in lines), f"({llc}{_sent(runner)})"
+    found = await _validate(as_read.function, theirs)
+    if found.status is Status.DIFFERS:
+        # Told again with the file's lines, unless a mend is in the way.
+        in_file = await _validate(runner.analysis.function, theirs, start) if not runner.changes else found
+        found = in_file if in_file.status is Status.DIFFERS else found
+        return Check(
+            Result.MISCOMPILE, printable(f"Your llc's result is wrong {who}. {found.message}"), diff, found
+        )
+    result, own = Result.OTHER_CHOICE, await _validate(as_read.function, ours)
+    if bad_code:
+        rest = f", and its result fails the verifier: {bad_code}"
+    elif own.status is Status.DIFFERS:
+        rest = f", and mirls's result is wrong. {own.message}"
+    elif found.status is own.status is Status.EQUIVALENT:
+        result, rest = Result.BOTH_RIGHT, ", and both are right"
+    elif found.status is Status.EQUIVALENT:
+        rest = ", and its result is right"
+    else:
+        rest = f". Whether it is right is not known. {found.message}"
+    return Check(result, printable(f"Your llc decides otherwise {who}{rest}"), diff, found)

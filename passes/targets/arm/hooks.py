@@ -32,6 +32,7 @@ _ARCHITECTURES = frozenset(["v7", "v8", "v8m.main", "v8.1m.main", "v8.1a", "v8.2
 class ARMHooks(ARMBranchHooks, PredicationHooks):
     pipeline = Pipeline(allocated=("if-converter",), finishing=("thumb2-it",))
     options = (RESTRICT_IT,)
+    unnamed_passes = {"thumb2-it": ("if-converter", "postmisched")}  # noqa: RUF012
     duplication_limit = 1
 
     @cached_property

@@ -10,3 +10,4 @@ from .selects import PowerPCSelectHooks
 class PowerPCHooks(PowerPCFrameHooks, PowerPCPredicationHooks, PowerPCSelectHooks):
     pipeline = Pipeline(ssa=("early-ifcvt",), allocated=("if-converter",), finishing=("ppc-early-ret",))
     options = (NO_CTR_ANALYSIS,)
+    unrecorded_reserved = ("$x2",)  # the TOC pointer

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import Kind, Operand
+from ....ir.model.operand import IMPLICIT, Kind, Operand, register
 from ..arithmetic import (
     NZCV_CONDITIONS,
     add,
@@ -49,7 +49,7 @@ def _second(form: str, ops: tuple[Operand, ...], bits: int, code: Code) -> Expre
 
 
 class AArch64Semantics(Semantics):
-    flags = (_NZCV,)
+    flags = (_NZCV, "$fpcr")
     unobserved = frozenset(["$fpsr", "$xzr"])
 
     def phantoms(self) -> Iterable[str]:
@@ -72,8 +72,9 @@ class AArch64Semantics(Semantics):
             code.select(ops[0], _test(flags, ops[3].value), code.read(ops[1]), code.read(ops[2]))
         elif match:
             with code.when(_test(flags, ops[3].value), [(_NZCV, code.constant(ops[2].value & 15))]):
-                plain = [*ops[:2], *(op for op in ops[4:] if op.is_def or op.reg != _NZCV)]
-                code.opaque(mi, plain, self.desc(opcode.replace("CC", "C")))
+                plain = self.desc(opcode.replace("CC", "C"))
+                modes = [register(reg, IMPLICIT) for reg in plain.implicit_uses]
+                code.opaque(mi, [*ops[:2], *modes], plain, writes=[_NZCV])
         elif not ((match := _FORM.fullmatch(opcode)) and self._integer(match, ops, code)):
             code.opaque(mi, reads=["$lr"] * mi.is_return)
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from mirls.passes.options import Options
 from mirls.server.errors import InputError
 from mirls.server.toolchain import views
 from mirls.server.toolchain.choice import Toolchain
@@ -10,6 +9,7 @@ from mirls.server.toolchain.compile import compile_to_mir
 from mirls.server.toolchain.runner import Runner
 from mirls.server.toolchain.tools import find
 from mirls.server.toolchain.verify import verify
+from mirls.server.workspace.config import parse_options
 from tests.support.mir import snapshot_of
 from tests.support.tools import require
 
@@ -37,8 +37,9 @@ extern "C" int f(int a, int *p) { if (a) *p = a; return twice(a) + jump(a); }
 async def runner_for(tmp_path, source, flags, llc="llc-22", suffix=".c"):
     path = tmp_path / f"input{suffix}"
     path.write_text(source)
+    options = parse_options(["-run-pass=if-converter"]).options
     toolchain = Toolchain(require("llc-22"), require("clang-22"), 60)
-    snapshot = snapshot_of(await compile_to_mir(toolchain, path, flags.split(), Options()))
+    snapshot = snapshot_of(await compile_to_mir(toolchain, path, flags.split(), options))
     (analysis,) = (a for a in snapshot.functions() if a.function.name == "f")
     return snapshot, Runner(await find("llc", require(llc), 60), 60, snapshot, analysis)
 

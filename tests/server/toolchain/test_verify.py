@@ -93,7 +93,7 @@ async def test_llc_19_loses_a_fall_through():
     assert (await check(require("llc-22"), text)).status == "confirmed"
     found = await check(require("llc-19"), text)
     assert found.status == "differs"
-    assert found.message.startswith("Your llc decides otherwise (llc 19.")
+    assert found.message.startswith("Your llc's result is wrong (llc 19.")
     assert "+  $r0 = t2MOVi 5, 14, $noreg, $noreg\n" in found.diff
 
 
@@ -116,7 +116,10 @@ async def test_a_cpu_that_llc_does_not_know_is_not_checked():
 
 async def test_a_disagreement_comes_with_the_diff(tmp_path):
     found = await check(StandIn(tmp_path, stand_ins.IDLE).path, EXAMPLE)
-    assert (found.status, found.message) == ("differs", "Your llc decides otherwise (llc 22.9.9)")
+    assert (found.status, found.message) == (
+        "differs",
+        "Your llc decides otherwise (llc 22.9.9), and both are right",
+    )
     assert (
         "-  t2STRi12 $r1, $r0, 0, 12, $cpsr\n" in found.diff and "+  t2Bcc %bb.2, 13, $cpsr\n" in found.diff
     )
@@ -135,7 +138,7 @@ async def test_a_disagreement_comes_with_the_diff(tmp_path):
 )
 async def test_a_failure_is_not_checked(tmp_path, behaviour, why):
     found = await check(StandIn(tmp_path, behaviour).path, EXAMPLE)
-    assert found == ("not-checked", f"Not checked: llc 22.9.9 {why}", "")
+    assert (found.status, found.message, found.diff) == ("not-checked", f"Not checked: llc 22.9.9 {why}", "")
 
 
 async def test_a_hang_ends_at_the_time_limit(tmp_path):
@@ -161,7 +164,15 @@ async def test_llc_gets_one_function_and_only_known_options(tmp_path):
     await check(llc.path, text, "-force-cpu=cortex-m7", "-run-line=1", "-verify-machineinstrs", function=1)
     words, sent = llc.runs[0]
     target = ["-mtriple=thumbv7em-none-eabi", "-mcpu=cortex-m7"]
-    assert words == ["-x=mir", *target, "-tail-merge-size=2", "-run-pass=if-converter", "-o", "-"]
+    assert words == [
+        "-x=mir",
+        *target,
+        "-tail-merge-size=2",
+        "-run-pass=if-converter",
+        "-verify-machineinstrs",
+        "-o",
+        "-",
+    ]
     assert [line for line in sent.splitlines() if line.startswith("name:")] == ["name: steer"]
 
 
