@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 
 from ...passes.options import Arguments, OptionError, Options, integer, string
-from ..regression.make_test import reduce_branch
+from ..regression.make_test import reduce_branch, reduce_fault
 from ..toolchain.choice import Toolchain
 from ..toolchain.process import ToolError
 from ..toolchain.tools import MODELLED_VERSION, Tool, find
@@ -13,7 +13,8 @@ from .files import OUTPUT, input_names, read_input, write_output
 
 LINE = integer("line", 0, "the line of the branch")
 LLC = string("llc", "LLC", "the llc that must take the test (default: LLVM 22's, if PATH has it)")
-OPTIONS = (LINE, OUTPUT, LLC)
+VERIFY_WITH = string("verify-with", "LLC", "keep this llc's disagreement, miscompile or crash instead")
+OPTIONS = (LINE, OUTPUT, LLC, VERIFY_WITH)
 _SECONDS = Toolchain().timeout
 
 
@@ -38,7 +39,11 @@ def run(arguments: Arguments) -> int:
         raise OptionError("name the branch with --line N; `mirls explain` lists them")
     snapshot = read_input(name, options.without(*OPTIONS)).snapshot
     try:
-        reduced = reduce_branch(snapshot, options[LINE] - 1, _llc(options), _SECONDS, _show)
+        if VERIFY_WITH in options:
+            llc = asyncio.run(find("llc", options[VERIFY_WITH], _SECONDS))
+            reduced = reduce_fault(snapshot, options[LINE] - 1, llc, _SECONDS, _show)
+        else:
+            reduced = reduce_branch(snapshot, options[LINE] - 1, _llc(options), _SECONDS, _show)
     finally:
         _show(None)
     write_output(options[OUTPUT], reduced.text.encode(errors="surrogateescape"))

@@ -17,6 +17,8 @@ from ...ir.model.operand import Kind
 from ...ir.text.document import Document
 from ...ir.text.header_printer import flow
 from ...ir.text.llc_printer import print_body
+from ...passes.analyses import Analyses
+from ...passes.analyses.target import target_hooks
 from ..toolchain.arguments import option_words
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.config import FORCE_CPU, MATTR, MCPU, TARGET_OPTIONS
@@ -50,7 +52,12 @@ class Draft:
         """llc's options."""
         target = {"mtriple": self.triple, "mcpu": self.cpu, "mattr": ",".join(self.features)}
         named = [f"-{name}={value}" for name, value in target.items() if value]
-        return [*named, *self.options, f"-run-pass={','.join(self.passes)}", "-verify-machineinstrs"]
+        stage = [f"-run-pass={','.join(self.passes)}"]
+        hooks = Analyses(self.function).get(target_hooks)
+        if around := hooks and hooks.unnamed_passes.get(self.passes[-1]):
+            start = f"-start-before={self.passes[0]}" if self.passes[1:] else f"-start-after={around[0]}"
+            stage = [start, f"-stop-before={around[1]}"]
+        return [*named, *self.options, *stage, "-verify-machineinstrs"]
 
     @cached_property
     def _body(self) -> tuple[list[str], dict[int | None, int]]:

@@ -11,7 +11,9 @@ from ...ir.text.llc_printer import new_names
 from ...passes.decisions import Verdict
 from ...passes.framework.findings import Finding, InstrRef
 from ..errors import USER_ERRORS, InputError
+from ..explain.cross_check import Result
 from ..toolchain.tools import Tool
+from ..toolchain.verify import verify
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 from .check_lines import check_lines
@@ -20,6 +22,13 @@ from .reducer import Goal, Reducer, error_count
 from .results import Body, by_llc, by_mirls
 
 Progress = Callable[[int], None]
+_FAULTS = {
+    Result.BOTH_RIGHT: "a disagreement with",
+    Result.OTHER_CHOICE: "a disagreement with",
+    Result.MISCOMPILE: "a miscompile by",
+    Result.INVALID_OUTPUT: "invalid code from",
+    Result.CRASH: "a crash of",
+}
 
 
 class Reduced(NamedTuple):
@@ -45,8 +54,8 @@ def reduce_branch(
 
     def keeps_verdict(case: Case) -> bool:
         row, culprit, _ = case.draft.marks
-        found = case.analysis.branch_at(row) if row is not None else None
-        return found is not None and _gist(found) == _gist(finding) and _culprit(found) == culprit
+        findings = case.analysis.findings_at(row) if row is not None else []
+        return any(_gist(found) == _gist(finding) and _culprit(found) == culprit for found in findings)
 
     _require(start, keeps_verdict, "the verdict depends on more than this function and llc's options")
     reducer = Reducer(start, keeps_verdict, progress)
@@ -54,8 +63,47 @@ def reduce_branch(
     if llc:
         case, warning = _agreeable(reducer.history, keeps_verdict, llc, seconds, progress)
     case = _tidied(case)
-    body = (llc and not warning and _agreed_body(case, llc, seconds)) or by_mirls(case.analysis)
+    body = (llc and not warning and _agreed_body(case, llc, seconds)) or by_mirls(
+        case.analysis, case.draft.passes
+    )
     return Reduced(_with_checks(case, body), " ".join(filter(None, _gist(finding))), warning)
+
+
+def reduce_fault(
+    snapshot: Snapshot, line: int, llc: Tool, seconds: float, progress: Progress = lambda _: None
+) -> Reduced:
+    """For the function that holds the line. The checks are of mirls's result, so that this llc fails them."""
+    analysis = _function_at(snapshot, line)
+    first = asyncio.run(verify(llc, seconds, snapshot, analysis))
+    if first.result not in _FAULTS:
+        raise InputError(f"{llc} shows no fault to keep. {first.message}")
+
+    def keeps_fault(case: Case) -> bool:
+        check = asyncio.run(verify(llc, seconds, case.snapshot, case.analysis))
+        same_crash = check.result is not Result.CRASH or check.message == first.message
+        return (
+            _FAULTS.get(check.result) == _FAULTS[first.result]
+            and same_crash
+            and bool(check.diff) == bool(first.diff)
+        )
+
+    passes = [pass_.name for pass_ in analysis.pipeline.passes]
+    start = first_draft(snapshot, analysis, passes, [line - snapshot.start_of(analysis)]).read()
+    _require(start, keeps_fault, "the fault depends on more than this function and llc's options")
+    case = _tidied(Reducer(start, keeps_fault, progress).run())
+    # The cross-check works round the keys that this llc lacks, and a `RUN:` line cannot.
+    if lacking := sorted(case.draft.keys.keys() & llc.unknown_keys):
+        smaller = replace(
+            case.draft, keys={k: v for k, v in case.draft.keys.items() if k not in lacking}
+        ).read()
+        case, lacking = (smaller, []) if keeps_fault(smaller) else (case, lacking)
+    warning = (
+        f"the fault needs `{lacking[0]}`, which {llc} cannot read; --verify-with shows it" if lacking else ""
+    )
+    if first.result is Result.MISCOMPILE and not first.diff:
+        warning = "mirls follows LLVM in this miscompile, so the checks are of the wrong code"
+    body = by_mirls(case.analysis, case.draft.passes)
+    return Reduced(_with_checks(case, body), f"{_FAULTS[first.result]} {llc}", warning)
 
 
 def _function_at(snapshot: Snapshot, line: int) -> FunctionAnalysis:
@@ -72,7 +120,7 @@ def _function_at(snapshot: Snapshot, line: int) -> FunctionAnalysis:
 
 def _finding_at(snapshot: Snapshot, analysis: FunctionAnalysis, line: int) -> Finding:
     start = snapshot.start_of(analysis)
-    if finding := analysis.branch_at(line - start):
+    if finding := analysis.branch_at(line - start) or next(iter(analysis.findings_at(line - start)), None):
         return finding
     nearest = min(
         (start + branch.line for branch in analysis.branches), key=lambda n: abs(n - line), default=None
@@ -111,7 +159,7 @@ def _agreed_body(case: Case, llc: Tool, seconds: float) -> Body | None:
         ]
     except USER_ERRORS:
         return None
-    return theirs if _opcodes(theirs) == _opcodes(by_mirls(case.analysis)) else None
+    return theirs if _opcodes(theirs) == _opcodes(by_mirls(case.analysis, case.draft.passes)) else None
 
 
 def _opcodes(body: Body) -> list[str]:

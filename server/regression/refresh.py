@@ -77,7 +77,8 @@ async def _bodies(
     # Without the other `RUN:` lines, lest their options count.
     snapshot = Snapshot(Document.parse(document.text.replace("RUN:", "RAN:")), options)
     return {
-        analysis.function.name: by_mirls(analysis, _SIMPLIFY in words) for analysis in snapshot.functions()
+        analysis.function.name: by_mirls(analysis, options[RUN_PASS], _SIMPLIFY in words)
+        for analysis in snapshot.functions()
     }
 
 

@@ -11,21 +11,20 @@ from ...passes.framework.manager import PassManager
 from ..errors import InputError
 from ..toolchain.tools import Tool
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.config import RUN_PASS, make_pass
+from ..workspace.config import make_pass
 
 Body = list[str]
 """A function's lines, less the indentation of its labels."""
 
 
-def by_mirls(analysis: FunctionAnalysis, simplify: bool = False) -> Body:
-    """After the passes that `-run-pass` names."""
+def by_mirls(analysis: FunctionAnalysis, names: Sequence[str], simplify: bool = False) -> Body:
     if analysis.inputs.subtarget is None:
         raise InputError(analysis.inputs.target_error)
     for problem in analysis.reading.problems:
         raise InputError(f"in '{analysis.function.name}': {problem.message}")
     function, manager = analysis.function.clone(), PassManager(analysis.inputs.options)
     function.renumber()
-    passes = [make_pass(name) for name in analysis.inputs.options[RUN_PASS] if name != "none"]
+    passes = [make_pass(name) for name in names if name != "none"]
     manager.run(passes, [manager.context(function)])
     return [line.text for line in print_body(function, new_names(analysis.function, function), simplify)]
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.lit import FILECHECK, failure_of
 from tests.support.llc import LLC
-from tests.support.mir import EXAMPLE
+from tests.support.mir import EXAMPLE, ROOT, line_of
 from tests.support.tools import require
 
 BUSY = """
@@ -122,3 +122,43 @@ def test_bad_input(mirls, words, message):
     Path("broken.mir").write_text(EXAMPLE.replace("t2STRi12", "t2STRi13"))
     status, out, err = mirls("reduce", *words.split())
     assert (status, out, err.count("\n")) == (2, "", 1) and message in err
+
+
+def test_a_miscompile_stays_one_and_the_test_tells_the_releases_apart(mirls):
+    require(LLC), require("llc-19"), require(FILECHECK)
+    path = ROOT / "tests/passes/validation/two-exits.mir"
+    line = line_of(path.read_text(), "t2Bcc") + 1
+    status, text, err = mirls("reduce", str(path), f"--line={line}", "--verify-with=llc-19")
+    assert status == 0 and "keep: a miscompile by llc 19" in err and "t2CMP" not in text
+    assert failure_of(text) == "" and "CHECK" in failure_of(text, "llc-19")
+    assert "shows no fault" in mirls("reduce", str(path), f"--line={line}", f"--verify-with={LLC}").err
+
+
+def test_a_crash_keeps_what_causes_it(mirls):
+    require(LLC)
+    Path("llc").write_text(
+        f"""#!/bin/sh
+case "$*" in *if-converter*) ;; *) exec {LLC} "$@" ;; esac
+text=$(cat)
+case "$text" in *'$r2, 12,'*) kill -SEGV $$ ;; esac
+printf '%s\\n' "$text" | {LLC} "$@"
+"""
+    )
+    Path("llc").chmod(0o755)
+    _, text, err = mirls("reduce", "steer.mir", "--line=38", "--verify-with=./llc")
+    assert "keep: a crash of llc" in err
+    assert [line for line in code_lines(text) if "t2STR" in line and "$r2, 12," in line] != []
+    assert sum("t2STR" in line for line in code_lines(text)) == 1
+
+
+def test_an_it_block_is_tested_through_the_stretch_that_holds_its_pass(mirls):
+    require(LLC), require(FILECHECK)
+    mirls("opt", "-run-pass=if-converter", "steer.mir", "-o", "converted.mir")
+    line = next(
+        n
+        for n, text in enumerate(Path("converted.mir").read_text().split("\n"), 1)
+        if "Bcc" not in text and "/, $cpsr" in text.replace("killed ", "")
+    )
+    _, text, err = mirls("reduce", "converted.mir", f"--line={line}")
+    assert "keep: thumb2-it" in err and "warning" not in err and "t2IT" in text
+    assert failure_of(text) == ""
