@@ -65,6 +65,12 @@ ANNOTATE = flag("annotate", "set by previews: explain encoded operands in commen
 FOR_EDIT = flag(
     "for-edit", "set by editor actions: depart from llc where it breaks code or cannot read it back"
 )
+KNOWN_PREDECESSORS = flag(
+    "known-predecessors", "set when reading dumps: predecessors stand in the order that llc had"
+)
+REVERSED_PREDECESSORS = flag(
+    "reversed-predecessors", "set by explanations: break each tie between predecessors the other way"
+)
 
 
 @dataclass(frozen=True)

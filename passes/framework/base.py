@@ -103,6 +103,8 @@ class IfConversionPass(FunctionPass):
     """Whether it can overturn an earlier pass's `kept`."""
     makes_branches: ClassVar[bool] = False
     """Whether it can overturn an earlier pass's `converted`."""
+    follows_traces: ClassVar[bool] = False
+    """Whether its costs in cycles depend on the order of predecessors, which MIR does not record."""
 
     def subjects(self, function: MachineFunction) -> list[int]:
         """The source lines of the instructions that get a verdict."""

@@ -74,6 +74,12 @@ class Planner(ABC, Generic[P]):
         self.context.trace(self.statistic.debug_type, f"{head}: {verdict}")
         return decision
 
+    def note_unreached(self) -> None:
+        for head in self.function:
+            for branch in head.conditional_branches():
+                if branch.line not in self.context.record.decisions:
+                    self.decide(head, branch, shapeless(Reason("never-reached", head))[0])
+
     def note(self, what: Reason, block: Block) -> None:
         """After each change to the function."""
         record = self.context.record
@@ -114,6 +120,7 @@ class PlannedPass(IfConversionPass):
         if not context.record.not_run:
             planner.run()
             planner.write_back(function)
+            planner.note_unreached()
         return len(context.record.changes) > changes
 
     def convert_only(self, lines: Sequence[int], context: Context, force: bool) -> bool:

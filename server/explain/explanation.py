@@ -23,6 +23,7 @@ from ...passes.framework.findings import (
     Tried,
     code_size,
 )
+from ...passes.options import KNOWN_PREDECESSORS, REVERSED_PREDECESSORS
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.release import other_release
 from ..workspace.snapshot import Snapshot
@@ -250,7 +251,21 @@ class Explanation:
         texts = [self.speaker.phrase(name, triple=subtarget and subtarget.triple.text) for name in assumed]
         if self._was_decided and (release := other_release(self.snapshot, self.analysis.section)):
             texts.append(self.speaker.phrase("assumed-release", release=release))
+        if self._hangs_on_predecessors:
+            compiled = self.analysis.function.is_compiled
+            texts.append(self.speaker.phrase("order-restored" if compiled else "order-of-layout"))
         return [*filter(None, [self.assumed_pass]), *texts, *map(self.speaker.render, self.finding.caveats)]
+
+    @property
+    def _hangs_on_predecessors(self) -> bool:
+        """Whether the verdict flips when each tie between traces goes to the other predecessor."""
+        analysis, name, options = self.analysis, self.finding.pass_name, self.analysis.inputs.options
+        if not (self.cost and self.pass_.follows_traces) or options[KNOWN_PREDECESSORS]:
+            return False
+        inputs = analysis.inputs._replace(options=options.with_value(REVERSED_PREDECESSORS, True))
+        if (key := (name, (), inputs)) not in analysis.trials:
+            analysis.trials[key] = analysis.under(inputs).converted_by(name)
+        return (self.finding.line in analysis.trials[key]) != (self.verdict is Verdict.CONVERTED)
 
     @cached_property
     def source(self) -> SourceLocation | None:

@@ -79,7 +79,14 @@ def _run_from(start: int, instrs: Sequence[MachineInstr], hooks: ARMHooks) -> Ru
             run.hoisted[copy] = copy.with_operands(spared)
         run.members.append(mi)
         run.stop = place + 1
+    else:
+        run.end = _why_last(run) or run.end
     return run
+
+
+def _why_last(run: Run) -> Reason | None:
+    last = run.members[-1]
+    return Reason("it-after-exit", last) if last.is_branch or last.is_return else None
 
 
 def _why_not_joined(
@@ -90,9 +97,8 @@ def _why_not_joined(
         rule := _why_it_stays(between, run, hooks) or (not run.admits(mi) and "it-copy-not-alone")
     ):
         return Reason("it-interrupted", between, rule=rule)
-    last = run.members[-1]
-    if last.is_branch or last.is_return:
-        return Reason("it-after-exit", last)
+    if leaves := _why_last(run):
+        return leaves
     if not run.admits(mi):
         return Reason("it-other-condition", mi, condition=conditions.name(it_code(mi)))
     if hooks.restricts_it:

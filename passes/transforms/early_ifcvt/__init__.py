@@ -18,6 +18,7 @@ class EarlyIfConverter(IfConversionPass):
     name = "early-ifcvt"
     title = "Early If-Conversion"
     debug_type = DEBUG_TYPE
+    follows_traces = True
     options = (LIMIT, STRESS, DISABLE)
 
     def _why_not_run(self, context: Context) -> Reason | None:

@@ -4,6 +4,7 @@ from ....ir.model.function import Block
 from ....ir.model.ssa import phis
 from ...analyses import Analyses
 from ...analyses.dominators import dominators, post_order, reverse_post_order
+from ...options import KNOWN_PREDECESSORS, REVERSED_PREDECESSORS
 
 
 def heads_in_order(analyses: Analyses, top_down: bool = False) -> list[Block]:
@@ -31,11 +32,14 @@ def restore_predecessor_order(analyses: Analyses) -> None:
     In the pipeline they stand as instruction selection met them, in reverse post-order. A block's PHIs
     were filled in at the same time, and later passes change both alike.
     """
-    if not analyses.function.is_compiled:
+    function, backwards = analyses.function, analyses.options[REVERSED_PREDECESSORS]
+    compiled = function.is_compiled
+    if analyses.options[KNOWN_PREDECESSORS] or not (compiled or backwards):
         return
-    selected = {block.id: place for place, block in enumerate(analyses.get(reverse_post_order))}
-    for block in analyses.function:
+    met = analyses.get(reverse_post_order) if compiled else function
+    selected = {block.id: place for place, block in enumerate(met)}
+    for block in function:
         if len(block.preds) > 1:
-            listed = [block_id for phi in phis(block)[:1] for block_id in phi.block_ids()]
+            listed = [block_id for phi in phis(block)[:1] if compiled for block_id in phi.block_ids()]
             places = {block_id: place for place, block_id in enumerate(listed)} or selected
-            block.preds.sort(key=lambda pred: places.get(pred.id, len(places)))
+            block.preds.sort(key=lambda pred: places.get(pred.id, len(places)), reverse=backwards)

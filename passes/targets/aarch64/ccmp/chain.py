@@ -9,6 +9,8 @@ from .....ir.model.function import Block
 from .....ir.model.instr import MachineInstr
 from .....ir.model.operand import Kind
 from .....ir.model.ssa import incoming, phis
+from ....analyses import Analyses
+from ....analyses.registers import users
 from ....decisions import Reason
 from ....hooks.target import Branches, TargetHooks
 from ....transforms.early_ifcvt.region import body, hazard
@@ -26,7 +28,7 @@ CONDITIONAL_FORMS = {
     **{f"FCMP{rest}rr": f"FCCMP{rest}rr" for rest in ("S", "D", "ES", "ED")},
 }
 LARGEST_IMMEDIATE = 31
-_ALWAYS = (14, 15)
+_ZERO_OR_SIGN, _ALWAYS = (0, 1, 4, 5), (14, 15)
 
 
 class Links(NamedTuple):
@@ -51,6 +53,11 @@ class Chain(NamedTuple):
     """What makes the second test: the instruction that sets its flags, or its `CBZ`."""
 
 
+def registers_read(analyses: Analyses) -> set[str]:
+    """The virtual registers that any real instruction reads."""
+    return {reg for reg, readers in analyses.get(users).items() if not all(mi.is_debug for mi in readers)}
+
+
 def find_links(head: Block) -> Links | Reason:
     if len(head.succs) != 2:
         return Reason("no-second-test", detail=Reason("ccmp-ways", head, count=len(head.succs)))
@@ -69,7 +76,7 @@ def find_links(head: Block) -> Links | Reason:
 
 
 def plan_chain(links: Links, hooks: TargetHooks, read: Set[str]) -> Chain | list[Reason]:
-    """Or everything that forbids it. `read` are the virtual registers that any real instruction reads."""
+    """Or everything that forbids it."""
     head, second, shared = links
     first_exits, last_exits = exits_of(head, hooks), exits_of(second, hooks)
     reasons = [
@@ -112,7 +119,8 @@ def _uses_flags(mi: MachineInstr, *, writing: bool) -> bool:
     return any(op.reg == FLAGS and op.is_def == writing for op in mi.operands)
 
 
-def _second_compare(second: Block, read: Set[str]) -> MachineInstr | Reason:
+def _second_compare(second: Block, read: Set[str]) -> MachineInstr | Reason | None:
+    """None where the flags are live-in, which is a reason of its own."""
     branch, code = second.terminators()[0], [mi for mi in body(second) if not mi.is_debug]
     writers = [mi for mi in code if _uses_flags(mi, writing=True)]
     if branch.opcode in ON_ZERO:
@@ -125,7 +133,7 @@ def _second_compare(second: Block, read: Set[str]) -> MachineInstr | Reason:
         if reader := next((mi for mi in after if _uses_flags(mi, writing=False)), None):
             return Reason("flags-read-again", reader, compare=compare)
     else:
-        return Reason("chain-unanalyzable", second)
+        return None if second.live_ins else Reason("chain-unanalyzable", second)
     return Reason("flags-overwritten", writers[0]) if writers else compare
 
 
@@ -138,7 +146,8 @@ def _why_not_conditional(compare: MachineInstr, read: Set[str]) -> Reason | None
     if opcode.endswith("ri"):
         value = operands[2].value << operands[3].value
         if operands[2].kind is not Kind.IMMEDIATE or operands[3].value or value > LARGEST_IMMEDIATE:
-            return Reason("immediate-too-large", compare, value=str(value), limit=LARGEST_IMMEDIATE)
+            signed = f"{'-' * opcode.startswith('ADDS')}{value}"
+            return Reason("immediate-too-large", compare, value=signed, limit=LARGEST_IMMEDIATE)
     result = operands[0]
     if result.reg in read or (result.is_physical and result.reg not in ("$wzr", "$xzr")):
         return Reason("compare-result-used", compare, reg=result.reg)
@@ -153,6 +162,15 @@ def _kind_of(opcode: str) -> str:
     if opcode.startswith("FCMP"):
         return "ccmp-fp-zero" if opcode.endswith("ri") else "ccmp-fp-half"
     return "ccmp-chained" if opcode.startswith(("CCM", "FCCMP")) else "ccmp-other-writer"
+
+
+def tuned_test(block: Block, read: Set[str]) -> MachineInstr | None:
+    """Arithmetic whose result is tested for zero or its sign, as aarch64-cond-br-tuning leaves it."""
+    codes = [mi.operands[0].value for mi in block.terminators()[:1] if mi.opcode == "Bcc"]
+    setter = next((mi for mi in reversed(block.instrs) if _uses_flags(mi, writing=True)), None)
+    if not (setter and codes and codes[0] in _ZERO_OR_SIGN):
+        return None
+    return setter if setter.desc.num_defs and setter.operands[0].reg in read else None
 
 
 def _differences(links: Links) -> Iterator[Reason]:

@@ -50,7 +50,11 @@ def size_of(fork: Fork, hooks: HexagonPredicationHooks, values: Values, options:
     muxes = sum(_stays_a_mux(phi, fork, hooks, values) for phi in phis(fork.true.end)) if fork.joins else 0
     spare = sum(max(_PACKET - size, 0) for size in sizes.values())
     added = (*(Term("hexagon-arm", size, arm) for arm, size in sizes.items()), Term("hexagon-muxes", muxes))
-    allowed = Term("hexagon-eif-limit", options[LIMIT] - 1), Term("hexagon-spare", spare)
+    allowed = (
+        Term("hexagon-eif-limit", options[LIMIT]),
+        Term("hexagon-spare", spare),
+        Term("hexagon-below", -1),
+    )
     return Cost("instructions", sum(t.amount for t in added), sum(t.amount for t in allowed), added, allowed)
 
 

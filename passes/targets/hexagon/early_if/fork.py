@@ -96,7 +96,7 @@ def find_fork(
 
     flaws = {succ: _why_no_arm(succ, head, loops) for succ in (taken, other)}
     if all(flaws.values()):
-        return Reason("no-arm", details=list(flaws.values()))
+        return Reason("no-arm", first=flaws[taken], second=flaws[other])
     sides = {_ON_TRUE: other, _ON_FALSE: other, condition.opcode: taken}
     ways = (
         Way(condition._replace(opcode=opcode), *((None, succ) if flaws[succ] else (succ, succ.succs[0])))
@@ -163,5 +163,7 @@ def _hazard(mi: MachineInstr, hooks: HexagonPredicationHooks) -> Reason | None:
         return None
     if not (mi.has(_PINNED) or mi.opcode == "LIFETIME_END"):
         return None
+    if mi.has(mcid.MAY_STORE) and hooks.is_predicated(mi):
+        return Reason("unsafe-to-speculate", mi, rule="hexagon-stored-already")
     rule = next((rule for flag, rule in _HAZARDS.items() if mi.has(flag)), "speculate-effects")
     return Reason("unsafe-to-speculate", mi, rule=rule) if rule else Reason("arm-loads", mi)
