@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from ....ir.llvm.names import name_of
 from ....ir.syntax.drafts import T, draft_of
 from ....ir.text.document import Document, Position
+from ....ir.text.section import Section
 from ...errors import InputError
 from ...workspace.ranges import Range, TextEdit
 from ...workspace.snapshot import Snapshot
+from .checks import Checks, printed_registers
+from .flow import backend_of
 from .mentions import key_at, unquoted
 from .search import Place, find_all, find_in_ir_function, place_at, places_in
 from .symbols import Role, Space, Symbol, is_number
@@ -58,8 +62,25 @@ def rename(snapshot: Snapshot, position: Position, text: str) -> list[TextEdit]:
         raise RenameError(f"{new} is already in use, on line {clashes[0].line + 1}.")
     places = find_all(document, old, place.section)
     if space is Space.VIRTUAL and not new.is_numbered:
-        return sorted(_name_register(document, places, new.name))
-    return [p.renamed(new.name) for p in places]
+        edits = _name_register(document, places, new.name)
+    else:
+        edits = [p.renamed(new.name) for p in places]
+    return sorted([*edits, *_in_checks(snapshot, place.section, places, new.name)])
+
+
+def _in_checks(snapshot: Snapshot, home: Section, places: list[Place], name: str) -> Iterable[TextEdit]:
+    """llc numbers blocks and stack objects anew, so their numbers leave its output as it is."""
+    document, old = snapshot.document, places[0].symbol
+    function = home if home.is_function else next(document.functions(), None)
+    checks = Checks(document, backend_of(snapshot.function(function)) if function else None)
+    match old.space:
+        case Space.GLOBAL:
+            return checks.of_global(old.name, name, places)
+        case Space.IR_LOCAL:
+            return checks.of_ir_local(old, name)
+        case Space.VIRTUAL:
+            return checks.of_registers(home, printed_registers(document, home, old.name, name))
+    return ()
 
 
 def _check_renamable(document: Document, place: Place) -> None:

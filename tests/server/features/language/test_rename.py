@@ -16,7 +16,7 @@ RENAMES = [
     (
         "successors: %bb.‸7",
         "taken",
-        {"%bb.7.then": "%bb.7.taken", "  bb.7.then": "  bb.7.taken", "%then": "%taken", "then: ": "taken: "},
+        {"bb.7.then": "bb.7.taken", "%then": "%taken", "then: ": "taken: "},
     ),
     ("  bb.3.do‸ne", "exit", {"done": "exit"}),
     ("  bb.0.en‸try", "%start", {"entry": "start"}),

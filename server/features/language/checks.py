@@ -1,0 +1,247 @@
+"""A test's FileCheck lines, which have to go on matching what llc prints after a rename."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from ....ir.llvm.names import block_address_owner, name_of
+from ....ir.target.backend import Backend
+from ....ir.target.conditions import codes_of
+from ....ir.text.document import Document
+from ....ir.text.section import Section
+from ...workspace.ranges import Range, TextEdit
+from .search import Place, find, places_in
+from .symbols import Role, Space, Symbol
+
+_PREFIX_OPTION = re.compile(r"""-check-prefix(?:es)?[= ]+["']?([-\w,]+)""")
+_KINDS = r"-NEXT|-SAME|-DAG|-NOT|-LABEL|-COUNT-\d+"
+_REGEX = re.compile(r"\{\{.*?\}\}+|\[\[\$?\w+:.*?\]\]+")
+_VARIABLE = re.compile(r"\[\[[#$@]?[^\]:]*")
+# What stands for a number or for space in a pattern.
+_WILD = r"(?:\{\{(?:(?!\}\}).)*\}\}+|\[\[(?:(?!\]\]).)*\]\]+)"
+_FUNCTION_KEY = re.compile(rf"(?:(?<!, )\bname:|\bcallee:|\bfunction:?)(?:\s|{_WILD})*['\"]?$")
+_FUNCTION_LINE = re.compile(r"\s*(?:name:|define\b)")
+_IR_LOCAL = re.compile(
+    rf"(?:%ir|%ir-block|(?:bb|%stack)\.(?:\d+|{_WILD})|(?:bb|%stack){_WILD})\.$|, name: +'?$"
+)
+_DECORATION = r"(?P<decoration>_|\.L|\.text\.|\.)?"
+_MIR_MARKS = re.compile(r"[A-Z]{2}|\$\w|%[-\w$]+:\w")
+_ASSEMBLY = re.compile(r"[.a-z](?:[^=:(]|:(?!:))*\(?")
+_FILTER = re.compile(r"-filter-print-funcs=\S*")
+
+
+class Check(NamedTuple):
+    line: int
+    text: str
+    start: int
+    """The column of the pattern."""
+    is_label: bool
+    function: str
+    """The one whose output it is about; empty where nothing tells."""
+
+
+def _word(name: str, decoration: str = "") -> re.Pattern[str]:
+    """Also as a regular expression spells it, or in the quotes that it needs."""
+    spelled = "".join(re.escape(c) if c.isalnum() else rf"\\?{re.escape(c)}" for c in name)
+    quoted = "" if re.fullmatch(r"[-\w.$]+", name) else rf"""|"{spelled}"|'{spelled}'"""
+    return re.compile(rf"(?<!\w){decoration}(?P<name>{spelled}{quoted})(?![-\w]|\$(?!local\b|\}}\}}))")
+
+
+class _Senses(NamedTuple):
+    """What else the name of a global may mean in a pattern."""
+
+    is_keyword: bool = False
+    """It is a word of the file's MIR or IR, as `load` is."""
+    is_mnemonic: bool = False
+    """It may be one, going by the opcodes."""
+    is_operand: bool = False
+    """A register or a condition."""
+    is_referred_to: bool = False
+    """Some instruction names the global."""
+
+
+def _is_global(check: Check, match: re.Match[str], senses: _Senses) -> bool:
+    before = check.text[check.start : match.start()]
+    if re.search(r"(?<![\w)])[@&]\"?$", before) or _FUNCTION_KEY.search(before):
+        return not match["decoration"]
+    if before.endswith(("%", ".", "-", "!", "@")) or _IR_LOCAL.search(before):
+        return False
+    if before.endswith("$") and not senses.is_operand:
+        return True
+    literal = _REGEX.sub(lambda block: " " * len(block[0]), check.text)
+    lead, rest = (
+        part.strip(' \t"#') for part in (literal[check.start : match.start()], literal[match.end() :])
+    )
+    if match["decoration"]:
+        # With a bare dot, it may be a directive.
+        return match["decoration"] != "." or bool(lead) or rest.startswith(":")
+    if not lead:
+        is_unique = not (senses.is_keyword or senses.is_mnemonic or senses.is_operand)
+        return is_unique or rest == ":" or (check.is_label and rest[:1] in ("", ":"))
+    if senses.is_operand or (senses.is_keyword and not _ASSEMBLY.fullmatch(lead)):
+        return False
+    return senses.is_referred_to or lead.startswith(".") or not senses.is_mnemonic
+
+
+class Checks:
+    def __init__(self, document: Document, backend: Backend | None) -> None:
+        self._document, self._backend = document, backend
+
+    def _lines(self) -> Iterator[tuple[Section, int, str]]:
+        for section, start in zip(self._document.sections, self._document.starts, strict=True):
+            yield from ((section, start + row, text) for row, text in enumerate(section.lines) if ":" in text)
+
+    @cached_property
+    def _run_lines(self) -> list[tuple[int, str]]:
+        return [(line, text) for _, line, text in self._lines() if "RUN:" in text or "DEFINE:" in text]
+
+    @cached_property
+    def _checks(self) -> list[Check]:
+        named = (
+            name
+            for _, text in self._run_lines
+            for found in _PREFIX_OPTION.findall(text)
+            for name in found.split(",")
+        )
+        prefixes = "|".join(map(re.escape, {"CHECK", *filter(None, named)}))
+        directive = re.compile(
+            rf"[#;](?:(?!RUN:|COM:).)*?(?<![-\w])({prefixes})({_KINDS})?(?:\{{LITERAL\}})?:"
+        )
+        checks, labels = [], dict[str, tuple[Section, str]]()
+        for section, line, text in self._lines():
+            if not (("#" in text or ";" in text) and (match := directive.search(text))):
+                continue
+            text, is_label = text.rstrip("\r\n"), match[2] == "-LABEL"
+            if is_label or _FUNCTION_LINE.match(text, match.end()):
+                if name := self._function_in(text[match.end() :]):
+                    labels[match[1]] = section, name
+            # A label speaks for the lines after it, up to those that stand in another function.
+            home, labelled = labels.get(match[1], (None, ""))
+            around = self._function_at(section, line)
+            function = labelled if home is section and not section.is_module else around or labelled
+            checks.append(Check(line, text, match.end(), is_label, function))
+        return checks
+
+    def _function_in(self, pattern: str) -> str:
+        words = re.findall(r"[-\w.$]+", _REGEX.sub(" ", pattern).replace("name:", " ", 1))
+        names = (name for word in words for name in (word, word.removeprefix("_")))
+        return next((name for name in names if name in self._document.first_named), "")
+
+    def _function_at(self, section: Section, line: int) -> str:
+        if section.is_module:
+            definition = section.module.definition_at(line - self._document.start_of(section))
+            return definition.name if definition else ""
+        return section.name if section.is_function else ""
+
+    def _matches(self, word: re.Pattern[str], function: str = "") -> Iterator[tuple[Check, re.Match[str]]]:
+        for check in self._checks:
+            if not function or check.function in (function, ""):
+                # FileCheck's variables have names of their own.
+                text = _VARIABLE.sub(lambda variable: "[[".ljust(len(variable[0]), "#"), check.text)
+                yield from ((check, match) for match in word.finditer(text, check.start))
+
+    def _edit(self, check: Check, match: re.Match[str], name: str) -> TextEdit:
+        start, end = match.span("name")
+        if any(block.start() < start < block.end() for block in _REGEX.finditer(check.text)):
+            name = re.sub(r"[.$]", r"\\\g<0>", name)
+        return TextEdit(Range.on_line(check.line, start, end), name)
+
+    def of_global(self, old: str, new: str, places: list[Place]) -> Iterator[TextEdit]:
+        """In MIR, IR and assembly."""
+        known = self._document.module.global_names | self._document.first_named.keys()
+        senses = self._senses(old, places) if self._checks else _Senses()
+        for check, match in self._matches(_word(old, _DECORATION)):
+            is_other = re.match(r"\.\w", check.text[match.end() :]) or (
+                match["decoration"] and match[0] in known
+            )
+            if not is_other and _is_global(check, match, senses):
+                yield self._edit(check, match, new)
+        for line, text in self._run_lines:
+            for option in _FILTER.finditer(text):
+                for listed in re.compile(rf"(?<=[=,]){re.escape(old)}(?![^,\s])").finditer(
+                    text, *option.span()
+                ):
+                    yield TextEdit(Range.on_line(line, *listed.span()), new)
+
+    def _senses(self, name: str, places: list[Place]) -> _Senses:
+        is_referred_to = any(p.role is Role.USE and p.row in p.section.body_rows for p in places)
+        senses = _Senses(is_keyword=self._is_keyword(name, places), is_referred_to=is_referred_to)
+        if not (backend := self._backend):
+            return senses
+        conditions = (code.name for code in codes_of(backend).values())
+        return senses._replace(
+            is_mnemonic=any(name in opcode.lower() for opcode in backend.opcodes),
+            is_operand=f"${name}" in backend.registers.numbers or name in conditions,
+        )
+
+    def _is_keyword(self, name: str, places: list[Place]) -> bool:
+        word = re.compile(rf"(?<![-\w.$%@&!'\"]){re.escape(name)}(?![-\w.$])")
+        own = {place.line for place in places if place.role is Role.DEFINITION}
+        for section, start in zip(self._document.sections, self._document.starts, strict=True):
+            for line, text in enumerate(section.lines, start):
+                if name in text and line not in own and word.search(re.split(r"[#;]|name:|callee:", text)[0]):
+                    return True
+        return False
+
+    def of_ir_local(self, symbol: Symbol, new: str) -> Iterator[TextEdit]:
+        """As the end of a block's or a stack object's name too, and in the comments of assembly."""
+        section = self._document.first_named.get(symbol.owner)
+        has_namesake = section and find(self._document, Symbol(Space.VIRTUAL, symbol.name), section)
+        for check, match in self._matches(_word(symbol.name)):
+            before, after = check.text[check.start : match.start()], check.text[match.end() :]
+            sigil = max(check.text.rfind("%", 0, match.start()), 0)
+            owner = block_address_owner(check.text, sigil) or check.function or self._first_with(symbol.name)
+            if owner != symbol.owner or re.match(r"\.\w", after):
+                continue
+            if before.endswith("%"):
+                is_ours = not (has_namesake and _MIR_MARKS.search(check.text, check.start))
+            else:
+                is_label = not _REGEX.sub("", before).strip() and re.match(r":\s*(;|$)", after)
+                is_ours = bool(_IR_LOCAL.search(before) or (is_label and symbol.name not in self._not_labels))
+            if is_ours:
+                yield self._edit(check, match, new)
+
+    @cached_property
+    def _not_labels(self) -> set[str]:
+        """Other words that make a line with a colon after them."""
+        keys = (key for section in self._document.functions() for key, _ in section.keys)
+        return {*keys, *self._document.first_named, "successors", "liveins"}
+
+    def _first_with(self, local: str) -> str:
+        """Lines that no label places match the first function that they can."""
+        return next((d.name for d in self._document.module.definitions() if local in d.local_names), "")
+
+    def of_registers(self, section: Section, renamed: Mapping[str, str]) -> Iterator[TextEdit]:
+        """`renamed` maps the names that llc printed to those that it will print."""
+        definition = self._document.module.definition(section.name)
+        in_ir = definition.local_names if definition else frozenset()
+        for check, match in self._matches(re.compile(r"%(?P<name>[-\w$]+)"), section.name):
+            old = name_of(match["name"])
+            if old in renamed and (old not in in_ir or _MIR_MARKS.search(check.text, check.start)):
+                if check.function or self._first_with_register(old) in (None, section):
+                    yield self._edit(check, match, renamed[old])
+
+    def _first_with_register(self, name: str) -> Section | None:
+        symbol = Symbol(Space.VIRTUAL, name)
+        return next((s for s in self._document.functions() if find(self._document, symbol, s)), None)
+
+
+def printed_registers(document: Document, section: Section, old: str, new: str) -> dict[str, str]:
+    """The changes in llc's output where `%old` becomes `%new`.
+
+    It prints a name as it is, but numbers the registers as it meets them, those in `registers:` first.
+    """
+    rows = (row for row, line in enumerate(section.lines) if "%" in line or "id" in line)
+    places = [p for p in places_in(document, section, rows) if p.symbol.space is Space.VIRTUAL]
+    listed = section.header.spans.get("registers", ())
+    places.sort(key=lambda p: (p.row not in listed, p.row in section.body_rows))
+    # A named register loses its entry.
+    kept = [p for p in places if new.isdecimal() or p.symbol.name != old or p.role is not Role.DECLARATION]
+    before, after = (dict.fromkeys(p.symbol.name for p in found) for found in (places, kept))
+    was = {name: str(number) if name.isdecimal() else name for number, name in enumerate(before)}
+    spelled = ((name, new if name == old else name) for name in after)
+    will = {name: str(number) if text.isdecimal() else text for number, (name, text) in enumerate(spelled)}
+    return {was[name]: text for name, text in will.items() if was[name] != text}
