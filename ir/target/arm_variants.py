@@ -12,7 +12,7 @@ from typing import NamedTuple
 from . import mcid
 from .instrs import InstrDesc
 from .sched import SchedModel
-from .tables import load
+from .variants import answering_model
 
 ALWAYS = 14  # the condition code AL
 MAX_OPERANDS = 40  # no rule tells longer lists apart
@@ -107,13 +107,16 @@ TRAITS: dict[str, Callable[[Instance], int]] = {
 }
 
 
-def variant_latencies(mi: Instance, model: SchedModel) -> list[int]:
-    """The latencies that LLVM may give `mi`, ascending.
+def variant_latency(mi: Instance, model: SchedModel) -> tuple[int, bool]:
+    """The cycles, and whether they are exact.
 
-    There are several only where the traits were never probed: for a malformed instruction,
-    or an access of unknown size where the words are counted, on which LLVM aborts.
+    They are not where the traits were never probed: for a malformed instruction, or an access
+    of unknown size where the words are counted, on which LLVM aborts.
     """
-    table = load("ARM.variants")
-    traits, cases = table["rules"][table["models"][model.name][mi.desc.name]]
-    found: list[int] | None = cases.get(",".join(str(int(TRAITS[name](mi))) for name in traits))
-    return found or sorted({cycles for case in cases.values() for cycles in case})
+    source, holds = answering_model(model, mi.desc.name) or (model, False)
+    if (rule := source.variant_rule(mi.desc.name)) is None:
+        return 1, False
+    traits, cases = rule
+    found = cases.get(",".join(str(int(TRAITS[name](mi))) for name in traits))
+    possible = found or sorted({cycles for case in cases.values() for cycles in case})
+    return possible[0], holds and len(possible) == 1

@@ -8,12 +8,9 @@ from ..problem import did_you_mean
 from .instrs import InstrDesc, InstrInfo
 from .registers import RegisterInfo
 from .sched import SchedModel
-from .tables import indices, load
+from .tables import BUILT_IN, Table, Tables, indices, load, tables_of
+from .tables import TargetError as TargetError
 from .triple import Triple, parse_triple
-
-
-class TargetError(ValueError):
-    """An unknown triple, architecture or CPU. The message is one line, fit for the user."""
 
 
 class Processor(NamedTuple):
@@ -25,11 +22,14 @@ class Processor(NamedTuple):
 
 
 class Backend:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, tables: Tables) -> None:
+        self.name, self.tables = name, tables
 
     def __repr__(self) -> str:
         return f"Backend({self.name!r})"
+
+    def table(self, kind: str) -> Table:
+        return self.tables.load(f"{self.name}.{kind}")
 
     def instr(self, name: str) -> InstrDesc | None:
         return self.instrs.get(name)
@@ -41,44 +41,50 @@ class Backend:
 
     @cached_property
     def instrs(self) -> InstrInfo:
-        return InstrInfo(load(f"{self.name}.instrs"))
+        return InstrInfo(self.table("instrs"))
 
     @cached_property
     def registers(self) -> RegisterInfo:
-        return RegisterInfo(load(f"{self.name}.registers"))
+        return RegisterInfo(self.table("registers"))
 
     @cached_property
     def features(self) -> Mapping[str, tuple[str, ...]]:
         """Every feature, with those that it implies directly."""
-        table = load(f"{self.name}.cpus")["features"]
+        table = self.table("cpus")["features"]
         return {name: tuple(implied) for name, implied in table.items()}
 
     @cached_property
     def cpus(self) -> Mapping[str, Processor]:
         return {
             name: Processor(tuple(features), tuple(tune_features), self.sched_models[model])
-            for name, (features, tune_features, model) in load(f"{self.name}.cpus")["cpus"].items()
+            for name, (features, tune_features, model) in self.table("cpus")["cpus"].items()
         }
 
     @cached_property
     def sched_models(self) -> tuple[SchedModel, ...]:
         """The distinct scheduling models. The first is LLVM's default, which has no tables."""
-        table = load(f"{self.name}.cpus")
+        table = self.table("cpus")
         models = []
         for position, figures in enumerate(table["models"]):
             cpus = tuple(name for name, (_, _, model) in table["cpus"].items() if model == position)
-            details = f"{self.name}.sched.{position}" if position and table["has_sched"] else None
-            models.append(SchedModel(cpus[0] if cpus else "default", cpus, details, *figures))
+            details = f"sched.{position}" if position and table["has_sched"] else None
+            models.append(
+                SchedModel(cpus[0] if cpus else "default", cpus, self.name, self.tables, details, *figures)
+            )
         return tuple(models)
 
 
 @cache
-def _backend(name: str) -> Backend:
-    return Backend(name)
+def _backend(name: str, tables: Tables) -> Backend:
+    return Backend(name, tables)
 
 
-def checked_triple(text: str) -> Triple:
-    triple = parse_triple(text)
+def built_in_backend(name: str) -> Backend | None:
+    return _backend(name, BUILT_IN) if BUILT_IN.describes(name) else None
+
+
+def checked_triple(text: str, tables: Tables | None = None) -> Triple:
+    triple = parse_triple(text, tables)
     if triple is None:
         hint = did_you_mean(text.partition("-")[0], load("index")["arches"])
         raise TargetError(f"unknown target triple {text!r}{hint}")
@@ -86,13 +92,17 @@ def checked_triple(text: str) -> Triple:
 
 
 @cache
-def backend_for(triple: str) -> Backend:
-    return _backend(checked_triple(triple).backend_name)
+def backend_for(triple: str, tables: Tables | None = None) -> Backend:
+    """From `tables` where they describe that back end."""
+    name = checked_triple(triple, tables).backend_name
+    if (found := tables_of(name, tables)) is None:
+        raise TargetError(f"the tables of {name} were not generated; give `mirls tables` its name")
+    return _backend(name, found)
 
 
-def triple_for_march(march: str) -> str:
+def triple_for_march(march: str, tables: Tables | None = None) -> str:
     """The triple for llc's `-march=`. It names no system, where llc takes its host's."""
-    marches = next((i["marches"] for i in indices() if march in i["marches"]), load("index")["marches"])
+    marches = next((i["marches"] for i in indices(tables) if march in i["marches"]), load("index")["marches"])
     if march not in marches:
         raise TargetError(f"unknown architecture {march!r}{did_you_mean(march, marches)}")
     return f"{marches[march]}--"

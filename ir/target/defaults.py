@@ -1,7 +1,7 @@
 """What each back end adds to the CPU and features that it is asked for."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple
 
 from .triple import Triple
@@ -50,8 +50,7 @@ def cpu_aliases(backend: str) -> Iterable[str]:
 
 def _aarch64(triple: Triple, request: Request) -> Request:
     cpu = request.cpu or ("apple-a12" if triple.arch_name == "arm64e" else "generic")
-    tune_cpu = request.tune_cpu or cpu
-    return Request(_AARCH64_ALIASES.get(cpu, cpu), _AARCH64_ALIASES.get(tune_cpu, tune_cpu), request.flags)
+    return Request(cpu, request.tune_cpu or cpu, request.flags)
 
 
 def _x86(triple: Triple, request: Request) -> Request:
@@ -108,9 +107,14 @@ _RULES: dict[str, Callable[[Triple, Request], Request]] = {
 }
 
 
-def with_defaults(triple: Triple, request: Request) -> Request:
+def with_defaults(triple: Triple, request: Request, cpus: Container[str]) -> Request:
     """Fill in the CPUs, and put the triple's features before those asked for."""
-    return _RULES.get(triple.backend_name, _generic)(triple, request)
+    found = _RULES.get(triple.backend_name, _generic)(triple, request)
+    if triple.backend_name == "AArch64":
+        # In another LLVM, an alias may be a CPU of its own.
+        cpu, tune_cpu = (name if name in cpus else _AARCH64_ALIASES.get(name, name) for name in found[:2])
+        return Request(cpu, tune_cpu, found.flags)
+    return found
 
 
 def completed(triple: Triple, features: frozenset[str]) -> frozenset[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .tables import load
+from .tables import Tables
 
 # What `TargetSchedModel` makes of a latency that the model marks as unknown.
 _UNKNOWN_LATENCY = 1000
@@ -75,7 +75,9 @@ class SchedModel:
 
     name: str  # the first of `cpus`: libLLVM does not keep the names of its models
     cpus: tuple[str, ...] = field(repr=False)
-    _table_name: str | None = field(repr=False)
+    backend_name: str = field(repr=False)
+    _tables: Tables = field(repr=False)
+    _kind: str | None = field(repr=False)
     issue_width: int
     mispredict_penalty: int
     load_latency: int
@@ -115,5 +117,18 @@ class SchedModel:
         ]
         return tuple(distinct[position] for position in self._rows("class_of"))
 
+    def variant_rule(self, opcode: str) -> tuple[list[str], dict[str, list[int]]] | None:
+        """The traits that decide, and the answers for their values. A fork's tables may lack them."""
+        name = f"{self.backend_name}.variants"
+        if opcode not in self._variant_rules:
+            return None
+        traits, cases = self._tables.load(name)["rules"][self._variant_rules[opcode]]
+        return traits, cases
+
+    @cached_property
+    def _variant_rules(self) -> dict[str, int]:
+        name = f"{self.backend_name}.variants"
+        return self._tables.load(name)["models"].get(self.name, {}) if self._tables.has(name) else {}
+
     def _rows(self, key: str) -> list[Any]:
-        return load(self._table_name)[key] if self._table_name else []
+        return self._tables.load(f"{self.backend_name}.{self._kind}")[key] if self._kind else []

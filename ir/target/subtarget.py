@@ -7,6 +7,7 @@ from ..problem import did_you_mean
 from .backend import Backend, TargetError, backend_for, checked_triple
 from .defaults import Request, completed, with_defaults
 from .sched import SchedModel
+from .tables import Tables
 from .triple import Triple
 
 
@@ -26,12 +27,14 @@ class Subtarget:
 
 
 @cache
-def make_subtarget(triple: str, cpu: str = "", features: str = "", tune_cpu: str = "") -> Subtarget:
+def make_subtarget(
+    triple: str, cpu: str = "", features: str = "", tune_cpu: str = "", tables: Tables | None = None
+) -> Subtarget:
     """`features` is a list such as "+neon,-crypto". An empty CPU is the target's default."""
-    parsed = checked_triple(triple)
-    backend = backend_for(triple)
+    parsed = checked_triple(triple, tables)
+    backend = backend_for(triple, tables)
     flags = tuple(_flag(backend, word) for word in features.replace(",", " ").split())
-    request = with_defaults(parsed, Request(cpu, tune_cpu, flags))
+    request = with_defaults(parsed, Request(cpu, tune_cpu, flags), backend.cpus)
     for name in (request.cpu, request.tune_cpu):
         if name not in backend.cpus and name != "generic":
             hint = did_you_mean(name, backend.cpus)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .tables import indices
+from .tables import Tables, indices
 
 _DARWIN = (
     *("darwin", "macos", "ios", "tvos", "watchos"),
@@ -53,11 +53,13 @@ class Triple:
         return last.endswith("macho") or (self.is_darwin and not last.endswith(("elf", "coff")))
 
 
-def parse_triple(text: str) -> Triple | None:
+def parse_triple(text: str, tables: Tables | None = None) -> Triple | None:
     """None if llc has no back end for the architecture."""
     parts = text.split("-")
     # `Triple::normalize` finds the architecture wherever it stands.
-    found = ((part, index["arches"]) for index in indices() for part in parts if part in index["arches"])
+    found = (
+        (part, index["arches"]) for index in indices(tables) for part in parts if part in index["arches"]
+    )
     if (first := next(found, None)) is None:
         return None
     arch_name, arches = first

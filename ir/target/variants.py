@@ -7,12 +7,13 @@ the class for each of their values.
 
 import itertools
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
+from .backend import built_in_backend
 from .instrs import InstrDesc
-from .sched import SchedClass
+from .sched import SchedClass, SchedModel, WriteLatency
 from .subtarget import Subtarget
-from .tables import load
 
 # An operand: a register ("$x0", "%3"), an immediate, or None for anything else.
 Value = str | int | None
@@ -82,6 +83,20 @@ def traits(desc: InstrDesc, operands: Sequence[Value]) -> dict[str, int]:
     return found
 
 
+@cache
+def answering_model(model: SchedModel, opcode: str) -> tuple[SchedModel, bool] | None:
+    """The model that has a rule for a variant opcode, and whether its answers hold for `model`.
+
+    Where a fork's tables have none, that is the built-in model of the same CPU.
+    """
+    if model.variant_rule(opcode):
+        return model, True
+    backend = built_in_backend(model.backend_name)
+    twins = (backend.cpus[cpu].sched for cpu in model.cpus if backend and cpu in backend.cpus)
+    twin = next(twins, None)
+    return (twin, twin.classes == model.classes) if twin and twin.variant_rule(opcode) else None
+
+
 def resolve_class(desc: InstrDesc, operands: Sequence[Value], subtarget: Subtarget) -> Resolved:
     """Mirrors `TargetSchedModel::resolveSchedClass`, for a model that has classes.
 
@@ -91,8 +106,15 @@ def resolve_class(desc: InstrDesc, operands: Sequence[Value], subtarget: Subtarg
     sched_class = model.classes[desc.sched_class]
     if not sched_class.variant:
         return Resolved(sched_class)
-    table = load(f"{subtarget.backend.name}.variants")
-    names, cases = table["rules"][table["models"][model.name][desc.name]]
+    source, holds = answering_model(model, desc.name) or (model, False)
+    if (rule := source.variant_rule(desc.name)) is None:
+        return Resolved(SchedClass(True, False, 1, (WriteLatency(1, 0),), (), ()), exact=False)
+    names, cases = rule
     values = traits(desc, operands) if names else {}
     found = cases.get(",".join(str(values.get(name)) for name in names), [])
-    return Resolved(model.classes[(found or next(iter(cases.values())))[0]], exact=len(found) == 1)
+    resolved = source.classes[(found or next(iter(cases.values())))[0]]
+    if not holds:
+        # Another model numbers its resources and writes otherwise.
+        writes = tuple(write._replace(write_id=0) for write in resolved.writes)
+        resolved = resolved._replace(writes=writes, read_advances=(), resources=())
+    return Resolved(resolved, exact=holds and len(found) == 1)

@@ -27,10 +27,11 @@ COMMANDS = {
     "validate": ("[--json] BEFORE AFTER | DUMP", "whether a pass kept the meaning; exit 1 if not"),
     "cfg": ("FILE [--function NAME]", "the control-flow graph, as DOT"),
     "passes": ("", "list the passes and their options"),
+    "tables": ("--llvm-config PATH [BACK-END...]", "describe your own LLVM, for -tables"),
     "serve": ("", "the language server, over standard input and output"),
 }
 _HELP = ("-h", "-help", "--help")
-_WITHOUT_LLC_OPTIONS = ("passes", "update-checks")
+_WITHOUT_LLC_OPTIONS = ("passes", "tables", "update-checks")
 
 
 def option_lines(options: Iterable[Option[Any]], dashes: str = "-") -> list[str]:

@@ -20,7 +20,7 @@ from ...ir.text.source import NotText, Source, decode
 from ...passes.options import Arguments, Options, names, string
 from ..errors import InputError
 from ..explain.wording.text import printable
-from ..workspace.config import FORCE_CPU, MCPU, RUN_LINE, run_lines_of, triple_of
+from ..workspace.config import FORCE_CPU, MCPU, RUN_LINE, chosen_tables, run_lines_of, triple_of
 from ..workspace.snapshot import Snapshot
 
 _CHUNK = 2**20
@@ -66,7 +66,7 @@ def read_input(name: str, options: Options) -> Input:
         # A CPU that the user named must exist, even where every function names its own.
         cpu = options[FORCE_CPU] or options[MCPU]
         if cpu and (triple := triple_of(snapshot.options, snapshot.document.module.triple)):
-            make_subtarget(triple, cpu)
+            make_subtarget(triple, cpu, tables=chosen_tables(options))
     except OSError as error:
         cause = "standard input is closed" if error.errno == errno.EBADF else error.strerror
         raise InputError(f"{name}: {cause}") from None

@@ -10,6 +10,7 @@ from ...ir.llvm.attributes import IRFunction
 from ...ir.problem import did_you_mean
 from ...ir.target.backend import TargetError, triple_for_march
 from ...ir.target.subtarget import Subtarget, make_subtarget
+from ...ir.target.tables import Tables, open_tables
 from ...ir.text.document import Document
 from ...ir.text.dump_reader import DumpSection
 from ...ir.text.run_lines import RunLine
@@ -41,6 +42,9 @@ OPT_LEVEL = integer("O", 2, "the optimisation level; at 0 the pipeline converts 
 RUN_PASS = stretch.RUN_PASS
 RUN_LINE = integer("run-line", 1, "which of the file's llc RUN lines counts (not in llc)")
 FORK = flag("fork", "the file is from another LLVM: what the tables lack is no error (not in llc)")
+TABLES = string(
+    "tables", "PATH", "a folder of tables, or an llvm-config that `mirls tables` knows (not in llc)"
+)
 TARGET_OPTIONS: tuple[Option[Any], ...] = (
     MTRIPLE,
     MARCH,
@@ -51,6 +55,7 @@ TARGET_OPTIONS: tuple[Option[Any], ...] = (
     RUN_PASS,
     RUN_LINE,
     FORK,
+    TABLES,
 )
 
 
@@ -95,8 +100,9 @@ def parse_options(words: Iterable[str], own: Iterable[Option[Any]] = ()) -> Argu
     for name in (*options[RUN_PASS], *options[instruments.PRINT_BEFORE], *options[instruments.PRINT_AFTER]):
         if name != "none":
             make_pass(name)
+    tables = chosen_tables(options)
     if options[MTRIPLE] or options[MARCH]:
-        make_subtarget(triple_of(options, ""), options[FORCE_CPU] or options[MCPU])
+        make_subtarget(triple_of(options, ""), options[FORCE_CPU] or options[MCPU], tables=tables)
     return arguments
 
 
@@ -131,10 +137,15 @@ def effective_options(document: Document, given: Options) -> Options:
     return options_of(min(run_lines, key=lambda run_line: run_line.fails)) | given
 
 
+def chosen_tables(options: Options) -> Tables | None:
+    """Raises TargetError."""
+    return open_tables(options[TABLES])
+
+
 def triple_of(options: Options, module_triple: str) -> str:
     triple = options[MTRIPLE] or module_triple
     if options[MARCH]:
-        arch, _, system = triple_for_march(options[MARCH]).partition("-")
+        arch, _, system = triple_for_march(options[MARCH], chosen_tables(options)).partition("-")
         return f"{arch}-{triple.partition('-')[2] or system}"
     return triple
 
@@ -145,13 +156,14 @@ def _subtarget_of(options: Options, triple: str, ir: IRFunction) -> tuple[Subtar
         raise TargetError(
             "the file names no target, and its opcodes suggest none; give -mtriple=, or add a RUN line"
         )
-    own = ir.get("target-features") or ""
+    own, tables = ir.get("target-features") or "", chosen_tables(options)
     if cpu := options[FORCE_CPU]:
-        return make_subtarget(triple, cpu, ",".join([forced_features(triple, cpu, own), *options[MATTR]])), ""
+        features = ",".join([forced_features(triple, cpu, own, tables), *options[MATTR]])
+        return make_subtarget(triple, cpu, features, tables=tables), ""
     named = ir.get("target-cpu") or options[MCPU], ir.get("tune-cpu") or ""
-    cpu, tune_cpu = (known_cpu(triple, name) for name in named)
+    cpu, tune_cpu = (known_cpu(triple, name, tables) for name in named)
     unknown = next((name for name in named if name not in ("", cpu, tune_cpu)), "")
-    return make_subtarget(triple, cpu, ",".join([own, *options[MATTR]]), tune_cpu), unknown
+    return make_subtarget(triple, cpu, ",".join([own, *options[MATTR]]), tune_cpu, tables), unknown
 
 
 def inputs_of(document: Document, section: Section, ir: IRFunction, options: Options) -> Inputs:

@@ -5,17 +5,18 @@ from functools import cache, lru_cache
 from ...ir.problem import did_you_mean
 from ...ir.target.backend import Backend, TargetError
 from ...ir.target.subtarget import Subtarget, make_subtarget
+from ...ir.target.tables import Tables
 
 # The instruction set that a function is written in stays, whichever CPU runs it.
 _MODE = "thumb-mode"
 
 
 @lru_cache(maxsize=256)
-def known_cpu(triple: str, cpu: str) -> str:
+def known_cpu(triple: str, cpu: str, tables: Tables | None = None) -> str:
     """Empty for one that llc would ignore. So is `native`: results must not depend on the host."""
-    make_subtarget(triple)
+    make_subtarget(triple, tables=tables)
     try:
-        make_subtarget(triple, cpu)
+        make_subtarget(triple, cpu, tables=tables)
     except TargetError:
         return ""
     return cpu
@@ -40,8 +41,8 @@ def _of_some_cpu(backend: Backend) -> frozenset[str]:
     return frozenset(found)
 
 
-def forced_features(triple: str, cpu: str, features: str) -> str:
+def forced_features(triple: str, cpu: str, features: str, tables: Tables | None = None) -> str:
     """What is left of `target-features` under another CPU: the choices of ABI, such as reserved registers."""
-    forced = make_subtarget(triple, cpu)
+    forced = make_subtarget(triple, cpu, tables=tables)
     dropped = _of_some_cpu(forced.backend) - (set() if forced.has("noarm") else {_MODE})
     return ",".join(flag for flag in features.split(",") if flag and flag.lstrip("+-") not in dropped)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...ir.problem import Flaw, Problem, Severity
-from ...ir.target.tables import llvm_version
+from ...ir.target.tables import BUILT_IN, Tables
 from ...ir.text.document import Document
 from ...ir.text.dump_reader import DumpSection
 from ...ir.text.section import Section
@@ -20,6 +20,8 @@ _RELEASE_BOUND = frozenset(
     unknown-key operand-count operand-kind tied-operand register-class missing-implicit
     register-type memory-operand""".split()
 )
+_UNTABULATED = ("unknown-key", "unknown-flag")
+_FIRST_WITH_NO_VREGS = 20
 
 
 def section_problems(snapshot: Snapshot, section: Section) -> list[Problem]:
@@ -95,13 +97,19 @@ def _about_function(snapshot: Snapshot, analysis: FunctionAnalysis) -> Iterator[
     yield from (flaw.on(row, section.lines[row]) for flaw in flaws)
 
 
+def _tables(snapshot: Snapshot, section: Section) -> Tables:
+    subtarget = snapshot.function(section).inputs.subtarget
+    return subtarget.backend.tables if subtarget else BUILT_IN
+
+
 def _is_from_other_llvm(snapshot: Snapshot, section: Section) -> bool:
     """A test keeps the marks of whichever LLVM first wrote it, so they count only without RUN lines."""
     if snapshot.options[FORK]:
         return True
     release = snapshot.document.module.llvm_release
     has_old_keys = "exposesReturnsTwice" in section.header.spans and "noVRegs" not in section.header.spans
-    other = has_old_keys or (release is not None and not llvm_version().startswith(f"{release}."))
+    described = _tables(snapshot, section).release
+    other = (has_old_keys and described >= _FIRST_WITH_NO_VREGS) or release not in (None, described)
     return other and not run_lines_of(snapshot.document)
 
 
@@ -113,4 +121,10 @@ def _excusing_other_llvms(snapshot: Snapshot, section: Section, problems: list[P
         written_by_llc = "exposesReturnsTwice" in section.header.spans
         suspects = [p for p in suspects if written_by_llc and counts[p.message] > 1]
     excused = set(suspects)
+    if (tables := _tables(snapshot, section)) is not BUILT_IN:
+        # No table lists a fork's keys and flags.
+        excused |= {p for p in problems if p.code in _UNTABULATED and p.severity is Severity.ERROR}
+        if tables.release < BUILT_IN.release:
+            # Its llc would refuse the fixes that these offer.
+            problems = [p for p in problems if not (p.code == "unreadable" and "LLVM 22" in p.message)]
     return [p._replace(severity=Severity.WARNING) if p in excused else p for p in problems]

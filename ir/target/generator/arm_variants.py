@@ -2,14 +2,15 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import cache, partial
 
 from .. import mcid
 from ..arm_variants import ADDRESS_OPERANDS, ALWAYS, LSL, MAX_OPERANDS, MAX_WORDS, TRAITS, Instance
-from ..backend import backend_for
+from ..backend import Backend
 from ..instrs import InstrDesc
-from ..tables import Table
 from .oracle import Oracle
-from .rules import Rules
+from .rules import Probes, Rules
+from .variants import variant_opcodes
 
 _TRIPLE = "armv7a-none-eabi"
 _FAST_SHIFT = 1 << 3 | LSL  # also the condition code GE
@@ -62,18 +63,19 @@ def _question(mi: Instance) -> str:
     return " ".join(words)
 
 
-def latency_table(oracle: Oracle) -> Table:
-    """Needs ARM's other tables to be current."""
-    arm = backend_for(_TRIPLE)
-    descs = [desc for name in arm.opcodes if (desc := arm.instr(name))]
-    # Itineraries outrank the per-operand model.
-    models = [model for model in arm.sched_models if model.classes and not model.itineraries]
+@cache
+def _probes(desc: InstrDesc) -> Probes:
+    instances = list(_instances(desc))
+    values = [tuple([trait(mi) for trait in TRAITS.values()]) for mi in instances]
+    return Probes(desc.name, list(TRAITS), values, list(map(_question, instances)))
+
+
+def latency_rules(oracle: Oracle, arm: Backend) -> Rules:
     rules = Rules()
-    for desc in descs:
-        varying = [model for model in models if model.classes[desc.sched_class].variant]
-        instances = list(_instances(desc)) if varying else []
-        values = [tuple(trait(mi) for trait in TRAITS.values()) for mi in instances]
-        for model in varying:
-            answers = oracle.latencies(_TRIPLE, model.name, "", map(_question, instances))
-            rules.learn(model.name, desc.name, list(TRAITS), zip(values, answers, strict=True))
-    return rules.table()
+    # Itineraries outrank the per-operand model.
+    for model in (model for model in arm.sched_models if not model.itineraries):
+        if descs := variant_opcodes(arm, model):
+            rules.probe(
+                model.name, list(map(_probes, descs)), partial(oracle.latencies, _TRIPLE, model.name, "")
+            )
+    return rules

@@ -1,11 +1,10 @@
-// Prints LLVM's target descriptions as JSON, one table a line, for `__main__.py` to store.
+// Prints LLVM's target descriptions as JSON, one table a line, for `describe.py` to store.
 // The modules of ir/target that load a table say what its fields mean.
 #include "host.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/CodeGen/RegisterBank.h"
 #include "llvm/CodeGen/RegisterBankInfo.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/MC/MCInstrItineraries.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/TargetParser/ARMTargetParser.h"
@@ -67,6 +66,15 @@ json::Value className(const TargetRegisterInfo &TRI, int Id) {
   return StringRef(TRI.getRegClassName(TRI.getRegClass(Id))).lower();
 }
 
+// The class of an operand that has none of its own, as the base of an x86 address, or else -1.
+int modeClass(const Host &H, const MCOperandInfo &Op) {
+#if LLVM_VERSION_MAJOR >= 22
+  return Op.isLookupRegClassByHwMode() ? H.instrs().getOpRegClassID(Op) : -1;
+#else
+  return Op.isLookupPtrRegClass() ? H.registers().getPointerRegClass(*H.MF, Op.RegClass)->getID() : -1;
+#endif
+}
+
 Object instrTable(const Host &H) {
   const TargetInstrInfo &TII = H.instrs();
   const TargetRegisterInfo &TRI = H.registers();
@@ -77,12 +85,12 @@ Object instrTable(const Host &H) {
     Array Ops;
     for (auto [I, Op] : enumerate(D.operands())) {
       int Tied = D.getOperandConstraint(I, MCOI::TIED_TO);
-      bool ByMode = Op.isLookupRegClassByHwMode();
+      int ByMode = modeClass(H, Op);
       Ops.push_back(Operands.add(Array{
-          Op.OperandType, className(TRI, ByMode ? -1 : Op.RegClass), Op.isPredicate(),
+          Op.OperandType, className(TRI, ByMode >= 0 ? -1 : Op.RegClass), Op.isPredicate(),
           Op.isOptionalDef(), Tied < 0 ? json::Value(nullptr) : json::Value(Tied),
           D.getOperandConstraint(I, MCOI::EARLY_CLOBBER) >= 0,
-          className(TRI, ByMode ? TII.getOpRegClassID(Op) : -1)}));
+          className(TRI, ByMode)}));
     }
     Names.push_back(TII.getName(Opcode));
     SignatureOf.push_back(Signatures.add(Array{D.getNumDefs(), std::move(Ops),
@@ -127,7 +135,7 @@ void checkAliases(const TargetRegisterInfo &TRI) {
       if (Other != Reg && TRI.regsOverlap(Reg, Other))
         Ours.push_back(Other);
     if (Theirs != Ours)
-      reportFatalInternalError(Twine("aliases do not follow from units: ") + TRI.getName(Reg));
+      fail(Twine("aliases do not follow from units: ") + TRI.getName(Reg));
   }
 }
 
@@ -304,7 +312,7 @@ Object indexTable(ArrayRef<char *> Candidates) {
   for (const std::string &Spelling : Spellings) {
     Triple TT(Spelling + "--");
     std::string Error;
-    const Target *T = TargetRegistry::lookupTarget(TT, Error);
+    const Target *T = TargetRegistry::lookupTarget(asArgument(TT), Error);
     if (!T || TT.getArchName() != Spelling)
       continue;
     ARM::ArchKind Kind = ARM::parseArch(Spelling);
@@ -329,7 +337,7 @@ int main(int Argc, char **Argv) {
     return 0;
   }
   if (Argc != 5)
-    reportFatalUsageError("expected a mode, a triple, a CPU and features");
+    fail("expected a mode, a triple, a CPU and features");
   Host H(Argv[2], Argv[3], Argv[4]);
   std::string Backend = backendName(H.TM->getTarget());
   emit(Backend + ".instrs", instrTable(H));

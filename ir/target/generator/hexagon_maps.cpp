@@ -20,8 +20,8 @@ int main() {
   LLVMInitializeHexagonTargetInfo();
   LLVMInitializeHexagonTargetMC();
   std::string Error;
-  std::unique_ptr<MCInstrInfo> Info(
-      TargetRegistry::lookupTarget(Triple("hexagon"), Error)->createMCInstrInfo());
+  Triple TT("hexagon");
+  std::unique_ptr<MCInstrInfo> Info(TargetRegistry::lookupTarget("", TT, Error)->createMCInstrInfo());
   auto Tabulate = [&](auto Map) {
     json::Object Pairs;
     for (unsigned Opcode = 0; Opcode < Info->getNumOpcodes(); ++Opcode)

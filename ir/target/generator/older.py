@@ -1,24 +1,22 @@
 """The table of what earlier LLVM releases had, and this one lacks or has changed."""
 
-import subprocess
 from collections import defaultdict
-from pathlib import Path
 
 from ..backend import backend_for
-from ..tables import Table, load
-from .build import HERE, compile_program
+from ..tables import Table, Tables
+from .build import Llvm, run
 
 RELEASES = (14, 16, 19)
 
 
-def older_table(folder: Path) -> Table:
-    triples = {backend_for(arch).name: arch for arch in sorted(load("index")["marches"].values())}
+def older_table(tables: Tables) -> Table:
+    triples = {backend_for(arch, tables).name: arch for arch in sorted(tables.index["marches"].values())}
     table: Table = {name: defaultdict(dict) for name in triples}
     for release in RELEASES:
-        program = compile_program(HERE / "older.cpp", folder, llvm_config=f"llvm-config-{release}")
-        for line in subprocess.check_output([program, *triples.values()], text=True).splitlines():
+        program = Llvm(f"llvm-config-{release}").compile("older.cpp", tables.folder)
+        for line in run([program, *triples.values()], f"listing LLVM {release}").splitlines():
             triple, kind, name, *counts = line.split()
-            backend = backend_for(triple)
+            backend = backend_for(triple, tables)
             known = {"registers": backend.registers.numbers, "classes": backend.registers.classes}
             desc = backend.instr(name) if kind == "opcodes" else None
             if desc:

@@ -20,7 +20,7 @@ class Builder {
   static unsigned find(const StringMap<unsigned> &Names, StringRef Name) {
     auto It = Names.find(Name);
     if (It == Names.end())
-      reportFatalUsageError("unknown name: " + Name);
+      fail("unknown name: " + Name);
     return It->second;
   }
 
@@ -61,9 +61,11 @@ public:
         MI->addOperand(MF, Op);
       }
     }
+#ifdef NDEBUG // With assertions, LLVM aborts where it would read one.
     for (MachineOperand &Op : MI->operands())
       if (Op.isReg())
         Op.setImm(Leftover);
+#endif
     return MI;
   }
 };
@@ -120,6 +122,6 @@ int main(int Argc, char **Argv) {
     Host H(Argv[2], Argv[3], Argv[4]);
     answerInstrs(H, Mode == "class");
   } else {
-    reportFatalUsageError("expected 'subtarget', or a question, triple, CPU and features");
+    fail("expected 'subtarget', or a question, triple, CPU and features");
   }
 }

@@ -1,17 +1,16 @@
 """Puts questions to LLVM's real hooks, for the generator and for the tests."""
 
 import json
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .build import HERE, compile_program
+from .build import Llvm, run
 
 
 class Oracle:
-    def __init__(self, folder: Path) -> None:
-        self._program = compile_program(HERE / "oracle.cpp", folder)
+    def __init__(self, folder: Path, llvm: Llvm | None = None) -> None:
+        self._program = (llvm or Llvm()).compile("oracle.cpp", folder)
 
     def latencies(self, triple: str, cpu: str, features: str, instrs: Iterable[str]) -> list[list[int]]:
         """The possible latencies of each instruction, written as `oracle.cpp` describes."""
@@ -27,5 +26,5 @@ class Oracle:
 
     def _ask(self, arguments: list[str], questions: Iterable[str]) -> list[Any]:
         text = "".join(f"{question}\n" for question in questions)
-        answers = subprocess.check_output([self._program, *arguments], input=text, text=True)
+        answers = run([self._program, *arguments], "a question to LLVM", text)
         return [json.loads(line) for line in answers.splitlines()]

@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import cache, partial
 
-from ..backend import Backend, backend_for
+from ..backend import Backend
 from ..instrs import InstrDesc
 from ..sched import SchedModel
-from ..tables import Table
 from ..variants import (
     COMPARED_OPERANDS,
     OTHER_IMMEDIATE,
@@ -17,7 +17,7 @@ from ..variants import (
     traits,
 )
 from .oracle import Oracle
-from .rules import Rules
+from .rules import Probes, Rules
 
 TRIPLES = ("aarch64-linux-gnu", "x86_64-linux-gnu", "powerpc64le-linux-gnu", "s390x-linux-gnu")
 _COPIED_REGISTERS = ("$d1", "$d2", "$x1", "$x2", "$q1", "$q2", "$sp", "$wsp", "$xzr")
@@ -47,10 +47,13 @@ def _choices(backend: Backend, desc: InstrDesc, index: int) -> Sequence[Value]:
     return list(dict.fromkeys([own, *shared, *(reg for reg in legal if reg in SPECIAL_REGISTERS)]))
 
 
-def _probes(backend: Backend, desc: InstrDesc) -> dict[tuple[int, ...], Sequence[Value]]:
+@cache
+def _probes(backend: Backend, desc: InstrDesc) -> Probes:
     """One list of operands for each combination of traits."""
     choices = [_choices(backend, desc, index) for index in range(len(desc.operands))]
-    return {tuple(traits(desc, ops).values()): ops for ops in itertools.product(*choices)}
+    lists = {tuple(traits(desc, ops).values()): ops for ops in itertools.product(*choices)}
+    names = list(traits(desc, next(iter(lists.values()))))
+    return Probes(desc.name, names, list(lists), [question(desc, ops) for ops in lists.values()])
 
 
 def question(desc: InstrDesc, operands: Sequence[Value]) -> str:
@@ -68,22 +71,13 @@ def variant_opcodes(backend: Backend, model: SchedModel) -> list[InstrDesc]:
     return [desc for desc in descs if model.classes[desc.sched_class].variant]
 
 
-def class_table(oracle: Oracle, triple: str) -> Table:
-    """Needs the back end's other tables to be current."""
-    backend = backend_for(triple)
-    rules = Rules()
-    probes: dict[InstrDesc, dict[tuple[int, ...], Sequence[Value]]] = {}
-    for model in backend.sched_models:
-        descs = variant_opcodes(backend, model)
-        if not descs:
-            continue
-        probes |= {desc: _probes(backend, desc) for desc in descs if desc not in probes}
-        questions = (question(desc, ops) for desc in descs for ops in probes[desc].values())
+def class_rules(oracle: Oracle, backend: Backend, triple: str) -> Rules:
+    def ask(model: SchedModel, questions: list[str]) -> list[list[int]]:
         first = first_equal_classes(model)
-        answers = (
-            sorted({first[i] for i in found}) for found in oracle.classes(triple, model.name, questions)
-        )
-        for desc in descs:
-            names = list(traits(desc, next(iter(probes[desc].values()))))
-            rules.learn(model.name, desc.name, names, [(values, next(answers)) for values in probes[desc]])
-    return rules.table()
+        return [sorted({first[i] for i in found}) for found in oracle.classes(triple, model.name, questions)]
+
+    rules = Rules()
+    for model in backend.sched_models:
+        if descs := variant_opcodes(backend, model):
+            rules.probe(model.name, [_probes(backend, desc) for desc in descs], partial(ask, model))
+    return rules

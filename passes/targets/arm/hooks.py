@@ -66,7 +66,8 @@ class ARMHooks(ARMBranchHooks, PredicationHooks):
         needed = self.subtarget.features & _ARCHITECTURES
         profile = next((profile for profile in _TYPICAL_CPUS if self.subtarget.has(profile)), "aclass")
         cpus = (cpu for cpu in _TYPICAL_CPUS[profile] if cpu != self.subtarget.cpu)
-        return [cpu for cpu in cpus if needed <= make_subtarget("arm", cpu).features]
+        tables = self.subtarget.backend.tables
+        return [cpu for cpu in cpus if needed <= make_subtarget("arm", cpu, tables=tables).features]
 
     def why_unpredicable(self, mi: MachineInstr) -> str | None:
         return why_unpredicable(mi, self.subtarget, self.restricts_it)

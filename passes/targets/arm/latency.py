@@ -6,7 +6,7 @@ from ....ir.model import memory
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import DEAD, DEF, Kind
 from ....ir.target import mcid
-from ....ir.target.arm_variants import LSL, MAX_WORDS, Instance, RegisterOffset, variant_latencies
+from ....ir.target.arm_variants import LSL, MAX_WORDS, Instance, RegisterOffset, variant_latency
 from ....ir.target.subtarget import Subtarget
 from ...hooks.target import Latency
 
@@ -37,8 +37,7 @@ def latency(mi: MachineInstr, subtarget: Subtarget) -> Latency:
         return _by_itinerary(mi, subtarget)
     sched_class = model.classes[mi.desc.sched_class]
     if sched_class.variant:
-        possible = variant_latencies(_instance(mi), model)
-        return Latency(possible[0], exact=len(possible) == 1)
+        return Latency(*variant_latency(_instance(mi), model))
     if sched_class.valid:
         return Latency(sched_class.latency)
     if mi.is_transient:

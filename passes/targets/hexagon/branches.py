@@ -123,7 +123,7 @@ class HexagonBranchHooks(BranchHooks):
         return branches.condition if branches and branches.taken is block.next else None
 
     def reverse(self, condition: Condition) -> Condition | None:
-        opposite = inverted_opcode(condition.opcode)
+        opposite = inverted_opcode(self.subtarget.backend, condition.opcode)
         return condition._replace(opcode=opposite) if opposite else None
 
     def spell(self, condition: Condition) -> str:

@@ -56,7 +56,9 @@ class HexagonPredicationHooks(HexagonBranchHooks, PredicationHooks):
         return self.why_not_on(condition) or super().why_irreversible(condition)
 
     def predicate(self, mi: MachineInstr, condition: Condition) -> MachineInstr:
-        opcode = predicated_opcode(mi.opcode, if_false=opcodes.runs_on_false(self.branch_desc(condition)))
+        opcode = predicated_opcode(
+            self.subtarget.backend, mi.opcode, if_false=opcodes.runs_on_false(self.branch_desc(condition))
+        )
         assert opcode
         explicit = [op for op in mi.operands if not op.is_implicit]
         results = len(list(takewhile(lambda op: op.flags & (DEF | IMPLICIT) == DEF, explicit)))

@@ -30,9 +30,9 @@ def _plain_forms(backend: Backend) -> dict[str, str]:
     plain: dict[str, str] = {}
     for opcode in backend.opcodes:
         for if_false in (False, True):
-            if predicated := predicated_opcode(opcode, if_false=if_false):
+            if predicated := predicated_opcode(backend, opcode, if_false=if_false):
                 plain[opcode] = plain.setdefault(predicated, opcode)
-                plain[dot_new_opcode(predicated) or predicated] = plain[opcode]
+                plain[dot_new_opcode(backend, predicated) or predicated] = plain[opcode]
     return plain
 
 
@@ -63,7 +63,7 @@ class HexagonSemantics(Semantics):
                 self._unpredicated(mi, plain, [*mi.operands[:index], *mi.operands[index + 1 :]], code)
         elif mi.is_branch and ops[-1].kind is Kind.BLOCK and not any(op.is_def for op in ops):
             # A jump that compares by itself.
-            on_true = self.desc(inverted_opcode(opcode) or opcode) if if_false else mi.desc
+            on_true = self.desc(inverted_opcode(self.backend, opcode) or opcode) if if_false else mi.desc
             test = Test(code.operation(on_true, ops[:-1]), 0b01 if on_true is not mi.desc else 0b10, 0b11)
             code.branch(test, ops[-1].value)
         elif any(op.is_def for op in ops):

@@ -120,8 +120,9 @@ def test_itineraries():
 
 
 def test_hexagon_maps():
-    assert hexagon_maps.predicated_opcode("A2_add", if_false=False) == "A2_paddt"
-    assert hexagon_maps.predicated_opcode("J2_jump", if_false=True) == "J2_jumpf"
-    assert hexagon_maps.predicated_opcode("M2_mpyi", if_false=True) is None
-    assert hexagon_maps.inverted_opcode("J2_jumpt") == "J2_jumpf"
-    assert hexagon_maps.dot_new_opcode("J2_jumpt") == "J2_jumptnew"
+    hexagon = backend_for("hexagon")
+    assert hexagon_maps.predicated_opcode(hexagon, "A2_add", if_false=False) == "A2_paddt"
+    assert hexagon_maps.predicated_opcode(hexagon, "J2_jump", if_false=True) == "J2_jumpf"
+    assert hexagon_maps.predicated_opcode(hexagon, "M2_mpyi", if_false=True) is None
+    assert hexagon_maps.inverted_opcode(hexagon, "J2_jumpt") == "J2_jumpf"
+    assert hexagon_maps.dot_new_opcode(hexagon, "J2_jumpt") == "J2_jumptnew"
