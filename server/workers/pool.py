@@ -37,4 +37,4 @@ def process_pool(count: int, prepare: Callable[[], object] | None = None) -> Ite
     finally:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(cancel_futures=True)
