@@ -9,13 +9,14 @@ from ..features import actions
 from ..features.actions import Action
 from ..features.quick_fixes import quick_fixes
 from ..features.renumber import renumber_action
-from .commands import add_command
+from . import regression
+from .commands import add_command, apply_edits
 from .core import Server
 from .files import OpenFile
 from .request import Request
 
 _APPLY = "mirls.applyAction"
-_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
+_KINDS = ["quickfix", "refactor.rewrite", "refactor.extract"]
 
 
 def _actions(file: OpenFile, first: int, last: int) -> list[Action]:
@@ -26,21 +27,18 @@ def _actions(file: OpenFile, first: int, last: int) -> list[Action]:
     ]
 
 
-def _is_wanted(action: Action, context: types.CodeActionContext) -> bool:
-    kinds = (getattr(kind, "value", kind) for kind in context.only or ())
-    return not context.only or any(f"{action.kind}.".startswith(f"{kind}.") for kind in kinds)
+def _is_wanted(kind: str, context: types.CodeActionContext) -> bool:
+    wanted = (getattr(only, "value", only) for only in context.only or ())
+    return not context.only or any(f"{kind}.".startswith(f"{only}.") for only in wanted)
 
 
 async def _apply(request: Request) -> None:
-    server, file, title = request.server, request.file, request.get("title", str, "")
+    file, title = request.file, request.get("title", str, "")
     first = request.get("line", int, 0)
     found = _actions(file, first, request.get("lastLine", int, first))
     if not (action := next((action for action in found if action.title == title), None)):
         raise InputError(f"there is no action '{title}' on this line")
-    if not server.can("workspace.apply_edit"):
-        raise InputError("the client does not take edits from the server")
-    edit = file.workspace_edit(action.edits, server.client_capabilities)
-    await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit, title))
+    await apply_edits(request, action.edits, title)
 
 
 def register(server: Server) -> None:
@@ -51,10 +49,12 @@ def register(server: Server) -> None:
         if (located := server.locate(params.text_document.uri, params.range.start)) is None:
             return []
         file, first, last = located[0], params.range.start.line, params.range.end.line
-        found = [action for action in _actions(file, first, last) if _is_wanted(action, params.context)]
+        found = [action for action in _actions(file, first, last) if _is_wanted(action.kind, params.context)]
+        slow = [offer for offer in regression.offers(file, first) if _is_wanted(offer[0], params.context)]
         if not server.can("text_document.code_action.code_action_literal_support"):
             place = {"uri": file.uri, "version": file.version, "line": first, "lastLine": last}
-            return [types.Command(a.title, _APPLY, arguments=[place | {"title": a.title}]) for a in found]
+            commands = [types.Command(a.title, _APPLY, arguments=[place | {"title": a.title}]) for a in found]
+            return commands + [command for _, command in slow]
         shown = [d for d in params.context.diagnostics if d.source == "mirls"]
         return [
             types.CodeAction(
@@ -65,4 +65,4 @@ def register(server: Server) -> None:
                 edit=file.workspace_edit(action.edits, server.client_capabilities),
             )
             for action in found
-        ]
+        ] + [types.CodeAction(command.title, kind, command=command) for kind, command in slow]

@@ -6,7 +6,8 @@ import asyncio
 import inspect
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,19 @@ from lsprotocol import types
 
 from ...ir.target.defaults import cpu_aliases
 from ...passes.analyses.target import target_hooks
-from ..errors import USER_ERRORS
+from ...passes.decisions import Verdict
+from ..errors import USER_ERRORS, InputError
+from ..explain.explanation import explanations
 from ..explain.report import Json, branches_json, function_json
 from ..features import cfg, dumps, preview
-from ..workspace.before_after import Preview
+from ..workspace.ranges import TextEdit
 from ..workspace.snapshot import Snapshot
 from . import llc
 from .core import Server, explained, refusal
+from .previews import FunctionPreviews, preview_json
 from .request import Request
 from .settings import parse_llc_options
+from .source_links import locate
 
 OPEN_PREVIEW = "mirls.openPreview"
 
@@ -53,8 +58,25 @@ def _cancel_with_request(server: Server) -> None:
             request.add_done_callback(lambda done: done.cancelled() and task.cancel())
 
 
-def _preview_json(found: Preview) -> Json:
-    return {"title": found.title, "before": found.before, "after": found.after, "diff": found.diff}
+@cache
+def _own_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="mirls-")
+
+
+def show_text(server: Server, name: str, suffix: str, text: str) -> None:
+    """For clients with no view of their own: in a file that lasts as long as the server."""
+    if server.can("window.show_document.support"):
+        path = Path(_own_folder().name, re.sub(r"\W", "_", name)[:100] + suffix)
+        path.write_text(text, "utf-8", errors="replace")
+        server.window_show_document(types.ShowDocumentParams(path.as_uri(), take_focus=True))
+
+
+async def apply_edits(request: Request, edits: Sequence[TextEdit], title: str) -> None:
+    server = request.server
+    if not server.can("workspace.apply_edit"):
+        raise InputError("the client does not take edits from the server")
+    edit = request.file.workspace_edit(edits, server.client_capabilities)
+    await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit, title))
 
 
 def _preview(request: Request) -> Json:
@@ -62,22 +84,25 @@ def _preview(request: Request) -> Json:
     found = preview.preview(
         request.file.snapshot, request.function, passes, request.get("final", bool, False)
     )
-    return request.about_function(**_preview_json(found))
+    return FunctionPreviews(request).json(found)
 
 
 def _dump_diff(request: Request) -> Json:
-    return request.about_function(**_preview_json(dumps.dump_diff(request.file.snapshot, request.function)))
+    return FunctionPreviews(request).json(dumps.dump_diff(request.file.snapshot, request.function))
 
 
 def _steps(request: Request) -> Json:
     found = preview.steps(request.file.snapshot, request.function)
-    return request.about_function(steps=[{**_preview_json(step), "line": step.line} for step in found])
+    return request.about_function(
+        steps=[{**preview_json(request, step), "line": step.line} for step in found]
+    )
 
 
 def _cfg(request: Request) -> Json:
     snapshot, analysis = request.file.snapshot, request.function
     lines = {f"bb{block.id}": snapshot.start_of(analysis) + (block.line or 0) for block in analysis.function}
-    return request.about_function(dot=cfg.dot(snapshot, analysis), blocks=lines)
+    kept = sorted(e.line for e in explanations(snapshot, analysis) if e.verdict is Verdict.KEPT)
+    return request.about_function(dot=cfg.dot(snapshot, analysis), blocks=lines, kept=kept)
 
 
 async def _explain(request: Request) -> Json:
@@ -112,20 +137,14 @@ def _set_options(request: Request) -> None:
     request.server.reconfigure(request.file)
 
 
+def _open_preview(request: Request) -> Json:
+    found = _preview(request)
+    show_text(request.server, found["function"], ".diff", found["diff"] or f"{found['title']}: no change\n")
+    return found
+
+
 def register(server: Server) -> None:
-    folders: list[tempfile.TemporaryDirectory[str]] = []
-
-    def open_preview(request: Request) -> Json:
-        """For clients with no view of their own: the diff, in a file that lasts as long as the server."""
-        found = _preview(request)
-        if server.can("window.show_document.support"):
-            folders[:] = folders or [tempfile.TemporaryDirectory(prefix="mirls-")]
-            path = Path(folders[0].name, re.sub(r"\W", "_", found["function"])[:100] + ".diff")
-            path.write_text(found["diff"] or f"{found['title']}: no change\n", "utf-8", errors="replace")
-            server.window_show_document(types.ShowDocumentParams(path.as_uri(), take_focus=True))
-        return found
-
-    add_command(server, OPEN_PREVIEW, open_preview)
+    add_command(server, OPEN_PREVIEW, _open_preview)
     add_command(server, "mirls.preview", _preview)
     add_command(server, "mirls.steps", _steps)
     add_command(server, "mirls.dumpDiff", _dump_diff)
@@ -133,5 +152,6 @@ def register(server: Server) -> None:
     add_command(server, "mirls.explain", _explain)
     add_command(server, "mirls.target", _target)
     add_command(server, "mirls.setOptions", _set_options)
+    add_command(server, "mirls.locate", locate)
     for name, handler in llc.COMMANDS.items():
         add_command(server, name, handler)

@@ -13,6 +13,8 @@ from lsprotocol import types
 from ...ir.problem import Severity
 from ...ir.steps import Steps
 from ...ir.text.section import Section
+from ..errors import USER_ERRORS
+from ..explain.wording.text import printable
 from ..features.diagnostics import Diagnostic, hints, problems
 from ..workspace.ranges import statement_range
 from .core import Server
@@ -64,11 +66,13 @@ def _find_diagnostics(server: Server, file: OpenFile, section: Section) -> Steps
             found.append(hint)
             yield
     except Exception as error:
-        _log.exception("analysing a function failed")
         at = statement_range(snapshot.document, snapshot.document.start_of(section))
-        found = [
-            Diagnostic(at, Severity.WARNING, "internal-error", f"mirls failed on this function: {error!r}")
-        ]
+        if isinstance(error, USER_ERRORS):
+            found = [Diagnostic(at, Severity.WARNING, "not-analysed", printable(str(error)))]
+        else:
+            _log.exception("analysing a function failed")
+            message = f"mirls failed on this function: {error!r}"
+            found = [Diagnostic(at, Severity.WARNING, "internal-error", message)]
     file.diagnostics[section] = [_to_lsp(diagnostic, file) for diagnostic in sorted(found)]
     yield
 

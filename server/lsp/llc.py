@@ -19,6 +19,7 @@ from ..toolchain.verify import verify
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 from .core import Server, explained
+from .previews import FunctionPreviews
 from .request import Request
 from .settings import parse_words
 
@@ -37,25 +38,29 @@ def _doubt(llc: Tool) -> str:
 
 
 @asynccontextmanager
-async def _runner(request: Request) -> AsyncIterator[tuple[Runner, Json]]:
-    """The function is taken, and described, before any wait: the file may change while llc runs."""
-    snapshot, analysis, about = request.file.snapshot, request.function, request.about_function()
+async def _runner(request: Request) -> AsyncIterator[Runner]:
+    """The function is taken before any wait: the file may change while llc runs."""
+    snapshot, analysis = request.file.snapshot, request.function
     llc = await _find_llc(request.server)
     try:
-        yield Runner(llc, request.server.settings.toolchain.timeout, snapshot, analysis), about
+        yield Runner(llc, request.server.settings.toolchain.timeout, snapshot, analysis)
     except ToolError as error:
         raise ToolError(f"{error}{_doubt(llc)}") from None
 
 
 async def _preview(request: Request) -> Json:
-    async with _runner(request) as (runner, about):
-        found = await views.preview(runner, request.get("pass", str, ""))
-    return about | {"title": found.title, "before": found.before, "after": found.after, "diff": found.diff}
+    previews = FunctionPreviews(request)
+    async with _runner(request) as runner:
+        return previews.json(await views.preview(runner, request.get("pass", str, "")))
 
 
 async def _assembly(request: Request) -> Json:
-    async with _runner(request) as (runner, about):
-        return about | {"text": await views.assembly(runner)}
+    about = request.about_function(origins=[])
+    async with _runner(request) as runner:
+        return about | {
+            "title": f"{about['function']}, by {runner.llc}",
+            "text": await views.assembly(runner),
+        }
 
 
 async def _checked(llc: Tool, seconds: float, snapshot: Snapshot, analysis: FunctionAnalysis) -> Check:

@@ -8,6 +8,7 @@ from ..explain.wording.text import printable
 from ..features.language import navigation, outline, rename
 from .core import Server, refusal
 from .positions import Positions
+from .source_links import source_definition
 
 _SYMBOL_KINDS = {
     "module": types.SymbolKind.Module,
@@ -23,6 +24,8 @@ def register(server: Server) -> None:
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
+        if source := source_definition(file, position):
+            return [source]
         found = navigation.definition(file.snapshot, position)
         return [types.Location(file.uri, at) for at in map(file.positions.range, found)] or None
 

@@ -11,13 +11,13 @@ from lsprotocol import types
 from ...passes.framework.registry import PASSES
 from ...passes.options import Options
 from ..explain.wording.catalogue import catalogue
-from . import actions, commands, completion, diagnostics, navigation, tokens, verdicts
+from . import actions, commands, completion, diagnostics, navigation, regression, tokens, verdicts
 from .core import Server
 from .settings import section_of
 from .transport import serve_stdio
 
 # Each has register(server).
-_HANDLERS = (verdicts, actions, diagnostics, commands, navigation, completion, tokens)
+_HANDLERS = (verdicts, actions, diagnostics, commands, regression, navigation, completion, tokens)
 
 
 def create(command_line: Options) -> Server:

@@ -56,6 +56,7 @@ _KEYS = {
     "hints": _Key(Hints.NEAR_MISSES, f"one of {', '.join(Hints)}", lambda value: value in list(Hints)),
     **{f"inlayHints.{kind}": _switch(True) for kind in INLAY_HINT_KINDS},
     "runLine": _Key(None, "an integer, counted from 1", lambda value: type(value) is int and value > 0),
+    "tables": _PATH,
     "llc": _PATH,
     "clang": _PATH,
     "rustc": _PATH,
@@ -160,7 +161,10 @@ def read_settings(
         else:
             complain(f"{name} must be {key.expected}")
             values[name] = old.values[name]
-    return Settings(values, _usable_options(parse_words(values["options"], "options"), old, complain))
+    words = parse_words(values["options"], "options")
+    # First, since the other options may name the fork's CPUs.
+    tables = [f"-tables={values['tables']}"] * bool(values["tables"])
+    return Settings(values, _usable_options([*tables, *words], old, complain))
 
 
 def _accepts(key: _Key, value: object) -> bool:
@@ -179,7 +183,7 @@ def _usable_options(words: list[str], old: Settings, complain: Callable[[str], N
             parse_llc_options([*good, *option])
             good += option
         except USER_ERRORS as error:
-            complain(f"options: {error}")
+            complain(f"{'tables' if option[0].startswith('-tables=') else 'options'}: {error}")
             fallback = old.llc_options
     return fallback | parse_llc_options(good)
 

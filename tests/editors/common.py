@@ -12,7 +12,7 @@ from tests.support.tools import missing, require
 ROOT = Path(__file__).resolve().parents[2]
 STEER = ROOT / "examples" / "steer.mir"
 TWICE = Path(__file__).with_name("twice.mir")
-PATIENCE = 90
+PATIENCE = int(os.environ.get("MIRLS_PATIENCE", "120"))
 """Seconds. Only a failing test waits this long."""
 
 DUMP = "".join(
@@ -32,6 +32,17 @@ bb.0:
         ("If Converter (if-converter)", "t2MVNi"),
     ]
 )
+CLANG_DUMP = "; *** IR Dump After SimplifyCFGPass on one ***\ndefine void @one() {\n  ret void\n}\n" + DUMP
+LONG = TWICE.read_text().replace("    t2CMPri $r2", "    tHINT 0, 14, $noreg\n" * 150 + "    t2CMPri $r2")
+"""Its two branches do not fit on one screen."""
+TWO_FUNCTIONS = """\
+void above(int *p, int limit, int *q) {
+  if (*p > limit) *p = limit;
+  *q = 1; }
+void same(int *p, int limit, int *q) {
+  if (*p == limit) *p = 7;
+  *q = 2; }
+"""
 C_SOURCE = "int clamp(int *p, int limit) { if (*p > limit) *p = limit; return 1; }\n"
 C_FLAGS = "--target=thumbv7em-none-eabi -mcpu=cortex-m4 -O2"
 

@@ -10,6 +10,8 @@ import pynvim
 from tests.editors.common import ROOT, environment, find_program, until
 
 PLUGIN = ROOT / "editors" / "nvim"
+VERSIONS = ["nvim", "oldest-nvim"]
+"""The second is 0.11, the oldest that the plugin supports."""
 _SCREEN = """
 vim.cmd.redraw()
 local rows = {}
@@ -20,8 +22,24 @@ for row = 1, vim.o.lines do
 end
 return table.concat(rows, '\\n')
 """
+_CHOOSE = """
+local title = ...
+vim.ui.select = function(items, options, choose)
+  choose(vim.iter(items):find(function(item) return vim.startswith(item.action.title, title) end))
+end
+"""
 # Messages would otherwise wait for a key.
 _KEEP_MESSAGES = "lua messages = {}; vim.notify = function(text) table.insert(messages, text) end"
+
+# conda-forge's 0.11 comes without Neovim's own Markdown parser, which hovers start.
+_SPARE_MARKDOWN = """
+local start = vim.treesitter.start
+vim.treesitter.start = function(buf, ...)
+  if vim.bo[buf or 0].filetype ~= 'markdown' or vim.treesitter.language.add('markdown') then
+    start(buf, ...)
+  end
+end
+"""
 
 
 class Neovim:
@@ -55,22 +73,28 @@ class Neovim:
         self.keys(f"{line}G^zz")
         self.until(lambda: self.rpc.funcs.line(".") == line)
 
+    def act(self, title):
+        """Chooses the first code action at the cursor whose title starts so."""
+        self.rpc.exec_lua(_CHOOSE, title)
+        self.keys("gra")
+
     def text(self, name="%"):
         return "\n".join(self.rpc.funcs.getbufline(name, 1, "$"))
 
 
 @contextlib.contextmanager
-def neovim(home):
+def neovim(home, program="nvim"):
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as folder:
         socket = Path(folder, "nvim")
-        command = [find_program("nvim"), "--clean", "--headless", "-n", "--listen", socket]
+        command = [find_program(program), "--clean", "--headless", "-n", "--listen", socket]
         command += ["--cmd", f"set runtimepath^={PLUGIN} columns=200 lines=70", "--cmd", _KEEP_MESSAGES]
         process = subprocess.Popen(command, cwd=home, env=environment(home), stdin=subprocess.DEVNULL)
         try:
             until(socket.exists)
             with pynvim.attach("socket", path=str(socket)) as rpc:
                 until(lambda: rpc.vvars["vim_did_enter"])
+                rpc.exec_lua(_SPARE_MARKDOWN)
                 yield Neovim(rpc)
         finally:
             process.terminate()

@@ -5,17 +5,29 @@ import subprocess
 
 import pytest
 
-from tests.editors.common import C_FLAGS, C_SOURCE, DUMP, STEER, TWICE, disagreeing_llc, line_of, script
-from tests.editors.neovim import PLUGIN, neovim
+from tests.editors.common import (
+    C_FLAGS,
+    C_SOURCE,
+    CLANG_DUMP,
+    DUMP,
+    LONG,
+    STEER,
+    TWICE,
+    TWO_FUNCTIONS,
+    disagreeing_llc,
+    line_of,
+    script,
+)
+from tests.editors.neovim import PLUGIN, VERSIONS, neovim
 from tests.support.tools import require
 
 PREVIEW = "mirls://preview"
 TRIANGLE, DIAMOND, STORE = line_of("t2Bcc"), line_of("t2Bcc", "name: steer"), line_of("t2STRi12")
 
 
-@pytest.fixture
-def bare(tmp_path):
-    with neovim(tmp_path) as nvim:
+@pytest.fixture(params=VERSIONS)
+def bare(request, tmp_path):
+    with neovim(tmp_path, request.param) as nvim:
         yield nvim
         assert nvim.lua("vim.v.errmsg") == ""
 
@@ -34,6 +46,8 @@ def test_file_type_goes_by_content(bare, tmp_path):
         "rust.mir": ("// MIR for `main` after built\n\nfn main() -> () {\n}\n", ""),
         "dump.txt": (DUMP, "mir"),
         "whole.log": ("*** IR Dump After Expand Atomic instructions (atomic-expand) ***\n", "mir"),
+        "clang.txt": (CLANG_DUMP, "mir"),
+        "changed.txt": ("*** IR Dump At Start ***\n", "mir"),
         "notes.txt": ("Read the IR Dump After lunch\n", "text"),
     }
     for name, (text, expected) in files.items():
@@ -48,14 +62,8 @@ def test_reading_a_rejection_and_predicating_a_triangle(nvim):
     nvim.sees("Diamond kept: predicating costs more than branching")
     nvim.sees("cortex-m55")
 
-    nvim.rpc.exec_lua("""
-        vim.ui.select = function(items, options, choose)
-          choose(vim.iter(items):find(function(item)
-            return item.action.title == 'Predicate this triangle'
-          end))
-        end""")
     nvim.go(TRIANGLE)
-    nvim.keys("gra")
+    nvim.act("Predicate this triangle")
     nvim.until(lambda: "t2STRi12 killed $r1, killed $r0, 0, 12 /* CC::gt */" in nvim.text())
     assert nvim.text().count("t2Bcc") == 2
 
@@ -117,6 +125,98 @@ def test_stepping(nvim, tmp_path):
     assert nvim.text(PREVIEW).count("t2Bcc") == 0
     nvim.command("Mirls previous")
     nvim.sees("Step 1 of 3")
+
+
+def test_a_step_shows_its_branch_and_none_is_taken_while_out_of_date(bare, tmp_path):
+    (tmp_path / "long.mir").write_text(LONG)
+    bare.open("long.mir")
+    bare.command("Mirls steps")
+    bare.sees("Step 1 of 3")
+    bare.until(lambda: "t2Bcc %bb.4" in bare.rpc.current.line)
+    bare.sees("unchanged lines")
+    bare.keys("A ((<Esc>")
+    bare.sees("Out of date")
+    bare.command("Mirls next")
+    assert "Out of date" in bare.screen()
+    bare.keys("u")
+    bare.sees("Step 1 of 3")
+    bare.command("Mirls next")
+    bare.sees("Step 2 of 3")
+    assert "t2Bcc %bb.2" in bare.rpc.current.line
+
+
+def test_views_open_at_the_cursor_and_follow_it(bare, tmp_path):
+    (tmp_path / "long.mir").write_text(LONG)
+    bare.open("long.mir")
+    stores = [number for number, line in enumerate(LONG.splitlines(), 1) if "t2STRi12" in line]
+
+    def row_in(view):
+        number = bare.rpc.funcs.line(".", bare.rpc.funcs.bufwinid(view))
+        return bare.text(view).splitlines()[number - 1 : number] or [""]
+
+    bare.go(stores[1])
+    bare.command("Mirls preview")
+    bare.command("Mirls graph")
+    bare.until(lambda: "$r0, 4, 12" in row_in(PREVIEW)[0] and "bb.3" in row_in("mirls://graph")[0])
+    bare.go(stores[0])
+    bare.until(lambda: "$r0, 0, 12" in row_in(PREVIEW)[0] and "bb.1" in row_in("mirls://graph")[0])
+
+
+def test_a_preview_warns_of_a_verifier_error(nvim):
+    nvim.keys(f":{STORE}s/killed $r1/$r7/<CR>")
+    nvim.command("Mirls preview")
+    nvim.sees("Warning: ")
+
+
+def test_enter_after_a_label_only_starts_a_line(nvim):
+    nvim.rpc.exec_lua("""
+        vim.o.completeopt = 'menuone,noinsert'
+        vim.lsp.completion.enable(true, vim.lsp.get_clients()[1].id, 0, { autotrigger = true })""")
+    nvim.keys(f"{STORE}Go<C-u>  bb.9:")
+    nvim.until(lambda: nvim.rpc.current.line == "  bb.9:")
+    here = "vim.lsp.util.make_position_params(0, 'utf-8')"
+    asked = f"vim.lsp.buf_request_sync(0, 'textDocument/completion', {here}, 90000)"
+    assert not (nvim.lua(f"select(2, next({asked})).result") or {}).get("items")
+    nvim.keys("<CR>x<Esc>")
+    nvim.until(lambda: "\n  bb.9:\n" in nvim.text())
+
+
+def test_another_cpu_renews_the_diagnostics_and_outlasts_a_restart(nvim):
+    def sees_diamond(code):
+        found = (
+            f"vim.tbl_map(function(d) return d.code end, vim.diagnostic.get(0, {{ lnum = {DIAMOND - 1} }}))"
+        )
+        nvim.until(lambda: nvim.lua(found) == [code])
+
+    sees_diamond("unprofitable")
+    nvim.command("Mirls cpu cortex-m4")
+    nvim.is_told("on the file's own CPU")
+    nvim.command("Mirls cpu cortex-m55")
+    sees_diamond("convertible")
+    nvim.lua("vim.lsp.get_clients()[1]:stop()")
+    nvim.until(lambda: not nvim.lua("#vim.lsp.get_clients() + #vim.diagnostic.get(0)"))
+    nvim.command("edit")
+    sees_diamond("convertible")
+
+
+def test_making_a_test_and_refreshing_its_checks(nvim):
+    nvim.go(TRIANGLE)
+    nvim.act("Make a test of this branch")
+    nvim.until(lambda: "; CHECK" in nvim.text() and nvim.lua("#vim.lsp.get_clients({ bufnr = 0 })"))
+    assert nvim.rpc.funcs.bufname().endswith("steer-test1.mir") and "name: steer" not in nvim.text()
+    whole = nvim.text()
+    nvim.command("global/CHECK-NEXT/delete")
+    nvim.go(1)
+    nvim.act("Refresh the CHECK lines")
+    nvim.until(lambda: nvim.text() == whole)
+
+
+def test_the_next_kept_branch(nvim):
+    nvim.go(DIAMOND - 3)
+    nvim.command("Mirls graph")
+    nvim.sees("■ folded away")
+    nvim.keys("<C-w>l]k")
+    nvim.until(lambda: nvim.rpc.funcs.line(".") == DIAMOND and nvim.lua("vim.bo.filetype") == "mir")
 
 
 def test_the_graph_shows_edges_and_blockers_and_jumps(nvim):
@@ -200,6 +300,36 @@ def test_from_c_to_assembly_with_the_users_llvm(bare, tmp_path):
     bare.until(lambda: "strgt" in bare.text("mirls://assembly"))
     bare.command("Mirls close")
     assert len(bare.rpc.windows) == 2
+
+
+def test_compiled_mir_follows_the_source_and_is_reused(bare, tmp_path):
+    bare.configure(llc=require("llc-22"), clang=require("clang-22"))
+    (tmp_path / "two.c").write_text(TWO_FUNCTIONS)
+
+    def mir_line():
+        window = bare.rpc.funcs.bufwinid("two.c.mir")
+        return window > 0 and bare.text("two.c.mir").splitlines()[bare.rpc.funcs.line(".", window) - 1]
+
+    bare.command(f"edit +5 two.c | Mirls compile {C_FLAGS}")
+    bare.until(lambda: "CC::ne" in (mir_line() or ""))
+    bare.keys("$<C-]>")
+    bare.until(lambda: bare.rpc.funcs.bufname().endswith("two.c") and bare.rpc.funcs.line(".") == 5)
+    bare.keys("<C-o><C-w>h2G")
+    bare.until(lambda: "CC::le" in (mir_line() or ""))
+    bare.keys(":s/>/<lt>/<CR>")
+    bare.sees("Out of date: two.c has changed")
+    bare.command(f"write | Mirls compile {C_FLAGS}")
+    bare.until(lambda: "Out of date" not in bare.screen() and "CC::ge" in (mir_line() or ""))
+    assert len(bare.rpc.windows) == 2
+
+
+def test_a_server_that_exits_at_once_is_not_healthy(bare, tmp_path):
+    server = script(tmp_path / "server", "echo 'No module named mirls' >&2")
+    bare.lua(f"vim.lsp.config('mirls', {{ cmd = {{ '{server}', 'serve' }} }})")
+    bare.command(f"edit {STEER}")
+    bare.is_told("exited with status 0 before it answered")
+    bare.command("checkhealth mirls")
+    bare.until(lambda: "and no answer. No module named mirls" in bare.text())
 
 
 def test_an_llc_that_disagrees_shows_its_diff(bare, tmp_path):

@@ -5,7 +5,18 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.editors.common import C_FLAGS, C_SOURCE, DUMP, STEER, TWICE, disagreeing_llc, line_of
+from tests.editors.common import (
+    C_FLAGS,
+    C_SOURCE,
+    CLANG_DUMP,
+    DUMP,
+    LONG,
+    STEER,
+    TWICE,
+    TWO_FUNCTIONS,
+    disagreeing_llc,
+    line_of,
+)
 from tests.editors.vscode import package, vscode
 from tests.support.tools import require
 
@@ -77,23 +88,128 @@ def test_stepping(bare):
     bare.open("twice.mir", TWICE.read_text())
     bare.command("MIR: Step Through Conversions")
     expect(bare.preview).to_contain_text("Step 1 of 3")
-    expect(bare.preview).to_contain_text("t2Bcc")
+    expect(bare.preview).to_contain_text("$r0, 4, 12 /* CC::gt */")
     bare.command("MIR: Next Step")
     expect(bare.preview).to_contain_text("Step 2 of 3")
-    expect(bare.preview).not_to_contain_text("t2Bcc")
-    bare.page.locator(".tab", has_text="MIR Preview").click()
+    expect(bare.preview).to_contain_text("$r0, 0, 12 /* CC::gt */")
+    bare.keys.press("Control+2")
     bare.page.get_by_role("button", name="Previous Step").click()
     expect(bare.preview).to_contain_text("Step 1 of 3")
 
 
-def test_a_step_scrolls_to_its_change(bare):
-    bare.open("long.mir", TWICE.read_text().replace("  bb.2:", "    ; far apart\n" * 150 + "  bb.2:"))
+def test_a_step_shows_its_branch_and_none_is_taken_while_out_of_date(bare):
+    bare.open("long.mir", LONG)
     bare.command("MIR: Step Through Conversions")
-    expect(bare.preview).to_contain_text("$r0, 4, 12 /* CC::gt */")
-    expect(bare.preview).not_to_contain_text("name: twice")
+    expect(bare.status).to_contain_text("Step 1 of 3")
+    expect(bare.line("t2Bcc %bb.4")).to_be_in_viewport()
+    bare.go(LONG.count("\n") - 2)
+    bare.keys.type("?")
+    expect(bare.status).to_contain_text("Out of date")
+    bare.command("MIR: Next Step")
+    bare.command("MIR: Next Step")
+    bare.keys.press("Backspace")
+    expect(bare.status).to_contain_text("Step 1 of 3")
     bare.command("MIR: Next Step")
     expect(bare.status).to_contain_text("Step 2 of 3")
-    expect(bare.preview).to_contain_text("t2CMPri $r1")
+    expect(bare.line("t2Bcc %bb.2")).to_be_in_viewport()
+
+
+def test_a_preview_opens_at_the_cursor_folded_and_keeps_functions_apart(bare):
+    short = STEER.read_text().partition("---")[2]
+    bare.open("two.mir", f"{LONG}---{short}")
+    bare.go(LONG.count("\n", 0, LONG.index("t2STRi12 $r2")) + 1)
+    bare.command("MIR: Preview If-Conversion")
+    expect(bare.preview.locator(".view-line", has_text="$r0, 4, 12")).to_be_in_viewport()
+    expect(bare.diff).to_contain_text("hidden lines")
+    bare.go(LONG.count("\n") + 5)
+    expect(bare.page.locator(".tab")).to_have_text([re.compile("two.mir"), re.compile("MIR Preview: clamp")])
+    expect(bare.preview).to_contain_text("clamp after if-converter")
+    expect(bare.diff).not_to_contain_text("tHINT")
+
+
+def test_a_preview_warns_of_a_verifier_error(bare):
+    bare.open("undefined.mir", STEER.read_text().replace("t2STRi12 killed $r1", "t2STRi12 $r7", 1))
+    bare.command("MIR: Preview If-Conversion")
+    expect(bare.status).to_contain_text("Warning: ")
+    expect(bare.preview).to_contain_text("# Warning: ")
+
+
+def test_enter_after_a_label_only_starts_a_line(code):
+    code.go(STORE + 1)
+    code.keys.type("  bb.9:")
+    # The server has seen the colon by the time that it complains of the block.
+    expect(code.source.locator(".squiggly-warning, .squiggly-error").first).to_be_attached()
+    code.keys.press("Enter")
+    code.keys.type("x")
+    expect(code.line("bb.9:")).to_have_text(re.compile(r"^\s*bb\.9:$"))
+    expect(code.status).to_contain_text(f"Ln {STORE + 2},")
+
+
+def test_making_a_test_and_refreshing_its_checks(code):
+    code.go(TRIANGLE)
+    code.act("Make a test of this branch")
+    test = code.page.locator('.monaco-editor[data-uri^="untitled"]')
+    expect(test).to_contain_text("CHECK-LABEL: name: clamp")
+    test.locator(".view-line", has_text="CHECK-LABEL").click()
+    code.keys.press("End")
+    code.keys.type("_stale")
+    expect(test).to_contain_text("clamp_stale")
+    code.act("Refresh the CHECK lines")
+    expect(test).not_to_contain_text("clamp_stale")
+
+
+def test_a_files_language_goes_by_its_text(bare):
+    bare.open("clang.txt", CLANG_DUMP)
+    expect(bare.status).to_contain_text("LLVM Machine IR")
+    bare.open("rustc.mir", "// WARNING: This output format is intended for human consumers only\nfn f() {}\n")
+    expect(bare.status).to_contain_text("Rust")
+
+
+def test_the_cpu_picker_has_aliases_and_knows_the_files_own(bare):
+    bare.open(
+        "a64.mir", "# RUN: llc -mtriple=aarch64 -mcpu=cortex-a53\n---\nname: f\nbody: |\n  bb.0:\n...\n"
+    )
+    for shown, choice in [("cortex-a53", "apple-m1"), ("apple-m1 (trying)", "cortex-a53")]:
+        bare.status.get_by_text(shown).click()
+        bare.input.fill(choice)
+        bare.choose(choice)
+    expect(bare.status).to_contain_text("cortex-a53")
+    expect(bare.status).not_to_contain_text("trying")
+
+
+def test_the_graph_finds_the_next_kept_branch_and_its_labels_fit(code):
+    code.go(line_of("name: steer"))
+    code.command("MIR: Show Control-Flow Graph")
+    code.graph.get_by_role("button", name="Next kept branch").click()
+    expect(code.status).to_contain_text(f"Ln {DIAMOND},")
+    for node in code.graph.locator(".node").all():
+        box = node.locator("path").bounding_box()
+        assert all(text.bounding_box()["width"] < box["width"] for text in node.locator("text").all())
+    for kind in ("converted", "kept", "near-miss", "folded", "unknown", "arm", "plain", "blocker"):
+        expect(code.graph.locator(f"footer .{kind}")).to_be_visible()
+
+
+def test_compiled_mir_follows_the_source_and_is_reused(bare):
+    bare.configure(llc=require("llc-22"), clang=require("clang-22"))
+    bare.open("two.c", TWO_FUNCTIONS)
+    mir = bare.page.locator('.monaco-editor[data-uri$="two.c.mir"]')
+
+    def compile_and_see(branch):
+        bare.command("MIR: Compile to MIR…")
+        bare.answer("clang's flags", C_FLAGS)
+        expect(mir.locator(".view-line", has_text=branch).first).to_be_in_viewport()
+        expect(bare.status).to_contain_text("cortex-m4")
+        bare.keys.press("Control+1")
+
+    bare.go(5)
+    compile_and_see("CC::ne")
+    bare.go(2, len("  if (*p >") + 1)
+    expect(mir.locator(".view-line", has_text="CC::le")).to_be_in_viewport()
+    bare.keys.type("=")
+    expect(bare.status).to_contain_text("two.c.mir is out of date: two.c has changed")
+    compile_and_see("CC::lt")
+    expect(bare.status).not_to_contain_text("out of date")
+    expect(bare.page.locator(".tab")).to_have_count(2)
 
 
 def test_the_graph_follows_the_cursor_and_a_click_jumps(code):
@@ -164,8 +280,13 @@ def test_settings_arrive_and_outlast_a_restart(code, tmp_path):
     code.choose("cortex-m55")
     expect(code.status).to_contain_text("cortex-m55 (trying)")
     code.command("MIR: Restart Server")
+    code.command("MIR: Try Another CPU…")
+    expect(code.choices.first).to_contain_text("The file's own CPUcortex-m7")
+    expect(code.status).to_contain_text("cortex-m55 (trying)")
+    code.choose("The file's own CPU")
     expect(code.status).to_contain_text("cortex-m7")
     code.command("MIR: Cross-Check with llc")
     expect(code.page.locator('.monaco-editor[data-uri$="llc.diff"]')).to_contain_text("t2Bcc")
     code.configure()
+    expect(code.page.locator('.monaco-editor[data-uri$="llc.diff"]')).to_contain_text("Out of date")
     expect(code.status).to_contain_text("cortex-m4")

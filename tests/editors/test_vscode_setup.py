@@ -24,13 +24,27 @@ def test_a_missing_server_and_an_untrusted_workspace(tmp_path):
     (workspace / ".vscode").mkdir(parents=True)
 
     theirs = script(workspace / "tool", f"touch {ran}")
-    settings = {f"mirls.{key}": theirs for key in ("serverPath", "llc", "clang")}
+    settings = {f"mirls.{key}": theirs for key in ("serverPath", "llc", "clang")} | {
+        "mirls.source.enable": True
+    }
     (workspace / ".vscode" / "settings.json").write_text(json.dumps(settings))
 
     with vscode(tmp_path, package(tmp_path), {"mirls.serverPath": str(server)}, trusted=False) as code:
         expect(code.status).to_contain_text("Restricted Mode")
         code.open("steer.mir", STEER.read_text())
         expect(code.notifications).to_contain_text("pipx install")
+        script(server, "echo 'No module named mirls' >&2")
+        code.notifications.get_by_role("button", name="Retry").click()
+        expect(code.notifications).to_contain_text("exited with status 0: No module named mirls")
+        expect(code.status).to_contain_text("mirls is not running")
+        code.notifications.get_by_role("button", name="Open Settings").click()
+        expect(
+            code.page.locator(".settings-editor .setting-item-label", has_text="Server Path")
+        ).to_be_visible()
+        code.keys.press("Escape")
+        code.open("steer.mir", STEER.read_text())
+        code.status.get_by_text("mirls is not running").click()
+        expect(code.notifications).to_contain_text("exited with status 0")
         script(server, 'exec mirls "$@"')
         code.notifications.get_by_role("button", name="Retry").click()
         expect(code.status).to_contain_text("cortex-m4")
@@ -41,5 +55,6 @@ def test_a_missing_server_and_an_untrusted_workspace(tmp_path):
         code.keys.press("F1")
         code.input.fill(">MIR: ")
         expect(code.choices.filter(has_text="MIR: Restart Server")).to_be_visible()
-        expect(code.choices.filter(has_text="Compile to MIR")).to_have_count(0)
+        for title in ("Compile to MIR", "Explain Branches", "Show the Condition"):
+            expect(code.choices.filter(has_text=f"MIR: {title}")).to_have_count(0)
     assert not ran.exists()

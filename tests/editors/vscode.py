@@ -59,6 +59,7 @@ class VSCode:
     def __init__(self, page, workspace):
         self.page, self.workspace, self.keys = page, workspace, page.keyboard
         self.source = page.locator(".editor-group-container").first
+        self.diff = page.locator(".monaco-diff-editor")
         self.preview = page.locator(".monaco-diff-editor .editor.modified .view-lines:not(.line-delete)")
         self.graph = page.frame_locator("iframe.webview").frame_locator("#active-frame")
         self.hover = page.locator(".monaco-hover:visible")
@@ -110,6 +111,16 @@ class VSCode:
         expect(self.choices.first).to_contain_text(f"line {line}")
         self.keys.press("Enter")
         expect(self.status).to_contain_text(f"Ln {line},")
+
+    def act(self, title):
+        """Chooses a code action at the cursor."""
+        self.keys.press("Control+.")
+        row = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
+        expect(row).to_be_visible()
+        # An invisible sheet keeps clicks from the list until the mouse has moved.
+        while "focused" not in row.get_attribute("class"):
+            self.keys.press("ArrowDown")
+        self.keys.press("Enter")
 
     def line(self, text):
         return self.source.locator(".view-line", has_text=text).first

@@ -10,6 +10,32 @@ end
 
 vim.lsp.enable('mirls')
 
+local group = vim.api.nvim_create_augroup('mirls', {})
+
+-- Nothing is loaded, let alone started, until some source file or workspace is turned on.
+vim.api.nvim_create_autocmd({ 'FileType', 'BufEnter', 'BufWritePost' }, {
+  group = group,
+  callback = function(event)
+    local is_used = vim.g.mirls_workspaces or package.loaded['mirls.source']
+    if not (is_used and require('mirls.client').is_source(event.buf)) then
+      return
+    elseif event.event == 'BufWritePost' then
+      require('mirls.source').saved(event.buf)
+    elseif vim.fn.bufwinid(event.buf) > 0 then
+      require('mirls.source').sync(event.buf)
+    end
+  end,
+})
+
+vim.api.nvim_create_autocmd('LspAttach', {
+  group = group,
+  callback = function(event)
+    if vim.b[event.buf].mirls_cpu then
+      require('mirls.cpu').restore(event.buf)
+    end
+  end,
+})
+
 vim.api.nvim_create_user_command('Mirls', function(call)
   require('mirls.commands').run(call.fargs)
 end, {

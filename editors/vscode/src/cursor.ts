@@ -1,29 +1,41 @@
 // The function under the cursor, which the status bar and every live view follow.
 
 import * as vscode from "vscode";
-import type { Place, Target } from "./protocol";
-import { isServed, type Server } from "./server";
+import type { Focus, Place } from "./protocol";
+import type { Server } from "./server";
 
 const TYPING_DELAY_MS = 150;
 
-export class Cursor {
-  /** The last MIR editor in use, which stays while the focus is in a preview. */
+export function placeOf({ document, selection }: vscode.TextEditor): Place {
+  const { line, character } = selection.active;
+  return { uri: document.uri.toString(), line, character };
+}
+
+export interface Followed<T> {
+  accepts: (document: vscode.TextDocument) => boolean;
+  locate: (place: Place) => Promise<T>;
+  /** What to tell a user who has no such document open. */
+  advice: string;
+}
+
+export class Cursor<T extends Focus = Focus> {
+  /** The last such editor in use, which stays while the focus is in a preview. */
   editor: vscode.TextEditor | undefined;
-  target: Target | undefined;
+  target: T | undefined;
   private seen = "";
   private timer: NodeJS.Timeout | undefined;
   private readonly changed = new vscode.EventEmitter<void>();
-  /** It is another function, or its text or options have changed. A move within it does not count. */
+  private readonly moved = new vscode.EventEmitter<void>();
+  /** It is another function, or its text or options have changed. */
   readonly onDidChange = this.changed.event;
+  /** It has only moved within the function. */
+  readonly onDidMove = this.moved.event;
 
   constructor(
-    private readonly server: Server,
+    server: Server,
+    private readonly followed: Followed<T>,
     subscriptions: vscode.ExtensionContext["subscriptions"],
   ) {
-    const forget = () => {
-      this.seen = "";
-      this.schedule();
-    };
     subscriptions.push(
       vscode.window.onDidChangeActiveTextEditor((editor) => this.follow(editor)),
       vscode.workspace.onDidOpenTextDocument(() => this.follow(vscode.window.activeTextEditor)),
@@ -36,16 +48,16 @@ export class Cursor {
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
         if (document === this.editor?.document) this.schedule();
       }),
-      server.onDidStart(forget),
-      server.onDidReconfigure(forget),
+      server.onDidStart(() => this.forget()),
+      server.onDidReconfigure(() => this.forget()),
       { dispose: () => clearTimeout(this.timer) },
     );
     this.follow(vscode.window.activeTextEditor);
   }
 
   get place(): Place {
-    if (!this.editor) throw new Error("open a MIR file first");
-    return { uri: this.editor.document.uri.toString(), line: this.editor.selection.active.line };
+    if (!this.editor) throw new Error(this.followed.advice);
+    return placeOf(this.editor);
   }
 
   /** Which function, whatever its text is by now. */
@@ -53,7 +65,14 @@ export class Cursor {
     return `${this.editor?.document.uri.toString() ?? ""} ${this.target?.function ?? ""}`;
   }
 
-  async moveTo({ uri, line }: Place): Promise<void> {
+  /** The same text may now give other results. */
+  forget(): void {
+    this.seen = "";
+    this.follow(vscode.window.activeTextEditor);
+    this.schedule();
+  }
+
+  async moveTo({ uri, line, character }: Place): Promise<void> {
     const shown = [this.editor, ...vscode.window.visibleTextEditors].find(
       (editor) => editor?.document.uri.toString() === uri,
     );
@@ -61,7 +80,7 @@ export class Cursor {
     const { range, firstNonWhitespaceCharacterIndex } = document.lineAt(
       Math.min(line, document.lineCount - 1),
     );
-    const start = range.start.with({ character: firstNonWhitespaceCharacterIndex });
+    const start = range.start.with({ character: character ?? firstNonWhitespaceCharacterIndex });
     const selection = new vscode.Selection(start, start);
     const editor = await vscode.window.showTextDocument(document, {
       viewColumn: shown?.viewColumn,
@@ -72,7 +91,7 @@ export class Cursor {
   }
 
   private follow(editor: vscode.TextEditor | undefined): void {
-    if (editor && isServed(editor.document)) {
+    if (editor && this.followed.accepts(editor.document)) {
       this.editor = editor;
       this.schedule();
     }
@@ -83,17 +102,21 @@ export class Cursor {
     this.timer = setTimeout(() => void this.update(), TYPING_DELAY_MS);
   }
 
-  private async update(): Promise<void> {
-    if (!this.editor) return;
+  /** Without the typing delay. */
+  async update(): Promise<void> {
+    if (!this.editor || !this.followed.accepts(this.editor.document)) return;
     const { place, timer } = this;
     const { version } = this.editor.document;
     // A file without a function has no target, and each view says so in its own way.
-    const target = await this.server.run("target", place).catch(() => undefined);
-    const seen = `${place.uri} ${version} ${target?.line ?? ""}`;
-    if (timer === this.timer && seen !== this.seen) {
-      [this.target, this.seen] = [target, seen];
-      this.changed.fire();
+    const target = await this.followed.locate(place).catch(() => undefined);
+    const seen = `${place.uri} ${version} ${target?.line ?? ""} ${target?.function ?? ""}`;
+    if (timer !== this.timer) return;
+    if (seen === this.seen) {
+      this.moved.fire();
+      return;
     }
+    [this.target, this.seen] = [target, seen];
+    this.changed.fire();
   }
 }
 

@@ -1,42 +1,83 @@
 // Wires the parts together. Our commands are `mir.*`, since the client library registers the server's `mirls.*`.
 
 import * as vscode from "vscode";
+import { Compiled } from "./compiled";
 import { Cursor } from "./cursor";
-import { claimDump, releaseDump } from "./dumps";
 import { report } from "./errors";
 import { GraphPanel } from "./graph";
 import { ask, cancellable } from "./input";
-import { compile, verify } from "./llc";
-import type { Place, Preview } from "./protocol";
-import { Server } from "./server";
+import { forgetLanguage, settleLanguage } from "./languages";
+import { compile, makeTest, verify } from "./llc";
+import type { Place, Preview, Target, Tidy } from "./protocol";
+import { isServed, Server } from "./server";
+import { tidy, toggleDetails } from "./settings";
+import { isSource, Sources } from "./sources";
 import { TargetStatus } from "./status";
 import { Steps } from "./steps";
-import { LiveView, SCHEME, type Source, Texts, viewTabs } from "./views";
+import { type Row, TimelineView } from "./timeline";
+import { LiveView, pageOf, SCHEME, type Source, Texts, viewTabs } from "./views";
 
 let running: Server | undefined;
 
-export function activate({ subscriptions, extensionUri }: vscode.ExtensionContext): void {
-  const server = (running = new Server(async (place) => {
-    await cursor.moveTo(place);
-    await vscode.commands.executeCommand("mir.preview");
+export function activate(context: vscode.ExtensionContext): void {
+  const { subscriptions, workspaceState } = context;
+  const server: Server = (running = new Server({
+    "mirls.openPreview": async (place) => {
+      await cursor.moveTo(place);
+      await vscode.commands.executeCommand("mir.preview");
+    },
+    "mirls.openTest": (place) => makeTest(server, place),
   }));
   const texts = new Texts();
-  const cursor: Cursor = new Cursor(server, subscriptions);
+  const cursor: Cursor<Target> = new Cursor(
+    server,
+    { accepts: isServed, locate: (place) => server.run("target", place), advice: "open a MIR file first" },
+    subscriptions,
+  );
   const diff = new LiveView("MIR Preview", ["before.mir", "after.mir"], texts, cursor, subscriptions);
   const assembly = new LiveView("MIR Assembly", ["assembly.s"], texts, cursor, subscriptions);
   const steps = new Steps(server, cursor, diff, subscriptions);
-  const status = new TargetStatus(server, cursor, subscriptions);
-  const graph = new GraphPanel(server, cursor, vscode.Uri.joinPath(extensionUri, "dist"), subscriptions);
+  const status = new TargetStatus(server, cursor, workspaceState, subscriptions);
+  const graph = new GraphPanel(
+    server,
+    cursor,
+    vscode.Uri.joinPath(context.extensionUri, "dist"),
+    subscriptions,
+  );
+  const compiled = new Compiled(server, context.storageUri ?? context.globalStorageUri, subscriptions);
+
+  const sources = new Sources(server, workspaceState, subscriptions);
+  const sourceCursor = new Cursor(
+    server,
+    {
+      accepts: (document) => sources.isOn(document),
+      locate: (place) => server.run("focus", place),
+      advice: "open a C, C++ or Rust file first",
+    },
+    subscriptions,
+  );
+  const sourceAssembly = new LiveView("Assembly", ["assembly.s"], texts, sourceCursor, subscriptions);
+  const timeline = new TimelineView(server, texts, compiled, subscriptions);
 
   const show = (view: LiveView, source: Source) =>
     cancellable("Running passes", (token) => view.open(source, token));
-  const preview = (request: (place: Place, token: vscode.CancellationToken) => Promise<Preview>) =>
-    show(diff, async (place, token) => {
-      const { title, before, after } = await request(place, token);
-      return { title: before === after ? `${title}: no change` : title, texts: [before, after] };
-    });
+  const preview = (request: (place: Place & Tidy, token: vscode.CancellationToken) => Promise<Preview>) =>
+    show(diff, async (place, token) => pageOf(await request({ ...place, ...tidy() }, token)));
+  const active = () => vscode.window.activeTextEditor?.document;
+  /** Whether a command is about a source file. To ask about one is to turn it on. A hover's link gives a place. */
+  const isAboutSource = async (place?: Place) => {
+    if (place?.line !== undefined) await sourceCursor.moveTo(place);
+    const document = active();
+    if (!document || !isSource(document)) return false;
+    if (!sources.isOn(document)) await sources.turnFile(document, true);
+    sourceCursor.forget();
+    return true;
+  };
+  const trace = async (cargo: boolean) => {
+    if (await isAboutSource()) await server.run("trace", { uri: sourceCursor.place.uri, cargo });
+  };
 
-  const commands: Record<string, () => Promise<void> | void> = {
+  const commands: Record<string, (argument: never) => Promise<void> | void> = {
     preview: () => preview((place, token) => server.run("preview", place, token)),
     previewFinal: () => preview((place, token) => server.run("preview", { ...place, final: true }, token)),
     previewPasses: async () => {
@@ -50,31 +91,62 @@ export function activate({ subscriptions, extensionUri }: vscode.ExtensionContex
       if (pass) await preview((place, token) => server.run("llcPreview", { ...place, pass }, token));
     },
     dumpDiff: () => preview((place, token) => server.run("dumpDiff", place, token)),
-    assembly: () =>
-      show(assembly, async (place, token) => {
-        const found = await server.run("assembly", place, token);
-        return { title: `${found.function}, by llc`, texts: [found.text] };
+    details: () => {
+      toggleDetails();
+      return diff.refresh();
+    },
+    assembly: async (from?: Place) =>
+      show((await isAboutSource(from)) ? sourceAssembly : assembly, async (place, token) => {
+        const { title, text, origins } = await server.run("assembly", place, token);
+        return { title, texts: [text], origins };
       }),
     steps: () => cancellable("Running passes", (token) => steps.open(token)),
     nextStep: () => steps.move(1),
     previousStep: () => steps.move(-1),
     graph: () => graph.open(),
+    nextKept: () => graph.nextKept(),
     pickCpu: () => status.pickCpu(),
     verify: () => verify(server, cursor, texts),
-    compile: () => compile(server),
+    compile: () => compile(server, compiled),
     restart: () => server.restart(),
+
+    enableFile: async () => {
+      await sources.turnFile(active(), true);
+      sourceCursor.forget();
+    },
+    disableFile: () => sources.turnFile(active(), false),
+    enableWorkspace: async () => {
+      await sources.turnWorkspace(true);
+      sourceCursor.forget();
+    },
+    disableWorkspace: () => sources.turnWorkspace(false),
+    trace: () => trace(false),
+    traceWithCargo: () => trace(true),
+    timeline: async (from?: Place) =>
+      timeline.open(((await isAboutSource(from)) ? sourceCursor : cursor).editor),
+    passDiff: (row: Row) => timeline.showDiff(row),
+    passMir: (row: Row) => timeline.showMir(row),
   };
 
   subscriptions.push(
     ...Object.entries(commands).map(([name, run]) =>
-      vscode.commands.registerCommand(`mir.${name}`, () => Promise.resolve().then(run).catch(report)),
+      vscode.commands.registerCommand(`mir.${name}`, (argument: never) =>
+        Promise.resolve(argument).then(run).catch(report),
+      ),
     ),
+    ...[cursor, sourceCursor].flatMap((followed) =>
+      [followed.onDidChange, followed.onDidMove].map((on) => on(() => timeline.follow(followed.editor))),
+    ),
+    server.onDidTrace(() => sourceCursor.forget()),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, texts),
     vscode.workspace.onDidChangeConfiguration((event) => server.settingsChanged(event).catch(report)),
-    vscode.workspace.onDidOpenTextDocument(claimDump),
-    vscode.workspace.onDidCloseTextDocument(releaseDump),
+    vscode.workspace.onDidGrantWorkspaceTrust(() =>
+      server.settingsChanged().then(() => sources.sync(), report),
+    ),
+    vscode.workspace.onDidOpenTextDocument(settleLanguage),
+    vscode.workspace.onDidCloseTextDocument(forgetLanguage),
   );
-  vscode.workspace.textDocuments.forEach(claimDump);
+  vscode.workspace.textDocuments.forEach((document) => void settleLanguage(document));
   // Views that VS Code restores after a reload have nothing behind them.
   void vscode.window.tabGroups.close(viewTabs().map(({ tab }) => tab));
 }

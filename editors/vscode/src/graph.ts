@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { type Cursor, Latest } from "./cursor";
-import { messageOf, report } from "./errors";
+import { messageOf, report, withoutLinks } from "./errors";
 import type { FromGraph, ToGraph } from "./messages";
 import type { Server } from "./server";
 import { beside } from "./views";
@@ -32,7 +32,7 @@ export class GraphPanel {
     const panel = (this.panel = vscode.window.createWebviewPanel(
       "mir.graph",
       "MIR Graph",
-      { viewColumn: beside(this.cursor), preserveFocus: true },
+      { viewColumn: beside(this.cursor.editor), preserveFocus: true },
       { enableScripts: true, localResourceRoots: [this.assets] },
     ));
     panel.onDidDispose(() => (this.panel = undefined));
@@ -40,8 +40,19 @@ export class GraphPanel {
     panel.webview.html = page(panel.webview, this.assets);
   }
 
+  /** After the last, the first. */
+  async nextKept(): Promise<void> {
+    const { uri, line } = this.cursor.place;
+    const { kept, function: name } = await this.server.run("cfg", { uri, line });
+    const next = kept.find((branch) => branch > line) ?? kept[0];
+    if (next === undefined)
+      void vscode.window.showInformationMessage(withoutLinks(`${name} has no kept branch.`));
+    else await this.cursor.moveTo({ uri, line: next });
+  }
+
   private async receive(message: FromGraph): Promise<void> {
     if (message.kind === "ready") return this.refresh();
+    if (message.kind === "nextKept") return this.nextKept();
     const line = this.shown?.blocks[message.block];
     if (this.shown && line !== undefined) await this.cursor.moveTo({ uri: this.shown.uri, line });
   }
@@ -88,6 +99,7 @@ function page(webview: vscode.Webview, assets: vscode.Uri): string {
 <body>
   <header>
     <h1 id="title"></h1>
+    <button id="next">Next kept branch</button>
     <button id="out" aria-label="Zoom out">−</button>
     <button id="in" aria-label="Zoom in">+</button>
     <button id="fit">Fit</button>
@@ -95,10 +107,14 @@ function page(webview: vscode.Webview, assets: vscode.Uri): string {
   <main id="canvas"></main>
   <footer>
     <span class="converted">converted</span>
-    <span class="arm">its arms</span>
+    <span class="arm">arm</span>
     <span class="near-miss">near miss</span>
     <span class="kept">kept</span>
-    <span class="blocker">blocker</span>
+    <span class="blocker">holds a blocker</span>
+    <span class="folded">folded away</span>
+    <span class="unknown">no verdict</span>
+    <span class="plain">no condition</span>
+    <span class="current">at the cursor</span>
   </footer>
   <script type="module" src="${asset("graph.js")}"></script>
 </body>

@@ -5,4 +5,4 @@ export type ToGraph =
   | { kind: "error"; message: string }
   | { kind: "cursor"; block: string | undefined };
 
-export type FromGraph = { kind: "ready" } | { kind: "jump"; block: string };
+export type FromGraph = { kind: "ready" } | { kind: "nextKept" } | { kind: "jump"; block: string };

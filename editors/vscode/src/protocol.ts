@@ -3,19 +3,29 @@
 export interface Place {
   uri: string;
   line: number;
+  character?: number;
 }
+
+/** For each line of a text, the line of the file that it came from. */
+export type Origins = (number | null)[];
 
 export interface Preview {
   title: string;
   before: string;
   after: string;
+  warning: string | null;
+  origins: Origins;
 }
 
-export interface Target {
+export interface Focus {
   function: string;
   line: number;
+}
+
+export interface Target extends Focus {
   triple: string | null;
   cpu: string | null;
+  ownCpu: string | null;
   error: string | null;
   passes: string[];
   cpus: string[];
@@ -26,6 +36,7 @@ export interface Graph {
   function: string;
   dot: string;
   blocks: Record<string, number>;
+  kept: number[];
 }
 
 export interface Verification {
@@ -35,16 +46,49 @@ export interface Verification {
   diff: string | null;
 }
 
+export interface TimelineStep {
+  pass: string;
+  form: string;
+  decides: boolean;
+  hasMir: boolean;
+  message: string;
+}
+
+export interface Timeline {
+  title: string;
+  steps: TimelineStep[];
+}
+
+export interface Traced {
+  uri: string;
+  state: "tracing" | "traced" | "stopped" | "failed";
+  /** Whether the server can say what each condition became, without waiting. */
+  forms: boolean;
+  message: string;
+}
+
+export interface Tidy {
+  tidy: true;
+  details: boolean;
+}
+
 /** Each command's argument and result. */
 export interface Commands {
-  preview: [Place & { passes?: string[]; final?: boolean }, Preview];
-  steps: [Place, { function: string; steps: (Preview & { line: number | null })[] }];
+  preview: [Place & Tidy & { passes?: string[]; final?: boolean }, Preview];
+  steps: [Place & Tidy, { function: string; steps: (Preview & { line: number | null })[] }];
   cfg: [Place, Graph];
   target: [Place, Target];
   setOptions: [{ uri: string; options: string[] }, null];
-  dumpDiff: [Place, Preview];
-  llcPreview: [Place & { pass: string }, Preview];
-  assembly: [Place, { function: string; text: string }];
+  dumpDiff: [Place & Tidy, Preview];
+  llcPreview: [Place & Tidy & { pass: string }, Preview];
+  assembly: [Place, { function: string; title: string; text: string; origins: Origins }];
   verify: [Place, Verification];
-  compile: [{ path: string; flags: string[] }, { text: string }];
+  compile: [{ path: string; flags?: string[] }, { text: string }];
+  makeTest: [Place, { text: string; warning: string }];
+  locate: [Place & { path: string; sourceLine: number }, { line: number | null }];
+  focus: [Place, Focus];
+  trace: [{ uri: string; cargo?: boolean }, null];
+  timeline: [Place, { timelines: Timeline[] }];
+  passDiff: [Place & Tidy & { timeline: number; step: number }, Preview];
+  passMir: [Place & { timeline: number; step: number }, { name: string; text: string; line: number }];
 }

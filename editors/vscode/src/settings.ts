@@ -3,6 +3,7 @@
 import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
+import type { Tidy } from "./protocol";
 
 export function settings(): vscode.WorkspaceConfiguration {
   return vscode.workspace.getConfiguration("mirls");
@@ -14,20 +15,49 @@ export function workingDirectory(): string {
   return folder?.uri.fsPath ?? homedir();
 }
 
-/** A bare name stays as it is, to be found on PATH. */
-export function program(key: "serverPath" | "llc" | "clang"): string {
-  const value = settings()
-    .get(key, "")
+function expanded(key: string): string {
+  return (settings().get<string | null>(key) ?? "")
     .replace(/^~(?=[/\\])/, homedir)
     .replace("${workspaceFolder}", workingDirectory);
+}
+
+/** A bare name stays as it is, to be found on PATH. */
+export function program(key: "serverPath" | "llc" | "clang" | "rustc" | "tables"): string {
+  const value = expanded(key);
   return /[/\\]/.test(value) ? path.resolve(workingDirectory(), value) : value;
 }
 
 export function serverSettings(): object {
   const plain = ["options", "runLine", "hints", "inlayHints", "llcTimeout", "verifyInHover"];
+  const database = expanded("source.compileCommands");
   return {
     ...Object.fromEntries(plain.map((key) => [key, settings().get(key)])),
     llc: program("llc"),
     clang: program("clang"),
+    rustc: program("rustc"),
+    tables: program("tables"),
+    trusted: vscode.workspace.isTrusted,
+    source: {
+      compileCommands: database && path.resolve(workingDirectory(), database),
+      flags: settings().get("compileFlags"),
+      projectCompiler: settings().get("source.projectCompiler"),
+    },
   };
+}
+
+/** In a remote window, the paths of programs are not among the user's settings, but the remote's. */
+export async function openSetting(query: string): Promise<void> {
+  const command = vscode.env.remoteName ? "openRemoteSettings" : "openSettings";
+  await vscode.commands.executeCommand(`workbench.action.${command}`, { query });
+}
+
+let details = false;
+
+/** How diffs are asked for. */
+export function tidy(): Tidy {
+  return { tidy: true, details };
+}
+
+export function toggleDetails(): void {
+  details = !details;
 }

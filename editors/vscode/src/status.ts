@@ -2,7 +2,11 @@
 
 import * as vscode from "vscode";
 import type { Cursor } from "./cursor";
-import type { Server } from "./server";
+import type { Target } from "./protocol";
+import { isServed, type Server } from "./server";
+import { WARNING } from "./views";
+
+const STORED = "cpus";
 
 export class TargetStatus {
   private readonly item = vscode.window.createStatusBarItem(
@@ -10,12 +14,11 @@ export class TargetStatus {
     vscode.StatusBarAlignment.Right,
     101,
   );
-  /** The URIs of files on a CPU other than their own. */
-  private readonly forced = new Set<string>();
 
   constructor(
     private readonly server: Server,
-    private readonly cursor: Cursor,
+    private readonly cursor: Cursor<Target>,
+    private readonly state: vscode.Memento,
     subscriptions: vscode.ExtensionContext["subscriptions"],
   ) {
     this.item.name = "MIR Target";
@@ -24,30 +27,43 @@ export class TargetStatus {
       this.item,
       cursor.onDidChange(() => this.update()),
       vscode.window.onDidChangeVisibleTextEditors(() => this.update()),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.forced.delete(uri.toString())),
-      server.onDidStart(() => this.forced.clear()),
+      server.onDidOpen((document) => this.restore(document)),
     );
+  }
+
+  /** The CPU that the user has chosen for each file. The server forgets it as the file closes. */
+  private get chosen(): Record<string, string | undefined> {
+    return this.state.get(STORED, {});
+  }
+
+  private restore(document: vscode.TextDocument): void {
+    const uri = document.uri.toString();
+    const cpu = this.chosen[uri];
+    // The file may no longer be MIR.
+    if (cpu && isServed(document)) this.server.setOptions(uri, [`-force-cpu=${cpu}`]).catch(() => undefined);
   }
 
   async pickCpu(): Promise<void> {
     const { place } = this.cursor;
     const target = await this.server.run("target", place);
-    const forced = this.forced.has(place.uri);
-    if (!target.cpus.length && !forced) throw new Error(target.error ?? "the file names no target");
+    const chosen = this.chosen[place.uri];
+    if (!target.cpus.length && !chosen) throw new Error(target.error ?? "the file names no target");
     const group = (label: string, cpus: string[]) => [
       { label, kind: vscode.QuickPickItemKind.Separator },
-      ...cpus.map((cpu) => ({ label: cpu, description: cpu === target.cpu ? "current" : "" })),
+      ...cpus.map((cpu) => ({ label: cpu, description: cpu === (chosen ?? target.cpu) ? "current" : "" })),
     ];
-    const own = { label: "$(discard) The file's own CPU" };
+    const own = { label: "$(discard) The file's own CPU", description: target.ownCpu ?? "" };
     const others = target.cpus.filter((cpu) => !target.suggestedCpus.includes(cpu));
     const choice = await vscode.window.showQuickPick<vscode.QuickPickItem>(
-      [...(forced ? [own] : []), ...group("suggested", target.suggestedCpus), ...group("others", others)],
+      [...(chosen ? [own] : []), ...group("suggested", target.suggestedCpus), ...group("others", others)],
       { placeHolder: "Explain this file for another CPU. Its text stays as it is." },
     );
     if (!choice) return;
+    await this.state.update(STORED, {
+      ...this.chosen,
+      [place.uri]: choice === own ? undefined : choice.label,
+    });
     await this.server.setOptions(place.uri, choice === own ? [] : [`-force-cpu=${choice.label}`]);
-    if (choice === own) this.forced.delete(place.uri);
-    else this.forced.add(place.uri);
   }
 
   private update(): void {
@@ -56,13 +72,14 @@ export class TargetStatus {
       this.item.hide();
       return;
     }
-    const forced = this.forced.has(this.cursor.place.uri);
+    const isTrying = target.cpu !== target.ownCpu;
+    const cpu = isTrying ? `${this.chosen[this.cursor.place.uri] ?? target.cpu} (trying)` : target.cpu;
     this.item.text = target.triple
-      ? `$(chip) ${target.triple} · ${target.cpu || "generic"}${forced ? " (trying)" : ""}`
+      ? `$(chip) ${target.triple} · ${cpu || "generic"}`
       : "$(warning) No target";
     this.item.tooltip =
       target.error ?? `${target.function}: ${target.passes.join(", ")}. Click to try another CPU.`;
-    this.item.backgroundColor = forced ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    this.item.backgroundColor = isTrying ? WARNING : undefined;
     this.item.show();
   }
 }

@@ -2,11 +2,12 @@
 
 import * as vscode from "vscode";
 import { type Cursor, Latest } from "./cursor";
-import { messageOf } from "./errors";
-import type { Place } from "./protocol";
+import { messageOf, report } from "./errors";
+import type { Origins, Place, Preview } from "./protocol";
 
 export const SCHEME = "mirls-preview";
 const LONGEST_CAPTION = 70;
+export const WARNING = new vscode.ThemeColor("statusBarItem.warningBackground");
 
 export class Texts implements vscode.TextDocumentContentProvider {
   private readonly texts = new Map<string, string>();
@@ -23,20 +24,38 @@ export class Texts implements vscode.TextDocumentContentProvider {
     this.changed.fire(uri);
     return uri;
   }
+
+  delete(uri: vscode.Uri): void {
+    this.texts.delete(uri.path);
+  }
 }
 
 export interface Page {
   title: string;
   /** One text, or the two sides of a diff. */
   texts: string[];
+  warning?: string | null;
+  /** Of the last text. Without them, the page opens at its first change. */
+  origins?: Origins;
+  /** Tells apart the pages of one function, such as its steps. */
+  key?: string;
+}
+
+export function pageOf({ title, before, after, warning, origins }: Preview): Page {
+  return {
+    title: before === after ? `${title}: no change` : title,
+    texts: [before, after],
+    warning,
+    origins,
+  };
 }
 
 export type Source = (place: Place, token: vscode.CancellationToken) => Promise<Page>;
 
-/** The group after the source's, which need not be the active one. */
-export function beside(cursor: Cursor): vscode.ViewColumn {
+/** The group after the editor's, which need not be the active one. */
+export function beside(editor: vscode.TextEditor | undefined): vscode.ViewColumn {
   const { all } = vscode.window.tabGroups;
-  const source = all.findIndex(({ viewColumn }) => viewColumn === cursor.editor?.viewColumn);
+  const source = all.findIndex(({ viewColumn }) => viewColumn === editor?.viewColumn);
   return all[source + 1]?.viewColumn ?? vscode.ViewColumn.Beside;
 }
 
@@ -51,15 +70,42 @@ export function viewTabs(): { tab: vscode.Tab; uri: vscode.Uri }[] {
     .filter(({ uri }) => uri.scheme === SCHEME);
 }
 
+/** The first row that came from the line, or from the nearest one before it. */
+function rowFor(origins: Origins, line: number): number {
+  const nearest = origins.reduce<number>(
+    (best, origin) => ((origin ?? Infinity) <= line ? Math.max(best, origin ?? 0) : best),
+    -1,
+  );
+  return Math.max(origins.indexOf(nearest), 0);
+}
+
+let sheets = 0;
+
+/** Documents of their own for each page: VS Code fetches the sides of a diff one by one, and would mix them. */
+interface Sheet {
+  key: string;
+  folder: number;
+  uris: vscode.Uri[];
+  page: Page;
+  /** How many lines stand above the text. */
+  banner: number;
+}
+
 export class LiveView {
   source: Source | undefined;
-  private shown: { subject: string; texts: string[] } | undefined;
-  /** Of the last page that was not an error. */
-  private title = "";
-  /** The line to scroll to, once VS Code has fetched the new text. */
-  private reveal: number | undefined;
+  private sheet: Sheet | undefined;
+  /** Opening a tab takes a while, and one must be open before the next replaces it. */
+  private turning: Promise<void> = Promise.resolve();
+  private isTurning = false;
+  /** It was behind another tab when its function changed. */
+  private isBehind = false;
   private readonly latest = new Latest();
   private readonly caption = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
+  private readonly here = vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: new vscode.ThemeColor("editor.findMatchHighlightBackground"),
+    overviewRulerColor: new vscode.ThemeColor("editorOverviewRuler.findMatchForeground"),
+  });
   private readonly switched = new vscode.EventEmitter<void>();
   /** It has a new source, or has been closed. */
   readonly onDidSwitch = this.switched.event;
@@ -74,42 +120,60 @@ export class LiveView {
     this.caption.name = label;
     subscriptions.push(
       this.caption,
+      this.here,
       cursor.onDidChange(() => void this.refresh()),
-      vscode.workspace.onDidChangeTextDocument(({ document }) => this.scroll(document)),
+      cursor.onDidMove(() => this.followCursor(true)),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.followCursor(false)),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => {
+        if (document === this.editor?.document) this.followCursor(true);
+      }),
       vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
+        if (this.isTurning || !this.source) return;
         if (closed.length && !this.tab) this.switchTo(undefined);
+        else if (this.isBehind && this.tab?.isActive) void this.refresh();
       }),
     );
   }
 
+  private isMine(uri: vscode.Uri): boolean {
+    return uri.toString() === this.sheet?.uris.at(-1)?.toString();
+  }
+
   private get tab(): vscode.Tab | undefined {
-    return viewTabs().find(({ uri }) => this.names.includes(uri.path.slice(1)))?.tab;
+    return viewTabs().find(({ uri }) => this.isMine(uri))?.tab;
+  }
+
+  private get editor(): vscode.TextEditor | undefined {
+    return vscode.window.visibleTextEditors.find(({ document }) => this.isMine(document.uri));
   }
 
   /** Rejects, and leaves the view as it was, if the source has nothing to show. */
   async open(source: Source, token: vscode.CancellationToken): Promise<void> {
+    await this.cursor.update();
     const page = await source(this.cursor.place, token);
     this.switchTo(source);
-    const uris = this.turnTo(page);
-    const viewColumn = this.tab?.group.viewColumn ?? beside(this.cursor);
-    const options = { viewColumn, preserveFocus: true, preview: false };
-    await (uris.length > 1
-      ? vscode.commands.executeCommand("vscode.diff", ...uris, this.label, options)
-      : vscode.commands.executeCommand("vscode.open", ...uris, options, this.label));
+    await this.turnTo(page, true);
   }
 
   async refresh(): Promise<void> {
-    const { source } = this;
+    const { source, sheet } = this;
     if (!source) return;
+    this.isBehind = this.tab?.isActive === false;
+    if (this.isBehind) return;
     try {
-      this.turnTo(await this.latest.run((token) => source(this.cursor.place, token)));
+      await this.turnTo(await this.latest.run((token) => source(this.cursor.place, token)));
     } catch (error) {
-      if (error instanceof vscode.CancellationError) return;
+      if (error instanceof vscode.CancellationError || source !== this.source) return;
       // A line is broken for most of the time that it is being typed, so the last result stays.
-      const texts = this.shown?.subject === this.cursor.subject ? this.shown.texts : [];
-      this.show({ title: `${texts.length ? "Out of date" : "Nothing to show"}: ${messageOf(error)}`, texts });
-      this.caption.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+      const old = sheet?.key === this.keyOf(sheet?.page) && sheet.page.texts.length ? sheet.page : undefined;
+      const title = `${old ? "Out of date" : "Nothing to show"}: ${messageOf(error)}`;
+      await this.turnTo({ title, texts: old?.texts ?? [], key: old?.key, origins: [] });
+      this.caption.backgroundColor = WARNING;
     }
+  }
+
+  private keyOf(page: Page | undefined): string {
+    return `${this.cursor.subject} ${page?.key ?? ""}`;
   }
 
   private switchTo(source: Source | undefined): void {
@@ -119,36 +183,78 @@ export class LiveView {
     this.switched.fire();
   }
 
-  /** Another step or function starts at its first change. While one is edited, the view stays put. */
-  private turnTo(page: Page): vscode.Uri[] {
-    const [before = [], after = []] = page.texts.map((text) => text.split("\n"));
-    const firstChange = after.findIndex((line, index) => line !== before[index]);
-    this.reveal = page.title === this.title ? undefined : firstChange + 1;
-    this.title = page.title;
-    return this.show(page);
+  private turnTo(page: Page, isAsked = false): Promise<void> {
+    const key = this.keyOf(page);
+    const turn = async () => {
+      if (!this.source) return;
+      const [old, tab] = [this.sheet, this.tab];
+      const isNew = isAsked || key !== old?.key;
+      const sheet = this.write(page, key, isNew ? ++sheets : old.folder);
+      if (!isNew) {
+        this.followCursor(false);
+        return;
+      }
+      this.isTurning = true;
+      try {
+        await this.openTab(sheet, tab?.group.viewColumn ?? beside(this.cursor.editor));
+        const stale = viewTabs().filter(({ uri }) => uri.path === old?.uris.at(-1)?.path);
+        await vscode.window.tabGroups.close(
+          stale.map(({ tab }) => tab),
+          true,
+        );
+        old?.uris.forEach((uri) => this.texts.delete(uri));
+      } finally {
+        this.isTurning = false;
+      }
+      this.followCursor(true);
+    };
+    return (this.turning = this.turning.then(turn).catch(report));
   }
 
-  private scroll(document: vscode.TextDocument): void {
-    const { reveal } = this;
-    const { scheme, path } = document.uri;
-    if (reveal === undefined || scheme !== SCHEME || path.slice(1) !== this.names.at(-1)) return;
-    this.reveal = undefined;
-    vscode.window.visibleTextEditors
-      .find((editor) => editor.document === document)
-      ?.revealRange(
-        new vscode.Range(reveal, 0, reveal, 0),
-        vscode.TextEditorRevealType.InCenterIfOutsideViewport,
-      );
+  private async openTab({ uris, page, banner }: Sheet, viewColumn: vscode.ViewColumn): Promise<void> {
+    const row = page.origins && banner + rowFor(page.origins, this.cursor.editor?.selection.active.line ?? 0);
+    const selection = row === undefined ? undefined : new vscode.Range(row, 0, row, 0);
+    const options = { viewColumn, selection, preserveFocus: true, preview: false };
+    const label = [this.label, this.cursor.target?.function].filter(Boolean).join(": ");
+    await (uris.length > 1
+      ? vscode.commands.executeCommand("vscode.diff", ...uris, label, options)
+      : vscode.commands.executeCommand("vscode.open", ...uris, options, label));
+  }
+
+  /** Marks the rows that came from the cursor's line. */
+  private followCursor(scroll: boolean): void {
+    const { editor, sheet } = this;
+    const line = this.cursor.editor?.selection.active.line;
+    if (!editor || !sheet || line === undefined) return;
+    const { origins = [] } = sheet.page;
+    const at = (row: number) => new vscode.Range(sheet.banner + row, 0, sheet.banner + row, 0);
+    editor.setDecorations(
+      this.here,
+      origins.flatMap((origin, row) => (origin === line ? at(row) : [])),
+    );
+    if (scroll && origins.length)
+      editor.revealRange(at(rowFor(origins, line)), vscode.TextEditorRevealType.InCenterIfOutsideViewport);
   }
 
   /** A tab's label is fixed, so the title goes in a comment and, as that scrolls away, in the status bar. */
-  private show({ title, texts }: Page): vscode.Uri[] {
-    this.shown = { subject: this.cursor.subject, texts };
-    const line = title.replace(/\s+/g, " ");
-    this.caption.text = `$(open-preview) ${line.length > LONGEST_CAPTION ? `${line.slice(0, LONGEST_CAPTION)}…` : line}`;
-    this.caption.tooltip = line;
-    this.caption.backgroundColor = undefined;
+  private write(page: Page, key: string, folder: number): Sheet {
+    const lines = [page.title, ...(page.warning ? [`Warning: ${page.warning}`] : [])].map((line) =>
+      line.replace(/\s+/g, " "),
+    );
+    const caption = lines.at(-1) ?? "";
+    const short = caption.length > LONGEST_CAPTION ? `${caption.slice(0, LONGEST_CAPTION)}…` : caption;
+    this.caption.text = `$(${page.warning ? "warning" : "open-preview"}) ${short.replaceAll("$(", "\\$(")}`;
+    this.caption.tooltip = lines.join("\n");
+    this.caption.backgroundColor = page.warning ? WARNING : undefined;
     this.caption.show();
-    return this.names.map((name, side) => this.texts.set(name, `# ${line}\n${texts[side] ?? ""}`));
+    // On one side only: as a change, it is not folded away.
+    const banner = lines.map((line) => `# ${line}\n`).join("");
+    const uris = this.names.map((name, side) =>
+      this.texts.set(
+        `${folder}/${name}`,
+        (side === this.names.length - 1 ? banner : "") + (page.texts[side] ?? ""),
+      ),
+    );
+    return (this.sheet = { key, folder, uris, page, banner: lines.length });
   }
 }

@@ -4,6 +4,7 @@ import { instance } from "@viz-js/viz";
 import type { FromGraph, ToGraph } from "../src/messages";
 
 const ZOOM_STEP = 1.25;
+const PADDING = 6;
 const LARGEST_FIT = 1.4;
 const SMALLEST_READABLE = 1;
 
@@ -56,7 +57,9 @@ function zoomTo(wanted: number): void {
 function draw(name: string, dot: string): void {
   if (dot === shown?.dot) return;
   // The header has the function's name already.
-  const svg = viz.renderSVGElement(dot.replace(/}\s*$/, 'label=""; ranksep=0.3; bgcolor=transparent }'));
+  const styled = dot.replace(/}\s*$/, 'label=""; ranksep=0.3; bgcolor=transparent }');
+  // Graphviz has no fonts here, and guesses each width. Only for a monospaced font is the guess right.
+  const svg = viz.renderSVGElement(styled.replaceAll('fontname="Helvetica"', 'fontname="Courier"'));
   // These would show node ids as tooltips.
   for (const tooltip of svg.querySelectorAll("title")) tooltip.remove();
   for (const node of svg.querySelectorAll<SVGGElement>(".node")) {
@@ -73,6 +76,17 @@ function draw(name: string, dot: string): void {
   title.textContent = name;
   resize();
   canvas.replaceChildren(svg);
+  svg.querySelectorAll(".node").forEach(squeeze);
+}
+
+/** Some scripts are wider even so. */
+function squeeze(node: Element): void {
+  const room = (node.querySelector<SVGGraphicsElement>("path, polygon")?.getBBox().width ?? 0) - PADDING;
+  for (const text of node.querySelectorAll("text")) {
+    if (room <= 0 || text.getComputedTextLength() <= room) continue;
+    text.setAttribute("textLength", String(room));
+    text.setAttribute("lengthAdjust", "spacingAndGlyphs");
+  }
 }
 
 function fail(message: string): void {
@@ -86,7 +100,7 @@ function markCursor(block: string | undefined): void {
   if (node?.classList.contains("current")) return;
   canvas.querySelector(".current")?.classList.remove("current");
   node?.classList.add("current");
-  node?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  node?.scrollIntoView({ block: "center", inline: "center" });
 }
 
 window.addEventListener("message", ({ data }: MessageEvent<ToGraph>) => {
@@ -99,6 +113,7 @@ window.addEventListener("message", ({ data }: MessageEvent<ToGraph>) => {
   }
 });
 window.addEventListener("resize", resize);
+element("next").addEventListener("click", () => post({ kind: "nextKept" }));
 element("in").addEventListener("click", () => zoomTo(scale() * ZOOM_STEP));
 element("out").addEventListener("click", () => zoomTo(scale() / ZOOM_STEP));
 element("fit").addEventListener("click", () => zoomTo(fit()));

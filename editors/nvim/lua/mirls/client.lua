@@ -1,6 +1,8 @@
 -- The server's commands, as in docs/protocol.md.
 local M = {}
 
+--- The name of the client for C, C++ and Rust.
+M.SOURCE = 'mirls-source'
 M.INSTALL = 'Run "pipx install ." in a checkout of mirls, or give its path: see :help mirls-settings'
 
 function M.notify(message, level)
@@ -20,20 +22,53 @@ function M.warn_if_missing()
   end
 end
 
----@return vim.lsp.Client?
-function M.attached(buf)
-  return vim.lsp.get_clients({ name = 'mirls', bufnr = buf })[1]
+--- A server that ends at once leaves nothing else to see.
+function M.report_exit(status, signal, id)
+  local server = vim.lsp.get_client_by_id(id)
+  if server and not server.initialized and signal == 0 then
+    vim.schedule(function()
+      M.notify(('the server exited with status %d before it answered: see :checkhealth mirls'):format(status))
+    end)
+  end
 end
 
---- Whether the buffer is one that the server should know, rather than a preview.
-function M.is_source(buf)
+--- Whether the buffer is MIR that the server should know, rather than a preview.
+function M.is_mir(buf)
   return vim.bo[buf].filetype == 'mir' and vim.bo[buf].buftype == ''
 end
 
---- The argument that picks the function under a window's cursor.
+function M.is_source(buf)
+  local name = vim.api.nvim_buf_get_name(buf)
+  -- Neovim takes `.ll` for LifeLines, unless the file starts like IR.
+  local known = vim.list_contains({ 'c', 'cpp', 'rust', 'llvm' }, vim.bo[buf].filetype) or name:find('%.ll$')
+  return known and name ~= '' and vim.bo[buf].buftype == '' and not M.is_mir(buf) or false
+end
+
+---@return vim.lsp.Client?
+function M.attached(buf)
+  return vim.lsp.get_clients({ name = M.is_source(buf) and M.SOURCE or 'mirls', bufnr = buf })[1]
+end
+
+function M.when_attached(buf, action)
+  if M.attached(buf) then
+    return action()
+  end
+  vim.api.nvim_create_autocmd('LspAttach', {
+    buffer = buf,
+    callback = function()
+      if M.attached(buf) then
+        vim.schedule(action)
+        return true
+      end
+    end,
+  })
+end
+
+--- The argument that picks the function, or the condition, under a window's cursor.
 function M.place(win, extra)
-  local uri = vim.uri_from_bufnr(vim.api.nvim_win_get_buf(win))
-  return vim.tbl_extend('error', { uri = uri, line = vim.api.nvim_win_get_cursor(win)[1] - 1 }, extra or {})
+  local server = M.attached(vim.api.nvim_win_get_buf(win))
+  local at = vim.lsp.util.make_position_params(win, server and server.offset_encoding or 'utf-8')
+  return vim.tbl_extend('error', { uri = at.textDocument.uri }, at.position, extra or {})
 end
 
 --- Calls `done(result, message)`, unless the function that it returns is called first.

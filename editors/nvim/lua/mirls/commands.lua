@@ -5,6 +5,7 @@ local cpu = require('mirls.cpu')
 local inline = require('mirls.inline')
 local llc = require('mirls.llc')
 local preview = require('mirls.preview')
+local source = require('mirls.source')
 
 local M = {}
 
@@ -13,6 +14,8 @@ local HIGHLIGHTS = {
   MirlsRemoved = 'DiffDelete',
   MirlsConverted = 'DiagnosticOk',
   MirlsNearMiss = 'DiagnosticWarn',
+  MirlsFolded = 'DiagnosticInfo',
+  MirlsHere = 'Visual',
   MirlsBlocker = 'DiagnosticError',
 }
 for group, link in pairs(HIGHLIGHTS) do
@@ -43,9 +46,13 @@ local about_mir = {
   inline = inline.toggle,
   graph = require('mirls.graph').open,
   ['near-misses'] = require('mirls.quickfix').near_misses,
+  ['next-kept'] = require('mirls.graph').next_kept,
   assembly = llc.assembly,
   verify = llc.verify,
+  timeline = require('mirls.timeline').open,
 }
+
+local about_source = { assembly = llc.assembly, timeline = about_mir.timeline, trace = source.trace }
 
 local anywhere = {
   next = function()
@@ -59,27 +66,42 @@ local anywhere = {
     inline.stop()
     llc.cancel()
   end,
+  on = function(win, words)
+    source.turn(win, words[1], true)
+  end,
+  off = function(win, words)
+    source.turn(win, words[1], false)
+  end,
+  details = preview.toggle_details,
   compile = llc.compile,
   ['build-parser'] = require('mirls.parser').build,
 }
 
 function M.run(words)
   local name, win = words[1], Pane.source_window()
-  local command = about_mir[name] or anywhere[name]
-  if not command then
-    client.notify(("there is no command '%s': see :help :Mirls"):format(name))
-  elseif about_mir[name] and not client.is_source(vim.api.nvim_win_get_buf(win)) then
-    client.notify('this is not a MIR file')
+  local buf, rest = vim.api.nvim_win_get_buf(win), vim.list_slice(words, 2)
+  if anywhere[name] then
+    anywhere[name](win, rest)
+  elseif about_mir[name] and client.is_mir(buf) then
+    about_mir[name](win, rest)
+  elseif about_source[name] and client.is_source(buf) then
+    source.with_server(win, function()
+      about_source[name](win, rest)
+    end)
+  elseif about_mir[name] or about_source[name] then
+    client.notify(about_mir[name] and 'this is not a MIR file' or 'this is not a C, C++, Rust or LLVM IR file')
   else
-    command(win, vim.list_slice(words, 2))
+    client.notify(("there is no command '%s': see :help :Mirls"):format(name))
   end
 end
 
+local WORDS = { on = { 'workspace' }, off = { 'workspace' }, trace = { 'cargo' } }
+
 function M.complete(lead, line)
   local name = line:match('Mi%a*%s+(%S+)%s')
-  local names = name == 'cpu' and cpu.names(Pane.source_window()) or {}
+  local names = name == 'cpu' and cpu.names(Pane.source_window()) or WORDS[name] or {}
   if not name then
-    names = vim.fn.sort(vim.tbl_keys(vim.tbl_extend('error', about_mir, anywhere)))
+    names = vim.fn.sort(vim.tbl_keys(vim.tbl_extend('force', about_mir, about_source, anywhere)))
   end
   return vim.tbl_filter(function(candidate)
     return vim.startswith(candidate, lead)

@@ -12,17 +12,39 @@ local function choices(target)
   return vim.iter({ { OWN }, target.suggestedCpus, others }):flatten():totable()
 end
 
-local function force(win, cpu)
-  local options = cpu == OWN and {} or { '-force-cpu=' .. cpu }
-  client.ask(
-    win,
+local function send(buf, cpu, done)
+  local server = client.attached(buf)
+  if not server then
+    return client.notify('no server is attached to this buffer: see :checkhealth mirls')
+  end
+  local argument = { uri = vim.uri_from_bufnr(buf), options = cpu == OWN and {} or { '-force-cpu=' .. cpu } }
+  client.send(
+    server,
+    buf,
     'setOptions',
-    { options = options },
+    argument,
     client.or_notify(function()
+      vim.b[buf].mirls_cpu = cpu ~= OWN and cpu or nil
       vim.api.nvim_exec_autocmds('User', { pattern = 'MirlsOptionsChanged', modeline = false })
-      client.notify(cpu == OWN and "back on the file's own CPU" or 'trying ' .. cpu, vim.log.levels.INFO)
+      done()
     end)
   )
+end
+
+--- A new server knows nothing of the choice.
+function M.restore(buf)
+  if client.attached(buf) then
+    send(buf, vim.b[buf].mirls_cpu, function() end)
+  end
+end
+
+local function force(win, cpu)
+  send(vim.api.nvim_win_get_buf(win), cpu, function()
+    client.ask(win, 'target', nil, function(target)
+      local is_own = cpu == OWN or target and target.cpu == target.ownCpu
+      client.notify(is_own and "on the file's own CPU" or 'trying ' .. cpu, vim.log.levels.INFO)
+    end)
+  end)
 end
 
 function M.pick(win, cpu)

@@ -30,15 +30,15 @@ local function add_virtual(buf, namespace, row, lines, style)
   vim.api.nvim_buf_set_extmark(buf, namespace, math.max(row - 1, 0), 0, options)
 end
 
---- The buffer holds `preview[side]` from the row `offset`. Returns the first row that differs.
+--- The buffer holds `preview[side]` from the row `offset`. Returns the first row that differs, and all of them.
 ---@param side 'before'|'after'
 function M.draw(buf, namespace, preview, side, offset)
   local before, after = M.lines(preview.before), M.lines(preview.after)
   local hunks = diff(table.concat(before, '\n') .. '\n', table.concat(after, '\n') .. '\n', {
     result_type = 'indices',
-    algorithm = 'patience',
+    algorithm = 'minimal',
   })
-  local first
+  local first, changed = nil, {}
   for _, hunk in ipairs(hunks) do
     local old, removed, new, added = unpack(hunk)
     -- An empty side of a hunk names the line before it.
@@ -51,8 +51,11 @@ function M.draw(buf, namespace, preview, side, offset)
       mark_real(buf, namespace, offset + new, added, ADDED)
     end
     first = first or offset + (side == 'before' and old or new)
+    for row = offset + new, offset + new + math.max(added, 1) - 1 do
+      changed[row] = true
+    end
   end
-  return first
+  return first, changed
 end
 
 return M

@@ -10,9 +10,11 @@ local Follower = {}
 Follower.__index = Follower
 
 --- `show(result, message)` gets the answer to `command` now, and again when the function, its text or its
---- options change. A move within the function costs only a `mirls.target`, and never a run of llc.
-function Follower.start(win, command, extra, show)
+--- options change. A move within the function costs only a `mirls.target`, and never a run of llc; it
+--- calls `moved()`.
+function Follower.start(win, command, extra, show, moved)
   local self = setmetatable({ win = win, command = command, extra = extra, show = show }, Follower)
+  self.moved = moved or function() end
   self.timer = assert(vim.uv.new_timer())
   local events = { 'CursorMoved', 'CursorMovedI', 'TextChanged', 'TextChangedI', 'BufWinEnter' }
   self.autocmds = {
@@ -22,7 +24,7 @@ function Follower.start(win, command, extra, show)
       end,
     }),
     vim.api.nvim_create_autocmd('User', {
-      pattern = 'MirlsOptionsChanged',
+      pattern = { 'MirlsOptionsChanged', 'MirlsTraced' },
       callback = function()
         self:invalidate()
       end,
@@ -33,6 +35,7 @@ function Follower.start(win, command, extra, show)
       end,
     }),
   }
+  self.is_source = client.is_source(vim.api.nvim_win_get_buf(win))
   self:update()
   return self
 end
@@ -48,6 +51,12 @@ function Follower:cancel(request)
   if self[request] then
     self[request]()
   end
+end
+
+--- Whether the last answer was about the text as it is now.
+function Follower:is_current()
+  local buf = vim.api.nvim_win_is_valid(self.win) and vim.api.nvim_win_get_buf(self.win)
+  return buf and vim.deep_equal(self.shown, { buf, vim.b[buf].changedtick })
 end
 
 function Follower:invalidate()
@@ -67,7 +76,7 @@ end
 
 function Follower:update()
   local buf = vim.api.nvim_win_is_valid(self.win) and vim.api.nvim_win_get_buf(self.win)
-  if not (buf and client.is_source(buf)) then
+  if not (buf and (self.is_source and client.is_source or client.is_mir)(buf)) then
     return
   end
   local tick = vim.b[buf].changedtick
@@ -78,17 +87,20 @@ function Follower:update()
       and vim.b[buf].changedtick == tick
   end
   self:cancel('locating')
-  self.locating = client.ask(self.win, 'target', nil, function(target)
-    local seen = { buf, tick, target and target.line }
-    if not is_current() or vim.deep_equal(seen, self.seen) then
+  self.locating = client.ask(self.win, self.is_source and 'focus' or 'target', nil, function(target)
+    local seen = { buf, tick, target and target.line, target and target['function'] }
+    if not is_current() then
       return
+    elseif vim.deep_equal(seen, self.seen) then
+      return self.moved()
     end
     self.seen = seen
     self:cancel('fetching')
     self.fetching = client.ask(self.win, self.command, self.extra, function(result, message)
       if is_current() then
-        self.target = target
+        self.target, self.shown = target, { buf, tick }
         self.show(result, message)
+        self.moved()
       else
         self:invalidate()
       end

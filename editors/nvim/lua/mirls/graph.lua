@@ -1,5 +1,6 @@
 -- The control-flow graph as text: blocks in layout order, with their edges in a gutter.
 local Pane = require('mirls.pane')
+local client = require('mirls.client')
 
 local M = {}
 
@@ -27,6 +28,16 @@ local GROUPS = {
   arm = 'MirlsConverted',
   ['near-miss'] = 'MirlsNearMiss',
   blocker = 'MirlsBlocker',
+  folded = 'MirlsFolded',
+  unknown = 'Comment',
+}
+local LEGEND = {
+  { 'converted, with its arms', GROUPS.converted },
+  { 'near miss', GROUPS['near-miss'] },
+  { 'holds a blocker', GROUPS.blocker },
+  { 'folded away', GROUPS.folded },
+  { 'no verdict', GROUPS.unknown },
+  { 'kept, or no condition', 'Title' },
 }
 
 --- The lines of a quoted DOT label.
@@ -140,6 +151,30 @@ local function draw(pane, rows, lanes)
     paint(0, #gutters[index], 'Comment')
     paint(#gutters[index], #lines[index], row.group)
   end
+  local legend = vim.tbl_map(function(entry)
+    return { { '■ ' .. entry[1], entry[2] } }
+  end, LEGEND)
+  vim.api.nvim_buf_set_extmark(pane.buf, Pane.namespace, math.max(#lines - 1, 0), 0, { virt_lines = legend })
+end
+
+--- After the last, the first.
+function M.next_kept(win)
+  client.ask(
+    win,
+    'cfg',
+    nil,
+    client.or_notify(function(graph)
+      local line = vim.api.nvim_win_get_cursor(win)[1] - 1
+      local found = vim.iter(graph.kept):find(function(branch)
+        return branch > line
+      end) or graph.kept[1]
+      if not found then
+        return client.notify(graph['function'] .. ' has no kept branch', vim.log.levels.INFO)
+      end
+      vim.api.nvim_set_current_win(win)
+      vim.cmd(('normal! %dG^'):format(found + 1))
+    end)
+  )
 end
 
 function M.open(win)
@@ -152,11 +187,18 @@ function M.open(win)
       vim.cmd(('normal! %dG^'):format(lines[row.block] + 1))
     end
   end)
+  pane:map(']k', 'Go to the next kept branch', function()
+    M.next_kept(win)
+  end)
   pane:follow('cfg', nil, function(graph)
     local wires
     rows, wires = lay_out(read(graph.dot))
     lines, buf = graph.blocks, vim.api.nvim_win_get_buf(win)
     draw(pane, rows, route(wires))
+    pane.origins = {}
+    for index, row in ipairs(rows) do
+      pane.origins[index] = row.head and lines[row.block] or nil
+    end
     pane:set_title(graph['function'])
   end)
 end

@@ -9,15 +9,20 @@ local function check_server()
     return vim.health.error(('"%s" was not found'):format(missing), client.INSTALL)
   end
   local cmd = vim.lsp.config.mirls.cmd
-  local serve = type(cmd) == 'table' and vim.fn.index(cmd, 'serve') or -1
-  if serve < 0 then
-    return vim.health.info('The server is started by a command of your own')
+  if type(cmd) ~= 'table' then
+    return vim.health.info('The server is started by a function of your own')
   end
-  local result = vim.system(vim.list_extend(vim.list_slice(cmd, 1, serve), { '--version' })):wait(30000)
-  if result.code == 0 then
-    vim.health.ok(('%s at %s'):format(vim.trim(result.stdout), vim.fn.exepath(cmd[1])))
+  -- A program may run, and even print a version, and still be no server.
+  local hello = vim.json.encode({ jsonrpc = '2.0', id = 1, method = 'initialize', params = { capabilities = vim.empty_dict() } })
+  local result = vim.system(cmd, { stdin = ('Content-Length: %d\r\n\r\n%s'):format(#hello, hello) }):wait(60000)
+  local is_json, answer = pcall(vim.json.decode, (result.stdout or ''):match('{.*}') or '')
+  local info = is_json and vim.tbl_get(answer, 'result', 'serverInfo')
+  if info then
+    vim.health.ok(('%s %s at %s'):format(info.name, info.version, vim.fn.exepath(cmd[1])))
   else
-    vim.health.error(('%s does not run: %s'):format(cmd[1], result.stderr or ''), client.INSTALL)
+    local said = vim.trim(result.stderr or ''):match('[^\n]*$')
+    local problem = ('%s exited with status %d and no answer. %s'):format(cmd[1], result.code, said)
+    vim.health.error(vim.trim(problem), client.INSTALL)
   end
 end
 
@@ -49,7 +54,8 @@ function M.check()
     vim.health.info(('No tree-sitter parser (%s). It is optional: run :Mirls build-parser'):format(problem))
   end
   check_tool('llc', ':Mirls llc, assembly, verify and compile need')
-  check_tool('clang', ':Mirls compile needs')
+  check_tool('clang', 'C and C++ files need')
+  check_tool('rustc', 'Rust files need')
 end
 
 return M

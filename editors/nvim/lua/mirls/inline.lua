@@ -33,7 +33,9 @@ function M.toggle(win)
     clear()
     marked = vim.api.nvim_win_get_buf(win)
     local changed = preview and diff.draw(marked, namespace, preview, 'before', preview.line)
-    if asked and not changed then
+    if asked and preview and type(preview.warning) == 'string' then
+      client.notify(preview.warning)
+    elseif asked and not changed then
       client.notify(message or preview.title .. ': no change', vim.log.levels.INFO)
     end
     asked = false

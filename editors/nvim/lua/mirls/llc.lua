@@ -1,6 +1,7 @@
 -- The user's own llc and clang.
 local Pane = require('mirls.pane')
 local client = require('mirls.client')
+local compiled = require('mirls.compiled')
 local diff = require('mirls.diff')
 
 local M = {}
@@ -16,8 +17,9 @@ end
 function M.assembly(win)
   local pane = Pane.open('assembly', 'asm', win)
   pane:follow('assembly', nil, function(found)
-    pane:set_title(found['function'] .. ', by llc')
+    pane:set_title(found.title)
     pane:set_lines(diff.lines(found.text))
+    pane.origins = found.origins
   end)
 end
 
@@ -34,6 +36,32 @@ function M.verify(win)
         local pane = Pane.open('verify', 'diff', win)
         pane:set_title(message)
         pane:set_lines(diff.lines(found.diff))
+        pane:lapse_with(vim.api.nvim_win_get_buf(win))
+      elseif Pane.find('verify') then
+        Pane.find('verify'):close()
+      end
+    end)
+  )
+end
+
+--- In a new buffer beside the file's, which is not written until the user says so.
+function M.make_test(buf, place)
+  M.cancel()
+  cancel_last = client.send(
+    client.attached(buf),
+    buf,
+    'makeTest',
+    place,
+    client.or_notify(function(test)
+      local stem, number, path = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buf), ':r'), 0, nil
+      repeat
+        number = number + 1
+        path = ('%s-test%d.mir'):format(stem, number)
+      until vim.fn.bufexists(path) == 0 and not vim.uv.fs_stat(path)
+      vim.cmd('vertical rightbelow split ' .. vim.fn.fnameescape(path))
+      vim.api.nvim_buf_set_lines(0, 0, -1, false, diff.lines(test.text))
+      if test.warning ~= '' then
+        client.notify(test.warning)
       end
     end)
   )
@@ -62,20 +90,14 @@ function M.compile(win, flags)
   end
   M.cancel()
   local argument = { path = path, flags = #flags > 0 and flags or vim.g.mirls_compile_flags or { '-O2' } }
-  cancel_last = client.send(
-    server,
-    buf,
-    'compile',
-    argument,
-    client.or_notify(function(found)
-      -- The server needs a name for it, and one beside the source might be taken.
-      local folder = vim.fn.tempname()
-      local output = vim.fs.joinpath(folder, vim.fn.fnamemodify(path, ':t:r') .. '.mir')
-      vim.fn.mkdir(folder)
-      vim.fn.writefile(diff.lines(found.text), output)
-      vim.cmd('vertical rightbelow split ' .. vim.fn.fnameescape(output))
-    end)
-  )
+  cancel_last = client.send(server, buf, 'compile', argument, function(found, message)
+    if found then
+      compiled.show(win, buf, vim.fs.basename(path), found.text)
+    else
+      compiled.lapse(buf, 'did not compile')
+      client.notify(message, vim.log.levels.ERROR)
+    end
+  end)
 end
 
 return M

@@ -1,0 +1,121 @@
+-- C, C++ and Rust files that the user has turned mirls on for.
+--
+-- They get a client of their own, which leaves completion, symbols and the rest to clangd or rust-analyzer.
+local client = require('mirls.client')
+
+local M = {}
+
+local KEPT = { 'positionEncoding', 'textDocumentSync', 'hoverProvider', 'inlayHintProvider', 'codeActionProvider' }
+local MARKERS = { '.git', 'compile_commands.json', 'compile_flags.txt', 'CMakeLists.txt', 'Cargo.toml' }
+--- What was turned on or off by command: folders, and single files.
+local folders, files = {}, {}
+
+local function path_of(buf)
+  return vim.fs.normalize(vim.api.nvim_buf_get_name(buf))
+end
+
+local function is_on(buf)
+  local path, longest = path_of(buf), ''
+  if files[path] ~= nil then
+    return files[path]
+  end
+  local all = vim.deepcopy(folders)
+  for _, folder in ipairs(vim.g.mirls_workspaces or {}) do
+    folder = vim.fs.normalize(vim.fs.abspath(folder))
+    all[folder] = all[folder] ~= false
+  end
+  for folder in pairs(all) do
+    longest = #folder > #longest and vim.fs.relpath(folder, path) and folder or longest
+  end
+  return all[longest] or false
+end
+
+local function on_traced(_, traced)
+  local buf = vim.uri_to_bufnr(traced.uri)
+  local headline = traced.message:match('[^\n]*')
+  vim.b[buf].mirls_status = headline
+  if traced.state == 'failed' then
+    client.notify(traced.message)
+  elseif traced.forms and vim.b[buf].mirls_announce then
+    vim.b[buf].mirls_announce = nil
+    client.notify(traced.message, vim.log.levels.INFO)
+  end
+  if traced.forms then
+    vim.api.nvim_exec_autocmds('User', { pattern = 'MirlsTraced', modeline = false })
+  end
+end
+
+local function config()
+  local own = vim.lsp.config.mirls
+  return vim.tbl_extend('force', own, {
+    name = client.SOURCE,
+    handlers = vim.tbl_extend('force', own.handlers or {}, { ['$/mirls/traced'] = on_traced }),
+    on_init = function(server)
+      local offered = server.server_capabilities
+      server.server_capabilities = {}
+      for _, name in ipairs(KEPT) do
+        server.server_capabilities[name] = offered[name]
+      end
+    end,
+  })
+end
+
+--- Attaches or detaches, as the user has chosen.
+function M.sync(buf)
+  local attached = vim.lsp.get_clients({ name = client.SOURCE, bufnr = buf, _uninitialized = true })[1]
+  local wanted = client.is_source(buf) and is_on(buf)
+  if wanted and not attached then
+    client.warn_if_missing()
+    if not client.missing_program() then
+      vim.lsp.start(config(), { bufnr = buf })
+    end
+  elseif attached and not wanted then
+    vim.lsp.buf_detach_client(buf, attached.id)
+    vim.b[buf].mirls_status = nil
+  end
+end
+
+--- Any header may be included by a file that is traced.
+function M.saved(buf)
+  local server = vim.lsp.get_clients({ name = client.SOURCE })[1]
+  if server and not server.attached_buffers[buf] then
+    server:notify('textDocument/didSave', { textDocument = { uri = vim.uri_from_bufnr(buf) } })
+  end
+end
+
+--- `scope` is nil for the window's file, or 'workspace'.
+function M.turn(win, scope, on)
+  local buf = vim.api.nvim_win_get_buf(win)
+  if scope and scope ~= 'workspace' then
+    return client.notify("the only word that may follow is 'workspace'")
+  elseif not client.is_source(buf) then
+    return client.notify('this is not a C, C++, Rust or LLVM IR file')
+  elseif scope then
+    folders[vim.fs.root(buf, MARKERS) or vim.fs.dirname(path_of(buf))], files = on, {}
+  else
+    files[path_of(buf)] = on
+  end
+  vim.b[buf].mirls_announce = on or nil
+  -- The others are attached as they are entered.
+  for _, other in ipairs(on and { buf } or vim.api.nvim_list_bufs()) do
+    if on or client.attached(other) and client.is_source(other) then
+      M.sync(other)
+    end
+  end
+end
+
+--- To ask about a file is to turn it on.
+function M.with_server(win, action)
+  local buf = vim.api.nvim_win_get_buf(win)
+  if not is_on(buf) then
+    M.turn(win, nil, true)
+  end
+  M.sync(buf)
+  client.when_attached(buf, action)
+end
+
+function M.trace(win, words)
+  client.ask(win, 'trace', { cargo = words[1] == 'cargo' }, client.or_notify(function() end))
+end
+
+return M

@@ -1,0 +1,36 @@
+// Which documents are LLVM's MIR goes by their text: dumps have any name, and rustc writes `.mir` too.
+
+import * as vscode from "vscode";
+
+const DUMP = /^([#;] )?\*\*\* IR Dump (After|Before|At Start) |^# Machine code for function /;
+const RUST = /^(\/\/|fn |const |static )/;
+/** Once for each file, so that the user can choose another language. */
+const settled = new Set<string>();
+
+async function languageFor(document: vscode.TextDocument): Promise<string | undefined> {
+  const start = document.getText(new vscode.Range(0, 0, 5, 0)).trimStart();
+  if (["plaintext", "log"].includes(document.languageId)) return DUMP.test(start) ? "mir" : undefined;
+  if (document.languageId !== "mir" || !RUST.test(start)) return undefined;
+  return (await vscode.languages.getLanguages()).includes("rust") ? "rust" : "plaintext";
+}
+
+export function isRustMir(document: vscode.TextDocument): boolean {
+  return RUST.test(document.lineAt(0).text);
+}
+
+export async function settleLanguage(document: vscode.TextDocument): Promise<void> {
+  const uri = document.uri.toString();
+  const language = await languageFor(document);
+  if (language && !settled.has(uri)) {
+    settled.add(uri);
+    await vscode.languages.setTextDocumentLanguage(document, language);
+  }
+}
+
+/** A change of language closes the document too, but it opens again at once. */
+export function forgetLanguage({ uri }: vscode.TextDocument): void {
+  setTimeout(() => {
+    const open = vscode.workspace.textDocuments.some((other) => other.uri.toString() === uri.toString());
+    if (!open) settled.delete(uri.toString());
+  });
+}

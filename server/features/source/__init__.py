@@ -1,0 +1,1 @@
+"""C, C++ and Rust files in an editor, and the ways between them and MIR."""
