@@ -25,7 +25,11 @@ class IRFunction:
         return self.get(name) is not None
 
     def get(self, name: str) -> str | None:
-        return next((value for key, value in reversed(self.attributes) if key == name), None)
+        return self._values.get(name)
+
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        return dict(self.attributes)
 
     def with_attribute(self, name: str, value: str | None) -> IRFunction:
         """A copy with the attribute set or, given None, removed."""

@@ -31,6 +31,7 @@ _TOP_LEVEL = re.compile(
 _PRODUCER = re.compile(r'= !\{!"[^"\n]*(?:clang|LLVM) version (\d+)')
 _LONE_CR = re.compile(r"\r(?!\n)")
 _BEFORE_ATTRIBUTES = re.compile(r"(?: +(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))*")
+_UNDEFINED = IRFunction()
 
 
 class Global(NamedTuple):
@@ -161,7 +162,7 @@ class Module:
         """The function's attributes; none where the module does not define it."""
         if name not in self._functions:
             if (definition := self.definition(name)) is None:
-                return IRFunction()
+                return _UNDEFINED
             text = definition.text
             conventions = re.findall(r"\b\w+cc\b", text[: definition.parameters_start].partition("@")[0])
             written = " ".join([*conventions, text[slice(*definition.attribute_span)]])

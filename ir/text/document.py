@@ -13,11 +13,13 @@ from ..llvm.module import Module
 from ..problem import Problem
 from ..syntax.statements import Instruction
 from ..target.infer import infer_triple
-from .dump_reader import DumpSection, ModuleDump, starts_dump
+from .dump_reader import DumpSection, dump_starts, read_dump
+from .line_ends import line_starts, lines_from, split_lines
 from .run_lines import RunLine, run_lines
 from .section import Section
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+__all__ = ["Document", "Position", "make_section", "split_lines"]
+
 _MARKER = re.compile(r"\ufeff?(---|\.\.\.)(?:\s|$)")
 _NO_MODULE = Module()
 _SAMPLED_FUNCTIONS = 8
@@ -29,42 +31,36 @@ class Position(NamedTuple):
     """In code points."""
 
 
-def split_lines(text: str) -> list[str]:
-    """Split at LF, CRLF and CR, as LSP does, keeping the line ends."""
-    lines = text.splitlines(keepends=True)
-    # That is far quicker, but also splits at form feeds and the like.
-    ends = text.count("\n") + text.count("\r") - text.count("\r\n")
-    is_right = len(lines) == ends + (text[-1:] not in "\r\n")
-    return lines if is_right else _LINE.findall(text)
+def _split_sections(text: str) -> list[str]:
+    """YAML's markers count wherever they start a line, so no parser is needed to find the documents."""
+    cuts = {0, len(text), *dump_starts(text)}
+    for start in chain(line_starts(text, "---", 1), line_starts(text, "...", 1)):
+        if marker := _MARKER.match(text, start):
+            cuts.add(start if marker[1] == "---" else start + len(next(lines_from(text, start))))
+    return [text[start:stop] for start, stop in pairwise(sorted(cuts))]
 
 
-def _split_sections(lines: Sequence[str]) -> list[tuple[str, ...]]:
-    cuts = {0, len(lines)}
-    for row, line in enumerate(lines):
-        if line[0] in "-.\ufeff" and (marker := _MARKER.match(line)):
-            cuts.add(row if marker[1] == "---" else row + 1)
-        elif line[0] in "#*;" and starts_dump(line, lines[row - 1] if row else ""):
-            cuts.add(row)
-    return [tuple(lines[start:stop]) for start, stop in pairwise(sorted(cuts))]
-
-
-def make_section(lines: tuple[str, ...], previous: Section | None = None) -> Section:
-    dump = next((kind for kind in (DumpSection, ModuleDump) if kind.recognizes(lines)), None)
-    return dump(lines) if dump else Section(lines, previous)
+def make_section(content: str | tuple[str, ...], previous: Section | None = None) -> Section:
+    text = content if isinstance(content, str) else "".join(content)
+    if dump := read_dump(text):
+        return dump
+    section = Section(content, previous)
+    section.text = text
+    return section
 
 
 class Document:
     def __init__(self, sections: Sequence[Section]) -> None:
         self.sections = tuple(sections)
-        *self.starts, self.line_count = 0, *accumulate(len(section.lines) for section in sections)
+        *self.starts, self.line_count = 0, *accumulate(section.line_count for section in sections)
 
     @classmethod
     def parse(cls, text: str) -> Document:
-        return cls([make_section(lines) for lines in _split_sections(split_lines(text))])
+        return cls(list(map(make_section, _split_sections(text))))
 
     @property
     def text(self) -> str:
-        return "".join(chain.from_iterable(section.lines for section in self.sections))
+        return "".join([section.text for section in self.sections])
 
     @cached_property
     def module_section(self) -> Section | None:
@@ -85,8 +81,8 @@ class Document:
     def is_printed(self, function: Section) -> bool:
         """Whether llc wrote it. Under `-simplify-mir`, only the module tells."""
         module = self.module_section
-        has_id = module and any("; ModuleID = " in line for line in module.lines[:2])
-        return bool(has_id) or "exposesReturnsTwice" in function.header.spans
+        has_id = module and "; ModuleID = " in module.text[:40]
+        return function.is_dump or bool(has_id) or "exposesReturnsTwice" in function.header.spans
 
     @cached_property
     def inferred_triple(self) -> str:
@@ -116,6 +112,20 @@ class Document:
     @cached_property
     def is_dump(self) -> bool:
         return any(section.is_dump for section in self.sections)
+
+    @cached_property
+    def dumps_of(self) -> dict[str, list[DumpSection]]:
+        """Each function's, in order."""
+        dumps: dict[str, list[DumpSection]] = {}
+        for section in self.sections:
+            if isinstance(section, DumpSection):
+                dumps.setdefault(section.name, []).append(section)
+        return dumps
+
+    @cached_property
+    def dump_places(self) -> dict[DumpSection, int]:
+        """Each dump's, among those of its function."""
+        return {dump: place for dumps in self.dumps_of.values() for place, dump in enumerate(dumps)}
 
     @cached_property
     def first_named(self) -> dict[str, Section]:
@@ -169,19 +179,22 @@ class Document:
         is_inside = (
             len(old) == 1 and low > 0 and not any(line[0] in "-.#*;\ufeff" for line in (*window, *new))
         )
-        pieces = [tuple(lines)] if is_inside else _split_sections(lines)
-        return Document([*self.sections[:first], *_reuse(old, pieces), *self.sections[last + 1 :]])
+        if is_inside:
+            middle = old if new == window else [make_section(tuple(lines), old[0])]
+        else:
+            middle = _reuse(old, _split_sections("".join(lines)))
+        return Document([*self.sections[:first], *middle, *self.sections[last + 1 :]])
 
     def replaced(self, text: str) -> Document:
         """The document with a new text, keeping the sections that are still in it."""
-        return Document(_reuse(self.sections, _split_sections(split_lines(text))))
+        return Document(_reuse(self.sections, _split_sections(text)))
 
 
-def _reuse(old: Sequence[Section], new: list[tuple[str, ...]]) -> list[Section]:
+def _reuse(old: Sequence[Section], texts: list[str]) -> list[Section]:
     """Keep unchanged sections, and let a changed one reparse from the one whose place it took."""
-    unchanged = {section.lines: section for section in old}
-    kept = [unchanged.pop(lines, None) for lines in new]
+    unchanged = {section.text: section for section in old}
+    kept = [unchanged.pop(text, None) for text in texts]
     replaced = iter(unchanged.values())
     return [
-        section or make_section(lines, next(replaced, None)) for section, lines in zip(kept, new, strict=True)
+        section or make_section(text, next(replaced, None)) for section, text in zip(kept, texts, strict=True)
     ]

@@ -5,17 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from ..model.header import Header
 from ..problem import Flaw, Problem
+from .line_ends import line_starts, lines_from, split_lines
 from .section import Section
 
 _BANNER = re.compile(
-    r"(?:[#;] )?\*\*\* IR Dump (.*?)(?: on (\S+)( omitted because no change| filtered out)?)? \*\*\*"
+    r"(?:[#;] )?\*\*\* IR Dump ((?:[^ \r\n]++| (?!\*\*\*|on \S+ (?:\*\*\*|omitted|filtered)))*+)"
+    r"(?: on (\S+)( omitted because no change| filtered out)?)? \*\*\*[^\r\n]*+(?:\r\n?|\n|$)"
 )
-_START = re.compile(r"([ +-]?)# Machine code for function (.*): ([\w, ]*)\s*$")
+_START = re.compile(r"([ +-]?)# Machine code for function ([^\r\n]*): ([\w, ]*+)[ \t]*(?:\r\n?|\n|$)")
 _FIRST_LABEL = re.compile(r"\s*(bb\.\d+)")
+_LONGEST_MARGIN = 16
 _SLOT_INDEX = re.compile(r"^\d+B(?=\t)")
 _JUMP_TABLE = re.compile(r"\s*%jump-table\.(\d+):(.*)")
 _MASK = re.compile(r"<regmask([^>]*?)(?: and (\d+) more\.\.\.)?>")
@@ -37,23 +40,47 @@ _UNWRITABLE = {
 }
 
 
-def starts_dump(line: str, previous: str) -> bool:
-    if banner := _BANNER.match(line):
-        return not banner[3]
-    return bool(_START.match(line)) and not _BANNER.match(previous)
+def dump_starts(text: str) -> Iterator[int]:
+    """The offsets of the banners, and of the functions that have none."""
+    announced = set()
+    for start in line_starts(text, "*** IR Dump ", 2):
+        if banner := _BANNER.match(text, start):
+            announced.add(banner.end())
+            if not banner[3]:
+                yield start
+    for start in line_starts(text, "# Machine code for function ", 0):
+        if start not in announced and _START.match(text, start):
+            yield start
+
+
+def read_dump(text: str) -> Section | None:
+    """None for a section that is no dump."""
+    banner = _BANNER.match(text)
+    if (start := _START.match(text, banner.end() if banner else 0)) and _has_blocks(text):
+        return DumpSection(text, banner[1] if banner else "Dump", start)
+    return ModuleDump(text) if text.startswith(("*** IR Dump", "; *** IR Dump")) else None
+
+
+def _has_blocks(text: str) -> bool:
+    """Of its own: a test may quote a dump in a comment."""
+    if (block := text.find("\nbb.")) < 0:
+        block = next((at for at in line_starts(text, "bb.", _LONGEST_MARGIN) if text[at] != "#"), -1)
+    return block >= 0 and text.find("body:", 0, block) < 0
 
 
 def _as_statement(line: str, is_diff: bool) -> str:
     """The line as MIR would have it. Columns hold up to the first operand that MIR spells otherwise."""
     if is_diff:
         line = "\n" if line.startswith("-") else f" {line[1:]}"
-    line = _SLOT_INDEX.sub(lambda match: " " * len(match[0]), line)
-    line = _MASK.sub(lambda m: f"CustomRegMask({','.join([*m[1].split(), m[2] or '0'])})", line)
+    if line[0].isdecimal():
+        line = _SLOT_INDEX.sub(lambda match: " " * len(match[0]), line)
+    if "<regmask" in line:
+        line = _MASK.sub(lambda m: f"CustomRegMask({','.join([*m[1].split(), m[2] or '0'])})", line)
     if "INLINEASM" in line:
         line = _ASM_WORDS.sub(
             lambda m: f", {sum(bit for word, bit in _ASM_BITS.items() if word in m[0])}", line, count=1
         )
-    for pattern, replacement in _UNWRITABLE.items():
+    for pattern, replacement in _UNWRITABLE.items() if '"' in line or ":[" in line or "<uns" in line else ():
         line = pattern.sub(replacement, line)
     return line if line[:1].isspace() else f" {line}"
 
@@ -63,14 +90,12 @@ class DumpSection(Section):
 
     is_dump = True
 
-    @staticmethod
-    def recognizes(lines: Sequence[str]) -> bool:
-        start = bool(_BANNER.match(lines[0]))
-        if start >= len(lines) or not _START.match(lines[start]):
-            return False
-        # A test may quote the first line in a comment.
-        return not any(line.startswith(("name:", "body:")) for line in lines[:50]) and any(
-            "bb." in line and not line.startswith("#") for line in lines
+    def __init__(self, text: str, banner: str, start: re.Match[str]) -> None:
+        super().__init__(text)
+        self.banner, self.is_diff = banner, bool(start[1])
+        # A diff has the line twice where the function's properties changed.
+        self._name, self._properties = ((self.is_diff and _START.match(text, start.end())) or start).group(
+            2, 3
         )
 
     @cached_property
@@ -78,20 +103,6 @@ class DumpSection(Section):
         rows, lines = self.body_rows, list(self.lines)
         lines[rows.start : rows.stop] = [_as_statement(lines[row], self.is_diff) for row in rows]
         return lines
-
-    @cached_property
-    def _starts(self) -> list[re.Match[str]]:
-        """A diff has the line twice where the function's properties changed."""
-        return [match for line in self.lines[:3] if (match := _START.match(line))]
-
-    @property
-    def is_diff(self) -> bool:
-        return bool(self._starts[0][1])
-
-    @property
-    def banner(self) -> str:
-        match = _BANNER.match(self.lines[0])
-        return match[1] if match else "Dump"
 
     @property
     def is_module(self) -> bool:
@@ -103,7 +114,7 @@ class DumpSection(Section):
 
     @property
     def name(self) -> str:
-        return self._starts[-1][2]
+        return self._name
 
     @cached_property
     def keys(self) -> list[tuple[str, range]]:
@@ -111,7 +122,7 @@ class DumpSection(Section):
 
     @cached_property
     def header(self) -> Header:
-        properties = self._starts[-1][3].split(", ")
+        properties = self._properties.split(", ")
         tables = (
             _JUMP_TABLE.match(line[self.is_diff :])
             for line in self.lines[: self.body_rows.start]
@@ -139,19 +150,26 @@ class DumpSection(Section):
     def body_lines(self) -> Sequence[str]:
         return self.lines[self.body_rows.start : self.body_rows.stop]
 
-    @cached_property
+    @property
+    def _log(self) -> str:
+        """What follows the function."""
+        return self.text[end:] if (end := self.text.rfind("# End machine code")) >= 0 else ""
+
+    @property
     def idle_passes(self) -> list[str]:
         """The banners that follow, of passes that left this function as it is."""
-        matches = (_BANNER.match(line) for line in self.lines[self.body_rows.stop :])
+        if "***" not in (log := self._log):
+            return []
+        matches = map(_BANNER.match, split_lines(log))
         return [match[1] for match in matches if match and match[2] == self.name]
 
     @cached_property
     def has_short_masks(self) -> bool:
-        return any("more...>" in line for line in self.lines)
+        return "more...>" in self.text
 
     def complaints(self) -> Iterator[Problem]:
         """What llc's verifier reported after printing the function, each on its instruction or block."""
-        for row in range(self.body_rows.stop, len(self.lines)):
+        for row in range(self.body_rows.stop, self.line_count) if "Bad machine code" in self._log else ():
             if "Bad machine code" in self.lines[row] and (complaint := _COMPLAINT.search(self.lines[row])):
                 matches = takewhile(bool, map(_DETAIL.match, self.lines[row + 1 : row + 12]))
                 details = {match[1]: match[2] for match in matches if match}
@@ -188,13 +206,9 @@ class ModuleDump(Section):
 
     is_dump = True
 
-    @staticmethod
-    def recognizes(lines: Sequence[str]) -> bool:
-        return lines[0].startswith(("*** IR Dump", "; *** IR Dump"))
-
     @cached_property
     def _has_triple(self) -> bool:
-        return any(line.startswith("target triple") for line in self.lines[:12])
+        return any(line.startswith("target triple") for line in islice(lines_from(self.text), 12))
 
     @property
     def is_module(self) -> bool:

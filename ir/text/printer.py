@@ -15,7 +15,6 @@ from ..syntax.statements import Brace, Instruction, Label, LiveIns, Successors
 from .header_printer import updated_keys
 from .section import Section
 
-
 _Item = tuple[int | None, str]
 """The source row that a line of output stands for, and the line without its end."""
 
@@ -120,7 +119,9 @@ class _BodyPrinter:
                     self.closing_rows[opener] = row
                 elif in_head:
                     # The blank line after `liveins:` belongs to the block, not to its first instruction.
-                    gap = self.gap_rows[block_id] = self.blanks_before(row) if statement is statements[0] else []
+                    gap = self.gap_rows[block_id] = (
+                        self.blanks_before(row) if statement is statements[0] else []
+                    )
                     self.silent_rows.update(gap)
                     in_head, first_row = False, row
         if label_row is not None:
@@ -199,7 +200,11 @@ class _BodyPrinter:
         for mi in block.instrs:
             row, text = mi.line, mi.text
             # Nearly every instruction of a file is printed as it was.
-            if row and text and not (row in used or "%bb." in text or mi.bundled or parsed[row].statements[1:]):
+            if (
+                row
+                and text
+                and not (row in used or "%bb." in text or mi.bundled or parsed[row].statements[1:])
+            ):
                 used.add(row)
                 items.append((row, source[row]))
             else:
@@ -222,7 +227,9 @@ class _BodyPrinter:
             weighted = weighted or not even or any("(" in self.source[row] for row in rows)
         numbers = self.numbers
         edges = [f"%bb.{numbers[i]}" + f"(0x{p:08x})" * weighted for i, p in zip(ids, weights, strict=True)]
-        return [self.write(rows[0] if rows else None, f"successors: {', '.join(edges)}".rstrip(), self.indent)]
+        return [
+            self.write(rows[0] if rows else None, f"successors: {', '.join(edges)}".rstrip(), self.indent)
+        ]
 
     def written_weights(self, rows: list[int]) -> list[int]:
         """Empty unless every edge has one."""

@@ -13,35 +13,50 @@ from ..steps import LINES_A_STEP, Resumable, Steps
 from ..syntax.lines import read_lines
 from ..syntax.parser import BLANK, Line, SyntaxTree, parse_line
 from ..syntax.statements import Invalid
+from .line_ends import count_lines, split_lines
 from .outline import block_scalar_row, indent_of, top_level_keys
 from .pasted import paste_problem
 from .run_lines import DIRECTIVE
 
 _LONGEST_COMMENT = 100
+# In a longer section, parsing the new lines alone beats keeping a tree up to date.
+_MOST_LINES_IN_A_TREE = 5000
 
 
 class Section:
     """The IR module, a machine function, or the comments between two."""
 
     is_dump = False
+    banner = ""
+    """For a function in one of llc's dumps: when it was printed."""
 
-    def __init__(self, lines: tuple[str, ...], previous: Section | None = None) -> None:
-        self.lines = lines
-        self.tree: SyntaxTree | None = SyntaxTree(lines, previous.tree) if previous else None
+    def __init__(self, content: str | tuple[str, ...], previous: Section | None = None) -> None:
+        """Text or lines. Either is made from the other when needed: most of a large dump never is split."""
+        if isinstance(content, str):
+            self.text, self.line_count = content, count_lines(content)
+        else:
+            self.lines, self.line_count = content, len(content)
+        is_small = self.line_count <= _MOST_LINES_IN_A_TREE
+        self.tree: SyntaxTree | None = (
+            SyntaxTree(self.lines, previous.tree) if previous and is_small else None
+        )
         """Only for a section that is being edited: a tree takes some 25 times the memory of its text."""
         self._body: Resumable[list[Line]] = Resumable()
         self.continued: dict[int, int] = {}
         """Once the body is read: for a statement that a comment spreads over several rows, how many."""
 
     @cached_property
+    def text(self) -> str:
+        return "".join(self.lines)
+
+    @cached_property
+    def lines(self) -> tuple[str, ...]:
+        return tuple(split_lines(self.text, self.line_count))
+
+    @cached_property
     def as_mir(self) -> Sequence[str]:
         """What the grammar gets in place of each line."""
         return self.lines
-
-    @property
-    def banner(self) -> str:
-        """For a function in one of llc's dumps: when it was printed."""
-        return ""
 
     @cached_property
     def module_row(self) -> int | None:
@@ -58,12 +73,12 @@ class Section:
 
     @cached_property
     def module(self) -> Module:
-        return Module(self.lines)
+        return Module(self.text)
 
     @cached_property
     def directives(self) -> list[tuple[int, str]]:
         """The lines that lit reads, with their rows."""
-        text = "".join(self.lines)
+        text = self.text
         lines = self.lines if "RUN:" in text or "DEFINE:" in text or "END." in text else ()
         return [(row, line) for row, line in enumerate(lines) if ("N" in line and DIRECTIVE.search(line))]
 
@@ -94,6 +109,8 @@ class Section:
     @cached_property
     def excess(self) -> Problem | None:
         """The limit that the body goes past."""
+        if self.line_count <= limits.BLOCKS and len(self.text) <= limits.LINE_CHARACTERS:
+            return None
         rows, lines = self.body_rows, self.as_mir if self.is_dump else self.lines
         if len(rows) > limits.BLOCKS:
             labels = [row for row in rows if lines[row].lstrip().startswith("bb.")]

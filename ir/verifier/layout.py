@@ -23,7 +23,7 @@ def stray_text(section: Section) -> Iterator[Problem]:
     if section.paste:
         yield section.paste
         return
-    if control := _CONTROL.search(text := "".join(lines)):
+    if control := _CONTROL.search(text := section.text):
         row = bisect_right(list(accumulate(map(len, lines))), control.start())
         message = f"YAML forbids the control character U+{ord(control[0]):04X}"
         yield Flaw(control[0], "syntax", message, replacement="").on(row, lines[row])

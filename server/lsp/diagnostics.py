@@ -84,19 +84,19 @@ def analysis_steps(server: Server, file: OpenFile) -> Steps[None]:
     sections = document.sections if document.is_mir else ()
     functions = [section for section in sections if section.is_function]
     if not file.snapshot.is_sequential:
-        functions.sort(key=lambda section: -len(section.lines))
+        functions.sort(key=lambda section: -section.line_count)
     # Diagnostics go out together. A hover may want any verdict, and waits longest in a long function.
     stages = [
         (functions, partial(_find_verdicts, file)),
         (sections, partial(_find_diagnostics, server, file)),
     ]
-    total, done = sum(len(section.lines) for queue, _ in stages for section in queue), 0
+    total, done = sum(section.line_count for queue, _ in stages for section in queue), 0
     due = time.monotonic() + _PROGRESS_INTERVAL
     with closing(Progress(server, "Analysing MIR")) as progress:
         for queue, work in stages:
             for section in _cursor_first(file, queue):
                 yield from work(section)
-                done += len(section.lines)
+                done += section.line_count
                 if document.line_count > _LARGE_FILE and time.monotonic() > due:
                     due = time.monotonic() + _PROGRESS_INTERVAL
                     progress.report(100 * done // total)

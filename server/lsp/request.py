@@ -46,7 +46,7 @@ class Request:
         sections = [s for s in document.functions() if not name or s.name == name]
         if not sections:
             raise InputError(f"there is no function '{name}'" if name else "the file has no machine function")
-        later = (s for s in sections if document.start_of(s) + len(s.lines) > line)
+        later = (s for s in sections if document.start_of(s) + s.line_count > line)
         return self.file.snapshot.function(next(later, sections[-1]))
 
     def about_function(self, **fields: Any) -> Json:

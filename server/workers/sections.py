@@ -34,7 +34,7 @@ def cores() -> int:
 
 def map_sections(snapshot: Snapshot, sections: Sequence[Section], work: Callable[[Section], T]) -> list[T]:
     """`work` and its results must pickle. The first section's error is the one that is raised."""
-    lines = sum(len(section.lines) for section in sections if section.is_function)
+    lines = sum(section.line_count for section in sections if section.is_function)
     count = min(cores(), len(sections), lines // _LINES_A_PROCESS)
     if count < 2 or snapshot.is_sequential:
         return list(map(work, sections))
@@ -53,7 +53,7 @@ def map_sections(snapshot: Snapshot, sections: Sequence[Section], work: Callable
 
 
 def _load(section: Section) -> int:
-    return len(section.lines) * section.is_function
+    return section.line_count * section.is_function
 
 
 def _shares(sections: Sequence[Section], count: int) -> list[list[Section]]:

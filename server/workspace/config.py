@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -150,6 +151,7 @@ def triple_of(options: Options, module_triple: str) -> str:
     return triple
 
 
+@lru_cache(maxsize=64)
 def _subtarget_of(options: Options, triple: str, ir: IRFunction) -> tuple[Subtarget, str]:
     """With the name of a CPU that had to be ignored. Raises TargetError."""
     if not triple:

@@ -1,0 +1,34 @@
+"""Lines, which end at LF, CRLF or CR, as in LSP. They keep their ends."""
+
+import re
+from collections.abc import Iterator
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def count_lines(text: str) -> int:
+    lone_returns = text.count("\r") - text.count("\r\n") if "\r" in text else 0
+    return text.count("\n") + lone_returns + (text[-1:] not in "\r\n")
+
+
+def split_lines(text: str, count: int | None = None) -> list[str]:
+    lines = text.splitlines(keepends=True)
+    # That is far quicker, but also splits at form feeds and the like.
+    return lines if len(lines) == (count or count_lines(text)) else _LINE.findall(text)
+
+
+def lines_from(text: str, start: int = 0) -> Iterator[str]:
+    """For the first few of many."""
+    return (match[0] for match in _LINE.finditer(text, start))
+
+
+def line_starts(text: str, needle: str, reach: int) -> Iterator[int]:
+    """Of the lines that have the needle within `reach` columns of their start, found without splitting."""
+    at = text.find(needle)
+    while at >= 0:
+        start = at
+        while start and text[start - 1] not in "\r\n" and at - start <= reach:
+            start -= 1
+        if at - start <= reach:
+            yield start
+        at = text.find(needle, at + len(needle))
