@@ -6,6 +6,7 @@ from .ir.model.operand import DEAD, DEF, IMPLICIT, KILL, UNDEF, Operand, block_r
 from .ir.model.probability import ONE as CERTAIN
 from .ir.model.ssa import Values
 from .passes.analyses import Analyses
+from .passes.analyses.call_graph import CallGraph, CallSite, call_sites
 from .passes.analyses.dominators import dominators
 from .passes.analyses.frequency import block_frequencies, edge_probabilities
 from .passes.analyses.live_ins import live_in_registers
@@ -25,6 +26,7 @@ from .passes.decisions import (
 )
 from .passes.framework.base import (
     BlockPass,
+    CallGraphPass,
     Context,
     FunctionPass,
     IfConversionPass,
@@ -59,6 +61,9 @@ __all__ = [
     "BlockCost",
     "BlockPass",
     "Branches",
+    "CallGraph",
+    "CallGraphPass",
+    "CallSite",
     "Condition",
     "Context",
     "Conversion",
@@ -89,6 +94,7 @@ __all__ = [
     "block_frequencies",
     "block_ref",
     "built_in_hooks",
+    "call_sites",
     "dominators",
     "edge_probabilities",
     "flag",

@@ -20,6 +20,8 @@ class IRFunction:
     entry_count: int | None = None
     profile: ProfileSummary | None = None
     """The module's."""
+    is_exact: bool = True
+    """Whether no other definition can take its place, as one can a `weak` function's."""
 
     def has(self, name: str) -> bool:
         return self.get(name) is not None

@@ -164,13 +164,26 @@ class Module:
             if (definition := self.definition(name)) is None:
                 return _UNDEFINED
             text = definition.text
-            conventions = re.findall(r"\b\w+cc\b", text[: definition.parameters_start].partition("@")[0])
+            head = text[: definition.parameters_start].partition("@")[0]
+            conventions = re.findall(r"\b\w+cc\b", head)
             written = " ".join([*conventions, text[slice(*definition.attribute_span)]])
             profiled = definition.attachments.get("prof")
             count = entry_count(self.metadata, profiled) if profiled else None
             attributes = tuple(attributes_in(written, self._group))
-            self._functions[name] = IRFunction(attributes, count, self.profile_summary)
+            self._functions[name] = IRFunction(attributes, count, self.profile_summary, self._is_exact(head))
         return self._functions[name]
+
+    def _is_exact(self, head: str) -> bool:
+        if re.search(r" (?:weak|linkonce|available_externally)", head):
+            return False
+        return (
+            bool(re.search(r" (?:dso_local|internal|private|hidden|protected) ", head))
+            or not self._interposes
+        )
+
+    @cached_property
+    def _interposes(self) -> bool:
+        return self.metadata.flag("SemanticInterposition") not in (None, "0")
 
     def attribute_site(self, name: str) -> AttributeSite | None:
         if (definition := self.definition(name)) is None:

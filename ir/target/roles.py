@@ -1,4 +1,4 @@
-"""What each operand of an opcode is for. LLVM's tables have no operand names."""
+"""What operands and some registers are for, which LLVM's tables do not say."""
 
 from . import instrs, mcid
 from .backend import Backend
@@ -12,6 +12,11 @@ ADDRESS_PARTS = ("base", "scale", "index", "displacement", "segment")
 def mode_name(backend: Backend) -> str:
     """Of the hardware mode that `OperandInfo.mode_reg_class` holds for, where it has a name."""
     return "64-bit" if backend.name == "X86" else ""
+
+
+def veneer_scratch(backend: Backend) -> tuple[str, ...]:
+    """The registers that LLVM lets a linker overwrite between a call and its callee."""
+    return ("$r12",) if backend.name == "ARM" else ()
 
 
 def class_of(info: OperandInfo) -> str | None:

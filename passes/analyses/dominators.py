@@ -1,6 +1,6 @@
 """The dominator tree."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,6 +23,19 @@ def post_order(root: N, children: Callable[[N], Iterable[N]]) -> list[N]:
         else:
             order.append(stack.pop()[0])
     return order
+
+
+def strong_components(
+    root: N, succs: Callable[[N], Iterable[N]], preds: Callable[[N], Iterable[N]]
+) -> Iterator[set[N]]:
+    """By Kosaraju's two passes. Each comes before those that it leads to."""
+    order = post_order(root, succs)
+    left = set(order)
+    for node in reversed(order):
+        if node in left:
+            component = set(post_order(node, lambda n: left.intersection(preds(n))))
+            left.difference_update(component)
+            yield component
 
 
 def reverse_post_order(analyses: Analyses) -> list[Block]:

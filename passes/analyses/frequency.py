@@ -14,7 +14,7 @@ from fractions import Fraction
 from ...ir.model import probability
 from ...ir.model.function import Block
 from . import Analyses
-from .dominators import post_order, reverse_post_order
+from .dominators import reverse_post_order, strong_components
 from .loops import Loop, loops
 
 _FULL = (1 << 64) - 1
@@ -128,15 +128,8 @@ class _Solver:
 
 
 def _cycles(root: int, succs: Mapping[int, list[int]], preds: Mapping[int, list[int]]) -> Iterator[set[int]]:
-    """The strongly connected components of more than one node, by Kosaraju's two passes."""
-    order = post_order(root, succs.__getitem__)
-    left = set(order)
-    for node in reversed(order):
-        if node in left:
-            component = set(post_order(node, lambda n: left.intersection(preds[n])))
-            left.difference_update(component)
-            if len(component) > 1:
-                yield component
+    components = strong_components(root, succs.__getitem__, preds.__getitem__)
+    return (component for component in components if len(component) > 1)
 
 
 def block_frequencies(analyses: Analyses) -> dict[int, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 from ...ir.model.function import Block, MachineFunction
 from ...ir.steps import Steps
 from ..analyses import Analyses, Analysis
+from ..analyses.call_graph import CallGraph
 from ..analyses.loops import Loop, loops
 from ..analyses.target import target_hooks
 from ..decisions import Outcome, Record
@@ -59,7 +60,7 @@ class Context:
 
 
 class Pass(ABC):
-    """Subclass one of the four scopes below. Each `run` says whether it changed anything."""
+    """Subclass one of the scopes below. Each `run` says whether it changed anything."""
 
     name: ClassVar[str]
     """As in `-run-pass=`."""
@@ -82,6 +83,27 @@ class ModulePass(Pass):
 
     @abstractmethod
     def run_on_module(self, contexts: Sequence[Context]) -> bool: ...
+
+
+class CallGraphPass(ModulePass):
+    scope = "call-graph"
+
+    @abstractmethod
+    def run_on_scc(self, scc: Sequence[Context]) -> bool:
+        """Called for each strongly connected component of the call graph, callees first."""
+
+    def run_on_module(self, contexts: Sequence[Context]) -> bool:
+        changed, named = False, defaultdict(list)
+        for context in contexts:
+            named[context.function.name].append(context)
+        for names in CallGraph(context.analyses for context in contexts).components:
+            scc = [context for name in names for context in named[name]]
+            if self.run_on_scc(scc):
+                changed = True
+                # Callers may look at these before the pass ends.
+                for context in scc:
+                    context.analyses.invalidate(self.preserves)
+        return changed
 
 
 class FunctionPass(Pass):

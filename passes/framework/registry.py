@@ -19,6 +19,7 @@ PASSES = Table[Pass](
         "early-ifcvt": "mirls.passes.transforms.early_ifcvt:EarlyIfConverter",
         "hexagon-early-if": "mirls.passes.targets.hexagon.early_if:HexagonEarlyIf",
         "if-converter": "mirls.passes.transforms.ifcvt:IfConverter",
+        "ipra": "mirls.passes.transforms.ipra:RegisterUsage",
         "ppc-early-ret": "mirls.passes.targets.powerpc.early_return:EarlyReturns",
         "thumb2-it": "mirls.passes.targets.arm.it_blocks:Thumb2ITBlocks",
         "x86-cmov-conversion": "mirls.passes.targets.x86.cmov_conversion:CmovConversion",

@@ -6,6 +6,7 @@ from lsprotocol import types
 
 from ..explain.wording.text import printable
 from ..features.language import navigation, outline, rename
+from . import call_hierarchy
 from .core import Server, refusal
 from .positions import Positions
 from .source_links import source_definition
@@ -19,6 +20,8 @@ _SYMBOL_KINDS = {
 
 
 def register(server: Server) -> None:
+    call_hierarchy.register(server)
+
     @server.feature(types.TEXT_DOCUMENT_DEFINITION)
     def _definition(params: types.DefinitionParams) -> list[types.Location] | None:
         if (located := server.locate(params.text_document.uri, params.position)) is None:

@@ -37,14 +37,14 @@ def _trimmed(section: Section, rows: range) -> range:
     return range(rows.start, stop)
 
 
-def _range(section: Section, start: int, rows: range) -> Range:
+def range_of(section: Section, start: int, rows: range) -> Range:
     last = _trimmed(section, rows)[-1]
     width = len(section.lines[last].rstrip("\r\n"))
     return Range(Position(start + rows.start, 0), Position(start + last, width))
 
 
 def _node(section: Section, start: int, name: str, kind: str, rows: range, title: int) -> Node:
-    return Node(name, kind, _range(section, start, rows), _range(section, start, range(title, title + 1)))
+    return Node(name, kind, range_of(section, start, rows), range_of(section, start, range(title, title + 1)))
 
 
 def _ir_functions(module: Section) -> Iterator[tuple[str, range]]:
@@ -60,7 +60,10 @@ def _section_node(document: Document, section: Section) -> Node:
         return _node(section, start, "IR module", "module", everything, 0)._replace(children=functions)
     blocks = [
         Node(
-            label.text, "block", _range(section, start, rows), Range.on_line(start + rows.start, *label[1:3])
+            label.text,
+            "block",
+            range_of(section, start, rows),
+            Range.on_line(start + rows.start, *label[1:3]),
         )
         for _, label, rows in blocks_of(section)
     ]

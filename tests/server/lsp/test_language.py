@@ -92,3 +92,16 @@ async def test_semantic_tokens_in_full_by_range_and_as_changes(editor):
     fresh = await client.text_document_semantic_tokens_full_async(types.SemanticTokensParams(document))
     assert data == list(fresh.data) and len(edit.data) <= 10
     assert decoded(editor, data)[-1] == (line_of(editor.text, "undef $rsi"), "$rsi")
+
+
+async def test_call_hierarchy(editor):
+    client = editor.client
+    editor.open(TEXT)
+    params = types.CallHierarchyPrepareParams(editor.document, after(editor, "CALL64pcrel32 @p"))
+    (pick,) = await client.text_document_prepare_call_hierarchy_async(params)
+    (call,) = await client.call_hierarchy_incoming_calls_async(types.CallHierarchyIncomingCallsParams(pick))
+    assert (call.from_.name, [text_in(editor, site) for site in call.from_ranges]) == ("caller", ["@pick"])
+    (back,) = await client.call_hierarchy_outgoing_calls_async(
+        types.CallHierarchyOutgoingCallsParams(call.from_)
+    )
+    assert back.to == pick and text_in(editor, pick.selection_range) == "pick"
