@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from .proof import Proof
 from .semantics import semantics_of
 from .story import Outcome, Starts, Visit, tell
 from .terms import INPUT
-from .walk import Budget, Event, OutOfBudget, Side, Walk
+from .walk import Budget, Log, OutOfBudget, Side, Walk
 
 __all__ = ["CONVERTING_PASSES", "Outcome", "Starts", "Status", "Validation", "Visit", "undecided", "validate"]
 
@@ -27,8 +27,9 @@ CONVERTING_PASSES = frozenset(
 """LLVM's passes that only move code between branches, predicates and selects."""
 
 # In steps, of which an instruction takes one to three.
-_BASE_BUDGET, _PROOF_BUDGET, _SEARCH_BUDGET = 60_000, 150, 20
-_MOST_SUSPECTS, _MOST_PATHS = 4, 6
+_BASE_BUDGET, _PROOF_BUDGET, _SEARCH_BUDGET = 120_000, 60, 12
+_STRIDE = 2000
+_MOST_SUSPECTS, _MOST_PATHS = 3, 8
 
 
 class Status(StrEnum):
@@ -83,16 +84,16 @@ def _decide(before: MachineFunction, after: MachineFunction, starts: Starts) -> 
     terms, locations = vocabulary.terms, vocabulary.locations
     size = sum(len(program.steps) for program in programs)
 
-    def start(budget: int, log: Callable[[], list[Event] | None]) -> Walk:
+    def start(budget: int, log: Log | None) -> Walk:
         inputs = {location: terms.leaf(INPUT, location) for location in (MEMORY, *locations.physical)}
-        ours, theirs = (Side(program.entry, inputs.copy(), log()) for program in programs)
-        return Walk(ours, theirs, {}, terms, Budget(_BASE_BUDGET + budget * size))
+        ours, theirs = (Side(program.entry, inputs.copy(), log) for program in programs)
+        return Walk(ours, theirs, {}, terms, Budget(_BASE_BUDGET + budget * size, _STRIDE + 3 * size))
 
     why = ""
-    proof = Proof(start(_PROOF_BUDGET, lambda: None), locations.physical)
+    proof = Proof(start(_PROOF_BUDGET, None), locations.physical)
     for suspect in islice(proof.mismatches(), _MOST_SUSPECTS):
         try:
-            found = witness.search(start(_SEARCH_BUDGET, list), programs[0], suspect)
+            found = witness.search(start(_SEARCH_BUDGET, ()), programs[0], suspect)
             for mismatch, example in islice(found, _MOST_PATHS):
                 if not (doubt := witness.doubt(mismatch, example, codes[0].operators)):
                     return Validation(Status.DIFFERS, *tell(mismatch, starts, locations.names))

@@ -3,15 +3,11 @@
 from collections.abc import Callable
 from functools import cache, partial
 
+from .estimates import Estimate, extension, signed
 from .terms import Operator
 
 # The bits of a flags value. x86 adds parity.
 V, C, Z, N, P = 1, 2, 4, 8, 16
-
-
-def signed(value: int, bits: int) -> int:
-    value %= 1 << bits
-    return value - (value >> bits - 1 << bits)
 
 
 def outcomes(count: int, holds: Callable[[int], object]) -> int:
@@ -57,12 +53,12 @@ def compare(bits: int, x86: bool = False) -> Operator:
 
 
 @cache
-def compare_negated(bits: int) -> Operator:
+def compare_negated(bits: int, x86: bool = False) -> Operator:
     """The flags of an addition."""
 
     def evaluate(a: int, b: int) -> int:
         carry = a % (1 << bits) + b % (1 << bits) >= 1 << bits
-        return _flags(a + b, signed(a, bits) + signed(b, bits), carry, bits, False)
+        return _flags(a + b, signed(a, bits) + signed(b, bits), carry, bits, x86)
 
     return Operator("compare-negated", evaluate, commutes=True)
 
@@ -95,3 +91,13 @@ def _arm_condition(code: int, flags: int) -> bool:
 
 NZCV_CONDITIONS = tuple(outcomes(16, partial(_arm_condition, code)) for code in range(16))
 """ARM's and AArch64's, by condition code."""
+
+
+def low_part(bits: int) -> Operator:
+    """For a sub-register index."""
+    return Operator(f"low {bits}", is_wiring=True, estimate=extension(bits, False, bits))
+
+
+def flags_of_result(bits: int, x86: bool = False) -> Estimate:
+    """The sign and zero flags, which are all that code tests after a logical instruction."""
+    return Estimate(8, lambda value: _flags(value, signed(value, bits), False, bits, x86), narrows=True)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import combinations, islice, product
+from itertools import chain, combinations, islice, product
 from typing import NamedTuple
 
-from .terms import CONSTANT, Term, leaves
+from .terms import CONSTANT, UNDEFINED, Term
+from .walk import Budget
 
-_MOST_TRIES = 600
+_MOST_TRIES, _MOST_CHANGED, _NEARBY = 400, 3, 8
 _EDGES = (0, 1, -1, 1 << 31, (1 << 31) - 1, 1 << 63, (1 << 63) - 1)
 # Flags that an uninterpreted instruction sets, the usual ones first.
 _OUTCOMES = (0, 2, 4, 6, 8, 1, 3, 10, 16, 20, 24, 9)
@@ -19,77 +20,109 @@ class _Demand(NamedTuple):
     holds: Callable[..., object]
 
 
+_Demands = dict[Term, tuple[_Demand, ...]]
+"""Those that each number bears on, the latest first."""
+
+
+def _function(term: Term) -> Callable[..., int] | None:
+    """None for a term that may be any number. An estimate that can give any is not worth inverting."""
+    estimate = term.operator.estimate
+    if estimate and (estimate.narrows or not term.varies):
+        return estimate.compute
+    return term.operator.evaluate
+
+
+def _inner(term: Term) -> Iterator[Term]:
+    """The term, and all that it is worked out from, the nearest first."""
+    seen, queue = {term}, [term]
+    for inner in queue:
+        yield inner
+        for arg in inner.args if _function(inner) else ():
+            # A load from the constant pool leaves its memory undefined, and does not need it.
+            if arg not in seen and not (arg is UNDEFINED and inner.operator.estimate):
+                seen.add(arg)
+                queue.append(arg)
+
+
+def _is_free(term: Term) -> bool:
+    return not (term.operator is CONSTANT or _function(term))
+
+
 def _evaluate(term: Term, numbers: dict[Term, int], known: dict[Term, int]) -> int:
-    work = [term]
+    """`known` goes before `numbers`, and gains what is worked out."""
+    work = [] if term in known else [term]
     while work:
         top = work[-1]
-        if not top.operator.evaluate:
+        if not (function := _function(top)):
             known[top] = top.number if top.operator is CONSTANT else numbers.get(top, 0)
         elif missing := [arg for arg in top.args if arg not in known]:
             work += missing
             continue
         else:
-            known[top] = top.operator.evaluate(*(known[arg] for arg in top.args))
+            known[top] = function(*(known[arg] for arg in top.args))
         work.pop()
     return known[term]
-
-
-def _constants(term: Term, depth: int = 3) -> Iterator[int]:
-    if term.operator is CONSTANT:
-        yield term.number
-    elif term.operator.evaluate and depth:
-        for arg in term.args:
-            yield from _constants(arg, depth - 1)
 
 
 class Example:
     """A number for each input, and for each result of an uninterpreted instruction. Immutable."""
 
-    def __init__(
-        self, numbers: dict[Term, int] | None = None, demands: dict[Term, tuple[_Demand, ...]] | None = None
-    ) -> None:
-        self._numbers, self._demands = numbers or {}, demands or {}
+    def __init__(self, budget: Budget, numbers: dict[Term, int], demands: _Demands) -> None:
+        self._budget, self._numbers, self._demands = budget, numbers, demands
 
     def with_outcome(self, subject: Term, outcomes: int) -> Example | None:
+        free = self._free(subject)
         # What is worked out from constants alone has one value, and we do not know which.
-        if not all(leaf.varies for leaf in leaves(subject)):
+        if not all(leaf.varies for leaf in free):
             return None
-        return self._with(_Demand((subject,), lambda value: 0 <= value < 32 and outcomes >> value & 1))
+        return self._with(_Demand((subject,), lambda value: 0 <= value < 32 and outcomes >> value & 1), free)
 
     def with_unequal(self, first: Term, second: Term) -> Example | None:
         """In their low 32 bits if they can vary, since the width of a register is not known."""
         width = 1 << (32 if first.varies or second.varies else 64)
-        return self._with(_Demand((first, second), lambda a, b: (a - b) % width))
+        return self._with(_Demand((first, second), lambda a, b: (a - b) % width), self._free(first, second))
 
-    def _with(self, demand: _Demand) -> Example | None:
-        free = list(dict.fromkeys(leaf for term in demand.terms for leaf in leaves(term)))
+    def _free(self, *terms: Term) -> list[Term]:
+        inner = dict.fromkeys(found for term in terms for found in _inner(term))
+        self._budget.steps -= len(inner)
+        return list(filter(_is_free, inner))
+
+    def _with(self, demand: _Demand, free: list[Term]) -> Example | None:
         demands = self._demands | {leaf: (demand, *self._demands.get(leaf, ())) for leaf in free}
-        for changes in islice(self._changes(free, demands), _MOST_TRIES):
-            numbers = self._numbers | changes
-            known: dict[Term, int] = {}
-            touched = (demand, *(other for leaf in changes for other in demands[leaf][1:]))
-            if all(d.holds(*(_evaluate(term, numbers, known) for term in d.terms)) for d in touched):
-                return Example(numbers, demands)
+        for changes in islice(self._changes(free[:_MOST_CHANGED], demands), _MOST_TRIES):
+            known = changes.copy()
+            touched = chain([demand], (other for leaf in changes for other in demands[leaf][1:]))
+            works = all(d.holds(*(_evaluate(t, self._numbers, known) for t in d.terms)) for d in touched)
+            self._budget.steps -= len(known)
+            if works:
+                return Example(self._budget, self._numbers | changes, demands)
         return None
 
-    def _changes(
-        self, free: list[Term], demands: dict[Term, tuple[_Demand, ...]]
-    ) -> Iterator[dict[Term, int]]:
+    def _changes(self, free: list[Term], demands: _Demands) -> Iterator[dict[Term, int]]:
         yield {}
-        candidates = {leaf: self._candidates(leaf, demands[leaf]) for leaf in free}
-        for size in (1, 2):
-            for chosen in combinations(free, size):
-                for numbers in product(*(candidates[leaf] for leaf in chosen)):
-                    yield dict(zip(chosen, numbers, strict=True))
+        candidates = {}
+        for leaf in free:
+            candidates[leaf] = self._candidates(leaf, demands[leaf])
+            yield from ({leaf: number} for number in candidates[leaf])
+        for first, second in combinations(free, 2):
+            for a, b in product(candidates[first][:_NEARBY], candidates[second][:_NEARBY]):
+                yield {first: a, second: b}
 
     def _candidates(self, leaf: Term, demands: tuple[_Demand, ...]) -> list[int]:
         """Around the numbers that it is compared with."""
         near: list[int] = []
-        for demand in demands[:8]:
-            own = [number for term in demand.terms for number in _constants(term)]
-            own += (
-                self._numbers.get(other, 0) for t in demand.terms for other in leaves(t) if other is not leaf
-            )
+        shifted: list[int] = []
+        for demand in demands[:4]:
+            inner = [found for term in demand.terms for found in islice(_inner(term), _NEARBY)]
+            known: dict[Term, int] = {}
+            own = [t.number for t in inner if t.operator is CONSTANT]
+            own += (_evaluate(t, self._numbers, known) for t in inner[1:4] if t is not leaf)
+            self._budget.steps -= len(known) + _NEARBY
             near += (*own, *(-n for n in own), *(a - b for a in own[:4] for b in own[:4]))
-        found = (*(n + step for n in near for step in (0, 1, -1)), *_OUTCOMES, *_EDGES)
+            if demand is demands[0] and any(t.operator.estimate for t in inner):
+                current = self._numbers.get(leaf, 0)
+                shifted += (current ^ 1 << bit for bit in range(32))
+                shifted += (n << bit for n in own[:1] for bit in range(32))
+                shifted += (n >> bit for n in own[:1] for bit in range(1, 4))
+        found = (*(n + step for n in near for step in (0, 1, -1)), *_OUTCOMES, *_EDGES, *shifted)
         return list(dict.fromkeys(number % (1 << 64) for number in found))

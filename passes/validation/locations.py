@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from ...ir.model.operand import NOREG, Operand, preserved_by
 from ...ir.target.registers import RegisterInfo
+from .estimates import Estimate
 from .program import MEMORY, RESULT, Apply, Expression, Undecided, Write
 from .terms import CONSTANT, UNDEFINED, Operator, Terms, result
 
@@ -64,10 +65,11 @@ class Locations:
         known = {
             self.registers.units(sub): part
             for index, part in self._known_parts.items()
-            if (sub := self.registers.sub_reg(reg, index))
+            if part.evaluate and (sub := self.registers.sub_reg(reg, index))
         }
-        parts = tuple(known.get((unit,)) or Operator(f"{reg}/{unit}", is_wiring=True) for unit in units)
-        return Apply(Operator(reg, is_wiring=True, parts=parts), tuple(places))
+        same = Estimate(64, lambda value: value, narrows=True) if len(units) == 1 else None
+        parts = tuple(known.get((u,)) or Operator(f"{reg}/{u}", is_wiring=True, estimate=same) for u in units)
+        return Apply(Operator(reg, is_wiring=True, parts=parts, estimate=same), tuple(places))
 
     def part(self, reg: str, index: str) -> Expression:
         if reg[0] == "$":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
@@ -14,6 +15,7 @@ from ...ir.model.operand import Kind as OperandKind
 from ...ir.target import mcid
 from ...ir.target.instrs import InstrDesc
 from ...ir.target.subtarget import Subtarget
+from .estimates import Estimate, address
 from .locations import Locations
 from .program import MEMORY, RESULT, Apply, Expression, Kind, Program, Step, Test, Undecided, Write
 from .terms import CONSTANT, UNDEFINED, Operator, Term, Terms, result
@@ -29,6 +31,9 @@ _EFFECTS = (
 )
 _HANDS_OVER = mcid.CALL | mcid.RETURN
 _SPIN = Operator("spin")
+_ADDRESS = re.compile(r"@|%(?:fixed-)?stack\.")
+_POOLED = re.compile(r"%const\.i\d+ (-?\d+)")
+_ESTIMATES = {"SUBREG_TO_REG": Estimate(64, lambda _, value, index: value, narrows=True)}
 # The header's lists, by the operands that point into them.
 _LISTS = {"%stack": "stack", "%fixed-stack": "fixedStack", "%const": "constants"}
 
@@ -58,6 +63,14 @@ class Semantics:
 
     def lower(self, mi: MachineInstr, code: Code) -> None:
         raise NotImplementedError
+
+    def estimate(self, opcode: str) -> Estimate | None:
+        """Of the first result of an uninterpreted instruction."""
+        return None
+
+    def estimate_flags(self, bits: int) -> Estimate | None:
+        """Of the first of `flags`, from a result that has an estimate."""
+        return None
 
     def check_bundle(self, members: Sequence[MachineInstr]) -> None:
         """Raises Undecided unless the members do the same one after the other."""
@@ -238,7 +251,7 @@ class Code:
             return self._locations.part(op.reg, op.subreg) if op.subreg else self._locations.read(op.reg)
         if op.kind is OperandKind.IMMEDIATE and not op.target_flags:
             return self.constant(op.value, bits)
-        return Apply(self._operator(self._spell(op), ""), ())
+        return Apply(self._operator(self._spell(op)), ())
 
     def apply(self, operator: Operator, *args: Operand | Expression, bits: int = 64) -> Apply:
         return Apply(operator, tuple(self.read(a, bits) if isinstance(a, Operand) else a for a in args))
@@ -303,11 +316,33 @@ class Code:
                     found.append((op, self.read(tied[0]) if tied else UNDEFINED))
         return found
 
-    def _operator(self, name: str, opcode: str, commutes: bool = False) -> Operator:
+    def _operator(
+        self, name: str, desc: InstrDesc | None = None, operands: Sequence[Operand] = ()
+    ) -> Operator:
         operators = self._vocabulary.operators
-        found = operators.get(name) or operators.setdefault(name, Operator(name, None, opcode, commutes))
-        self.operators.add(found)
-        return found
+        if name not in operators:
+            flags = desc.flags if desc else 0
+            is_address = not flags & (_EFFECTS | mcid.MAY_LOAD) and _ADDRESS.search(name)
+            estimate = address(name) if is_address else self._estimate(desc, operands) if desc else None
+            opcode, commutes = desc.name if desc else "", bool(flags & mcid.COMMUTABLE)
+            operators[name] = Operator(name, opcode=opcode, commutes=commutes, estimate=estimate)
+        self.operators.add(operators[name])
+        return operators[name]
+
+    def _estimate(self, desc: InstrDesc, operands: Sequence[Operand]) -> Estimate | None:
+        if not (estimate := _ESTIMATES.get(desc.name) or self._semantics.estimate(desc.name)):
+            return None
+        sources: list[int | None] = []
+        for op in (op for op in operands if not op.flags & (DEF | IMPLICIT)):
+            if op.reg:
+                sources.append(0 if op.reg == NOREG else None)
+            elif op.kind is OperandKind.IMMEDIATE:
+                sources.append(op.value)
+            elif pooled := _POOLED.fullmatch(self._spell(op)):
+                sources.append(int(pooled[1]))
+            else:
+                return None
+        return estimate.of(sources)
 
     def _spell(self, op: Operand) -> str:
         if op.kind is OperandKind.IMMEDIATE and not op.text.startswith("%"):
@@ -336,9 +371,7 @@ class Code:
         if desc.name == "EH_LABEL":
             # Its symbol has no name in the text, but a pad is known by the label that it starts with.
             words.append("pad" * self._block.is_eh_pad)
-        return Apply(
-            self._operator(" ".join(words), desc.name, bool(desc.flags & mcid.COMMUTABLE)), tuple(args)
-        )
+        return Apply(self._operator(" ".join(words), desc, operands), tuple(args))
 
     def _implicit_uses(self, desc: InstrDesc, operands: Sequence[Operand]) -> list[Operand]:
         """Less those that only keep a register live, which the instruction names anyway or writes."""
@@ -354,7 +387,7 @@ class Code:
             and (reg in desc.implicit_uses or is_asm or not any(overlap(reg, other) for other in named))
         ]
 
-    def _results(self, desc: InstrDesc, operands: Sequence[Operand]) -> list[Write]:
+    def _results(self, operator: Operator, desc: InstrDesc, operands: Sequence[Operand]) -> list[Write]:
         writes: dict[int, Expression] = {}
         defs = [op for op in operands if op.flags & DEF and op.reg not in self._semantics.ignored]
         named = [op for op in defs if not op.flags & IMPLICIT]
@@ -363,13 +396,23 @@ class Code:
             if op.flags & IMPLICIT and (
                 op.reg in desc.implicit_defs or not any(self._registers.overlap(op.reg, n.reg) for n in named)
             ):
-                writes.update(self._writes(op, Apply(result("%" if op.is_virtual else op.reg), (RESULT,))))
+                writes.update(self._writes(op, Apply(self._further(op, operator), (RESULT,))))
         for op in operands:
             if op.kind is OperandKind.REGISTER_MASK:
                 writes.update(self._locations.clobbered_by(op))
         for index, op in enumerate(named):
             writes.update(self._writes(op, Apply(result(f"#{index}"), (RESULT,)) if index else RESULT))
         return list(writes.items())
+
+    def _further(self, op: Operand, operator: Operator) -> Operator:
+        if operator.estimate and op.reg in self._semantics.flags[:1]:
+            name, operators = f"flags of {operator.estimate.bits}", self._vocabulary.operators
+            if name not in operators:
+                operators[name] = Operator(
+                    name, estimate=self._semantics.estimate_flags(operator.estimate.bits)
+                )
+            return operators[name]
+        return result("%" if op.is_virtual else op.reg)
 
     def opaque(
         self,
@@ -396,7 +439,7 @@ class Code:
             seen = UNDEFINED if is_constant and not properties & _EFFECTS else MEMORY
             value = Apply(value.operator, (*value.args, seen))
         further = (register(reg, IMPLICIT | DEF) for reg in writes)
-        step.value, step.writes = value, tuple(self._results(desc, [*operands, *further]))
+        step.value, step.writes = value, tuple(self._results(value.operator, desc, [*operands, *further]))
         blocks = [op.value for op in operands if op.kind is OperandKind.BLOCK]
         leaves = properties & mcid.RETURN
         if properties & mcid.BRANCH and blocks and not properties & mcid.BARRIER:

@@ -19,6 +19,7 @@ from .walk import Fork, Mismatch, Side, Trail, Walk
 # How long a matching point is put off while one function is ahead of the other.
 _MOST_FORKS, _MOST_MEETINGS = 7, 64
 _MOST_RELATIONS = 6
+_ADRIFT = 200
 
 
 @dataclass(eq=False)
@@ -72,7 +73,9 @@ class Proof:
         while walks:
             walk = walks.pop()
             stop = walk.advance()
-            if isinstance(stop, Fork):
+            if isinstance(stop, Fork) and walk.forks > _ADRIFT:
+                yield Mismatch(walk, is_adrift=True)
+            elif isinstance(stop, Fork):
                 walks += stop.walks.values()
             elif isinstance(stop, Mismatch):
                 yield stop

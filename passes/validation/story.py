@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...ir.model.instr import MachineInstr
 from ...ir.target import mcid
-from .arithmetic import signed
+from .estimates import signed
 from .program import Kind, Step
 from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, Term
 from .walk import Event, Mismatch, Side
@@ -61,7 +61,7 @@ class Visit(NamedTuple):
 class _Teller:
     def __init__(self, side: Side, name: str, start: int | None, locations: list[str]) -> None:
         self.side, self.name, self.start, self.locations = side, name, start, locations
-        self.log = side.log or []
+        self.log = side.events()
         computed = (event for event in reversed(self.log) if event.step.kind is Kind.COMPUTE)
         self.origins = {event.term: event.step.instr for event in computed}
 
@@ -177,6 +177,8 @@ def _difference(mismatch: Mismatch, ours: _Teller, theirs: _Teller) -> str:
     before, after = mismatch.walk.before, mismatch.walk.after
     if mismatch.load and (mi := mismatch.load.step.instr):
         return f"the output runs {mi.opcode}{theirs.at(mi)}, a load that may trap, and the input does not"
+    if mismatch.is_adrift:
+        return f"the input {ours.deed()}, where the output loops for ever in {after.step.block}"
     if mismatch.values:
         old, new = mismatch.values
         return (

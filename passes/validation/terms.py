@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+
+from .estimates import Estimate
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -20,6 +22,7 @@ class Operator:
     """It only takes a register apart or puts one together."""
     parts: tuple[Operator, ...] = ()
     """Those whose results it puts together again."""
+    estimate: Estimate | None = None
 
 
 class Term:
@@ -85,16 +88,3 @@ def refines(old: Term, new: Term, depth: int = 3) -> bool:
     if old.operator is not new.operator or not (depth and old.args) or len(old.args) != len(new.args):
         return False
     return all(refines(a, b, depth - 1) for a, b in zip(old.args, new.args, strict=True))
-
-
-def leaves(term: Term) -> Iterator[Term]:
-    """The values that a term is worked out from, as far as operators can be evaluated."""
-    seen, work = {term}, [term]
-    while work:
-        term = work.pop()
-        if term.operator.evaluate:
-            fresh = [arg for arg in dict.fromkeys(term.args) if arg not in seen]
-            seen.update(fresh)
-            work += fresh
-        elif term.operator is not CONSTANT:
-            yield term

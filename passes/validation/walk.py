@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from copy import copy
 from typing import NamedTuple, TypeAlias
 
-from .program import MEMORY, RESULT, Apply, Expression, Kind, Step, Undecided
+from .program import MEMORY, RESULT, Apply, Expression, Kind, Step, Undecided, locations
 from .terms import CONSTANT, EFFECT, UNDEFINED, Term, Terms, refines
 
 Trail: TypeAlias = "tuple[Trail, Step, Hashable] | None"
@@ -14,13 +14,18 @@ Trail: TypeAlias = "tuple[Trail, Step, Hashable] | None"
 
 
 class Budget:
-    def __init__(self, steps: int) -> None:
-        self.steps = steps
+    def __init__(self, steps: int, stride: int) -> None:
+        """`stride` is how many a walk may take with neither a fork nor a meeting."""
+        self.steps, self.stride = steps, stride
 
 
 class OutOfBudget(Undecided):
     def __init__(self) -> None:
         super().__init__("the functions have too many paths that do not meet again")
+
+
+class _Adrift(Exception):
+    pass
 
 
 class Event(NamedTuple):
@@ -31,12 +36,15 @@ class Event(NamedTuple):
     choice: Hashable = None
 
 
+Log: TypeAlias = "tuple[Log, Event] | tuple[()]"
+
+
 class Side:
     """Where one function stands, and what its locations hold."""
 
     __slots__ = ("has_joined", "has_moved", "log", "step", "store", "term")
 
-    def __init__(self, step: Step, store: dict[int, Term], log: list[Event] | None = None) -> None:
+    def __init__(self, step: Step, store: dict[int, Term], log: Log | None = None) -> None:
         self.step, self.store, self.log = step, store, log
         self.term = UNDEFINED
         """What `step` is about to compute or test."""
@@ -44,13 +52,21 @@ class Side:
 
     def fork(self) -> Side:
         other = copy(self)
-        other.store, other.log = self.store.copy(), self.log and self.log.copy()
+        other.store = self.store.copy()
         return other
+
+    def events(self) -> list[Event]:
+        """From the entry, if they are logged."""
+        found, log = [], self.log
+        while log:
+            log, event = log
+            found.append(event)
+        return found[::-1]
 
     def go(self, step: Step | None, choice: Hashable = None) -> None:
         assert step
         if self.log is not None:
-            self.log.append(Event(self.step, self.term, choice))
+            self.log = self.log, Event(self.step, self.term, choice)
         self.step, self.has_moved = step, True
         self.has_joined |= step.is_join
 
@@ -64,6 +80,8 @@ class Mismatch(NamedTuple):
     values: tuple[Term, Term | None] | None = None
     load: Event | None = None
     """Or one that may trap, and that only the output runs."""
+    is_adrift: bool = False
+    """Or they have merely not met for long."""
 
 
 class Meeting:
@@ -92,13 +110,14 @@ class Walk:
         self.risked: dict[Term, Step] = {}
         """The output's, where the input has not run them."""
         self.forks = self.meetings = 0
-        self._has_met = False
+        self._has_met, self._limit = False, 0
 
     def fork(self) -> Walk:
         other = copy(self)
         other.before, other.after, other.facts = self.before.fork(), self.after.fork(), self.facts.copy()
         other.ahead, other.loaded, other.risked = self.ahead.copy(), self.loaded.copy(), self.risked.copy()
         other.forks += 1
+        self.budget.steps -= 4 + (len(self.before.store) + len(self.facts) + len(self.ahead)) // 32
         return other
 
     def evaluate(self, expression: Expression, store: dict[int, Term]) -> Term:
@@ -121,8 +140,8 @@ class Walk:
         """Goes on to the next computation, or to a test that could go either way."""
         while True:
             self.budget.steps -= 1
-            if self.budget.steps < 0:
-                raise OutOfBudget
+            if self.budget.steps < self._limit:
+                raise OutOfBudget if self.budget.steps < 0 else _Adrift
             step = side.step
             if step.kind is Kind.MOVE:
                 if step.writes:
@@ -176,6 +195,13 @@ class Walk:
         self._settle(side)
 
     def advance(self) -> Fork | Meeting | Mismatch:
+        self._limit = max(self.budget.steps - self.budget.stride, 0)
+        try:
+            return self._advance()
+        except _Adrift:
+            return Mismatch(self, is_adrift=True)
+
+    def _advance(self) -> Fork | Meeting | Mismatch:
         """The functions keep step where they can. Else the one that merely computes goes ahead."""
         before, after = self.before, self.after
         self._settle(before)
@@ -215,6 +241,27 @@ class Walk:
                 return self._split(after) if theirs.kind is Kind.TEST else Mismatch(self)
             self._settle(before)
             self._settle(after)
+
+    def never_ends(self) -> bool:
+        """Whether the input stands at an effect, while the output comes round to the very same state."""
+        side, seen = self.after, set()
+        for _ in range(self.budget.stride if self.before.step.is_effect else 0):
+            step = side.step
+            if step.is_join:
+                state = step, *(side.store.get(location) for location in locations(step.live))
+                if state in seen:
+                    return True
+                seen.add(state)
+            term, holds = self.evaluate(step.value, side.store), False
+            if step.is_effect or not step.next:
+                return False
+            if step.test:
+                left = 1 << min(term.number, 32) if term.operator is CONSTANT else self.facts.get(term, -1)
+                if (holds := bool(left & step.test.holds)) and left & ~step.test.holds:
+                    return False
+            self._compute(side, term)
+            side.step = step.taken if holds and step.taken else step.next
+        return False
 
     def speculation(self) -> Mismatch | None:
         return next((Mismatch(self, load=Event(step, term)) for term, step in self.risked.items()), None)

@@ -14,20 +14,19 @@ from .program import MEMORY, Kind, Program, Step
 from .terms import EFFECT, INPUT, UNDEFINED, Operator, Term
 from .walk import Event, Fork, Mismatch, Side, Trail, Walk
 
-_FORK_COST = 25
+_FORK_COST = 10
+_PATIENCE = 2
 _LOOK_AHEAD = 24
 
 
 class _Attempt(NamedTuple):
-    detours: int
+    cost: int
     serial: int
     walk: Walk
     example: Example
     seen: Trail
     visits: Counter[Step]
     """Of the steps of the trail, up to `seen`."""
-    subject: Term | None
-    """What the last fork tested. Whether it can go this way is asked only when the attempt's turn comes."""
 
 
 def _since(trail: Trail, seen: Trail = None) -> Iterator[tuple[Step, Hashable]]:
@@ -54,42 +53,40 @@ def search(start: Walk, program: Program, suspect: Mismatch) -> Iterator[tuple[M
     for step, choice in reversed(list(_since(suspect.walk.trail))):
         advice.setdefault(step, []).append(choice)
     distances, far = _distances(program, suspect.walk.before.step), len(program.steps)
-    serial = count(0, -1)
-    attempts = [_Attempt(0, next(serial), start, Example(), None, Counter(), None)]
-    while attempts:
-        detours, _, walk, known, seen, visits, subject = heappop(attempts)
-        if (example := known.with_outcome(subject, walk.facts[subject]) if subject else known) is None:
-            continue
+    serial, tried = count(0, -1), Counter[tuple[Step, Hashable, int]]()
+    attempts = [_Attempt(0, next(serial), start, Example(start.budget, {}, {}), None, Counter())]
+    while attempts and start.budget.steps > 0:
+        cost, _, walk, example, seen, visits = heappop(attempts)
         while not isinstance(stop := walk.advance(), Fork | Mismatch):
             pass
         if isinstance(stop, Mismatch):
-            yield stop, example
+            if not stop.is_adrift or stop.walk.never_ends():
+                yield stop, example
             continue
-        walk.budget.steps -= _FORK_COST
+        walk.budget.steps -= _FORK_COST + len(visits) // 32
         visits = visits.copy()
         visits.update(step for step, _ in _since(walk.trail, seen))
         advised, visit = advice.get(stop.step, []), visits[stop.step]
-        ways = sorted(stop.walks, key=lambda choice: distances.get(stop.walks[choice].before.step, far))
-        # Past the advice, the nearest way; and if that leads round in a circle, each in turn.
-        wanted = advised[visit] if visit < len(advised) else advised[-1] if advised else None
-        if ways and (wanted not in ways or not advised or visit > len(advised) + 1):
-            wanted = ways[max(visit - len(advised) - 1, 0) % len(ways)]
-        viable = [
-            choice for choice in ways if stop.walks[choice].before.step in distances or choice == wanted
-        ]
-        for choice in sorted(viable, key=lambda choice: choice == wanted):
-            cost = detours + (choice != wanted and _is_open(stop, wanted, example))
-            attempts_ = _Attempt(
-                cost, next(serial), stop.walks[choice], example, walk.trail, visits, stop.subject
+        ways = []
+        for choice, other in stop.walks.items():
+            is_advised = choice in advised[min(visit, len(advised) - 1) :][:1]
+            if other.before.step in distances or is_advised:
+                found = (
+                    example.with_outcome(stop.subject, other.facts[stop.subject]) if stop.subject else example
+                )
+                # Ways that led nowhere before give way to others, and so a loop is left in the end.
+                wear = tried[stop.step, choice, min(visit, 2)] // _PATIENCE
+                if found:
+                    ways.append(
+                        ((wear, not is_advised, distances.get(other.before.step, far)), choice, found)
+                    )
+        for rank, (_, choice, found) in enumerate(sorted(ways, key=lambda way: way[0])):
+            tried[stop.step, choice, min(visit, 2)] += not rank
+            # Going round once more is a detour too, unless there is no choice.
+            extra = bool(rank) + (len(ways) > 1 and visit > len(advised) + 1)
+            heappush(
+                attempts, _Attempt(cost + extra, next(serial), stop.walks[choice], found, walk.trail, visits)
             )
-            heappush(attempts, attempts_)
-
-
-def _is_open(fork: Fork, choice: Hashable, example: Example) -> bool:
-    """Leaving a way that cannot be taken is no detour."""
-    return not fork.subject or bool(
-        example.with_outcome(fork.subject, fork.walks[choice].facts[fork.subject])
-    )
 
 
 def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator]) -> str | None:
@@ -97,7 +94,7 @@ def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator]) -> str 
     before, after = mismatch.walk.before, mismatch.walk.after
     if mismatch.load:
         return _doubt_trap(mismatch.load, before)
-    if after.step.kind is Kind.UNREACHABLE:
+    if after.step.kind is Kind.UNREACHABLE or mismatch.is_adrift:
         return None
     old, new = mismatch.values or (before.term, after.term)
     if new is None:
@@ -105,12 +102,12 @@ def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator]) -> str 
     if not mismatch.values and (why := _doubt_effects(before, after)):
         return why
     pairs = [(a, b) for a, b in _divergences(old, new) if a is not UNDEFINED]
-    if any(_is_memory(a) and _is_memory(b) for a, b in pairs):
+    if pairs and all(_is_memory(a) and _is_memory(b) for a, b in pairs):
         return "a load has moved past a store or a call, which may not touch what it reads"
     only_immediates = any(
         a.operator.opcode and (a.operator.opcode, a.args) == (b.operator.opcode, b.args) for a, b in pairs
     )
-    for operator in (*(event.term.operator for event in after.log or ()), after.term.operator):
+    for operator in (*(event.term.operator for event in after.events()), after.term.operator):
         if operator.opcode and operator not in familiar and not only_immediates:
             return (
                 f"the output has a form of {operator.opcode} that the input lacks, and that is not modelled"
@@ -121,7 +118,6 @@ def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator]) -> str 
 
 
 def _is_memory(term: Term) -> bool:
-    """As opposed to a result of an effect, which only a load's last argument tells apart."""
     return term.operator is EFFECT or (term.operator is INPUT and term.number == MEMORY)
 
 
@@ -134,7 +130,7 @@ def _divergences(old: Term, new: Term) -> Iterator[tuple[Term, Term]]:
             continue
         seen.add(pair)
         is_alike = a.operator is b.operator and a.args and len(a.args) == len(b.args)
-        if not is_alike or a.operator is EFFECT:
+        if not is_alike or a.operator is EFFECT or (not a.operator.opcode and a.args[0].operator is EFFECT):
             yield pair
         elif not (a.operator.commutes and Counter(a.args) == Counter(b.args)):
             work += [] if a.operator.evaluate else zip(a.args, b.args, strict=True)
@@ -142,7 +138,7 @@ def _divergences(old: Term, new: Term) -> Iterator[tuple[Term, Term]]:
 
 
 def _doubt_trap(load: Event, before: Side) -> str | None:
-    for event in before.log or ():
+    for event in before.events():
         if event.step.may_trap and event.term.operator is load.term.operator:
             if event.term.args[:-1] == load.term.args[:-1]:
                 return "the output repeats a load, and the address may no longer be valid"
@@ -161,11 +157,17 @@ def _doubt_effects(before: Side, after: Side) -> str | None:
     for mi in instrs:
         if mi.is_conditional_branch and mi.names_a_block:
             return f"the condition of {mi.opcode} is not modelled"
-    if len(instrs) == 2 and any(e.term is after.term and not e.step.is_effect for e in before.log or ()):
+    if len(instrs) == 2 and any(
+        e.term is after.term and not (e.step.is_effect or e.step.kind is Kind.MOVE) for e in before.events()
+    ):
         return f"the output's {instrs[1].opcode} counts as a side effect, and the input's does not"
     ours, theirs = list(_upcoming(before.step)), list(_upcoming(after.step))
     if all(mi.has(mcid.MAY_STORE) and not mi.is_call for mi in instrs) and ours and theirs:
         is_swapped = ours[0] in theirs[1:] and theirs[0] in ours[1:]
-        if is_swapped and (set(before.term.args) & set(after.term.args) or "%stack" in ours[0] + theirs[0]):
+        if (
+            is_swapped
+            and before.term.operator is not after.term.operator
+            and (set(before.term.args) & set(after.term.args) or "%stack" in ours[0] + theirs[0])
+        ):
             return "two stores have changed places, and may not overlap"
     return None

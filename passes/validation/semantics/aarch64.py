@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import IMPLICIT, Kind, Operand, register
@@ -12,9 +13,12 @@ from ..arithmetic import (
     common_bits,
     compare,
     compare_negated,
+    flags_of_result,
+    low_part,
     or_not,
     subtract,
 )
+from ..estimates import BINARY, Estimate, binary, shift, shifted, signed
 from ..lowering import Code, Semantics
 from ..program import Expression, Test
 from ..terms import Operator
@@ -25,6 +29,9 @@ _FORM = re.compile(
 )
 _FLOAT = re.compile(r"F(CSEL|CCMPE?)([HSD])rrr?")
 _WIDEN = Operator("zero-extend", lambda value: value % (1 << 32))
+_BINARY = {"ADD": "add", "SUB": "sub", "AND": "and", "ANDS": "and", "ORR": "or", "EOR": "xor", "BIC": "andn"}
+_SHIFTS = ("lsl", "lsr", "asr", "ror")
+_ESTIMATED = re.compile(r"([A-Z]+)([WX])(r|i|rr|ri|rs|rrr)")
 
 
 def _test(flags: Expression, condition: int) -> Test | None:
@@ -39,6 +46,11 @@ def _bitmask(encoded: int, bits: int) -> int:
     return sum(element << shift for shift in range(0, bits, size))
 
 
+def _field(is_signed: bool, bits: int, value: int, rotation: int, top: int) -> int:
+    kept = signed(value, top + 1) if is_signed else value % (2 << top)
+    return kept >> rotation if top >= rotation else kept << bits - rotation
+
+
 def _second(form: str, ops: tuple[Operand, ...], bits: int, code: Code) -> Expression | None:
     """The second source, where it is a plain register or number."""
     if form == "rr" or (form == "rs" and ops[3].value == 0):
@@ -51,12 +63,32 @@ def _second(form: str, ops: tuple[Operand, ...], bits: int, code: Code) -> Expre
 class AArch64Semantics(Semantics):
     flags = (_NZCV, "$fpcr")
     unobserved = frozenset(["$fpsr", "$xzr"])
+    known_parts = {"sub_32": low_part(32)}  # noqa: RUF012
 
     def phantoms(self) -> Iterable[str]:
         return (reg for reg in self.backend.registers.names if reg.endswith("_hi"))
 
     def callee_saved(self) -> Iterable[str]:
         return self.preserved("csr_aarch64_aapcs")
+
+    def estimate(self, opcode: str) -> Estimate | None:
+        name, width, form = match.groups() if (match := _ESTIMATED.fullmatch(opcode)) else ("", "", "")
+        bits = 64 if width == "X" else 32
+        if name in _BINARY:
+            plain, compute = binary(_BINARY[name], bits), BINARY[_BINARY[name]]
+            if form == "ri":
+                return plain._replace(compute=lambda a, mask: compute(a, _bitmask(mask, bits)))
+            return plain._replace(
+                compute=lambda a, b, how=0: compute(a, shifted(_SHIFTS[how >> 6 & 3], b, how & 63, bits))
+            )
+        if name in ("UBFM", "SBFM"):
+            return Estimate(bits, partial(_field, name == "SBFM", bits), narrows=True)
+        if name in ("LSLV", "LSRV", "ASRV"):
+            return shift(name[:3].lower(), bits)
+        return Estimate(bits, lambda a, b, c: a * b + c) if name == "MADD" else None
+
+    def estimate_flags(self, bits: int) -> Estimate:
+        return flags_of_result(bits)
 
     def lower(self, mi: MachineInstr, code: Code) -> None:
         opcode, ops, flags = mi.opcode, mi.operands, code.read(_NZCV)

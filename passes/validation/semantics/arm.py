@@ -1,13 +1,16 @@
 """ARM and Thumb: nearly every instruction has a predicate, and some an optional definition of the flags."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
 from ....ir.target import mcid
-from ..arithmetic import NZCV_CONDITIONS, add, compare, compare_negated, subtract
+from ..arithmetic import NZCV_CONDITIONS, add, compare, compare_negated, flags_of_result, subtract
+from ..estimates import BINARY, Estimate, binary, extension, shift, shifted
 from ..lowering import Code, Semantics
 from ..program import Apply, Expression, Test, Undecided
+from ..terms import Operator
 
 _CPSR, _ALWAYS, _EQ = "$cpsr", 14, 0
 _JUMPS = frozenset("B tB t2B Bcc tBcc t2Bcc".split())
@@ -27,7 +30,28 @@ _SUMS = {
         "SUBri t2SUBri t2SUBri12 tSUBi3 tSUBi8 SUBrr t2SUBrr tSUBrr".split(), (subtract(32), compare(32))
     ),
 }
+_MOVED_FLAGS = Operator("flags", estimate=flags_of_result(32))
 _PLAIN_FORMS = {"BL_pred": "BL", "BLX_pred": "BLX", "BX_pred": "BX"}
+
+_BINARY = {"ADD": "add", "SUB": "sub", "MUL": "mul", "AND": "and", "TST": "and", "ORR": "or"}
+_BINARY |= {"EOR": "xor", "TEQ": "xor", "BIC": "andn"}
+_SHIFTS = ("lsl", "asr", "lsl", "lsr", "ror", "ror", "lsl", "lsl")
+_INTEGER = re.compile(r"(?:t2?)?([A-Z]+)(|r|i|ri|rr|rs|rsi|si|i16|pci|cp)")
+
+
+def _shifted(value: int, encoded: int) -> int:
+    return shifted(_SHIFTS[encoded & 7], value, encoded >> 3, 32)
+
+
+_ESTIMATES = {
+    "RSB": Estimate(32, lambda a, b=0: b - a),
+    "MVN": Estimate(32, lambda a: ~a),
+    "MOVT": Estimate(32, lambda low, high: low & 0xFFFF | high << 16),
+    "MLA": Estimate(32, lambda a, b, c: a * b + c),
+    "UBFX": Estimate(32, lambda a, low, width: a >> low & (1 << width) - 1, narrows=True),
+    **{name.upper(): shift(name, 32) for name in ("lsl", "lsr", "asr")},
+    **{name: binary(plain, 32) for name, plain in _BINARY.items()},
+}
 
 
 def _predicate_index(mi: MachineInstr) -> int | None:
@@ -53,6 +77,23 @@ class ARMSemantics(Semantics):
         # Darwin's convention does not keep $r9.
         name = "csr_ios" if self.subtarget.triple.is_darwin else "csr_aapcs"
         return self.preserved(name) - {"$lr"}
+
+    def estimate(self, opcode: str) -> Estimate | None:
+        name, form = match.groups() if (match := _INTEGER.fullmatch(opcode)) else ("", "")
+        if form in ("rs", "rsi") and name in _BINARY:
+            compute = BINARY[_BINARY[name]]
+            return _ESTIMATES[name]._replace(compute=lambda a, b, how: compute(a, _shifted(b, how)))
+        if (name, form) == ("MOV", "si"):
+            return Estimate(32, _shifted, narrows=True)
+        if name in ("UXTB", "UXTH", "SXTB", "SXTH"):
+            extend = extension(8 if name[3] == "B" else 16, name[0] == "S", 32)
+            return extend._replace(compute=lambda a, turn=0: extend.compute(shifted("ror", a, 8 * turn, 32)))
+        if name == "LDR" and form in ("pci", "cp"):
+            return Estimate(32, lambda value, *_: value)
+        return None if "s" in form else _ESTIMATES.get(name)
+
+    def estimate_flags(self, bits: int) -> Estimate:
+        return flags_of_result(bits)
 
     def check_bundle(self, members: Sequence[MachineInstr]) -> None:
         """The processor goes by the IT instruction, so that must say what the predicates say."""
@@ -100,8 +141,11 @@ class ARMSemantics(Semantics):
             code.assign(ops[0], code.apply(value_of, *ops[1:3], bits=32))
         elif is_plain and (value := _moved(opcode, ops, code)) is not None:
             if sets_flags:
-                code.assign(_CPSR, Apply(code.operation(mi.desc, ops).operator, (value,)))
+                code.assign(_CPSR, Apply(_MOVED_FLAGS, (value,)))
             code.assign(ops[0], value)
+        elif sets_flags and opcode in ("ADDrr", "t2ADDrr", "tADDrr") and is_plain:
+            code.assign(_CPSR, code.apply(compare_negated(32), *ops[1:3]))
+            code.opaque(mi, ops)
         else:
             # A return that does not pop the program counter goes where $lr says, without naming it.
             needs_link = mi.is_return and not any(op.is_def and op.reg == "$pc" for op in ops)

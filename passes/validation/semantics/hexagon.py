@@ -9,6 +9,7 @@ from ....ir.model.operand import Kind, Operand
 from ....ir.target.backend import Backend
 from ....ir.target.hexagon_maps import dot_new_opcode, inverted_opcode, predicated_opcode
 from ..arithmetic import LOW_BIT, add, order
+from ..estimates import Estimate, binary, extension, shift
 from ..lowering import Code, Semantics, explicit
 from ..program import Test, Undecided
 
@@ -21,6 +22,14 @@ _COMPARES = {
     **dict.fromkeys(["C2_cmpeq", "C2_cmpeqi"], order(32, True, 0, 0xFF, 0)),
     **dict.fromkeys(["C2_cmpgt", "C2_cmpgti"], order(32, True, 0, 0, 0xFF)),
     **dict.fromkeys(["C2_cmpgtu", "C2_cmpgtui"], order(32, False, 0, 0, 0xFF)),
+}
+_ESTIMATES = {
+    **{f"A2_{name}": binary(name, 32) for name in ("add", "sub", "and", "or", "xor")},
+    "A2_andir": binary("and", 32),
+    "A2_orir": binary("or", 32),
+    "A2_subri": binary("sub", 32),
+    **{f"S2_{name}_i_r": shift(name.replace("asl", "lsl"), 32) for name in ("asl", "lsr", "asr")},
+    **{f"A2_{s}xt{w}": extension(bits, s == "s", 32) for s in "sz" for w, bits in (("b", 8), ("h", 16))},
 }
 
 
@@ -47,6 +56,9 @@ class HexagonSemantics(Semantics):
 
     def callee_saved(self) -> Iterable[str]:
         return self.preserved("hexagoncsr")
+
+    def estimate(self, opcode: str) -> Estimate | None:
+        return _ESTIMATES.get(opcode)
 
     def lower(self, mi: MachineInstr, code: Code) -> None:
         opcode, ops = mi.opcode, explicit(mi)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
-from ..arithmetic import LOW_BIT, add, order, subtract
+from ..arithmetic import LOW_BIT, add, low_part, order, subtract
+from ..estimates import Estimate, binary, extension, shifted, signed
 from ..lowering import Code, Semantics, explicit
 from ..program import Test
 from ..terms import Operator
@@ -18,6 +20,26 @@ _COMPARE = re.compile(r"CMP(L?)([WD])I?")
 _IS_ZERO = order(64, False, 0, 1, 0)
 
 
+def _rotated(value: int, amount: int, first: int, last: int, bits: int) -> int:
+    """And masked. Bits are numbered from the top."""
+    upper, lower = (1 << bits - first) - 1, -1 << bits - 1 - last
+    return shifted("ror", value, -amount % bits, bits) & (upper & lower if first <= last else upper | lower)
+
+
+_ESTIMATES = {
+    **{
+        name: binary(name.lower().rstrip("48i"), 64)
+        for name in ("ADD4", "ADD8", "AND", "OR", "XOR", "ORI", "XORI")
+    },
+    "SUBF": Estimate(64, lambda a, b: b - a),
+    "LIS": Estimate(64, lambda value: signed(value, 16) << 16),
+    "RLWINM": Estimate(32, partial(_rotated, bits=32), narrows=True),
+    "RLDICL": Estimate(64, lambda value, amount, first: _rotated(value, amount, first, 63, 64), narrows=True),
+    "RLDICR": Estimate(64, lambda value, amount, last: _rotated(value, amount, 0, last, 64), narrows=True),
+    **{f"EXTS{letter}": extension(bits, True, 64) for letter, bits in zip("BHW", (8, 16, 32), strict=True)},
+}
+
+
 def _bit(index: int) -> Operator:
     return Operator(_FIELD[index], lambda field: field >> index & 1, is_wiring=True)
 
@@ -25,7 +47,7 @@ def _bit(index: int) -> Operator:
 class PowerPCSemantics(Semantics):
     flags = ("$ctr", "$ctr8")
     unobserved = frozenset(["$ctr", "$ctr8", "$lr", "$lr8", "$zero8"])
-    known_parts = {name: _bit(index) for index, name in enumerate(_FIELD)}  # noqa: RUF012
+    known_parts = {name: _bit(index) for index, name in enumerate(_FIELD)} | {"sub_32": low_part(32)}
 
     @property
     def _width(self) -> str:
@@ -33,6 +55,9 @@ class PowerPCSemantics(Semantics):
 
     def callee_saved(self) -> Iterable[str]:
         return self.preserved("csr_ppc64_altivec" if self._width else "csr_svr432_altivec")
+
+    def estimate(self, opcode: str) -> Estimate | None:
+        return _ESTIMATES.get(opcode) or _ESTIMATES.get(re.sub(r"8?(_32)?(_64)?$", "", opcode, count=1))
 
     def lower(self, mi: MachineInstr, code: Code) -> None:
         opcode, ops = mi.opcode, explicit(mi)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
-from ..arithmetic import order, outcomes
+from ..arithmetic import low_part, order, outcomes
+from ..estimates import Estimate, binary, extension
 from ..lowering import Code, Semantics, explicit
 from ..program import Test
 
@@ -22,6 +23,19 @@ _PLAIN_FORMS = {
 }
 _COMPARE = re.compile(r"C(L?)(G?)(?:R|HI|FI)(?:Mux)?")
 _CONSTANTS = {"LHI": 32, "LHIMux": 32, "LGHI": 64, "LGFI": 64}
+_ESTIMATES = {
+    **dict.fromkeys("AHI AHIK AHIMux AHIMuxK AR ARK".split(), binary("add", 32)),
+    **dict.fromkeys("AGHI AGHIK AGR AGRK".split(), binary("add", 64)),
+    **dict.fromkeys("NR NRK NIFMux".split(), binary("and", 32)),
+    **dict.fromkeys(["LA", "LAY"], Estimate(64, lambda base, offset, index: base + offset + index)),
+    **dict.fromkeys(
+        ["LR", "LGR", "IIFMux", "LLILL", "LLILF"], Estimate(64, lambda value: value, narrows=True)
+    ),
+    "LGFR": extension(32, True, 64),
+    "LLGFR": extension(32, False, 64),
+    "LLCRMux": extension(8, False, 32),
+    "LLHRMux": extension(16, False, 32),
+}
 
 
 def _codes(mask: int) -> int:
@@ -36,10 +50,14 @@ def _test(ops: Sequence[Operand], code: Code) -> Test:
 class SystemZSemantics(Semantics):
     flags = (_CC,)
     unobserved = frozenset(["$r14q"])
+    known_parts = {"subreg_l32": low_part(32)}  # noqa: RUF012
 
     def callee_saved(self) -> Iterable[str]:
         is_xplink = self.subtarget.triple.has_part("zos")
         return self.preserved("csr_systemz_xplink64" if is_xplink else "csr_systemz_elf")
+
+    def estimate(self, opcode: str) -> Estimate | None:
+        return _ESTIMATES.get(opcode)
 
     def lower(self, mi: MachineInstr, code: Code) -> None:
         opcode, ops = mi.opcode, explicit(mi)

@@ -6,7 +6,22 @@ from functools import cache
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import DEF, Kind, register
-from ..arithmetic import C, N, P, V, Z, add, common_bits, compare, outcomes, subtract
+from ..arithmetic import (
+    C,
+    N,
+    P,
+    V,
+    Z,
+    add,
+    common_bits,
+    compare,
+    compare_negated,
+    flags_of_result,
+    low_part,
+    outcomes,
+    subtract,
+)
+from ..estimates import Estimate, binary, extension, shift
 from ..lowering import Code, Semantics, explicit
 from ..program import Test
 from ..terms import Operator
@@ -15,6 +30,10 @@ _EFLAGS = "$eflags"
 _SELECT = re.compile(r"CMOV(?:(?:16|32|64)rr(?:_ND)?|_\w+)")
 _LOADING_SELECT = re.compile(r"CMOV(16|32|64)rm(?:_ND)?")
 _INTEGER = re.compile(r"(CMP|TEST|SUB|ADD|MOV)(8|16|32|64)(rr|ri|ri8|ri32|ri64)")
+_ESTIMATED = re.compile(r"([A-Z]+)(8|16|32|64)(?:_32)?(r|rr|ri|ri8|ri32|rr8|rr16|rr32|rri|rri32)")
+_BINARY = {"AND": "and", "OR": "or", "XOR": "xor", "IMUL": "mul"}
+_SHIFTS = {"SHL": "lsl", "SHR": "lsr", "SAR": "asr"}
+_UNARY = {"INC": lambda a: a + 1, "DEC": lambda a: a - 1, "NEG": lambda a: -a, "NOT": lambda a: ~a}
 _LOADED = register("%.loaded")
 
 
@@ -43,11 +62,35 @@ def _test(condition: int, code: Code) -> Test:
 class X86Semantics(Semantics):
     flags = (_EFLAGS,)
     unobserved = frozenset(["$rip", "$fpsw"])
+    known_parts = {f"sub_{bits}bit": low_part(bits) for bits in (8, 16, 32)}  # noqa: RUF012
 
     def callee_saved(self) -> Iterable[str]:
         if not self.subtarget.has("64bit-mode"):
             return self.preserved("csr_32")
         return self.preserved("csr_win64" if self.subtarget.triple.is_windows else "csr_64")
+
+    def estimate(self, opcode: str) -> Estimate | None:
+        if not (match := _ESTIMATED.fullmatch(opcode)):
+            return None
+        name, bits, form = match[1], int(match[2]), match[3]
+        if name in ("MOVZX", "MOVSX"):
+            return extension(int(form[2:]), name == "MOVSX", bits)
+        if name == "LEA":
+            return Estimate(bits, lambda base, scale, index, offset, _: base + scale * index + offset)
+        if name in _UNARY:
+            return Estimate(bits, _UNARY[name])
+        if form == "r":
+            return None
+        return (
+            binary(_BINARY[name], bits)
+            if name in _BINARY
+            else shift(_SHIFTS[name], bits)
+            if name in _SHIFTS
+            else None
+        )
+
+    def estimate_flags(self, bits: int) -> Estimate:
+        return flags_of_result(bits, x86=True)
 
     def lower(self, mi: MachineInstr, code: Code) -> None:
         opcode, ops = mi.opcode, explicit(mi)
@@ -81,7 +124,7 @@ class X86Semantics(Semantics):
             code.assign(ops[0], code.read(ops[1], 32 if mi.opcode == "MOV32ri64" else bits))
             return
         if name == "ADD":
-            code.assign(_EFLAGS, code.operation(mi.desc, ops))
+            code.assign(_EFLAGS, code.apply(compare_negated(bits, x86=True), *ops[1:], bits=bits))
         else:
             flags = (common_bits if name == "TEST" else compare)(bits, x86=True)
             code.assign(_EFLAGS, code.apply(flags, *ops[-2:], bits=bits))
