@@ -108,7 +108,8 @@ class Operand(NamedTuple):
 
     def with_flag(self, flag: int, on: bool = True) -> Operand:
         flags = self.flags | flag if on else self.flags & ~flag
-        return self if flags == self.flags else self._replace(flags=flags)
+        # Passes do this for most operands that they touch, and `_replace` is slow.
+        return self if flags == self.flags else tuple.__new__(Operand, (*self[:3], flags, *self[4:]))
 
     def with_reg(self, reg: str) -> Operand:
         """As MachineOperand::setReg, which forgets that the old register was renamable."""
@@ -134,7 +135,7 @@ class LiveIn(NamedTuple):
 
 
 def register(reg: str, flags: int = 0) -> Operand:
-    return Operand(Kind.REGISTER, reg=reg, flags=flags)
+    return Operand(Kind.REGISTER, "", reg, flags)
 
 
 def immediate(value: int, comment: str = "") -> Operand:

@@ -66,8 +66,14 @@ def _expected(mi: MachineInstr, operand: Operand, info: OperandInfo) -> str | No
 def shape_flaws(mi: MachineInstr, backend: Backend) -> tuple[Flaw, ...]:
     """Few instructions differ in their form, or name anything new, so only those are looked into."""
     registers, operands = backend.registers.numbers, mi.operands
-    form = (mi.desc, *[(op.kind, op.flags & IMPLICIT) for op in operands])
-    if form in _sound_forms and not [op for op in operands if op.reg not in registers and op.reg[:1] == "$"]:
+    # Any register that exists will do for another.
+    marks = [
+        op.flags & IMPLICIT
+        if op.reg in registers
+        else (op.kind, op.flags & IMPLICIT, op.reg[:1] == "$" and op.reg)
+        for op in operands
+    ]
+    if (form := (mi.desc, *marks)) in _sound_forms:
         return ()
     flaws = (*_name_flaws(mi, backend), *_form_flaws(mi, backend))
     if (

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from .. import limits
+from ..caches import forgettable
 from .parser import BLANK, Line, SyntaxTree, parse_line
 from .phrases import assemble
 from .statements import Invalid
 
 _MAX_CACHED_LINES = 200_000
-_lines: dict[str, Line] = {}
+_lines: dict[str, Line] = forgettable({})
 
 
 def read_lines(lines: Sequence[str], rows: range, tree: SyntaxTree | None) -> list[Line]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tree_sitter import Language, Node, Parser, Tree
 
 from .. import limits
+from ..caches import forgettable
 from . import _grammar
 from .statements import Invalid, Label, Statement, statement, text_of
 
@@ -37,7 +38,7 @@ class Line(NamedTuple):
 
 
 BLANK = Line(())
-_parsed: list[SyntaxTree] = []
+_parsed: list[SyntaxTree] = forgettable([])
 
 
 def _encode(line: str) -> bytes:

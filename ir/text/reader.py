@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections import Counter
 from typing import NamedTuple
 
+from ..caches import forgettable
 from ..llvm.attributes import IRFunction
 from ..model import probability
 from ..model.function import Block, MachineFunction
@@ -15,6 +16,7 @@ from ..model.operand import NOREG, Operand
 from ..model.shape import shape_flaws, unknown_opcode, unknown_register
 from ..problem import Flaw, Problem, Severity
 from ..steps import LINES_A_STEP, Steps
+from ..syntax.parser import Line
 from ..syntax.statements import Brace, Instruction, Invalid, Label, LiveIns, Statement, Successors
 from ..target.backend import Backend
 from ..target.instrs import InstrDesc
@@ -25,17 +27,9 @@ _BLOCK_REF = re.compile(r"%bb\.(\d{1,9})")
 _MAX_CACHED_INSTRS = 200_000
 MISSING_SUCCESSOR = "missing-successor"
 
-
-class _Bound(NamedTuple):
-    """What an instruction's text means on one back end, wherever it stands."""
-
-    instr: MachineInstr
-    flaws: tuple[Flaw, ...]
-    block_ids: tuple[int, ...]
-    virtual: tuple[Operand, ...]
-
-
-_bound: dict[Backend | None, dict[str, _Bound]] = {}
+_Bound = tuple[InstrDesc, int, tuple[Flaw, ...], tuple[int, ...], tuple[Operand, ...]]
+"""What an instruction's text means on one back end: its properties, flaws, blocks and virtual registers."""
+_bound: dict[Backend | None, dict[str, _Bound]] = forgettable({})
 
 
 class Reading(NamedTuple):
@@ -74,7 +68,7 @@ def _bind(statement: Instruction, backend: Backend | None) -> _Bound:
     if backend:
         flaws = shape_flaws(mi, backend) if known else (unknown_opcode(opcode, backend),)
     virtual = tuple([op for op in operands if op.reg[:1] == "%"]) if "%" in text else ()
-    return _Bound(mi, flaws, tuple(mi.block_ids()) if "%bb." in text else (), virtual)
+    return desc, mi.properties, flaws, tuple(mi.block_ids()) if "%bb." in text else (), virtual
 
 
 class _Reader:
@@ -101,14 +95,10 @@ class _Reader:
 
     def read(self, from_pipeline: bool) -> Steps[Reading]:
         body = yield from self.section.read_gradually()
-        for row, line in zip(self.section.body_rows, body, strict=True):
-            if not row % LINES_A_STEP:
-                yield
-            for statement in line.statements:
-                if type(statement) is Instruction and self.block:
-                    self.instruction(self.block, row, statement)
-                else:
-                    self.other(row, statement)
+        rows = self.section.body_rows
+        for start in range(0, len(rows), LINES_A_STEP):
+            self.read_lines(rows[start], body[start : start + LINES_A_STEP])
+            yield
         self.end_block()
         yield
         self.connect()
@@ -120,21 +110,25 @@ class _Reader:
         self.problems += self.section.header.problems()
         return Reading(self.function, sorted(self.problems, key=lambda problem: problem[:3]))
 
-    def instruction(self, block: Block, row: int, statement: Instruction) -> None:
-        text = statement.text
-        if (bound := self.bound.get(text)) is None:
-            bound = self.bound[text] = _bind(statement, self.backend)
-        t, flaws, block_ids, virtual = bound
-        mi = MachineInstr(
-            t.desc, t.opcode, t.operands, t.properties, t.flags, t.memory, t.attachments, row, text
-        )
-        (block.instrs if self.bundle is None else self.bundle).append(mi)
-        for flaw in flaws:
-            self.report(row, flaw)
-        if block_ids:
-            self.references.append((block, mi, block_ids))
-        if virtual:
-            self.virtual += virtual
+    def read_lines(self, first: int, lines: list[Line]) -> None:
+        known = self.bound
+        for row, (statements, _) in enumerate(lines, first):
+            for statement in statements:
+                if type(statement) is not Instruction or not (block := self.block):
+                    self.other(row, statement)
+                    continue
+                opcode, operands, flags, memory, attachments, text = statement
+                if (bound := known.get(text)) is None:
+                    bound = known[text] = _bind(statement, self.backend)
+                desc, properties, flaws, block_ids, virtual = bound
+                mi = MachineInstr(desc, opcode, operands, properties, flags, memory, attachments, row, text)
+                (block.instrs if self.bundle is None else self.bundle).append(mi)
+                for flaw in flaws:
+                    self.report(row, flaw)
+                if block_ids:
+                    self.references.append((block, mi, block_ids))
+                if virtual:
+                    self.virtual += virtual
 
     def other(self, row: int, statement: Statement) -> None:
         block = self.block

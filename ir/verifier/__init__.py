@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from ..caches import forgettable
 from ..model.function import Block, MachineFunction
 from ..problem import Flaw
 from ..target.subtarget import Subtarget
@@ -12,7 +13,7 @@ from .ssa import check_definitions, check_phis, check_properties
 from .virtual_registers import check_classes
 
 _MAX_CACHED_INSTRS = 100_000
-_flaws: dict[str, dict[str, tuple[Flaw, ...]]] = {}
+_flaws: dict[str, dict[str, tuple[Flaw, ...]]] = forgettable({})
 
 
 def check_instructions(

@@ -1,8 +1,9 @@
 """Whether the stack objects, constants, globals, IR values and metadata that a body names exist."""
 
 import re
-from functools import cached_property, lru_cache
+from functools import cached_property
 
+from ..caches import forgettable
 from ..llvm.module import Module
 from ..llvm.names import NAME, name_of
 from ..model.function import MachineFunction
@@ -38,11 +39,17 @@ _KEYS = {
     "const": ("constants",),
     "jump-table": ("jumpTable", "entries"),
 }
+_MAX_CACHED_LINES = 100_000
+_tokens: dict[str, tuple[str, ...]] = forgettable({})
 
 
-@lru_cache(maxsize=1 << 16)
 def _references(line: str) -> tuple[str, ...]:
-    return () if line.lstrip().startswith("#") else tuple(filter(None, _REFERENCE.findall(line)))
+    if len(_tokens) > _MAX_CACHED_LINES:
+        _tokens.clear()
+    _tokens[line] = found = (
+        () if line.lstrip().startswith("#") else tuple(filter(None, _REFERENCE.findall(line)))
+    )
+    return found
 
 
 class _Scope:
@@ -132,7 +139,9 @@ def reference_problems(section: Section, function: MachineFunction, module: Modu
         if not row % LINES_A_STEP:
             yield
         line = section.lines[row]
-        for token in _references(line) if "%" in line or "@" in line or "!" in line else ():
+        for token in (
+            (_tokens.get(line) or _references(line)) if "%" in line or "@" in line or "!" in line else ()
+        ):
             if token not in verdicts:
                 verdicts[token] = scope.check(token)
             if flaw := verdicts[token]:

@@ -1,5 +1,6 @@
 """The `mirls` command's entry point. It imports little, so that Ctrl-C is quiet from the start."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -15,3 +16,7 @@ def main(words: Sequence[str] | None = None) -> int:
         return dispatch(sys.argv[1:] if words is None else words)
     except KeyboardInterrupt:
         return 130
+    finally:
+        if words is None:
+            # Collecting a large file's blocks on the way out would add a quarter to the run.
+            gc.freeze()

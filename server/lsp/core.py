@@ -120,8 +120,8 @@ class Server(LanguageServer):
 
     def close(self, uri: str) -> None:
         self.scheduler.cancel(uri)
-        if self.files.pop(uri, None):
-            collector.expect_garbage()
+        if uri in self.files:
+            collector.release(self.files.pop(uri).document.line_count)
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
     def configure(self, section: Mapping[str, object]) -> None:
