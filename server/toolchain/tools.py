@@ -1,4 +1,4 @@
-"""Finds llc and clang, and puts their failures into one line."""
+"""Finds llc, clang and rustc, and puts their failures into one line."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,7 +28,7 @@ _PLACE_IN_INPUT = re.compile(r"(?:<stdin>|YAML):\d+:\d+: (?:error: )?|<stdin>: (
 
 
 class WrongProgram(ToolError):
-    """The program that was chosen or found cannot serve as `kind`."""
+    """The program that was chosen or found cannot serve as `kind`. The caller knows where it was named."""
 
     def __init__(self, message: str, kind: str = "") -> None:
         super().__init__(message)
@@ -43,6 +44,8 @@ class Tool:
     version: str = ""
     unknown_keys: set[str] = field(default_factory=set)
     """The YAML keys of other versions that it has refused, and is no longer sent."""
+    llvm: str = ""
+    """The release inside it, which for rustc is not its own."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.version}" if self.version else printable(Path(self.path).name)
@@ -50,7 +53,7 @@ class Tool:
     @property
     def major(self) -> int:
         """One that does not say is taken for the modelled version."""
-        match = re.match(r"\d+", self.version)
+        match = re.match(r"\d+", self.llvm or self.version)
         return int(match[0]) if match else MODELLED_VERSION
 
     @property
@@ -94,35 +97,48 @@ async def _identify(kind: str, path: str, seconds: float) -> Tool:
     """A rebuilt program is a new tool."""
     key = kind, path, Path(path).stat().st_mtime_ns
     if key not in _known:
-        finished = await run([path, "--version"], "", seconds)
-        banner = finished.output
+        finished = await run([path, "-vV" if kind == "rustc" else "--version"], "", seconds)
+        banner, tool = finished.output, Tool(kind, path)
+        if "Free Software Foundation" in banner and re.search(r"GCC|gcc|[cg]\+\+|^cc ", banner):
+            raise ToolError(f"{tool} is GCC, and mirls follows only LLVM's passes, so it needs {kind}")
         if finished.status in (126, 127):  # the loader's, or a wrapper script's
-            raise Tool(kind, path).failure(finished)
+            raise tool.failure(finished)
+        release = re.search(r"(LLVM|clang) version:? (\d[\w.+-]*)", banner)
         if kind == "llc" and "clang version" in banner:
             raise ToolError(f"'{printable(path)}' is clang, not llc")
-        version = re.search(r"(?:LLVM|clang) version (\d[\w.+-]*)", banner)
-        _known.setdefault(key, Tool(kind, path, version[1] if version else ""))
+        if banner.strip() and not re.search(rf"LLVM|{kind}", banner):
+            said = printable(banner.strip().partition("\n")[0][:80])
+            raise ToolError(f"{tool} is not {kind}: it calls itself '{said}'")
+        tool.llvm = release[2] if release else ""
+        own = re.match(r"rustc (\S+)", banner)
+        tool.version = own[1] if own else tool.llvm
+        _known.setdefault(key, tool)
     return _known[key]
 
 
 def _locate(kind: str, chosen: str) -> str:
     if chosen:
-        path = "\0" not in chosen and shutil.which(os.path.expanduser(chosen))  # noqa: PTH111
-        if not path:
-            raise ToolError(f"cannot run '{printable(chosen)}' as {kind}: {_why_not(chosen)}")
+        expanded = "" if "\0" in chosen else os.path.expanduser(chosen)  # noqa: PTH111
+        if not (path := expanded and shutil.which(expanded)):
+            raise ToolError(f"cannot run '{printable(chosen)}' as {kind}: {_why_not(expanded)}")
     else:
         path = shutil.which(kind) or shutil.which(f"{kind}-{MODELLED_VERSION}") or _newest(kind)
         if not path:
-            raise ToolError(f"no {kind} on PATH (as {kind}, {kind}-{MODELLED_VERSION}, ...); give its path")
+            others = "" if kind == "rustc" else f" (as {kind}, {kind}-{MODELLED_VERSION}, ...)"
+            raise ToolError(f"no {kind} on PATH{others}; give its path")
     # Not resolved: a multi-call binary goes by the name of its link.
     return str(Path(path).absolute())
 
 
-def _why_not(chosen: str) -> str:
-    path = os.path.expanduser(chosen)  # noqa: PTH111
-    if not os.path.dirname(path) or not os.path.exists(path):  # noqa: PTH110, PTH120
-        return "no such program"
-    return "it is a folder" if Path(path).is_dir() else "the file is not executable"
+def _why_not(name: str) -> str:
+    with suppress(OSError):
+        if name and Path(name).name == name:
+            return "no such program on PATH"
+        if name and Path(name).is_dir():
+            return "it is a folder"
+        if name and Path(name).exists():
+            return "the file is not executable"
+    return "no such program"
 
 
 def _newest(kind: str) -> str | None:

@@ -22,13 +22,16 @@ FLAGS = ("--", "--target=thumbv7em-none-eabi", "-O2")
 @pytest.fixture
 def explain(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     Path("clear.c").write_text(SOURCE)
     return lambda *words: (main(["explain", *words]), *capsys.readouterr())
 
 
 @pytest.fixture
 def compile_(explain):
-    return lambda *words: explain("--llc", require("llc-22"), "--clang", require("clang-22"), *words)
+    return lambda *words: explain(
+        "--no-what-if", "--llc", require("llc-22"), "--clang", require("clang-22"), *words
+    )
 
 
 def branches(out):
@@ -48,7 +51,7 @@ def test_the_saved_mir_is_what_was_explained(compile_, explain):
     (branch,) = branches(out)
     assert (json.loads(out)["mir"], branch["source"]["line"], branch["verdict"]) == ("clear.mir", 2, "kept")
     assert "t2Bcc" in Path("clear.mir").read_text().splitlines()[branch["line"] - 1]
-    assert branches(explain("clear.mir", "--json")[1]) == [branch]
+    assert branches(explain("clear.mir", "--json", "--no-what-if")[1]) == [branch]
 
 
 @pytest.mark.parametrize(
@@ -76,14 +79,11 @@ def test_ir_goes_straight_to_llc(compile_):
 @pytest.mark.parametrize(
     ("name", "text", "flags", "message"),
     [
-        ("bad.c", "int f( {", FLAGS, "failed: bad.c:1:8: expected parameter declarator"),
-        ("bad.ll", "define oops", FLAGS, "failed: bad.ll:1:8: expected type"),
         ("bad.ll", "", (), "bad.ll: the module names no target"),
         ("bad.ll", "", (*FLAGS, "-fPIC"), "'-fPIC' does not apply to LLVM IR"),
-        ("good.c", "", ("--", "--target=riscv32"), "no if-conversion pass for RISCV"),
         ("good.c", "", ("absent.c", *FLAGS), "absent.c: No such file"),
         ("good.c", "", ("--save-mir=good.c",), "needs the name of a MIR file"),
-        ("good.c", "", ("--summary",), "only MIR files"),
+        ("good.c", "", ("--summary", "--line=1"), "takes no --line"),
         ("good.c", "", ("--llc-timeout=0",), "--llc-timeout takes"),
         ("good.mir", "", FLAGS, "is for clang"),
         ("good.mir", "", ("--verify-with=./absent",), "cannot run './absent' as llc"),

@@ -1,0 +1,1 @@
+"""`mirls explain` on C, C++, Rust and LLVM IR."""

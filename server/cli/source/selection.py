@@ -1,0 +1,68 @@
+"""Which functions and conditions `--function` and `--line` ask for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from functools import cache
+
+from ....ir.problem import did_you_mean
+from ....passes.options import Options
+from ...errors import InputError
+from ...toolchain.stream import Control
+from ...trace.model import Condition, Function
+from ...trace.tracer import Tracer
+from .options import FUNCTION, LINE
+
+_ARGUMENTS = re.compile(r"<[^<>]*>|\([^()]*\)( const)?")
+
+
+def _bare(name: str) -> str:
+    """`ns::max` for `int ns::max<int>(int, int)`."""
+    while (shorter := _ARGUMENTS.sub("", name)) != name:
+        name = shorter
+    return name.strip().rpartition(" ")[2]
+
+
+class Selection:
+    def __init__(self, tracer: Tracer, options: Options, control: Control) -> None:
+        self._line, self._symbols = options[LINE], set[str]()
+        self._is_own = cache(lambda file: tracer.is_file(file, tracer.build.path))
+        self.is_narrowed = FUNCTION in options or LINE in options
+        outline = tracer.outline(control)
+        self.names = [function.name for function in outline.functions]
+        if FUNCTION in options:
+            wanted = options[FUNCTION]
+            for symbol, (full, short) in outline.names.items():
+                if wanted in (symbol, full, short) or f"::{_bare(full)}".endswith(f"::{wanted}"):
+                    self._symbols.add(symbol)
+            if not self._symbols:
+                known = {_bare(full) for full, _ in outline.names.values()}
+                raise InputError(
+                    f"{tracer.build.file} has no function '{wanted}'{did_you_mean(wanted, known)}"
+                )
+            own = [name for name in self.names if name in self._symbols]
+            self.names = own or [
+                f.name for f in tracer.quick(None, control) if self._symbols & set(f.inlined)
+            ]
+            if not self.names:
+                raise InputError(f"{tracer.build.file}: the compiler left no code of '{wanted}'")
+        if LINE in options:
+            holders = tracer.functions_at(tracer.build.path, self._line, control)
+            self.names = [name for name in self.names if name in holders]
+            if not self.names:
+                raise InputError(f"{tracer.build.file}:{self._line}: no function has code there")
+
+    def of(self, function: Function) -> Function:
+        def holds(condition: Condition) -> bool:
+            if (
+                self._symbols
+                and function.name not in self._symbols
+                and condition.function not in self._symbols
+            ):
+                return False
+            return not self._line or any(
+                at.line == self._line and self._is_own(at.file) for at in condition.chain
+            )
+
+        return replace(function, conditions=tuple(filter(holds, function.conditions)))

@@ -1,0 +1,76 @@
+"""What every command that compiles needs: the build, a progress bar, and the compiler's own errors."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ....passes.options import Options
+from ...errors import InputError
+from ...explain.wording.text import printable
+from ...toolchain.build import Build, build_of
+from ...toolchain.choice import Toolchain
+from ...toolchain.compile import with_options
+from ...toolchain.drivers import CompileError
+from ...toolchain.stream import Control, Progress
+from ...toolchain.tools import WrongProgram
+from .options import CLANG, LLC, RUSTC, TIMEOUT
+
+_BAR = 20
+
+
+def toolchain_of(options: Options) -> Toolchain:
+    return Toolchain(options[LLC], options[CLANG], options[TIMEOUT], options[RUSTC])
+
+
+def build_for(name: str, options: Options, flags: Sequence[str]) -> Build:
+    return with_options(build_of(Path(name), flags, toolchain_of(options)), options)
+
+
+class ProgressBar:
+    """On standard error, and only where that is a terminal."""
+
+    def __init__(self) -> None:
+        self._lock, self._is_shown = threading.Lock(), False
+        self.control = Control(self._show) if sys.stderr.isatty() else Control()
+
+    def _show(self, progress: Progress) -> None:
+        filled = _BAR * progress.done // max(progress.total, 1)
+        text = f"[{'#' * filled:-<{_BAR}}] {progress.done}/{progress.total} {progress.message}"
+        with self._lock:
+            print(
+                f"\r{text[: shutil.get_terminal_size().columns - 1]}\x1b[K",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
+            self._is_shown = True
+
+    def clear(self) -> None:
+        """Before anything else is printed."""
+        with self._lock:
+            if self._is_shown:
+                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._is_shown = False
+
+
+@contextmanager
+def compiling(name: str) -> Iterator[ProgressBar]:
+    bar = ProgressBar()
+    try:
+        try:
+            yield bar
+        finally:
+            bar.control.stopping.set()
+            bar.clear()
+    except WrongProgram as error:
+        raise InputError(f"{error} (--{error.kind} names the program)") from None
+    except CompileError as error:
+        sys.stdout.flush()
+        for line in error.diagnostics.splitlines():
+            print(printable(line.expandtabs()), file=sys.stderr)
+        raise InputError(f"{name} does not compile") from None

@@ -1,0 +1,134 @@
+"""A function's conditions, for people."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from ....ir.llvm.locations import SourceLocation
+from ...explain.wording.text import printable
+from ...trace.model import Basis, Condition, Form, Function, Trace, Trial
+from ...trace.report import headline, journey_line
+from ..terminal import paint, remark
+
+_GUTTER = 5
+_LONGEST_LINE = 160
+_MOST_REASONS = 3
+_MOST_REMEDIES = 4
+_MOST_INSTRUCTIONS = 6
+_STYLES = {Form.BRANCH: "kept", Form.EXIT: "kept", Form.UNKNOWN: "note", Form.GONE: "dim"}
+_FOLDED = {
+    "loop": ("loop test", "loop tests"),
+    "call": ("branch around a call", "branches around calls"),
+    "gone": ("removed condition", "removed conditions"),
+    "value": ("comparison used as a value", "comparisons used as values"),
+}
+
+
+def folded_as(condition: Condition) -> str:
+    """Why it is only counted, unless it is asked for."""
+    if condition.form is Form.ARITHMETIC and not condition.is_written and not condition.steps:
+        return "value"
+    return "gone" if condition.form is Form.GONE else condition.routine
+
+
+def heading(name: str, trace: Trace) -> Iterator[str]:
+    yield paint(printable(f"{name}: {trace.compiler}, {trace.triple}, {trace.level}"), "dim")
+    yield from (f"{paint('note:', 'note')} {printable(note)}" for note in trace.notes)
+    if not trace.functions:
+        yield "The compiler emits no function for this file."
+
+
+@cache
+def _lines(path: Path) -> list[bytes]:
+    try:
+        return path.read_bytes().splitlines()
+    except (OSError, ValueError):
+        return []
+
+
+def _excerpt(folder: Path, at: SourceLocation, style: str) -> Iterator[str]:
+    lines = _lines(folder / at.file)
+    if 0 < at.line <= len(lines):
+        line = lines[at.line - 1]
+        text, before = (
+            printable(part.decode("utf-8-sig", "replace").replace("\t", " "))
+            for part in (line, line[: max(at.column - 1, 0)])
+        )
+        skipped = max(len(before) - _LONGEST_LINE // 2, 0) if len(text) > _LONGEST_LINE else 0
+        yield paint(f"{at.line:{_GUTTER}} | ", "dim") + text[skipped : skipped + _LONGEST_LINE]
+        if at.column:
+            yield paint(f"{'':{_GUTTER}} | ", "dim") + " " * (len(before) - skipped) + paint("^", style)
+
+
+def _spelled(at: SourceLocation) -> str:
+    return printable(":".join(str(part) for part in at if part) or "<no location>")
+
+
+def _said(label: str, text: str) -> str:
+    return remark(label, printable(text), _GUTTER)
+
+
+def _trial(trial: Trial) -> Iterator[str]:
+    yield _said(f"gives {trial.form}", f"{trial.message}. {trial.side_effects}")
+    for edit in trial.edits:
+        yield paint(f"{edit.line:{_GUTTER}} + ", "converted") + printable(edit.text.replace("\t", " "))
+
+
+def _condition_text(alike: Sequence[Condition], folder: Path, was_asked_to_try: bool) -> Iterator[str]:
+    condition = alike[0]
+    at, style = condition.chain[0], _STYLES.get(condition.form, "converted")
+    yield f"{paint(f'{_spelled(at)}:', 'bold')} {paint(headline(condition), style)}"
+    yield from _excerpt(folder, at, style)
+    if calls := list(dict.fromkeys(c.inlined_at[-1] for c in alike if c.inlined_at)):
+        yield _said("inlined at", ", ".join(map(_spelled, calls)))
+        if at.file != calls[0].file:
+            yield from _excerpt(folder, calls[0], "note")
+    if condition.decided_by:
+        yield _said("journey", journey_line(condition))
+    if len(set(condition.copies)) > 1 and condition.form.jumps is not all(f.jumps for f in condition.copies):
+        yield _said("copies", ", ".join(f"{n} {form}" for form, n in Counter(condition.copies).items()))
+    if code := condition.instructions:
+        yield _said(
+            "code", "; ".join([*code[:_MOST_INSTRUCTIONS], *["..."] * (len(code) > _MOST_INSTRUCTIONS)])
+        )
+    for index, reason in enumerate(condition.reasons[:_MOST_REASONS]):
+        basis = f"{reason.pass_name}, {reason.code}" + f", {reason.basis}" * (
+            reason.basis is not Basis.OBSERVED
+        )
+        yield _said("also" if index else "why", f"{reason.message} [{basis}]")
+    for trial in condition.remedies[:_MOST_REMEDIES]:
+        yield from _trial(trial)
+    if others := condition.remedies[_MOST_REMEDIES:]:
+        yield _said("so do", "; ".join(trial.message for trial in others))
+    if condition.no_effect:
+        yield _said("no effect", "; ".join(trial.message for trial in condition.no_effect))
+    if was_asked_to_try and (condition.remedies or condition.no_effect) and not condition.is_tried:
+        yield _said("", f"Not every edit was tried; --line={condition.chain[-1].line} tries them.")
+
+
+def function_text(function: Function, folder: Path, shows_all: bool, was_asked_to_try: bool) -> Iterator[str]:
+    counts = Counter(c.form for c in function.conditions if folded_as(c) != "value" or shows_all)
+    totals = ", ".join(f"{counts[form]} {form}" for form in Form if counts[form]) or "no conditions"
+    yield from ("", paint(printable(f"In '{function.display_name}': {totals}"), "bold"))
+    # The copies that inlining and macros make are told once.
+    groups: dict[object, list[Condition]] = {}
+    for c in function.conditions:
+        if shows_all or not folded_as(c):
+            story = (
+                c.form,
+                c.joined_to,
+                journey_line(c),
+                [r.code for r in c.reasons],
+                [t.message for t in c.remedies],
+            )
+            groups.setdefault((c.chain[0], repr(story)), []).append(c)
+    for alike in groups.values():
+        yield from ("", *_condition_text(alike, folder, was_asked_to_try))
+    folded = Counter(map(folded_as, function.conditions))
+    parts = [f"{folded[kind]} {words[folded[kind] > 1]}" for kind, words in _FOLDED.items() if folded[kind]]
+    if parts and not shows_all:
+        yield from [""] * bool(groups)
+        yield paint(f"{'':{_GUTTER}} Not shown without --all: {', '.join(parts)}.", "dim")

@@ -1,0 +1,151 @@
+"""What all compilers have in common: a request, a scratch folder for every output, and failure."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from ..build import Build
+from ..process import Finished, ToolError
+from ..stream import Command, Control, run, text_of
+from ..tools import Tool
+
+# A compile that prints its passes may take this many times as long as a plain one.
+_PATIENCE_FOR_DUMPS = 20
+_DEPENDENCY = re.compile(r"(?:\\[ #]|[^\s])+")
+_DIAGNOSTIC = re.compile(r"^(?:.*: )?(?:fatal )?error\b", re.MULTILINE)
+
+
+class CompileError(ToolError):
+    """The user's code or flags are wrong."""
+
+    def __init__(self, message: str, diagnostics: str = "") -> None:
+        super().__init__(message)
+        self.diagnostics = diagnostics
+        """As the compiler wrote them."""
+
+
+class Stage(Enum):
+    FRONT_END = auto()
+    """LLVM IR, before any pass."""
+    OPTIMISED = auto()
+    """LLVM IR, as the back end gets it."""
+    ASSEMBLY = auto()
+    """Or MIR, with `-stop-before`."""
+
+
+class Request(NamedTuple):
+    stage: Stage
+    llvm: Sequence[str] = ()
+    """Options for LLVM itself."""
+    flags: Sequence[str] = ()
+    """The compiler's, after the user's own."""
+    module: str = ""
+    """Optimised IR, to compile in place of the file."""
+    edits: Mapping[Path, bytes] = {}
+    """What some files are to hold for this compile."""
+    listen: Callable[[bytes], None] | None = None
+    prints_passes: bool = False
+    own_debug_info: bool = False
+    """Whether the user's `-g` wins over plain line tables."""
+
+
+class Output(NamedTuple):
+    text: str
+    errors: str
+    inputs: tuple[Path, ...]
+    """Of the front end: the files that it read."""
+
+
+class Driver(ABC):
+    takes_modules = True
+    """Whether it can compile a part of the optimised IR."""
+    optimises = True
+    """Whether passes run before the back end."""
+    pass_log_flags: Sequence[str] = ()
+    """They make the optimiser log each pass, with the function's size and what it invalidates."""
+    flags: list[str]
+    """The user's, without those that choose or write an output."""
+
+    def __init__(self, build: Build, tool: Tool) -> None:
+        self.build, self.tool = build, tool
+        self.notes = list(build.notes)
+        """What the user's flags mean for a trace."""
+
+    @property
+    @abstractmethod
+    def level(self) -> str:
+        """Such as `2` or `z`."""
+
+    @abstractmethod
+    def llvm_flags(self, options: Iterable[str]) -> list[str]:
+        """How the user would pass these options to LLVM."""
+
+    @abstractmethod
+    def level_flags(self, level: str) -> list[str]: ...
+
+    @abstractmethod
+    def remark_flags(self, pass_name: str) -> list[str]: ...
+
+    @abstractmethod
+    def llvm_options(self, control: Control) -> list[str]:
+        """Those that reach LLVM in this build, from the user or from the compiler itself."""
+
+    @abstractmethod
+    def words(self, request: Request, scratch: Path) -> list[str]:
+        """They write `scratch/output`, and for the front end `scratch/inputs`."""
+
+    def compile(self, request: Request, control: Control) -> Output:
+        build = self.build
+        with tempfile.TemporaryDirectory(prefix="mirls-", ignore_cleanup_errors=True) as name:
+            scratch = Path(name)
+            seconds = build.timeout * (_PATIENCE_FOR_DUMPS if request.prints_passes else 1)
+            finished = run(self._command(self.words(request, scratch), seconds), control, request.listen)
+            if finished.status:
+                raise self.failure(finished, scratch)
+            if not (scratch / "output").is_file():
+                raise ToolError(f"{self.tool} wrote no code; one of the flags asks it for something else")
+            inputs = tuple(self._inputs(scratch / "inputs"))
+            return Output(text_of((scratch / "output").read_bytes()), finished.errors, inputs)
+
+    def _command(self, words: Sequence[str], seconds: float) -> Command:
+        return Command([self.tool.path, *words], seconds, self.build.folder, dict(self.build.environment))
+
+    def failure(self, finished: Finished, scratch: Path) -> ToolError:
+        error = self.tool.failure(finished)
+        if finished.status > 0 and _DIAGNOSTIC.search(finished.errors) and "IR Dump" not in finished.errors:
+            return CompileError(str(error), finished.errors)
+        return error
+
+    def _inputs(self, rules: Path) -> Iterator[Path]:
+        yield self.build.path
+        if rules.is_file():
+            first = text_of(rules.read_bytes()).replace("\\\n", " ").partition("\n")[0]
+            for word in _DEPENDENCY.findall(first.partition(": ")[2]):
+                yield self.build.folder / re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")
+
+    @property
+    def file_word(self) -> str:
+        name = str(self.build.file)
+        return f"./{name}" if name.startswith(("-", "@")) else name
+
+
+def without(flags: Iterable[str], alone: re.Pattern[str], with_value: re.Pattern[str]) -> list[str]:
+    """Drop the flags that match, and the word that follows each one of the second kind."""
+    kept, rest = [], iter(flags)
+    for flag in rest:
+        if with_value.fullmatch(flag):
+            next(rest, None)
+        elif not alone.fullmatch(flag):
+            kept.append(flag)
+    return kept
+
+
+def scratch_file(scratch: Path, name: str, text: str) -> str:
+    (scratch / name).write_bytes(text.encode(errors="surrogateescape"))
+    return str(scratch / name)

@@ -1,0 +1,119 @@
+"""clang, for C and C++."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ...errors import InputError
+from ..build import Build
+from ..stream import Control, run
+from ..tools import Tool
+from .base import Driver, Request, Stage, scratch_file, without
+
+# They choose the output, write a file beside it or elsewhere, or rename the source in debug locations.
+_OUTPUTS = re.compile(
+    r"-(?:[cSE]|MM?D?|M[GPV]|M[FJTQ].+|o(?!bj).+|Wp,-M.*|emit-llvm|emit-ast|fsyntax-only|gsplit-dwarf.*|gz.*"
+    r"|-?save-(?:temps|stats).*|ftime-trace.*|ftime-report.*|fproc-stat-report.*|fmodule-output.*|ftest-coverage"
+    r"|fsave-optimization-record.*|foptimization-record-.*|fstack-usage|fembed-bitcode.*|fthin-link-bitcode=.*"
+    r"|f(?:debug|file)-(?:prefix-map|compilation-dir)=.*|fcrash-diagnostics.*|-(?:output|write-.*dependencies).*)"
+)
+_OUTPUTS_WITH_VALUE = re.compile(
+    r"-(?:o|M[FJTQ]|-?serialize-diagnostics|-output|dependency-(?:file|dot)|gen-cdb-fragment-path|dumpdir)"
+)
+_FRONT_END_OUTPUTS = ("-dependency-file", "-MT", "-serialize-diagnostic-file", "-diagnostic-log-file")
+_LINK_TIME = re.compile(
+    r"-f(?:lto(?:=.*|-.*)?|whole-program-vtables|virtual-function-elimination|fat-lto-objects)"
+)
+_LEVEL = re.compile(r"-O(\d*|[sgz]|fast)")
+_STAGES = {
+    Stage.FRONT_END: ["-emit-llvm", "-Xclang", "-disable-llvm-passes"],
+    # The order of a block's predecessors is that of its uses, and the back end depends on it.
+    Stage.OPTIMISED: ["-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-w"],
+    Stage.ASSEMBLY: ["-fverbose-asm", "-w"],
+}
+
+
+def _shielded(flags: Iterable[str]) -> Iterator[str]:
+    """Joins an option that is passed on to its carrier, so that it is not taken for one of the driver's."""
+    rest = iter(flags)
+    for flag in rest:
+        if flag not in ("-mllvm", "-Xclang", "-Xassembler", "-Xlinker", "-Xpreprocessor"):
+            yield flag
+        elif (value := next(rest, "")) in _FRONT_END_OUTPUTS:
+            next(rest, None), next(rest, None)
+        else:
+            yield f"{flag}\0{value}"
+
+
+class Clang(Driver):
+    pass_log_flags = ("-Xclang", "-fdebug-pass-manager")
+    _implied: list[str] | None = None
+
+    def __init__(self, build: Build, tool: Tool) -> None:
+        super().__init__(build, tool)
+        flags = without(_shielded(self._expanded(build.flags)), _OUTPUTS, _OUTPUTS_WITH_VALUE)
+        if any(flag.startswith("-flto") for flag in flags) and "-fno-lto" not in flags:
+            self.notes.append(
+                "With -flto the linker makes the final code, so this shows the file compiled without it."
+            )
+        self.flags = [word for flag in flags if not _LINK_TIME.fullmatch(flag) for word in flag.split("\0")]
+        levels = [match[1] for flag in flags if (match := _LEVEL.fullmatch(flag))] or ["0"]
+        self._level = {"": "1", "g": "1", "fast": "3"}.get(levels[-1], levels[-1])
+        if self.level == "0":
+            self.notes.append(
+                "At -O0, which is clang's default, nothing is converted; give the -O level of your build."
+            )
+
+    def _expanded(self, flags: Iterable[str]) -> Iterator[str]:
+        """A response file may hold `-MD` or `-O2` too."""
+        for flag in flags:
+            try:
+                text = (self.build.folder / flag[1:]).read_text() if flag.startswith("@") else None
+                yield from [flag] if text is None else shlex.split(text)
+            except (OSError, ValueError) as error:
+                raise InputError(f"{flag[1:]}: {getattr(error, 'strerror', None) or error}") from None
+
+    @property
+    def level(self) -> str:
+        return str(min(int(self._level), 3)) if self._level.isdecimal() else self._level
+
+    def llvm_flags(self, options: Iterable[str]) -> list[str]:
+        return [word for option in options for word in ("-mllvm", option)]
+
+    def level_flags(self, level: str) -> list[str]:
+        return [f"-O{level}"]
+
+    def remark_flags(self, pass_name: str) -> list[str]:
+        return [f"-Rpass={pass_name}", f"-Rpass-missed={pass_name}", "-fno-caret-diagnostics"]
+
+    def llvm_options(self, control: Control) -> list[str]:
+        if self._implied is None:
+            command = self._command(["-###", *self.flags, "-S", self.file_word], self.build.timeout)
+            self._implied = re.findall(r'"-mllvm" "([^"]*)"', run(command, control).errors)
+        return self._implied
+
+    def words(self, request: Request, scratch: Path) -> list[str]:
+        lines = ["-gline-tables-only", "-gcolumn-info"]
+        flags = [*lines, *self.flags] if request.own_debug_info else [*self.flags, *lines]
+        flags += [*request.flags, "-Qunused-arguments", "-fno-crash-diagnostics", "-fno-color-diagnostics"]
+        # Otherwise a location's file loses the folders that it shares with the working directory.
+        flags += ["-fdebug-compilation-dir=."] * (not request.own_debug_info)
+        # Values keep their names from pass to pass, where their numbers and locations change.
+        flags += ["-fno-discard-value-names", "-S", *_STAGES[request.stage], "-o", str(scratch / "output")]
+        if request.stage is Stage.FRONT_END:
+            flags += ["-MD", "-MF", str(scratch / "inputs"), *["-w"] * bool(request.edits or request.flags)]
+        if request.llvm:
+            # A list of functions or passes may be too long for a command line.
+            quoted = (re.sub(r'([\\"])', r"\\\1", word) for word in self.llvm_flags(request.llvm))
+            flags.append("@" + scratch_file(scratch, "options", "\n".join(f'"{word}"' for word in quoted)))
+        for number, (path, content) in enumerate(request.edits.items()):
+            (scratch / f"edited{number}").write_bytes(content)
+            flags += ["-Xclang", "-remap-file", "-Xclang", f"{path};{scratch / f'edited{number}'}"]
+        if request.module:
+            module = scratch_file(scratch, "part.ll", request.module)
+            return [*flags, "-Xclang", "-disable-llvm-passes", "-x", "ir", module]
+        is_header = self.build.file.suffix.lower() in (".h", ".hh", ".hpp", ".hxx")
+        return [*[f"-x{self.build.language}"] * is_header, *flags, self.file_word]

@@ -1,0 +1,1 @@
+"""Tells which condition each site of a dump is, from the dump before it."""

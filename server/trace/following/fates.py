@@ -1,0 +1,131 @@
+"""What became of a site that has no descendant."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from ..dumps.opcodes import CHAINING
+from ..dumps.state import Level, Site, State
+from ..model import Form
+from .matching import Matching
+
+
+class Fate(NamedTuple):
+    form: Form
+    partner: Site | None = None
+    """The new site that took it in."""
+    shares: bool = False
+    """It is that very instruction, not just one of its tests."""
+
+
+class Fates:
+    def __init__(self, old: State, new: State, matching: Matching, is_coarse: bool) -> None:
+        """A coarse step spans many passes, so it leaves less evidence."""
+        self._old, self._new, self._matching, self._is_coarse = old, new, matching, is_coarse
+        self._heirs: dict[Site, Site] = {}
+        for site, parent in matching.parents.items():
+            self._heirs.setdefault(parent, site)
+
+    def of(self, site: Site) -> Fate:
+        if self._new.level is Level.IR:
+            fate = self._joined_in_ir(site)
+        else:
+            fate = self._joined(site) if self._old.level is Level.IR else None
+        if site.form is Form.BRANCH:
+            in_ir = self._new.level is Level.IR
+            return fate or (self._ir_branch(site) if in_ir else self._machine_branch(site))
+        return fate or self._select(site)
+
+    @cached_property
+    def _by_block(self) -> dict[str, list[Site]]:
+        blocks = defaultdict(list)
+        for site in self._matching.old:
+            blocks[site.label].append(site)
+        return blocks
+
+    def _siblings(self, site: Site) -> list[Site]:
+        """The other tests of its instruction that live on."""
+        return [s for s in self._by_block[site.label] if s.group == site.group and s in self._heirs]
+
+    def _joined(self, site: Site) -> Fate | None:
+        siblings = self._siblings(site)
+        return Fate(Form.CHAINED, self._heirs[siblings[0]]) if siblings and site.is_joined else None
+
+    def _joined_in_ir(self, site: Site) -> Fate | None:
+        """Two tests that are merged get a new value. Where the other is untouched, this one was redundant."""
+        siblings = self._siblings(site)
+        for sibling in siblings:
+            if (heir := self._heirs[sibling]).name != sibling.name or not heir.name:
+                return Fate(Form.CHAINED, heir)
+        return Fate(Form.GONE) if siblings and not self._is_coarse else None
+
+    def _is_still_computed(self, site: Site) -> bool:
+        """Whether its test is left, as a value that no site reads."""
+        new = self._new
+        if any(other.name == site.name != "" or other.test_at == site.test_at != () for other in new.sites):
+            return False
+        if self._is_coarse or not site.name:
+            return site.test_at in new.locations
+        name = f"%{site.name}"
+        return f"{name} = " in new.text and any(f" {name}{end}" in new.text for end in (",", ")", "\n", " ]"))
+
+    def _ir_branch(self, site: Site) -> Fate:
+        old, new = self._old, self._new
+        for switch in (s for s in new.sites if s.opcode == "switch"):
+            parent = self._matching.parents.get(switch)
+            has_grown = not parent or parent.opcode != "switch" or len(parent.targets) < len(switch.targets)
+            if has_grown and (site.label.isdecimal() or set(site.targets) & set(switch.targets)):
+                return Fate(Form.CHAINED, switch)
+        is_table = site.opcode == "switch" and new.text.count("%switch.") > old.text.count("%switch.")
+        if is_table and (site.at in new.locations or not new.is_located):
+            return Fate(Form.ARITHMETIC)
+        if self._is_coarse:
+            # The halves of `a && b` lead to one block, and become one test.
+            for other, heir in self._heirs.items():
+                is_near = bool(site.at and other.at) and site.at[1:] == other.at[1:]
+                is_linked = other.label in site.targets or site.label in other.targets
+                if (
+                    is_near
+                    and is_linked
+                    and set(site.targets) & set(other.targets)
+                    and heir.name != other.name
+                ):
+                    return Fate(Form.CHAINED, heir)
+        return Fate(Form.ARITHMETIC if self._is_still_computed(site) else Form.GONE)
+
+    def _machine_branch(self, site: Site) -> Fate:
+        old, new = self._old, self._new
+        here = [s for s in new.sites if s.block == site.block != "" or s.label == site.label]
+        if len(CHAINING.findall(new.text)) > len(CHAINING.findall(old.text)):
+            following = old.blocks[site.label].successors if site.label in old.blocks else ()
+            heirs = [self._heirs[s] for label in following for s in self._by_block[label] if s in self._heirs]
+            partner = next((s for s in reversed(here) if s in heirs), None)
+            if partner or not self._is_coarse:
+                return Fate(Form.CHAINED, partner or next(iter(here), None))
+        # Equal tails are merged, with the jumps that end them.
+        for other, heir in self._heirs.items():
+            if other.form is Form.BRANCH and other.targets == site.targets and any(site.targets):
+                return Fate(heir.form, heir, shares=True)
+        for other in here:
+            parent = self._matching.parents.get(other)
+            if parent and parent.form is Form.BRANCH and other.form in (Form.PREDICATED, Form.EXIT):
+                return Fate(other.form, other, shares=True)
+        return Fate(Form.UNKNOWN if self._is_coarse else Form.GONE)
+
+    def _select(self, site: Site) -> Fate:
+        old, new = self._old, self._new
+        # A row of selects on one test becomes one branch.
+        expanded = [
+            (other, heir)
+            for other in self._by_block[site.label]
+            if other.form is not Form.BRANCH and (heir := self._heirs.get(other)) and heir.form is Form.BRANCH
+        ]
+        for other, heir in sorted(expanded, key=lambda pair: abs(pair[0].offset - site.offset)):
+            if old.level is Level.MIR or other.name == site.name != "" or other.test_at == site.test_at != ():
+                return Fate(Form.BRANCH, heir, shares=True)
+        if old.level is Level.IR and new.level is not Level.IR:
+            return Fate(Form.ARITHMETIC)
+        is_left = site.at in new.locations or (old.level is Level.IR and self._is_still_computed(site))
+        return Fate(Form.ARITHMETIC if is_left or not (new.is_located and site.at) else Form.GONE)

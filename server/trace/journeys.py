@@ -1,0 +1,64 @@
+"""The full tier: every pass that touched each condition of some functions, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..toolchain.stream import Control, Progress
+from .dumps.stream import Dump
+from .following.conditions import conditions_of
+from .following.follower import Follower
+from .model import UNKNOWN_PASS, Function
+from .watching.back_end import Part, cut, parts_of, watch_back_end
+from .watching.compiles import Compiles
+from .watching.optimiser import watch_optimiser
+from .watching.parallel import each
+from .why.models import Models
+from .why.reasons import Remarks, reasons_of
+from .why.shapes import Shapes
+
+
+def journeys_of(compiles: Compiles, functions: Sequence[Function], control: Control) -> Iterator[Function]:
+    """`functions` are the quick tier's, which know what is inlined into them."""
+    quick = {function.name: function for function in functions}
+    watched = dict.fromkeys(name for function in functions for name in (function.name, *function.inlined))
+    follower = Follower(compiles.front, watched)
+    if compiles.driver.optimises and compiles.driver.level != "0":
+        control.progress(Progress("Watching the optimiser", 0, 1))
+        watch_optimiser(compiles, watched, follower.take, control)
+    for name in quick:
+        # Whatever the dumps missed shows up here, and is put down to no pass.
+        if state := compiles.optimised.state(name):
+            follower.advance(name, state, UNKNOWN_PASS)
+        follower.tracks[name].mark_optimised()
+    for name in watched.keys() - quick.keys():
+        follower.release(name)
+
+    def follow(part: Part, control: Control) -> Iterator[Function]:
+        remarks = Remarks()
+
+        def take(dump: Dump) -> None:
+            remarks.read(dump.text)
+            follower.take(dump, part.names)
+
+        watch_back_end(compiles, part, take, control)
+        models = Models(compiles, part, control)
+        for name in part.names:
+            track, shapes = follower.tracks[name], Shapes(compiles.optimised, name)
+            found = list(conditions_of(track, compiles.assembly.read(name)))
+            modelled = models.reasons(track)
+            conditions = []
+            for trail, condition in found:
+                condition = replace(condition, routine=shapes.routine(trail), clues=shapes.clues(trail))
+                reasons = reasons_of(condition, shapes.obstacle(trail), modelled[trail], remarks.on(trail))
+                conditions.append(replace(condition, reasons=reasons))
+            follower.release(name)
+            yield replace(quick[name], conditions=tuple(conditions))
+
+    def follow_all(names: Sequence[str], control: Control) -> list[Function]:
+        found = {f.name: f for part in cut(compiles, names, control) for f in follow(part, control)}
+        return [found[name] for name in names]
+
+    for done in each(follow_all, parts_of(compiles, list(quick)), control, "Watching the back end"):
+        yield from done

@@ -1,0 +1,1 @@
+"""Changes that may flip a condition, and the compiles that try them."""

@@ -1,0 +1,60 @@
+"""The three plain compiles of the real build: its IR before and after the optimiser, and its assembly."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from functools import cached_property
+
+from ....ir.target.backend import TargetError, backend_for
+from ...toolchain.drivers import Driver, Output, Request, Stage
+from ...toolchain.stream import Control
+from ..dumps.assembly import Assembly
+from ..following.follower import Source
+from .parallel import each
+
+_PIPELINE = re.compile(r"^Pass Arguments: (.*)", re.MULTILINE)
+_TRIPLE = re.compile(r"--?mtriple=(.*)")
+
+
+def backend_name(triple: str) -> str:
+    """Empty for a fork's own."""
+    with suppress(TargetError):
+        return backend_for(triple).name
+    return ""
+
+
+class Compiles:
+    def __init__(self, driver: Driver, front: Output, optimised: Output, assembly: Output) -> None:
+        self.driver, self.outputs = driver, (front, optimised, assembly)
+        self.front = Source(front.text)
+        self.optimised = self.front if optimised is front else Source(optimised.text)
+        self.pipeline = [word[1:] for line in _PIPELINE.findall(assembly.errors) for word in line.split()]
+        """The back end's passes, in order."""
+
+    @cached_property
+    def triple(self) -> str:
+        given = [match[1] for flag in self.driver.flags if (match := _TRIPLE.fullmatch(flag))]
+        return given[-1] if given else self.front.module.triple
+
+    @property
+    def backend(self) -> str:
+        return backend_name(self.triple)
+
+    @cached_property
+    def assembly(self) -> Assembly:
+        return self.assembly_of(self.outputs[2].text)
+
+    def assembly_of(self, text: str) -> Assembly:
+        return Assembly(text, self.optimised.module.defined_names, self.backend)
+
+
+def compile_plainly(driver: Driver, control: Control) -> Compiles:
+    """The front end goes first, since it tells what is wrong with the file."""
+    front = driver.compile(Request(Stage.FRONT_END), control)
+    requests = [
+        Request(Stage.ASSEMBLY, ["-debug-pass=Arguments"]),
+        *[Request(Stage.OPTIMISED)] * driver.optimises,
+    ]
+    assembly, *optimised = each(driver.compile, requests, control, "Compiling")
+    return Compiles(driver, front, optimised[0] if optimised else front, assembly)

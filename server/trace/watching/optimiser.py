@@ -1,0 +1,159 @@
+"""Dumps of the optimiser, always from the real compile.
+
+LLVM walks the whole module's metadata each time that it prints a function, so a large module is first
+compiled with a log of its passes, and then only the states that some pass changed are printed.
+"""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...toolchain.children import MOST_BYTES
+from ...toolchain.drivers import Request, Stage
+from ...toolchain.process import ToolError
+from ...toolchain.stream import Control, text_of
+from ..dumps.stream import Dump, Splitter, parse_dump, pass_name_of
+from .compiles import Compiles
+from .parallel import each, width
+
+# Up to this many characters of IR, printing after every pass takes about a second.
+SMALL_MODULE = 150_000
+LOOP_PASSES = "loop-passes"
+_WITH_LOCATIONS = 22
+_BYTES_AN_INSTRUCTION = 120
+_DUMPS_A_COMPILE = 400
+_LOG = re.compile(
+    r"^ Running pass (\d+) (\S+?)(?:<.*>)? on (.*)\n(?:Running pass: .*?(?:\((\d+) instructions?\))?\n)?"
+    r"((?:(?:Running analysis|Invalidating|Clearing|Skipping).*\n)*)",
+    re.MULTILINE,
+)
+# They may change a condition, and leave the size and the analyses as they were.
+_ALWAYS = ("InstCombinePass", "InlinerPass")
+_OF_MODULES = ("AlwaysInlinerPass", "IPSCCPPass", "GlobalOptPass")
+_HARMLESS = (
+    "LCSSAPass",
+    "LoopSimplifyPass",
+    "ReassociatePass",
+    "InferAlignmentPass",
+    "MemCpyOptPass",
+    "DSEPass",
+)
+_DECISIVE = (
+    "simplifycfg,instcombine,instsimplify,aggressive-instcombine,inline,always-inline,sroa,early-cse,gvn,sccp,ipsccp,"
+    "jump-threading,correlated-propagation,constraint-elimination,adce,bdce,tailcallelim,libcalls-shrinkwrap,"
+    "loop-rotate,simple-loop-unswitch,loop-deletion,loop-unroll-full,loop-unroll,loop-idiom,loop-simplifycfg,"
+    "loop-vectorize,slp-vectorizer,vector-combine,lower-constant-intrinsics,dfa-jump-threading,chr"
+)
+
+
+def location_options(compiles: Compiles) -> list[str]:
+    return ["-print-inst-debug-locs"] * (compiles.driver.tool.major >= _WITH_LOCATIONS)
+
+
+def only(names: Collection[str]) -> list[str]:
+    # LLVM would split a name at its commas, and rustc at its blanks.
+    return (
+        [] if any(re.search(r"[,\s]", name) for name in names) else [f"-filter-print-funcs={','.join(names)}"]
+    )
+
+
+def watch_optimiser(
+    compiles: Compiles, names: Collection[str], take: Callable[[Dump], None], control: Control
+) -> None:
+    driver, is_small = compiles.driver, len(compiles.front.text) <= SMALL_MODULE
+    options = location_options(compiles)
+    if options and not is_small and driver.pass_log_flags:
+        _watch_changes(compiles, names, take, control)
+        return
+    # An older LLVM shows locations only as the module's metadata. Without that, values' names must do.
+    options += ["-print-loop-func-scope"] if options else ["-print-module-scope"] * is_small
+    options += ["-print-changed=quiet", *only(names), *[f"-filter-passes={_DECISIVE}"] * (not is_small)]
+    splitter = Splitter(take)
+    driver.compile(Request(Stage.OPTIMISED, options, listen=splitter.feed, prints_passes=True), control)
+    splitter.close()
+
+
+@dataclass
+class _Plan:
+    """By the number of a pass's run."""
+
+    after: set[int] = field(default_factory=set)
+    before: dict[int, str] = field(default_factory=dict)
+    """With the loop pass whose work shows there."""
+    size: int = 0
+
+
+def _plan(log: str, names: Collection[str]) -> _Plan:
+    plan = _Plan()
+    last: dict[str, tuple[int, str, int]] = {}
+    loop_passes: dict[str, set[str]] = {}
+    for text, name, unit, count, effects in _LOG.findall(log):
+        number, function = int(text), unit.partition(" in function ")[2] or unit
+        if unit == "[module]" or unit.startswith("("):
+            inside = names if unit == "[module]" else unit[1:-1].split(", ")
+            if name in (*_OF_MODULES, *_ALWAYS) and any(member in names for member in inside):
+                plan.after.add(number)
+            # The last pass before it may have changed anything.
+            for member in inside:
+                last.pop(member, None)
+        elif function in names and function != unit:
+            loop_passes.setdefault(function, set()).update([name] * ("Clearing all analysis" in effects))
+        elif function in names and count:
+            earlier, removers = last.get(function), loop_passes.pop(function, None)
+            has_changed = earlier is not None and earlier[2] != int(count)
+            if removers is not None and (has_changed or removers):
+                plan.before[number] = pass_name_of(removers.pop()) if len(removers) == 1 else LOOP_PASSES
+            elif earlier and has_changed and earlier[1] not in _HARMLESS:
+                plan.after.add(earlier[0])
+            if name in _ALWAYS or ("Invalidating" in effects and name not in _HARMLESS):
+                plan.after.add(number)
+            last[function] = number, name, int(count)
+            plan.size += int(count) * _BYTES_AN_INSTRUCTION * (number in plan.after)
+    return plan
+
+
+def _watch_changes(
+    compiles: Compiles, names: Collection[str], take: Callable[[Dump], None], control: Control
+) -> None:
+    """The filter comes into both compiles, since passes are numbered after it."""
+    driver, common = compiles.driver, only(names)
+    log = bytearray()
+    logging = Request(Stage.OPTIMISED, [*common, "-print-pass-numbers"], driver.pass_log_flags)
+    driver.compile(logging._replace(listen=log.extend, prints_passes=True), control)
+    plan = _plan(text_of(bytes(log)), set(names))
+    del log[:]
+    if plan.size > MOST_BYTES:
+        raise ToolError(f"the dumps would take over {MOST_BYTES >> 20} MB; name one function")
+    numbers = sorted({*plan.after, *plan.before})
+    count = max(min(len(numbers) // _DUMPS_A_COMPILE, 2 * width()), 1)
+    shares = [numbers[len(numbers) * i // count : len(numbers) * (i + 1) // count] for i in range(count)]
+
+    with tempfile.TemporaryDirectory(prefix="mirls-", ignore_cleanup_errors=True) as scratch:
+
+        def print_share(share: list[int], control: Control) -> Path:
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            options = [*common, *location_options(compiles), f"-ir-dump-directory={folder}"]
+            for when, chosen in (("after", plan.after), ("before", plan.before)):
+                options += (f"-print-{when}-pass-number={number}" for number in share if number in chosen)
+            driver.compile(Request(Stage.OPTIMISED, options, prints_passes=True), control)
+            return folder
+
+        for folder in each(print_share, shares, control, "Watching the optimiser"):
+            for dump in _dumps_in(folder, plan):
+                control.check()
+                take(dump)
+
+
+def _dumps_in(folder: Path, plan: _Plan) -> Iterator[Dump]:
+    files = {
+        (int(path.name.partition("-")[0]), path.stem.endswith("after")): path for path in folder.iterdir()
+    }
+    for (number, is_after), path in sorted(files.items()):
+        dump = parse_dump(text_of(path.read_bytes()))
+        path.unlink()
+        if dump:
+            yield dump if is_after else dump._replace(pass_name=plan.before[number], is_before=False)

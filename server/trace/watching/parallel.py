@@ -1,0 +1,38 @@
+"""Runs compiles side by side. They are processes already, so threads are enough."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ...toolchain.children import kill_on_termination
+from ...toolchain.stream import Control, Progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+_MOST_AT_ONCE = 8
+
+
+def width() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, _MOST_AT_ONCE)
+
+
+def each(
+    work: Callable[[T, Control], R], items: Sequence[T], control: Control, doing: str = ""
+) -> Iterator[R]:
+    """In order. An error, or leaving the loop early, ends the compiles that still run."""
+    kill_on_termination()
+    own = control.branch()
+    with ThreadPoolExecutor(width()) as pool:
+        try:
+            futures = [pool.submit(work, item, own) for item in items][::-1]
+            for done in range(len(items)):
+                if doing:
+                    control.progress(Progress(doing, done, len(items)))
+                yield futures.pop().result()
+        finally:
+            own.stopping.set()
+            pool.shutdown(cancel_futures=True)

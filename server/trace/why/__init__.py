@@ -1,0 +1,1 @@
+"""The reasons for a condition's form."""
