@@ -20,6 +20,7 @@ _PREFIXES = {
     re.compile(r"(?:\x1b\[[\d;]*m)+"): "a terminal's colour codes",
 }
 _FAR_ENOUGH = 1000
+_NO_BREAK = "\xa0"
 
 
 def _prefix(lines: Sequence[str]) -> tuple[int, re.Pattern[str], str] | None:
@@ -50,6 +51,12 @@ def paste_problem(lines: Sequence[str], has_keys: bool) -> Problem | None:
         row, pattern, name = found
         width = match.end() if (match := pattern.match(lines[row])) else 0
         return Problem(row, 0, width, CODE, f"the lines start with {name}, which must be removed")
+    for row, line in enumerate(lines):
+        column = line.find(_NO_BREAK, 0, _FAR_ENOUGH)
+        landmark = _LANDMARK.search(line[:_FAR_ENOUGH].replace(_NO_BREAK, " ")) if column >= 0 else None
+        if landmark and landmark.start() == 0:
+            message = "the text has no-break spaces (U+00A0), as from a web page; llc needs plain ones"
+            return Problem(row, column, column + 1, CODE, message)
     for row, line in enumerate(() if has_keys else lines):
         if (
             "bb." in line

@@ -8,14 +8,13 @@ from ..model.instr import INLINE_ASM, MachineInstr
 from ..model.operand import DEAD, DEF, IMPLICIT, KILL, NOREG, REGISTER_FLAGS, Kind, Operand, register
 from ..model.shape import older_form, operand_flaw, outdated
 from ..problem import Flaw, Severity, unknown
+from ..syntax.keywords import INSTRUCTION_FLAGS
 from ..target import mcid
 from ..target.backend import Backend
 from ..target.instrs import OperandInfo
 from ..target.subtarget import Subtarget
 from .memory_operands import access_flaws
 
-_INSTRUCTION_FLAGS = """frame-setup frame-destroy nnan ninf nsz arcp contract afn reassoc nuw nsw nusw exact
-    nneg disjoint samesign inbounds nofpexcept nomerge noconvergent unpredictable""".split()
 _CFI_ARGUMENTS = {
     **dict.fromkeys(["same_value", "def_cfa_register", "restore", "undefined"], r"\$\w+"),
     **dict.fromkeys(["offset", "rel_offset", "def_cfa", "val_offset"], r"\$\w+, -?\d+"),
@@ -33,8 +32,8 @@ _REPEATED_FLAG = re.compile(rf"(?<![-\w$%.@])({'|'.join(REGISTER_FLAGS)})(?: [a-
 def instruction_flaws(mi: MachineInstr, subtarget: Subtarget) -> Iterator[Flaw]:
     backend = subtarget.backend
     for flag in mi.flags:
-        if flag not in _INSTRUCTION_FLAGS:
-            flaw = unknown(flag, "unknown-flag", "flag", _INSTRUCTION_FLAGS)
+        if flag not in INSTRUCTION_FLAGS:
+            flaw = unknown(flag, "unknown-flag", "flag", INSTRUCTION_FLAGS)
             # It may be a flag of a later LLVM, unless it looks like a slip.
             yield flaw if flaw.replacement else flaw._replace(severity=Severity.WARNING)
     if repeated := _REPEATED_FLAG.search(mi.text or ""):

@@ -155,6 +155,15 @@ def test_types_are_checked_without_a_target():
     assert [problem.code for _, problem in problems(text) if problem.severity == "error"] == ["register-type"]
 
 
+@pytest.mark.parametrize(
+    "entry",
+    ["scavengeFI: '%stack.0'", "dynLDSAlign: 9", "sgprForEXECCopy: '$srst'", "wwmReservedRegs: [123]"],
+)
+def test_what_a_targets_own_keys_name_is_checked(entry):
+    text = f"# RUN: llc -mtriple=amdgcn\nname: f\nmachineFunctionInfo:\n  {entry}\n"
+    assert [(line.strip(), problem.severity) for line, problem in problems(text)] == [(entry, "error")]
+
+
 def test_aliases_and_brackets_cannot_explode():
     nested = "".join(f"\n  - &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))
     for value in (f"\n  - &a0 x{nested}\n  - {{id: *a12}}", "[" * 200_000):
@@ -216,6 +225,7 @@ def test_what_was_pasted_along_is_named_and_can_be_removed(run, prefix):
 
 def test_blocks_without_a_header_fences_and_utf_16_are_named(run):
     assert "lack a function's header" in run(CLEAN.partition("body: |\n")[2], "explain")[1]
+    assert "no-break spaces" in run(CLEAN.replace(" ", "\xa0"), "explain")[1]
     assert "UTF-16" in run(CLEAN.encode("utf-16"), "explain")[1]
     fenced = f"```mir\n{CLEAN.removesuffix('...' + chr(10))}```\n"
     assert [e.verdict for e in explain(fenced)] == ["converted"]
