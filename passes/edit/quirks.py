@@ -74,7 +74,15 @@ class Quirks:
 NAMES = tuple(field.name for field in fields(Quirks))
 LLVM = Quirks()
 HARMLESS = LLVM.without("shared_code_keeps_claims", "first_arm_runs_bare")
-"""For an edit that should come out as from llc, but right."""
+"""For an edit of a whole function: it converts what llc would, and the code is right."""
+SOUND = HARMLESS.without(
+    "copied_exits_lose_odds",
+    "exit_odds_go_by_layout",
+    "rejoining_share_is_spread",
+    "fork_loses_fall_through",
+    "impossible_arm_counts_fully",
+)
+"""For an edit of chosen branches: the probabilities are right too."""
 
 QUIRKS = Option(
     "without-quirks",

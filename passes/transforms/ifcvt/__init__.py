@@ -12,7 +12,7 @@ from .. import folding
 from ..folding import fold_branches
 from ..folding.frequencies import Frequencies
 from .kinds import DEBUG_TYPE, DISABLE
-from .mend import mend_operands
+from .mend import mend_edges, mend_operands
 from .queue import LIMIT, Rounds, skipped_by
 from .single import best_candidate, convert_branch
 
@@ -56,6 +56,7 @@ class IfConverter(IfConversionPass):
             record.step(Reason("last-folding"), function)
         if options[FOR_EDIT]:
             mend_operands(function)
+            mend_edges(function)
         return folded or converted
 
     def might_convert(self, head: Block, context: Context) -> bool:

@@ -1,15 +1,29 @@
-"""LLVM predicates some instructions into a form that llc can compile but not read back. Edits need both."""
+"""LLVM leaves some code in a form that llc can compile, but that reads back badly. Edits need both."""
 
+from ....ir.model import probability
 from ....ir.model.function import MachineFunction
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind
 from ....ir.verifier.instruction import missing_implicit_operands
+from ...edit.edges import Edges
 
 
 def mend_operands(function: MachineFunction) -> None:
     """Give each instruction that a pass has changed the operands that its opcode declares."""
     for block in function:
         block.instrs[:] = [mi if mi.text is not None else _mended(mi) for mi in block.instrs]
+
+
+def mend_edges(function: MachineFunction) -> None:
+    """List each successor once, with probabilities that add up to 100% but for rounding."""
+    for block in function:
+        values = probability.resolve(block.probs)
+        is_repeated = len(set(block.succs)) < len(block.succs)
+        if is_repeated or (values and abs(sum(values) - probability.ONE) > len(values)):
+            edges = Edges()
+            for succ, value in zip(block.succs, values, strict=True):
+                edges = edges.gaining(succ, value)
+            edges.normalized().install(block)
 
 
 def _mended(mi: MachineInstr) -> MachineInstr:

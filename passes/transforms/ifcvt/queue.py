@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....ir.model.function import Block
 from ....ir.steps import Steps
 from ...decisions import Attempt, Change, Conversion, Decision, Reason, Stage
-from ...edit.quirks import HARMLESS, QUIRKS
+from ...edit.quirks import HARMLESS, QUIRKS, SOUND
 from ...framework.base import Context
 from ...hooks.target import PredicationHooks
 from ...options import FOR_EDIT, Option, integer
@@ -121,7 +121,7 @@ class Rounds:
         decision = Decision(head.block, [candidate.attempt], len(self.record.changes))
         conversion = Conversion(head.condition.line, decision, self.round)
         options = self.context.options
-        quirks = HARMLESS if alone or options[FOR_EDIT] else options[QUIRKS]
+        quirks = SOUND if alone else HARMLESS if options[FOR_EDIT] else options[QUIRKS]
         commit(self.context, self.table, candidate, conversion, quirks, alone)
         self.context.trace(DEBUG_TYPE, f"  {head.block}: {candidate.kind.value} converted")
         what = Reason("converted", conversion=conversion)
