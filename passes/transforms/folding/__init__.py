@@ -2,17 +2,18 @@
 
 from ....ir.model.operand import Kind
 from ....ir.steps import Steps
+from ...analyses import profile
 from ...framework.base import Context
 from ...options import integer, optional_flag
 from .edit import Editor
 from .frequencies import Frequencies
-from .sweep import Unsettled, patience, sweep
+from .sweep import Unsettled, sweep
 from .tail_merge import TailMerger
 
 ENABLE_TAIL_MERGE = optional_flag("enable-tail-merge", "merge common tails (default: before converting only)")
 TAIL_MERGE_SIZE = integer("tail-merge-size", 3, "common instructions needed to merge tails")
 TAIL_MERGE_THRESHOLD = integer("tail-merge-threshold", 150, "most blocks to compare when merging tails")
-OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD)
+OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD, *profile.OPTIONS)
 
 
 def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> Steps[bool]:
@@ -23,7 +24,7 @@ def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) 
     size = options.get(TAIL_MERGE_SIZE, edit.hooks.tail_merge_size)
     merger = TailMerger(edit, frequencies, size, options[TAIL_MERGE_THRESHOLD])
     changed = False
-    for _ in range(patience(edit)):
+    for _ in range(100 + 2 * len(context.function.blocks)):
         merged = tail_merge and (yield from merger.run())
         swept = sweep(edit)
         yield

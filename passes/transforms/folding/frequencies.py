@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ....ir.model.function import Block
 from ...analyses import Analyses
 from ...analyses.frequency import block_frequencies
+from ...analyses.profile import FORCE_PGSO, PGSO, profile
 
 
 class Frequencies:
@@ -22,4 +23,10 @@ class Frequencies:
         self._sources[block] = [source for part in parts for source in self._sources.get(part, [part.id])]
 
     def is_for_size(self, block: Block) -> bool:
-        return self._at_start.function.ir.has_optsize
+        """By the function's attributes, or by a profile."""
+        ir, options = self._at_start.function.ir, self._at_start.options
+        if ir.has_optsize or ir.profile is None:
+            return ir.has_optsize
+        return options[FORCE_PGSO] or (
+            options[PGSO] and self._at_start.get(profile).prefers_size(self[block])
+        )

@@ -180,7 +180,9 @@ def precede_a_successor(site: Site, edit: Editor) -> bool:
 def step_aside(site: Site, edit: Editor) -> bool:
     """To the end, so that the block before can fall into the one after."""
     block, following = site.block, site.block.next
-    if not following or following not in site.prior.succs or following.is_eh_pad:
+    if not following or following not in site.prior.succs:
+        return False
+    if following.is_eh_pad or following.is_asm_goto_target:
         return False
     if edit.hooks.can_fall_through(block) or not edit.hooks.analyze_branch(site.prior, modify=True):
         return False

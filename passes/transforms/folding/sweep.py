@@ -11,28 +11,24 @@ from .site import Site
 class Unsettled(Exception):
     """Malformed blocks can make two rules undo each other for ever."""
 
-    def __init__(self) -> None:
-        super().__init__("branch folding does not settle")
-
-
-def patience(edit: Editor) -> int:
-    """More rounds than any fixed point takes."""
-    return 100 + 2 * len(edit.function.blocks)
+    def __init__(self, block: Block | None = None) -> None:
+        super().__init__("branch folding does not settle" + (f" at {block}" if block else ""))
 
 
 def sweep(edit: Editor) -> bool:
     """Over all blocks but the entry. One that moves is met again, or not, where it then stands."""
     changed, function = False, edit.function
+    left = 200 + 20 * len(function.blocks)
     function.renumber()
     following = function.first and function.first.next
     while block := following:
         following = block.next
-        if then := _first_rule(block, edit):
-            changed, left = True, patience(edit)
-            while then is Then.LOOK_AGAIN:
-                if not (left := left - 1):
-                    raise Unsettled
-                then = _first_rule(block, edit)
+        while then := _first_rule(block, edit):
+            changed, left = True, left - 1
+            if not left:
+                raise Unsettled(block)
+            if then is Then.NEXT_BLOCK:
+                break
         if not (block.preds or block.is_asm_goto_target or "machine-block-address-taken" in block.attributes):
             edit.context.trace(DEBUG_TYPE, f"{block}: removed, since nothing leads to it")
             changed = edit.delete(block)
