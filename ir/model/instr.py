@@ -31,6 +31,7 @@ _GENERIC_PROPERTIES = {
 _ASM_EXTRA_INFO = {1: mcid.UNMODELED_SIDE_EFFECTS, 8: mcid.MAY_LOAD, 16: mcid.MAY_STORE, 32: mcid.CONVERGENT}
 _SYMBOLS = ("pre-instr-symbol", "post-instr-symbol")
 _IDENTIFYING = (*_SYMBOLS, "cfi-type", "deactivation-symbol")
+_UNNAMED_SYMBOL = "<mcsymbol >"
 _BLOCK = Kind.BLOCK
 _DEBUG_LOCATION = "debug-location "
 _BRANCH_KIND = mcid.BRANCH | mcid.BARRIER | mcid.INDIRECT_BRANCH
@@ -147,9 +148,16 @@ class MachineInstr:
             return None in locations or len(locations) == 1
         if self._identifying_attachments() != other._identifying_attachments():
             return False
+        if self.line != other.line and self._has_unnamed_symbol():
+            return False
         return len(self.bundled) == len(other.bundled) and all(
             map(MachineInstr.is_identical_to, self.bundled, other.bundled)
         )
+
+    def _has_unnamed_symbol(self) -> bool:
+        """llc prints all of them alike, though each is one of its own, such as a landing pad's label."""
+        named = (op.text for op in self.operands if op.kind is Kind.MC_SYMBOL)
+        return any(_UNNAMED_SYMBOL in text for text in (*named, *self.attachments))
 
     def _identifying_attachments(self) -> list[str]:
         return [a for a in self.attachments if a.startswith(_IDENTIFYING)]

@@ -31,6 +31,7 @@ from ...passes.framework.verify import verify_gradually
 from ...passes.hooks.target import PredicationHooks
 from ...passes.options import Option, Options
 from ...passes.plugins import blame, blaming
+from ...passes.transforms.folding.sweep import Unsettled
 from .config import Inputs
 from .invalid_output import errors_before_and_after, new_errors
 from .pipeline import Route, broken_line, deciding
@@ -211,6 +212,8 @@ class FunctionAnalysis:
         with suppress(Exception):
             if self.errors:
                 return broken_line(self.errors[0])
+        if isinstance(failure, Unsettled):
+            return Reason("folding-unsettled")
         if blamed := blame(failure):
             return Reason("plugin-failed", error=str(blamed))
         return Reason("internal-error", error=repr(failure))
