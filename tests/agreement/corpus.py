@@ -1,7 +1,8 @@
-"""Compiles C, and stops llc's real pipeline on either side of a pass."""
+"""Compiles C, C++ or Rust, and stops llc's real pipeline on either side of a pass."""
 
 import hashlib
 import os
+import re
 import subprocess
 import tempfile
 import tomllib
@@ -10,7 +11,8 @@ from typing import NamedTuple
 
 from tests.support.llc import llc
 
-CLANG, OPT = "clang-22", "opt-22"
+CLANG, OPT, RUSTC = "clang-22", "opt-22", "rustc"
+_LANGUAGES = {".cpp": "c++", ".rs": "rust"}
 CSMITH_HEADERS = "/usr/include/csmith"
 # A C library that suits any target. It needs telling the byte order of those that it does not know.
 LIBC_HEADERS = "/usr/include/newlib"
@@ -26,14 +28,33 @@ class Source(NamedTuple):
     defines: tuple[str, ...] = ()
     seed: int | None = None
 
+    @property
+    def path(self):
+        """A file that is not named in full is one of the programs here."""
+        return Path(__file__).with_name("programs") / self.file
+
+    @property
+    def language(self):
+        return _LANGUAGES.get(self.path.suffix, "c")
+
 
 class Configuration(NamedTuple):
     name: str
-    clang: str
+    clang: str = ""
     group: str = ""
     llc: str = ""
     pass_name: str = "if-converter"
     middle_end: str = ""
+    language: str = "c"
+    rustc: str = ""
+    llvm: int = 22
+
+    def suits(self, source):
+        return self.language in ("", source.language)
+
+    @property
+    def compiler(self):
+        return [f"clang-{self.llvm}", *self.clang.split(), "-w"]
 
 
 def load():
@@ -56,23 +77,43 @@ def csmith(seed, *options):
 
 
 def _preprocessed(source, configuration):
+    if source.language == "rust":
+        return f"// {output_of(RUSTC, '--version')}{source.path.read_text()}"
+    if source.language == "c++":
+        return output_of(*configuration.compiler, "-E", source.path)
     flags = [flag for arch, flag in _BYTE_ORDER.items() if arch in configuration.clang]
     flags += [f"-D{define}" for define in source.defines]
     program = None if source.file else csmith(source.seed)
-    command = [CLANG, *configuration.clang.split(), *_LIBC, *flags, f"-I{CSMITH_HEADERS}", "-w", "-E", "-xc"]
-    return output_of(*command, source.file or "-", stdin=program)
+    command = [*configuration.compiler, *_LIBC, *flags, f"-I{CSMITH_HEADERS}", "-E", "-xc"]
+    return output_of(*command, source.path if source.file else "-", stdin=program)
 
 
-def _ir(program, configuration):
-    command = [CLANG, *configuration.clang.split(), "-w", "-S", "-emit-llvm", "-xcpp-output", "-", "-o", "-"]
+def _rust_ir(program, configuration):
+    """Only the host's standard library is at hand, so the IR is the host's. llc's flags pick a target."""
+    library = ["--edition=2021", "--crate-type=lib", "-Ccodegen-units=1", *configuration.rustc.split()]
+    with tempfile.TemporaryDirectory() as scratch:
+        output_of(RUSTC, *library, "--emit=llvm-ir=out.ll", "-", stdin=program, cwd=scratch)
+        ir = Path(scratch, "out.ll").read_text()
+    return re.sub(
+        r'"(target-cpu|target-features|probe-stack)"="[^"]*"|^target datalayout.*', "", ir, flags=re.M
+    )
+
+
+def _ir(source, program, configuration):
+    if source.language == "rust":
+        return _rust_ir(program, configuration)
+    language = "-xc++-cpp-output" if source.language == "c++" else "-xcpp-output"
+    command = [*configuration.compiler, "-S", "-emit-llvm", language, "-", "-o", "-"]
     if not configuration.middle_end:
         return output_of(*command, stdin=program)
     unoptimised = output_of(*command, "-Xclang", "-disable-llvm-passes", stdin=program)
-    return output_of(OPT, f"-passes={configuration.middle_end}", "-S", stdin=unoptimised)
+    return output_of(
+        f"opt-{configuration.llvm}", f"-passes={configuration.middle_end}", "-S", stdin=unoptimised
+    )
 
 
 def to_ir(source, configuration):
-    return _ir(_preprocessed(source, configuration), configuration)
+    return _ir(source, _preprocessed(source, configuration), configuration)
 
 
 def around_pass(source, configuration):
@@ -82,11 +123,11 @@ def around_pass(source, configuration):
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mirls-agreement")
     paths = [cache / configuration.name / f"{source.name}-{key}.{side}.mir" for side in ("before", "after")]
     if not all(path.exists() for path in paths):
-        ir, name = _ir(program, configuration), configuration.pass_name
+        ir, name = _ir(source, program, configuration), configuration.pass_name
         stops = _STOPS.get(name, (f"-stop-before={name}", f"-stop-after={name}"))
         for path, stop in zip(paths, stops, strict=True):
             path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_suffix(f".{os.getpid()}")
-            draft.write_text(llc(ir, [*configuration.llc.split(), stop], language="ir"))
+            draft.write_text(llc(ir, [*configuration.llc.split(), stop], "ir", f"llc-{configuration.llvm}"))
             draft.replace(path)
     return paths

@@ -1,6 +1,6 @@
 """`make agreement`: scores mirls against llc-22, function by function.
 
-C is compiled, and llc's real pipeline stopped on either side of the pass. A .mir file is compared
+Each source is compiled, and llc's real pipeline stopped on either side of the pass. A .mir file is compared
 under each of its RUN lines that names a pass of mirls's.
 """
 
@@ -46,7 +46,7 @@ def score_test(path):
 def _parser():
     parser = argparse.ArgumentParser(prog="python -m tests.measure.agreement", description=__doc__)
     parser.add_argument(
-        "files", nargs="*", type=Path, help="C or .mir files (default: corpus.toml's sources)"
+        "files", nargs="*", type=Path, help="C, C++ or .mir files (default: corpus.toml's sources)"
     )
     parser.add_argument("--only", action="append", metavar="NAME", help="a group or configuration")
     parser.add_argument("--source", action="append", metavar="NAME", help="one of corpus.toml's sources")
@@ -72,11 +72,17 @@ def _jobs(parser, args):
     sources = _chosen(parser, sources, args.source, lambda source: [source.name])
     configurations = _chosen(parser, configurations, args.only, lambda c: [c.name, c.group])
     if args.clang:
-        configurations = [corpus.Configuration("custom", args.clang, llc=args.llc, pass_name=args.pass_name)]
+        configurations = [
+            corpus.Configuration("custom", args.clang, llc=args.llc, pass_name=args.pass_name, language="")
+        ]
     if args.files:
-        sources = [corpus.Source(path.stem, str(path)) for path in args.files if path.suffix != ".mir"]
+        sources = [
+            corpus.Source(path.stem, str(path.resolve())) for path in args.files if path.suffix != ".mir"
+        ]
     tests = [(path.name, score_test, path) for path in args.files if path.suffix == ".mir"]
-    return tests + [(c.name, score_compiled, source, c) for c in configurations for source in sources]
+    return tests + [
+        (c.name, score_compiled, source, c) for c in configurations for source in sources if c.suits(source)
+    ]
 
 
 def main(words=None):

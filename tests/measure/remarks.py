@@ -23,7 +23,8 @@ def main():
     total = Counter()
     with ProcessPoolExecutor() as pool:
         for configuration in (c for c in configurations if c.pass_name == PASS):
-            counts = sum(pool.map(_compare_compiled, sources, [configuration] * len(sources)), Counter())
+            chosen = list(filter(configuration.suits, sources))
+            counts = sum(pool.map(_compare_compiled, chosen, [configuration] * len(chosen)), Counter())
             print(f"{configuration.name:20} {counts['agree']}/{counts['remarks']}", flush=True)
             total += counts
     print(f"{'total':20} {total['agree']}/{total['remarks']}")

@@ -28,17 +28,17 @@ class LlcError(Exception):
         return found[0] if found else str(self)
 
 
-def llc_bytes(text, arguments, language="mir"):
+def llc_bytes(text, arguments, language="mir", program=LLC):
     words = [word for argument in arguments for word in _UNREGISTERED.get(argument, [argument])]
-    command = [LLC, f"-x={language}", *words, "-o", "-"]
+    command = [program, f"-x={language}", *words, "-o", "-"]
     run = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
     if run.returncode:
         raise LlcError(run.stderr.decode(errors="replace"))
     return run.stdout
 
 
-def llc(text, arguments, language="mir"):
-    return llc_bytes(text, arguments, language).decode()
+def llc(text, arguments, language="mir", program=LLC):
+    return llc_bytes(text, arguments, language, program).decode()
 
 
 def snapshot_of(text, arguments):

@@ -72,6 +72,8 @@ def _function(keys):
 def _bare(line):
     line = re.sub(r'("[^"]*")| */\*.*?\*/|;.*', lambda match: match[1] or "", line)
     line = re.sub(r",? debug-location (!\d+|!DILocation\((?:[^()]|\([^()]*\))*\))", "", line)
+    # Metadata without a number is printed as its address, which differs between two runs of llc.
+    line = re.sub(r"<0x[0-9a-f]+>", "<address>", line)
     return " ".join(re.sub(r"(?<= )_(?=,| |$)", "$noreg", line).split())
 
 
