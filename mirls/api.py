@@ -11,6 +11,7 @@ from .passes.analyses.dominators import dominators
 from .passes.analyses.frequency import block_frequencies, edge_probabilities
 from .passes.analyses.live_ins import live_in_registers
 from .passes.analyses.loops import loops
+from .passes.analyses.profile import profile
 from .passes.analyses.target import target_hooks
 from .passes.decisions import (
     Attempt,
@@ -103,6 +104,7 @@ __all__ = [
     "integer",
     "live_in_registers",
     "loops",
+    "profile",
     "register",
     "target_hooks",
 ]

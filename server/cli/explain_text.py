@@ -70,6 +70,8 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
     document = file.snapshot.document
     gutter = len(str(document.line_count)) + 1
     yield from _lead(file, e, origin, gutter)
+    if e.heat_note:
+        yield remark("", plain(e.heat_note), gutter)
     if e.result:
         yield remark("", plain(e.result), gutter)
     for index, note in enumerate((*e.invalid_output, *e.reasons)):

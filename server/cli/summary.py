@@ -31,6 +31,14 @@ class NearMiss(NamedTuple):
     line: int
     function: str
     summary: str
+    runs: int | None = None
+    """By the function's profile, if it has one."""
+    temperature: str | None = None
+
+    def rank(self) -> tuple[int, bool, float, str, int]:
+        """What runs most often comes first. Code without a profile comes before what never runs."""
+        often = 1 if self.runs is None else 2 * self.runs
+        return -often, self.margin is None, self.margin or 0, self.file, self.line
 
 
 @dataclass
@@ -60,8 +68,8 @@ def _tally(name: str, options: Options) -> Tally:
                 tally.reasons[e.causes[0].code, e.category] += 1
             if e.is_near_miss:
                 margin, unit = (-e.cost.saving, e.cost.unit) if e.cost else (None, "")
-                miss = NearMiss(margin, unit, name, e.line + 1, analysis.function.name, plain(e.headline))
-                tally.near_misses.append(miss)
+                place = name, e.line + 1, analysis.function.name
+                tally.near_misses.append(NearMiss(margin, unit, *place, plain(e.headline), *e.heat or ()))
     return tally
 
 
@@ -87,7 +95,7 @@ def summarize(names: Sequence[str], options: Options, as_json: bool) -> int:
                 file=sys.stderr,
                 flush=True,
             )
-    total.near_misses.sort(key=lambda miss: (miss.margin is None, miss.margin or 0, miss.file, miss.line))
+    total.near_misses.sort(key=NearMiss.rank)
     ranked = sorted(total.reasons.items(), key=lambda pair: (-pair[1], pair[0]))
     if as_json:
         reasons = [{"code": code, "category": category, "count": count} for (code, category), count in ranked]
@@ -110,8 +118,15 @@ def _text(total: Tally, ranked: Sequence[tuple[tuple[str, str], int]], files: in
         )
     if misses := total.near_misses:
         shown = misses[:_NEAR_MISSES_SHOWN]
-        yield from ("", paint(f"Nearest misses ({len(shown)} of {len(misses)})", "bold"))
+        title = "Near misses, most often run first" if any(miss.runs for miss in misses) else "Nearest misses"
+        yield from ("", paint(f"{title} ({len(shown)} of {len(misses)})", "bold"))
         for miss in shown:
             unit = miss.unit.removesuffix("s") if miss.margin == 1 else miss.unit
             margin = "" if miss.margin is None else f", by {miss.margin:.3g} {unit}"
-            yield printable(f"{miss.file}:{miss.line}: in '{miss.function}': {miss.summary}{margin}")
+            heat = (
+                [f"{miss.runs:,} run{'s' * (miss.runs != 1)}", miss.temperature]
+                if miss.runs is not None
+                else []
+            )
+            runs = f" ({', '.join(filter(None, heat))})" if heat else ""
+            yield printable(f"{miss.file}:{miss.line}: in '{miss.function}': {miss.summary}{margin}{runs}")

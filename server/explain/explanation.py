@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...ir.llvm.module import SourceLocation
 from ...ir.model.function import Block
 from ...ir.model.instr import MachineInstr
+from ...passes.analyses.profile import Heat, profile
 from ...passes.decisions import Stage, Verdict
 from ...passes.framework.base import IfConversionPass
 from ...passes.framework.findings import (
@@ -272,6 +273,20 @@ class Explanation:
         """The line of C, or whatever the language was, that the branch came from."""
         location = self.instr.debug_location
         return self.snapshot.document.module.source_location(location) if location else None
+
+    @cached_property
+    def heat(self) -> Heat | None:
+        """How often the branch runs, where the function has a profile."""
+        return self.analysis.analyses.get(profile).heat(self.block)
+
+    @property
+    def heat_note(self) -> Text:
+        if self.heat is None:
+            return ()
+        runs, temperature = self.heat
+        times = {0: "never runs", 1: "runs once"}.get(runs, f"runs about {runs:,} times")
+        name = "heat-judged" if temperature else "heat"
+        return self.speaker.phrase(name, temperature=f"heat-{temperature}", runs=times)
 
     def blockers(self) -> Iterator[InstrRef]:
         """The instructions that the reasons blame."""

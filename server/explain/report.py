@@ -50,6 +50,7 @@ def finding_json(explanation: Explanation, with_what_ifs: bool) -> Json:
             "branching": cost.branching,
             "exact": cost.exact,
         },
+        "profile": explanation.heat and explanation.heat._asdict(),
         "assumptions": [plain(text) for text in explanation.assumptions],
         "invalid_output": _notes(explanation.invalid_output),
         "later_passes": explanation.later_passes,

@@ -97,6 +97,8 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
     if e.assumed_pass:
         yield markdown(e.assumed_pass, uri)
     yield from (markdown(note.text, uri) for note in e.invalid_output[:_MOST_STORIES])
+    if e.heat_note:
+        yield markdown(e.heat_note, uri)
     if e.result:
         yield markdown(e.result, uri)
     reasons = [note.text for note in e.reasons]
