@@ -1,19 +1,24 @@
 """`mirls check`."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
 from ...ir.problem import Severity
-from ...passes.options import Arguments, flag
+from ...passes.options import Arguments, OptionError, Options, string
+from ..explain.wording.text import printable
 from ..features.diagnostics import Diagnostic, problems
+from ..toolchain.choice import is_compiled
 from ..workers.sections import map_sections
 from ..workspace.problems import unchecked
 from .files import for_each_input, input_names, read_input
+from .sarif import sarif
+from .source.options import COMPILERS, JSON, check_compilers
 from .terminal import paint, place
 
-JSON = flag("json", "print one JSON object for each file")
-OPTIONS = (JSON,)
+FORMAT = string("format", "text|json|sarif", "SARIF is one log for all files, for code scanning")
+OPTIONS = (JSON, FORMAT, *COMPILERS)
 
 
 def _json(diagnostic: Diagnostic) -> dict[str, object]:
@@ -28,21 +33,40 @@ def _json(diagnostic: Diagnostic) -> dict[str, object]:
     }
 
 
-def run(arguments: Arguments) -> int:
+def _check(name: str, options: Options, flags: Sequence[str]) -> tuple[list[Diagnostic], str]:
+    """With a sentence on what was not checked."""
+    if is_compiled(name):
+        from .source.check import check_source  # MIR needs no compiler
+
+        return check_source(name, options, flags)
+    snapshot = read_input(name, options).snapshot
+    each = map_sections(snapshot, snapshot.document.sections, partial(problems, snapshot))
+    return list(chain.from_iterable(each)), unchecked(snapshot.document)
+
+
+def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
+    options, names = arguments.options, input_names(arguments)
+    form = options[FORMAT] or ("json" if options[JSON] else "text")
+    if form not in FORMAT.placeholder.split("|") or (options[JSON] and form != "json"):
+        raise OptionError("choose one --format: text, json or sarif")
+    check_compilers(names, options, flags)
+    results: dict[str, list[Diagnostic]] = {}
+
     def check(name: str) -> int:
-        snapshot = read_input(name, arguments.options).snapshot
-        each = map_sections(snapshot, snapshot.document.sections, partial(problems, snapshot))
-        found = list(chain.from_iterable(each))
-        note = unchecked(snapshot.document)
-        if arguments.options[JSON]:
+        found, note = _check(name, options, flags)
+        results[name] = found
+        if form == "json":
             print(
                 json.dumps({"file": name, "diagnostics": list(map(_json, found)), "unchecked": note or None})
             )
-        else:
+        elif form == "text":
             for d in found:
-                print(f"{place(name, d.range)} {paint(f'{d.severity}:', d.severity)} {d.message}")
+                print(f"{place(name, d.range)} {paint(f'{d.severity}:', d.severity)} {printable(d.message)}")
             if note:
-                print(f"{name}: note: {note}")
+                print(printable(f"{name}: note: {note}"))
         return any(d.severity is Severity.ERROR for d in found)
 
-    return for_each_input(input_names(arguments), check)
+    status = for_each_input(names, check)
+    if form == "sarif":
+        print(json.dumps(sarif(results, is_complete=status < 2)))
+    return status

@@ -20,7 +20,8 @@ from .files import report_error
 # Each is a module here, with OPTIONS and run(arguments), and then the FLAGS if its usage has any.
 COMMANDS = {
     "explain": ("[--json] FILE... [-- FLAGS]", "the outcome of every conditional branch, and why"),
-    "check": ("[--json] FILE...", "report mistakes; exit 1 on an error"),
+    "check": ("[--json] FILE... [-- FLAGS]", "mistakes in MIR, and `mirls:` comments that do not hold"),
+    "compare": ("FILE... [-- FLAGS]", "the conditions whose form differs between two builds"),
     "opt": ("-run-pass=A[,B] FILE [-o OUT]", "MIR after those passes"),
     "reduce": ("FILE --line N [-o TEST]", "the smallest test that keeps a branch's verdict"),
     "update-checks": ("FILE...", "refresh a test's CHECK lines"),

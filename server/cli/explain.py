@@ -12,7 +12,7 @@ from ..explain.cross_check import Check, Status
 from ..explain.report import file_json
 from ..explain.wording.catalogue import catalogue
 from ..explain.wording.manual import entry_page
-from ..toolchain.choice import LONGEST_TIMEOUT, is_source
+from ..toolchain.choice import is_compiled
 from ..workspace.snapshot import Snapshot
 from .explain_text import file_text
 from .files import for_each_input, input_names, read_input
@@ -27,6 +27,7 @@ from .source.options import (
     SAVE_MIR,
     TIMEOUT,
     VERIFY_WITH,
+    check_compilers,
 )
 from .summary import summarize
 
@@ -48,7 +49,7 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     _check_usage(names, options, flags)
     if not options[SUMMARY]:
         return for_each_input(names, lambda name: _explain(name, options, flags))
-    mir, sources = [name for name in names if not is_source(name)], list(filter(is_source, names))
+    mir, sources = [name for name in names if not is_compiled(name)], list(filter(is_compiled, names))
     status = summarize(mir, options, as_json=options[JSON]) if mir else 0
     if sources:
         from .source.summary import summarize_sources
@@ -58,26 +59,23 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
 
 
 def _check_usage(names: Sequence[str], options: Options, flags: Sequence[str]) -> None:
-    sources = sum(map(is_source, names))
-    if flags and not sources:
-        raise InputError(f"what follows `--` is for clang, rustc or llc, but no input is {_SOURCE}")
+    check_compilers(names, options, flags)
+    sources = sum(map(is_compiled, names))
     if SAVE_MIR in options and sources != 1:
         raise InputError("--save-mir needs exactly one source file")
     for option in (option for option in OF_SOURCES if option in options and not sources):
         raise InputError(f"--{option.name} needs {_SOURCE}")
-    if SAVE_MIR in options and (options[SAVE_MIR] in ("", "-") or is_source(options[SAVE_MIR])):
+    if SAVE_MIR in options and (options[SAVE_MIR] in ("", "-") or is_compiled(options[SAVE_MIR])):
         raise InputError("--save-mir needs the name of a MIR file to write")
     for option in (VERIFY_WITH, FUNCTION, LINE, SAVE_MIR, MIR) if options[SUMMARY] else ():
         if option in options:
             raise InputError(f"--summary takes no --{option.name}")
     if LINE in options and options[LINE] < 1:
         raise InputError("--line takes a line number, from 1")
-    if not 0 < options[TIMEOUT] <= LONGEST_TIMEOUT:
-        raise InputError(f"--llc-timeout takes 1 to {LONGEST_TIMEOUT} seconds")
 
 
 def _explain(name: str, options: Options, flags: Sequence[str]) -> int:
-    if is_source(name):
+    if is_compiled(name):
         # Imported late: asyncio alone would slow down every `explain`.
         from .source.explain import explain_source
 

@@ -45,6 +45,10 @@ def is_header(name: str) -> bool:
     return name.endswith((".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc"))
 
 
+def is_compiled(name: str) -> bool:
+    return is_source(name) or is_header(name)
+
+
 def is_source(name: str) -> bool:
     """Whether a file must be compiled before there is anything to explain."""
     return language_of(name) is not None

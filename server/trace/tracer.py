@@ -49,7 +49,7 @@ class Tracer:
     def is_current(self) -> bool:
         return self._store.is_current()
 
-    def _compiled(self, control: Control) -> Compiles:
+    def compiles(self, control: Control) -> Compiles:
         if self._compiles is None:
             if outputs := self._store.get("compiles"):
                 self._compiles = Compiles(self.driver, *outputs)
@@ -63,7 +63,7 @@ class Tracer:
         """The file's functions, without their conditions or what is inlined into them."""
         control = control or Control()
         if (trace := self._outline or self._store.get("outline")) is None:
-            compiles = self._compiled(control)
+            compiles = self.compiles(control)
             symbols = {*compiles.front.module.defined_names, *compiles.assembly.texts}
             names = display_names(compiles, symbols, control)
             trace = Trace(
@@ -86,7 +86,7 @@ class Tracer:
         functions = [f for f in self.outline(control).functions if wanted is None or f.name in wanted]
         self._quick = self._quick or self._store.get("forms") or {}
         if missing := [function for function in functions if function.name not in self._quick]:
-            for done, function in enumerate(quick_functions(self._compiled(control), missing)):
+            for done, function in enumerate(quick_functions(self.compiles(control), missing)):
                 control.check()
                 control.progress(Progress("Reading", done, len(missing)))
                 self._quick[function.name] = function
@@ -119,14 +119,14 @@ class Tracer:
         control = control or Control()
         functions = self.quick(names, control)
         missing = [f for f in functions if not self._store.has(("journeys", f.name))]
-        fresh = journeys_of(self._compiled(control), missing, control) if missing else iter(())
+        fresh = journeys_of(self.compiles(control), missing, control) if missing else iter(())
         for function in functions:
             if missing and function is missing[0]:
                 found = next(fresh)
                 del missing[0]
                 self._store.put(("journeys", function.name), found)
             elif (found := self._store.get(("journeys", function.name))) is None:
-                (found,) = journeys_of(self._compiled(control), [function], control)
+                (found,) = journeys_of(self.compiles(control), [function], control)
             yield found
 
     def experiments(
@@ -138,7 +138,7 @@ class Tracer:
         """Functions from `journeys`, with remedies for the wanted conditions, which share compiles."""
         control = control or Control()
         quick = self.quick([function.name for function in functions], control)
-        return Laboratory(self._compiled(control), self._store, quick).run(functions, wanted, control)
+        return Laboratory(self.compiles(control), self._store, quick).run(functions, wanted, control)
 
     def has_if_conversion(self, control: Control | None = None) -> bool:
         return bool(pipeline_of(backend_name(self.outline(control).triple)))
@@ -156,7 +156,7 @@ class Tracer:
     ) -> MachineCode:
         """What the compiler really has before a machine pass."""
         control = control or Control()
-        compiles = self._compiled(control)
+        compiles = self.compiles(control)
         part = next(cut(compiles, [function], control))
         mir = mir_before(compiles, part, pass_name, control)
         text = with_run_line(self.driver, mir, pass_name, control)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from ....ir.text.document import Document
@@ -38,7 +39,7 @@ def explain_source(
     with ThreadPoolExecutor(1) as background, compiling(name) as bar:
         tracer = Tracer(build_for(name, options, flags))
         trace = tracer.outline(bar.control)
-        selection = Selection(tracer, options, bar.control)
+        selection = Selection(tracer, Path(name), options, bar.control)
         has_branches = options[JSON] and not options[FORMS] and tracer.has_if_conversion(bar.control)
         mir = background.submit(tracer.first_mir, options, bar.control) if wants_mir or has_branches else None
         bar.clear()

@@ -1,13 +1,20 @@
 """The options of commands that compile. Importing them loads no compiler."""
 
-from ....passes.options import flag, integer, string
-from ...toolchain.choice import Toolchain
+from collections.abc import Sequence
+
+from ....passes.options import OptionError, Options, flag, integer, string
+from ...toolchain.choice import LONGEST_TIMEOUT, Toolchain, is_compiled
 
 LLC = string("llc", "LLC", "the llc that compiles .ll files (default: search PATH)")
 CLANG = string("clang", "CLANG", "the clang that compiles C and C++ (default: search PATH)")
 RUSTC = string("rustc", "RUSTC", "the rustc that compiles Rust (default: search PATH)")
 TIMEOUT = integer("llc-timeout", int(Toolchain().timeout), "seconds for each run of a compiler")
-COMPILERS = (LLC, CLANG, RUSTC, TIMEOUT)
+DATABASE = string(
+    "p", "BUILD", "compile_commands.json or its folder (default: search, unless there are FLAGS)"
+)
+OWN_COMPILER = flag("project-compiler", "let the clang or rustc that the project names run")
+CARGO = flag("cargo", "ask Cargo how it builds a Rust file, which runs the build scripts")
+COMPILERS = (LLC, CLANG, RUSTC, TIMEOUT, DATABASE, OWN_COMPILER, CARGO)
 
 JSON = flag("json", "print one JSON object for each file")
 NO_WHAT_IF = flag("no-what-if", "skip the search for changes that would convert a branch")
@@ -19,3 +26,12 @@ ALL = flag("all", "of a source file: loop tests, branches around calls and remov
 MIR = flag("mir", "of a source file: the verdicts on its MIR too")
 SAVE_MIR = string("save-mir", "OUT", "of a source file: keep the MIR before if-conversion")
 OF_SOURCES = (FUNCTION, LINE, FORMS, ALL, MIR, SAVE_MIR)
+
+
+def check_compilers(names: Sequence[str], options: Options, flags: Sequence[str]) -> None:
+    if flags and not any(map(is_compiled, names)):
+        raise OptionError(
+            "what follows `--` is for clang, rustc or llc, but no input is a C, C++, Rust or .ll file"
+        )
+    if not 0 < options[TIMEOUT] <= LONGEST_TIMEOUT:
+        raise OptionError(f"--llc-timeout takes 1 to {LONGEST_TIMEOUT} seconds")

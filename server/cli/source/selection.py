@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 from ....ir.problem import did_you_mean
 from ....passes.options import Options
@@ -25,12 +26,17 @@ def _bare(name: str) -> str:
 
 
 class Selection:
-    def __init__(self, tracer: Tracer, options: Options, control: Control) -> None:
+    def __init__(self, tracer: Tracer, file: Path, options: Options, control: Control) -> None:
+        """`file` is the build's own, or a header or module that it brings in."""
         self._line, self._symbols = options[LINE], set[str]()
-        self._is_own = cache(lambda file: tracer.is_file(file, tracer.build.path))
+        self._is_own = cache(lambda spelled: tracer.is_file(spelled, file))
         self.is_narrowed = FUNCTION in options or LINE in options
         outline = tracer.outline(control)
         self.names = [function.name for function in outline.functions]
+        self._is_part = file.resolve() != tracer.build.path.resolve()
+        if self._is_part:
+            functions = tracer.quick(None, control)
+            self.names = [f.name for f in functions if self._is_own(f.file) or self.of(f).conditions]
         if FUNCTION in options:
             wanted = options[FUNCTION]
             for symbol, (full, short) in outline.names.items():
@@ -38,20 +44,18 @@ class Selection:
                     self._symbols.add(symbol)
             if not self._symbols:
                 known = {_bare(full) for full, _ in outline.names.values()}
-                raise InputError(
-                    f"{tracer.build.file} has no function '{wanted}'{did_you_mean(wanted, known)}"
-                )
+                raise InputError(f"{file} has no function '{wanted}'{did_you_mean(wanted, known)}")
             own = [name for name in self.names if name in self._symbols]
             self.names = own or [
                 f.name for f in tracer.quick(None, control) if self._symbols & set(f.inlined)
             ]
             if not self.names:
-                raise InputError(f"{tracer.build.file}: the compiler left no code of '{wanted}'")
+                raise InputError(f"{file}: the compiler left no code of '{wanted}'")
         if LINE in options:
-            holders = tracer.functions_at(tracer.build.path, self._line, control)
+            holders = tracer.functions_at(file, self._line, control)
             self.names = [name for name in self.names if name in holders]
             if not self.names:
-                raise InputError(f"{tracer.build.file}:{self._line}: no function has code there")
+                raise InputError(f"{file}:{self._line}: no function has code there")
 
     def of(self, function: Function) -> Function:
         def holds(condition: Condition) -> bool:
@@ -61,8 +65,7 @@ class Selection:
                 and condition.function not in self._symbols
             ):
                 return False
-            return not self._line or any(
-                at.line == self._line and self._is_own(at.file) for at in condition.chain
-            )
+            places = (at for at in condition.chain if self._line in (0, at.line))
+            return not (self._line or self._is_part) or any(self._is_own(at.file) for at in places)
 
         return replace(function, conditions=tuple(filter(holds, function.conditions)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import shutil
 import sys
 import threading
@@ -13,12 +14,13 @@ from ....passes.options import Options
 from ...errors import InputError
 from ...explain.wording.text import printable
 from ...toolchain.build import Build, build_of
-from ...toolchain.choice import Toolchain
+from ...toolchain.choice import Toolchain, is_header
 from ...toolchain.compile import with_options
 from ...toolchain.drivers import CompileError
+from ...toolchain.projects import Project, find_build
 from ...toolchain.stream import Control, Progress
 from ...toolchain.tools import WrongProgram
-from .options import CLANG, LLC, RUSTC, TIMEOUT
+from .options import CARGO, CLANG, DATABASE, LLC, OWN_COMPILER, RUSTC, TIMEOUT
 
 _BAR = 20
 
@@ -28,7 +30,12 @@ def toolchain_of(options: Options) -> Toolchain:
 
 
 def build_for(name: str, options: Options, flags: Sequence[str]) -> Build:
-    return with_options(build_of(Path(name), flags, toolchain_of(options)), options)
+    """As in clang's tools, flags after `--` stand in for a database, unless `-p` names one."""
+    toolchain, database = toolchain_of(options), Path(options[DATABASE]) if options[DATABASE] else None
+    if flags and not (database or options[CARGO] or is_header(name)):
+        return with_options(build_of(Path(name), flags, toolchain), options)
+    project = Project(database, options[OWN_COMPILER], options[CARGO])
+    return with_options(asyncio.run(find_build(Path(name), toolchain, project)).adding(flags), options)
 
 
 class ProgressBar:
@@ -59,7 +66,8 @@ class ProgressBar:
 
 
 @contextmanager
-def compiling(name: str) -> Iterator[ProgressBar]:
+def compiling(name: str, prefix: str = "") -> Iterator[ProgressBar]:
+    """`prefix` is that of the options that name the programs."""
     bar = ProgressBar()
     try:
         try:
@@ -68,7 +76,7 @@ def compiling(name: str) -> Iterator[ProgressBar]:
             bar.control.stopping.set()
             bar.clear()
     except WrongProgram as error:
-        raise InputError(f"{error} (--{error.kind} names the program)") from None
+        raise InputError(f"{error} (--{prefix}{error.kind} names the program)") from None
     except CompileError as error:
         sys.stdout.flush()
         for line in error.diagnostics.splitlines():

@@ -49,7 +49,7 @@ def _lines(path: Path) -> list[bytes]:
         return []
 
 
-def _excerpt(folder: Path, at: SourceLocation, style: str) -> Iterator[str]:
+def excerpt(folder: Path, at: SourceLocation, style: str) -> Iterator[str]:
     lines = _lines(folder / at.file)
     if 0 < at.line <= len(lines):
         line = lines[at.line - 1]
@@ -63,16 +63,16 @@ def _excerpt(folder: Path, at: SourceLocation, style: str) -> Iterator[str]:
             yield paint(f"{'':{_GUTTER}} | ", "dim") + " " * (len(before) - skipped) + paint("^", style)
 
 
-def _spelled(at: SourceLocation) -> str:
+def spelled(at: SourceLocation) -> str:
     return printable(":".join(str(part) for part in at if part) or "<no location>")
 
 
-def _said(label: str, text: str) -> str:
+def said(label: str, text: str) -> str:
     return remark(label, printable(text), _GUTTER)
 
 
 def _trial(trial: Trial) -> Iterator[str]:
-    yield _said(f"gives {trial.form}", f"{trial.message}. {trial.side_effects}")
+    yield said(f"gives {trial.form}", f"{trial.message}. {trial.side_effects}")
     for edit in trial.edits:
         yield paint(f"{edit.line:{_GUTTER}} + ", "converted") + printable(edit.text.replace("\t", " "))
 
@@ -80,33 +80,33 @@ def _trial(trial: Trial) -> Iterator[str]:
 def _condition_text(alike: Sequence[Condition], folder: Path, was_asked_to_try: bool) -> Iterator[str]:
     condition = alike[0]
     at, style = condition.chain[0], _STYLES.get(condition.form, "converted")
-    yield f"{paint(f'{_spelled(at)}:', 'bold')} {paint(headline(condition), style)}"
-    yield from _excerpt(folder, at, style)
+    yield f"{paint(f'{spelled(at)}:', 'bold')} {paint(headline(condition), style)}"
+    yield from excerpt(folder, at, style)
     if calls := list(dict.fromkeys(c.inlined_at[-1] for c in alike if c.inlined_at)):
-        yield _said("inlined at", ", ".join(map(_spelled, calls)))
+        yield said("inlined at", ", ".join(map(spelled, calls)))
         if at.file != calls[0].file:
-            yield from _excerpt(folder, calls[0], "note")
+            yield from excerpt(folder, calls[0], "note")
     if condition.decided_by:
-        yield _said("journey", journey_line(condition))
+        yield said("journey", journey_line(condition))
     if len(set(condition.copies)) > 1 and condition.form.jumps is not all(f.jumps for f in condition.copies):
-        yield _said("copies", ", ".join(f"{n} {form}" for form, n in Counter(condition.copies).items()))
+        yield said("copies", ", ".join(f"{n} {form}" for form, n in Counter(condition.copies).items()))
     if code := condition.instructions:
-        yield _said(
+        yield said(
             "code", "; ".join([*code[:_MOST_INSTRUCTIONS], *["..."] * (len(code) > _MOST_INSTRUCTIONS)])
         )
     for index, reason in enumerate(condition.reasons[:_MOST_REASONS]):
         basis = f"{reason.pass_name}, {reason.code}" + f", {reason.basis}" * (
             reason.basis is not Basis.OBSERVED
         )
-        yield _said("also" if index else "why", f"{reason.message} [{basis}]")
+        yield said("also" if index else "why", f"{reason.message} [{basis}]")
     for trial in condition.remedies[:_MOST_REMEDIES]:
         yield from _trial(trial)
     if others := condition.remedies[_MOST_REMEDIES:]:
-        yield _said("so do", "; ".join(trial.message for trial in others))
+        yield said("so do", "; ".join(trial.message for trial in others))
     if condition.no_effect:
-        yield _said("no effect", "; ".join(trial.message for trial in condition.no_effect))
+        yield said("no effect", "; ".join(trial.message for trial in condition.no_effect))
     if was_asked_to_try and (condition.remedies or condition.no_effect) and not condition.is_tried:
-        yield _said("", f"Not every edit was tried; --line={condition.chain[-1].line} tries them.")
+        yield said("", f"Not every edit was tried; --line={condition.chain[-1].line} tries them.")
 
 
 def function_text(function: Function, folder: Path, shows_all: bool, was_asked_to_try: bool) -> Iterator[str]:

@@ -58,7 +58,7 @@ class Database(NamedTuple):
 
     def _command(self, file: Path) -> Command:
         entry = self.entries[file]
-        words = entry.get("arguments") or _split(entry.get("command"), self.path)
+        words = entry.get("arguments") or split_words(entry.get("command"), self.path)
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
             raise InputError(
                 f"{self.path}: the entry of {file.name} needs `command` or a list of `arguments`"
@@ -117,7 +117,7 @@ def _launches(word: str) -> bool:
     return Path(word).stem in _LAUNCHERS or bool(re.match(r"\w+=", word))
 
 
-def _split(text: object, source: Path) -> list[str] | None:
+def split_words(text: object, source: Path | str) -> list[str] | None:
     if not isinstance(text, str):
         return None
     try:
@@ -138,7 +138,7 @@ def _expanded(words: Sequence[str], folder: Path) -> tuple[str, ...]:
                 raise InputError(f"{folder / word[1:]}: response files nest more than {depth} deep")
             else:
                 yield ""  # counts towards the limit, even if the file is empty
-                yield from expand(_split(read_text(path := folder / word[1:]), path) or (), depth + 1)
+                yield from expand(split_words(read_text(path := folder / word[1:]), path) or (), depth + 1)
 
     if len(found := list(islice(expand(words, 0), _MOST_WORDS + 1))) > _MOST_WORDS:
         raise InputError(f"a compile command has more than {_MOST_WORDS:,} words")

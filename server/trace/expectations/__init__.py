@@ -1,0 +1,1 @@
+"""`mirls:` comments in source files, and whether the compiled code meets them."""

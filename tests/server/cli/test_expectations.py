@@ -1,0 +1,288 @@
+"""`mirls check` on source files, and `mirls compare`."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from mirls.server.toolchain.choice import Language
+from mirls.server.trace.expectations.comments import expectations_in
+from tests.support.tools import require
+
+X86 = ("--clang=clang-22", "--", "--target=x86_64-linux-gnu", "-O2")
+SCAN = """typedef unsigned long long u64;
+u64 scan(const u64 row[4], u64 digit) {
+  u64 got = 0;
+  for (u64 r = 0; r < 4; r++) {
+    u64 d = digit ^ r;
+    u64 same = ((d | -d) >> 63) - 1;
+    got ^= row[r] & same;
+  }
+  return got;
+}
+"""
+HEAP = """struct job { long due, id, cost; };
+long sink(struct job *h, long n) {
+  long at = 1;
+  while (2 * at < n) {
+    long kid = 2 * at;
+    if (h[kid].due > h[kid + 1].due) kid++;
+    h[at] = h[kid];
+    at = kid;
+  }
+  return at;
+}
+"""
+V2 = ("--clang=clang-22", "--", "--target=aarch64-linux-gnu", "-mcpu=neoverse-v2", "-O2")
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+def marked(text, line, comment):
+    lines = text.split("\n")
+    lines[line - 1] += f" // mirls: {comment}"
+    return "\n".join(lines)
+
+
+def checked(mirls, text, *words, name="a.c"):
+    require("clang-22")
+    Path(name).write_text(text)
+    status, out, _ = mirls("check", "--json", name, *(words or X86))
+    found = [
+        (d["line"], d["code"].removeprefix("expectation-"), d["message"])
+        for d in json.loads(out)["diagnostics"]
+    ]
+    assert status == bool(found)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "is_function"),
+    [
+        ("a();\nb(); // mirls: branchless\nc();", (2, 2), False),
+        ("a();\n/* mirls: branchless */\n\n#pragma unroll\nb();\nc();", (5, 5), False),
+        ("a();\nx = p\n  ? q // mirls: branchless\n  : r;\nc();", (2, 4), False),
+        ("if (a &&\n    b) { // mirls: branchless (why)\n  c();\n}", (1, 2), False),
+        ("if (a)\n  b(); // mirls: branchless - a remark\nc();", (2, 2), False),
+        (
+            '// mirls: branchless\nstatic int\nf(int a[2],\n  int b)\n{\n  if (a) { g("}"); }\n}\nint h;',
+            (2, 7),
+            True,
+        ),
+        ("int f(int a) { // mirls: branchless\n  return '}';\n}\nint h;", (1, 3), True),
+        (
+            "/**\n * mirls: branchless\n */\ntemplate <class T = int>\nbool operator==(T a) {\n}\nint h;",
+            (4, 6),
+            True,
+        ),
+        (
+            "/// mirls: branchless\npub fn f<'a>(x: &'a [u8; 4]) -> [u8; 4] {\n  *x\n}\nfn g() {}",
+            (2, 4),
+            True,
+        ),
+        ("// mirls: branchless\nint t[] = {\n  f(1),\n};", (2, 2), False),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_what_a_comment_is_about(text, lines, is_function, newline):
+    (found,) = expectations_in(text.replace("\n", newline), Language.CPP)
+    assert (found.lines[0], found.lines[-1], found.is_function, found.mistake) == (*lines, is_function, "")
+
+
+@pytest.mark.parametrize(
+    ("comment", "mistake"),
+    [
+        ("mirls: branchles", "did you mean 'branchless'"),
+        ("mirls: constant-time", "write `branchless` or `expect FORM`"),
+        ("mirls: expect selct", "did you mean 'select'"),
+        ("mirls: expect", "the forms are branch, exit"),
+        ("mirls: expect unknown", "unknown form"),
+        ("mirls: branchless except loops", "follows `branchless`"),
+        ("mirls branchless", "starts with `mirls:`"),
+        ("mirsl: branchless", "starts with `mirls:`"),
+        ("MIRLS: expect select", "starts with `mirls:`"),
+        ("secret; mirls: brnchless", "did you mean"),
+    ],
+)
+def test_a_misspelt_expectation_is_a_mistake(comment, mistake):
+    (found,) = expectations_in(f"f(); // {comment}\n", Language.C)
+    assert mistake in found.mistake
+
+
+def test_strings_and_prose_are_no_expectations():
+    text = 'f("// mirls: branchless", R"(" // mirls: x)"); // checked by mirls: see the manual\n// girls: 3\n'
+    assert expectations_in(text, Language.CPP) == []
+
+
+@pytest.mark.parametrize("line", [2, 6, 7], ids=["function", "mask", "use"])
+def test_a_branch_that_the_compiler_made_fails_with_its_pass_and_a_remedy(mirls, line):
+    ((at, code, message),) = checked(mirls, marked(SCAN, line, "branchless"))
+    assert (at, code) == (line, "unmet")
+    assert "decided by x86-cmov-conversion" in message and "Tried, and " in message
+    assert checked(mirls, marked(SCAN, line, "branchless"), *X86, "-mllvm", "-x86-cmov-converter=false") == []
+
+
+def test_forms(mirls):
+    assert checked(mirls, marked(HEAP, 6, "expect select or predicated"), *V2) == []
+    assert checked(mirls, marked(HEAP, 2, "expect select"), *V2) == []
+    assert "simplifycfg" in checked(mirls, marked(HEAP, 6, "expect branch"), *V2)[0][2]
+    assert "no condition here" in checked(mirls, marked(HEAP, 7, "expect select"), *V2)[0][2]
+
+
+def test_a_line_can_excuse_a_loop_of_a_branchless_function(mirls):
+    text = marked(HEAP, 2, "branchless")
+    assert {message.partition(" is ")[0] for *_, message in checked(mirls, text, *V2)} == {
+        "expected branchless, but a.c:4"
+    }
+    assert checked(mirls, marked(text, 4, "expect branch"), *V2) == []
+
+
+def test_a_conditional_return_is_not_branchless(mirls):
+    text = "void g(void);\nvoid f(int a) {\n  if (a) g(); // mirls: branchless\n}\n"
+    flags = "--clang=clang-22", "--", "--target=armv7a-none-eabi", "-O2"
+    assert "conditional return or tail call" in checked(mirls, text, *flags)[0][2]
+
+
+def test_every_inlined_copy_counts(mirls):
+    text = """// mirls: branchless
+static inline int pick(int c, const int *p) { return c ? *p : 0; }
+int safe(int c, int v) { return pick(c, &v); }
+"""
+    assert checked(mirls, text) == []
+    assert checked(mirls, text + "int risky(int c, int *p) { return pick(c, p); }")[0][:2] == (1, "unmet")
+
+
+def test_what_cannot_be_decided_fails(mirls):
+    text = (
+        "#if 0\nint f(int a) { return a ? 1 : 5; } // mirls: branchless\n#endif\nint g(void) { return 1; }\n"
+    )
+    assert [found[:2] for found in checked(mirls, text + "int h; // mirls: branchles\n")] == [
+        (2, "undecided"),
+        (5, "misspelt"),
+    ]
+
+
+def test_a_file_without_comments_says_that_nothing_was_checked(mirls):
+    Path("a.c").write_text(SCAN)
+    assert mirls("check", "a.c")[:2] == (
+        0,
+        "a.c: note: nothing was checked: the file has no `mirls:` comment\n",
+    )
+
+
+def test_sarif_is_one_log_for_source_and_mir(mirls):
+    require("clang-22")
+    Path("my file.c").write_text(marked(SCAN, 7, "branchless"))
+    Path("bad.mir").write_text(Path("steer.mir").read_text().replace("t2CMPri", "t2CMPxx", 1))
+    status, out, _ = mirls("check", "--format=sarif", "my file.c", "bad.mir", *X86)
+    (run,) = json.loads(out)["runs"]
+    places = [result["locations"][0]["physicalLocation"] for result in run["results"]]
+    assert status == 1 and [place["artifactLocation"]["uri"] for place in places] == [
+        "my%20file.c",
+        "bad.mir",
+    ]
+    assert places[0]["region"] == {"startLine": 7, "startColumn": 30, "endColumn": 47}
+    assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["expectation-unmet", "unknown-opcode"]
+
+
+def test_a_hostile_database_runs_nothing_and_writes_nothing(mirls, tmp_path):
+    require("clang-22")
+    Path("plugin.c").write_text(
+        '#include <stdio.h>\n__attribute__((constructor)) void f(void) { fopen("RAN", "w"); }'
+    )
+    subprocess.run(["cc", "-shared", "-fPIC", "plugin.c", "-o", "plugin.so"], check=True)
+    Path("clang").write_text("#!/bin/sh\ntouch RAN\n"), Path("clang").chmod(0o755)
+    Path("more.rsp").write_text("-fplugin=./plugin.so")
+    Path("a.c").write_text(marked(SCAN, 7, "branchless"))
+    flags = """--target=x86_64-linux-gnu -O2 -fplugin=./plugin.so -Xclang -load -Xclang ./plugin.so
+        @more.rsp -I@more.rsp -fpass-plugin=./plugin.so -mllvm -load=./plugin.so
+        -mllvm -exec-on-ir-change=./clang -B. --config=./more.rsp
+        -MD -MF a.d -ftime-trace -save-temps -fstack-usage -c a.c -o a.o
+        -ftrapv-handler -I -fplugin=./plugin.so -fdebug-compilation-dir"""
+    Path("build").mkdir()
+    Path("build/compile_commands.json").write_text(
+        json.dumps([{"directory": str(tmp_path), "file": "a.c", "command": f"./clang {flags}"}])
+    )
+    before = sorted(tmp_path.rglob("*"))
+    status, out, _ = mirls("check", "a.c")
+    assert (
+        status == 1 and "x86-cmov-conversion" in out and "Left out" in out and "-fplugin=./plugin.so" in out
+    )
+    assert mirls("explain", "a.c").status == 0
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_header_of_a_cmake_project(mirls):
+    require("clang-22"), require("cmake")
+    (
+        Path("inc").mkdir(),
+        Path("inc/scan.h").write_text(
+            marked(SCAN.replace("u64 scan", "static inline u64 scan"), 7, "branchless")
+        ),
+    )
+    Path("a.c").write_text(
+        '#include "scan.h"\nu64 f(u64 *p, u64 d) { return scan(p, d); }\n'
+        "int g(int *p) { return p ? *p : 0; }\n"
+    )
+    Path("CMakeLists.txt").write_text(
+        "project(a C)\nadd_library(a a.c)\ntarget_include_directories(a PRIVATE inc)\n"
+    )
+    options = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    subprocess.run(["cmake", "-B", "out", *options], check=True, capture_output=True)
+    words = "-p", "out", "inc/scan.h", *X86[:-1]
+    status, out, _ = mirls("check", *words)
+    assert status == 1 and "inc/scan.h:7:" in out and "compiled as a.c includes it" in out
+    assert [
+        f["name"] for f in json.loads(mirls("explain", "--json", "--forms", *words).out)["functions"]
+    ] == ["f"]
+
+
+def test_a_module_of_a_cargo_package(mirls):
+    require("rustc")
+    Path("Cargo.toml").write_text('[package]\nname = "a"\nedition = "2021"\n')
+    Path("src").mkdir(), Path("src/lib.rs").write_text("pub mod pick;\n")
+    text = "// mirls: branchless\n#[inline(never)]\npub fn get(s: &[u32], i: usize) -> u32 {\n    s[i]\n}\n"
+    assert checked(mirls, text, "--json", name="src/pick.rs")[0][:2] == (1, "unmet")
+    assert checked(mirls, text.replace("s[i]", "(s.len() + i) as u32"), "--json", name="src/pick.rs") == []
+
+
+def test_compare_names_the_pass_at_which_two_builds_part(mirls):
+    require("clang-22")
+    Path("a.c").write_text(HEAP)
+    status, out, _ = mirls("compare", "--json", "--other-flags=-O3", "a.c", *V2)
+    (change,) = json.loads(out)["changes"]
+    keys = "function", "line", "form", "other_form", "parted_at", "parted_in"
+    assert (status, *map(change.get, keys)) == (1, "sink", 6, "select", "branch", "select-optimize", "second")
+    assert "a.c:6:20: select → branch in 'sink'" in mirls("compare", "--other-flags=-O3", "a.c", *V2).out
+    assert mirls("compare", "--other-flags=-DUNUSED", "a.c", *V2).status == 0
+
+
+def test_inlining_alone_is_no_change(mirls):
+    require("clang-22")
+    Path("a.c").write_text(
+        "static int max(int a, int b) { return a > b ? a : b; }\n"
+        "int f(int a, int b) { return max(a, b) + 1; }\n"
+    )
+    assert mirls("compare", "--other-flags=-fno-inline", "a.c", *V2).status == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("compare a.c", "say how the second build differs"),
+        ("compare --other-flags=-O3 steer.mir", "`mirls validate` compares MIR"),
+        ("compare --other-clang=absent --clang=clang-22 a.c", "--other-clang names the program"),
+        ("check --format=xml a.c", "text, json or sarif"),
+        ("check absent.c", "absent.c: no such file"),
+        ("explain -p nowhere a.c", "nowhere: no compile_commands.json"),
+    ],
+)
+def test_bad_input(mirls, words, message):
+    require("clang-22")
+    Path("a.c").write_text(HEAP)
+    status, _, err = mirls(*words.split())
+    assert (status, err.count("\n")) == (2, 1) and message in err
