@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
@@ -36,5 +37,14 @@ class Abilities:
             return types.MarkupContent(types.MarkupKind.Markdown, markdown)
         return types.MarkupContent(types.MarkupKind.PlainText, plain_text(markdown))
 
-    def hover(self, markdown: str, at: types.Range) -> types.Hover:
+    def hover(self, markdown: str, at: types.Range | None) -> types.Hover:
         return types.Hover(self.markup(markdown, "text_document.hover.content_format"), at)
+
+    def edit(self, uri: str, version: int, edits: Sequence[types.TextEdit]) -> types.WorkspaceEdit:
+        """Tied to this version where the client can tell, so that it refuses a stale edit."""
+        if not any(
+            self(f"workspace.workspace_edit.{way}") for way in ("document_changes", "resource_operations")
+        ):
+            return types.WorkspaceEdit(changes={uri: edits})
+        identifier = types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=version)
+        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(identifier, edits)])

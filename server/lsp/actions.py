@@ -14,6 +14,8 @@ from .commands import add_command, apply_edits
 from .core import Server
 from .files import OpenFile
 from .request import Request
+from .source import requests
+from .source.file import OpenSource
 
 _APPLY = "mirls.applyAction"
 _KINDS = ["quickfix", "refactor.rewrite", "refactor.extract"]
@@ -27,15 +29,22 @@ def _actions(file: OpenFile, first: int, last: int) -> list[Action]:
     ]
 
 
+async def _remedies(source: OpenSource, at: types.Position, may_wait: bool) -> list[Action]:
+    found = await requests.remedies(source, source.positions.read(at), may_wait)
+    return [Action(title, "quickfix", edits, at.line) for title, edits in found]
+
+
 def _is_wanted(kind: str, context: types.CodeActionContext) -> bool:
     wanted = (getattr(only, "value", only) for only in context.only or ())
     return not context.only or any(f"{kind}.".startswith(f"{only}.") for only in wanted)
 
 
 async def _apply(request: Request) -> None:
-    file, title = request.file, request.get("title", str, "")
-    first = request.get("line", int, 0)
-    found = _actions(file, first, request.get("lastLine", int, first))
+    title, first = request.get("title", str, ""), request.get("line", int, 0)
+    if source := request.source:
+        found = await _remedies(source, types.Position(first, 0), False)
+    else:
+        found = _actions(request.file, first, request.get("lastLine", int, first))
     if not (action := next((action for action in found if action.title == title), None)):
         raise InputError(f"there is no action '{title}' on this line")
     await apply_edits(request, action.edits, title)
@@ -45,24 +54,39 @@ def register(server: Server) -> None:
     add_command(server, _APPLY, _apply)
 
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=_KINDS))
-    def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction] | list[types.Command]:
-        if (located := server.locate(params.text_document.uri, params.range.start)) is None:
+    async def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction] | list[types.Command]:
+        uri, start, last, context = (
+            params.text_document.uri,
+            params.range.start,
+            params.range.end.line,
+            params.context,
+        )
+        file: OpenFile | OpenSource
+        if source := server.sources.get(uri):
+            is_asked = context.trigger_kind != types.CodeActionTriggerKind.Automatic
+            found = await _remedies(source, start, is_asked and _is_wanted("quickfix", context))
+            file, slow = source, []
+        elif located := server.locate(uri, start):
+            file = located[0]
+            found = _actions(located[0], start.line, last)
+            slow = [
+                offer for offer in regression.offers(located[0], start.line) if _is_wanted(offer[0], context)
+            ]
+        else:
             return []
-        file, first, last = located[0], params.range.start.line, params.range.end.line
-        found = [action for action in _actions(file, first, last) if _is_wanted(action.kind, params.context)]
-        slow = [offer for offer in regression.offers(file, first) if _is_wanted(offer[0], params.context)]
+        found = [action for action in found if _is_wanted(action.kind, context)]
         if not server.can("text_document.code_action.code_action_literal_support"):
-            place = {"uri": file.uri, "version": file.version, "line": first, "lastLine": last}
+            place = {"uri": uri, "version": file.version, "line": start.line, "lastLine": last}
             commands = [types.Command(a.title, _APPLY, arguments=[place | {"title": a.title}]) for a in found]
             return commands + [command for _, command in slow]
-        shown = [d for d in params.context.diagnostics if d.source == "mirls"]
+        shown = [d for d in context.diagnostics if d.source == "mirls"]
         return [
             types.CodeAction(
                 title=action.title,
                 kind=action.kind,
                 diagnostics=[d for d in shown if d.range.start.line == action.line] or None,
                 is_preferred=action.preferred or None,
-                edit=file.workspace_edit(action.edits, server.client_capabilities),
+                edit=server.can.edit(uri, file.version, list(map(file.positions.edit, action.edits))),
             )
             for action in found
         ] + [types.CodeAction(command.title, kind, command=command) for kind, command in slow]

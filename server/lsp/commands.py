@@ -22,10 +22,11 @@ from ..explain.report import Json, branches_json, function_json
 from ..features import cfg, dumps, preview
 from ..workspace.ranges import TextEdit
 from ..workspace.snapshot import Snapshot
-from . import llc
-from .core import Server, explained, refusal
+from . import journeys, llc
+from .core import Server
 from .previews import FunctionPreviews, preview_json
 from .request import Request
+from .session import explained, refusal
 from .settings import parse_llc_options
 from .source_links import locate
 
@@ -75,7 +76,8 @@ async def apply_edits(request: Request, edits: Sequence[TextEdit], title: str) -
     server = request.server
     if not server.can("workspace.apply_edit"):
         raise InputError("the client does not take edits from the server")
-    edit = request.file.workspace_edit(edits, server.client_capabilities)
+    file = request.source or request.file
+    edit = server.can.edit(file.uri, file.version, list(map(file.positions.edit, edits)))
     await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit, title))
 
 
@@ -153,5 +155,5 @@ def register(server: Server) -> None:
     add_command(server, "mirls.target", _target)
     add_command(server, "mirls.setOptions", _set_options)
     add_command(server, "mirls.locate", locate)
-    for name, handler in llc.COMMANDS.items():
+    for name, handler in (llc.COMMANDS | journeys.COMMANDS).items():
         add_command(server, name, handler)

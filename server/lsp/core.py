@@ -6,8 +6,6 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
-from pygls.lsp.server import LanguageServer
 from pygls.protocol import lsp_method
 
 from ... import __version__
@@ -15,14 +13,15 @@ from ...ir import limits
 from ...ir.steps import Steps
 from ...ir.text.document import Document, Position
 from ...passes.options import Options
-from ..toolchain.tools import WrongProgram
+from ..features.source.worker import Worker
 from ..workers.scheduler import Scheduler
 from ..workspace.snapshot import Snapshot
 from . import collector
-from .abilities import Abilities
 from .files import OpenFile
 from .protocol import StrictProtocol, tolerant_converter
-from .settings import Settings, read_settings
+from .session import Session
+from .settings import read_settings
+from .source.file import OpenSource, source_path
 
 _TYPING_DELAY = 0.1
 
@@ -63,17 +62,7 @@ class _Protocol(StrictProtocol):
         self._server.close(params.text_document.uri)
 
 
-def refusal(message: str, code: int = types.LSPErrorCodes.RequestFailed) -> JsonRpcException:
-    return JsonRpcException(message, code)
-
-
-def explained(error: Exception) -> str:
-    """One of the user's errors, with the setting that cures it."""
-    cure = f". Check the setting mirls.{error.kind}" if isinstance(error, WrongProgram) else ""
-    return f"{error}{cure}"
-
-
-class Server(LanguageServer):
+class Server(Session):
     protocol: _Protocol
 
     def __init__(self, command_line: Options, job: Callable[[Server, OpenFile], Steps[None]]) -> None:
@@ -81,9 +70,10 @@ class Server(LanguageServer):
         super().__init__("mirls", __version__, protocol_cls=_Protocol, converter_factory=tolerant_converter)
         self.command_line = command_line
         self._job = job
-        self.settings = Settings()
         self.files: dict[str, OpenFile] = {}
+        self.sources: dict[str, OpenSource] = {}
         self.scheduler = Scheduler()
+        self.worker = Worker()
         self.client_pulls = False
         self.shows_links = True
 
@@ -91,19 +81,17 @@ class Server(LanguageServer):
     def options(self) -> Options:
         return self.command_line | self.settings.options
 
-    @property
-    def can(self) -> Abilities:
-        return Abilities(self.client_capabilities)
-
-    def tell(self, message: str, kind: types.MessageType = types.MessageType.Error) -> None:
-        self.window_show_message(types.ShowMessageParams(kind, message))
-
     def report_server_error(self, error: Exception, source: Any) -> None:
         """A failed request has its answer already, and needs no pop-up."""
 
     def open(self, item: types.TextDocumentItem) -> None:
         if len(item.text) > limits.FILE_BYTES:
             self.tell(f"mirls: {limits.FILE_TOO_LARGE}")
+            return
+        if path := source_path(item):
+            if old := self.sources.get(item.uri):
+                old.close()
+            self.sources[item.uri] = OpenSource(self, self.worker, item, path)
             return
         collector.expect_growth()
         snapshot = Snapshot(Document.parse(item.text), self.options)
@@ -117,10 +105,15 @@ class Server(LanguageServer):
             collector.expect_garbage()
             file.change(params.text_document.version, params.content_changes)
             self.analyze(file, _TYPING_DELAY)
+        elif source := self.sources.get(params.text_document.uri):
+            source.change(params.text_document.version, params.content_changes)
 
     def close(self, uri: str) -> None:
         self.scheduler.cancel(uri)
+        if source := self.sources.pop(uri, None):
+            source.close()
         if uri in self.files:
+            self.files[uri].forget_journeys()
             collector.release(self.files.pop(uri).document.line_count)
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
@@ -130,6 +123,10 @@ class Server(LanguageServer):
         if complaints:
             self.tell(f"mirls settings: {'; '.join(complaints).rstrip('.')}. The other settings apply.")
         self.reconfigure(*self.files.values())
+        for source in self.sources.values():
+            source.reconfigure()
+        if self.sources:
+            self.refresh_hints()
 
     def reconfigure(self, *files: OpenFile) -> None:
         for file in files:
@@ -141,10 +138,9 @@ class Server(LanguageServer):
 
     def refresh(self) -> None:
         """Tells the client that the same text now has other results."""
-        if self.can("workspace.inlay_hint.refresh_support"):
-            self.workspace_inlay_hint_refresh(None)
-        if self.can("workspace.diagnostics.refresh_support") and self.client_pulls:
-            self.workspace_diagnostic_refresh(None)
+        self.refresh_hints()
+        if self.client_pulls:
+            self.refresh_diagnostics()
         if self.can("workspace.code_lens.refresh_support"):
             self.workspace_code_lens_refresh(None)
 

@@ -128,6 +128,8 @@ def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_DIAGNOSTIC, options)
     async def _pull(params: types.DocumentDiagnosticParams) -> types.RelatedFullDocumentDiagnosticReport:
         """A client that pulls would show pushed diagnostics twice, so pushing ends with its first request."""
+        if source := server.sources.get(params.text_document.uri):
+            return await source.pull()
         if not server.client_pulls:
             server.client_pulls = True
             for uri in server.files:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,8 +12,10 @@ from pygls.workspace import PositionCodec
 from ...ir.text.document import Document
 from ...ir.text.section import Section
 from ...passes.options import Options
+from ..trace.model import Function
 from ..workspace.ranges import TextEdit
 from ..workspace.snapshot import Snapshot
+from .abilities import Abilities
 from .positions import Positions
 
 
@@ -28,6 +31,8 @@ class OpenFile:
     """Chosen for this file alone, over the settings."""
     diagnostics: dict[Section, list[types.Diagnostic]] = field(default_factory=dict)
     """Complete once the file's analysis has finished."""
+    journeys: asyncio.Task[list[Function]] | None = None
+    """Through a file of dumps, once they have been asked for."""
 
     @property
     def document(self) -> Document:
@@ -40,7 +45,13 @@ class OpenFile:
     def configure(self, settings: Options) -> None:
         self.snapshot = Snapshot(self.document, settings | self.options, self.snapshot)
 
+    def forget_journeys(self) -> None:
+        if self.journeys:
+            self.journeys.cancel()
+        self.journeys = None
+
     def change(self, version: int, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
+        self.forget_journeys()
         document = self.document
         for change in changes:
             if isinstance(change, types.TextDocumentContentChangePartial):
@@ -54,10 +65,4 @@ class OpenFile:
     def workspace_edit(
         self, edits: Sequence[TextEdit], client: types.ClientCapabilities
     ) -> types.WorkspaceEdit:
-        """Tied to this version where the client can tell, so that it refuses a stale edit."""
-        converted = list(map(self.positions.edit, edits))
-        can = client.workspace and client.workspace.workspace_edit
-        if not (can and (can.document_changes or can.resource_operations)):
-            return types.WorkspaceEdit(changes={self.uri: converted})
-        identifier = types.OptionalVersionedTextDocumentIdentifier(uri=self.uri, version=self.version)
-        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(identifier, converted)])
+        return Abilities(client).edit(self.uri, self.version, list(map(self.positions.edit, edits)))

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
 from ..explain.cross_check import Check, Status, not_checked
 from ..explain.report import Json, check_json
+from ..features.source import jobs
 from ..toolchain import views
 from ..toolchain.compile import compile_to_mir
 from ..toolchain.process import ToolError
@@ -18,9 +20,11 @@ from ..toolchain.tools import Tool, find
 from ..toolchain.verify import verify
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
-from .core import Server, explained
+from .core import Server
+from .journeys import source_assembly
 from .previews import FunctionPreviews
 from .request import Request
+from .session import explained
 from .settings import parse_words
 
 _HOVER_PATIENCE = 3.0
@@ -55,6 +59,8 @@ async def _preview(request: Request) -> Json:
 
 
 async def _assembly(request: Request) -> Json:
+    if request.source:
+        return await source_assembly(request)
     about = request.about_function(origins=[])
     async with _runner(request) as runner:
         return about | {
@@ -87,10 +93,16 @@ async def _compile(request: Request) -> Json:
     server = request.server
     if not server.settings.source.trusted:
         raise InputError("nothing is compiled in a workspace that is not trusted")
+    source = next((source for source in server.sources.values() if source.path == path), None)
+    if source and request.fields.get("flags") is None:
+        text = await source.ask(
+            lambda _, forms: server.worker.run(partial(jobs.first_mir, forms.session, server.options))
+        )
+        return {"text": text}
     return {"text": await compile_to_mir(server.settings.toolchain, path, flags, server.options, path.parent)}
 
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[[Request], Awaitable[Json | None]]] = {
     "mirls.llcPreview": _preview,
     "mirls.assembly": _assembly,
     "mirls.verify": _verify,

@@ -7,8 +7,9 @@ from lsprotocol import types
 from ..explain.wording.text import printable
 from ..features.language import navigation, outline, rename
 from . import call_hierarchy
-from .core import Server, refusal
+from .core import Server
 from .positions import Positions
+from .session import refusal
 from .source_links import source_definition
 
 _SYMBOL_KINDS = {

@@ -9,13 +9,13 @@ from typing import Any
 
 from lsprotocol import types
 
-from .core import Server
+from .session import Session
 
 
 class Progress:
     """Shows from its first report on. With `on_cancel`, the user can stop the work."""
 
-    def __init__(self, server: Server, title: str, on_cancel: Callable[[], object] | None = None) -> None:
+    def __init__(self, server: Session, title: str, on_cancel: Callable[[], object] | None = None) -> None:
         self._server, self._title, self._on_cancel = server, title, on_cancel
         self._token = ""
         self._latest = types.WorkDoneProgressReport()

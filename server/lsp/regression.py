@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 
 from lsprotocol import types
 
@@ -13,8 +13,8 @@ from ...ir.text.document import Document
 from ...passes.decisions import Verdict
 from ...passes.options import Options
 from ..explain.report import Json
-from ..features.source.worker import Worker
 from ..toolchain.process import ToolError
+from ..toolchain.stream import Control
 from ..toolchain.tools import MODELLED_VERSION, Tool, find
 from ..workspace.config import run_lines_of
 from ..workspace.snapshot import Snapshot
@@ -52,18 +52,14 @@ async def _llc(server: Server, only_modelled: bool) -> Tool | None:
     return llc if toolchain.llc or llc.major == MODELLED_VERSION or not only_modelled else None
 
 
-async def _reduce(text: str, options: Options, line: int, llc: Tool | None, seconds: float) -> Json:
-    """In a worker."""
+def _reduce(
+    text: str, options: Options, line: int, llc: Tool | None, seconds: float, control: Control
+) -> Json:
+    """In the worker."""
     from ..regression.make_test import reduce_branch
 
-    task = asyncio.current_task()
-
-    def go_on(_: int) -> None:
-        if task and task.done():
-            raise asyncio.CancelledError
-
     snapshot = Snapshot(Document.parse(text), options)
-    return (await asyncio.to_thread(reduce_branch, snapshot, line, llc, seconds, go_on))._asdict()
+    return reduce_branch(snapshot, line, llc, seconds, lambda _: control.check())._asdict()
 
 
 async def _refresh(request: Request) -> None:
@@ -81,15 +77,13 @@ async def _refresh(request: Request) -> None:
 
 
 def register(server: Server) -> None:
-    worker = Worker()
-
     async def make_test(request: Request) -> Json:
         snapshot, about = request.file.snapshot, request.about_function()
         text, line = snapshot.document.text, request.get("line", int, 0)
         with closing(Progress(server, "Making a test")) as progress:
             progress.report()
             llc, seconds = await _llc(server, True), server.settings.toolchain.timeout
-            return about | await worker.call(_reduce, text, snapshot.given, line, llc, seconds)
+            return about | await server.worker.run(partial(_reduce, text, snapshot.given, line, llc, seconds))
 
     async def open_test(request: Request) -> Json:
         found = await make_test(request)

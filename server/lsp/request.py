@@ -7,11 +7,15 @@ from typing import Any, TypeVar
 
 from lsprotocol import types
 
+from ...ir.text.document import Position
 from ..errors import InputError
 from ..explain.report import Json
 from ..workspace.analysis import FunctionAnalysis
-from .core import Server, refusal
+from .core import Server
 from .files import OpenFile
+from .positions import Positions
+from .session import refusal
+from .source.file import OpenSource
 
 T = TypeVar("T")
 
@@ -35,9 +39,28 @@ class Request:
         uri = self.get("uri", str, "")
         if (file := self.server.file(uri)) is None:
             raise InputError(f"'{uri}' is not an open MIR file")
-        if self.get("version", int, file.version) != file.version:
-            raise refusal("the file has changed since", types.LSPErrorCodes.ContentModified)
+        self._check_version(file.version)
         return file
+
+    @property
+    def source(self) -> OpenSource | None:
+        if source := self.server.sources.get(self.get("uri", str, "")):
+            self._check_version(source.version)
+        return source
+
+    @property
+    def open_source(self) -> OpenSource:
+        if not (source := self.source):
+            raise InputError(f"'{self.get('uri', str, '')}' is not an open source file")
+        return source
+
+    def _check_version(self, version: int) -> None:
+        if self.get("version", int, version) != version:
+            raise refusal("the file has changed since", types.LSPErrorCodes.ContentModified)
+
+    def position(self, positions: Positions) -> Position:
+        line, character = (max(self.get(name, int, 0), 0) for name in ("line", "character"))
+        return positions.read(types.Position(line, character))
 
     @cached_property
     def function(self) -> FunctionAnalysis:

@@ -37,6 +37,11 @@ def create(command_line: Options) -> Server:
             asked = types.ConfigurationParams([types.ConfigurationItem(section="mirls")])
             server.workspace_configuration(asked).add_done_callback(_take_answer)
 
+    @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    def _saved(_: types.DidSaveTextDocumentParams) -> None:
+        for source in server.sources.values():
+            source.saved()
+
     def _take_answer(answer: Future[Any]) -> None:
         if not (answer.cancelled() or answer.exception()):
             if (section := section_of(next(iter(answer.result() or ()), None))) is not None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ...passes.options import OptionError, Options
 from ..errors import USER_ERRORS
 from ..features.diagnostics import Hints
+from ..features.source.jobs import SourceSettings
 from ..toolchain.choice import LONGEST_TIMEOUT, Toolchain
 from ..workspace.config import RUN_LINE, parse_options
 
@@ -72,17 +73,6 @@ _KEYS = {
     "source.projectCompiler": _switch(False),
 }
 _GROUPS = {name.partition(".")[0] for name in _KEYS if "." in name}
-
-
-class SourceSettings(NamedTuple):
-    """All that decides how a source file is compiled."""
-
-    toolchain: Toolchain
-    database: str
-    flags: tuple[str, ...]
-    """For a file that no database knows."""
-    project_compiler: bool
-    trusted: bool
 
 
 @dataclass(frozen=True)

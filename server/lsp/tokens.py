@@ -12,8 +12,9 @@ from lsprotocol import types
 from ...ir.text.section import Section
 from ..features.language.flow import backend_of
 from ..features.language.semantic_tokens import MODIFIERS, TYPES, tokens_by_line
-from .core import Server, refusal
+from .core import Server
 from .files import OpenFile
+from .session import refusal
 
 _LEGEND = types.SemanticTokensLegend(list(TYPES), list(MODIFIERS))
 _TYPE_NUMBERS = {name: number for number, name in enumerate(TYPES)}

@@ -18,6 +18,7 @@ from tests.editors.common import (
     line_of,
 )
 from tests.editors.vscode import package, vscode
+from tests.support.project import BRANCH, WatchedClang, cmake_project
 from tests.support.tools import require
 
 TRIANGLE, DIAMOND, STORE = line_of("t2Bcc"), line_of("t2Bcc", "name: steer"), line_of("t2STRi12")
@@ -271,6 +272,48 @@ def test_from_c_to_assembly_with_the_users_llvm(bare):
     expect(bare.preview).to_be_visible()
     bare.command("MIR: Show Assembly")
     expect(bare.page.locator('.monaco-editor[data-uri$="assembly.s"]')).to_contain_text("strgt")
+
+
+def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_path):
+    path, clang = cmake_project(bare.workspace / "keys"), WatchedClang(tmp_path)
+    bare.configure(clang=str(clang.path))
+    bare.open(path, path.read_text())
+    bare.go(BRANCH + 1, 12)
+    assert clang.runs == []
+    bare.command("MIR: Explain Branches in This File")
+    expect(bare.line("a > b")).to_contain_text("cmov")
+    expect(bare.line("secret > other")).to_contain_text("branch")
+    expect(bare.status).to_contain_text("clang 22")
+
+    bare.command("Show or Focus Hover")
+    expect(bare.hover).to_contain_text("A branch again")
+    bare.page.screenshot(path=tmp_path / "hover.png")
+    bare.hover.get_by_role("link", name="Assembly").click()
+    expect(bare.page.locator('.monaco-editor[data-uri$="assembly.s"]')).to_contain_text("cmp")
+
+    bare.command("MIR: Show the Condition's Timeline")
+    deciding = bare.page.get_by_role("treeitem").filter(has_text="decided here").first
+    expect(deciding).to_contain_text("x86-cmov-conversion")
+    bare.page.screenshot(path=tmp_path / "assembly.png")
+    deciding.click()
+    expect(bare.preview).to_contain_text("JCC_1")
+    bare.page.screenshot(path=tmp_path / "timeline.png")
+    deciding.get_by_role("button", name="Open the MIR Before This Pass").click()
+    mir = bare.page.locator('.monaco-editor[data-uri$="before-x86-cmov-conversion.mir"]')
+    expect(mir.locator(".view-line", has_text="CMOV").first).to_be_in_viewport()
+    expect(bare.status).to_contain_text("x86_64-unknown-linux-gnu · x86-64")
+    bare.page.screenshot(path=tmp_path / "mir.png")
+    bare.keys.press("End")
+    bare.keys.press("F12")
+    expect(bare.status).to_contain_text(f"Ln {BRANCH + 1},")
+
+    bare.act("Make it branchless: __builtin_unpredictable")
+    expect(bare.line("secret > other")).to_contain_text("unpredictable")
+    bare.keys.press("Control+s")
+    expect(bare.line("a > b")).to_contain_text("cmov")
+    expect(bare.line("secret > other")).not_to_contain_text("branch")
+    bare.command("MIR: Stop Explaining This File")
+    expect(bare.line("a > b")).not_to_contain_text("cmov")
 
 
 def test_settings_arrive_and_outlast_a_restart(code, tmp_path):

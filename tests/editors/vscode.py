@@ -101,8 +101,10 @@ class VSCode:
         (self.workspace / ".vscode" / "settings.json").write_text(text)
 
     def open(self, name, text):
-        (self.workspace / name).write_text(text)
-        self._quick_open(str(self.workspace / name))
+        path = self.workspace / name
+        path.write_text(text)
+        self._quick_open(str(path))
+        name = path.name
         self.choose(name)
         expect(self.source.locator(f'.monaco-editor[data-uri$="/{name}"] .view-line').first).to_be_visible()
 

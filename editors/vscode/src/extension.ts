@@ -107,7 +107,7 @@ export function activate(context: vscode.ExtensionContext): void {
     nextKept: () => graph.nextKept(),
     pickCpu: () => status.pickCpu(),
     verify: () => verify(server, cursor, texts),
-    compile: () => compile(server, compiled),
+    compile: () => compile(server, compiled, sources),
     restart: () => server.restart(),
 
     enableFile: async () => {

@@ -9,6 +9,7 @@ import { cancellable, joinWords, splitWords } from "./input";
 import type { Place } from "./protocol";
 import type { Server } from "./server";
 import { settings } from "./settings";
+import type { Sources } from "./sources";
 import { beside, type Texts, viewTabs } from "./views";
 
 const DIFF = "llc.diff";
@@ -50,22 +51,25 @@ export async function makeTest(server: Server, place: Place): Promise<void> {
 
 const lastFlags = new Map<string, string>();
 
-export async function compile(server: Server, compiled: Compiled): Promise<void> {
+/** A file that is traced has its project's flags. For another, the user gives them. */
+export async function compile(server: Server, compiled: Compiled, sources: Sources): Promise<void> {
   if (!vscode.workspace.isTrusted) throw new Error("compiling needs a trusted workspace");
   const editor = vscode.window.activeTextEditor;
   if (editor?.document.uri.scheme !== "file") throw new Error("open a saved .c, .cpp or .ll file first");
   const source = editor.document;
   const [file, name] = [source.uri.fsPath, path.basename(source.uri.fsPath)];
-  const typed = await vscode.window.showInputBox({
-    title: `Compile ${name} to MIR`,
-    prompt: "clang's flags, such as --target=thumbv7em-none-eabi -mcpu=cortex-m4 -O2",
-    value: lastFlags.get(file) ?? joinWords(settings().get<string[]>("compileFlags", [])),
-  });
+  const typed = sources.isOn(source)
+    ? null
+    : await vscode.window.showInputBox({
+        title: `Compile ${name} to MIR`,
+        prompt: "clang's flags, such as --target=thumbv7em-none-eabi -mcpu=cortex-m4 -O2",
+        value: lastFlags.get(file) ?? joinWords(settings().get<string[]>("compileFlags", [])),
+      });
   if (typed === undefined || (source.isDirty && !(await source.save()))) return;
-  lastFlags.set(file, typed);
+  if (typed !== null) lastFlags.set(file, typed);
   try {
     const { text } = await cancellable(`Compiling ${name}`, (token) =>
-      server.run("compile", { path: file, flags: splitWords(typed) }, token),
+      server.run("compile", { path: file, flags: typed === null ? undefined : splitWords(typed) }, token),
     );
     await compiled.show(editor, name, text);
   } catch (error) {

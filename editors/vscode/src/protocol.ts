@@ -50,6 +50,7 @@ export interface TimelineStep {
   pass: string;
   form: string;
   decides: boolean;
+  hasDiff: boolean;
   hasMir: boolean;
   message: string;
 }
@@ -72,6 +73,11 @@ export interface Tidy {
   details: boolean;
 }
 
+export interface Step {
+  timeline: number;
+  step: number;
+}
+
 /** Each command's argument and result. */
 export interface Commands {
   preview: [Place & Tidy & { passes?: string[]; final?: boolean }, Preview];
@@ -89,6 +95,7 @@ export interface Commands {
   focus: [Place, Focus];
   trace: [{ uri: string; cargo?: boolean }, null];
   timeline: [Place, { timelines: Timeline[] }];
-  passDiff: [Place & Tidy & { timeline: number; step: number }, Preview];
-  passMir: [Place & { timeline: number; step: number }, { name: string; text: string; line: number }];
+  passDiff: [Place & Tidy & Step, Preview & { languages: string[] }];
+  /** In a file of dumps there is only a line of that file. */
+  passMir: [Place & Step, { name: string | null; text: string | null; line: number }];
 }

@@ -79,7 +79,12 @@ export class TimelineView implements vscode.TreeDataProvider<Row> {
     item.tooltip = step.message || undefined;
     item.iconPath = new vscode.ThemeIcon(step.decides ? "circle-large-filled" : "circle-large-outline");
     item.contextValue = step.hasMir ? "machine" : "";
-    item.command = { command: "mir.passDiff", title: "Show What the Pass Changed", arguments: [row] };
+    if (step.hasDiff || step.hasMir)
+      item.command = {
+        command: step.hasDiff ? "mir.passDiff" : "mir.passMir",
+        title: "Open",
+        arguments: [row],
+      };
     return item;
   }
 
@@ -94,9 +99,9 @@ export class TimelineView implements vscode.TreeDataProvider<Row> {
       this.server.run("passDiff", { ...place, ...tidy() }, token),
     );
     const [old, folder] = [this.diffs, `pass${++this.count}`];
-    const suffix = /^\s*bb\.\d/m.test(found.after) ? "mir" : "ll";
-    this.diffs = (["before", "after"] as const).map((side) =>
-      this.texts.set(`${folder}/${side}.${suffix}`, found[side]),
+    const suffix = (side: number) => (found.languages[side] === "mir" ? "mir" : "ll");
+    this.diffs = (["before", "after"] as const).map((name, side) =>
+      this.texts.set(`${folder}/${name}.${suffix(side)}`, found[name]),
     );
     const options = { viewColumn: beside(editor), preserveFocus: true, preview: false };
     await vscode.commands.executeCommand("vscode.diff", ...this.diffs, found.title, options);
@@ -112,6 +117,10 @@ export class TimelineView implements vscode.TreeDataProvider<Row> {
     const { name, text, line } = await cancellable("Compiling up to the pass", (token) =>
       this.server.run("passMir", place, token),
     );
-    await this.compiled.show(editor, name, text, line);
+    if (name !== null && text !== null) await this.compiled.show(editor, name, text, line);
+    else {
+      const selection = new vscode.Range(line, 0, line, 0);
+      await vscode.window.showTextDocument(editor.document, { viewColumn: editor.viewColumn, selection });
+    }
   }
 }

@@ -84,12 +84,15 @@ function M.compile(win, flags)
   if vim.bo[buf].modified or vim.fn.filereadable(path) == 0 then
     return client.notify('write the file first')
   end
-  local server = not client.missing_program() and running_server()
+  -- A file that is traced has its project's flags.
+  local traced = #flags == 0 and client.is_source(buf) and client.attached(buf)
+  local server = traced or not client.missing_program() and running_server()
   if not server then
     return client.notify('the server does not start: see :checkhealth mirls')
   end
   M.cancel()
   local argument = { path = path, flags = #flags > 0 and flags or vim.g.mirls_compile_flags or { '-O2' } }
+  argument.flags = not traced and argument.flags or nil
   cancel_last = client.send(server, buf, 'compile', argument, function(found, message)
     if found then
       compiled.show(win, buf, vim.fs.basename(path), found.text)

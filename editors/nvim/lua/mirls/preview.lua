@@ -46,7 +46,7 @@ end
 
 --- One that follows nothing.
 function M.show(win, preview)
-  local pane = Pane.open('preview', preview.after:find('bb%.%d') and 'mir' or 'llvm', win)
+  local pane = Pane.open('preview', preview.languages[2], win)
   pane:reveal(draw(pane, preview, preview.title))
   pane:lapse_with(vim.api.nvim_win_get_buf(win))
 end

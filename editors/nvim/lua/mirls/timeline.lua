@@ -65,7 +65,11 @@ function M.open(win)
         'm',
         'Open the MIR before the pass',
         about(pane, rows, 'passMir', function(mir)
-          require('mirls.compiled').show(win, buf, mir.name, mir.text, mir.line)
+          if type(mir.text) == 'string' then
+            return require('mirls.compiled').show(win, buf, mir.name, mir.text, mir.line)
+          end
+          vim.api.nvim_set_current_win(win)
+          vim.cmd(('normal! %dG^'):format(mir.line + 1))
         end)
       )
       vim.api.nvim_set_current_win(pane.win)

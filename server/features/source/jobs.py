@@ -1,0 +1,143 @@
+"""What the worker does for a source file. The server only names these, so their heavy imports are late."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from ....passes.options import Options
+from ...errors import InputError
+from ...toolchain.build import Build
+from ...toolchain.choice import Language, Toolchain, language_of
+from ...toolchain.stream import Control, Progress
+from ...trace.model import Condition, Function, Trace
+
+if TYPE_CHECKING:
+    from ...trace.tracer import Tracer
+
+T = TypeVar("T")
+Stamps = dict[Path, tuple[int, int] | None]
+_RUST_FLAGS = ("-Copt-level=3",)
+_POLL_SECONDS = 0.05
+
+
+class SourceSettings(NamedTuple):
+    """All that decides how a source file is compiled."""
+
+    toolchain: Toolchain
+    database: str
+    flags: tuple[str, ...]
+    """For a file that no database knows."""
+    project_compiler: bool
+    trusted: bool
+
+
+class Session(NamedTuple):
+    """Names a tracer in the worker. A new number makes a new one."""
+
+    build: Build
+    number: int
+
+
+class Forms(NamedTuple):
+    """The quick tier, of the functions that have code from one file."""
+
+    session: Session
+    trace: Trace
+    spellings: frozenset[str]
+    """How the compiler names that file."""
+    text: str
+    stamps: Stamps
+
+    def is_here(self, condition: Condition) -> bool:
+        return condition.file in self.spellings and condition.line > 0
+
+
+def stamps_of(paths: Iterable[Path]) -> Stamps:
+    stamps: Stamps = dict.fromkeys(paths)
+    for path in stamps:
+        with suppress(OSError):
+            status = path.stat()
+            stamps[path] = status.st_mtime_ns, status.st_size
+    return stamps
+
+
+@lru_cache(maxsize=4)
+def _tracer(session: Session) -> Tracer:
+    from ...trace.tracer import Tracer
+
+    return Tracer(session.build)
+
+
+async def _stoppable(work: Awaitable[T], control: Control) -> T:
+    task = asyncio.ensure_future(work)
+    while not task.done():
+        control.check()
+        await asyncio.wait([task], timeout=_POLL_SECONDS)
+    return task.result()
+
+
+def build_for(path: Path, settings: SourceSettings, cargo: bool, control: Control) -> Build:
+    from ...toolchain.projects import Project, find_build
+
+    if not settings.trusted:
+        raise InputError("nothing is compiled in a workspace that is not trusted")
+    if cargo:
+        control.progress(Progress("Running Cargo", 0, 1))
+    project = Project(
+        Path(settings.database) if settings.database else None, settings.project_compiler, cargo
+    )
+    flags = _RUST_FLAGS if language_of(path.name) is Language.RUST else settings.flags
+    build = asyncio.run(_stoppable(find_build(path, settings.toolchain, project, flags), control))
+    if build.flags == flags and build.folder == Path.cwd() and build.language is not Language.IR:
+        note = f"No project says how this file is built, so its flags are {' '.join(flags) or 'none'}."
+        return replace(build, folder=path.parent, notes=(*build.notes, note))
+    return build
+
+
+def forms(path: Path, session: Session, control: Control) -> Forms:
+    own, tracer = stamps_of([path]), _tracer(session)
+    try:
+        text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    trace = tracer.forms(control)
+    named = {f.file for f in trace.functions} | {c.file for f in trace.functions for c in f.conditions}
+    spellings = frozenset(name for name in named if tracer.is_file(name, path))
+    functions = tuple(
+        f for f in trace.functions if f.file in spellings or any(c.file in spellings for c in f.conditions)
+    )
+    stamps = stamps_of(session.build.folder / name for name in trace.inputs) | own
+    return Forms(session, replace(trace, functions=functions, inputs=()), spellings, text, stamps)
+
+
+def journeys(session: Session, names: Sequence[str], control: Control) -> list[Function]:
+    return list(_tracer(session).journeys(names, control))
+
+
+def experiments(session: Session, function: Function, condition: Condition, control: Control) -> Condition:
+    (tried,) = _tracer(session).experiments([function], lambda other: other.key == condition.key, control)
+    return next(other for other in tried.conditions if other.key == condition.key)
+
+
+def mir_before(
+    session: Session, function: str, condition: Condition, pass_name: str, control: Control
+) -> tuple[str, int]:
+    """The text, and the condition's line in it."""
+    text, row = _tracer(session).mir_before(function, condition, pass_name, control)
+    return text, row
+
+
+def first_mir(session: Session, options: Options, control: Control) -> str:
+    return _tracer(session).first_mir(options, control)
+
+
+def follow_dumps(text: str, _: Control) -> list[Function]:
+    from ...trace import dump_files
+
+    return dump_files.follow_dumps(text)

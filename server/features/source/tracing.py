@@ -1,0 +1,167 @@
+"""One look at a saved source file: its forms first, then journeys from the cursor on, then experiments."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from ...toolchain.build import Build
+from ...trace.model import Condition, Function, Key
+from . import jobs
+from .jobs import Forms, Session, SourceSettings
+from .worker import Listener, Worker
+
+T = TypeVar("T")
+# A function that waits among more than these is traced once more, alone, when it is asked about.
+_SHORT_QUEUE = 4
+_numbers = count()
+
+
+class Copy(NamedTuple):
+    """A condition in one function's code. Inlining and templates make several of one in the source."""
+
+    function: Function
+    condition: Condition
+
+
+class Tracing:
+    """Any question may be asked at any time, and starts only the work that is not under way."""
+
+    def __init__(
+        self,
+        worker: Worker,
+        path: Path,
+        settings: SourceSettings,
+        listen: Listener,
+        cargo: bool = False,
+        build: Build | None = None,
+    ) -> None:
+        """With `cargo` it asks Cargo for the build. With a `build` it asks nobody."""
+        self._worker, self._path, self._listen = worker, path, listen
+        self.build = build
+        self._own_stamp = jobs.stamps_of([path])
+        self._tasks: list[asyncio.Task[Any]] = []
+        self._functions: dict[str, Function] = {}
+        self._followed: set[str] = set()
+        self._journeys: dict[str, tuple[asyncio.Task[None], int]] = {}
+        """The task that follows each function, and how many it follows."""
+        self._trials: dict[tuple[str, Key], asyncio.Task[Condition]] = {}
+        self._names_by_line: dict[int, dict[str, None]] = defaultdict(dict)
+        self.forms: Forms | None = None
+        self._forming = self.start(self._find_forms(settings, cargo))
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Work that outlives the request that wanted it, but not this tracing."""
+        self._tasks.append(task := asyncio.create_task(work))
+        # Nobody may be left to ask for a failure.
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task
+
+    def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def is_current(self) -> bool:
+        stamps = self.forms.stamps if self.forms else self._own_stamp
+        return stamps == jobs.stamps_of(stamps)
+
+    async def _find_forms(self, settings: SourceSettings, cargo: bool) -> Forms:
+        finding = partial(jobs.build_for, self._path, settings, cargo)
+        self.build = self.build or await self._worker.run(finding, self._listen)
+        session = Session(self.build, next(_numbers))
+        forms = await self._worker.run(partial(jobs.forms, self._path, session), self._listen)
+        self.forms = forms
+        self._take(forms, forms.trace.functions)
+        return forms
+
+    def _take(self, forms: Forms, functions: Iterable[Function]) -> None:
+        for function in functions:
+            self._functions[function.name] = function
+            for condition in filter(forms.is_here, function.conditions):
+                self._names_by_line[condition.line][function.name] = None
+
+    async def formed(self) -> Forms:
+        return await asyncio.shield(self._forming)
+
+    @property
+    def lines(self) -> list[int]:
+        """Those that have conditions, from 1."""
+        return sorted(self._names_by_line)
+
+    @property
+    def functions(self) -> list[Function]:
+        return list(self._functions.values())
+
+    def copies(self, line: int) -> list[Copy]:
+        """On a line, from 1, as far as they are known. The function that it is written in comes first."""
+        functions = (self._functions[name] for name in self._names_by_line.get(line, ()))
+        found = [
+            Copy(function, condition)
+            for function in functions
+            for condition in function.conditions
+            if condition.line == line and self.forms and self.forms.is_here(condition)
+        ]
+        return sorted(found, key=lambda copy: len(copy.condition.inlined_at))
+
+    def function_at(self, line: int) -> Function | None:
+        """That of a condition on the line, or else the last that starts by then."""
+        for copy in self.copies(line):
+            return copy.function
+        own = [f for f in self._functions.values() if self.forms and f.file in self.forms.spellings]
+        around = [function for function in own if function.line <= line <= function.last_line]
+        before = around or [function for function in own if function.line <= line]
+        return max(before, key=lambda function: function.line, default=own[0] if own else None)
+
+    async def follow(self, names: Sequence[str], is_urgent: bool = True) -> None:
+        """Returns when these functions have their journeys."""
+        forms, names = await self.formed(), [name for name in names if name not in self._followed]
+
+        def must_start(name: str) -> bool:
+            task, company = self._journeys.get(name, (None, 0))
+            if task is None or task.cancelled():
+                return True
+            # One function's failure takes its company with it.
+            return company > 1 if task.done() else is_urgent and company > max(_SHORT_QUEUE, len(names))
+
+        if missing := list(filter(must_start, names)):
+            task = self.start(self._find_journeys(forms, missing))
+            self._journeys |= dict.fromkeys(missing, (task, len(missing)))
+        for task in {self._journeys[name][0] for name in names}:
+            await asyncio.shield(task)
+
+    async def _find_journeys(self, forms: Forms, names: list[str]) -> None:
+        self._take(forms, await self._worker.run(partial(jobs.journeys, forms.session, names), self._listen))
+        self._followed.update(names)
+
+    async def follow_all(self, cursor: Callable[[], int]) -> None:
+        """The function at the cursor's line first. The others share their compiles."""
+        await self.formed()
+        names = dict.fromkeys(name for line in self.lines for name in self._names_by_line[line])
+        if (first := self.function_at(cursor())) and first.name in names and len(names) > _SHORT_QUEUE:
+            await self.follow([first.name])
+        await self.follow(list(names), is_urgent=False)
+
+    def trial(self, copy: Copy) -> asyncio.Task[Condition] | None:
+        task = self._trials.get((copy.function.name, copy.condition.key))
+        return None if task is None or task.cancelling() else task
+
+    def try_remedies(self, copy: Copy, listen: Listener) -> asyncio.Task[Condition]:
+        """For a copy with its journey. Only the latest condition's experiments run on."""
+        assert self.forms
+        if (task := self.trial(copy)) is None:
+            for other in self._trials.values():
+                other.cancel()
+            job = partial(jobs.experiments, self.forms.session, *copy)
+            task = self.start(self._worker.run(job, listen))
+            self._trials[copy.function.name, copy.condition.key] = task
+        return task
+
+    def tried(self, copy: Copy) -> Condition | None:
+        """With its remedies, once they are in."""
+        task = self.trial(copy)
+        return task.result() if task and task.done() and not task.exception() else None

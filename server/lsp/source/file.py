@@ -1,0 +1,187 @@
+"""An open source file: traced as it opens and after each save, with the client kept informed."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from ....ir.text.document import Position
+from ...errors import InputError
+from ...explain.wording.text import printable
+from ...features.source.jobs import Forms
+from ...features.source.text import LineMap, SourceText
+from ...features.source.tracing import Copy, Tracing
+from ...features.source.worker import Worker
+from ...toolchain import stream
+from ...toolchain.build import Build
+from ...toolchain.choice import is_header, is_source
+from ...trace.model import Condition
+from ..positions import Positions
+from ..progress import Progress
+from ..session import Session, explained
+
+T = TypeVar("T")
+_TRACED = "$/mirls/traced"
+
+
+def source_path(item: types.TextDocumentItem) -> Path | None:
+    """None for a document that is to be read as MIR. Dumps are often saved as `.ll`."""
+    name = to_fs_path(item.uri) if item.uri.startswith("file:") else None
+    if not name or not (is_source(name) or is_header(name)):
+        return None
+    return None if name.endswith(".ll") and item.language_id == "mir" else Path(name)
+
+
+class OpenSource:
+    def __init__(self, session: Session, worker: Worker, item: types.TextDocumentItem, path: Path) -> None:
+        self.session, self.worker, self.path = session, worker, path
+        self.uri, self.version, self.text = item.uri, item.version, SourceText(item.text)
+        self.cursor = 0
+        self.failure = ""
+        self.is_pulled = False
+        self._is_stopped = self._is_closed = False
+        self._settings = session.settings.source
+        self._cargo_build: Build | None = None
+        self._map: LineMap | None = None
+        self._begin()
+
+    @property
+    def positions(self) -> Positions:
+        return Positions(self.text, self.session.workspace.position_codec)
+
+    def line_map(self, forms: Forms) -> LineMap:
+        if not (self._map and self._map.current is self.text and self._map.saved.text is forms.text):
+            is_known = self._map and self._map.saved.text is forms.text
+            self._map = LineMap(
+                self._map.saved if self._map and is_known else SourceText(forms.text), self.text
+            )
+        return self._map
+
+    def change(self, version: int, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
+        for change in changes:
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                start, end = sorted(map(self.positions.read, (change.range.start, change.range.end)))
+                self.text, self.cursor = self.text.edit(start, end, change.text), start.line
+            else:
+                self.text = SourceText(change.text)
+        self.version = version
+
+    def saved(self) -> None:
+        """After the save of any file, which may be one that this includes."""
+        if self.failure or self._is_stopped or not self.tracing.is_current():
+            self.trace()
+
+    def reconfigure(self) -> None:
+        if self._settings != self.session.settings.source:
+            self._settings, self._cargo_build = self.session.settings.source, None
+            self.trace()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.tracing.stop()
+        self.session.text_document_publish_diagnostics(types.PublishDiagnosticsParams(self.uri, []))
+
+    def trace(self, cargo: bool = False) -> None:
+        self.tracing.stop()
+        self._begin(cargo)
+
+    def _begin(self, cargo: bool = False) -> None:
+        self.failure, self._is_stopped = "", False
+        progress = Progress(self.session, f"Tracing {printable(self.path.name)}", self._stop)
+        build = None if cargo else self._cargo_build
+        self.tracing = Tracing(self.worker, self.path, self._settings, _listener(progress), cargo, build)
+        self._running = self.tracing.start(self._run(self.tracing, progress, cargo))
+
+    def _stop(self) -> None:
+        """At the user's wish. What is known stays, and a question still gets its function traced."""
+        self._is_stopped = True
+        self.tracing.stop()
+        self._announce("stopped")
+
+    async def _run(self, tracing: Tracing, progress: Progress, cargo: bool) -> None:
+        with closing(progress):
+            self._announce("tracing")
+            progress.report(0, "Compiling")
+            try:
+                forms = await tracing.formed()
+                self._cargo_build = tracing.build if cargo else self._cargo_build
+                self._announce("tracing")
+                self.session.refresh_hints()
+                await tracing.follow_all(
+                    lambda: (self.line_map(forms).to_saved(self.cursor) or self.cursor) + 1
+                )
+            except InputError as error:
+                self.failure = printable(explained(error))
+            self._announce("failed" if self.failure else "traced")
+            self.session.refresh_hints()
+        self.publish()
+
+    def _announce(self, state: str) -> None:
+        forms = self.tracing.forms
+        if self.failure:
+            lines = [f"{self.path.name} is not traced{' in full' * bool(forms)}: {self.failure}"]
+        elif forms:
+            trace = forms.trace
+            lines = [f"{trace.compiler} {trace.level} · {trace.triple}", *trace.notes]
+        else:
+            lines = ["Tracing was stopped" if self._is_stopped else "Compiling"]
+        message = "\n".join(map(printable, lines))
+        self.session.protocol.notify(
+            _TRACED, {"uri": self.uri, "state": state, "forms": forms is not None, "message": message}
+        )
+
+    def diagnostics(self) -> list[types.Diagnostic]:
+        if not self.failure:
+            return []
+        at = types.Range(types.Position(0, 0), self.positions.position(Position(0, len(self.text.line(0)))))
+        severity = types.DiagnosticSeverity.Information
+        return [types.Diagnostic(at, f"Not traced: {self.failure}", severity, "not-traced", source="mirls")]
+
+    def publish(self) -> None:
+        if self.is_pulled:
+            self.session.refresh_diagnostics()
+        else:
+            params = types.PublishDiagnosticsParams(self.uri, self.diagnostics(), self.version)
+            self.session.text_document_publish_diagnostics(params)
+
+    async def pull(self) -> types.RelatedFullDocumentDiagnosticReport:
+        if not self.is_pulled:
+            self.is_pulled = True
+            self.session.text_document_publish_diagnostics(types.PublishDiagnosticsParams(self.uri, []))
+        while not self._running.done():
+            await asyncio.wait([self._running])
+        return types.RelatedFullDocumentDiagnosticReport(self.diagnostics())
+
+    async def ask(self, question: Callable[[Tracing, Forms], Awaitable[T]]) -> T:
+        """A save may replace the tracing under a question, which is then asked of the new one."""
+        while not self._is_closed:
+            # Files also change behind the editor's back.
+            if not self.tracing.is_current():
+                self.trace()
+            tracing = self.tracing
+            try:
+                return await question(tracing, await tracing.formed())
+            except asyncio.CancelledError:
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
+                if tracing is self.tracing:
+                    break
+        raise InputError("tracing was stopped")
+
+    def try_remedies(self, tracing: Tracing, copy: Copy) -> asyncio.Task[Condition]:
+        if task := tracing.trial(copy):
+            return task
+        progress = Progress(self.session, f"Trying remedies for line {copy.condition.line}")
+        task = tracing.try_remedies(copy, _listener(progress))
+        task.add_done_callback(lambda _: progress.close())
+        return task
+
+
+def _listener(progress: Progress) -> Callable[[stream.Progress], None]:
+    return lambda step: progress.report(100 * step.done // max(step.total, 1), step.message)

@@ -1,0 +1,153 @@
+"""Hovers, inlay hints and code actions in a source file."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from lsprotocol import types
+
+from ....ir.text.document import Position
+from ...errors import InputError
+from ...explain.wording.text import escape_markdown, printable
+from ...features.source import conditions, hover
+from ...features.source.jobs import Forms
+from ...features.source.tracing import Copy, Tracing
+from ...trace.model import Form, Trial
+from ...trace.report import headline
+from ...workspace.ranges import Range, TextEdit
+from ..session import explained
+from .file import OpenSource
+
+_LOOKS_CONDITIONAL = re.compile(r"\b(if|while|for|switch|match|select|br)\b|\?|&&|\|\|")
+_MOST_NEIGHBOURS = 4
+_UNCHANGEABLE = (Form.GONE, Form.UNKNOWN, Form.CHAINED)
+
+
+async def groups_at(source: OpenSource, tracing: Tracing, forms: Forms, at: Position) -> list[list[Copy]]:
+    """The conditions of a line, the nearest first, each with its copies. The first copies have journeys."""
+    source.cursor = at.line
+    if (saved := source.line_map(forms).to_saved(at.line)) is None:
+        return []
+    column = len(source.text.line(at.line)[: at.column].encode(errors="replace")) + 1
+
+    def groups() -> list[list[Copy]]:
+        return conditions.nearest_first(conditions.by_place(tracing.copies(saved + 1)), column)
+
+    # A journey can show that the quick tier was wrong about which copies there are.
+    for _ in range(2):
+        await tracing.follow(list(dict.fromkeys(group[0].function.name for group in groups())))
+    return groups()
+
+
+def _remedies(source: OpenSource, tracing: Tracing, copy: Copy) -> list[str]:
+    """Starts the experiments, and does not wait for them."""
+    if copy.condition.form in _UNCHANGEABLE or copy.condition.routine:
+        return []
+    task = source.try_remedies(tracing, copy)
+    if tried := tracing.tried(copy):
+        return list(hover.trials(tried))
+    if task.done() and not task.cancelled() and (error := task.exception()):
+        return [f"No remedies were tried: {escape_markdown(explained(error))}"]
+    return ["*Remedies are being tried. Hover again in a moment.*"]
+
+
+async def hover_at(source: OpenSource, position: types.Position) -> types.Hover | None:
+    at = source.positions.read(position)
+    source.cursor = at.line
+
+    async def paragraphs(tracing: Tracing, forms: Forms) -> list[str]:
+        if not (groups := await groups_at(source, tracing, forms, at)):
+            return []
+        others = (group for group in groups[1:] if conditions.is_worth_a_hint(group[0].condition))
+        unsaved = ["*This is about the file as it was saved.*"] * (not source.line_map(forms).is_same)
+        return [
+            *hover.story(groups[0], forms.trace, _remedies(source, tracing, groups[0][0])),
+            *list(map(hover.neighbour, others))[:_MOST_NEIGHBOURS],
+            *map(hover.prose, forms.trace.notes),
+            *unsaved,
+        ]
+
+    try:
+        found = await source.ask(paragraphs)
+    except InputError as error:
+        is_expected = _LOOKS_CONDITIONAL.search(source.text.line(at.line))
+        found = [f"**Not traced:** {escape_markdown(explained(error))}"] if is_expected else []
+    # With no range, the client keeps to the word, as it does for clangd's hover.
+    return source.session.can.hover("\n\n".join(found), None) if found else None
+
+
+async def inlay_hints(source: OpenSource, wanted: types.Range) -> list[types.InlayHint]:
+    async def hints(tracing: Tracing, forms: Forms) -> list[types.InlayHint]:
+        lines, positions = source.line_map(forms), source.positions
+        return [
+            types.InlayHint(
+                positions.position(Position(line, len(source.text.line(line).rstrip()))),
+                printable(conditions.label(group)),
+                tooltip=printable(f"Column {group[0].condition.column}: {headline(group[0].condition)}"),
+                padding_left=True,
+            )
+            for saved in tracing.lines
+            if (line := lines.to_current(saved - 1)) is not None
+            and wanted.start.line <= line <= wanted.end.line
+            for group in conditions.by_place(tracing.copies(saved))
+            if any(conditions.is_worth_a_hint(copy.condition) for copy in group)
+        ]
+
+    with suppress(InputError):
+        return await source.ask(hints) if source.session.settings.shows("form") else []
+    return []
+
+
+def _edits(source: OpenSource, forms: Forms, trial: Trial) -> list[TextEdit]:
+    """None if it takes more than edits of this file, or if the user has since changed one of its lines."""
+    lines, edits = source.line_map(forms), []
+    for edit in trial.edits:
+        line = lines.to_current(edit.line - 1)
+        if line is None or trial.flags or edit.file.resolve() != source.path.resolve():
+            return []
+        # Only the part that differs, so that the rest keeps its bytes whatever its encoding.
+        old, new, now = (
+            lines.saved.line(edit.line - 1),
+            edit.text.removeprefix("\ufeff"),
+            source.text.line(line),
+        )
+        head = next(
+            (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+        )
+        tail = 0
+        while tail < min(len(old), len(new)) - head and old[-tail - 1] == new[-tail - 1]:
+            tail += 1
+        text = new[head : len(new) - tail]
+        if len(now) != len(old) or now[head : len(old) - tail] != old[head : len(old) - tail]:
+            return []
+        ending = "\r\n" if "\r\n" in source.text.text else "\n"
+        edits.append(TextEdit(Range.on_line(line, head, len(old) - tail), re.sub(r"\r?\n", ending, text)))
+    return edits
+
+
+async def remedies(source: OpenSource, at: Position, may_wait: bool) -> list[tuple[str, list[TextEdit]]]:
+    """The titles and edits of those that were tried. An editor that asks by itself gets what is known."""
+
+    def offered(tracing: Tracing, forms: Forms, copies: list[Copy]) -> Iterator[tuple[str, list[TextEdit]]]:
+        for tried in filter(None, map(tracing.tried, copies)):
+            for trial in tried.remedies:
+                if edits := _edits(source, forms, trial):
+                    aim = "Make it branchless" if tried.form.jumps else "Make it a branch"
+                    yield printable(f"{aim}: {trial.message.replace('`', '')}"), edits
+
+    async def wait(tracing: Tracing, forms: Forms) -> list[tuple[str, list[TextEdit]]]:
+        copies = [group[0] for group in await groups_at(source, tracing, forms, at)]
+        for copy in [copy for copy in copies if copy.condition.form not in _UNCHANGEABLE][:1]:
+            await asyncio.wait([source.try_remedies(tracing, copy)])
+        return list(offered(tracing, forms, copies))
+
+    source.cursor = at.line
+    if may_wait:
+        with suppress(InputError):
+            return await source.ask(wait)
+    elif (forms := source.tracing.forms) and (saved := source.line_map(forms).to_saved(at.line)) is not None:
+        return list(offered(source.tracing, forms, source.tracing.copies(saved + 1)))
+    return []

@@ -1,0 +1,94 @@
+"""A CMake project's C file in a real Neovim."""
+
+import pytest
+
+from tests.editors.neovim import VERSIONS, neovim
+from tests.support.project import BRANCH, SELECT, WatchedClang, cmake_project
+
+HINTS = """vim.tbl_map(
+  function(found) return { found.inlay_hint.position.line, found.inlay_hint.label } end,
+  vim.lsp.inlay_hint.get({ bufnr = 0 }))"""
+MARKS = """vim.api.nvim_buf_get_extmarks(
+  vim.fn.bufnr('mirls://assembly'), vim.api.nvim_create_namespace('mirls.here'), 0, -1, {})"""
+# It stands for clangd.
+NEIGHBOUR = """
+vim.lsp.start({ name = 'neighbour', cmd = function()
+  local answers = {
+    initialize = { capabilities = { hoverProvider = true, definitionProvider = true } },
+    ['textDocument/hover'] = { contents = 'the neighbour speaks' },
+  }
+  return {
+    request = function(method, _, done) done(nil, answers[method]); return true, 1 end,
+    notify = function() return true end,
+    is_closing = function() return false end,
+    terminate = function() end,
+  }
+end })
+"""
+
+
+@pytest.fixture(params=VERSIONS)
+def nvim(request, tmp_path):
+    with neovim(tmp_path, request.param) as nvim:
+        nvim.path, nvim.clang = cmake_project(tmp_path / "keys"), WatchedClang(tmp_path)
+        nvim.configure(clang=str(nvim.clang.path))
+        nvim.lua("vim.lsp.inlay_hint.enable(true)")
+        yield nvim
+        assert nvim.lua("vim.v.errmsg") == ""
+
+
+def test_hover_timeline_mir_and_back_and_a_remedy(nvim):
+    nvim.command(f"edit {nvim.path}")
+    nvim.rpc.exec_lua(NEIGHBOUR)
+    assert nvim.lua("#vim.lsp.get_clients({ name = 'mirls-source', _uninitialized = true })") == 0
+    nvim.command("Mirls on")
+    nvim.is_told("clang 22")
+    nvim.until(lambda: dict(nvim.lua(HINTS)) == {SELECT: "cmov", BRANCH: "branch"})
+    for method in ("definition", "completion", "documentSymbol", "rename", "semanticTokens/full"):
+        assert not nvim.lua(
+            f"#vim.lsp.get_clients({{ name = 'mirls-source', method = 'textDocument/{method}' }})"
+        )
+
+    nvim.go(BRANCH + 1)
+    nvim.keys("K")
+    nvim.sees("A branch again")
+    nvim.sees("the neighbour speaks")
+
+    nvim.keys("l:Mirls assembly<CR>")
+    nvim.sees("pick, by clang 22")
+    rows = [row for _, row, _ in nvim.until(lambda: nvim.lua(MARKS))]
+    assert any(nvim.text("mirls://assembly").splitlines()[row].strip().startswith("j") for row in rows)
+    nvim.command("Mirls close")
+
+    nvim.command("Mirls timeline")
+    nvim.until(lambda: "● x86-cmov-conversion" in nvim.rpc.current.line)
+    nvim.keys("<CR>")
+    nvim.sees("x86-cmov-conversion: branch")
+    assert "JCC_1" in nvim.text("mirls://preview")
+    nvim.keys("m")
+    nvim.until(lambda: "CMOV" in nvim.rpc.current.line and nvim.lua("#vim.lsp.get_clients({ bufnr = 0 })"))
+    nvim.rpc.funcs.search("debug-location")
+    nvim.keys("<C-]>")
+    nvim.until(lambda: nvim.rpc.current.buffer.name == str(nvim.path))
+    assert nvim.rpc.funcs.line(".") == BRANCH + 1
+
+    nvim.act("Make it branchless: __builtin_unpredictable")
+    nvim.until(lambda: "unpredictable" in nvim.text())
+    nvim.command("write")
+    nvim.until(
+        lambda: (hints := dict(nvim.lua(HINTS))).get(SELECT) == "cmov" and "branch" not in hints.values()
+    )
+
+    nvim.command("Mirls off")
+    nvim.until(lambda: not nvim.lua(HINTS))
+
+
+def test_a_workspace_that_the_configuration_names(nvim, tmp_path):
+    (tmp_path / "other.c").write_text("int f(int a) { return a ? 2 : 9; }\n")
+    nvim.rpc.vars["mirls_workspaces"] = [str(tmp_path / "keys")]
+    nvim.command("edit other.c")
+    assert nvim.lua("#vim.lsp.get_clients({ _uninitialized = true })") == 0
+    nvim.command(f"edit {nvim.path}")
+    nvim.until(lambda: dict(nvim.lua(HINTS)).get(SELECT) == "cmov")
+    nvim.command("Mirls off workspace")
+    assert nvim.lua("#vim.lsp.get_clients({ bufnr = 0 })") == 0
