@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from .proof import Proof
 from .semantics import semantics_of
 from .story import Outcome, Starts, Visit, tell
 from .terms import INPUT
-from .walk import Budget, Log, OutOfBudget, Side, Walk
+from .walk import Budget, Log, Mismatch, OutOfBudget, Side, Walk
 
 __all__ = ["CONVERTING_PASSES", "Outcome", "Starts", "Status", "Validation", "Visit", "undecided", "validate"]
 
@@ -29,6 +30,7 @@ CONVERTING_PASSES = frozenset(
 # In steps, of which an instruction takes one to three.
 _BASE_BUDGET, _PROOF_BUDGET, _SEARCH_BUDGET = 120_000, 60, 12
 _STRIDE = 2000
+_PATIENCE = (6, 16)
 _MOST_SUSPECTS, _MOST_PATHS = 3, 8
 
 
@@ -60,9 +62,13 @@ def validate(before: MachineFunction, after: MachineFunction, starts: Starts = (
     if not (before.first and after.first):
         return undecided("one of the functions has no body")
     try:
-        return _decide(before, after, starts)
+        found = _Comparison(before, after, starts).decide()
     except Undecided as why:
         return undecided(why)
+    labels = {sum(mi.has(LABEL) for mi in _instrs(function)) for function in (before, after)}
+    if found.status is Status.EQUIVALENT and len(labels) > 1 and any(block.is_eh_pad for block in before):
+        return undecided("labels were merged or copied, and the text does not say which entry has which")
+    return found
 
 
 def _instrs(function: MachineFunction) -> Iterator[MachineInstr]:
@@ -76,37 +82,48 @@ def _outline(function: MachineFunction) -> object:
     return blocks, list(map(str, _instrs(function))), function.jump_tables, function.header.get("constants")
 
 
-def _decide(before: MachineFunction, after: MachineFunction, starts: Starts) -> Validation:
-    assert before.subtarget
-    vocabulary = Vocabulary(semantics_of(before.subtarget), (before, after))
-    codes = Code(before, vocabulary, is_input=True), Code(after, vocabulary, is_input=False)
-    programs = [code.program() for code in codes]
-    terms, locations = vocabulary.terms, vocabulary.locations
-    size = sum(len(program.steps) for program in programs)
+class _Comparison:
+    def __init__(self, before: MachineFunction, after: MachineFunction, starts: Starts) -> None:
+        assert before.subtarget
+        vocabulary = Vocabulary(semantics_of(before.subtarget), (before, after))
+        codes = Code(before, vocabulary, is_input=True), Code(after, vocabulary, is_input=False)
+        self._programs, self._familiar = [code.program() for code in codes], codes[0].operators
+        self._terms, self._locations, self._starts = vocabulary.terms, vocabulary.locations, starts
+        self._is_allocated = not after.has_virtual_registers
+        self._size = sum(len(program.steps) for program in self._programs)
 
-    def start(budget: int, log: Log | None) -> Walk:
-        inputs = {location: terms.leaf(INPUT, location) for location in (MEMORY, *locations.physical)}
-        ours, theirs = (Side(program.entry, inputs.copy(), log) for program in programs)
-        return Walk(ours, theirs, {}, terms, Budget(_BASE_BUDGET + budget * size, _STRIDE + 3 * size))
+    def _start(self, budget: int, log: Log | None) -> Walk:
+        inputs = {place: self._terms.leaf(INPUT, place) for place in (MEMORY, *self._locations.physical)}
+        ours, theirs = (Side(program.entry, inputs.copy(), log) for program in self._programs)
+        steps = Budget(_BASE_BUDGET + budget * self._size, _STRIDE + 3 * self._size)
+        return Walk(ours, theirs, {}, self._terms, steps)
 
-    why = ""
-    proof = Proof(start(_PROOF_BUDGET, None), locations.physical)
-    for suspect in islice(proof.mismatches(), _MOST_SUSPECTS):
-        try:
-            found = witness.search(start(_SEARCH_BUDGET, ()), programs[0], suspect)
-            for mismatch, example in islice(found, _MOST_PATHS):
-                if not (doubt := witness.doubt(mismatch, example, codes[0].operators)):
-                    return Validation(Status.DIFFERS, *tell(mismatch, starts, locations.names))
-                why = doubt
-        except OutOfBudget:
-            pass
+    def decide(self) -> Validation:
+        doubts: list[str] = []
+        for patience in _PATIENCE:
+            proof = Proof(self._start(_PROOF_BUDGET, None), self._locations.physical, patience)
+            earlier = len(doubts)
+            try:
+                for suspect in islice(proof.mismatches(), _MOST_SUSPECTS):
+                    if isinstance(found := self._pursue(suspect), Validation):
+                        return found
+                    doubts.append(found)
+            except OutOfBudget as why:
+                return undecided([*doubts, why][0])
+            if len(doubts) == earlier:
+                return Validation(Status.EQUIVALENT, "Both compute the same.")
+            if not proof.was_hasty:
+                break
+        return undecided(doubts[0])
+
+    def _pursue(self, suspect: Mismatch) -> Validation | str:
+        """A difference, or why there is none to show."""
         ours, theirs = suspect.walk.before.step.block, suspect.walk.after.step.block
-        why = why or f"the input's {ours} and the output's {theirs} do not match, but no path shows it"
-    if why:
-        return undecided(why)
-    labels = [sum(mi.has(LABEL) for mi in _instrs(function)) for function in (before, after)]
-    if labels[0] != labels[1] and any(block.is_eh_pad for block in before):
-        return undecided(
-            "labels were merged or copied, and the text does not say which exception entry has which"
-        )
-    return Validation(Status.EQUIVALENT, "Both compute the same.")
+        why = f"the input's {ours} and the output's {theirs} do not match, but no path shows it"
+        found = witness.search(self._start(_SEARCH_BUDGET, ()), self._programs[0], suspect)
+        with suppress(OutOfBudget):
+            for mismatch, example in islice(found, _MOST_PATHS):
+                if not (doubt := witness.doubt(mismatch, example, self._familiar, self._is_allocated)):
+                    return Validation(Status.DIFFERS, *tell(mismatch, self._starts, self._locations.names))
+                why = doubt
+        return why

@@ -46,7 +46,7 @@ class Semantics:
     ignored: ClassVar[frozenset[str]] = frozenset()
     """Registers whose implicit operands say nothing, such as the program counter."""
     unobserved: ClassVar[frozenset[str]] = frozenset()
-    """Reserved registers that callers and callees do not look at."""
+    """Reserved or saved registers that callers and callees do not look at."""
     known_parts: ClassVar[dict[str, Operator]] = {}
     """The sub-register indices that can be evaluated."""
 
@@ -77,11 +77,9 @@ class Semantics:
         written: set[int] = set()
         units = self.backend.registers.units
         for index, mi in enumerate(members):
-            reads = (
-                op.reg for op in mi.operands if op.is_physical and not op.flags & (DEF | INTERNAL | UNDEF)
-            )
-            is_stale = any(not written.isdisjoint(units(reg)) for reg in reads if reg not in self.ignored)
-            if is_stale or (mi.has(mcid.BRANCH | _HANDS_OVER) and index + 1 < len(members)):
+            named = (op.reg for op in mi.operands if op.is_physical and not op.flags & (INTERNAL | UNDEF))
+            clashes = any(not written.isdisjoint(units(reg)) for reg in named if reg not in self.ignored)
+            if clashes or (mi.has(mcid.BRANCH | _HANDS_OVER) and index + 1 < len(members)):
                 raise Undecided("the instructions of a bundle run at once, which is not modelled")
             written.update(unit for op in mi.operands if op.is_def for unit in units(op.reg))
 
@@ -118,6 +116,7 @@ class Vocabulary:
             for key in ("stack", "fixedStack")
             for slot in functions[0].header.records(key)
             if slot.get("callee-saved-restored") != "false"
+            and slot.get("callee-saved-register") not in unobserved
         )
         self.for_caller = self.for_callee | self.locations.within([*semantics.callee_saved(), *saved])
 
@@ -145,7 +144,8 @@ class Code:
         self._instr: MachineInstr | None = None
         self._open: list[Step] = []
         """The steps whose `next` is the one to come."""
-        self._reached: set[Block] = set()
+        self._edges: dict[Block, Step] = {}
+        """The ways out of the block so far."""
         self._invokes: list[MachineInstr] = []
 
     def _list_entries(self) -> Iterator[tuple[tuple[str, str], str]]:
@@ -165,7 +165,7 @@ class Code:
         return Program(entry)
 
     def _lower_block(self, block: Block) -> None:
-        self._block, self._open, self._reached = block, [self._entries[block]], set()
+        self._block, self._open, self._edges = block, [self._entries[block]], {}
         instrs = []
         for mi in block.instrs:
             if mi.bundled:
@@ -180,18 +180,28 @@ class Code:
                 self._instr = mi
                 self._lower(mi)
         self._instr = None
-        if not self._open:
-            return
-        is_stranded = any(succ not in self._reached and not succ.is_eh_pad for succ in block.succs)
+        is_stranded = any(succ not in self._edges and not succ.is_eh_pad for succ in block.succs)
         # What the output's `successors:` say does not stop the processor.
-        if block.next and (block.next in block.succs or is_stranded or not self.is_input):
+        if self._open and block.next and (block.next in block.succs or is_stranded or not self.is_input):
             self.jump(block.next.id)
-        else:
+        elif self._open:
             self._emit(Kind.UNREACHABLE)
+        if self.is_input:
+            self._check_exits(instrs)
+
+    def _check_exits(self, instrs: Sequence[MachineInstr]) -> None:
+        """No successor may go unexamined, unless it is plain that nothing leads there."""
+        is_obscure = any(mi.has(mcid.INDIRECT_BRANCH | mcid.EH_SCOPE_RETURN) for mi in instrs)
+        is_obscure |= any(op.kind is OperandKind.JUMP_TABLE_INDEX for mi in instrs[-1:] for op in mi.operands)
+        for succ in self._block.succs:
+            if succ not in self._edges and (is_obscure or succ.has_address_taken):
+                raise Undecided(f"it is not known how {self._block} leads to {succ}")
 
     def _lower(self, mi: MachineInstr) -> None:
         if mi.opcode.startswith("G_"):
             raise Undecided("the function has generic opcodes")
+        if mi.desc.number < 0:
+            raise Undecided(f"the opcode {mi.opcode} is not known")
         if mi.opcode == "IMPLICIT_DEF":
             self.assign(mi.operands[0], UNDEFINED)
         elif mi.opcode == "COPY" or (mi.opcode == "KILL" and mi.operands and mi.operands[0].is_virtual):
@@ -222,17 +232,18 @@ class Code:
 
     def _edge(self, block_id: int) -> Step:
         """The way into a block, with the copies that its PHIs stand for."""
-        target = self.function.blocks[block_id]
-        self._reached.add(target)
+        if (target := self.function.blocks.get(block_id)) is None:
+            raise Undecided(f"{self._block} branches to bb.{block_id}, which does not exist")
+        if target in self._edges:
+            return self._edges[target]
         writes: list[Write] = []
         for phi in (mi for mi in target.instrs if mi.properties & PHI):
             pairs = zip(phi.operands[1::2], phi.operands[2::2], strict=False)
             values = (self.read(value) for value, source in pairs if source.value == self._block.id)
             writes += self._writes(phi.operands[0], next(values, UNDEFINED))
-        if not writes:
-            return self._entries[target]
-        step = Step(Kind.MOVE, self._block, None)
-        step.writes, step.next = tuple(writes), self._entries[target]
+        step = self._edges[target] = Step(Kind.MOVE, self._block, None) if writes else self._entries[target]
+        if writes:
+            step.writes, step.next = tuple(writes), self._entries[target]
         return step
 
     def is_bundled(self, mi: MachineInstr) -> bool:
@@ -495,9 +506,6 @@ class Code:
             for attribute in succ.attributes:
                 if "address-taken" in attribute:
                     found.append(((attribute, succ.id if " " not in attribute else 0), succ.id))
-        direct = {to for mi in block.instrs for to in mi.block_ids()} | {block.next and block.next.id}
-        if succs - direct - {to for _, to in found} - {s.id for s in block.succs if s.is_eh_pad}:
-            raise Undecided(f"it is not known where the indirect branch in {block} goes")
         return found
 
 

@@ -123,6 +123,8 @@ class Program:
             for expression in step.passed.values() if step.passed else ():
                 reads |= _reads(expression)
             copies = [(1 << to, _reads(value)) for to, value in step.writes] if step.kind is Kind.MOVE else ()
+            for _, value in step.writes if step.kind is Kind.COMPUTE else ():
+                reads |= _reads(value) & ~(1 << RESULT)
             written = sum({1 << to for to, _ in step.writes})
             is_needed = step.kind is not Kind.COMPUTE or step.is_effect or step.may_trap
             rows.append((step, step.successors(), reads, written, copies, is_needed))

@@ -16,10 +16,10 @@ from .relation import Relation, abstract, join, unmatched
 from .terms import UNDEFINED, Term
 from .walk import Fork, Mismatch, Side, Trail, Walk
 
-# How long a matching point is put off while one function is ahead of the other.
-_MOST_FORKS, _MOST_MEETINGS = 7, 64
+_MOST_MEETINGS = 64
 _MOST_RELATIONS = 6
-_ADRIFT = 200
+# Past so many forks in a row, or walks from one point, the functions have lost each other.
+_DEEPEST, _WIDEST = 200, 1500
 
 
 @dataclass(eq=False)
@@ -34,7 +34,10 @@ class _Point:
 
 
 class Proof:
-    def __init__(self, start: Walk, physical: range) -> None:
+    def __init__(self, start: Walk, physical: range, patience: int) -> None:
+        """`patience` is how many forks a matching point is put off for, while one function is ahead."""
+        self.was_hasty = False
+        self._patience = patience
         self._start, self._terms = start, start.terms
         self._physical = (1 << physical.stop) - 1
         self._points: dict[tuple[Step, Step], list[_Point]] = {}
@@ -70,23 +73,27 @@ class Proof:
 
     def _explore(self, first: Walk, tolerated: int) -> Iterator[Mismatch]:
         walks = [first]
-        while walks:
+        for walked in count():
+            if not walks:
+                return
             walk = walks.pop()
             stop = walk.advance()
-            if isinstance(stop, Fork) and walk.forks > _ADRIFT:
+            if walk.forks > _DEEPEST or walked > _WIDEST << self._patience // 4:
                 yield Mismatch(walk, is_adrift=True)
-            elif isinstance(stop, Fork):
+                return
+            if isinstance(stop, Fork):
                 walks += stop.walks.values()
             elif isinstance(stop, Mismatch):
                 yield stop
             else:
                 ours, theirs = self._values(walk.before), self._values(walk.after)
                 is_even = not walk.risked and self._unmatched(walk.after.step, ours, theirs) <= tolerated
-                if not is_even and walk.forks < _MOST_FORKS and walk.meetings < _MOST_MEETINGS:
+                if not is_even and walk.forks < self._patience and walk.meetings < _MOST_MEETINGS:
                     walks.append(walk)
                 elif speculation := walk.speculation():
                     yield speculation
                 else:
+                    self.was_hasty |= not is_even
                     self._arrive(walk, abstract(ours, theirs, walk.facts, self._terms))
 
     def _values(self, side: Side) -> tuple[Term, ...]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, VARIABLE, Term, Terms
 
 _DEEPEST = 24
-_MOST_FACTS = 8
+_MOST_FACTS = 12
 
 
 class Relation(NamedTuple):
@@ -71,7 +71,8 @@ def abstract(before: Sequence[Term], after: Sequence[Term], facts: dict[Term, in
         return terms.apply(term.operator, tuple(filter(None, args))) if args and all(args) else None
 
     values = [tuple([visit(term, _DEEPEST) for term in side]) for side in (before, after)]
-    kept = [(found, left) for subject, left in facts.items() if (found := express(subject, 3))]
+    latest = list(facts.items())[-4 * _MOST_FACTS :]
+    kept = [(found, left) for subject, left in latest if (found := express(subject, 3))]
     return Relation(values[0], values[1], dict(kept[-_MOST_FACTS:]))
 
 

@@ -217,7 +217,9 @@ class Walk:
                 return Meeting()
             self._has_met = False
             if ours.kind is Kind.TEST:
-                return self._split(before)
+                # They take turns, or one could leave the other behind for good.
+                is_theirs = theirs.kind is Kind.TEST and not in_step and self.forks % 2
+                return self._split(after if is_theirs else before)
             if in_step and ours.is_effect:
                 if stop := self._effect():
                     return stop
@@ -281,7 +283,7 @@ class Walk:
         ways = {None: ours.next, **(ours.targets or {})}
         other_ways = {None: theirs.next, **(theirs.targets or {})}
         pairs = {(step, other_ways.get(label)): label for label, step in reversed(ways.items()) if step}
-        if any(other is None for _, other in pairs) or (not pairs and any(other_ways.values())):
+        if any(other is None for _, other in pairs) or (theirs.targets and not ours.targets):
             raise Undecided(f"the ways on from {ours.block} do not correspond")
         memory = self.terms.apply(EFFECT, (before.store[MEMORY], after.term))
         for side in (before, after):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...ir.target import mcid
 from .example import Example
-from .program import MEMORY, Kind, Program, Step
+from .program import MEMORY, Apply, Kind, Program, Step
 from .terms import EFFECT, INPUT, UNDEFINED, Operator, Term
 from .walk import Event, Fork, Mismatch, Side, Trail, Walk
 
@@ -70,7 +70,7 @@ def search(start: Walk, program: Program, suspect: Mismatch) -> Iterator[tuple[M
         ways = []
         for choice, other in stop.walks.items():
             is_advised = choice in advised[min(visit, len(advised) - 1) :][:1]
-            if other.before.step in distances or is_advised:
+            if other.before.step in distances or is_advised or suspect.is_adrift:
                 found = (
                     example.with_outcome(stop.subject, other.facts[stop.subject]) if stop.subject else example
                 )
@@ -89,7 +89,7 @@ def search(start: Walk, program: Program, suspect: Mismatch) -> Iterator[tuple[M
             )
 
 
-def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator]) -> str | None:
+def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator], is_allocated: bool) -> str | None:
     """Why the functions might do the same on this path after all. `familiar` are the input's operators."""
     before, after = mismatch.walk.before, mismatch.walk.after
     if mismatch.load:
@@ -104,6 +104,8 @@ def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator]) -> str 
     pairs = [(a, b) for a, b in _divergences(old, new) if a is not UNDEFINED]
     if pairs and all(_is_memory(a) and _is_memory(b) for a, b in pairs):
         return "a load has moved past a store or a call, which may not touch what it reads"
+    if is_allocated and any(b is UNDEFINED for _, b in pairs):
+        return "the output calls a register undefined, which may still hold the right value"
     only_immediates = any(
         a.operator.opcode and (a.operator.opcode, a.args) == (b.operator.opcode, b.args) for a, b in pairs
     )
@@ -145,11 +147,12 @@ def _doubt_trap(load: Event, before: Side) -> str | None:
     return None
 
 
-def _upcoming(step: Step | None) -> Iterator[str]:
+def _upcoming(step: Step | None) -> Iterator[Operator]:
+    """Of the next few effects, predicated or not."""
     for _ in range(_LOOK_AHEAD):
-        if step and step.is_effect and step.instr:
-            yield str(step.instr).replace("killed ", "")
-        step = step.next if step else None
+        if step and step.is_effect and isinstance(step.value, Apply):
+            yield step.value.operator
+        step = step and (step.taken if step.taken and step.taken.instr else step.next)
 
 
 def _doubt_effects(before: Side, after: Side) -> str | None:
@@ -163,11 +166,8 @@ def _doubt_effects(before: Side, after: Side) -> str | None:
         return f"the output's {instrs[1].opcode} counts as a side effect, and the input's does not"
     ours, theirs = list(_upcoming(before.step)), list(_upcoming(after.step))
     if all(mi.has(mcid.MAY_STORE) and not mi.is_call for mi in instrs) and ours and theirs:
-        is_swapped = ours[0] in theirs[1:] and theirs[0] in ours[1:]
-        if (
-            is_swapped
-            and before.term.operator is not after.term.operator
-            and (set(before.term.args) & set(after.term.args) or "%stack" in ours[0] + theirs[0])
-        ):
+        is_swapped = ours[0] is not theirs[0] and ours[0] in theirs and theirs[0] in ours
+        is_named = "stack." in ours[0].name + theirs[0].name
+        if is_swapped and (is_named or not set(before.term.args).isdisjoint(after.term.args)):
             return "two stores have changed places, and may not overlap"
     return None

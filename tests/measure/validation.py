@@ -4,6 +4,7 @@ A folder holds pairs: X.before.mir and X.after.mir, or X.mir and X.llc.mir. Each
 """
 
 import argparse
+import gc
 import sys
 import time
 from collections import Counter
@@ -26,6 +27,7 @@ def _body(section):
 
 def measure(before_path, after_path, seeds):
     """Counts, and a line for each result that wants reading."""
+    gc.set_threshold(100_000, 20, 50)  # as the command does
     before, after = (snapshot_of(path.read_text()) for path in (before_path, after_path))
     counts, notes = Counter(), []
     for name, section in before.document.first_named.items():

@@ -38,7 +38,7 @@ def _reversed(mi, backend):
     if index is not None:
         flip = mi.operands[index - 1].value if backend.name == "SystemZ" else 8 if "BCC" in mi.opcode else 1
         return [_with(mi, index, immediate(mi.operands[index].value ^ flip))]
-    opposite = inverted_opcode(mi.opcode) if backend.name == "Hexagon" else None
+    opposite = inverted_opcode(backend, mi.opcode) if backend.name == "Hexagon" else None
     return opposite and [mi.with_desc(backend.instr(opposite), mi.operands)]
 
 
@@ -47,10 +47,11 @@ def _unpredicated(mi, backend):
         return None
     if backend.name == "ARM" and (index := _arm_predicate(mi)) is not None:
         return [_with(mi, index, immediate(14), register(NOREG))]
-    if backend.name == "Hexagon" and inverted_opcode(mi.opcode):
-        forms = (mi.opcode, inverted_opcode(mi.opcode))
+    if backend.name == "Hexagon" and inverted_opcode(backend, mi.opcode):
+        forms = (mi.opcode, inverted_opcode(backend, mi.opcode))
         plain = next(
-            (name for name in backend.opcodes if predicated_opcode(name, if_false=False) in forms), None
+            (name for name in backend.opcodes if predicated_opcode(backend, name, if_false=False) in forms),
+            None,
         )
         index = mi.desc.num_defs
         return plain and [mi.with_desc(backend.instr(plain), mi.operands[:index] + mi.operands[index + 1 :])]

@@ -71,7 +71,7 @@ def _test(flags: Expression, condition: int) -> Test | None:
 class ARMSemantics(Semantics):
     flags = (_CPSR,)
     ignored = frozenset(["$itstate"])
-    unobserved = frozenset(["$pc", "$apsr_nzcv", "$fpscr", "$zr"])
+    unobserved = frozenset(["$pc", "$lr", "$apsr_nzcv", "$fpscr", "$zr"])
 
     def callee_saved(self) -> Iterable[str]:
         # Darwin's convention does not keep $r9.
@@ -128,6 +128,9 @@ class ARMSemantics(Semantics):
         opcode, infos = mi.opcode, mi.desc.operands
         dropped = {index for index, info in enumerate(infos) if info.is_optional_def}
         sets_flags = any(mi.operands[index].reg == _CPSR for index in dropped)
+        # Whatever its operand says, a 16-bit instruction sets the flags just when it is outside an IT block.
+        if dropped and opcode[0] == "t" and opcode[1] != "2":
+            sets_flags = _code(mi) == _ALWAYS
         if (index := _predicate_index(mi)) is not None:
             dropped |= {index, index + 1}
         ops = [op for index, op in enumerate(mi.operands) if index not in dropped]

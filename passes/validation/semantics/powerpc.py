@@ -17,6 +17,7 @@ _IF_SET = 8
 # What it tests, where it goes, and whether the bit is to be clear.
 _TRANSFER = re.compile(r"B(CC|C|DNZ|DZ)(|LR|CTR|CTRL)(8?)(n?)")
 _COMPARE = re.compile(r"CMP(L?)([WD])I?")
+_PLAIN_FORMS = {"BLR8": "BLR", "BCTRL_RM": "BCTRL", "BCTRL8_RM": "BCTRL8"}
 _IS_ZERO = order(64, False, 0, 1, 0)
 
 
@@ -63,8 +64,8 @@ class PowerPCSemantics(Semantics):
         opcode, ops = mi.opcode, explicit(mi)
         if opcode == "B" and ops[0].kind is Kind.BLOCK:
             code.jump(ops[0].value)
-        elif opcode in ("BLR", "BLR8"):
-            code.opaque(mi, desc=self.desc("BLR"))
+        elif opcode in _PLAIN_FORMS:
+            code.opaque(mi, desc=self.desc(_PLAIN_FORMS[opcode]))
         elif opcode not in ("BCTR", "BCTR8") and (match := _TRANSFER.fullmatch(opcode)):
             self._transfer(mi, match[1], match[2], bool(match[4]), code)
         elif opcode in ("ISEL", "ISEL8"):

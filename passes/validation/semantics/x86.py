@@ -29,7 +29,8 @@ from ..terms import Operator
 _EFLAGS = "$eflags"
 _SELECT = re.compile(r"CMOV(?:(?:16|32|64)rr(?:_ND)?|_\w+)")
 _LOADING_SELECT = re.compile(r"CMOV(16|32|64)rm(?:_ND)?")
-_INTEGER = re.compile(r"(CMP|TEST|SUB|ADD|MOV)(8|16|32|64)(rr|ri|ri8|ri32|ri64)")
+# MOV32rr is no mere copy: it is there to clear the upper half.
+_INTEGER = re.compile(r"(?!MOV32rr)(CMP|TEST|SUB|ADD|MOV)(8|16|32|64)(rr|ri|ri8|ri32|ri64)")
 _ESTIMATED = re.compile(r"([A-Z]+)(8|16|32|64)(?:_32)?(r|rr|ri|ri8|ri32|rr8|rr16|rr32|rri|rri32)")
 _BINARY = {"AND": "and", "OR": "or", "XOR": "xor", "IMUL": "mul"}
 _SHIFTS = {"SHL": "lsl", "SHR": "lsr", "SAR": "asr"}
@@ -75,6 +76,8 @@ class X86Semantics(Semantics):
         name, bits, form = match[1], int(match[2]), match[3]
         if name in ("MOVZX", "MOVSX"):
             return extension(int(form[2:]), name == "MOVSX", bits)
+        if name == "MOV":
+            return extension(bits, False, bits)
         if name == "LEA":
             return Estimate(bits, lambda base, scale, index, offset, _: base + scale * index + offset)
         if name in _UNARY:
