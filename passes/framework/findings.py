@@ -36,8 +36,8 @@ _MOST_CHANGES = 4
 @dataclass(frozen=True, slots=True)
 class BlockRef:
     id: int
+    """-1 for a block that a pass made, whose number would depend on all the others that it made."""
     line: int | None
-    """None for a block that a pass made."""
     split_at: int | None = None
     size: int = 0
     """Of such a block, since the text cannot tell."""
@@ -143,8 +143,6 @@ class ConversionRef:
     head: BlockRef
     shape: str | None
     round: int
-    order: int
-    """Its place among the conversions of its pass."""
     predicates: tuple[tuple[int, str], ...]
     """The condition that each source line received."""
     conditions: tuple[tuple[BlockRef, str], ...]
@@ -189,8 +187,7 @@ def code_size(block: Block) -> int:
 class Freezer:
     """Turns what a record holds into plain data. What was shared stays shared."""
 
-    def __init__(self, record: Record | None = None) -> None:
-        self._record = record or Record()
+    def __init__(self) -> None:
         self._frozen: dict[object, Any] = {}
 
     def remark(self, reason: Reason) -> Remark:
@@ -220,9 +217,9 @@ class Freezer:
     def _reference(self, value: Block | MachineInstr | Reason | Conversion) -> object:
         freeze = self.freeze
         if isinstance(value, Block):
-            return BlockRef(
-                value.id, value.line, value.split_at, code_size(value) if value.line is None else 0
-            )
+            if value.line is None:
+                return BlockRef(-1, None, value.split_at, code_size(value))
+            return BlockRef(value.id, value.line)
         if isinstance(value, MachineInstr):
             symbols = (Kind.GLOBAL_ADDRESS, Kind.EXTERNAL_SYMBOL)
             callees = [op.text for op in value.operands if op.kind in symbols] if value.is_call else []
@@ -235,15 +232,10 @@ class Freezer:
             freeze(value.decision.head),
             value.attempt.shape,
             value.round,
-            self._order.get(value, 0),
             tuple(value.predicates.items()),
             freeze(list(value.conditions.items())),
             freeze(value.account),
         )
-
-    @cached_property
-    def _order(self) -> dict[Conversion, int]:
-        return {conversion: place for place, conversion in enumerate(self._record.conversions)}
 
     def _balance(self, cost: Cost) -> Balance:
         def summands(terms: Iterable[Term]) -> tuple[Summand, ...]:
@@ -269,7 +261,7 @@ class Findings(Mapping[int, Finding]):
 
     def __init__(self, pass_name: str, outcomes: Mapping[int, Outcome], record: Record) -> None:
         self.pass_name, self._outcomes, self.record = pass_name, outcomes, record
-        self._freezer = Freezer(record)
+        self._freezer = Freezer()
         self._findings: dict[int, Finding] = {}
 
     def __iter__(self) -> Iterator[int]:
@@ -295,6 +287,9 @@ class Findings(Mapping[int, Finding]):
                 freezer.freeze(caveats),
             )
         return self._findings[line]
+
+    def verdict_at(self, line: int) -> Verdict:
+        return self._outcomes[line].verdict
 
     def lines_with(self, verdict: Verdict) -> list[int]:
         return [line for line, outcome in self._outcomes.items() if outcome.verdict is verdict]

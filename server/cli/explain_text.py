@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ...ir.text.document import Document, Position
 from ..explain.cross_check import Check, Status
 from ..explain.explanation import Explanation, explanations
-from ..explain.what_if import what_ifs
+from ..explain.what_if import afterword, what_ifs
+from ..explain.wording.costs import unit_of
 from ..explain.wording.text import plain, printable
 from ..features.lenses import lens_title
 from ..workspace.ranges import Range, statement_range
@@ -82,7 +83,8 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
         rows = [(plain(text), total) for text, total in table.rows]
         width = max(len(text) + len(total) for text, total in rows) + 3
         yield from (
-            f"{'':{gutter}}     {text}{total:>{width - len(text)}} {table.unit}" for text, total in rows
+            f"{'':{gutter}}     {text}{total:>{width - len(text)}} {unit_of(total, table.unit)}"
+            for text, total in rows
         )
         if table.notes:
             yield remark("", " ".join(map(plain, table.notes)), gutter)
@@ -95,7 +97,7 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
         yield remark("", plain(e.outlook), gutter)
     yield from (remark("assumed", plain(text), gutter) for text in e.assumptions)
     if with_what_ifs:
-        yield from (
-            remark(f"would {plain(e.speaker.phrase('would'))}", plain(change.text), gutter)
-            for change in what_ifs(e)
-        )
+        found, would = what_ifs(e), f"would {plain(e.speaker.phrase('would'))}"
+        yield from (remark(would, plain(change.text), gutter) for change in found)
+        if last_word := afterword(e, found):
+            yield remark("", plain(last_word), gutter)

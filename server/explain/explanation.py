@@ -264,9 +264,9 @@ class Explanation:
         if not (self.cost and self.pass_.follows_traces) or options[KNOWN_PREDECESSORS]:
             return False
         inputs = analysis.inputs._replace(options=options.with_value(REVERSED_PREDECESSORS, True))
-        if (key := (name, (), inputs)) not in analysis.trials:
-            analysis.trials[key] = analysis.under(inputs).converted_by(name)
-        return (self.finding.line in analysis.trials[key]) != (self.verdict is Verdict.CONVERTED)
+        return (self.finding.line in analysis.converted_under(inputs, name)) != (
+            self.verdict is Verdict.CONVERTED
+        )
 
     @cached_property
     def source(self) -> SourceLocation | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -15,8 +16,8 @@ from ...ir.verifier.cfg import stranded_edges
 from ...passes.decisions import Verdict
 from ...passes.framework.manager import PassManager
 from ...passes.options import FOR_EDIT
+from ..explain.break_even import break_even
 from ..explain.explanation import Explanation, explanations
-from ..explain.what_if import break_even
 from ..explain.wording.catalogue import Category
 from ..explain.wording.speaker import family
 from ..explain.wording.text import plain
@@ -111,14 +112,18 @@ def _conversions(explanation: Explanation) -> Iterator[tuple[str, MachineFunctio
 
 
 def _needed_first(explanation: Explanation) -> list[int]:
-    """The lines of the conversions that made this one's shape, in the order in which they happened."""
-    analysis, needed, work = explanation.analysis, set(), [explanation]
-    while work:
-        for conversion in work.pop().inner_conversions:
-            if conversion not in needed and (finding := analysis.branch_at(conversion.line or 0)):
-                needed.add(conversion)
-                work.append(Explanation(explanation.snapshot, analysis, finding))
-    return [conversion.line or 0 for conversion in sorted(needed, key=lambda conversion: conversion.order)]
+    """The lines of the conversions that made this one's shape, each after those that made its own."""
+    analysis, needed, seen = explanation.analysis, [], {explanation.finding.line}
+    stack = [(explanation.finding.line, iter(explanation.inner_conversions))]
+    while stack:
+        line, inner = stack[-1]
+        if (conversion := next(inner, None)) is None:
+            needed.append(line)
+            stack.pop()
+        elif conversion.line not in seen and (finding := analysis.branch_at(conversion.line or 0)):
+            seen.add(finding.line)
+            stack.append((finding.line, iter(replace(explanation, finding=finding).inner_conversions)))
+    return needed[:-1]
 
 
 def _probability_action(explanation: Explanation) -> Action | None:

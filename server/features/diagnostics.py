@@ -10,7 +10,7 @@ from ...ir.problem import Problem, Severity
 from ...ir.text.section import Section
 from ...passes.decisions import Verdict
 from ..explain.explanation import Explanation, explanations, speaker_for
-from ..explain.wording.costs import totals
+from ..explain.wording.costs import totals, unit_of
 from ..explain.wording.text import Text, bare, printable
 from ..workspace.problems import section_problems
 from ..workspace.ranges import Range, statement_range
@@ -81,6 +81,5 @@ def _message(e: Explanation) -> Text:
         return say("hint-assumed" if e.assumed_pass else "hint-convertible", shape=e.shape_name)
     if e.is_near_miss and e.cost and e.cost.saving < 0:
         margin = totals(e.cost)[2]
-        unit = e.cost.unit.removesuffix("s") if margin == "1" else e.cost.unit
-        return say("hint-near-cost", margin=margin, unit=unit)
+        return say("hint-near-cost", margin=margin, unit=unit_of(margin, e.cost.unit))
     return say("hint-near-blocker" if e.is_near_miss and not e.cost else "hint-kept")

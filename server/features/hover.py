@@ -10,7 +10,7 @@ from ...ir.text.document import Position
 from ...passes.decisions import Row
 from ..explain.cross_check import Check, Status
 from ..explain.explanation import Explanation, explanations
-from ..explain.what_if import what_ifs
+from ..explain.what_if import afterword, what_ifs
 from ..explain.wording.text import Span, Text, escape_markdown, markdown, plain
 from ..workspace.ranges import Hover, statement_range
 from ..workspace.snapshot import Snapshot
@@ -64,7 +64,6 @@ def stories_at(snapshot: Snapshot, line: int) -> Iterator[tuple[Text, Explanatio
     if finding := analysis.branch_at(row):
         yield (), Explanation(snapshot, analysis, finding)
         return
-    yield from (((), Explanation(snapshot, analysis, finding)) for finding in analysis.findings_at(row))
     everything = explanations(snapshot, analysis)
     yield from (((), e) for e in everything if e.block.line == row)
     for e in everything:
@@ -78,6 +77,9 @@ def stories_at(snapshot: Snapshot, line: int) -> Iterator[tuple[Text, Explanatio
             yield e.speaker.phrase("side-predicated", row=place, condition=condition), e
         elif any(mi.line == row for mi in e.blockers()):
             yield e.speaker.phrase("side-blocker", row=place), e
+    for finding in analysis.findings_at(row):
+        e = Explanation(snapshot, analysis, finding)
+        yield e.speaker.phrase("side-finishing"), e
 
 
 def _bullets(texts: list[Text], uri: str) -> str:
@@ -122,6 +124,8 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
         yield f"It would {plain(e.speaker.phrase('would'))}:\n" + _bullets(
             [change.text for change in changes], uri
         )
+    if last_word := afterword(e, changes):
+        yield markdown(last_word, uri)
     if e.category and (title := conversion_title(e)):
         yield f"Legal to force: *{escape_markdown(title)}*."
     if len(e.passes) > 1:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 from ...ir.llvm.module import Module
 from ...ir.model.function import Block, MachineFunction
@@ -38,6 +39,7 @@ from .pipeline import Route, broken_line, deciding
 from .run import Run, run_passes
 from .unknown_opcodes import UnknownOpcodes
 
+T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
@@ -51,8 +53,22 @@ class FunctionAnalysis:
         self._reading: Resumable[Reading] = Resumable()
         self._problems: Resumable[list[Problem]] = Resumable()
         self._run: Resumable[Run] = Resumable()
-        self.trials: dict[Hashable, frozenset[int]] = {}
-        """The lines of the branches that convert, under each change that has been tried."""
+        self.trials: dict[tuple[str, Inputs], frozenset[int]] = {}
+        """The lines of the branches that a pass converts, under each configuration that has been tried."""
+        self._derived: dict[object, Any] = {}
+
+    def derived(self, make: Callable[[FunctionAnalysis], T]) -> T:
+        """Made once, and kept as long as the analysis is."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        made: T = self._derived[make]
+        return made
+
+    def of_function(self, function: MachineFunction, hasty: bool = False) -> FunctionAnalysis:
+        """Of a changed clone or an excerpt, which has no text of its own. `hasty` is for verdicts alone."""
+        other = FunctionAnalysis(self.section, _hasty(self.inputs) if hasty else self.inputs)
+        other.reading = self.reading._replace(function=function)
+        return other
 
     def of_text(self, lines: Iterable[str]) -> FunctionAnalysis:
         """Another text of the same function, under the same configuration."""
@@ -228,6 +244,12 @@ class FunctionAnalysis:
         found = [findings[line] for findings in self.run.findings if line in findings]
         return deciding(found) if found else None
 
+    def verdict_at(self, line: int) -> Verdict | None:
+        """That of the deciding finding, without the cost of freezing it."""
+        verdicts = [findings.verdict_at(line) for findings in self.run.findings if line in findings]
+        finding = self.branch_at(line) if len(verdicts) > 1 else None
+        return finding.verdict if finding else next(iter(verdicts), None)
+
     def findings_at(self, line: int) -> list[Finding]:
         """Of each pass that looked at the instruction on this line, the finishing ones too, in order."""
         every = [*self.run.findings, *(self.finishing if line in self._finished_lines else ())]
@@ -243,11 +265,16 @@ class FunctionAnalysis:
         return lines
 
     def converted_by(self, pass_name: str) -> frozenset[int]:
-        finishes = any(pass_.name == pass_name for pass_ in self.pipeline.finishing)
-        runs = self.finishing if finishes else self.run.findings
+        runs = self.finishing if self.pipeline.finishes(pass_name) else self.run.findings
         return frozenset(
             line for run in runs if run.pass_name == pass_name for line in run.lines_with(Verdict.CONVERTED)
         )
+
+    def converted_under(self, inputs: Inputs, pass_name: str) -> frozenset[int]:
+        if (pass_name, inputs) not in self.trials:
+            other = self.under(inputs if self.pipeline.finishes(pass_name) else _hasty(inputs))
+            self.trials[pass_name, inputs] = other.converted_by(pass_name)
+        return self.trials[pass_name, inputs]
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -271,6 +298,13 @@ class FunctionAnalysis:
         lines = [mi.line or 0 for block in self.function for mi in _likely_branches(block)]
         outcomes = dict.fromkeys(lines, Outcome(verdict, cause=cause))
         return Run([Findings(self.pipeline.pass_name, outcomes, Record())])
+
+
+def _hasty(inputs: Inputs) -> Inputs:
+    """Without the folding that follows the last conversion, which converts nothing."""
+    from ...passes.transforms.ifcvt import BRANCH_FOLD  # passes load on demand
+
+    return inputs._replace(options=inputs.options.with_value(BRANCH_FOLD, False))
 
 
 def _likely_branches(block: Block) -> Iterator[MachineInstr]:

@@ -64,6 +64,9 @@ class Route:
         later = self.declared.after(self.passes[-1].name)
         return _if_conversion_passes(name for name in later if name in self.declared.finishing)
 
+    def finishes(self, name: str) -> bool:
+        return any(pass_.name == name for pass_ in self.finishing)
+
     def named(self, name: str) -> IfConversionPass:
         return next(pass_ for pass_ in (*self.passes, *self.finishing) if pass_.name == name)
 

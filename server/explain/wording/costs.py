@@ -30,6 +30,10 @@ def totals(cost: Balance) -> tuple[str, str, str]:
     return f"{values[0]:.{digits}f}", f"{values[1]:.{digits}f}", f"{values[2]:.{digits}f}"
 
 
+def unit_of(total: str, unit: str) -> str:
+    return unit.removesuffix("s") if total == "1" else unit
+
+
 def _in_source_order(terms: Sequence[Summand], speaker: Speaker) -> list[Summand]:
     return sorted(terms, key=lambda term: (term.block is None, speaker.line_of(term.block) or 0))
 
