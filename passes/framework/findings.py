@@ -7,10 +7,10 @@ out when the run is over. Lines count from the start of the function's section.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from ...ir.model.function import Block
 from ...ir.model.instr import MachineInstr
@@ -28,6 +28,8 @@ from ..decisions import (
     Term,
     Verdict,
 )
+
+T = TypeVar("T")
 
 # Of each kind of change to a block. An earlier conversion's own finding leads further back.
 _MOST_CHANGES = 4
@@ -178,6 +180,40 @@ class Finding:
     @property
     def cost(self) -> Balance | None:
         return self.attempts[0].cost if self.attempts else None
+
+
+_COMPOUND = frozenset([Remark, Summand, ArmCycles, Balance, Tried, ConversionRef, Finding])
+
+
+def relocated(value: T, move: Callable[[int], int]) -> T:
+    """A finding, or any part of one, with each of its lines moved."""
+
+    def line(row: int | None) -> Any:
+        return row and move(row)
+
+    def walk(part: Any) -> Any:
+        kind = type(part)
+        if kind is tuple:
+            return tuple(map(walk, part))
+        if kind is InstrRef:
+            return InstrRef(part.opcode, line(part.line), part.is_branch, part.callee)
+        if kind is BlockRef:
+            return BlockRef(part.id, line(part.line), line(part.split_at), part.size)
+        if kind is Row:
+            return Row(move(part.line))
+        if kind is Facts:
+            return Facts({name: walk(fact) for name, fact in part.items()})
+        if kind not in _COMPOUND:
+            return part
+        fields = {name: walk(getattr(part, name)) for name in kind.__slots__}
+        if "line" in fields:
+            fields["line"] = line(part.line)
+        if kind is ConversionRef:
+            fields["predicates"] = tuple((move(row), condition) for row, condition in part.predicates)
+        return kind(**fields)
+
+    moved: T = walk(value)
+    return moved
 
 
 def code_size(block: Block) -> int:

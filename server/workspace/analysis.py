@@ -55,6 +55,7 @@ class FunctionAnalysis:
         self._run: Resumable[Run] = Resumable()
         self.trials: dict[tuple[str, Inputs], frozenset[int]] = {}
         """The lines of the branches that a pass converts, under each configuration that has been tried."""
+        self._has_result = False
         self._derived: dict[object, Any] = {}
 
     def derived(self, make: Callable[[FunctionAnalysis], T]) -> T:
@@ -63,6 +64,10 @@ class FunctionAnalysis:
             self._derived[make] = make(self)
         made: T = self._derived[make]
         return made
+
+    def for_next_edit(self) -> FunctionAnalysis | None:
+        """The analysis whose findings an edit to this text can start from."""
+        return self if self._has_result else None
 
     def of_function(self, function: MachineFunction, hasty: bool = False) -> FunctionAnalysis:
         """Of a changed clone or an excerpt, which has no text of its own. `hasty` is for verdicts alone."""
@@ -203,7 +208,9 @@ class FunctionAnalysis:
             manager = self._manager() if self._manager else PassManager(self.inputs.options)
             if self.reading.problems:
                 return (yield from self._run_around_unknown_opcodes(manager))
-            return (yield from run_passes(self.pipeline.passes, self.analyses, manager))
+            run = yield from run_passes(self.pipeline.passes, self.analyses, manager)
+            self._has_result = True
+            return run
         except Unsupported:
             return self._without_passes(Verdict.UNKNOWN, self.pipeline.about_target("target-not-modelled"))
         except VerificationError as error:
@@ -237,8 +244,11 @@ class FunctionAnalysis:
     @cached_property
     def branches(self) -> tuple[Finding, ...]:
         """The deciding finding on each branch, in the order of the text."""
-        lines = sorted({line for findings in self.run.findings for line in findings})
-        return tuple(filter(None, map(self.branch_at, lines)))
+        return tuple(filter(None, map(self.branch_at, sorted(self.subjects()))))
+
+    def subjects(self) -> Iterable[int]:
+        """The lines that have a verdict."""
+        return {line for findings in self.run.findings for line in findings}
 
     def branch_at(self, line: int) -> Finding | None:
         found = [findings[line] for findings in self.run.findings if line in findings]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -16,12 +17,11 @@ from ...ir.target.instrs import InstrDesc
 _REST = InstrDesc("REST", -1, mcid.TERMINATOR | mcid.UNMODELED_SIDE_EFFECTS, 0, 0, 0, (), (), (), 0, None)
 
 
-def _endings(block: Block) -> Iterator[Hashable]:
-    """Two blocks can share a tail only if they have one of these in common."""
+def _ending(block: Block) -> Hashable:
+    """Two blocks can share a tail only if this is the same."""
     code = (mi for mi in reversed(block.instrs) if not (mi.is_terminator or mi.is_transient))
-    if last := next(code, None):
-        spelled = last.opcode, *(op.identity() for op in last.operands)
-        yield from ((succ.id, spelled) for succ in block.succs) if block.succs else [spelled]
+    last = next(code, None)
+    return last and (last.opcode, *(op.identity() for op in last.operands))
 
 
 class Graph:
@@ -29,22 +29,23 @@ class Graph:
 
     def __init__(self, function: MachineFunction) -> None:
         self.function = function
+        self._by_ending: dict[int, dict[Hashable, list[int]]] = {}
+        """The predecessors of each block that was asked about, and under -1 the exits."""
 
     @cached_property
     def _places(self) -> dict[int, int]:
         return {block.id: place for place, block in enumerate(self.function)}
 
-    @cached_property
-    def _by_ending(self) -> dict[Hashable, list[int]]:
-        found: dict[Hashable, list[int]] = {}
-        for block in self.function:
-            for ending in _endings(block):
-                found.setdefault(ending, []).append(block.id)
-        return found
-
     def twins(self, block: Block) -> Iterator[int]:
         """The blocks that tail merging might join with this one, which may be an edited copy."""
-        return (twin for ending in _endings(block) for twin in self._by_ending.get(ending, ()))
+        ending = _ending(block)
+        for join in ([succ.id for succ in block.succs] or [-1]) if ending else ():
+            if join not in self._by_ending:
+                by_ending = self._by_ending[join] = defaultdict[Hashable, list[int]](list)
+                exits = (other for other in self.function if not other.succs)
+                for other in exits if join < 0 else self.function.blocks[join].preds:
+                    by_ending[_ending(other)].append(other.id)
+            yield from self._by_ending[join].get(ending, ())
 
     def around(self, core: Iterable[int], radius: int, all_edges: bool = False) -> dict[int, int]:
         """Each block's distance from the core. Those past the radius only mark the boundary.

@@ -14,4 +14,7 @@ def other_release(snapshot: Snapshot, section: Section) -> str:
         return f"LLVM {release}"
     if "exposesReturnsTwice" in keys and "noVRegs" not in keys:
         return "LLVM 19 or earlier"
+    subtarget = snapshot.function(section).inputs.subtarget
+    if subtarget and subtarget.backend.tables.release != MODELLED_RELEASE:
+        return f"LLVM {subtarget.backend.tables.release}"
     return "another LLVM" if snapshot.options[FORK] else ""

@@ -14,6 +14,7 @@ from ...passes.framework.instruments import Instruments
 from ...passes.framework.manager import PassManager
 from ...passes.framework.registry import PASSES
 from ...passes.options import Options
+from . import edited
 from .analysis import FunctionAnalysis
 from .config import TARGET_OPTIONS, Inputs, effective_options, inputs_of
 
@@ -30,6 +31,12 @@ class Snapshot:
         self._inherited: dict[Section, FunctionAnalysis] = {
             s: known[s] for s in document.sections if s in known
         }
+        bases = (a.for_next_edit() for s, a in known.items() if s not in self._inherited)
+        replaced = {a.section.name: a for a in bases if a and a.section.line_count > edited.LONG_FUNCTION}
+        self._replaced: dict[str, FunctionAnalysis] = replaced or (
+            dict(previous._replaced) if previous else {}
+        )
+        """The long functions that the last edit touched, as they were."""
         self._functions: dict[Section, FunctionAnalysis] = {}
         self._variants: dict[object, Snapshot] = {}
 
@@ -65,9 +72,14 @@ class Snapshot:
                 )
             elif old and old.inputs == inputs:
                 self._functions[section] = old
+            elif (before := self._before_edit(section)) and before.inputs == inputs:
+                self._functions[section] = edited.EditedAnalysis(section, before)
             else:
                 self._functions[section] = FunctionAnalysis(section, inputs)
         return self._functions[section]
+
+    def _before_edit(self, section: Section) -> FunctionAnalysis | None:
+        return self._replaced.pop(section.name, None) if self._replaced and not section.is_dump else None
 
     @cached_property
     def _unrun(self) -> list[Section]:

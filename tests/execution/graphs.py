@@ -84,12 +84,12 @@ def _reachable(nodes):
     return [node for node in nodes if node in seen]
 
 
-def random_graph(rng):
+def random_graph(rng, scale=1):
     """The nodes in layout order."""
     nodes = [Node()]
-    for _ in range(rng.randint(1, 6)):
+    for _ in range(rng.randint(1, 6) * scale):
         _grow(rng, rng.choice(nodes), nodes)
-    for _ in range(rng.choice([0, 0, 1, 2, 4])):
+    for _ in range(rng.choice([0, 0, 1, 2, 4]) * (1 + scale // 4)):
         _disturb(rng, nodes)
     for node in nodes:
         if node.exit is Exit.GO and len(node.targets) == 2 and not node.counted and rng.random() < 0.3:

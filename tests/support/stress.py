@@ -29,6 +29,12 @@ def triangles(n, name="f"):
     return _function([*(block for pair in pairs for block in pair), [_bump(n), RETURN]], name)
 
 
+def near_misses(n):
+    """Each arm is a cycle too long for the generic CPU."""
+    pairs = ((_skip_to(2 * i + 2), [_bump(i + k) for k in range(5)]) for i in range(n))
+    return _function([*(block for pair in pairs for block in pair), [_bump(n), RETURN]])
+
+
 def functions(n):
     return "".join(triangles(1, f"f{i}") for i in range(n))
 
@@ -54,7 +60,10 @@ def long_line(n):
     return _function([[_bump(0) + ", implicit $r1" * n, RETURN]])
 
 
-SHAPES = {shape.__name__: shape for shape in (functions, triangles, nested, big_block, jump_table, long_line)}
+SHAPES = {
+    shape.__name__: shape
+    for shape in (functions, triangles, near_misses, nested, big_block, jump_table, long_line)
+}
 
 
 def stress(shape, n):

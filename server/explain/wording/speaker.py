@@ -8,6 +8,7 @@ In a template, backticks mark code and `{name}` is a fact, rendered by its type.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from string import Formatter
 from typing import Any
 
@@ -23,6 +24,11 @@ from .text import Span, Text, join, words
 
 _FORMATTER = Formatter()
 _LONGEST_LIST = 4
+
+
+@lru_cache(maxsize=4096)
+def _parts(template: str) -> tuple[tuple[str, str | None, str | None, str | None], ...]:
+    return tuple(_FORMATTER.parse(template))
 
 
 def family(shape: str) -> str:
@@ -71,16 +77,16 @@ class Speaker:
     def _fill(self, template: str, facts: Mapping[str, Any]) -> Text:
         spans: list[Span] = []
         in_code = False
-        for text, name, spec, _ in _FORMATTER.parse(template):
+        for text, name, spec, _ in _parts(template):
             for index, piece in enumerate(text.split("`")):
                 in_code ^= index > 0
                 _append(spans, Span(piece, in_code))
             if name is not None:
-                value, _ = _FORMATTER.get_field(name, (), facts)
+                value = facts[name] if name in facts else _FORMATTER.get_field(name, (), facts)[0]
                 for span in (
                     self.phrase(value, **facts) if spec == "phrase" else self.render(value, spec or "")
                 ):
-                    _append(spans, span._replace(code=span.code or in_code))
+                    _append(spans, span._replace(code=True) if in_code else span)
         return tuple(spans)
 
     def line_of(self, place: object) -> int | None:
@@ -144,6 +150,6 @@ class Speaker:
 
 def _append(spans: list[Span], span: Span) -> None:
     if spans and spans[-1][1:] == span[1:] and span.line is None:
-        spans[-1] = span._replace(text=spans[-1].text + span.text)
+        spans[-1] = Span(spans[-1].text + span.text, span.code)
     elif span.text:
         spans.append(span)

@@ -206,7 +206,8 @@ def test_only_what_is_legal_is_offered():
 
 def test_a_nested_branch_brings_the_conversion_that_it_needs():
     texts = [path.read_text() for path in sorted((ROOT / "tests/passes/fixtures/aarch64").glob("*.mir"))]
-    text, outer = next((text, e) for text in texts for e in explain(text) if e.result and e.inner_conversions)
+    found = ((text, e) for text in texts for e in explain(text) if e.finding.pass_name == "early-ifcvt")
+    text, outer = next((text, e) for text, e in found if e.result and e.inner_conversions)
     (result,) = [new for title, new in offered(text, outer.line).items() if "inner conversion" in title]
     assert len(explain(result)) <= len(explain(text)) - 2
 
