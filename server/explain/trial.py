@@ -84,9 +84,7 @@ def _before_and_after(
     """The branches that convert, of all that the change can reach. None do where it adds an error."""
     analysis, name = explanation.analysis, explanation.finding.pass_name
     nearby, is_finishing = analysis.derived(Nearby), analysis.pipeline.finishes(name)
-    twins = (twin for block in blocks.values() for twin in nearby.graph.twins(block))
-    core = _core(explanation).union(blocks, twins)
-    for excerpt in nearby.excerpts(core) if not is_finishing else ():
+    for excerpt in () if is_finishing else nearby.for_change(blocks.values(), _core(explanation)):
         old, new = excerpt.unchanged, excerpt.with_blocks(blocks)
         if old.is_spoilt_in(new.function):
             return frozenset(), frozenset()

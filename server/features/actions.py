@@ -161,12 +161,13 @@ def _rewrite(explanation: Explanation, changed: MachineFunction, title: str) -> 
     if not (result := _read_back(analysis, changed)):
         return None
     start = explanation.snapshot.start_of(analysis)
-    found = validate(analysis.function, result.function, (start, None))
-    if found.status is Status.DIFFERS:
+    # Nobody knows what an unknown opcode computes.
+    found = None if analysis.reading.problems else validate(analysis.function, result.function, (start, None))
+    if found and found.status is Status.DIFFERS:
         _log.warning("'%s' is withheld, since it would miscompile. %s", title, found.message)
         return None
     edits = line_edits(analysis.section.lines, result.section.lines, start)
-    title += " (not validated)" * (found.status is Status.UNKNOWN)
+    title += " (not validated)" * (not found or found.status is Status.UNKNOWN)
     return Action(title, "refactor.rewrite", edits) if edits else None
 
 

@@ -191,10 +191,9 @@ def _rerun(
     old: FunctionAnalysis, function: MachineFunction, edited: list[int], moves: Sequence[_Move]
 ) -> tuple[FunctionAnalysis, list[int]] | None:
     """An excerpt of the new function, and the lines that it speaks for."""
-    nearby = old.derived(Nearby)
-    twins = [twin for id_ in edited for twin in nearby.graph.twins(function.blocks[id_])]
     above, below = (_joined_with(old, edited, step) for step in (lambda b: b.preds, lambda b: b.succs))
-    for excerpt in nearby.excerpts(frozenset((*edited, *twins, *above, *below)), exact=True):
+    blocks = [function.blocks[id_] for id_ in edited]
+    for excerpt in old.derived(Nearby).for_change(blocks, above | below, exact=True):
         new = excerpt.with_blocks(function.blocks)
         # A shared tail's probabilities come from the frequencies in the whole function.
         if new.run.result is None or _merges(new, ()) != _merges(excerpt.unchanged, moves):

@@ -24,13 +24,22 @@ def _ending(block: Block) -> Hashable:
     return last and (last.opcode, *(op.identity() for op in last.operands))
 
 
+def _beyond_empty_blocks(block: Block | None) -> Block | None:
+    """Where an edge leads once folding has bypassed them. None is out of the function."""
+    seen = set()
+    while block and block not in seen and len(block.succs) < 2 and _ending(block) is None:
+        seen.add(block)
+        block = next(iter(block.succs), None)
+    return block
+
+
 class Graph:
     """Of a function that nobody changes."""
 
     def __init__(self, function: MachineFunction) -> None:
         self.function = function
-        self._by_ending: dict[int, dict[Hashable, list[int]]] = {}
-        """The predecessors of each block that was asked about, and under -1 the exits."""
+        self._by_ending: dict[Block | None, dict[Hashable, list[int]]] = {}
+        """What leads to each join that was asked about, and under None out of the function."""
 
     @cached_property
     def _places(self) -> dict[int, int]:
@@ -39,13 +48,25 @@ class Graph:
     def twins(self, block: Block) -> Iterator[int]:
         """The blocks that tail merging might join with this one, which may be an edited copy."""
         ending = _ending(block)
-        for join in ([succ.id for succ in block.succs] or [-1]) if ending else ():
+        own = self.function.blocks
+        for join in [_beyond_empty_blocks(own[succ.id]) for succ in block.succs] or [None]:
             if join not in self._by_ending:
-                by_ending = self._by_ending[join] = defaultdict[Hashable, list[int]](list)
-                exits = (other for other in self.function if not other.succs)
-                for other in exits if join < 0 else self.function.blocks[join].preds:
-                    by_ending[_ending(other)].append(other.id)
-            yield from self._by_ending[join].get(ending, ())
+                self._by_ending[join] = self._leading_to(join)
+            if ending is None and _ending(own[block.id]):
+                # Emptied, it is a tail that any of them has.
+                yield from (id_ for ids in self._by_ending[join].values() for id_ in ids)
+            elif ending:
+                yield from self._by_ending[join].get(ending, ())
+
+    def _leading_to(self, join: Block | None) -> dict[Hashable, list[int]]:
+        work = join.preds[:] if join else [block for block in self.function if not block.succs]
+        found, seen = defaultdict[Hashable, list[int]](list), set(work)
+        for block in work:
+            found[ending := _ending(block)].append(block.id)
+            if ending is None and len(block.succs) < 2:
+                work += (pred for pred in block.preds if pred not in seen)
+                seen.update(block.preds)
+        return found
 
     def around(self, core: Iterable[int], radius: int, all_edges: bool = False) -> dict[int, int]:
         """Each block's distance from the core. Those past the radius only mark the boundary.

@@ -7,7 +7,7 @@ fails it grows, until the whole function is the cheaper run.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...ir.model.function import Block
@@ -65,8 +65,23 @@ class Nearby:
     def __init__(self, analysis: FunctionAnalysis) -> None:
         self._analysis, self.graph = analysis, Graph(analysis.function)
         names = {pass_.name for pass_ in analysis.pipeline.passes}
-        self._applies = bool(names) and names <= _LOCAL_PASSES and not analysis.reading.problems
+        # With a profile, what is merged depends on how often each block runs.
+        is_local = bool(names) and names <= _LOCAL_PASSES and analysis.inputs.ir.entry_count is None
+        self._applies = is_local and not analysis.reading.problems
         self._recent: dict[Hashable, Excerpt | None] = {}
+
+    def for_change(
+        self, blocks: Iterable[Block], more: Iterable[int], exact: bool = False
+    ) -> Iterator[Excerpt]:
+        """Around edited copies of blocks, and around `more`."""
+        core = set(more)
+        for block in blocks:
+            twins = set(self.graph.twins(block)) - {block.id}
+            # Folding moves exits to the function's end, where their neighbours decide whether they merge.
+            if twins and not block.succs:
+                return
+            core |= {block.id, *twins}
+        yield from self.excerpts(frozenset(core), exact)
 
     def excerpts(self, core: frozenset[int], exact: bool = False) -> Iterator[Excerpt]:
         """Those that give the whole function's findings, or else their essence. The smallest is first."""

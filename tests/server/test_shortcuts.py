@@ -45,8 +45,9 @@ def test_a_glance_spares_the_runs_that_would_fail_in_a_long_function(monkeypatch
 
     offered, runs = tried()
     monkeypatch.setattr(trial, "_LONG_FOR_OPTIONS", 0)
-    assert runs > len(offered) > 0
-    assert tried() == (offered, len(offered))
+    settings = sum(what_if.is_setting for what_if in offered)
+    assert runs > settings > 0
+    assert tried() == (offered, settings)
 
 
 @each_target

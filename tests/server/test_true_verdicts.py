@@ -222,4 +222,6 @@ def test_an_unknown_latency_on_the_trace_leaves_profit_in_doubt():
 
 def test_only_single_branches_are_rewritten_around_an_unknown_opcode():
     e = explain(stress("triangles", 3).replace("t2CMPri $r1, 6,", "t2FORK $r1, 6,"))[0]
-    assert [action.title for action in actions(e.snapshot, e.line, e.line)] == ["Predicate this triangle"]
+    assert [action.title for action in actions(e.snapshot, e.line, e.line)] == [
+        "Predicate this triangle (not validated)"
+    ]

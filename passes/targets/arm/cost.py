@@ -7,7 +7,7 @@ from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ....ir.target.registers import RegisterInfo
 from ....ir.target.subtarget import Subtarget
-from ...decisions import BlockCost, Cost, Term
+from ...decisions import BlockCost, Cost, Reason, Term
 from ...edit.live_regs import modifies, reads
 from . import conditions
 
@@ -29,6 +29,17 @@ def cbz_compare(block: Block, branch: MachineInstr, registers: RegisterInfo) -> 
             changed = any(modifies(later, tested, registers) for later in earlier[index + 1 :])
             return mi if zero and tested in _LOW_REGISTERS and not changed else None
     return None
+
+
+def cbz_outlook(block: Block) -> Reason:
+    """Whether the CBZ that LLVM counts on can form from the branch that ends the block."""
+    branch = block.instrs[-1]
+    if (name := conditions.name(conditions.code_of(branch))) not in ("eq", "ne"):
+        return Reason("arm-cbz-wrong-test", branch, condition=name)
+    for succ in block.succs:
+        if any(live_in.reg == conditions.CPSR for live_in in succ.live_ins):
+            return Reason("arm-cbz-flags-read", succ)
+    return Reason("arm-cbz-may-form")
 
 
 def _fixed_point(term: Term) -> int:

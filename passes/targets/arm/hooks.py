@@ -10,11 +10,11 @@ from ....ir.target.subtarget import make_subtarget
 from ...decisions import BlockCost, Reason
 from ...hooks.pipeline import Pipeline
 from ...hooks.target import Condition, Latency, PredicationHooks, Profit
-from ...options import flag
+from ...options import KNOWN_PREDECESSORS, flag
 from . import conditions, frame
 from .branches import CONDITIONAL_FORM, ARMBranchHooks
 from .conditions import CPSR
-from .cost import cbz_compare, cycle_cost
+from .cost import cbz_compare, cbz_outlook, cycle_cost
 from .latency import latency
 from .predication import drops_flags_when_predicated, why_unpredicable
 
@@ -119,10 +119,14 @@ class ARMHooks(ARMBranchHooks, PredicationHooks):
         preds = arm.preds if ir.has_optsize and len(arms) == 1 else []
         compares = [cbz_compare(p, p.instrs[-1], self.registers) if p.instrs else None for p in preds]
         # LLVM looks at the arm's first predecessor, in an order that the text does not record.
-        doubts = [Reason("arm-cbz-order", arm)] if any(compares) and not all(compares) else []
+        is_unclear = any(compares) and not all(compares) and not self.given[KNOWN_PREDECESSORS]
+        doubts = [Reason("arm-cbz-order", arm)] if is_unclear else []
         if compares and compares[0]:
             attribute = "minsize" if ir.has_minsize else "optsize"
-            return Profit(Reason("prefers-cbz", compares[0], attribute=attribute, doubts=doubts))
+            outlook = cbz_outlook(preds[0])
+            title = "arm-cbz-assumed" if outlook.at else "arm-cbz-smaller"
+            facts = {"outlook": outlook, "title": title, "attribute": attribute, "doubts": doubts}
+            return Profit(Reason("prefers-cbz", compares[0], **facts))
         if ir.has_minsize and self.is_thumb2 and len(arm.preds) != 1:
             return Profit(Reason("minsize-shared-arm", arm, others=[p for p in arm.preds if p is not head]))
         cost = cycle_cost(self.subtarget, arms, probability)._replace(notes=tuple(doubts))

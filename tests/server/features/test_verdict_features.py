@@ -99,7 +99,6 @@ def test_the_c_line_comes_from_the_debug_location():
         (["-mtriple=thumbv6m"], "pass-not-in-pipeline", "not-run"),
         (["-mtriple=thumbv7", "-O0"], "pass-not-in-pipeline", "not-run"),
         (["-ifcvt-limit=0"], "function-skipped", "not-run"),
-        (["-mcpu=cortex-m99"], "target-unknown", "unknown"),
     ],
 )
 def test_no_shape_is_blamed_where_the_pass_cannot_run(flags, code, category):
