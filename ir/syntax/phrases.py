@@ -19,6 +19,7 @@ _SUCCESSORS = re.compile(rf"successors: {_EDGE.pattern}(?:, {_EDGE.pattern})*")
 _LIVE_INS = re.compile(r"liveins: (\$\w+(?:, \$\w+)*)")
 _OPCODE = re.compile(r"(?:[a-z][a-z-]* )*[a-z\d]*[A-Z]\w*(?: |$)")
 _LOCATION = re.compile(r"debug-location !\d+")
+_BETWEEN_ACCESSES = re.compile(r"(?<=\)), (?=\()")
 # The grammar tells no digit but 0 from another.
 _LIKE_DIGITS = str.maketrans("23456789", "11111111")
 
@@ -39,20 +40,24 @@ def assemble(text: str) -> Statement | None:
 
 def _instruction(text: str) -> Instruction | None:
     code, has_memory, memory = text.partition(" :: ")
-    if has_memory and not _is_memory_operand(memory.translate(_LIKE_DIGITS)):
-        return None
+    memory_operands = (
+        tuple(_BETWEEN_ACCESSES.split(memory)) if "), (" in memory else (memory,) * bool(has_memory)
+    )
+    for access in memory_operands:
+        if not _is_memory_operand(access.translate(_LIKE_DIGITS)):
+            return None
     defined, has_results, code = code.rpartition(" = ")
     results, start = _results(defined) if has_results else (), _OPCODE.match(code)
     # A comment at the end belongs to the line, not to the last operand.
     if results is None or not start or "/*" in code[code.rfind(",") + 1 :]:
         return None
     phrases = code[start.end() :].split(", ") if start.end() < len(code) else []
-    attachments = (phrases.pop(),) if phrases and _LOCATION.fullmatch(phrases[-1]) else ()
-    head, operands = _head(start[0]), [operand for operand in map(_operand, phrases) if operand]
+    is_located = "debug-location" in code and phrases and _LOCATION.fullmatch(phrases[-1])
+    attachments = (phrases.pop(),) if is_located else ()
+    head, operands = _head(start[0]), tuple(filter(None, map(_operand, phrases)))
     if not head or len(operands) < len(phrases):
         return None
-    memory_operands = (memory,) if has_memory else ()
-    return Instruction(head.opcode, (*results, *operands), head.flags, memory_operands, attachments, text)
+    return Instruction(head.opcode, results + operands, head.flags, memory_operands, attachments, text)
 
 
 def _parsed(text: str) -> Instruction | None:

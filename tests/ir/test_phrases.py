@@ -23,6 +23,7 @@ def disagreements(lines):
         "t2Bcc %bb.2, 11 /* CC::lt */, killed $cpsr, debug-location !25",
         "renamable $r1, dead $cpsr = nuw nsw tADDi8 killed renamable $r1, 2, 14 /* CC::al */, $noreg",
         "%3:gr32 = MOV32rm %1, 1, $noreg, 4, $noreg :: (load (s32) from %ir.29, !tbaa !6)",
+        "t2STRDi8 $r0, $r1, $sp, 8, 14, $noreg :: (store (s32) into %stack.1), (store (s32) into %stack.2)",
         "RET_ReallyLR",
     ],
 )
