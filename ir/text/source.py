@@ -9,10 +9,9 @@ class NotText(ValueError):
 
 class Source(NamedTuple):
     text: str
-    encoding: str = "utf-8"
 
     def encode(self) -> bytes:
-        return self.text.encode(self.encoding, "surrogateescape")
+        return self.text.encode("utf-8", "surrogateescape")
 
 
 def decode(data: bytes) -> Source:

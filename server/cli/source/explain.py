@@ -99,7 +99,7 @@ def _functions(
 
 
 def _saved(mir: str, options: Options) -> Input:
-    source = Source(mir, "utf-8")
+    source = Source(mir)
     if SAVE_MIR in options:
         write_output(options[SAVE_MIR], source.encode())
     # Naming a target would void the RUN line, and with it what the compiler's flags implied.
