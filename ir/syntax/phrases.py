@@ -49,7 +49,7 @@ def _instruction(text: str) -> Instruction | None:
     defined, has_results, code = code.rpartition(" = ")
     results, start = _results(defined) if has_results else (), _OPCODE.match(code)
     # A comment at the end belongs to the line, not to the last operand.
-    if results is None or not start or "/*" in code[code.rfind(",") + 1 :]:
+    if results is None or not start or "/*" in code[code.rfind(",") + 1 :] or code.endswith("*/"):
         return None
     phrases = code[start.end() :].split(", ") if start.end() < len(code) else []
     is_located = "debug-location" in code and phrases and _LOCATION.fullmatch(phrases[-1])

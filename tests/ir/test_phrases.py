@@ -31,6 +31,10 @@ def test_llcs_usual_lines_are_assembled(line):
     assert Line((assemble(line),)) == parse_line(line)
 
 
+def test_a_last_comment_is_the_lines_even_with_a_comma_in_it():
+    assert disagreements(["INLINEASM &dmb, 25 /* mayload,maystore */"]) == []
+
+
 def test_the_fixtures_read_the_same_either_way():
     assert disagreements(written()) == []
 
