@@ -35,6 +35,26 @@ bb.0:
 CLANG_DUMP = "; *** IR Dump After SimplifyCFGPass on one ***\ndefine void @one() {\n  ret void\n}\n" + DUMP
 LONG = TWICE.read_text().replace("    t2CMPri $r2", "    tHINT 0, 14, $noreg\n" * 150 + "    t2CMPri $r2")
 """Its two branches do not fit on one screen."""
+CALLS = """\
+# RUN: llc -mtriple=thumbv7em-none-eabi -run-pass=none %s -o -
+--- |
+  define void @leaf() { ret void }
+  define void @trunk() { ret void }
+...
+---
+name: leaf
+body: |
+  bb.0:
+    tBX_RET 14, $noreg
+...
+---
+name: trunk
+body: |
+  bb.0:
+    tBL 14, $noreg, @leaf, csr_aapcs, implicit-def $lr, implicit $sp
+    tBX_RET 14, $noreg
+...
+"""
 TWO_FUNCTIONS = """\
 void above(int *p, int limit, int *q) {
   if (*p > limit) *p = limit;

@@ -8,6 +8,7 @@ import pytest
 from tests.editors.common import (
     C_FLAGS,
     C_SOURCE,
+    CALLS,
     CLANG_DUMP,
     DUMP,
     LONG,
@@ -209,6 +210,13 @@ def test_making_a_test_and_refreshing_its_checks(nvim):
     nvim.go(1)
     nvim.act("Refresh the CHECK lines")
     nvim.until(lambda: nvim.text() == whole)
+
+
+def test_call_hierarchy(bare, tmp_path):
+    (tmp_path / "calls.mir").write_text(CALLS)
+    bare.open("calls.mir")
+    bare.keys("7G$:lua vim.lsp.buf.incoming_calls()<CR>")
+    assert [(item["text"], item["lnum"]) for item in bare.until(bare.rpc.funcs.getqflist)] == [("trunk", 16)]
 
 
 def test_the_next_kept_branch(nvim):

@@ -1,9 +1,12 @@
 """A CMake project's C file in a real Neovim."""
 
+import subprocess
+
 import pytest
 
 from tests.editors.neovim import VERSIONS, neovim
-from tests.support.project import BRANCH, SELECT, WatchedClang, cmake_project
+from tests.support.mir import line_of
+from tests.support.project import BRANCH, GUARDED, SELECT, WatchedClang, cmake_project
 
 HINTS = """vim.tbl_map(
   function(found) return { found.inlay_hint.position.line, found.inlay_hint.label } end,
@@ -38,6 +41,7 @@ def nvim(request, tmp_path):
 
 
 def test_hover_timeline_mir_and_back_and_a_remedy(nvim):
+    nvim.path.write_text(GUARDED)
     nvim.command(f"edit {nvim.path}")
     nvim.rpc.exec_lua(NEIGHBOUR)
     assert nvim.lua("#vim.lsp.get_clients({ name = 'mirls-source', _uninitialized = true })") == 0
@@ -72,15 +76,35 @@ def test_hover_timeline_mir_and_back_and_a_remedy(nvim):
     nvim.until(lambda: nvim.rpc.current.buffer.name == str(nvim.path))
     assert nvim.rpc.funcs.line(".") == BRANCH + 1
 
+    nvim.until(
+        lambda: nvim.lua("vim.tbl_map(function(d) return d.lnum end, vim.diagnostic.get(0))") == [BRANCH]
+    )
     nvim.act("Make it branchless: __builtin_unpredictable")
     nvim.until(lambda: "unpredictable" in nvim.text())
     nvim.command("write")
     nvim.until(
         lambda: (hints := dict(nvim.lua(HINTS))).get(SELECT) == "cmov" and "branch" not in hints.values()
     )
+    nvim.until(lambda: not nvim.lua("vim.diagnostic.get(0)"))
 
     nvim.command("Mirls off")
     nvim.until(lambda: not nvim.lua(HINTS))
+
+
+def test_a_timeline_in_a_file_of_dumps(nvim, tmp_path):
+    flags = "-O2 -S -o - -DCOUNT=4 -Ikeys/include --target=x86_64-linux-gnu -mllvm -print-changed=quiet"
+    run = subprocess.run(
+        [nvim.clang.path, *flags.split(), nvim.path], cwd=tmp_path, capture_output=True, text=True
+    )
+    (tmp_path / "dumps.txt").write_text(run.stderr)
+    nvim.open("dumps.txt")
+    nvim.go(line_of(run.stderr, "CMOV64rm") + 1)
+    nvim.keys("K")
+    nvim.sees("Through the dumps")
+    nvim.keys("l:Mirls timeline<CR>")
+    nvim.until(lambda: "● x86-cmov-conversion" in nvim.rpc.current.line)
+    nvim.keys("m")
+    nvim.until(lambda: "CMOV64rm" in nvim.rpc.current.line)
 
 
 def test_a_workspace_that_the_configuration_names(nvim, tmp_path):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.editors.common import (
     C_FLAGS,
     C_SOURCE,
+    CALLS,
     CLANG_DUMP,
     DUMP,
     LONG,
@@ -18,7 +19,7 @@ from tests.editors.common import (
     line_of,
 )
 from tests.editors.vscode import package, vscode
-from tests.support.project import BRANCH, WatchedClang, cmake_project
+from tests.support.project import BRANCH, GUARDED, WatchedClang, cmake_project
 from tests.support.tools import require
 
 TRIANGLE, DIAMOND, STORE = line_of("t2Bcc"), line_of("t2Bcc", "name: steer"), line_of("t2STRi12")
@@ -159,6 +160,13 @@ def test_making_a_test_and_refreshing_its_checks(code):
     expect(test).not_to_contain_text("clamp_stale")
 
 
+def test_call_hierarchy(bare):
+    bare.open("calls.mir", CALLS)
+    bare.go(7, 8)
+    bare.command("Peek Call Hierarchy")
+    expect(bare.page.locator(".call-hierarchy .monaco-list-row")).to_contain_text("trunk")
+
+
 def test_a_files_language_goes_by_its_text(bare):
     bare.open("clang.txt", CLANG_DUMP)
     expect(bare.status).to_contain_text("LLVM Machine IR")
@@ -277,12 +285,13 @@ def test_from_c_to_assembly_with_the_users_llvm(bare):
 def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_path):
     path, clang = cmake_project(bare.workspace / "keys"), WatchedClang(tmp_path)
     bare.configure(clang=str(clang.path))
-    bare.open(path, path.read_text())
+    bare.open(path, GUARDED)
     bare.go(BRANCH + 1, 12)
     assert clang.runs == []
     bare.command("MIR: Explain Branches in This File")
     expect(bare.line("a > b")).to_contain_text("cmov")
-    expect(bare.line("secret > other")).to_contain_text("branch")
+    expect(bare.line("secret > other")).to_have_text(re.compile(r"branchless\s*branch\s*$"))
+    expect(bare.source.locator(".squiggly-error")).to_be_attached()
     expect(bare.status).to_contain_text("clang 22")
 
     bare.command("Show or Focus Hover")
@@ -311,7 +320,8 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     expect(bare.line("secret > other")).to_contain_text("unpredictable")
     bare.keys.press("Control+s")
     expect(bare.line("a > b")).to_contain_text("cmov")
-    expect(bare.line("secret > other")).not_to_contain_text("branch")
+    expect(bare.line("secret > other")).to_have_text(re.compile(r"cmov\s*$"))
+    expect(bare.source.locator(".squiggly-error")).to_have_count(0)
     bare.command("MIR: Stop Explaining This File")
     expect(bare.line("a > b")).not_to_contain_text("cmov")
 

@@ -17,6 +17,7 @@ word pick(const word keys[COUNT], word secret, word other) {
 """
 SELECT, BRANCH = 2, 6
 """The lines of its two conditions, from 0."""
+GUARDED = SOURCE.replace(": other;", ": other; // mirls: branchless")
 _CMAKE = """\
 cmake_minimum_required(VERSION 3.13)
 project(keys C)

@@ -58,6 +58,16 @@ class Forms(NamedTuple):
         return condition.file in self.spellings and condition.line > 0
 
 
+class Broken(NamedTuple):
+    """A `mirls:` comment that does not hold. Its line and column count from 0."""
+
+    line: int
+    column: int
+    code: str
+    message: str
+    condition: Condition | None
+
+
 def stamps_of(paths: Iterable[Path]) -> Stamps:
     stamps: Stamps = dict.fromkeys(paths)
     for path in stamps:
@@ -123,6 +133,17 @@ def journeys(session: Session, names: Sequence[str], control: Control) -> list[F
 def experiments(session: Session, function: Function, condition: Condition, control: Control) -> Condition:
     (tried,) = _tracer(session).experiments([function], lambda other: other.key == condition.key, control)
     return next(other for other in tried.conditions if other.key == condition.key)
+
+
+def broken_comments(
+    session: Session, path: Path, text: str, with_remedies: bool, control: Control
+) -> list[Broken]:
+    from ...trace.expectations.judge import judge
+
+    return [
+        Broken(f.expectation.line - 1, f.expectation.column - 1, f.code, f.message, f.condition)
+        for f in judge(_tracer(session), path, text, control, with_remedies).failures
+    ]
 
 
 def mir_before(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -40,9 +41,16 @@ def _ascii(lines: list[str]) -> list[bytes]:
     return [line.encode("ascii", "ignore") for line in lines]
 
 
-def _common(old: list[bytes], new: list[bytes]) -> int:
+def _common(old: Sequence[object], new: Sequence[object]) -> int:
     pairs = enumerate(zip(old, new, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
+
+
+def changed_part(old: str, new: str) -> tuple[int, int, str]:
+    """The columns of `old` between which it differs, and what `new` has there."""
+    head = _common(old, new)
+    tail = _common(old[head:][::-1], new[head:][::-1])
+    return head, len(old) - tail, new[head : len(new) - tail]
 
 
 class LineMap:

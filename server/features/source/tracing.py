@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Coroutine, Iterable, Sequence
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...toolchain.build import Build
 from ...trace.model import Condition, Function, Key
 from . import jobs
-from .jobs import Forms, Session, SourceSettings
+from .jobs import Broken, Forms, Session, SourceSettings
 from .worker import Listener, Worker
 
 T = TypeVar("T")
@@ -53,6 +53,7 @@ class Tracing:
         self._trials: dict[tuple[str, Key], asyncio.Task[Condition]] = {}
         self._names_by_line: dict[int, dict[str, None]] = defaultdict(dict)
         self.forms: Forms | None = None
+        self.broken: list[Broken] = []
         self._forming = self.start(self._find_forms(settings, cargo))
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -138,13 +139,26 @@ class Tracing:
         self._take(forms, await self._worker.run(partial(jobs.journeys, forms.session, names), self._listen))
         self._followed.update(names)
 
-    async def follow_all(self, cursor: Callable[[], int]) -> None:
-        """The function at the cursor's line first. The others share their compiles."""
-        await self.formed()
-        names = dict.fromkeys(name for line in self.lines for name in self._names_by_line[line])
-        if (first := self.function_at(cursor())) and first.name in names and len(names) > _SHORT_QUEUE:
+    @property
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(name for line in self.lines for name in self._names_by_line[line]))
+
+    async def follow_first(self, line: int) -> None:
+        """The function at a line, unless it is as quick to follow them all."""
+        first, names = self.function_at(line), self._names
+        if len(names) <= _SHORT_QUEUE:
+            await self.follow(names)
+        elif first and first.name in names:
             await self.follow([first.name])
-        await self.follow(list(names), is_urgent=False)
+
+    async def follow_all(self) -> None:
+        """Together, as they share their compiles."""
+        await self.follow(self._names, is_urgent=False)
+
+    async def judge_comments(self, with_remedies: bool) -> None:
+        forms = await self.formed()
+        job = partial(jobs.broken_comments, forms.session, self._path, forms.text, with_remedies)
+        self.broken = await self._worker.run(job, self._listen)
 
     def trial(self, copy: Copy) -> asyncio.Task[Condition] | None:
         task = self._trials.get((copy.function.name, copy.condition.key))

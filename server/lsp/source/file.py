@@ -11,7 +11,6 @@ from typing import TypeVar
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from ....ir.text.document import Position
 from ...errors import InputError
 from ...explain.wording.text import printable
 from ...features.source.jobs import Forms
@@ -22,6 +21,7 @@ from ...toolchain import stream
 from ...toolchain.build import Build
 from ...toolchain.choice import is_header, is_source
 from ...trace.model import Condition
+from ...workspace.ranges import Range
 from ..positions import Positions
 from ..progress import Progress
 from ..session import Session, explained
@@ -113,9 +113,12 @@ class OpenSource:
                 self._cargo_build = tracing.build if cargo else self._cargo_build
                 self._announce("tracing")
                 self.session.refresh_hints()
-                await tracing.follow_all(
-                    lambda: (self.line_map(forms).to_saved(self.cursor) or self.cursor) + 1
-                )
+                await tracing.follow_first((self.line_map(forms).to_saved(self.cursor) or self.cursor) + 1)
+                await tracing.judge_comments(with_remedies=False)
+                self.publish()
+                await tracing.follow_all()
+                if any(broken.condition for broken in tracing.broken):
+                    await tracing.judge_comments(with_remedies=True)
             except InputError as error:
                 self.failure = printable(explained(error))
             self._announce("failed" if self.failure else "traced")
@@ -136,12 +139,29 @@ class OpenSource:
             _TRACED, {"uri": self.uri, "state": state, "forms": forms is not None, "message": message}
         )
 
+    def _to_end(self, line: int, column: int = 0) -> types.Range:
+        return self.positions.range(Range.on_line(line, column, len(self.text.line(line).rstrip())))
+
     def diagnostics(self) -> list[types.Diagnostic]:
-        if not self.failure:
-            return []
-        at = types.Range(types.Position(0, 0), self.positions.position(Position(0, len(self.text.line(0)))))
-        severity = types.DiagnosticSeverity.Information
-        return [types.Diagnostic(at, f"Not traced: {self.failure}", severity, "not-traced", source="mirls")]
+        found, severities = [], types.DiagnosticSeverity
+        if self.failure:
+            # A comment that cannot be checked does not hold.
+            severity = severities.Error if "mirls:" in self.text.text else severities.Information
+            message = f"Not traced: {self.failure}"
+            found.append(types.Diagnostic(self._to_end(0), message, severity, "not-traced", source="mirls"))
+        if forms := self.tracing.forms:
+            found += [
+                types.Diagnostic(
+                    self._to_end(line, broken.column),
+                    printable(broken.message),
+                    severities.Error,
+                    broken.code,
+                    source="mirls",
+                )
+                for broken in self.tracing.broken
+                if (line := self.line_map(forms).to_current(broken.line)) is not None
+            ]
+        return found
 
     def publish(self) -> None:
         if self.is_pulled:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 from lsprotocol import types
@@ -14,6 +13,7 @@ from ...errors import InputError
 from ...explain.wording.text import escape_markdown, printable
 from ...features.source import conditions, hover
 from ...features.source.jobs import Forms
+from ...features.source.text import changed_part
 from ...features.source.tracing import Copy, Tracing
 from ...trace.model import Form, Trial
 from ...trace.report import headline
@@ -102,52 +102,46 @@ async def inlay_hints(source: OpenSource, wanted: types.Range) -> list[types.Inl
 
 
 def _edits(source: OpenSource, forms: Forms, trial: Trial) -> list[TextEdit]:
-    """None if it takes more than edits of this file, or if the user has since changed one of its lines."""
+    """Empty if it takes more than edits of this file, or if the user has since changed one of its lines."""
     lines, edits = source.line_map(forms), []
     for edit in trial.edits:
         line = lines.to_current(edit.line - 1)
         if line is None or trial.flags or edit.file.resolve() != source.path.resolve():
             return []
-        # Only the part that differs, so that the rest keeps its bytes whatever its encoding.
-        old, new, now = (
-            lines.saved.line(edit.line - 1),
-            edit.text.removeprefix("\ufeff"),
-            source.text.line(line),
-        )
-        head = next(
-            (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-        )
-        tail = 0
-        while tail < min(len(old), len(new)) - head and old[-tail - 1] == new[-tail - 1]:
-            tail += 1
-        text = new[head : len(new) - tail]
-        if len(now) != len(old) or now[head : len(old) - tail] != old[head : len(old) - tail]:
+        old, new = lines.saved.line(edit.line - 1), edit.text.removeprefix("\ufeff")
+        start, end, text = changed_part(old, new)
+        # The editor may have decoded the line otherwise, so only that part is touched, if it reads the same.
+        if len(now := source.text.line(line)) != len(old) or now[start:end] != old[start:end]:
             return []
-        ending = "\r\n" if "\r\n" in source.text.text else "\n"
-        edits.append(TextEdit(Range.on_line(line, head, len(old) - tail), re.sub(r"\r?\n", ending, text)))
+        edits.append(TextEdit(Range.on_line(line, start, end), text))
     return edits
 
 
 async def remedies(source: OpenSource, at: Position, may_wait: bool) -> list[tuple[str, list[TextEdit]]]:
     """The titles and edits of those that were tried. An editor that asks by itself gets what is known."""
 
-    def offered(tracing: Tracing, forms: Forms, copies: list[Copy]) -> Iterator[tuple[str, list[TextEdit]]]:
-        for tried in filter(None, map(tracing.tried, copies)):
+    def offered(tracing: Tracing, forms: Forms, copies: list[Copy]) -> dict[str, list[TextEdit]]:
+        line = source.line_map(forms).to_saved(at.line)
+        # A comment that does not hold may stand far from its condition.
+        blamed = (broken.condition for broken in tracing.broken if broken.line == line)
+        found: dict[str, list[TextEdit]] = {}
+        for tried in filter(None, (*map(tracing.tried, copies), *blamed)):
             for trial in tried.remedies:
                 if edits := _edits(source, forms, trial):
                     aim = "Make it branchless" if tried.form.jumps else "Make it a branch"
-                    yield printable(f"{aim}: {trial.message.replace('`', '')}"), edits
+                    found.setdefault(printable(f"{aim}: {trial.message.replace('`', '')}"), edits)
+        return found
 
     async def wait(tracing: Tracing, forms: Forms) -> list[tuple[str, list[TextEdit]]]:
         copies = [group[0] for group in await groups_at(source, tracing, forms, at)]
         for copy in [copy for copy in copies if copy.condition.form not in _UNCHANGEABLE][:1]:
             await asyncio.wait([source.try_remedies(tracing, copy)])
-        return list(offered(tracing, forms, copies))
+        return list(offered(tracing, forms, copies).items())
 
     source.cursor = at.line
     if may_wait:
         with suppress(InputError):
             return await source.ask(wait)
     elif (forms := source.tracing.forms) and (saved := source.line_map(forms).to_saved(at.line)) is not None:
-        return list(offered(source.tracing, forms, source.tracing.copies(saved + 1)))
+        return list(offered(source.tracing, forms, source.tracing.copies(saved + 1)).items())
     return []

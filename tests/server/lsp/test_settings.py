@@ -6,6 +6,7 @@ import pytest
 
 from mirls.server.lsp.settings import parse_words, read_settings
 from mirls.server.workspace.config import MATTR, MCPU, MTRIPLE
+from tests.server.cli.test_tables import FORKED, fork_of_arm
 from tests.support.client import URI, Client
 from tests.support.mir import EXAMPLE
 
@@ -99,6 +100,16 @@ def test_a_wrong_llc_is_blamed_with_its_cause(tmp_path):
             configure(client, {"llc": llc})
             for message in (command(client, "mirls.assembly"), command(client, "mirls.verify")["message"]):
                 assert cause in message and "the setting mirls.llc" in message
+
+
+def test_a_forks_tables_are_a_setting(tmp_path):
+    with Client(settings={"tables": str(tmp_path), "hints": "none"}) as client:
+        told = client.until(lambda message: message["method"] == "window/showMessage")[-1]
+        assert told["params"]["message"].startswith("mirls settings: tables: ")
+        configure(client, {"tables": str(fork_of_arm(tmp_path)), "options": ["-force-cpu=ours"]})
+        client.open(FORKED)
+        assert cpu(client) == "ours"
+        assert [d for d in client.settle()[-1]["params"]["diagnostics"] if d["severity"] == 1] == []
 
 
 def test_the_target_lists_aliases_and_the_files_own_cpu():

@@ -234,6 +234,25 @@ def test_a_failure_is_told_and_the_next_save_recovers(serve, tmp_path):
         assert "the setting mirls.clang" in file.reaches("failed")
 
 
+def test_comments_that_do_not_hold_are_errors_with_remedies(serve, tmp_path):
+    path = project(tmp_path / "keys")
+    text = SOURCE.replace("word pick", "// mirls: branchless\nword pick").replace(
+        ": b;", ": b; // mirls: expect select"
+    )
+    path.write_text(text.replace("int b) {", "int b) { // mirls: brnchless"))
+    comment = line_of(text, "mirls: branchless")
+    with serve() as client:
+        file = File(client, path)
+        file.reaches("traced")
+        misspelt, unmet = file.diagnostics()
+        assert (misspelt["code"], misspelt["range"]["start"]["line"]) == ("expectation-misspelt", 1)
+        assert (unmet["severity"], unmet["range"]["start"]["line"]) == (1, comment)
+        assert "x86-cmov-conversion" in unmet["message"] and "Tried, and" in unmet["message"]
+        assert "unpredictable" in file.actions(comment, trigger=2)[0]["title"]
+        file.save(text.replace("secret > other", "__builtin_unpredictable(secret > other)"))
+        assert file.diagnostics() == []
+
+
 def test_nothing_runs_without_trust_or_because_the_project_says_so(serve, clang, tmp_path):
     folder, ran = tmp_path / "keys", tmp_path / "ran"
     path = project(
