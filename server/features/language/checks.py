@@ -30,6 +30,8 @@ _IR_LOCAL = re.compile(
 _DECORATION = r"(?P<decoration>_|\.L|\.text\.|\.)?"
 _MIR_MARKS = re.compile(r"[A-Z]{2}|\$\w|%[-\w$]+:\w")
 _ASSEMBLY = re.compile(r"[.a-z](?:[^=:(]|:(?!:))*\(?")
+_NAME_KEY = re.compile(r"(?<=:)\s*name:\s+(?P<name>[-\w.$]+)\s*$")
+_DIFFERENCE = re.compile(r"(?<![\w.])\.?L\S*-$")
 _FILTER = re.compile(r"-filter-print-funcs=\S*")
 
 
@@ -47,14 +49,16 @@ def _word(name: str, decoration: str = "") -> re.Pattern[str]:
     """Also as a regular expression spells it, or in the quotes that it needs."""
     spelled = "".join(re.escape(c) if c.isalnum() else rf"\\?{re.escape(c)}" for c in name)
     quoted = "" if re.fullmatch(r"[-\w.$]+", name) else rf"""|"{spelled}"|'{spelled}'"""
-    return re.compile(rf"(?<!\w){decoration}(?P<name>{spelled}{quoted})(?![-\w]|\$(?!local\b|\}}\}}))")
+    return re.compile(
+        rf"(?<!\w){decoration}(?P<name>{spelled}{quoted})(?!\w|-(?!\.?L|\d+\b)|\$(?!local\b|\}}\}}))"
+    )
 
 
 class _Senses(NamedTuple):
     """What else the name of a global may mean in a pattern."""
 
     is_keyword: bool = False
-    """It is a word of the file's MIR or IR, as `load` is."""
+    """It is an opcode, or a word of the file's MIR or IR, as `load` is."""
     is_mnemonic: bool = False
     """It may be one, going by the opcodes."""
     is_operand: bool = False
@@ -67,6 +71,8 @@ def _is_global(check: Check, match: re.Match[str], senses: _Senses) -> bool:
     before = check.text[check.start : match.start()]
     if re.search(r"(?<![\w)])[@&]\"?$", before) or _FUNCTION_KEY.search(before):
         return not match["decoration"]
+    if _DIFFERENCE.search(before):
+        return True
     if before.endswith(("%", ".", "-", "!", "@")) or _IR_LOCAL.search(before):
         return False
     if before.endswith("$") and not senses.is_operand:
@@ -81,7 +87,7 @@ def _is_global(check: Check, match: re.Match[str], senses: _Senses) -> bool:
     if not lead:
         is_unique = not (senses.is_keyword or senses.is_mnemonic or senses.is_operand)
         return is_unique or rest == ":" or (check.is_label and rest[:1] in ("", ":"))
-    if senses.is_operand or (senses.is_keyword and not _ASSEMBLY.fullmatch(lead)):
+    if senses.is_operand or "=" in lead or (senses.is_keyword and not _ASSEMBLY.fullmatch(lead)):
         return False
     return senses.is_referred_to or lead.startswith(".") or not senses.is_mnemonic
 
@@ -159,6 +165,11 @@ class Checks:
             )
             if not is_other and _is_global(check, match, senses):
                 yield self._edit(check, match, new)
+        for check, match in self._matches(_NAME_KEY):
+            # FileCheck is content with the start of a name.
+            fitting = [name for name in self._document.first_named if name.startswith(match["name"])]
+            if match["name"] not in known and old in fitting and (len(fitting) == 1 or check.function == old):
+                yield self._edit(check, match, new)
         for line, text in self._run_lines:
             for option in _FILTER.finditer(text):
                 for listed in re.compile(rf"(?<=[=,]){re.escape(old)}(?![^,\s])").finditer(
@@ -173,6 +184,7 @@ class Checks:
             return senses
         conditions = (code.name for code in codes_of(backend).values())
         return senses._replace(
+            is_keyword=senses.is_keyword or backend.instr(name) is not None,
             is_mnemonic=any(name in opcode.lower() for opcode in backend.opcodes),
             is_operand=f"${name}" in backend.registers.numbers or name in conditions,
         )

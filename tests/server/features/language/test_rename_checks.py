@@ -17,7 +17,7 @@ RENAMES = [
     (
         "\nname: a‸dd",
         "plus",
-        ".globl plus | plus: | b plus | _plus: | b _plus | "
+        ".globl plus | plus: | .size plus, .Lfunc_end0-plus | b plus | _plus: | b _plus | "
         "define i32 @plus( | name: plus | TCRETURNdi @plus, 0",
     ),
     ("\nname: l‸oad", "get.x", r"{{^}}get.x: | {{^_?get\.x}}: | name:{{ +}}get.x{{$}}"),
@@ -68,6 +68,14 @@ def test_checks_that_stand_apart_go_by_their_labels():
     functions = (f"---\nname: {name}\nbody: |\n  bb.0:\n    %x:_ = {name.upper()}\n" for name in "fg")
     text = checks + "".join(functions)
     assert patterns(renamed(text, "%‸x:_ = G", "y")) == ["name: f", "%x:_(s8)", "name: g", "%y:_(s16)"]
+
+
+def test_the_start_of_a_name_follows_and_an_opcode_of_that_name_does_not():
+    checks = (
+        "# RUN: llc -mtriple=aarch64\n# CHECK-LABEL: name: CNTv8\n# CHECK: %a = CNTv8i8\n# CHECK: CNTv8i8\n"
+    )
+    text = renamed(checks + "---\nname: CNTv8i8\nbody: |\n  bb.0:\n", "name: ‸CNTv8i8", "count")
+    assert patterns(text) == ["name: count", "%a = CNTv8i8", "CNTv8i8"]
 
 
 def test_an_option_that_names_the_function_follows_and_prose_does_not():
