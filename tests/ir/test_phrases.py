@@ -25,6 +25,9 @@ def disagreements(lines):
         "%3:gr32 = MOV32rm %1, 1, $noreg, 4, $noreg :: (load (s32) from %ir.29, !tbaa !6)",
         "t2STRDi8 $r0, $r1, $sp, 8, 14, $noreg :: (store (s32) into %stack.1), (store (s32) into %stack.2)",
         "RET_ReallyLR",
+        "%12:gpr64 = MOVaddr target-flags(aarch64-pageoff, aarch64-nc) @a, undef %34.sub_32(tied-def 0), -56",
+        "$r0, $r1 = t2LDRDi8 $sp, 8, 14, $noreg :: (load (s32) from %stack.0, align 8), (load (s32))",
+        "DBG_VALUE %7(<2 x s32>), $noreg, !12, !DIExpression(DW_OP_plus_uconst, 4), debug-location !9",
     ],
 )
 def test_llcs_usual_lines_are_assembled(line):
