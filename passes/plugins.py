@@ -10,6 +10,8 @@ from pkgutil import resolve_name
 from traceback import walk_tb
 from typing import Generic, NamedTuple, TypeVar
 
+from ..ir.target.installed import entry_points
+
 T = TypeVar("T")
 
 
@@ -61,10 +63,8 @@ class Table(Generic[T]):
 
     @cached_property
     def added(self) -> dict[str, list[Plugin]]:
-        from importlib.metadata import entry_points  # slow, and `--help` or `--version` need none
-
         found: dict[str, list[Plugin]] = {}
-        for name, path in sorted({(entry.name, entry.value) for entry in entry_points(group=self.group)}):
+        for name, path in sorted({(entry.name, entry.value) for entry in entry_points(self.group)}):
             found.setdefault(name, []).append(Plugin(name, path))
         return found
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import __version__
+from .installed import entry_points
 
 DATA = Path(__file__).parent / "data"
 SUFFIX = ".json.xz"
@@ -82,10 +83,8 @@ load = BUILT_IN.load
 @cache
 def packaged() -> dict[str, Tables]:
     """Each `mirls.tables` entry point names a package that holds tables. These are by the entry's name."""
-    from importlib.metadata import entry_points  # slow, and `--help` or `--version` need none
-
     found = {}
-    for entry in entry_points(group="mirls.tables"):
+    for entry in entry_points("mirls.tables"):
         spec = None
         with suppress(ImportError):
             spec = find_spec(entry.module)

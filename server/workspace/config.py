@@ -152,13 +152,15 @@ def triple_of(options: Options, module_triple: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _subtarget_of(options: Options, triple: str, ir: IRFunction) -> tuple[Subtarget, str]:
+def _subtarget_of(
+    options: Options, triple: str, ir: IRFunction, tables: Tables | None
+) -> tuple[Subtarget, str]:
     """With the name of a CPU that had to be ignored. Raises TargetError."""
     if not triple:
         raise TargetError(
             "the file names no target, and its opcodes suggest none; give -mtriple=, or add a RUN line"
         )
-    own, tables = ir.get("target-features") or "", chosen_tables(options)
+    own = ir.get("target-features") or ""
     if cpu := options[FORCE_CPU]:
         features = ",".join([forced_features(triple, cpu, own, tables), *options[MATTR]])
         return make_subtarget(triple, cpu, features, tables=tables), ""
@@ -184,7 +186,7 @@ def inputs_of(document: Document, section: Section, ir: IRFunction, options: Opt
     options = options.with_value(RUN_PASS, passes) if passes else options
     from_pipeline = not document.run_lines and document.is_printed(section)
     try:
-        subtarget, unknown_cpu = _subtarget_of(options, triple, ir)
+        subtarget, unknown_cpu = _subtarget_of(options, triple, ir, chosen_tables(options))
     except TargetError as error:
         return Inputs(None, str(error), ir, options, from_pipeline=from_pipeline)
     assumed += ["assumed-generic-cpu"] * bool(unknown_cpu)

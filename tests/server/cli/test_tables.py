@@ -64,6 +64,14 @@ def test_tables_that_are_made_anew_are_seen_and_the_old_ones_stay_whole(tmp_path
     assert not backend_for("arm", open_tables(str(tmp_path))).instr("t2STRfork")
 
 
+def test_a_process_that_goes_on_takes_new_tables(mirls, tmp_path):
+    folder = fork_of_arm(tmp_path / "fork")
+    assert mirls("check", "-tables=fork", "steer.mir").status == 1
+    shutil.copy(DATA / f"ARM.instrs{SUFFIX}", folder)
+    os.utime(folder / f"index{SUFFIX}", (1, 1))
+    assert mirls("check", "-tables=fork", "steer.mir").status == 0
+
+
 def test_an_entry_point_named_after_a_built_in_target_takes_its_place(tmp_path):
     (fork_of_arm(tmp_path / "ours") / "__init__.py").touch()
     install(tmp_path, "[mirls.tables]\nARM = ours\nX86 = ours\n")
