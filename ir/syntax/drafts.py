@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .. import limits
+from ..caches import forgetful
 from ..target.instrs import InstrDesc
 from .keywords import INSTRUCTION_FLAGS
 from .parser import LANGUAGE, PARSER
@@ -162,6 +163,7 @@ def pattern_of(line: str) -> str:
     return line.encode("ascii", "replace").translate(_MASK).decode()
 
 
+@forgetful
 @lru_cache(_MAX_CACHED)
 def _spans(pattern: str) -> list[tuple[T, int, int]]:
     if len(pattern) > limits.LINE_CHARACTERS:
@@ -185,6 +187,7 @@ def operand_tokens(text: str) -> list[Token]:
     return _tokens(text, ((kind, start - 2, end - 2) for kind, start, end in spans))
 
 
+@forgetful
 @lru_cache(_MAX_CACHED)
 def draft_of(line: str) -> Draft:
     """A line past the limit has no tokens."""

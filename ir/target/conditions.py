@@ -126,6 +126,10 @@ def codes_of(backend: Backend) -> Mapping[int, Code]:
     return _CODES.get(backend.name, {})
 
 
+def code_names(backend_name: str) -> dict[int, str]:
+    return {value: code.name for value, code in _CODES[backend_name].items()}
+
+
 @lru_cache(maxsize=4096)
 def condition_index(backend: Backend, desc: InstrDesc) -> int | None:
     """The operand that holds one of `codes_of(backend)`."""

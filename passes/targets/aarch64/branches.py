@@ -6,11 +6,12 @@ A condition is the branch's opcode with its explicit operands, less the block.
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, block_ref, immediate
+from ....ir.target.conditions import code_names
 from ...hooks.target import Branches, Condition
 from ..branches import BranchHooks, Forms
 
 EQ, NE = 0, 1
-_NAMES = "eq ne hs lo mi pl vs vc hi ls ge lt gt le al nv".split()
+_NAMES = list(code_names("AArch64").values())
 
 ON_ZERO = ("CBZW", "CBZX", "CBNZW", "CBNZX")
 ON_BIT = ("TBZW", "TBZX", "TBNZW", "TBNZX")

@@ -5,9 +5,10 @@ from functools import cache
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import NOREG, Operand, immediate, register
 from ....ir.target import mcid
+from ....ir.target.conditions import code_names
 
 CPSR = "$cpsr"
-NAMES = ("eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al")
+NAMES = tuple(code_names("ARM").values())
 AL = NAMES.index("al")
 # The implications that LLVM knows of.
 _IMPLIED_BY = {"hs": ("hi",), "ls": ("lo", "eq"), "ge": ("gt",), "le": ("lt",)}

@@ -4,6 +4,7 @@ The register is a condition register field, one bit of a field, or the count reg
 """
 
 from ....ir.model.operand import immediate
+from ....ir.target.conditions import code_names
 from ...hooks.target import Condition
 
 COUNT_REGISTERS = ("$ctr", "$ctr8")
@@ -13,7 +14,7 @@ BIT_SET, BIT_UNSET = 1024, 1025
 
 # The code for a field holds the bit's number from bit 5 on, the value to branch on, and a hint.
 _IF_SET, _HAS_HINT, _LIKELY = 8, 2, 1
-_NAMES = {12: "lt", 4: "ge", 44: "gt", 36: "le", 76: "eq", 68: "ne", 108: "un", 100: "nu"}
+_NAMES = code_names("PowerPC")
 _IMPLIED_BY = {"le": ("lt", "eq"), "ge": ("gt", "eq")}
 
 

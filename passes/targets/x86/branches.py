@@ -3,6 +3,7 @@
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import UNDEF, block_ref, immediate
+from ....ir.target.conditions import code_names
 from ...hooks.target import Branches, Condition
 from ..branches import BranchHooks, Forms
 
@@ -10,7 +11,7 @@ EFLAGS = "$eflags"
 _E, _NE, _P, _NP = 4, 5, 10, 11
 # Floating-point equality takes two branches. Like every other pair of opposites, these differ in bit 0.
 NE_OR_P, E_AND_NP = 16, 17
-_NAMES = "o no b ae e ne be a s ns p np l ge le g ne-or-p e-and-np".split()
+_NAMES = [*code_names("X86").values(), "ne-or-p", "e-and-np"]
 _CONDITIONAL = ("JCC_1", "JCC_2", "JCC_4")
 
 

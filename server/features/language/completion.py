@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
+from ....ir.caches import forgetful
 from ....ir.model.operand import NOREG, REGISTER_FLAGS
 from ....ir.syntax.blocks import suffix_of
 from ....ir.syntax.drafts import BRACES, COMMENTS, Instr, T, Token, draft_of, tokens_in
@@ -73,6 +74,7 @@ def _opcodes(backend: Backend) -> list[tuple[str, str]]:
     return sorted((name.lower(), name) for name in backend.opcodes)
 
 
+@forgetful
 @lru_cache(maxsize=65_536)
 def _defined_on(line: str) -> list[tuple[str, str]]:
     """The virtual registers that a line writes, each with its class if it gives one."""

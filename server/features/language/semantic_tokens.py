@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from ....ir.caches import forgetful
 from ....ir.syntax.drafts import T, Token, draft_of, pattern_of
 from ....ir.target.backend import Backend
 from ....ir.target.conditions import PREDICATES, condition_index
@@ -81,6 +82,7 @@ def _in_key(section: Section, row: int) -> tuple[SemanticToken, ...]:
     )
 
 
+@forgetful
 @lru_cache(maxsize=16_384)
 def _in_body(line: str, backend: Backend | None) -> tuple[SemanticToken, ...]:
     pattern = pattern_of(line)
@@ -89,6 +91,7 @@ def _in_body(line: str, backend: Backend | None) -> tuple[SemanticToken, ...]:
     return _coloured(pattern, backend, *descs)
 
 
+@forgetful
 @lru_cache(maxsize=16_384)
 def _coloured(pattern: str, backend: Backend | None, *descs: InstrDesc | None) -> tuple[SemanticToken, ...]:
     draft = draft_of(pattern)
