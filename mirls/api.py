@@ -12,6 +12,7 @@ from .passes.analyses.frequency import block_frequencies, edge_probabilities
 from .passes.analyses.live_ins import live_in_registers
 from .passes.analyses.loops import loops
 from .passes.analyses.profile import profile
+from .passes.analyses.regions import Region, regions
 from .passes.analyses.target import target_hooks
 from .passes.decisions import (
     Attempt,
@@ -33,6 +34,7 @@ from .passes.framework.base import (
     IfConversionPass,
     LoopPass,
     ModulePass,
+    RegionPass,
     Statistic,
 )
 from .passes.hooks.pipeline import Pipeline
@@ -83,6 +85,8 @@ __all__ = [
     "PredicationHooks",
     "Profit",
     "Reason",
+    "Region",
+    "RegionPass",
     "Select",
     "SelectCycles",
     "SelectHooks",
@@ -105,6 +109,7 @@ __all__ = [
     "live_in_registers",
     "loops",
     "profile",
+    "regions",
     "register",
     "target_hooks",
 ]

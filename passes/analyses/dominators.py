@@ -1,7 +1,8 @@
 """The dominator tree."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeVar
 
 from ...ir.model.function import Block
@@ -59,10 +60,9 @@ class DominatorTree:
         )
 
 
-def dominators(analyses: Analyses) -> DominatorTree:
-    """By Cooper, Harvey and Kennedy's iteration."""
-    order = analyses.get(reverse_post_order)
-    place = {block: index for index, block in enumerate(order)}
+def immediate_dominators(order: Sequence[N], preds: Callable[[N], Iterable[N]]) -> dict[N, N]:
+    """By Cooper, Harvey and Kennedy's iteration. `order` is a reverse post-order, whose root gets none."""
+    place = {node: index for index, node in enumerate(order)}
     above = {0: 0}
 
     def meet(a: int, b: int) -> int:
@@ -73,14 +73,18 @@ def dominators(analyses: Analyses) -> DominatorTree:
     changed = True
     while changed:
         changed = False
-        for index, block in enumerate(order[1:], 1):
-            nearest, *others = (place[pred] for pred in block.preds if place.get(pred) in above)
-            for other in others:
-                nearest = meet(nearest, other)
+        for index, node in enumerate(order[1:], 1):
+            # From the deepest up, a long chain of predecessors is climbed only once.
+            known = (place[pred] for pred in preds(node) if place.get(pred) in above)
+            nearest = reduce(meet, sorted(known, reverse=True))
             changed |= above.get(index) != nearest
             above[index] = nearest
+    return {node: order[above[index]] for index, node in enumerate(order) if index}
 
-    parent = {block: order[above[index]] for index, block in enumerate(order) if index}
+
+def dominators(analyses: Analyses) -> DominatorTree:
+    order = analyses.get(reverse_post_order)
+    parent = immediate_dominators(order, lambda block: block.preds)
     children: dict[Block, list[Block]] = {block: [] for block in order}
     for block, upper in parent.items():
         children[upper].append(block)

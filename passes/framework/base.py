@@ -14,6 +14,7 @@ from ...ir.steps import Steps
 from ..analyses import Analyses, Analysis
 from ..analyses.call_graph import CallGraph
 from ..analyses.loops import Loop, loops
+from ..analyses.regions import Region, regions
 from ..analyses.target import target_hooks
 from ..decisions import Outcome, Record
 from ..hooks.target import TargetHooks
@@ -157,6 +158,19 @@ class LoopPass(FunctionPass):
 
     def run(self, function: MachineFunction, context: Context) -> bool:
         changes = [self.run_on_loop(loop, context) for loop in context.analyses.get(loops).innermost_first]
+        return any(changes)
+
+
+class RegionPass(FunctionPass):
+    scope = "region"
+
+    @abstractmethod
+    def run_on_region(self, region: Region, context: Context) -> bool:
+        """Called for inner regions first, and last for the whole function. All are found beforehand."""
+
+    def run(self, function: MachineFunction, context: Context) -> bool:
+        found = context.analyses.get(regions).innermost_first
+        changes = [self.run_on_region(region, context) for region in found]
         return any(changes)
 
 

@@ -21,6 +21,7 @@ PASSES = Table[Pass](
         "if-converter": "mirls.passes.transforms.ifcvt:IfConverter",
         "ipra": "mirls.passes.transforms.ipra:RegisterUsage",
         "ppc-early-ret": "mirls.passes.targets.powerpc.early_return:EarlyReturns",
+        "predicate-regions": "mirls.passes.transforms.regions:PredicateRegions",
         "thumb2-it": "mirls.passes.targets.arm.it_blocks:Thumb2ITBlocks",
         "x86-cmov-conversion": "mirls.passes.targets.x86.cmov_conversion:CmovConversion",
     },

@@ -18,9 +18,10 @@ from ...passes.framework.manager import PassManager
 from ...passes.options import FOR_EDIT
 from ..explain.break_even import break_even
 from ..explain.explanation import Explanation, explanations
+from ..explain.regions import flattening, nested_around
 from ..explain.wording.catalogue import Category
 from ..explain.wording.speaker import family
-from ..explain.wording.text import plain
+from ..explain.wording.text import Text, plain
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.ranges import Range, TextEdit
 from ..workspace.snapshot import Snapshot
@@ -56,6 +57,12 @@ def actions(snapshot: Snapshot, first: int, last: int) -> list[Action]:
         # A pass that did not come nearest may still be forced, and a finishing one may convert.
         for each in explanation.passes if explanation.verdict is Verdict.KEPT else [explanation]:
             found += [conversion_action(each), _probability_action(each)]
+    # The branches of one region all have the same action.
+    nests = {nested_around(analysis, e.block): e for e in chosen[:_MOST_BRANCHES]}
+    offered = [action.edits for action in found if action]
+    found += (
+        action for action in map(_region_action, nests.values()) if action and action.edits not in offered
+    )
     converted = [e for e in everything if e.verdict is Verdict.CONVERTED]
     if converted and (rows.start < analysis.section.body_rows.start or any(e in converted for e in chosen)):
         found.append(_function_action(converted[0]))
@@ -124,6 +131,22 @@ def _needed_first(explanation: Explanation) -> list[int]:
             seen.add(finding.line)
             stack.append((finding.line, iter(replace(explanation, finding=finding).inner_conversions)))
     return needed[:-1]
+
+
+def _region_action(explanation: Explanation) -> Action | None:
+    found = flattening(explanation)
+    return _rewrite(explanation, found.result, found.title) if found and found.result else None
+
+
+def region_note(explanation: Explanation) -> Text:
+    """On a kept branch among nested conditions: that action, or the one thing that prevents it."""
+    analysis = explanation.analysis
+    found = flattening(explanation) if explanation.verdict is Verdict.KEPT else None
+    if not (found and found.result):
+        return found.blocker if found else ()
+    in_ssa = analysis.function.has_virtual_registers
+    is_sound = _read_back(analysis, found.result) if in_ssa else not analysis.is_spoilt_in(found.result)
+    return explanation.speaker.phrase("region-offered", action=found.title) if is_sound else ()
 
 
 def _probability_action(explanation: Explanation) -> Action | None:

@@ -1,6 +1,7 @@
 """A function's control-flow graph as DOT, with verdicts, shapes, probabilities and blockers marked.
 
 Node `bb3` is bb.3. Its class is its branch's verdict, `near-miss`, `arm` or `plain`, for styling the SVG.
+The frame around nested conditions has the class `region`.
 """
 
 from __future__ import annotations
@@ -9,8 +10,10 @@ import textwrap
 from collections import defaultdict
 
 from ...ir.model.function import Block
+from ...passes.analyses.regions import Region
 from ...passes.decisions import Verdict
 from ..explain.explanation import explanations
+from ..explain.regions import nested_regions
 from ..explain.wording.speaker import percent
 from ..explain.wording.text import printable
 from ..workspace.analysis import FunctionAnalysis
@@ -72,4 +75,19 @@ def dot(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:
         for succ in block.succs:
             weight = f' [label=" {percent(block.probability(succ))}"]' if len(block.succs) > 1 else ""
             lines.append(f"  bb{block.id} -> bb{succ.id}{weight};")
-    return "\n".join([*lines, "}", ""])
+    return "\n".join([*lines, *_outlines(analysis), "}", ""])
+
+
+def _outlines(analysis: FunctionAnalysis) -> list[str]:
+    """A dashed frame around each region of nested conditions."""
+    frames: dict[Region, list[str]] = {}
+    for region, nest in nested_regions(analysis):
+        name, label = f"region{region.entry.id}", f"{len(nest.lines)} branches"
+        style = (
+            f'id="{name}"; class="region"; label="{label}"; labeljust=r; fontsize=10; style="rounded,dashed"'
+        )
+        inner = [line for child in region.children for line in frames.pop(child, ())]
+        members = " ".join(f"bb{block};" for block in sorted(nest.blocks))
+        body = [f'{style}; color="#78909c";', *inner, members]
+        frames[region] = [f"  subgraph cluster_{name} {{", *(f"    {line.strip()}" for line in body), "  }"]
+    return [line for frame in frames.values() for line in frame]

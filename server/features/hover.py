@@ -14,7 +14,7 @@ from ..explain.what_if import afterword, what_ifs
 from ..explain.wording.text import Span, Text, escape_markdown, markdown, plain
 from ..workspace.ranges import Hover, statement_range
 from ..workspace.snapshot import Snapshot
-from .actions import conversion_title
+from .actions import conversion_title, region_note
 from .dumps import BranchLife, branch_life
 from .token_hover import token_hover
 
@@ -128,6 +128,8 @@ def _story(e: Explanation, uri: str) -> Iterator[str]:
         yield markdown(last_word, uri)
     if e.category and (title := conversion_title(e)):
         yield f"Legal to force: *{escape_markdown(title)}*."
+    if note := region_note(e):
+        yield markdown(note, uri)
     if len(e.passes) > 1:
         verdicts = [each.speaker.phrase("other-pass", headline=each.headline) for each in e.passes]
         yield "Each pass that looked at it:\n" + _bullets(verdicts, uri)

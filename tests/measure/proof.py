@@ -4,7 +4,7 @@ import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.execution import graph_proof, programs, qemu_proof
+from tests.execution import graph_proof, programs, qemu_proof, region_proof
 
 
 def main():
@@ -26,6 +26,8 @@ def main():
         reports = [
             *pool.map(graph_proof.prove, range(first_batch, first_batch + batches)),
             *pool.map(qemu_proof.prove, range(first_batch, first_batch + qemu_batches)),
+            *pool.map(region_proof.prove_on_arm, range(first_batch, first_batch + batches // 5)),
+            *pool.map(region_proof.prove_under_qemu, range(first_batch, first_batch + qemu_batches // 5)),
             *pool.map(programs.prove, range(args.seed, args.seed + args.programs)),
         ]
     total = sum(reports, graph_proof.Report())

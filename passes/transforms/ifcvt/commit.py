@@ -6,7 +6,7 @@ from ...edit.apply import apply
 from ...edit.plan import Plan, rebranched
 from ...edit.quirks import Quirks
 from ...framework.base import Context, Statistic
-from ...hooks.target import PredicationHooks
+from ...hooks.target import Condition, PredicationHooks
 from .candidate import Candidate
 from .facts import Facts, FactTable
 from .kinds import DEBUG_TYPE, PERFORMED, Kind
@@ -35,8 +35,11 @@ def commit(
     conversion: Conversion,
     quirks: Quirks,
     alone: bool,
-) -> None:
-    """With `alone`, emptied blocks go at once, and those outside the shape stay as they are written."""
+) -> dict[int, Condition]:
+    """With `alone`, emptied blocks go at once, and those outside the shape stay as they are written.
+
+    Returns the predicate that each source line received.
+    """
     hooks, head = context.hooks(PredicationHooks), table[conversion.decision.head]
     plan = Planner(hooks, table, head, quirks).plan(candidate)
     _report(context, plan, candidate, conversion)
@@ -55,6 +58,7 @@ def commit(
     for pred in map(table.__getitem__, plan.head.preds):
         if pred is not head and not pred.closed_by:
             pred.analyzed = pred.enqueued = False
+    return given
 
 
 def _report(context: Context, plan: Plan, candidate: Candidate, conversion: Conversion) -> None:

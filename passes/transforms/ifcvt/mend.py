@@ -1,16 +1,18 @@
 """LLVM leaves some code in a form that llc can compile, but that reads back badly. Edits need both."""
 
+from collections.abc import Iterable
+
 from ....ir.model import probability
-from ....ir.model.function import MachineFunction
+from ....ir.model.function import Block, MachineFunction
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind
 from ....ir.verifier.instruction import missing_implicit_operands
 from ...edit.edges import Edges
 
 
-def mend_operands(function: MachineFunction) -> None:
+def mend_operands(blocks: Iterable[Block]) -> None:
     """Give each instruction that a pass has changed the operands that its opcode declares."""
-    for block in function:
+    for block in blocks:
         block.instrs[:] = [mi if mi.text is not None else _mended(mi) for mi in block.instrs]
 
 

@@ -7,7 +7,7 @@ from ....ir.steps import Steps
 from ...decisions import Attempt, Change, Conversion, Decision, Reason, Stage
 from ...edit.quirks import HARMLESS, QUIRKS, SOUND
 from ...framework.base import Context
-from ...hooks.target import PredicationHooks
+from ...hooks.target import Condition, PredicationHooks
 from ...options import FOR_EDIT, Option, integer
 from .candidate import Candidate
 from .classify import attempts, classify, classify_without_trace, not_a_head
@@ -116,18 +116,20 @@ class Rounds:
         self.convert(head, candidate)
         return True
 
-    def convert(self, head: Facts, candidate: Candidate, alone: bool = False) -> None:
+    def convert(self, head: Facts, candidate: Candidate, alone: bool = False) -> dict[int, Condition]:
+        """Returns the predicate that each source line received."""
         assert head.condition
         decision = Decision(head.block, [candidate.attempt], len(self.record.changes))
         conversion = Conversion(head.condition.line, decision, self.round)
         options = self.context.options
         quirks = SOUND if alone else HARMLESS if options[FOR_EDIT] else options[QUIRKS]
-        commit(self.context, self.table, candidate, conversion, quirks, alone)
+        given = commit(self.context, self.table, candidate, conversion, quirks, alone)
         self.context.trace(DEBUG_TYPE, f"  {head.block}: {candidate.kind.value} converted")
         what = Reason("converted", conversion=conversion)
         self.record.conversions.append(conversion)
         self.record.changes.append(Change(what, (head.block, *candidate.attempt.arms)))
         self.record.step(what, self.context.function)
+        return given
 
     def account_for_the_rest(self) -> None:
         """Give a cause to the branches that the rounds never came back to."""

@@ -1,0 +1,95 @@
+"""Nested conditions: whether all their branches can go at once, or the one thing that is in the way."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...ir.model.function import Block, MachineFunction
+from ...ir.model.instr import MachineInstr
+from ...passes.analyses.regions import Region, regions
+from ...passes.decisions import Verdict
+from ...passes.framework.base import Unsupported
+from ...passes.framework.findings import Freezer
+from ...passes.hooks.target import TargetHooks
+from ...passes.transforms.regions.flatten import Flattener
+from ...passes.transforms.regions.nest import Nest, nest_of
+from ..workspace.analysis import FunctionAnalysis
+from .explanation import Explanation, speaker_for
+from .wording.text import Text, capitalized, plain
+
+_log = logging.getLogger(__name__)
+
+
+class Flattening(NamedTuple):
+    title: str
+    """Of the action."""
+    result: MachineFunction | None = None
+    blocker: Text = ()
+    """Where there is no result: a sentence on the one thing that prevents it."""
+
+
+def nested_around(analysis: FunctionAnalysis, block: Block) -> tuple[Region, Nest] | None:
+    """The smallest region that holds the block and several conditions, if it holds nothing but conditions."""
+    region = analysis.analyses.get(regions).region_of.get(block)
+    while region and (nest := nest_of(region)):
+        if len(nest.lines) > 1:
+            return region, nest
+        region = region.parent
+    return None
+
+
+def nested_regions(analysis: FunctionAnalysis) -> Iterator[tuple[Region, Nest]]:
+    """Inner ones first."""
+    for region in analysis.analyses.get(regions).innermost_first:
+        if (nest := nest_of(region)) and len(nest.lines) > 1:
+            yield region, nest
+
+
+def flattening(e: Explanation) -> Flattening | None:
+    """For the nested conditions that the branch is among. None if several things are in the way."""
+    analysis = e.analysis
+    if analysis.section.is_dump or analysis.reading.problems or e.verdict is Verdict.UNKNOWN:
+        return None
+    if not (e.pass_.removes_branches if e.attempt else e.verdict is Verdict.FOLDED):
+        return None
+    if not (found := nested_around(analysis, e.block)):
+        return None
+    try:
+        return _flattening(e, *found)
+    except Unsupported:
+        return None
+    except Exception:
+        _log.debug("flattening the region at line %d failed", e.line + 1, exc_info=True)
+        return None
+
+
+def _flattening(e: Explanation, region: Region, nest: Nest) -> Flattening | None:
+    context = e.analysis.context()
+    flattener, say = Flattener(context), e.speaker.phrase
+    left = flattener.flatten(nest)
+    pass_name = "early-ifcvt" if flattener.in_ssa else "if-converter"
+    title = plain(say(f"action-region-{pass_name}", count=len(nest.lines), entry=region.entry))
+    if not left:
+        return Flattening(title, context.function)
+    blockers = flattener.blockers(nest)
+    if len(blockers) != 1 or not (len(left) == 1 or _flattens_without(e.analysis, nest, blockers[0].at)):
+        return None
+    speaker = speaker_for(e.snapshot, e.analysis, pass_name)
+    blocker = Freezer(context.record).remark(blockers[0])
+    why = speaker.render(blocker) if blocker.code == "two-conditions" else speaker.message(blocker)
+    sentence = say("region-blocked", count=len(nest.lines), entry=region.entry, why=capitalized(why))
+    return Flattening(title, blocker=sentence)
+
+
+def _flattens_without(analysis: FunctionAnalysis, nest: Nest, blocker: MachineInstr | Block | None) -> bool:
+    """Outer branches show what is wrong with them only once the inner ones are gone."""
+    if not isinstance(blocker, MachineInstr) or blocker.is_terminator or blocker.line is None:
+        return False
+    context = analysis.context()
+    block = context.function.blocks[analysis.instrs[blocker.line][0].id]
+    results = (op for op in blocker.operands if op.is_virtual and op.is_def)
+    stand_ins = [context.hooks(TargetHooks).build("IMPLICIT_DEF", [op]) for op in results]
+    block.instrs = [new for mi in block.instrs for new in (stand_ins if mi.line == blocker.line else [mi])]
+    return not Flattener(context).flatten(nest)
