@@ -22,7 +22,7 @@ def apply(
     Given what the head `tested`, the target may also change blocks that the plan does not name.
     """
     guards = Guards(hooks, plan.entered)
-    segments = [segment._replace(instrs=guards.code_of(segment)) for segment in plan.segments]
+    segments = [Segment(segment.source, guards.code_of(segment)) for segment in plan.segments]
     _rebuild(plan, segments, hooks, park)
     if tested:
         hooks.after_predicating(tested)

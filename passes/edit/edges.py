@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -63,7 +62,10 @@ class Edges(tuple[Edge, ...]):
         return self.plus(target, value)
 
     def normalized(self) -> Edges:
-        values = probability.normalize([edge.probability for edge in self])
+        old = [edge.probability for edge in self]
+        if None not in old and sum(filter(None, old)) == probability.ONE:
+            return self
+        values = probability.normalize(old)
         return Edges([Edge(edge.target, new, edge.source) for edge, new in zip(self, values, strict=True)])
 
     def through(self, block: Block, onward: Iterable[tuple[Block, int]] | None = None) -> Edges:
@@ -77,14 +79,14 @@ class Edges(tuple[Edge, ...]):
 
     def install(self, block: Block) -> None:
         """Make them the block's."""
-        staying = Counter(edge.target for edge in self if edge.source is block)
-        for succ in block.succs:
-            staying[succ] -= 1
-            if staying[succ] < 0:
-                succ.preds.remove(block)
-        for edge in self:
-            if edge.source is not block:
-                edge.target.preds.append(block)
+        leaving = block.succs[:]
+        for target, _, source in self:
+            if source is block:
+                leaving.remove(target)
+            else:
+                target.preds.append(block)
+        for succ in leaving:
+            succ.preds.remove(block)
         block.succs, block.probs = [edge.target for edge in self], [edge.probability for edge in self]
 
 

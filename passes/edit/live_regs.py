@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ...ir.model.function import Block, MachineFunction
-from ...ir.model.instr import MachineInstr
-from ...ir.model.operand import DEAD, DEF, KILL, NOREG, Kind, LiveIn, Operand, preserved_by
+from ...ir.model.instr import DEBUG, MachineInstr
+from ...ir.model.operand import DEAD, DEF, INTERNAL, KILL, NOREG, UNDEF, Kind, LiveIn, Operand, preserved_by
+from ...ir.target import mcid
 from ...ir.target.registers import RegisterInfo
 from ..hooks.target import TargetHooks
+
+_MASK = Kind.REGISTER_MASK
 
 
 def modifies(mi: MachineInstr, reg: str, registers: RegisterInfo) -> bool:
@@ -85,9 +88,11 @@ class LiveRegs:
                 self._order.append(part)
 
     def remove(self, reg: str) -> None:
-        for alias in (*self._registers.aliases(reg), reg):
+        for alias in self._registers.aliases(reg):
             if alias in self._index:
                 self._erase(alias)
+        if reg in self._index:
+            self._erase(reg)
 
     def _erase(self, reg: str) -> None:
         place, last = self._index.pop(reg), self._order.pop()
@@ -97,9 +102,12 @@ class LiveRegs:
 
     def add_live_ins(self, block: Block) -> None:
         for reg, lanes in block.live_ins:
-            parts = self._registers.sub_reg_lanes(reg) if lanes is not None else ()
-            for part in [part for part, mask in parts if mask & (lanes or 0)] if parts else [reg]:
-                self.add(part)
+            if lanes is None or not (parts := self._registers.sub_reg_lanes(reg)):
+                self.add(reg)
+                continue
+            for part, mask in parts:
+                if mask & lanes:
+                    self.add(part)
 
     def is_free(self, reg: str) -> bool:
         if reg in self._index or reg in self._hooks.reserved:
@@ -124,14 +132,14 @@ class LiveRegs:
 
     def remove_defs(self, mi: MachineInstr) -> None:
         for op in mi.bundle_operands():
-            if op.kind is Kind.REGISTER_MASK:
+            if op.kind is _MASK:
                 self._remove_clobbered(op)
             elif op.flags & DEF and op.is_physical:
                 self.remove(op.reg)
 
     def add_uses(self, mi: MachineInstr) -> None:
         for op in mi.bundle_operands():
-            if op.is_physical and op.reads_reg:
+            if op.reg and op.reg != NOREG and op.reg[0] == "$" and op.reads_reg:
                 self.add(op.reg)
 
     def step_backward(self, instrs: Iterable[MachineInstr]) -> None:
@@ -145,11 +153,11 @@ class LiveRegs:
         """Trusts kill flags. Returns each register written, with the definition or mask that does it."""
         written: list[tuple[str, Operand]] = []
         for op in () if mi.is_debug else mi.bundle_operands():
-            if op.kind is Kind.REGISTER_MASK:
+            if op.kind is _MASK:
                 written += ((reg, op) for reg in self._remove_clobbered(op))
-            elif op.is_physical and op.flags & DEF:
+            elif op.flags & DEF and op.is_physical:
                 written.append((op.reg, op))
-            elif op.is_physical and op.flags & KILL:
+            elif op.flags & KILL and op.is_physical:
                 self.remove(op.reg)
         for reg, op in written:
             if op.reg and not op.flags & DEAD:
@@ -166,29 +174,29 @@ def live_into(block: Block, hooks: TargetHooks) -> list[LiveIn]:
 
 def recompute_flags(block: Block, hooks: TargetHooks) -> None:
     """Set the block's `killed` and `dead` flags afresh."""
-    live = LiveRegs.out_of(block, hooks)
-    for index in reversed(range(len(block.instrs))):
-        mi = block.instrs[index]
-        if mi.is_debug:
+    live, instrs = LiveRegs.out_of(block, hooks), block.instrs
+    for index in reversed(range(len(instrs))):
+        mi = instrs[index]
+        if mi.properties & DEBUG:
             continue
-        saved = saved_registers(hooks.function) if mi.is_return else {}
-        dead = {
-            op.reg: not saved[op.reg] if op.reg in saved else live.is_free(op.reg)
-            for op in mi.bundle_operands()
-            if op.flags & DEF and op.reg != NOREG
-        }
+        operands = mi.bundle_operands()
+        dead = {op.reg: live.is_free(op.reg) for op in operands if op.flags & DEF and op.reg != NOREG}
+        if mi.properties & mcid.RETURN:
+            dead.update((reg, not restored) for reg, restored in saved_registers(hooks.function).items())
         live.remove_defs(mi)
-        members = [_with_flags(member, dead, live) for member in (mi, *mi.bundled)]
-        block.instrs[index] = members[0].with_bundled(members[1:]) if mi.bundled else members[0]
+        instrs[index] = _with_flags(mi, dead, live)
+        if mi.bundled:
+            members = [m if m.is_debug else _with_flags(m, dead, live) for m in mi.bundled]
+            instrs[index] = instrs[index].with_bundled(members)
         live.add_uses(mi)
 
 
 def _with_flags(mi: MachineInstr, dead: dict[str, bool], live: LiveRegs) -> MachineInstr:
-    def flagged(op: Operand) -> Operand:
-        if not op.is_physical or mi.is_debug:
-            return op
-        if op.flags & DEF:
-            return op.with_flag(DEAD, dead[op.reg])
-        return op.with_flag(KILL, live.is_free(op.reg)) if op.reads_reg else op
-
-    return mi.with_operands(map(flagged, mi.operands))
+    operands = list(mi.operands)
+    for index, op in enumerate(operands):
+        if (reg := op.reg) and reg[0] == "$" and reg != NOREG:
+            if op.flags & DEF:
+                operands[index] = op.with_flag(DEAD, dead[reg])
+            elif not op.flags & (UNDEF | INTERNAL):
+                operands[index] = op.with_flag(KILL, live.is_free(reg))
+    return mi.with_operands(operands)

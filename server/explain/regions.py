@@ -77,7 +77,7 @@ def _flattening(e: Explanation, region: Region, nest: Nest) -> Flattening | None
     if len(blockers) != 1 or not (len(left) == 1 or _flattens_without(e.analysis, nest, blockers[0].at)):
         return None
     speaker = speaker_for(e.snapshot, e.analysis, pass_name)
-    blocker = Freezer(context.record).remark(blockers[0])
+    blocker = Freezer().remark(blockers[0])
     why = speaker.render(blocker) if blocker.code == "two-conditions" else speaker.message(blocker)
     sentence = say("region-blocked", count=len(nest.lines), entry=region.entry, why=capitalized(why))
     return Flattening(title, blocker=sentence)

@@ -89,11 +89,9 @@ def invert_branch_to_next(site: Site, edit: Editor) -> bool:
 
 def sink_skipped_exit(site: Site, edit: Editor) -> bool:
     """A block that leaves the function, and that a branch jumps over, goes to the end."""
-    block, (taken, other, condition) = site.block, site.before
-    if block.succs or other or not (condition and taken and taken is block.next):
-        return False
-    opposite = edit.hooks.reverse(condition)
-    if not opposite or not (taken.next or _is_better_last(block, taken)):
+    block, (taken, _, condition) = site.block, site.before
+    opposite = condition and edit.hooks.reverse(condition)
+    if not (opposite and taken) or not (taken.next or _is_better_last(block, taken)):
         return False
     edit.rebranch(site.prior, Branches(block, None, opposite))
     return edit.move(block, edit.function.last)
@@ -107,20 +105,14 @@ def _is_better_last(exit_block: Block, last: Block) -> bool:
 
 def repeat_on_condition(site: Site, edit: Editor) -> bool:
     """`SELF: if c goto X; goto SELF` becomes `SELF: if !c goto SELF; goto X`."""
-    block, (taken, other, condition) = site.block, site.own
-    opposite = edit.hooks.reverse(condition) if condition and other is block and taken is not block else None
+    block, (taken, _, condition) = site.block, site.own
+    opposite = edit.hooks.reverse(condition) if condition else None
     return opposite is not None and edit.rebranch(block, Branches(block, taken, opposite))
-
-
-def _starts_with_jump(site: Site) -> bool:
-    block = site.block
-    first = next(mi for mi in block.instrs if not mi.is_debug)
-    return first.is_branch and site.own.taken is not block and is_removable(block)
 
 
 def bypass_lone_jump(site: Site, edit: Editor) -> bool:
     block, prior, target, hooks = site.block, site.prior, site.own.taken, edit.hooks
-    if not (target and _starts_with_jump(site) and has_no_code(rebranched(block, hooks))):
+    if not (target and has_no_code(rebranched(block, hooks))):
         return False
     preds = [pred for pred in block.preds if pred is not block]
     falls_in = not site.traits[Trait.MOVABLE] and block in prior.succs
@@ -139,7 +131,7 @@ def bypass_lone_jump(site: Site, edit: Editor) -> bool:
 
 
 def rebuild_lone_jump(site: Site, edit: Editor) -> bool:
-    if not (edit.quirks.lone_jump_is_rebuilt and _starts_with_jump(site)):
+    if not edit.quirks.lone_jump_is_rebuilt:
         return False
     block = site.block
     location, rest = branch_location(block), rebranched(block, edit.hooks)
@@ -151,18 +143,17 @@ def rebuild_lone_jump(site: Site, edit: Editor) -> bool:
 def follow_a_predecessor(site: Site, edit: Editor) -> bool:
     """One that jumps to the block, and could fall into it. A block that falls out only moves backwards."""
     block, hooks = site.block, edit.hooks
-    if block.is_eh_pad:
+    with_room = [pred for pred in block.preds if pred is not block and not hooks.can_fall_through(pred)]
+    if not with_room or block.is_eh_pad:
         return False
     falls_out = hooks.can_fall_through(block)
 
     def suits(pred: Block) -> bool:
-        if pred is block or hooks.can_fall_through(pred):
-            return False
         theirs = hooks.analyze_branch(pred, modify=True)
         gains = not falls_out or (not site.own.other and block.number >= pred.number)
         return gains and theirs is not None and block in (theirs.taken, theirs.other)
 
-    if (pred := next(filter(suits, block.preds), None)) is None:
+    if (pred := next(filter(suits, with_room), None)) is None:
         return False
     if falls_out:
         hooks.insert_branch(block, Branches(block.next))
@@ -172,9 +163,10 @@ def follow_a_predecessor(site: Site, edit: Editor) -> bool:
 def precede_a_successor(site: Site, edit: Editor) -> bool:
     """One that the block jumps to, and that nothing falls into."""
     block, falls = site.block, edit.hooks.can_fall_through
-    gaps = (succ.prev for succ in (site.own.other, site.own.taken) if succ and succ is not block)
-    gap = next((above for above in gaps if above and above is not block and not falls(above)), None)
-    return gap is not None and not falls(block) and edit.move(block, gap)
+    for succ in site.own.other, site.own.taken:
+        if succ and succ is not block and succ.prev and succ.prev is not block and not falls(succ.prev):
+            return not falls(block) and edit.move(block, succ.prev)
+    return False
 
 
 def step_aside(site: Site, edit: Editor) -> bool:
@@ -205,15 +197,15 @@ class Rule(NamedTuple):
 RULES = (
     Rule(Trait.EMPTY, pass_on_debug_values, Then.NEXT_RULE),
     Rule(Trait.EMPTY, bypass_empty_block, Then.NEXT_BLOCK),
-    Rule(Trait.PRIOR_FALLS, join_with_prior, Then.NEXT_BLOCK),
-    Rule(Trait.PRIOR_BRANCHES, drop_test_with_one_outcome, Then.LOOK_AGAIN),
-    Rule(Trait.PRIOR_BRANCHES, drop_branch_to_next, Then.LOOK_AGAIN),
-    Rule(Trait.PRIOR_BRANCHES, drop_jump_to_next, Then.LOOK_AGAIN),
-    Rule(Trait.PRIOR_BRANCHES, invert_branch_to_next, Then.LOOK_AGAIN),
-    Rule(Trait.PRIOR_BRANCHES, sink_skipped_exit, Then.NEXT_BLOCK),
-    Rule(Trait.TWO_WAY, repeat_on_condition, Then.LOOK_AGAIN),
-    Rule(Trait.JUMPS, bypass_lone_jump, Then.NEXT_BLOCK),
-    Rule(Trait.JUMPS, rebuild_lone_jump, Then.NEXT_RULE),
+    Rule(Trait.FALLEN_INTO, join_with_prior, Then.NEXT_BLOCK),
+    Rule(Trait.BRANCHED_TO, drop_test_with_one_outcome, Then.LOOK_AGAIN),
+    Rule(Trait.BRANCHED_TO, drop_branch_to_next, Then.LOOK_AGAIN),
+    Rule(Trait.BRANCHED_TO, drop_jump_to_next, Then.LOOK_AGAIN),
+    Rule(Trait.BRANCHED_TO, invert_branch_to_next, Then.LOOK_AGAIN),
+    Rule(Trait.SKIPPED, sink_skipped_exit, Then.NEXT_BLOCK),
+    Rule(Trait.LOOPS_BY_JUMP, repeat_on_condition, Then.LOOK_AGAIN),
+    Rule(Trait.LONE_JUMP, bypass_lone_jump, Then.NEXT_BLOCK),
+    Rule(Trait.LONE_JUMP, rebuild_lone_jump, Then.NEXT_RULE),
     Rule(Trait.MOVABLE, follow_a_predecessor, Then.LOOK_AGAIN),
     Rule(Trait.MOVABLE, precede_a_successor, Then.LOOK_AGAIN),
     Rule(Trait.MOVABLE, step_aside, Then.NEXT_BLOCK),

@@ -126,9 +126,12 @@ def _work_before(tail: Tail) -> int:
 def best_sharing(blocks: Sequence[Block], setting: Setting) -> Sharing | None:
     """The longest tail that is worth merging: that of the first block to have it, with all its partners."""
     best: list[Pair] = []
+    falls = setting.falling
     for a, b in combinations(blocks, 2):
         length, (start_a, start_b) = common_tail(a, b)
-        if length and (not best or length >= best[0].length):
+        # Most pairs share just a return. Too short a tail can pay only in a whole block, or a falling one.
+        is_hopeless = length + 1 < setting.minimum and start_a and start_b and falls not in (a, b)
+        if length and not is_hopeless and (not best or length >= best[0].length):
             pair = Pair(Tail(a, start_a), Tail(b, start_b), length)
             if any(ground(pair, setting) for ground in _GROUNDS):
                 if best and length > best[0].length:
@@ -137,7 +140,7 @@ def best_sharing(blocks: Sequence[Block], setting: Setting) -> Sharing | None:
     if not best:
         return None
     tails = [best[0].a, *(pair.b for pair in best if pair.a == best[0].a)]
-    falling = next((tail for tail in tails if tail.block is setting.falling), None)
+    falling = next((tail for tail in tails if tail.block is falls), None)
     for find in _READY_KEEPERS:
         if keeper := find(tails, falling):
             return Sharing(tails, keeper, splits=False)

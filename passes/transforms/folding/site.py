@@ -14,15 +14,17 @@ class Trait(IntEnum):
 
     EMPTY = 0
     """It has no code, and nothing but branches needs it."""
-    PRIOR_FALLS = 1
-    """The block before it has no branch."""
-    PRIOR_BRANCHES = 2
-    """The block before it ends in branches that the target understands."""
-    TWO_WAY = 3
-    """It names both ways out."""
-    JUMPS = 4
-    """Its one branch is unconditional."""
-    MOVABLE = 5
+    FALLEN_INTO = 1
+    """The block before it has no branch, and no other leads to it."""
+    BRANCHED_TO = 2
+    """The block before it branches to it, or has one place for both of its ways."""
+    SKIPPED = 3
+    """It has no successor, and the block before it branches over it."""
+    LOOPS_BY_JUMP = 4
+    """It jumps to itself where its conditional branch is not taken."""
+    LONE_JUMP = 5
+    """It starts with its one branch, which always leads elsewhere."""
+    MOVABLE = 6
     """The block before it cannot fall into it."""
 
 
@@ -43,21 +45,31 @@ class Site:
     __slots__ = ("before", "block", "own", "prior", "prior_is_understood", "traits")
 
     def __init__(self, block: Block, hooks: TargetHooks) -> None:
-        assert block.prev
-        self.block, self.prior = block, block.prev
+        prior = block.prev
+        assert prior
+        self.block, self.prior = block, prior
         self.own = own = hooks.analyze_branch(block, modify=True) or _UNKNOWN
         """Where its branches lead. As with `before`, nowhere if they are not understood."""
         self.traits: tuple[bool, ...] = (True,)
         """Whether it has each trait."""
-        if has_no_code(block.instrs) and is_removable(block):
+        if own.taken is None and has_no_code(block.instrs) and is_removable(block):
             return
-        before = hooks.analyze_branch(self.prior, modify=True)
+        before = hooks.analyze_branch(prior, modify=True)
         self.before, self.prior_is_understood = before or _UNKNOWN, before is not None
+        taken, other, condition = self.before
         self.traits = (
             False,
-            before is not None and before.taken is None,
-            before is not None and before.taken is not None,
-            own.other is not None,
-            own.taken is not None and own.condition is None,
-            not hooks.can_fall_through(self.prior),
+            taken is None and before is not None and len(block.preds) == 1,
+            taken is not None and (taken is block or other is block or other is taken),
+            not block.succs and condition is not None and other is None and taken is block.next,
+            own.other is block and own.taken is not block,
+            own.condition is None and own.taken is not None and own.taken is not block and _is_lone(block),
+            not hooks.can_fall_through(prior),
         )
+
+
+def _is_lone(block: Block) -> bool:
+    for mi in block.instrs:
+        if not mi.properties & DEBUG:
+            return mi.is_branch and is_removable(block)
+    return False

@@ -62,7 +62,7 @@ class TailMerger:
             self._given_up.update(blocks)
         setting = Setting(join, self._minimum, self._frequencies.is_for_size)
         heirs: dict[Block, Block | None] = {}
-        for alike in self._lots(blocks):
+        for alike in self._lots(blocks) if len(blocks) > 1 else ():
             holders = {block: block for block in alike}
             while (sharing := best_sharing(list(holders), setting)) and (
                 shared := self._share(sharing, join)

@@ -56,11 +56,14 @@ def common_tail(a: Block, b: Block) -> CommonTail:
     length, starts = 0, (len(a.instrs), len(b.instrs))
     for i, j in zip(_backwards(a), _backwards(b), strict=False):
         x, y = a.instrs[i], b.instrs[j]
-        if x.has(INLINE_ASM) or "nomerge" in x.flags + y.flags or not x.is_identical_to(y):
+        if x.properties & INLINE_ASM or "nomerge" in x.flags + y.flags or not x.is_identical_to(y):
             break
         length, starts = length + 1, (i, j)
+    if not length:
+        return CommonTail(0, starts)
     return CommonTail(length, (_past_debug(a, starts[0]), _past_debug(b, starts[1])))
 
 
 def _past_debug(block: Block, start: int) -> int:
-    return 0 if all(block.instrs[i].is_debug for i in range(start)) else start
+    is_whole = not start or (block.instrs[0].is_debug and all(mi.is_debug for mi in block.instrs[:start]))
+    return 0 if is_whole else start

@@ -53,7 +53,7 @@ class Facts:
 
     @property
     def scan(self) -> Scan | None:
-        return self._caught_up()._scan
+        return self._caught_up()._scan if self._pending else self._scan
 
     @property
     def uncopyable(self) -> MachineInstr | None:

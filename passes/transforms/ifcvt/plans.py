@@ -64,13 +64,15 @@ class Planner:
             body = rebranched(block, hooks, code=code)
         else:
             body = list(takewhile(lambda mi: not mi.is_branch, code))
-            plan = plan._replace(rewritten={block: code})
+            plan = plan._replace(rewritten={block: code}) if turned else plan
         edges = self._odds.rejoining([block], [body] if plan.retired else [], tail.block)
         exits = []
         if ending.other and ending.condition:
             edges = self._odds.with_exit(edges, block, tail.block, ending.other, plan.retired)
             exits.append(Branches(ending.other, None, self._opposite(ending.condition)))
-        plan = plan._replace(segments=[whole._replace(instrs=body)], edges=edges, exits=exits)
+        plan = plan._replace(
+            segments=[Segment(block, body, whole.guard, whole.opaque)], edges=edges, exits=exits
+        )
         if falls_to(self._head, tail.block, edges, plan.retired):
             return plan
         alone = not exits and sum(pred not in plan.retired for pred in tail.block.preds) == 1
