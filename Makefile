@@ -28,7 +28,7 @@ $(INSTALLED): pyproject.toml ir/syntax/grammar/binding.c ir/syntax/grammar/src/p
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
 
-.PHONY: record agreement proof remarks select-proof bench fuzz
+.PHONY: record agreement proof remarks select-proof validation bench fuzz
 
 # These need LLVM 22; docs/agreement.md lists the packages.
 record: $(INSTALLED)
@@ -45,6 +45,9 @@ remarks: $(INSTALLED)
 
 select-proof: $(INSTALLED)
 	$(BIN)/python -m tests.measure.select_proof $(ARGS)
+
+validation: $(INSTALLED)
+	$(BIN)/python -m tests.measure.validation $(ARGS)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m tests.measure.bench $(ARGS)

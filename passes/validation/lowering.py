@@ -33,7 +33,11 @@ _HANDS_OVER = mcid.CALL | mcid.RETURN
 _SPIN = Operator("spin")
 _ADDRESS = re.compile(r"@|%(?:fixed-)?stack\.")
 _POOLED = re.compile(r"%const\.i\d+ (-?\d+)")
-_ESTIMATES = {"SUBREG_TO_REG": Estimate(64, lambda _, value, index: value, narrows=True)}
+# For an index that names the low part.
+_WIDENINGS = {
+    "SUBREG_TO_REG": Estimate(64, lambda _, value, index: value, narrows=True),
+    "INSERT_SUBREG": Estimate(64, lambda _, value, index: value),
+}
 # The header's lists, by the operands that point into them.
 _LISTS = {"%stack": "stack", "%fixed-stack": "fixedStack", "%const": "constants"}
 
@@ -341,7 +345,10 @@ class Code:
         return operators[name]
 
     def _estimate(self, desc: InstrDesc, operands: Sequence[Operand]) -> Estimate | None:
-        if not (estimate := _ESTIMATES.get(desc.name) or self._semantics.estimate(desc.name)):
+        is_low = (
+            desc.name in _WIDENINGS and operands[3].text.rpartition(".")[2] in self._semantics.known_parts
+        )
+        if not (estimate := _WIDENINGS[desc.name] if is_low else self._semantics.estimate(desc.name)):
             return None
         sources: list[int | None] = []
         for op in (op for op in operands if not op.flags & (DEF | IMPLICIT)):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...ir.text.dump_reader import DumpSection
 from ...ir.text.section import Section
 from ...passes.validation import CONVERTING_PASSES, Starts, Status, Validation, undecided, validate
 from ..workspace.analysis import FunctionAnalysis
@@ -50,7 +51,8 @@ def _validate_sections(before: Snapshot, old: Section, after: Snapshot, new: Sec
 def validate_files(before: Snapshot, after: Snapshot, only: str = "") -> Iterator[Validated]:
     """Functions are paired by name."""
     old, new = before.document.first_named, after.document.first_named
-    for name in old | new:
+    names = (section.name for snapshot in (before, after) for section in snapshot.document.functions())
+    for name in dict.fromkeys(names):
         if only in ("", name):
             if name in old and name in new:
                 yield Validated(name, _validate_sections(before, old[name], after, new[name]))
@@ -71,6 +73,7 @@ def validate_dump(snapshot: Snapshot, only: str = "") -> Iterator[Validated]:
 def _first_fault(snapshot: Snapshot, name: str, states: list[Section]) -> Validated:
     checked: list[str] = []
     doubts: list[Validated] = []
+    banners = sum(1 + len(state.idle_passes) for state in states if isinstance(state, DumpSection))
     for old, new in pairwise(states):
         earlier, later = (
             match.groups() if (match := _BANNER.fullmatch(s.banner)) else ("", "") for s in (old, new)
@@ -79,7 +82,7 @@ def _first_fault(snapshot: Snapshot, name: str, states: list[Section]) -> Valida
         if pass_name not in CONVERTING_PASSES:
             continue
         found = _validate_sections(snapshot, old, snapshot, new)
-        is_alone = earlier[1] == later[1] or len(states) >= _FEWEST_OF_ALL
+        is_alone = earlier[1] == later[1] or banners >= _FEWEST_OF_ALL
         who = pass_name if is_alone else f"{pass_name}, or a pass beside it that the dump leaves out,"
         where = (
             f"(the dumps on lines {' and '.join(str(snapshot.document.start_of(s) + 1) for s in (old, new))})"

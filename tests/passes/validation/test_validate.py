@@ -2,6 +2,7 @@
 
 import pytest
 
+from mirls.passes.validation import validate
 from mirls.server.explain.validation import validate_files
 from tests.support.mir import snapshot_of
 
@@ -231,6 +232,12 @@ def test_a_partial_definition_keeps_the_rest_of_its_register_alive():
         return f"{first}; {loads}; {branch}; {second}; $eax = COPY %0; RET 0, $eax"
 
     assert judge(body("$rdi"), body("$rsi"), "x86_64").status == "differs"
+
+
+def test_an_unknown_opcode_is_unknown():
+    texts = (function(f"bb.0:; {mi}; {RETURN}", "thumbv7m") for mi in ("t2FORK $r1", "t2FORK $r2"))
+    found = validate(*(next(snapshot_of(text).functions()).function for text in texts))
+    assert found.message == "Not decided: the opcode t2FORK is not known."
 
 
 def test_a_target_without_semantics_is_unknown_unless_nothing_changed():
