@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..explain.report import Json
 from ..explain.wording.text import printable
 from ..features.source import hover, jobs, timeline
+from ..features.source.assembly import listing
 from ..features.source.jobs import Forms
 from ..features.source.tracing import Tracing
 from ..trace.model import Condition, Function
@@ -133,8 +134,9 @@ async def _chosen(request: Request) -> tuple[_Timeline, timeline.Entry]:
 
 
 async def _pass_diff(request: Request) -> Json:
-    _, entry = await _chosen(request)
-    found = preview_json(request, timeline.difference(entry))
+    chosen, entry = await _chosen(request)
+    is_bare = request.get("tidy", bool, False) and not request.get("details", bool, False)
+    found = preview_json(request, timeline.difference(entry, chosen.function, is_bare))
     assert entry.event
     return found | {"languages": [entry.event.before.language, entry.event.after.language]}
 
@@ -173,18 +175,13 @@ async def _focus(request: Request) -> Json:
 async def source_assembly(request: Request) -> Json:
     function, forms = await _function(request)
     lines, trace = request.open_source.line_map(forms), forms.trace
-    origins: list[int | None] = [None] * len(function.assembly.splitlines())
-    for condition in function.conditions:
-        # Inlined code belongs to its call, unless it is written here too.
-        for place in [place for place in condition.chain if place.file in forms.spellings][:1]:
-            for row in condition.rows:
-                origins[row] = lines.to_current(place.line - 1)
+    rows = listing(function, forms.spellings)
     title = f"{function.display_name}, by {trace.compiler} {trace.level}" + ", as saved" * (not lines.is_same)
     return {
         "function": function.name,
         "title": printable(title),
-        "text": function.assembly,
-        "origins": origins,
+        "text": "".join(f"{printable(text)}\n" for text, _ in rows),
+        "origins": [None if line is None else lines.to_current(line) for _, line in rows],
     }
 
 

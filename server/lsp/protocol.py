@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -14,6 +15,14 @@ _Code = types.ErrorCodes
 
 class _Undecodable(NamedTuple):
     fields: dict[str, Any]
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """pygls logs a traceback for each refused request, of which typing makes many."""
+    return not (record.exc_info and type(record.exc_info[1]) is JsonRpcException)
+
+
+logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_news)
 
 
 def _member_or_value(value: Any, kind: type[Enum]) -> Any:

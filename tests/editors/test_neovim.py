@@ -20,6 +20,7 @@ from tests.editors.common import (
     script,
 )
 from tests.editors.neovim import PLUGIN, VERSIONS, neovim
+from tests.server.features.test_regions import thumb
 from tests.support.tools import require
 
 PREVIEW = "mirls://preview"
@@ -210,6 +211,16 @@ def test_making_a_test_and_refreshing_its_checks(nvim):
     nvim.go(1)
     nvim.act("Refresh the CHECK lines")
     nvim.until(lambda: nvim.text() == whole)
+
+
+def test_predicating_a_region(bare, tmp_path):
+    (tmp_path / "nested.mir").write_text(thumb())
+    bare.open("nested.mir")
+    bare.command("Mirls graph")
+    bare.sees("to bb.3")
+    bare.go(10)
+    bare.act("Predicate this region")
+    bare.until(lambda: "t2Bcc" not in bare.text())
 
 
 def test_call_hierarchy(bare, tmp_path):

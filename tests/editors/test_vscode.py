@@ -19,6 +19,7 @@ from tests.editors.common import (
     line_of,
 )
 from tests.editors.vscode import package, vscode
+from tests.server.features.test_regions import thumb
 from tests.support.project import BRANCH, GUARDED, WatchedClang, cmake_project
 from tests.support.tools import require
 
@@ -160,6 +161,15 @@ def test_making_a_test_and_refreshing_its_checks(code):
     expect(test).not_to_contain_text("clamp_stale")
 
 
+def test_predicating_a_region(bare):
+    bare.open("nested.mir", thumb())
+    bare.command("MIR: Show Control-Flow Graph")
+    expect(bare.graph.locator(".cluster.region")).to_contain_text("2 branches")
+    bare.go(10)
+    bare.act("Predicate this region")
+    expect(bare.source).not_to_contain_text("t2Bcc")
+
+
 def test_call_hierarchy(bare):
     bare.open("calls.mir", CALLS)
     bare.go(7, 8)
@@ -296,14 +306,12 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
 
     bare.command("Show or Focus Hover")
     expect(bare.hover).to_contain_text("A branch again")
-    bare.page.screenshot(path=tmp_path / "hover.png")
     bare.hover.get_by_role("link", name="Assembly").click()
     expect(bare.page.locator('.monaco-editor[data-uri$="assembly.s"]')).to_contain_text("cmp")
 
     bare.command("MIR: Show the Condition's Timeline")
     deciding = bare.page.get_by_role("treeitem").filter(has_text="decided here").first
     expect(deciding).to_contain_text("x86-cmov-conversion")
-    bare.page.screenshot(path=tmp_path / "assembly.png")
     deciding.click()
     expect(bare.preview).to_contain_text("JCC_1")
     bare.page.screenshot(path=tmp_path / "timeline.png")
@@ -311,10 +319,10 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     mir = bare.page.locator('.monaco-editor[data-uri$="before-x86-cmov-conversion.mir"]')
     expect(mir.locator(".view-line", has_text="CMOV").first).to_be_in_viewport()
     expect(bare.status).to_contain_text("x86_64-unknown-linux-gnu · x86-64")
-    bare.page.screenshot(path=tmp_path / "mir.png")
     bare.keys.press("End")
     bare.keys.press("F12")
     expect(bare.status).to_contain_text(f"Ln {BRANCH + 1},")
+    expect(bare.page.locator(".editor-group-container.active .tab.active")).to_contain_text("keys.c")
 
     bare.act("Make it branchless: __builtin_unpredictable")
     expect(bare.line("secret > other")).to_contain_text("unpredictable")

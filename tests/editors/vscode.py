@@ -116,9 +116,18 @@ class VSCode:
 
     def act(self, title):
         """Chooses a code action at the cursor."""
-        self.keys.press("Control+.")
         row = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
-        expect(row).to_be_visible()
+
+        def offered():
+            # The light bulb's own request may cancel ours.
+            self.keys.press("Control+.")
+            with contextlib.suppress(AssertionError):
+                expect(row).to_be_visible(timeout=5000)
+                return True
+            self.keys.press("Escape")
+            return False
+
+        until(offered, lambda: f"no action {title!r}")
         # An invisible sheet keeps clicks from the list until the mouse has moved.
         while "focused" not in row.get_attribute("class"):
             self.keys.press("ArrowDown")

@@ -91,9 +91,9 @@ export function activate(context: vscode.ExtensionContext): void {
       if (pass) await preview((place, token) => server.run("llcPreview", { ...place, pass }, token));
     },
     dumpDiff: () => preview((place, token) => server.run("dumpDiff", place, token)),
-    details: () => {
+    details: async () => {
       toggleDetails();
-      return diff.refresh();
+      await Promise.all([diff.refresh(), timeline.redoDiff()]);
     },
     assembly: async (from?: Place) =>
       show((await isAboutSource(from)) ? sourceAssembly : assembly, async (place, token) => {

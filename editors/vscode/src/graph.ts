@@ -114,6 +114,7 @@ function page(webview: vscode.Webview, assets: vscode.Uri): string {
     <span class="folded">folded away</span>
     <span class="unknown">no verdict</span>
     <span class="plain">no condition</span>
+    <span class="region">nested conditions</span>
     <span class="current">at the cursor</span>
   </footer>
   <script type="module" src="${asset("graph.js")}"></script>

@@ -176,13 +176,14 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
       await client.sendRequest(lsp.HoverRequest.type, params, token),
     );
     // The links are trusted apart from the server's text, which quotes the file.
+    // At its end they would be out of sight.
     const place = encodeURIComponent(
       JSON.stringify([{ uri: params.textDocument.uri, ...params.position }]),
     ).replaceAll(")", "%29");
     const links = Object.entries(LINKS).map(([command, title]) => `[${title}](command:${command}?${place})`);
-    const footer = new vscode.MarkdownString(links.join(" · "));
-    footer.isTrusted = { enabledCommands: Object.keys(LINKS) };
-    if (this.sent.get(document)?.state !== "failed") hover?.contents.push(footer);
+    const heading = new vscode.MarkdownString(links.join(" · "));
+    heading.isTrusted = { enabledCommands: Object.keys(LINKS) };
+    if (this.sent.get(document)?.state !== "failed") hover?.contents.unshift(heading);
     return hover;
   }
 

@@ -1,4 +1,4 @@
-// The passes that touched a condition, as a list in the side bar.
+// The passes that touched a condition, as a list in the panel.
 
 import * as vscode from "vscode";
 import type { Compiled } from "./compiled";
@@ -20,6 +20,7 @@ export interface Row {
 export class TimelineView implements vscode.TreeDataProvider<Row> {
   private shown: { place: Place; editor: vscode.TextEditor; timelines: Timeline[] } | undefined;
   private diffs: vscode.Uri[] = [];
+  private row: Row | undefined;
   private count = 0;
   private readonly latest = new Latest();
   private readonly changed = new vscode.EventEmitter<undefined>();
@@ -75,7 +76,8 @@ export class TimelineView implements vscode.TreeDataProvider<Row> {
     const step = row.step === undefined ? undefined : timeline?.steps[row.step];
     if (!step) return new vscode.TreeItem(timeline?.title ?? "", vscode.TreeItemCollapsibleState.Expanded);
     const item = new vscode.TreeItem(step.pass);
-    item.description = step.form + (step.decides ? ", decided here" : "");
+    const outcome = step.form + (step.decides ? ", decided here" : "");
+    item.description = [outcome, step.message.replaceAll("`", "")].filter(Boolean).join(" · ");
     item.tooltip = step.message || undefined;
     item.iconPath = new vscode.ThemeIcon(step.decides ? "circle-large-filled" : "circle-large-outline");
     item.contextValue = step.hasMir ? "machine" : "";
@@ -93,7 +95,14 @@ export class TimelineView implements vscode.TreeDataProvider<Row> {
     return { editor: this.shown.editor, place: { ...this.shown.place, timeline, step } };
   }
 
+  /** As when the user wants more or less detail. */
+  async redoDiff(): Promise<void> {
+    if (this.row && viewTabs().some(({ uri }) => uri.path === this.diffs[1]?.path))
+      await this.showDiff(this.row);
+  }
+
   async showDiff(row: Row): Promise<void> {
+    this.row = row;
     const { editor, place } = this.argument(row);
     const found = await cancellable("Following the condition", (token) =>
       this.server.run("passDiff", { ...place, ...tidy() }, token),

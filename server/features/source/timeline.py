@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ....ir.llvm.locations import locations_in
 from ...errors import InputError
-from ...trace.model import FRONT_END, UNKNOWN_PASS, Change, Condition, Event
+from ...trace.model import FRONT_END, UNKNOWN_PASS, Change, Condition, Event, Region
 from ...workspace.before_after import Preview
 
 _CHANGES = {Change.INLINED: "inlined", Change.COPIED: "copied"}
@@ -22,7 +23,7 @@ class Entry(NamedTuple):
 
 
 def entries(condition: Condition, start: str = FRONT_END) -> list[Entry]:
-    """Its first form, each pass that changed it, and then the machine passes that weighed it and did not."""
+    """Its first form, each pass that changed it, and the machine passes that weighed it and did not."""
     said = {reason.pass_name: reason.message for reason in reversed(condition.reasons)}
     deciding = [step for step in condition.steps if step.pass_name == condition.decided_by][-1:]
     found = [Entry(start, condition.start, condition.decided_by == FRONT_END, False, said.get(FRONT_END, ""))]
@@ -38,11 +39,29 @@ def entries(condition: Condition, start: str = FRONT_END) -> list[Entry]:
         for event in condition.events
     ]
     acted = {event.pass_name for event in condition.events}
-    weighed = dict.fromkeys(name for name, *_ in condition.machine_places if name not in acted)
-    return found + [Entry(name, "left it alone", False, True, said.get(name, "")) for name in weighed]
+    order = [name for name, *_ in condition.machine_places]
+    for place, name in enumerate(order):
+        if name not in acted:
+            later = (index for index, entry in enumerate(found) if entry.pass_name in order[place:])
+            found.insert(
+                next(later, len(found)), Entry(name, "left it alone", False, True, said.get(name, ""))
+            )
+    return found
 
 
-def difference(entry: Entry) -> Preview:
+def _text(region: Region, function: str, is_bare: bool) -> str:
+    def without_location(line: str) -> str:
+        code, _, comment = line.rpartition(";")
+        return code.rstrip() if code.strip() and locations_in(comment) else line
+
+    text = "\n".join(map(without_location, region.text.split("\n"))) if is_bare else region.text
+    # So it reads as a dump, in which blocks and registers can be matched.
+    return f"# Machine code for function {function}:\n{text}" if region.language == "mir" else text
+
+
+def difference(entry: Entry, function: str, is_bare: bool) -> Preview:
+    """`is_bare` drops the comments that give source locations."""
     if (event := entry.event) is None:
         raise InputError(f"{entry.pass_name} changed nothing here")
-    return Preview(f"{entry.pass_name}: {entry.outcome}", event.before.text, event.after.text)
+    before, after = (_text(region, function, is_bare) for region in (event.before, event.after))
+    return Preview(f"{entry.pass_name}: {entry.outcome}", before, after)

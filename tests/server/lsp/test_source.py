@@ -116,16 +116,14 @@ def test_from_an_early_hover_to_a_remedy_and_into_mir(serve, tmp_path):
             if at == BRANCH
         ]
         assert any(word.startswith("j") for word in marked) and "retq" not in marked
+        assert ".loc" not in assembly["text"] and ".Ltmp" not in assembly["text"]
 
         steps = file.command("timeline", line=BRANCH)["timelines"][0]["steps"]
         (step,) = (number for number, step in enumerate(steps) if step["decides"])
-        assert steps[step]["pass"] == "x86-cmov-conversion"
+        assert [s["pass"] for s in steps] == ["frontend", "simplifycfg", "early-ifcvt", "x86-cmov-conversion"]
+        assert step == 3
         changed = file.command("passDiff", line=BRANCH, step=step, tidy=True)
-        assert (
-            "CMOV" in changed["before"]
-            and "JCC" in changed["after"]
-            and "debug-location" not in changed["after"]
-        )
+        assert "CMOV" in changed["before"] and "JCC" in changed["after"] and "keys.c" not in changed["after"]
 
         mir = file.command("passMir", line=BRANCH, step=step)
         line = mir["text"].splitlines()[mir["line"]]

@@ -18,10 +18,15 @@ function M.near_misses(win)
             for _, change in ipairs(branch.what_if) do
               text = text .. ' ' .. change.message
             end
-            table.insert(items, { bufnr = buf, lnum = branch.line, text = text })
+            local runs = type(branch.profile) == 'table' and tonumber(branch.profile.runs) or 0
+            table.insert(items, { bufnr = buf, lnum = branch.line, text = text, runs = runs })
           end
         end
       end
+      -- With a profile, those that run most often come first.
+      table.sort(items, function(a, b)
+        return a.runs > b.runs or a.runs == b.runs and a.lnum < b.lnum
+      end)
       vim.fn.setqflist({}, ' ', { title = 'mirls: near misses', items = items })
       vim.cmd('botright cwindow')
       if #items == 0 then
