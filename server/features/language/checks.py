@@ -17,6 +17,7 @@ from .search import Place, find, places_in
 from .symbols import Role, Space, Symbol
 
 _PREFIX_OPTION = re.compile(r"""-check-prefix(?:es)?[= ]+["']?([-\w,]+)""")
+_COMMENT = re.compile(r"[#;]")
 _KINDS = r"-NEXT|-SAME|-DAG|-NOT|-LABEL|-COUNT-\d+"
 _REGEX = re.compile(r"\{\{.*?\}\}+|\[\[\$?\w+:.*?\]\]+")
 _VARIABLE = re.compile(r"\[\[[#$@]?[^\]:]*")
@@ -113,12 +114,11 @@ class Checks:
             for name in found.split(",")
         )
         prefixes = "|".join(map(re.escape, {"CHECK", *filter(None, named)}))
-        directive = re.compile(
-            rf"[#;](?:(?!RUN:|COM:).)*?(?<![-\w])({prefixes})({_KINDS})?(?:\{{LITERAL\}})?:"
-        )
+        directive = re.compile(rf"(?<![-\w])(?:RUN|COM|({prefixes})({_KINDS})?(?:\{{LITERAL\}})?):")
         checks, labels = [], dict[str, tuple[Section, str]]()
         for section, line, text in self._lines():
-            if not (("#" in text or ";" in text) and (match := directive.search(text))):
+            comment = _COMMENT.search(text)
+            if not (comment and (match := directive.search(text, comment.start())) and match[1]):
                 continue
             text, is_label = text.rstrip("\r\n"), match[2] == "-LABEL"
             if is_label or _FUNCTION_LINE.match(text, match.end()):
