@@ -11,7 +11,8 @@ from typing import NamedTuple
 from ...ir.model.function import MachineFunction
 from ...ir.model.instr import LABEL, MachineInstr
 from . import witness
-from .lowering import Code, Vocabulary
+from .lowering import Code
+from .operations import Vocabulary
 from .program import MEMORY, Undecided
 from .proof import Proof
 from .semantics import semantics_of
@@ -85,8 +86,12 @@ def _outline(function: MachineFunction) -> object:
 class _Comparison:
     def __init__(self, before: MachineFunction, after: MachineFunction, starts: Starts) -> None:
         assert before.subtarget
-        vocabulary = Vocabulary(semantics_of(before.subtarget), (before, after))
-        codes = Code(before, vocabulary, is_input=True), Code(after, vocabulary, is_input=False)
+        semantics = semantics_of(before.subtarget)
+        vocabulary = Vocabulary(semantics, (before, after))
+        codes = (
+            Code(before, semantics, vocabulary, is_input=True),
+            Code(after, semantics, vocabulary, is_input=False),
+        )
         self._programs, self._familiar = [code.program() for code in codes], codes[0].operators
         self._terms, self._locations, self._starts = vocabulary.terms, vocabulary.locations, starts
         self._is_allocated = not after.has_virtual_registers

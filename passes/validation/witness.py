@@ -8,6 +8,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
+from ...ir.model.operand import UNDEF
 from ...ir.target import mcid
 from .example import Example
 from .program import MEMORY, Apply, Kind, Program, Step
@@ -70,23 +71,17 @@ def search(start: Walk, program: Program, suspect: Mismatch) -> Iterator[tuple[M
         ways = []
         for choice, other in stop.walks.items():
             is_advised = choice in advised[min(visit, len(advised) - 1) :][:1]
-            if other.before.step in distances or is_advised or suspect.is_adrift:
-                found = (
-                    example.with_outcome(stop.subject, other.facts[stop.subject]) if stop.subject else example
-                )
-                # Ways that led nowhere before give way to others, and so a loop is left in the end.
-                wear = tried[stop.step, choice, min(visit, 2)] // _PATIENCE
-                if found:
-                    ways.append(
-                        ((wear, not is_advised, distances.get(other.before.step, far)), choice, found)
-                    )
-        for rank, (_, choice, found) in enumerate(sorted(ways, key=lambda way: way[0])):
+            found = example.with_outcome(stop.subject, other.facts[stop.subject]) if stop.subject else example
+            # Ways that led nowhere before give way to others, and so a loop is left in the end.
+            wear = tried[stop.step, choice, min(visit, 2)] // _PATIENCE
+            if found:
+                ways.append(((wear, not is_advised, distances.get(other.before.step, far)), choice, found))
+        for rank, ((_, strays, distance), choice, found) in enumerate(sorted(ways, key=lambda way: way[0])):
             tried[stop.step, choice, min(visit, 2)] += not rank
-            # Going round once more is a detour too, unless there is no choice.
-            extra = bool(rank) + (len(ways) > 1 and visit > len(advised) + 1)
-            heappush(
-                attempts, _Attempt(cost + extra, next(serial), stop.walks[choice], found, walk.trail, visits)
-            )
+            # Going round once more is a detour too, unless there is no choice. So is going past the suspect.
+            extra = bool(rank) + (len(ways) > 1 and visit > len(advised) + 1) + (strays and distance == far)
+            other = stop.walks[choice]
+            heappush(attempts, _Attempt(cost + extra, next(serial), other, found, walk.trail, visits))
 
 
 def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator], is_allocated: bool) -> str | None:
@@ -104,7 +99,7 @@ def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator], is_allo
     pairs = [(a, b) for a, b in _divergences(old, new) if a is not UNDEFINED]
     if pairs and all(_is_memory(a) and _is_memory(b) for a, b in pairs):
         return "a load has moved past a store or a call, which may not touch what it reads"
-    if is_allocated and any(b is UNDEFINED for _, b in pairs):
+    if is_allocated and any(b is UNDEFINED for _, b in pairs) and _undefined(after) - _undefined(before):
         return "the output calls a register undefined, which may still hold the right value"
     only_immediates = any(
         a.operator.opcode and (a.operator.opcode, a.args) == (b.operator.opcode, b.args) for a, b in pairs
@@ -117,6 +112,18 @@ def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator], is_allo
     if not any(example.with_unequal(a, b) for a, b in pairs):
         return "the functions compute a value in different ways, which may come to the same"
     return None
+
+
+def _undefined(side: Side) -> set[str]:
+    """The registers that are said to be undefined on the way. Predication says so of those that it writes."""
+    instrs = filter(None, (side.step.instr, *(event.step.instr for event in side.events())))
+    return {
+        op.reg
+        for mi in instrs
+        for op in mi.operands
+        if mi.opcode == "IMPLICIT_DEF"
+        or (op.flags & UNDEF and (not op.is_implicit or mi.is_call or mi.is_return))
+    }
 
 
 def _is_memory(term: Term) -> bool:
@@ -147,11 +154,11 @@ def _doubt_trap(load: Event, before: Side) -> str | None:
     return None
 
 
-def _upcoming(step: Step | None) -> Iterator[Operator]:
+def _upcoming(step: Step | None) -> Iterator[Apply]:
     """Of the next few effects, predicated or not."""
     for _ in range(_LOOK_AHEAD):
         if step and step.is_effect and isinstance(step.value, Apply):
-            yield step.value.operator
+            yield step.value
         step = step and (step.taken if step.taken and step.taken.instr else step.next)
 
 
@@ -166,8 +173,8 @@ def _doubt_effects(before: Side, after: Side) -> str | None:
         return f"the output's {instrs[1].opcode} counts as a side effect, and the input's does not"
     ours, theirs = list(_upcoming(before.step)), list(_upcoming(after.step))
     if all(mi.has(mcid.MAY_STORE) and not mi.is_call for mi in instrs) and ours and theirs:
-        is_swapped = ours[0] is not theirs[0] and ours[0] in theirs and theirs[0] in ours
-        is_named = "stack." in ours[0].name + theirs[0].name
+        is_swapped = ours[0] != theirs[0] and ours[0] in theirs and theirs[0] in ours
+        is_named = "stack." in ours[0].operator.name + theirs[0].operator.name
         if is_swapped and (is_named or not set(before.term.args).isdisjoint(after.term.args)):
             return "two stores have changed places, and may not overlap"
     return None

@@ -74,7 +74,7 @@ class AArch64Semantics(Semantics):
     def estimate(self, opcode: str) -> Estimate | None:
         name, width, form = match.groups() if (match := _ESTIMATED.fullmatch(opcode)) else ("", "", "")
         bits = 64 if width == "X" else 32
-        if name in _BINARY:
+        if name in _BINARY and (name, form) not in (("ADD", "ri"), ("SUB", "ri")):
             plain, compute = binary(_BINARY[name], bits), BINARY[_BINARY[name]]
             if form == "ri":
                 return plain._replace(compute=lambda a, mask: compute(a, _bitmask(mask, bits)))

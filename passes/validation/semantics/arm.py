@@ -83,7 +83,7 @@ class ARMSemantics(Semantics):
         if form in ("rs", "rsi") and name in _BINARY:
             compute = BINARY[_BINARY[name]]
             return _ESTIMATES[name]._replace(compute=lambda a, b, how: compute(a, _shifted(b, how)))
-        if (name, form) == ("MOV", "si"):
+        if opcode == "MOVsi":
             return Estimate(32, _shifted, narrows=True)
         if name in ("UXTB", "UXTH", "SXTB", "SXTH"):
             extend = extension(8 if name[3] == "B" else 16, name[0] == "S", 32)
