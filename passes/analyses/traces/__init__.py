@@ -51,6 +51,10 @@ class Traces:
         self._measure_above(upward, block.instrs if to_the_end else self._undigested(block))
         self._measure_below(downward)
 
+    def measure_depths(self, block: Block) -> None:
+        """Enough for questions about what lies above the block's end."""
+        self._measure_above(self._up[block], block.instrs)
+
     def issue(self, block: Block, index: int) -> Issue:
         return (self._up[block].measured or [])[index]
 

@@ -6,12 +6,11 @@ A condition is the branch's opcode with its explicit operands, less the block.
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, block_ref, immediate
-from ....ir.target.conditions import code_names
+from ....ir.target.conditions import codes_of
 from ...hooks.target import Branches, Condition
 from ..branches import BranchHooks, Forms
 
 EQ, NE = 0, 1
-_NAMES = list(code_names("AArch64").values())
 
 ON_ZERO = ("CBZW", "CBZX", "CBNZW", "CBNZX")
 ON_BIT = ("TBZW", "TBZX", "TBNZW", "TBNZX")
@@ -30,15 +29,6 @@ def code_of(condition: Condition) -> int:
     if condition.opcode in (*ON_ZERO, *ON_BIT):
         return NE if "N" in condition.opcode else EQ
     return condition.operands[0].value & 0xF
-
-
-def code_name(code: int) -> str:
-    return _NAMES[code]
-
-
-def satisfying_flags(code: int) -> int:
-    """An NZCV value under which the condition holds, with as few flags set as that takes."""
-    return {"eq": 4, "le": 4, "hs": 2, "hi": 2, "mi": 8, "lt": 8, "vs": 1}.get(_NAMES[code], 0)
 
 
 class AArch64BranchHooks(BranchHooks):
@@ -81,4 +71,4 @@ class AArch64BranchHooks(BranchHooks):
         return condition._replace(operands=(immediate(code_of(condition) ^ 1), *condition.operands[1:]))
 
     def spell(self, condition: Condition) -> str:
-        return code_name(code_of(condition))
+        return codes_of(self.subtarget.backend)[code_of(condition)].name

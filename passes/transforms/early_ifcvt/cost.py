@@ -146,7 +146,7 @@ class Judge:
             Reason("value-adds" if wait.source else "condition-adds", wait.source, extra=wait.extra)
             for wait in (condition, long, short)
         ]
-        notes = [Reason("inputs-add", delays=delays), *(_chain(worst.ready) if worst.extra else ())]
+        notes = [Reason("inputs-add", delays=delays), *(waited_for(worst.ready) if worst.extra else ())]
         reason = None
         if worst.extra > self.limit:
             late = Reason("value-from" if worst.source else "the-condition", worst.source)
@@ -157,7 +157,7 @@ class Judge:
         return Profit(reason, self._cost(worst.extra, terms, *notes)), figures | {"CritLimit": self.limit}
 
 
-def _chain(end: Issue) -> list[Reason]:
+def waited_for(end: Issue) -> list[Reason]:
     """The instructions that `end` waits for, in order, each with the cycles that it adds."""
     steps: list[Reason] = []
     while end.waits_for and len(steps) < _LONGEST_CHAIN:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -72,6 +72,13 @@ def hazard(mi: MachineInstr) -> Reason | None:
         rule = next((rule for flag, rule in _HAZARDS.items() if mi.has(flag)), "speculate-effects")
         return Reason("unsafe-to-speculate", mi, rule=rule) if rule else Reason("arm-loads", mi)
     return None
+
+
+def worth_telling(hazards: Iterable[Reason | None]) -> list[Reason]:
+    """Of one block's. The markers around a call would only repeat its reason."""
+    found = [(reason, reason.facts.get("rule")) for reason in hazards if reason]
+    calls = any(rule == "speculate-call" for _, rule in found)
+    return [reason for reason, rule in found if not (calls and rule == "speculate-effects")]
 
 
 class Examiner:
@@ -155,12 +162,7 @@ class Examiner:
         if arm.live_ins:
             yield Reason("arm-live-ins", arm, regs=[live.reg for live in arm.live_ins])
         instrs = [mi for mi in body(arm) if not mi.is_debug]
-        calls = any(mi.is_call for mi in instrs)
-        for mi in instrs[: self.limit]:
-            reason = self._obstacle(head, mi)
-            # The markers around a call would only repeat its reason.
-            if reason and not (calls and reason.facts.get("rule") == "speculate-effects"):
-                yield reason
+        yield from worth_telling(self._obstacle(head, mi) for mi in instrs[: self.limit])
         if self.limit is not None and len(instrs) > self.limit:
             yield Reason("arm-too-large", arm, size=len(instrs), limit=self.limit)
 

@@ -6,7 +6,7 @@ from ....decisions import Outcome, Reason
 from ....framework.base import Context
 from ....options import flag
 from ...planned import PlannedPass
-from .chain import registers_read, tuned_test
+from .chain import tuned_test
 from .chainer import LIMIT, STRESS, Chainer
 
 ENABLE = flag("aarch64-enable-ccmp", "have aarch64-ccmp in AArch64's pipeline", default=True)
@@ -25,7 +25,7 @@ class ConditionalCompares(PlannedPass):
         branches = ((b, mi.line) for b in before for mi in b.conditional_branches() if mi.line is not None)
         for head, line in branches if before.is_compiled else ():
             if (outcome := outcomes[line]).attempt and outcome.attempt.shape:
-                blocks, read = (head, before.blocks[outcome.attempt.arms[0].id]), analyses.get(registers_read)
-                if tuned := next(filter(None, (tuned_test(block, read) for block in blocks)), None):
+                blocks = head, before.blocks[outcome.attempt.arms[0].id]
+                if tuned := next(filter(None, (tuned_test(block, analyses) for block in blocks)), None):
                     outcomes[line] = outcome._replace(caveats=(Reason("maybe-tuned", tuned),))
         return outcomes

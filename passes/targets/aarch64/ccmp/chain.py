@@ -6,14 +6,14 @@ from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from .....ir.model.function import Block
-from .....ir.model.instr import MachineInstr
-from .....ir.model.operand import Kind
+from .....ir.model.instr import DEBUG, MachineInstr
+from .....ir.model.operand import DEF, Kind
 from .....ir.model.ssa import incoming, phis
+from .....ir.target.conditions import Code, codes_of
 from ....analyses import Analyses
-from ....analyses.registers import users
 from ....decisions import Reason
 from ....hooks.target import Branches, TargetHooks
-from ....transforms.early_ifcvt.region import body, hazard
+from ....transforms.early_ifcvt.region import body, hazard, worth_telling
 from ...endings import exits_of
 from ..branches import ON_BIT, ON_ZERO, code_of
 
@@ -45,9 +45,9 @@ class Chain(NamedTuple):
     """The plan for folding the second test into the head."""
 
     links: Links
-    proceeds_on: int
+    proceeds_on: Code
     """The condition code under which the head goes on to the second test."""
-    leaves_on: int
+    leaves_on: Code
     """And that under which the second test goes to the shared block."""
     compare: MachineInstr
     """What makes the second test: the instruction that sets its flags, or its `CBZ`."""
@@ -55,7 +55,8 @@ class Chain(NamedTuple):
 
 def registers_read(analyses: Analyses) -> set[str]:
     """The virtual registers that any real instruction reads."""
-    return {reg for reg, readers in analyses.get(users).items() if not all(mi.is_debug for mi in readers)}
+    instrs = (mi for block in analyses.function for mi in block.instrs if not mi.properties & DEBUG)
+    return {op.reg for mi in instrs for op in mi.operands if op.reg[:1] == "%" and not op.flags & DEF}
 
 
 def find_links(head: Block) -> Links | Reason:
@@ -96,7 +97,10 @@ def plan_chain(links: Links, hooks: TargetHooks, read: Set[str]) -> Chain | list
     reasons += _hazards(second)
     if reasons or not isinstance(compare, MachineInstr):
         return reasons
-    return Chain(links, _code_towards(second, first_exits), _code_towards(shared, last_exits), compare)
+    codes = codes_of(hooks.subtarget.backend)
+    return Chain(
+        links, codes[_code_towards(second, first_exits)], codes[_code_towards(shared, last_exits)], compare
+    )
 
 
 def _code_towards(block: Block, exits: Branches) -> int:
@@ -164,13 +168,13 @@ def _kind_of(opcode: str) -> str:
     return "ccmp-chained" if opcode.startswith(("CCM", "FCCMP")) else "ccmp-other-writer"
 
 
-def tuned_test(block: Block, read: Set[str]) -> MachineInstr | None:
+def tuned_test(block: Block, analyses: Analyses) -> MachineInstr | None:
     """Arithmetic whose result is tested for zero or its sign, as aarch64-cond-br-tuning leaves it."""
     codes = [mi.operands[0].value for mi in block.terminators()[:1] if mi.opcode == "Bcc"]
     setter = next((mi for mi in reversed(block.instrs) if _uses_flags(mi, writing=True)), None)
     if not (setter and codes and codes[0] in _ZERO_OR_SIGN):
         return None
-    return setter if setter.desc.num_defs and setter.operands[0].reg in read else None
+    return setter if setter.desc.num_defs and setter.operands[0].reg in analyses.get(registers_read) else None
 
 
 def _differences(links: Links) -> Iterator[Reason]:
@@ -182,7 +186,4 @@ def _differences(links: Links) -> Iterator[Reason]:
 
 
 def _hazards(second: Block) -> list[Reason]:
-    found = [reason for mi in body(second) if not mi.is_debug and (reason := hazard(mi))]
-    # The markers around a call would only repeat its reason.
-    calls = any(mi.is_call for mi in second.instrs)
-    return [reason for reason in found if not (calls and reason.facts.get("rule") == "speculate-effects")]
+    return worth_telling(hazard(mi) for mi in body(second) if not mi.is_debug)

@@ -16,7 +16,6 @@ from ....options import flag, integer
 from ....transforms.early_ifcvt.order import heads_in_order, restore_predecessor_order
 from ....transforms.early_ifcvt.region import body
 from ...planned import Planner, shapeless, weighed
-from ..branches import code_name
 from ..selects import AArch64SelectHooks
 from .chain import Chain, find_links, plan_chain, registers_read
 from .cost import Scales
@@ -86,7 +85,7 @@ class Chainer(Planner[Chain]):
         self.chained.setdefault(plan.links.head, []).append(plan.links.head.terminators()[0])
         facts = {
             "opcode": conditional_opcode(plan.compare),
-            "condition": code_name(plan.proceeds_on),
+            "condition": plan.proceeds_on.name,
             "branch": plan.links.second.terminators()[0],
         }
         apply_in_ssa(plan_for(plan, self.hooks, self.values), self.hooks, self.values)

@@ -9,7 +9,7 @@ from ....analyses.traces import Traces
 from ....decisions import Cost, Reason, Term
 from ....hooks.selects import SelectHooks
 from ....hooks.target import Profit
-from ....transforms.early_ifcvt.cost import _chain as chain_to
+from ....transforms.early_ifcvt.cost import waited_for
 from ..branches import ON_ZERO
 from .chain import Chain
 
@@ -32,7 +32,7 @@ class Scales:
         self.traces = Traces(self.schedule, values, loops, hooks.registers)
 
     def weigh(self, chain: Chain) -> Profit:
-        self.traces.measure(chain.links.second)
+        self.traces.measure_depths(chain.links.second)
         if self.for_size and (size := _size(chain)).cost and size.cost.saving:
             return size
         delay, issue = self._delay(chain), self._issue(chain)
@@ -55,7 +55,7 @@ class Scales:
             limit,
             terms if delay else (),
             (Term("most-of-penalty", penalty),),
-            notes=tuple(chain_to(late)) if delay else (),
+            notes=tuple(waited_for(late)) if delay else (),
             estimated=not self.schedule.exact,
         )
         objection = Reason("second-test-late", chain.compare, delay=delay, limit=limit)

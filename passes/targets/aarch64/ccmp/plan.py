@@ -12,8 +12,11 @@ from ....edit.quirks import QUIRKS
 from ....hooks.target import Condition, TargetHooks
 from ....transforms.folding.edit import branch_location
 from ...endings import exits_of, relocated
-from ..branches import ON_ZERO, code_of, satisfying_flags
+from ..branches import ON_ZERO, code_of
 from .chain import CONDITIONAL_FORMS, Chain
+
+# The one bit of NZCV that makes each condition hold. The others hold with all four clear.
+_SATISFYING = {"mi": 8, "lt": 8, "eq": 4, "le": 4, "hs": 2, "hi": 2, "vs": 1}
 
 
 def conditional_opcode(compare: MachineInstr) -> str:
@@ -75,7 +78,11 @@ def _conditional(chain: Chain, hooks: TargetHooks, values: Values) -> MachineIns
     inputs = (
         (compare.operands[0], immediate(0)) if is_branch else compare.operands[compare.desc.num_defs :][:2]
     )
-    operands = [*inputs, immediate(satisfying_flags(chain.leaves_on)), immediate(chain.proceeds_on)]
+    operands = [
+        *inputs,
+        immediate(_SATISFYING.get(chain.leaves_on.name, 0)),
+        immediate(chain.proceeds_on.value),
+    ]
     ccmp = _fitted(conditional_opcode(compare), operands, compare, hooks, values)
     return ccmp if is_branch else replace(ccmp, line=compare.line)
 

@@ -13,6 +13,7 @@ from ....analyses.dominators import DominatorTree
 from ....analyses.loops import LoopForest
 from ....decisions import Reason
 from ....hooks.target import Condition
+from ....transforms.early_ifcvt.region import worth_telling
 from ...endings import exits_of
 from ..opcodes import JUMP
 from ..predication import HexagonPredicationHooks
@@ -138,12 +139,8 @@ def obstacles(
     for arm in fork.arms:
         if arm.is_eh_pad or arm.has_address_taken:
             yield Reason("address-taken", arm)
-        calls = any(mi.is_call for mi in arm.instrs)
+        yield from worth_telling(_hazard(mi, hooks) for mi in arm.instrs)
         for mi in arm.instrs:
-            reason = _hazard(mi, hooks)
-            # The markers around a call would only repeat its reason.
-            if reason and not (calls and reason.facts.get("rule") == "speculate-effects"):
-                yield reason
             for reg in predicates_defined(mi, values):
                 if reg in merged and reg not in selected:
                     yield Reason("predicate-reaches-phi", mi, reg=reg)
