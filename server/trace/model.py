@@ -126,6 +126,8 @@ class Clues(NamedTuple):
     odds: float | None = None
     """Of its likelier side, where the IR has weights."""
     is_unpredictable: bool = False
+    user: SourceLocation | None = None
+    """Where the mask that it was made from is used. The compiler and the quick tier put it there."""
 
 
 NO_CLUES = Clues()
@@ -178,7 +180,12 @@ class Condition:
 
     @property
     def key(self) -> Key:
-        return Key(self.chain, self.ordinal)
+        return Key((self.clues.user or self.chain[0], *self.inlined_at), self.ordinal)
+
+    @property
+    def places(self) -> tuple[SourceLocation, ...]:
+        """Wherever a person may ask about it."""
+        return (*self.chain, *filter(None, [self.clues.user]))
 
     @property
     def steps(self) -> tuple[Event, ...]:

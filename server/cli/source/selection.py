@@ -65,7 +65,7 @@ class Selection:
                 and condition.function not in self._symbols
             ):
                 return False
-            places = (at for at in condition.chain if self._line in (0, at.line))
+            places = (at for at in condition.places if self._line in (0, at.line))
             return not (self._line or self._is_part) or any(self._is_own(at.file) for at in places)
 
         return replace(function, conditions=tuple(filter(holds, function.conditions)))

@@ -40,6 +40,7 @@ _DEBUG = re.compile(r"!dbg (!\d+)")
 _PLAIN_NODE = re.compile(
     r"!DILocation\(line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?"
 )
+_MASKING = ("add", "sub", "ashr", "sext", "xor")
 _MOST_TESTS = 16
 _IS_CHOICE = re.compile(_CHOICES)
 
@@ -169,6 +170,17 @@ def calls_in(state: State) -> Iterator[tuple[str, Location]]:
     for match in _CALL.finditer(state.text):
         if not match[2].startswith("llvm."):
             yield _plain(match[2]), state.locate(match[0])
+
+
+def mask_behind(old: State, new: State, at: Location) -> Location:
+    """Where a select takes the place of a mask's user, the place where the mask was made."""
+    values = Definition(old.text).values
+    for user in (instruction for instruction in values.values() if old.locate(instruction.text) == at):
+        for operand in filter(None, map(values.get, user.operands)):
+            made = old.locate(operand.text)
+            if operand.opcode in _MASKING and made and made[1:] == at[1:] and made not in new.locations:
+                return made if made[0][:2] != at[0][:2] else ()
+    return ()
 
 
 def comparison_of(state: State, site: Site) -> str:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from ..dumps.opcodes import CHAINING
-from ..dumps.state import Level, Site, State
+from ..dumps.state import Level, Location, Site, State
 from ..model import Form
 from .matching import Matching
+
+Homes = Mapping[Site, tuple[State, Location]]
+"""For sites that inlining has just brought: the callee, and the call."""
 
 
 class Fate(NamedTuple):
@@ -21,9 +25,10 @@ class Fate(NamedTuple):
 
 
 class Fates:
-    def __init__(self, old: State, new: State, matching: Matching, is_coarse: bool) -> None:
+    def __init__(self, old: State, new: State, matching: Matching, homes: Homes, is_coarse: bool) -> None:
         """A coarse step spans many passes, so it leaves less evidence."""
         self._old, self._new, self._matching, self._is_coarse = old, new, matching, is_coarse
+        self._homes = homes
         self._heirs: dict[Site, Site] = {}
         for site, parent in matching.parents.items():
             self._heirs.setdefault(parent, site)
@@ -66,10 +71,12 @@ class Fates:
         new = self._new
         if any(other.name == site.name != "" or other.test_at == site.test_at != () for other in new.sites):
             return False
-        if self._is_coarse or not site.name:
-            return site.test_at in new.locations
         name = f"%{site.name}"
-        return f"{name} = " in new.text and any(f" {name}{end}" in new.text for end in (",", ")", "\n", " ]"))
+        if site.name and f"{name} = " in new.text:
+            uses = sum(new.text.count(f" {name}{end}") for end in (",", ")", "\n", " ]", " to "))
+            return uses > new.text.count(f"@llvm.assume(i1 {name})")
+        # In a macro everything has the one location.
+        return (self._is_coarse or not site.name) and site.at != site.test_at in new.locations
 
     def _ir_branch(self, site: Site) -> Fate:
         old, new = self._old, self._new
@@ -93,7 +100,22 @@ class Fates:
                     and heir.name != other.name
                 ):
                     return Fate(Form.CHAINED, heir)
-        return Fate(Form.ARITHMETIC if self._is_still_computed(site) else Form.GONE)
+        if self._is_still_computed(site):
+            return Fate(Form.ARITHMETIC)
+        return Fate(Form.UNKNOWN if self._is_coarse and self._do_both_arms_live(site) else Form.GONE)
+
+    def _do_both_arms_live(self, site: Site) -> bool:
+        """If so, the test may have been unrolled or threaded away, or may live on unrecognised."""
+        state, call = self._homes.get(site, (self._old, ()))
+        if site.label not in state.blocks or not (site.at or site.test_at):
+            return False
+        arms = (
+            {at + call for _, at in state.located_lines(label)} - {site.at}
+            for label in state.blocks[site.label].successors
+            if label in state.blocks
+        )
+        alive = [bool(arm & self._new.locations) for arm in arms if arm]
+        return all(alive) and bool(alive)
 
     def _machine_branch(self, site: Site) -> Fate:
         old, new = self._old, self._new
@@ -125,6 +147,13 @@ class Fates:
         for other, heir in sorted(expanded, key=lambda pair: abs(pair[0].offset - site.offset)):
             if old.level is Level.MIR or other.name == site.name != "" or other.test_at == site.test_at != ():
                 return Fate(Form.BRANCH, heir, shares=True)
+        # Equal tails are merged, with the selects in them.
+        for other, heir in self._heirs.items() if old.level is Level.MIR else ():
+            ends = old.blocks[other.label].successors, old.blocks[site.label].successors
+            has_moved = (heir.block, heir.at) != (other.block, other.at) or heir.label in ends[1]
+            is_tail = other.label != site.label and other.opcode == site.opcode and ends[0] == ends[1]
+            if is_tail and (has_moved or site.at not in new.locations):
+                return Fate(heir.form, heir, shares=True)
         if old.level is Level.IR and new.level is not Level.IR:
             return Fate(Form.ARITHMETIC)
         is_left = site.at in new.locations or (old.level is Level.IR and self._is_still_computed(site))

@@ -184,5 +184,5 @@ class _Inlining:
                     moved.name, moved.block = site.name and f"{site.name}.i", ""
                 else:
                     moved.name = site.name and f"{site.name}.i0"
-                arrivals.owners[moved] = copy
+                arrivals.owners[moved], arrivals.homes[moved] = copy, (callee.state, call)
         arrivals.trails += copies.values()

@@ -18,6 +18,7 @@ Key = Callable[[Site], Hashable]
 """Something false where the site lacks the mark."""
 
 _SUFFIXES = re.compile(r"\.(?:i|not|fr|inv)\d*(?=\.|$)")
+_TRIP_COUNT = re.compile(r"[su]m(?:in|ax)\d*(?:\.|$)")
 _DESTINATION = re.compile(r".*%bb\.(\d+)")
 
 
@@ -28,6 +29,10 @@ def _home(site: Site) -> str:
 
 def _jumps(site: Site) -> bool:
     return site.form is Form.BRANCH
+
+
+def _chooses(site: Site) -> bool:
+    return site.form is not Form.ARITHMETIC
 
 
 def _line(at: Location) -> Hashable:
@@ -130,13 +135,22 @@ def within_ir(m: Matching, is_located: bool) -> None:
     m.pair(lambda s: s.name and s.at and (s.name, s.at))
     m.pair(lambda s: s.test_at and (s.test_at, s.at, _home(s), s.form))
     m.pair(lambda s: s.test_at and s.at and (s.test_at, s.at))
+    # A trip count gets the location of the loop's test, and is no copy of it.
+    m.pair(lambda s: _TRIP_COUNT.match(s.name) and (s.opcode, s.at))
+    m.copy(lambda s: _TRIP_COUNT.match(s.name) and (s.opcode, s.at))
+    counts = [site for site in m.unexplained if _TRIP_COUNT.match(site.name)]
+    m.unexplained = [site for site in m.unexplained if site not in counts]
     m.pair(lambda s: s.name and not s.at and (s.name, s.form))
     # A test that moves to another's branch keeps its name, and must not take the place of that branch's own.
     m.pair(lambda s: s.name and _jumps(s) and s.name)
     m.pair(lambda s: s.at and _home(s) and (s.at, s.block, s.form))
-    m.pair(lambda s: s.name)
+    # A comparison that is first widened, as for `__builtin_expect`, belongs to the branch that it ends up in.
+    m.pair(lambda s: _chooses(s) and s.name)
     m.copy(lambda s: s.test_at and s.at and (s.test_at, s.at))
-    m.pair(lambda s: s.test_at and s.form is not Form.ARITHMETIC and s.test_at)
+    m.pair(lambda s: _chooses(s) and s.test_at)
+    m.pair(lambda s: _chooses(s) and s.at and (s.at, s.form))
+    m.pair(lambda s: _chooses(s) and s.at)
+    m.pair(lambda s: s.name)
     m.pair(lambda s: s.at and (s.at, s.form))
     m.pair(lambda s: s.at)
     m.pair(lambda s: s.test_at)
@@ -155,6 +169,7 @@ def within_ir(m: Matching, is_located: bool) -> None:
         m.pair(lambda s: s.form)
         m.pair(lambda s: True)
     m.by_neighbour()
+    m.unexplained += counts
 
 
 def into_machine_code(m: Matching, old: State, flat: bool) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..dumps.assembly import Listing
-from ..dumps.ir import comparison_of
+from ..dumps.ir import comparison_of, mask_behind
 from ..dumps.mir import predecessors_in
 from ..dumps.state import Level, Location, Site, State
 from ..model import UNKNOWN_PASS, Change, Clues, Event, Form, Region
@@ -30,6 +30,7 @@ class Arrivals:
     owners: dict[Site, Trail] = field(default_factory=dict)
     trails: list[Trail] = field(default_factory=list)
     origins: dict[Trail, Sighting] = field(default_factory=dict)
+    homes: dict[Site, tuple[State, Location]] = field(default_factory=dict)
 
 
 def _form_of(sites: Iterable[Site]) -> Form:
@@ -118,7 +119,7 @@ class Track:
                 step.record(trail, Change.MADE if trail in made else Change.FORM, form, was, sites)
             elif form is Form.BRANCH and len(sites) > len(was) and trail not in arrivals.origins:
                 step.record(trail, Change.COPIED, form, was, sites)
-        fates = Fates(old, new, found, is_coarse=not self.is_detailed)
+        fates = Fates(old, new, found, arrivals.homes, is_coarse=not self.is_detailed)
         for trail, was in before.items():
             if trail not in after:
                 self._end(trail, was, fates, step)
@@ -167,6 +168,9 @@ class Track:
                 owner = self.find_written(site) if pass_name == UNKNOWN_PASS else None
                 owner = self._begin(owner or Trail(where, self.name, False, Form.ARITHMETIC, Form.ARITHMETIC))
                 made[site.at or site.group] = owner
+                if self.is_detailed and site.opcode == "select" and site.at and site.test_at in ((), site.at):
+                    if mask := mask_behind(self.state, new, site.at):
+                        owner.where, owner.clues = mask, Clues(user=site.at[0])
                 dormant |= {site.at: owner} if site.at else {}
             self.owners[site] = owner
         self.owners = {site: self.owners[site] for site in new.sites}

@@ -21,6 +21,6 @@ class Candidate(NamedTuple):
     is_obvious: bool = False
     """A person would try it, and so wants to hear that it has no effect."""
     hides_condition: bool = False
-    """It aims at arithmetic, which is worth having even in place of a select."""
+    """It leaves no condition as written. Arithmetic is then worth having even in place of a select."""
     proves: str = ""
     """The reason that holds if it works."""

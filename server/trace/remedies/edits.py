@@ -157,7 +157,7 @@ class Editor:
             elif arm := _RUST_CHOOSES.match(self._code, found.end()):
                 text = f"{select}({test}, {arm[1]}, {arm[2]})"
             if arm:
-                yield self._candidate(message, Span(found.start(), arm.end()), text, is_obvious=True)
+                yield self._candidate(message, Span(found.start(), arm.end()), text, is_obvious=True, hides_condition=True)
 
 
 def _opaque(name: str) -> str:

@@ -43,8 +43,8 @@ class Difference:
         return found
 
     @staticmethod
-    def _line(condition: Condition) -> object:
-        return [at[:2] for at in condition.chain]
+    def _line(condition: Condition) -> list[tuple[str, int]]:
+        return [at[:2] for at in condition.key.chain]
 
     def _twin(self, condition: Condition) -> Condition | None:
         olds, news = (written.get(self._place(condition), []) for written in self._written)
@@ -64,7 +64,9 @@ class Difference:
             olds, news = (written.get(self._place(condition), []) for written in self._written)
             if not may_vanish or len(olds) != 1 or news:
                 return None
-            found = on_line
+            # What stands for it now may be an inlined call.
+            line = self._line(condition)
+            found = [c for c in self._other.conditions if self._line(c)[-len(line) :] == line]
         else:
             found = on_line
         first = min(found, key=lambda c: _ORDER.index(c.form), default=None)

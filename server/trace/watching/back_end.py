@@ -13,8 +13,8 @@ from ...toolchain.drivers import Request, Stage
 from ...toolchain.process import ToolError
 from ...toolchain.stream import Control
 from ..dumps.stream import Dump, Splitter
-from .compiles import Compiles
-from .optimiser import SMALL_MODULE, location_options, only
+from .compiles import SMALL_MODULE, Compiles
+from .optimiser import location_options, only
 
 _LINES_A_PART = 700
 # Analyses, and passes that neither make nor remove a jump or a select. Any other, a fork's too, is watched.
@@ -41,6 +41,7 @@ _HARMLESS = frozenset(
     arm-mve-vpt aarch64-ldst-opt x86-execution-domain-fix x86-fixup-bw-insts x86-fixup-LEAs
     x86-optimize-LEAs x86-compress-evex x86-avoid-SFB""".split()
 )
+_LOOP_PASS = "loop-reduce"
 _SELECTORS = re.compile(r"irtranslator|.*-isel")
 # The order of a global's uses cannot be told once most of them are cut away.
 _FOREIGN_ORDER = re.compile(r"^[ \t]*uselistorder(?!\b.* %(?:[-\w.$]+|\"[^\"]*\"), \{).*\n", re.MULTILINE)
@@ -100,8 +101,14 @@ def watch_back_end(compiles: Compiles, part: Part, take: Callable[[Dump], None],
     options = ["-print-changed=quiet", *location_options(compiles), *only(part.names)]
     options += [f"-print-after={','.join(on_ir)}", f"-filter-passes=,{','.join(on_mir)}"] * bool(on_mir)
     options += (f"-print-before={name}" for name in modelled_passes(compiles))
+    # A loop pass prints only its loop, so its work is seen before the next pass.
+    later = pipeline[pipeline.index(_LOOP_PASS) : first] if _LOOP_PASS in pipeline[:first] else []
+    after_loops = next((name for name in later if name in on_ir and pipeline.count(name) == 1), "")
+    options += [f"-print-before={after_loops}"] * bool(after_loops)
 
     def take_own(dump: Dump) -> None:
+        if dump.is_before and dump.pass_name == after_loops:
+            dump = dump._replace(pass_name=_LOOP_PASS, is_before=False)
         # The optimiser has a `simplifycfg` too, and only its banners name a function.
         if not dump.unit or "# Machine code" in dump.text[:2000]:
             take(dump)

@@ -13,6 +13,10 @@ from ..dumps.assembly import Assembly
 from ..following.follower import Source
 from .parallel import each
 
+# Up to this many characters of IR, printing after every pass takes about a second.
+SMALL_MODULE = 150_000
+_FEW_FUNCTIONS = 600
+_WITH_LOCATIONS = 22
 _PIPELINE = re.compile(r"^Pass Arguments: (.*)", re.MULTILINE)
 _TRIPLE = re.compile(r"--?mtriple=(.*)")
 
@@ -49,12 +53,25 @@ class Compiles:
         return Assembly(text, self.optimised.module.defined_names, self.backend)
 
 
+def prints_locations(driver: Driver) -> bool:
+    return driver.tool.major >= _WITH_LOCATIONS
+
+
+def needs_log(driver: Driver, front: str) -> bool:
+    return len(front) > SMALL_MODULE and bool(driver.pass_log_flags) and prints_locations(driver)
+
+
+def log_request(driver: Driver) -> Request:
+    return Request(Stage.OPTIMISED, ["-print-pass-numbers"], driver.pass_log_flags)
+
+
 def compile_plainly(driver: Driver, control: Control) -> Compiles:
     """The front end goes first, since it tells what is wrong with the file."""
     front = driver.compile(Request(Stage.FRONT_END), control)
-    requests = [
-        Request(Stage.ASSEMBLY, ["-debug-pass=Arguments"]),
-        *[Request(Stage.OPTIMISED)] * driver.optimises,
-    ]
+    requests = [Request(Stage.ASSEMBLY, ["-debug-pass=Arguments"])]
+    if driver.optimises:
+        # With few functions the log costs little, and spares the journeys a compile.
+        is_logged = needs_log(driver, front.text) and front.text.count("\ndefine ") <= _FEW_FUNCTIONS
+        requests.append(log_request(driver) if is_logged else Request(Stage.OPTIMISED))
     assembly, *optimised = each(driver.compile, requests, control, "Compiling")
     return Compiles(driver, front, optimised[0] if optimised else front, assembly)

@@ -17,13 +17,10 @@ from ...toolchain.drivers import Request, Stage
 from ...toolchain.process import ToolError
 from ...toolchain.stream import Control, text_of
 from ..dumps.stream import Dump, Splitter, parse_dump, pass_name_of
-from .compiles import Compiles
+from .compiles import SMALL_MODULE, Compiles, log_request, needs_log, prints_locations
 from .parallel import each, width
 
-# Up to this many characters of IR, printing after every pass takes about a second.
-SMALL_MODULE = 150_000
 LOOP_PASSES = "loop-passes"
-_WITH_LOCATIONS = 22
 _BYTES_AN_INSTRUCTION = 120
 _DUMPS_A_COMPILE = 400
 _LOG = re.compile(
@@ -32,7 +29,7 @@ _LOG = re.compile(
     re.MULTILINE,
 )
 # They may change a condition, and leave the size and the analyses as they were.
-_ALWAYS = ("InstCombinePass", "InlinerPass")
+_ALWAYS = ("SimplifyCFGPass", "InstCombinePass", "InlinerPass")
 _OF_MODULES = ("AlwaysInlinerPass", "IPSCCPPass", "GlobalOptPass")
 _HARMLESS = (
     "LCSSAPass",
@@ -51,7 +48,7 @@ _DECISIVE = (
 
 
 def location_options(compiles: Compiles) -> list[str]:
-    return ["-print-inst-debug-locs"] * (compiles.driver.tool.major >= _WITH_LOCATIONS)
+    return ["-print-inst-debug-locs"] * prints_locations(compiles.driver)
 
 
 def only(names: Collection[str]) -> list[str]:
@@ -66,7 +63,7 @@ def watch_optimiser(
 ) -> None:
     driver, is_small = compiles.driver, len(compiles.front.text) <= SMALL_MODULE
     options = location_options(compiles)
-    if options and not is_small and driver.pass_log_flags:
+    if needs_log(driver, compiles.front.text):
         _watch_changes(compiles, names, take, control)
         return
     # An older LLVM shows locations only as the module's metadata. Without that, values' names must do.
@@ -119,13 +116,11 @@ def _plan(log: str, names: Collection[str]) -> _Plan:
 def _watch_changes(
     compiles: Compiles, names: Collection[str], take: Callable[[Dump], None], control: Control
 ) -> None:
-    """The filter comes into both compiles, since passes are numbered after it."""
-    driver, common = compiles.driver, only(names)
-    log = bytearray()
-    logging = Request(Stage.OPTIMISED, [*common, "-print-pass-numbers"], driver.pass_log_flags)
-    driver.compile(logging._replace(listen=log.extend, prints_passes=True), control)
-    plan = _plan(text_of(bytes(log)), set(names))
-    del log[:]
+    """No -filter-print-funcs here, since it would change the passes' numbers."""
+    driver, log = compiles.driver, compiles.outputs[1].errors
+    if " Running pass " not in log:
+        log = driver.compile(log_request(driver)._replace(prints_passes=True), control).errors
+    plan = _plan(log, set(names))
     if plan.size > MOST_BYTES:
         raise ToolError(f"the dumps would take over {MOST_BYTES >> 20} MB; name one function")
     numbers = sorted({*plan.after, *plan.before})
@@ -136,7 +131,7 @@ def _watch_changes(
 
         def print_share(share: list[int], control: Control) -> Path:
             folder = Path(tempfile.mkdtemp(dir=scratch))
-            options = [*common, *location_options(compiles), f"-ir-dump-directory={folder}"]
+            options = [*location_options(compiles), f"-ir-dump-directory={folder}"]
             for when, chosen in (("after", plan.after), ("before", plan.before)):
                 options += (f"-print-{when}-pass-number={number}" for number in share if number in chosen)
             driver.compile(Request(Stage.OPTIMISED, options, prints_passes=True), control)

@@ -23,6 +23,7 @@ from ..model import Basis, Condition, Form, Reason
 from ..watching.back_end import Part, mir_before, modelled_passes
 from ..watching.compiles import Compiles
 
+_OF_MIR = re.compile(r" \(lines? \d[^)]*\)| To keep the CMOV.*")
 _BLOCK = re.compile(r"\s*bb\.(\d+)")
 
 
@@ -82,8 +83,8 @@ def _agreeing(
 
 def _message(e: Explanation) -> str:
     detail = e.reasons[0].text if e.reasons else e.result
-    # The user has no MIR file for its line numbers to point into.
-    return re.sub(r" \(lines? \d[^)]*\)", "", f"{plain(e.headline).rstrip('.')}. {plain(detail)}").rstrip()
+    # The user has no MIR file for line numbers to point into, and gets only advice that was tried.
+    return re.sub(_OF_MIR, "", f"{plain(e.headline).rstrip('.')}. {plain(detail)}").rstrip()
 
 
 def row_in_mir(text: str, function: str, condition: Condition, pass_name: str) -> int:
