@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ..toolchain.stream import Control, Progress
@@ -10,7 +10,7 @@ from .dumps.stream import Dump
 from .following.conditions import conditions_of
 from .following.follower import Follower
 from .model import UNKNOWN_PASS, Function
-from .watching.back_end import Part, cut, parts_of, watch_back_end
+from .watching.back_end import Part, parts_of, watch_back_end
 from .watching.compiles import Compiles
 from .watching.optimiser import watch_optimiser
 from .watching.parallel import each
@@ -19,7 +19,7 @@ from .why.reasons import Remarks, reasons_of
 from .why.shapes import Shapes
 
 
-def journeys_of(compiles: Compiles, functions: Sequence[Function], control: Control) -> Iterator[Function]:
+def journeys_of(compiles: Compiles, functions: Sequence[Function], spell: Callable[[str], str], control: Control) -> Iterator[Function]:
     """`functions` are the quick tier's, which know what is inlined into them."""
     quick = {function.name: function for function in functions}
     watched = dict.fromkeys(name for function in functions for name in (function.name, *function.inlined))
@@ -35,17 +35,16 @@ def journeys_of(compiles: Compiles, functions: Sequence[Function], control: Cont
     for name in watched.keys() - quick.keys():
         follower.release(name)
 
-    def follow(part: Part, control: Control) -> Iterator[Function]:
-        remarks = Remarks()
+    remarks = Remarks()
 
-        def take(dump: Dump) -> None:
-            remarks.read(dump.text)
-            follower.take(dump, part.names)
+    def take(dump: Dump, names: Sequence[str]) -> None:
+        remarks.read(dump.text)
+        follower.take(dump, names)
 
-        watch_back_end(compiles, part, take, control)
+    def finish(part: Part, control: Control) -> Iterator[Function]:
         models = Models(compiles, part, control)
         for name in part.names:
-            track, shapes = follower.tracks[name], Shapes(compiles.optimised, name)
+            track, shapes = follower.tracks[name], Shapes(compiles.optimised, name, spell)
             found = list(conditions_of(track, compiles.assembly.read(name)))
             modelled = models.reasons(track)
             conditions = []
@@ -57,7 +56,7 @@ def journeys_of(compiles: Compiles, functions: Sequence[Function], control: Cont
             yield replace(quick[name], conditions=tuple(conditions))
 
     def follow_all(names: Sequence[str], control: Control) -> list[Function]:
-        found = {f.name: f for part in cut(compiles, names, control) for f in follow(part, control)}
+        found = {f.name: f for part in watch_back_end(compiles, names, take, control) for f in finish(part, control)}
         return [found[name] for name in names]
 
     for done in each(follow_all, parts_of(compiles, list(quick)), control, "Watching the back end"):

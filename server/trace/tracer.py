@@ -19,7 +19,7 @@ from .forms import outline_of, quick_functions
 from .journeys import journeys_of
 from .model import Condition, Function, Trace
 from .remedies.experiments import Laboratory
-from .watching.back_end import cut, mir_before
+from .watching.back_end import mir_before, part_for
 from .watching.compiles import Compiles, backend_name, compile_plainly
 from .watching.names import display_names, source_name
 from .watching.store import Store
@@ -65,6 +65,7 @@ class Tracer:
         if (trace := self._outline or self._store.get("outline")) is None:
             compiles = self.compiles(control)
             symbols = {*compiles.front.module.defined_names, *compiles.assembly.texts}
+            symbols |= {g.name for g in compiles.optimised.module.globals if g.keyword and g.name[:2] in ("_Z", "_R")}
             names = display_names(compiles, symbols, control)
             trace = Trace(
                 str(self.driver.tool),
@@ -118,15 +119,20 @@ class Tracer:
         """For these symbols or for all, in the order of the file, each as soon as it is ready."""
         control = control or Control()
         functions = self.quick(names, control)
+        known = self.outline(control).names
+
+        def spell(symbol: str) -> str:
+            return known[symbol][0] if symbol in known else symbol
+
         missing = [f for f in functions if not self._store.has(("journeys", f.name))]
-        fresh = journeys_of(self.compiles(control), missing, control) if missing else iter(())
+        fresh = journeys_of(self.compiles(control), missing, spell, control) if missing else iter(())
         for function in functions:
             if missing and function is missing[0]:
                 found = next(fresh)
                 del missing[0]
                 self._store.put(("journeys", function.name), found)
             elif (found := self._store.get(("journeys", function.name))) is None:
-                (found,) = journeys_of(self.compiles(control), [function], control)
+                (found,) = journeys_of(self.compiles(control), [function], spell, control)
             yield found
 
     def experiments(
@@ -157,7 +163,7 @@ class Tracer:
         """What the compiler really has before a machine pass."""
         control = control or Control()
         compiles = self.compiles(control)
-        part = next(cut(compiles, [function], control))
+        part = part_for(compiles, function, control)
         mir = mir_before(compiles, part, pass_name, control)
         text = with_run_line(self.driver, mir, pass_name, control)
         return MachineCode(text, row_in_mir(text, function, condition, pass_name))

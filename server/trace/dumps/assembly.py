@@ -74,15 +74,16 @@ class Assembly:
         patterns, text = self._patterns, listing.text
         heads: list[tuple[str, int, str]] = [("", 0, "")]
         at: Location = ()
+        has_tables = "JTI" in text
         offset, in_it, is_inline = 0, 0, False
         setup: list[int] = []
         for line in text.split("\n"):
             here, offset = offset, offset + len(line) + 1
-            if label := _LABEL.match(line):
+            if "\t" not in line[:1] and (label := _LABEL.match(line)):
                 named = _NAME.search(line, label.end())
                 heads.append((label[1] or label[2], here, named[1] if named else ""))
                 setup = []
-            elif inline := _INLINE.match(line):
+            elif ("APP" in line or "InlineAsm" in line) and (inline := _INLINE.match(line)):
                 is_inline = not inline[1]
             elif place := _LOC.match(line):
                 own = SourceLocation(self._files.get(place[1], ""), int(place[2]), int(place[3]))
@@ -90,7 +91,7 @@ class Assembly:
             elif line[:1].isspace() and (code := _code(line)) and not is_inline:
                 listing.instructions[here], listing.line_locations[here] = code, at
                 target = _TARGET.search(code)
-                form = _form(code, bool(target), patterns, in_it > 0, "JTI" in text)
+                form = _form(code, bool(target), patterns, in_it > 0, has_tables)
                 in_it = len(it[1]) + 1 if (it := _IT.match(code)) else max(in_it - 1, 0)
                 if form:
                     test_at = listing.line_locations[setup[0]] if setup else ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -112,10 +113,11 @@ class State:
                 yield offset, at
 
     @cached_property
-    def locations(self) -> frozenset[Location]:
+    def locations(self) -> Counter[Location]:
+        """With the number of instructions at each."""
         if self.level is Level.ASSEMBLY:
-            return frozenset(filter(None, self.line_locations.values()))
-        return frozenset(filter(None, map(self.locate, self.text.split("\n"))))
+            return Counter(filter(None, self.line_locations.values()))
+        return Counter(filter(None, map(self.locate, self.text.split("\n"))))
 
     def arms(self, site: Site) -> set[Location]:
         """The locations in the blocks that a branch leads to."""

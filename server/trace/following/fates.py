@@ -114,7 +114,7 @@ class Fates:
             for label in state.blocks[site.label].successors
             if label in state.blocks
         )
-        alive = [bool(arm & self._new.locations) for arm in arms if arm]
+        alive = [any(at in self._new.locations for at in arm) for arm in arms if arm]
         return all(alive) and bool(alive)
 
     def _machine_branch(self, site: Site) -> Fate:
@@ -156,5 +156,12 @@ class Fates:
                 return Fate(heir.form, heir, shares=True)
         if old.level is Level.IR and new.level is not Level.IR:
             return Fate(Form.ARITHMETIC)
-        is_left = site.at in new.locations or (old.level is Level.IR and self._is_still_computed(site))
-        return Fate(Form.ARITHMETIC if is_left or not (new.is_located and site.at) else Form.GONE)
+        if not (new.is_located and site.at):
+            return Fate(Form.ARITHMETIC)
+        if old.level is Level.MIR:
+            return Fate(Form.ARITHMETIC if site.at in new.locations else Form.GONE)
+        # What takes a select's place gets its location, which in a macro all its neighbours have too.
+        state, call = self._homes.get(site, (old, ()))
+        neighbours = state.locations[site.at[: len(site.at) - len(call)]] - 1
+        is_replaced = new.locations[site.at] > (neighbours if site.test_at in ((), site.at) else 0)
+        return Fate(Form.ARITHMETIC if is_replaced or self._is_still_computed(site) else Form.GONE)

@@ -178,9 +178,11 @@ class _Inlining:
             arrivals.origins[copy] = Sighting(callee.state, sites.get(trail, []))
             for site in sites.get(trail, ()):
                 moved = replace(site, group=site.group - (tag << 32))
-                moved.at = (site.at + call if site.at else call) if self._is_located else ()
-                moved.test_at = site.test_at + call if site.test_at and self._is_located else ()
+                moved.at = moved.test_at = ()
                 if self._is_located:
+                    # What has no location gets the call's, and line 0 stays.
+                    is_merged = not site.at and "!dbg" in callee.state.line_at(site.offset)
+                    moved.at, moved.test_at = () if is_merged else site.at + call, site.test_at + call
                     moved.name, moved.block = site.name and f"{site.name}.i", ""
                 else:
                     moved.name = site.name and f"{site.name}.i0"

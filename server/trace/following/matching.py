@@ -140,6 +140,8 @@ def within_ir(m: Matching, is_located: bool) -> None:
     m.copy(lambda s: _TRIP_COUNT.match(s.name) and (s.opcode, s.at))
     counts = [site for site in m.unexplained if _TRIP_COUNT.match(site.name)]
     m.unexplained = [site for site in m.unexplained if site not in counts]
+    m.pair(lambda s: s.name and s.at and (_SUFFIXES.sub("", s.name), s.at))
+    m.pair(lambda s: s.name and s.test_at and (_SUFFIXES.sub("", s.name), s.test_at, s.form))
     m.pair(lambda s: s.name and not s.at and (s.name, s.form))
     # A test that moves to another's branch keeps its name, and must not take the place of that branch's own.
     m.pair(lambda s: s.name and _jumps(s) and s.name)

@@ -181,14 +181,14 @@ class Track:
 
         def claim(site: Site) -> tuple[object, ...]:
             parent, trail = parents.get(site, site), self.owners[site]
-            return trail.is_written, not parent.is_joined, parent.form is Form.BRANCH, trail.where[::-1]
+            return not trail.is_written, parent.is_joined, parent.form is not Form.BRANCH, trail.where[::-1]
 
         groups = defaultdict(list)
         for site in state.sites if state.level is Level.IR else ():
             groups[site.group].append(site)
         for sites in groups.values():
             if len(sites) > 1 and sites[0].form is not Form.ARITHMETIC:
-                carrier = max(sites, key=claim)
+                carrier = min(sites, key=claim)
                 for site in sites:
                     site.is_joined = site is not carrier
                     if site.is_joined and self.owners[site] is not self.owners[carrier]:
@@ -203,6 +203,12 @@ class Track:
             and trail.partner not in step.alive
         ):
             fate = Fate(Form.CHAINED)  # it goes the way of its partner
+        if fate.form is Form.CHAINED and fate.partner and step.old.level is Level.MIR:
+            # The jump now tests both, and stays with the one that has had it all along.
+            other = self.owners[fate.partner]
+            if any(e.is_step for e in other.events) and not any(e.is_step for e in trail.events):
+                self.owners[fate.partner], trail = trail, other
+                other.before, self.owners[fate.partner].before = self.owners[fate.partner].before, other.before
         if fate.partner and (partner := self.owners[fate.partner]) is not trail:
             trail.partner, trail.shares_from = partner, len(partner.events) if fate.shares else None
         if fate.form is not trail.form:

@@ -71,18 +71,40 @@ def can_cut(compiles: Compiles) -> bool:
     return compiles.driver.takes_modules and len(compiles.optimised.text) > SMALL_MODULE
 
 
-def cut(compiles: Compiles, names: Sequence[str], control: Control) -> Iterator[Part]:
-    """A function whose jumps and selects change when it is cut out is watched in the real compile."""
-    faithful, module = [], ""
+def _cut(compiles: Compiles, names: Sequence[str]) -> str:
+    return _FOREIGN_ORDER.sub("", extract(compiles.optimised.module, names))
+
+
+def _faithful(compiles: Compiles, names: Sequence[str], assembly: str) -> list[str]:
+    """Those whose jumps and selects are the real build's."""
+    own, real = compiles.assembly_of(assembly), compiles.assembly
+    return [name for name in names if name in own.texts and own.read(name).outline == real.read(name).outline]
+
+
+def part_for(compiles: Compiles, name: str, control: Control) -> Part:
+    with suppress(ToolError):
+        if module := can_cut(compiles) and _cut(compiles, [name]):
+            if _faithful(compiles, [name], compiles.driver.compile(Request(Stage.ASSEMBLY, module=module), control).text):
+                return Part([name], module)
+    return Part([name])
+
+
+def watch_back_end(
+    compiles: Compiles, names: Sequence[str], take: Callable[[Dump, Sequence[str]], None], control: Control
+) -> Iterator[Part]:
+    """Yields each part once its dumps are taken. What comes out otherwise when cut is watched in the real compile."""
+    faithful, module, dumps = [], "", list[Dump]()
     if can_cut(compiles):
-        module = _FOREIGN_ORDER.sub("", extract(compiles.optimised.module, names))
+        module = _cut(compiles, names)
         with suppress(ToolError):
-            text = compiles.driver.compile(Request(Stage.ASSEMBLY, module=module), control).text
-            own, real = compiles.assembly_of(text), compiles.assembly
-            faithful = [n for n in names if n in own.texts and own.read(n).outline == real.read(n).outline]
+            faithful = _faithful(compiles, names, _watch(compiles, Part(names, module), dumps.append, control))
     if faithful:
+        dumps.reverse()
+        while dumps:
+            take(dumps.pop(), faithful)
         yield Part(faithful, module)
     if others := [name for name in names if name not in faithful]:
+        _watch(compiles, Part(others), lambda dump: take(dump, others), control)
         yield Part(others)
 
 
@@ -90,7 +112,8 @@ def modelled_passes(compiles: Compiles) -> list[str]:
     return [name for name in dict.fromkeys(compiles.pipeline) if is_modelled(name)]
 
 
-def watch_back_end(compiles: Compiles, part: Part, take: Callable[[Dump], None], control: Control) -> None:
+def _watch(compiles: Compiles, part: Part, take: Callable[[Dump], None], control: Control) -> str:
+    """Returns the assembly."""
     driver, pipeline = compiles.driver, compiles.pipeline
     first = next((index for index, name in enumerate(pipeline) if _SELECTORS.fullmatch(name)), 0)
     on_ir, on_mir = (
@@ -116,8 +139,9 @@ def watch_back_end(compiles: Compiles, part: Part, take: Callable[[Dump], None],
     splitter = Splitter(take_own)
     remarks = driver.remark_flags("select-optimize")
     request = Request(Stage.ASSEMBLY, options, remarks, part.module, listen=splitter.feed, prints_passes=True)
-    driver.compile(request, control)
+    assembly = driver.compile(request, control).text
     splitter.close()
+    return assembly
 
 
 def mir_before(compiles: Compiles, part: Part, pass_name: str, control: Control) -> str:

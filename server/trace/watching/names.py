@@ -14,7 +14,7 @@ from .compiles import Compiles
 
 _MANGLED = re.compile(r"_[ZR][\w.$]+")
 _RUSTS_OWN = re.compile(
-    r"^; (?!Function Attrs)(.+)\n(?:; Function Attrs.*\n)?define [^@\n]*@\"?([^\"(]+)", re.M
+    r"^; (?!Function Attrs)(.+)\n(?:; Function Attrs.*\n)?(?:define|declare) [^@\n]*@\"?([^\"(]+)", re.M
 )
 _LONGEST_COMMAND = 24_000
 

@@ -28,17 +28,10 @@ _LOG = re.compile(
     r"((?:(?:Running analysis|Invalidating|Clearing|Skipping).*\n)*)",
     re.MULTILINE,
 )
-# They may change a condition, and leave the size and the analyses as they were.
-_ALWAYS = ("SimplifyCFGPass", "InstCombinePass", "InlinerPass")
-_OF_MODULES = ("AlwaysInlinerPass", "IPSCCPPass", "GlobalOptPass")
-_HARMLESS = (
-    "LCSSAPass",
-    "LoopSimplifyPass",
-    "ReassociatePass",
-    "InferAlignmentPass",
-    "MemCpyOptPass",
-    "DSEPass",
-)
+_OF_MODULES = ("AlwaysInlinerPass", "InlinerPass", "IPSCCPPass", "GlobalOptPass")
+_HARMLESS = ("LCSSAPass", "LoopSimplifyPass", "ReassociatePass", "InferAlignmentPass", "InvalidateAnalysisPass")
+# Some passes drop this one whatever they did.
+_INVALIDATED = re.compile(r"Invalidating analysis: (?!LazyValue)")
 _DECISIVE = (
     "simplifycfg,instcombine,instsimplify,aggressive-instcombine,inline,always-inline,sroa,early-cse,gvn,sccp,ipsccp,"
     "jump-threading,correlated-propagation,constraint-elimination,adce,bdce,tailcallelim,libcalls-shrinkwrap,"
@@ -85,31 +78,41 @@ class _Plan:
 
 
 def _plan(log: str, names: Collection[str]) -> _Plan:
+    """A pass has changed a function if its size differs afterwards, or if an analysis of it was dropped."""
     plan = _Plan()
     last: dict[str, tuple[int, str, int]] = {}
     loop_passes: dict[str, set[str]] = {}
+    simplified: set[str] = set()
+    combined: set[str] = set()
     for text, name, unit, count, effects in _LOG.findall(log):
         number, function = int(text), unit.partition(" in function ")[2] or unit
         if unit == "[module]" or unit.startswith("("):
             inside = names if unit == "[module]" else unit[1:-1].split(", ")
-            if name in (*_OF_MODULES, *_ALWAYS) and any(member in names for member in inside):
+            if name in _OF_MODULES and any(member in names for member in inside):
                 plan.after.add(number)
-            # The last pass before it may have changed anything.
-            for member in inside:
-                last.pop(member, None)
+                combined.difference_update(inside)
+                for member in inside:
+                    last.pop(member, None)
         elif function in names and function != unit:
             loop_passes.setdefault(function, set()).update([name] * ("Clearing all analysis" in effects))
         elif function in names and count:
             earlier, removers = last.get(function), loop_passes.pop(function, None)
-            has_changed = earlier is not None and earlier[2] != int(count)
-            if removers is not None and (has_changed or removers):
+            is_resized = earlier is not None and earlier[2] != int(count)
+            if removers is not None and (is_resized or removers):
                 plan.before[number] = pass_name_of(removers.pop()) if len(removers) == 1 else LOOP_PASSES
-            elif earlier and has_changed and earlier[1] not in _HARMLESS:
+            elif earlier and is_resized and earlier[1] not in _HARMLESS:
                 plan.after.add(earlier[0])
-            if name in _ALWAYS or ("Invalidating" in effects and name not in _HARMLESS):
+            has_changed = bool(_INVALIDATED.search(effects)) and name not in _HARMLESS
+            if is_resized or has_changed:
+                combined.discard(function)
+            # InstCombine keeps the analyses, and the first SimplifyCFG has none to drop.
+            done = {"InstCombinePass": combined, "SimplifyCFGPass": simplified}.get(name)
+            if has_changed or (done is not None and function not in done):
                 plan.after.add(number)
+                plan.size += int(count) * _BYTES_AN_INSTRUCTION
+            if done is not None:
+                done.add(function)
             last[function] = number, name, int(count)
-            plan.size += int(count) * _BYTES_AN_INSTRUCTION * (number in plan.after)
     return plan
 
 

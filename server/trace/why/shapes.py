@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,8 +30,9 @@ class Obstacle(NamedTuple):
 
 
 class Shapes:
-    def __init__(self, source: Source, name: str) -> None:
-        self._source = source
+    def __init__(self, source: Source, name: str, spell: Callable[[str], str] = str) -> None:
+        """`spell` demangles a callee."""
+        self._source, self._spell = source, spell
         self._definition = source.module.definition(name) or Definition("")
 
     @cached_property
@@ -117,12 +118,9 @@ class Shapes:
             at = self._source.locate(instruction.text)
             own = next((place for place in at if site.at and place.file == site.at[0].file), None)
             where = f" (line {own.line})" if own else ""
-            callee = (
-                f"`{instruction.callee.removeprefix('llvm.').partition('.')[0]}`"
-                if instruction.callee
-                else ""
-            )
-            return Obstacle(f"arm-{kind}", {"where": where, "callee": callee or "through a pointer"})
+            callee = instruction.callee
+            callee = callee.split(".")[1] if callee.startswith("llvm.") else callee and self._spell(callee)
+            return Obstacle(f"arm-{kind}", {"where": where, "callee": f"`{callee}`" if callee else "through a pointer"})
         if not does_join:
             is_nested = any(len(arm.successors) > 1 for arm in arms)
             return Obstacle("arm-branches" if is_nested else "arms-apart", {})
