@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from weakref import WeakKeyDictionary
 
 from .blocks import Definition
 from .module import Module
@@ -19,6 +20,8 @@ _ALIAS = re.compile(rf"(\s*@{NAME}\s*=\s*)([\w\s]*?)\b(?:alias|ifunc)\s")
 _COMDAT = re.compile(r'("[^"]*")|\scomdat(?:\s*\([^)]*\))?(?![-\w])')
 _OF_A_BODY = re.compile(r'("[^"]*")|\s(?:personality|prefix|prologue|![a-z]).*', re.DOTALL)
 _DEBUG = re.compile(r"\s!dbg !\d+")
+_Index = tuple[list[tuple[str, str]], dict[str, str]]
+_indices: WeakKeyDictionary[Module, _Index] = WeakKeyDictionary()
 _BLOCK_ADDRESS = re.compile(rf"blockaddress\(\s*@({NAME})")
 
 
@@ -75,14 +78,21 @@ def stubbed(module: Module, name: str) -> str:
     return re.sub(r"\n\.\.\.(?:\s.*)?\Z", "\n", "".join(parts), flags=re.DOTALL)
 
 
+def _index(module: Module) -> _Index:
+    """Kept while the module lives, since a trace cuts it once for each function."""
+    if module not in _indices:
+        entities = [(_key(entity), entity) for entity in module.entities()]
+        _indices[module] = entities, dict(reversed(entities))
+    return _indices[module]
+
+
 def extract(module: Module, names: Collection[str], used_by: str = "", bodies: bool = True) -> str:
     """These functions and only what they or `used_by`, a machine function's text, refer to.
 
     Other functions become declarations. Without `bodies`, the named ones keep just their attributes and
     entry counts. The module's flags stay where debug information or a profile does, or the bodies.
     """
-    entities = [(_key(entity), entity) for entity in module.entities()]
-    text_of = dict(reversed(entities))
+    entities, text_of = _index(module)
     kept: dict[str, str] = {}
     whole = set(names) if bodies else set()
 

@@ -19,7 +19,9 @@ from .why.reasons import Remarks, reasons_of
 from .why.shapes import Shapes
 
 
-def journeys_of(compiles: Compiles, functions: Sequence[Function], spell: Callable[[str], str], control: Control) -> Iterator[Function]:
+def journeys_of(
+    compiles: Compiles, functions: Sequence[Function], spell: Callable[[str], str], control: Control
+) -> Iterator[Function]:
     """`functions` are the quick tier's, which know what is inlined into them."""
     quick = {function.name: function for function in functions}
     watched = dict.fromkeys(name for function in functions for name in (function.name, *function.inlined))
@@ -56,7 +58,11 @@ def journeys_of(compiles: Compiles, functions: Sequence[Function], spell: Callab
             yield replace(quick[name], conditions=tuple(conditions))
 
     def follow_all(names: Sequence[str], control: Control) -> list[Function]:
-        found = {f.name: f for part in watch_back_end(compiles, names, take, control) for f in finish(part, control)}
+        found = {
+            f.name: f
+            for part in watch_back_end(compiles, names, take, control)
+            for f in finish(part, control)
+        }
         return [found[name] for name in names]
 
     for done in each(follow_all, parts_of(compiles, list(quick)), control, "Watching the back end"):

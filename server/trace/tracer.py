@@ -65,7 +65,9 @@ class Tracer:
         if (trace := self._outline or self._store.get("outline")) is None:
             compiles = self.compiles(control)
             symbols = {*compiles.front.module.defined_names, *compiles.assembly.texts}
-            symbols |= {g.name for g in compiles.optimised.module.globals if g.keyword and g.name[:2] in ("_Z", "_R")}
+            symbols |= {
+                g.name for g in compiles.optimised.module.globals if g.keyword and g.name[:2] in ("_Z", "_R")
+            }
             names = display_names(compiles, symbols, control)
             trace = Trace(
                 str(self.driver.tool),

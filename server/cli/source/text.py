@@ -95,7 +95,7 @@ def _condition_text(alike: Sequence[Condition], folder: Path, was_asked_to_try: 
             "code", "; ".join([*code[:_MOST_INSTRUCTIONS], *["..."] * (len(code) > _MOST_INSTRUCTIONS)])
         )
     elif condition.form.jumps and condition.decided_by:
-        yield _said("code", "it shares a jump, which is listed under another condition")
+        yield said("code", "it shares a jump, which is listed under another condition")
     for index, reason in enumerate(condition.reasons[:_MOST_REASONS]):
         basis = f"{reason.pass_name}, {reason.code}" + f", {reason.basis}" * (
             reason.basis is not Basis.OBSERVED

@@ -15,6 +15,7 @@ _BANNER = re.compile(r"[#; ]*\*\*\* IR (Dump|Deleted|Pass) (At Start|After|Befor
 _START = re.compile(r"\n[#; ]{0,2}\*\*\* IR (?:Dump|Deleted|Pass) ")
 _LEGACY = re.compile(r"(.*) \(([\w-]*)\)(?: on (.*))?")
 _MODERN = re.compile(r"(?:\d+-)?(?:\w+::)*(\S+?)(?:<.*>)? on (.*)")
+_REMARK = re.compile(r" (?:\(?invalidated\)?|ignored|filtered out|omitted because no change)$")
 _DEFINE = re.compile(rf"^(?=define){GLOBAL_HEAD}", re.MULTILINE)
 _MACHINE = re.compile(r"^# Machine code for function (.*): ", re.MULTILINE)
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
@@ -74,10 +75,11 @@ def parse_dump(text: str, row: int = 0) -> Dump | None:
     if not (banner := _BANNER.match(text)):
         return None
     kind, when, title = banner.groups()
-    is_deletion = kind != "Dump" or "(invalidated)" in title
+    is_deletion = kind == "Deleted" or title.endswith(("invalidated", "(invalidated)"))
+    title = _REMARK.sub("", title) + " on " * (kind == "Pass" and " on " not in title)
     if when == "At Start":
         return Dump(FRONT_END, False, "[module]", text, row)
-    if modern := _MODERN.fullmatch(title.removesuffix(" (invalidated)")):
+    if modern := _MODERN.fullmatch(title):
         name, unit = pass_name_of(modern[1]), modern[2]
     elif legacy := _LEGACY.fullmatch(title):
         name, unit = legacy[2] or "-".join(legacy[1].lower().removesuffix(" pass").split()), legacy[3] or ""

@@ -98,11 +98,13 @@ class _Court:
         if not (definition := source.module.definition(function.name)):
             return
         choices = (i for i in definition.instructions() if i.opcode in ("select", "br"))
-        work = [name for i in choices if source.locate(i.text) == condition.chain for name in i.operands[:1]]
+        work = [
+            name for i in choices if source.locate(i.text) == condition.key.chain for name in i.operands[:1]
+        ]
         for name in work:
             if made := definition.values.get(name):
                 at = source.locate(made.text)
-                if at and at[0].line not in (0, condition.line):
+                if at and at[0].line not in (0, condition.key.chain[0].line):
                     yield from at
                 elif made.opcode != "load":
                     work += (operand for operand in made.operands if operand not in work)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from ..dumps.opcodes import CHAINING
 from ..dumps.state import Level, Location, Site, State
 from ..model import Form
-from .matching import Matching
+from .matching import Matching, stem
 
 Homes = Mapping[Site, tuple[State, Location]]
 """For sites that inlining has just brought: the callee, and the call."""
@@ -50,6 +51,9 @@ class Fates:
             blocks[site.label].append(site)
         return blocks
 
+    def _line_of(self, site: Site) -> str:
+        return self._homes.get(site, (self._old, ()))[0].line_at(site.offset)
+
     def _siblings(self, site: Site) -> list[Site]:
         """The other tests of its instruction that live on."""
         return [s for s in self._by_block[site.label] if s.group == site.group and s in self._heirs]
@@ -83,7 +87,7 @@ class Fates:
         for switch in (s for s in new.sites if s.opcode == "switch"):
             parent = self._matching.parents.get(switch)
             has_grown = not parent or parent.opcode != "switch" or len(parent.targets) < len(switch.targets)
-            if has_grown and (site.label.isdecimal() or set(site.targets) & set(switch.targets)):
+            if has_grown and (site.label.isdecimal() or _have_a_common_target(site, switch)):
                 return Fate(Form.CHAINED, switch)
         is_table = site.opcode == "switch" and new.text.count("%switch.") > old.text.count("%switch.")
         if is_table and (site.at in new.locations or not new.is_located):
@@ -134,6 +138,9 @@ class Fates:
             parent = self._matching.parents.get(other)
             if parent and parent.form is Form.BRANCH and other.form in (Form.PREDICATED, Form.EXIT):
                 return Fate(other.form, other, shares=True)
+        for other in new.sites:
+            if other.form is not Form.BRANCH and other.test_at and other.test_at in (site.test_at, site.at):
+                return Fate(other.form, other, shares=True)
         return Fate(Form.UNKNOWN if self._is_coarse else Form.GONE)
 
     def _select(self, site: Site) -> Fate:
@@ -157,7 +164,8 @@ class Fates:
         if old.level is Level.IR and new.level is not Level.IR:
             return Fate(Form.ARITHMETIC)
         if not (new.is_located and site.at):
-            return Fate(Form.ARITHMETIC)
+            is_constant = site.opcode == "select" and re.search(r"i1 (?:true|false),", self._line_of(site))
+            return Fate(Form.GONE if is_constant else Form.ARITHMETIC)
         if old.level is Level.MIR:
             return Fate(Form.ARITHMETIC if site.at in new.locations else Form.GONE)
         # What takes a select's place gets its location, which in a macro all its neighbours have too.
@@ -165,3 +173,8 @@ class Fates:
         neighbours = state.locations[site.at[: len(site.at) - len(call)]] - 1
         is_replaced = new.locations[site.at] > (neighbours if site.test_at in ((), site.at) else 0)
         return Fate(Form.ARITHMETIC if is_replaced or self._is_still_computed(site) else Form.GONE)
+
+
+def _have_a_common_target(site: Site, other: Site) -> bool:
+    is_same_call = not (site.at and other.at) or site.at[1:] == other.at[1:]
+    return is_same_call and not set(map(stem, site.targets)).isdisjoint(map(stem, other.targets))

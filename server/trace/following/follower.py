@@ -68,7 +68,11 @@ class Follower:
         return self._unchanged.get(name)
 
     def take(self, dump: Dump, only: Collection[str] | None = None) -> None:
-        if dump.is_deletion or (dump.unit.startswith("loop ") and "\ndefine " not in dump.text):
+        # The banner of a deleted loop does not name its function, but the one before it does.
+        if (dump.loop_function or dump.unit) in self.tracks:
+            self._last = dump.loop_function or dump.unit
+        is_one_loop = dump.unit.startswith("loop ") and "\n; Loop:" in dump.text
+        if is_one_loop or (dump.is_deletion and "loop" in dump.pass_name and "adaptor" not in dump.pass_name):
             if track := self.tracks.get(dump.loop_function or self._last):
                 track.loop_pass = dump.pass_name
             return

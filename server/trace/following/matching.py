@@ -22,6 +22,11 @@ _TRIP_COUNT = re.compile(r"[su]m(?:in|ax)\d*(?:\.|$)")
 _DESTINATION = re.compile(r".*%bb\.(\d+)")
 
 
+def stem(name: str) -> str:
+    """Without what inlining and inverting add."""
+    return _SUFFIXES.sub("", name)
+
+
 def _home(site: Site) -> str:
     """A numbered IR block has another number in the next dump."""
     return "" if site.block.isdecimal() else site.block
@@ -133,15 +138,19 @@ def _vague(site: Site) -> bool:
 def within_ir(m: Matching, is_located: bool) -> None:
     m.pair(lambda s: s.name and (s.name, s.block, s.form, s.at if is_located else ()))
     m.pair(lambda s: s.name and s.at and (s.name, s.at))
+    m.pair(lambda s: s.name and s.at and (stem(s.name), s.at, s.test_at))
     m.pair(lambda s: s.test_at and (s.test_at, s.at, _home(s), s.form))
+    # A test that is moved loses its location, and must not be taken for the one whose location it gets.
+    m.pair(lambda s: s.name and s.at and _chooses(s) and (stem(s.name), s.at[1:], s.at[0].file, s.form))
+    m.pair(lambda s: s.test_at and s.at and (s.test_at, s.at, s.form))
     m.pair(lambda s: s.test_at and s.at and (s.test_at, s.at))
     # A trip count gets the location of the loop's test, and is no copy of it.
     m.pair(lambda s: _TRIP_COUNT.match(s.name) and (s.opcode, s.at))
     m.copy(lambda s: _TRIP_COUNT.match(s.name) and (s.opcode, s.at))
     counts = [site for site in m.unexplained if _TRIP_COUNT.match(site.name)]
     m.unexplained = [site for site in m.unexplained if site not in counts]
-    m.pair(lambda s: s.name and s.at and (_SUFFIXES.sub("", s.name), s.at))
-    m.pair(lambda s: s.name and s.test_at and (_SUFFIXES.sub("", s.name), s.test_at, s.form))
+    m.pair(lambda s: s.name and s.at and (stem(s.name), s.at))
+    m.pair(lambda s: s.name and s.test_at and (stem(s.name), s.test_at, s.form))
     m.pair(lambda s: s.name and not s.at and (s.name, s.form))
     # A test that moves to another's branch keeps its name, and must not take the place of that branch's own.
     m.pair(lambda s: s.name and _jumps(s) and s.name)
@@ -157,7 +166,7 @@ def within_ir(m: Matching, is_located: bool) -> None:
     m.pair(lambda s: s.at)
     m.pair(lambda s: s.test_at)
     m.pair(lambda s: s.test_at, lambda s: s.at)
-    m.pair(lambda s: s.name and _SUFFIXES.sub("", s.name))
+    m.pair(lambda s: s.name and stem(s.name))
     m.copy(lambda s: s.name)
     m.copy(lambda s: s.at and (s.at, s.form))
     m.copy(lambda s: s.test_at)

@@ -208,7 +208,10 @@ class Track:
             other = self.owners[fate.partner]
             if any(e.is_step for e in other.events) and not any(e.is_step for e in trail.events):
                 self.owners[fate.partner], trail = trail, other
-                other.before, self.owners[fate.partner].before = self.owners[fate.partner].before, other.before
+                other.before, self.owners[fate.partner].before = (
+                    self.owners[fate.partner].before,
+                    other.before,
+                )
         if fate.partner and (partner := self.owners[fate.partner]) is not trail:
             trail.partner, trail.shares_from = partner, len(partner.events) if fate.shares else None
         if fate.form is not trail.form:

@@ -51,7 +51,7 @@ class Editor:
             return
         text = span.of(self._line).strip()
         boolean = text if _IS_BOOLEAN.fullmatch(text) else f"!!({text})"
-        is_hinted = "__builtin_expect" in text
+        is_hinted = "__builtin_expect" in text or "__builtin_unpredictable" in text
         if self._condition.form.jumps and "__builtin_unpredictable" not in text:
             hinted = f"__builtin_unpredictable({boolean})"
             yield self._candidate(
@@ -157,7 +157,9 @@ class Editor:
             elif arm := _RUST_CHOOSES.match(self._code, found.end()):
                 text = f"{select}({test}, {arm[1]}, {arm[2]})"
             if arm:
-                yield self._candidate(message, Span(found.start(), arm.end()), text, is_obvious=True, hides_condition=True)
+                yield self._candidate(
+                    message, Span(found.start(), arm.end()), text, is_obvious=True, hides_condition=True
+                )
 
 
 def _opaque(name: str) -> str:

@@ -84,7 +84,11 @@ def _faithful(compiles: Compiles, names: Sequence[str], assembly: str) -> list[s
 def part_for(compiles: Compiles, name: str, control: Control) -> Part:
     with suppress(ToolError):
         if module := can_cut(compiles) and _cut(compiles, [name]):
-            if _faithful(compiles, [name], compiles.driver.compile(Request(Stage.ASSEMBLY, module=module), control).text):
+            if _faithful(
+                compiles,
+                [name],
+                compiles.driver.compile(Request(Stage.ASSEMBLY, module=module), control).text,
+            ):
                 return Part([name], module)
     return Part([name])
 
@@ -92,12 +96,14 @@ def part_for(compiles: Compiles, name: str, control: Control) -> Part:
 def watch_back_end(
     compiles: Compiles, names: Sequence[str], take: Callable[[Dump, Sequence[str]], None], control: Control
 ) -> Iterator[Part]:
-    """Yields each part once its dumps are taken. What comes out otherwise when cut is watched in the real compile."""
+    """Yields each part once its dumps are taken. What cutting changes is watched in the real compile."""
     faithful, module, dumps = [], "", list[Dump]()
     if can_cut(compiles):
         module = _cut(compiles, names)
         with suppress(ToolError):
-            faithful = _faithful(compiles, names, _watch(compiles, Part(names, module), dumps.append, control))
+            faithful = _faithful(
+                compiles, names, _watch(compiles, Part(names, module), dumps.append, control)
+            )
     if faithful:
         dumps.reverse()
         while dumps:

@@ -29,7 +29,13 @@ _LOG = re.compile(
     re.MULTILINE,
 )
 _OF_MODULES = ("AlwaysInlinerPass", "InlinerPass", "IPSCCPPass", "GlobalOptPass")
-_HARMLESS = ("LCSSAPass", "LoopSimplifyPass", "ReassociatePass", "InferAlignmentPass", "InvalidateAnalysisPass")
+_HARMLESS = (
+    "LCSSAPass",
+    "LoopSimplifyPass",
+    "ReassociatePass",
+    "InferAlignmentPass",
+    "InvalidateAnalysisPass",
+)
 # Some passes drop this one whatever they did.
 _INVALIDATED = re.compile(r"Invalidating analysis: (?!LazyValue)")
 _DECISIVE = (
@@ -61,7 +67,9 @@ def watch_optimiser(
         return
     # An older LLVM shows locations only as the module's metadata. Without that, values' names must do.
     options += ["-print-loop-func-scope"] if options else ["-print-module-scope"] * is_small
-    options += ["-print-changed=quiet", *only(names), *[f"-filter-passes={_DECISIVE}"] * (not is_small)]
+    options += only(names)
+    # Only the full listing tells of a loop that is deleted.
+    options += ["-print-changed"] if is_small else ["-print-changed=quiet", f"-filter-passes={_DECISIVE}"]
     splitter = Splitter(take)
     driver.compile(Request(Stage.OPTIMISED, options, listen=splitter.feed, prints_passes=True), control)
     splitter.close()

@@ -44,7 +44,7 @@ class Models:
             self._texts[name] = ""
             self._texts[name] = mir_before(self._compiles, self._part, name, self._control)
         flags = model_flags(self._compiles.driver, self._control)
-        return modelled(self._texts[name], name, track.name, flags)
+        return modelled(self._texts[name], name, track.name, flags, track.predecessors[name])
 
     def reasons(self, track: Track) -> dict[Trail, list[Verdicts]]:
         found: dict[Trail, list[Verdicts]] = defaultdict(list)
@@ -82,9 +82,14 @@ def _agreeing(
 
 
 def _message(e: Explanation) -> str:
+    headline = (
+        ""
+        if e.verdict is Verdict.CONVERTED and e.instr.opcode.startswith("CMOV")
+        else f"{plain(e.headline).rstrip('.')}. "
+    )
     detail = e.reasons[0].text if e.reasons else e.result
     # The user has no MIR file for line numbers to point into, and gets only advice that was tried.
-    return re.sub(_OF_MIR, "", f"{plain(e.headline).rstrip('.')}. {plain(detail)}").rstrip()
+    return re.sub(_OF_MIR, "", headline + plain(detail)).rstrip()
 
 
 def row_in_mir(text: str, function: str, condition: Condition, pass_name: str) -> int:

@@ -120,7 +120,9 @@ class Shapes:
             where = f" (line {own.line})" if own else ""
             callee = instruction.callee
             callee = callee.split(".")[1] if callee.startswith("llvm.") else callee and self._spell(callee)
-            return Obstacle(f"arm-{kind}", {"where": where, "callee": f"`{callee}`" if callee else "through a pointer"})
+            return Obstacle(
+                f"arm-{kind}", {"where": where, "callee": f"`{callee}`" if callee else "through a pointer"}
+            )
         if not does_join:
             is_nested = any(len(arm.successors) > 1 for arm in arms)
             return Obstacle("arm-branches" if is_nested else "arms-apart", {})

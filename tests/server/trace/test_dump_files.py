@@ -62,7 +62,11 @@ def test_a_stream_gives_the_same_dumps_in_any_pieces(size):
     for start in range(0, len(data), size):
         splitter.feed(data[start : start + size])
     splitter.close()
-    assert [(dump.pass_name, dump.row) for dump in dumps] == [("sroa", 0), ("simplifycfg", 12), ("fork-isel", 18)]
+    assert [(dump.pass_name, dump.row) for dump in dumps] == [
+        ("sroa", 0),
+        ("simplifycfg", 12),
+        ("fork-isel", 18),
+    ]
 
 
 @pytest.mark.parametrize("flags", ["-mllvm -print-after-all", "-g -mllvm -print-changed"])
@@ -71,7 +75,9 @@ def test_real_dumps(clang, flags):
     Path("a.c").write_text("double f(long n, double p, double q) { return n > 9 ? p : q; }")
     command = [require(clang), "--target=riscv64", "-march=rv64gc", "-O2", "-S", "a.c", *flags.split()]
     (function,) = follow_dumps(subprocess.run(command, capture_output=True, text=True, check=True).stderr)
-    assert list(map(journey_line, function.conditions)) == ["branch → simplifycfg select → finalize-isel branch"]
+    assert list(map(journey_line, function.conditions)) == [
+        "branch → simplifycfg select → finalize-isel branch"
+    ]
 
 
 @pytest.mark.parametrize(

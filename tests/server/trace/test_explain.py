@@ -1,7 +1,6 @@
 """`mirls explain` on source files: its options, its text, and bad input."""
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -58,7 +57,7 @@ def test_nothing_is_written_into_the_project(explain):
     Path("more.rsp").write_text("-MMD -MF other.d")
     writing = "-c -o a.o -MD -MF a.d -MJ a.json -save-temps -ftime-trace -fsave-optimization-record @more.rsp"
     assert explain("a.cpp", "--json", "--no-what-if", *FLAGS, *writing.split())[0] == 0
-    assert sorted(os.listdir()) == ["a.cpp", "more.rsp"]
+    assert sorted(path.name for path in Path().iterdir()) == ["a.cpp", "more.rsp"]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,10 @@ def test_a_compile_error_is_the_compilers_own(explain, name, text, words):
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        ("print('gcc (Debian 12.2.0) 12.2.0\\nCopyright (C) 2022 Free Software Foundation, Inc.')", "is GCC, and"),
+        (
+            "print('gcc (Debian 12.2.0) 12.2.0\\nCopyright (C) 2022 Free Software Foundation, Inc.')",
+            "is GCC, and",
+        ),
         ("print('Python 3')", "is not clang: it calls itself 'Python 3'"),
         ("import sys, time; '--version' in sys.argv or time.sleep(99)", "was stopped after 1 s"),
     ],
@@ -116,7 +118,9 @@ def test_a_file_as_people_save_it(conditions):
 
 
 def test_ir_takes_llcs_options_on_either_side(explain, conditions):
-    Path("a.ll").write_text("define i32 @f(i1 %c, i32 %a) {\n  %r = select i1 %c, i32 %a, i32 77\n  ret i32 %r }\n")
+    Path("a.ll").write_text(
+        "define i32 @f(i1 %c, i32 %a) {\n  %r = select i1 %c, i32 %a, i32 77\n  ret i32 %r }\n"
+    )
     (plain,) = conditions("a.ll", "--no-what-if", "-mtriple=riscv32")["f"]
     (better,) = conditions("a.ll", "--no-what-if", "--", "-mtriple=riscv32", "-mattr=+zicond")["f"]
     assert (plain["line"], plain["decided_by"], better["form"]) == (2, "finalize-isel", "select")

@@ -47,13 +47,28 @@ def told(conditions):
             "codegenprepare",
         ),
         ("--target=thumbv6m-none-eabi -O2", "return a == c;", "arithmetic from the front end on", "frontend"),
-        ("--target=msp430 -O2", "return c > 7 ? a : b;", "branch → simplifycfg select → finalize-isel branch", "finalize-isel"),
-        ("--target=aarch64 -O2 -fglobal-isel", "return c > 7 ? a : b;", "branch → simplifycfg select", "simplifycfg"),
-        ("--target=x86_64 -Os", "if (c > 7) return ask(a, b, c, p); return idle();", "branch → branch-folder exit", "branch-folder"),
+        (
+            "--target=msp430 -O2",
+            "return c > 7 ? a : b;",
+            "branch → simplifycfg select → finalize-isel branch",
+            "finalize-isel",
+        ),
+        (
+            "--target=aarch64 -O2 -fglobal-isel",
+            "return c > 7 ? a : b;",
+            "branch → simplifycfg select",
+            "simplifycfg",
+        ),
+        (
+            "--target=powerpc64le -O2",
+            "if (c > 7) *p = b; return a;",
+            "branch → ppc-early-ret exit",
+            "ppc-early-ret",
+        ),
     ],
 )
 def test_one_condition(tracer, flags, body, journey, decider):
-    text = f"int ask(int, int, int, int *), idle(void);\nint f(int a, int b, int c, int *p) {{ {body} }}"
+    text = f"int ask(int, int, int, int *);\nint f(int a, int b, int c, int *p) {{ {body} }}"
     (condition,) = journeys(tracer(text, flags))["f"]
     assert (journey_line(condition), condition.decided_by) == (journey, decider)
 
@@ -73,8 +88,12 @@ def test_each_reason_for_a_kept_branch(tracer):
         "switch": "switch (c) { case 1: return ask(a); case 5: return *p; case 9: port = 1; } return 0;",
         "loop-test": "do port = a; while (port); return 0;",
     }
-    functions = (f"int f{n}(int a, int b, int c, int *p) {{ {body} }}\n" for n, body in enumerate(bodies.values()))
-    found = journeys(tracer("int ask(int); volatile int port;\n" + "".join(functions), "--target=riscv64 -O2"))
+    functions = (
+        f"int f{n}(int a, int b, int c, int *p) {{ {body} }}\n" for n, body in enumerate(bodies.values())
+    )
+    found = journeys(
+        tracer("int ask(int); volatile int port;\n" + "".join(functions), "--target=riscv64 -O2")
+    )
     assert [conditions[0].reasons[0].code for conditions in found.values()] == list(bodies)
 
 
@@ -90,8 +109,13 @@ def test_both_halves_of_a_pair_are_told_apart(tracer):
     assert journey_line(second) == "branch → simplifycfg chained → riscv-isel branch"
     assert second.reasons[0].code == "condition-split" and first.decided_by == "frontend"
     assert "a0" in first.instructions[-1] and "a1" in second.instructions[-1]
-    first, second = journeys(tracer(text, "--target=aarch64 -O2"))["f"]
-    assert (second.form, second.joined_to, second.is_branchless, first.form) == ("chained", "branch", False, "branch")
+    first, second = journeys(tracer(text, X86))["f"]
+    assert (second.form, second.joined_to, second.is_branchless, first.form) == (
+        "chained",
+        "branch",
+        False,
+        "branch",
+    )
 
 
 def test_selects_that_share_one_branch_are_both_branches(tracer):
@@ -122,7 +146,11 @@ def test_a_large_module_gets_the_same_journeys(tracer, monkeypatch, clang):
 
 @pytest.mark.parametrize(
     ("flags", "jump"),
-    [(X86, r"j(?!mp)\w+ \.L"), (M4, r"(b(?!\.w)\w\w(\.w)?|cbn?z) .*\.L"), ("--target=mipsel -O2", r"b\w\w+ .*\$BB")],
+    [
+        (X86, r"j(?!mp)\w+ \.L"),
+        (M4, r"(b(?!\.w)\w\w(\.w)?|cbn?z) .*\.L"),
+        ("--target=mipsel -O2", r"b\w\w+ .*\$BB"),
+    ],
 )
 def test_both_tiers_list_every_jump_once(tracer, flags, jump):
     traced = tracer(INLINING, flags)
@@ -134,7 +162,9 @@ def test_both_tiers_list_every_jump_once(tracer, flags, jump):
 
 def test_the_drivers_own_options_reach_the_mir(tracer):
     text = "void f(int *p, int a) { if (a) { p[0] = 1000; p[700] = a; } p[9] = 2; }"
-    usual, restricted = (tracer(text, f"--target=thumbv8a-none-eabi -O2 {flag}") for flag in ("", "-mrestrict-it"))
+    usual, restricted = (
+        tracer(text, f"--target=thumbv8a-none-eabi -mthumb -O2 {flag}") for flag in ("", "-mrestrict-it")
+    )
     (condition,) = journeys(usual)["f"]
     assert condition.reasons[0][:3] == ("if-converter", "converted", "modelled")
     code = restricted.mir_before("f", journeys(restricted)["f"][0], "if-converter")
@@ -144,7 +174,10 @@ def test_the_drivers_own_options_reach_the_mir(tracer):
 
 def test_an_event_shows_the_condition_before_and_after(tracer):
     (condition,) = journeys(tracer("int f(int a, int b, int c) { return c > 7 ? a : b; }", X86))["f"]
-    before, after = (region.text.split("\n")[region.marks[0]] for region in (condition.steps[0].before, condition.steps[0].after))
+    before, after = (
+        region.text.split("\n")[region.marks[0]]
+        for region in (condition.steps[0].before, condition.steps[0].after)
+    )
     assert "br i1" in before and "select i1" in after and "!dbg" not in before + after
     assert pickle.loads(pickle.dumps(condition)) == condition
 

@@ -28,7 +28,11 @@ EXPECTED = {
         "arms-speculated",
         {"-DODDS=0.991": "branch", "-predictable-branch-threshold=98": "branch"},
     ),
-    "a64-heap-cinc.c": ("simplifycfg:select", "arms-speculated", {"-O3": "branch", "__builtin_expect": "branch"}),
+    "a64-heap-cinc.c": (
+        "simplifycfg:select",
+        "arms-speculated",
+        {"-O3": "branch", "__builtin_expect": "branch"},
+    ),
     "arm-shift-it.cpp": ("arm-isel:predicated", "select-instruction", {"mask_": "arithmetic"}),
     "rv-fp-zicond.c": (
         "simplifycfg:select finalize-isel:branch",
@@ -80,15 +84,19 @@ def test_the_other_side_of_the_threshold(conditions, name, flag, code, words):
 def test_rewritten_lines_compute_the_same(conditions):
     functions = [
         "long f(long n, long p, long q) {\n  return n > 9 ? p : q;\n}",
-        "long g(long n, long p, long q) {\n  unsigned long all = -(unsigned long)(n != 0);\n  return p & all;\n}",
+        "long g(long n, long p, long q) {\n  long all = -(long)(n != 0);\n  return p & all;\n}",
         "long h(long n, long p, long q) {\n  if (n & 4)\n    p += q;\n  return p;\n}",
     ]
     Path("a.c").write_text("\n".join(functions) + "\n")
     found = conditions("a.c", "--", "-O2")
-    edits = [what_if["edits"] for c in sum(found.values(), []) for what_if in c["what_if"] if what_if["edits"]]
+    edits = [
+        what_if["edits"] for cs in found.values() for c in cs for what_if in c["what_if"] if what_if["edits"]
+    ]
     assert {edit["line"] for (edit,) in edits} >= {2, 5, 10}
     variants = []
-    for number, edit in enumerate([{"line": 1, "text": functions[0].partition("\n")[0]}, *sum(edits, [])]):
+    for number, edit in enumerate(
+        [{"line": 1, "text": functions[0].partition("\n")[0]}, *(e for (e,) in edits)]
+    ):
         lines = Path("a.c").read_text().splitlines()
         lines[edit["line"] - 1] = edit["text"]
         variants += [*(f"#define {f} {f}{number}" for f in "fgh"), *lines, *(f"#undef {f}" for f in "fgh")]
