@@ -174,7 +174,7 @@ def test_call_hierarchy(bare):
     bare.open("calls.mir", CALLS)
     bare.go(7, 8)
     bare.command("Peek Call Hierarchy")
-    expect(bare.page.locator(".call-hierarchy .monaco-list-row")).to_contain_text("trunk")
+    expect(bare.page.locator(".call-hierarchy .monaco-list-row")).to_contain_text(["leaf", "trunk"])
 
 
 def test_a_files_language_goes_by_its_text(bare):
