@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from ...trace.model import Condition, Form
 from .tracing import Copy
@@ -40,7 +41,15 @@ def word_for(condition: Condition) -> str:
     return "IT" if condition.mnemonic == "it" else condition.mnemonic or condition.form.value
 
 
-def label(group: Sequence[Copy]) -> str:
+def _words(group: Sequence[Copy]) -> str:
     """Each form that the condition has in some function."""
     lasting = [copy for copy in group if copy.condition.form is not Form.GONE] or group
     return " | ".join(dict.fromkeys(word_for(copy.condition) for copy in lasting))
+
+
+def hint(copies: Iterable[Copy]) -> tuple[str, str]:
+    """For a line: a label such as "branch ×2, cmov", which may be empty, and its tooltip."""
+    groups = [group for group in by_place(copies) if any(is_worth_a_hint(copy.condition) for copy in group)]
+    runs = ((words, len(list(run))) for words, run in groupby(map(_words, groups)))
+    label = ", ".join(words + f" ×{count}" * (count > 1) for words, count in runs)
+    return label, "; ".join(f"column {group[0].condition.column}: {_words(group)}" for group in groups)

@@ -76,7 +76,9 @@ def story(group: Sequence[Copy], trace: Trace, remedies: Sequence[str]) -> Itera
     yield from (f"Also: {reason}" for reason in reasons[1:])
     if code := condition.instructions:
         yield "; ".join([*map(_code, code[:_MOST_INSTRUCTIONS]), *"…"[: len(code) > _MOST_INSTRUCTIONS]])
-    if others := list(dict.fromkeys(f"{word_for(c.condition)} in {_where(c)}" for c in group[1:])):
+    if len(group) > 1 and len({word_for(copy.condition) for copy in group}) == 1:
+        yield f"All {len(group)} of its copies have this form."
+    elif others := list(dict.fromkeys(f"{word_for(c.condition)} in {_where(c)}" for c in group[1:])):
         more = f", and {len(others) - _MOST_COPIES} more" * (len(others) > _MOST_COPIES)
         yield f"Its other copies: {'; '.join(others[:_MOST_COPIES])}{more}."
 

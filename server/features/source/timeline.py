@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ....ir.llvm.locations import locations_in
@@ -36,7 +37,9 @@ def entries(condition: Condition, start: str = FRONT_END) -> list[Entry]:
             said.get(event.pass_name, "") if event.is_step else "",
             event,
         )
-        for event in condition.events
+        for event, following in zip_longest(condition.events, condition.events[1:])
+        # Of a chain of calls that are inlined one after another, the last tells where it ends up.
+        if not (following and event.change is following.change is Change.INLINED)
     ]
     acted = {event.pass_name for event in condition.events}
     order = [name for name, *_ in condition.machine_places]

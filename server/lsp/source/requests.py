@@ -16,7 +16,6 @@ from ...features.source.jobs import Forms
 from ...features.source.text import changed_part
 from ...features.source.tracing import Copy, Tracing
 from ...trace.model import Form, Trial
-from ...trace.report import headline
 from ...workspace.ranges import Range, TextEdit
 from ..session import explained
 from .file import OpenSource
@@ -82,19 +81,14 @@ async def hover_at(source: OpenSource, position: types.Position) -> types.Hover 
 async def inlay_hints(source: OpenSource, wanted: types.Range) -> list[types.InlayHint]:
     async def hints(tracing: Tracing, forms: Forms) -> list[types.InlayHint]:
         lines, positions = source.line_map(forms), source.positions
-        return [
-            types.InlayHint(
-                positions.position(Position(line, len(source.text.line(line).rstrip()))),
-                printable(conditions.label(group)),
-                tooltip=printable(f"Column {group[0].condition.column}: {headline(group[0].condition)}"),
-                padding_left=True,
-            )
-            for saved in tracing.lines
-            if (line := lines.to_current(saved - 1)) is not None
-            and wanted.start.line <= line <= wanted.end.line
-            for group in conditions.by_place(tracing.copies(saved))
-            if any(conditions.is_worth_a_hint(copy.condition) for copy in group)
-        ]
+        found = []
+        for saved in tracing.lines:
+            line = lines.to_current(saved - 1)
+            if line is not None and wanted.start.line <= line <= wanted.end.line:
+                label, tooltip = map(printable, conditions.hint(tracing.copies(saved)))
+                end = positions.position(Position(line, len(source.text.line(line).rstrip())))
+                found += [types.InlayHint(end, label, tooltip=tooltip, padding_left=True)] * bool(label)
+        return found
 
     with suppress(InputError):
         return await source.ask(hints) if source.session.settings.shows("form") else []

@@ -219,6 +219,21 @@ def test_a_header_is_traced_and_its_save_is_followed(serve, tmp_path):
         assert "no more" in file.hover(SELECT) and file.hints() == {}
 
 
+def test_one_hint_for_a_line_with_several_conditions_and_copies(serve, tmp_path):
+    (tmp_path / "compile_flags.txt").write_text("--target=aarch64\n-O2\n")
+    (path := tmp_path / "both.cpp").write_text(
+        "void use(); bool test(int);\n"
+        "int both(int a, int b) { if (test(a) && test(b)) use(); return a > b ? a : b * 5; }\n"
+        "template <class T> T least(T a, T b) { return a < b ? a + a : b; }\n"
+        "template int least(int, int); template float least(float, float);\n"
+    )
+    with serve() as client:
+        file = File(client, path, "cpp")
+        assert file.hints() == {1: "branch ×2, csel", 2: "csel | fcsel"}
+        assert file.hover(1, 68).startswith("**A select") and file.hover(1, 29).startswith("**A branch")
+        assert "fcsel in `float least<float>" in file.hover(2, 48)
+
+
 def test_a_failure_is_told_and_the_next_save_recovers(serve, tmp_path):
     path = project(tmp_path / "keys")
     path.write_text(SOURCE + "int broken = ;\n")
