@@ -199,6 +199,10 @@ class Walk:
         try:
             return self._advance()
         except _Adrift:
+            if self.before.step.kind is Kind.UNREACHABLE:
+                return Fork(self.before.step, {})
+            if not self.risked and self._spins(self.before.fork()) and self._spins(self.after.fork()):
+                return Fork(self.before.step, {})
             return Mismatch(self, is_adrift=True)
 
     def _advance(self) -> Fork | Meeting | Mismatch:
@@ -245,9 +249,13 @@ class Walk:
             self._settle(after)
 
     def never_ends(self) -> bool:
-        """Whether the input stands at an effect, while the output comes round to the very same state."""
-        side, seen = self.after, set()
-        for _ in range(self.budget.stride if self.before.step.is_effect else 0):
+        """Whether the input stands at an effect, which the output never comes to."""
+        return self.before.step.is_effect and self._spins(self.after, may_load=True)
+
+    def _spins(self, side: Side, may_load: bool = False) -> bool:
+        """Whether it comes round to the very same state, with no effect on the way."""
+        seen = set()
+        for _ in range(self.budget.stride):
             step = side.step
             if step.is_join:
                 state = step, *(side.store.get(location) for location in locations(step.live))
@@ -255,7 +263,7 @@ class Walk:
                     return True
                 seen.add(state)
             term, holds = self.evaluate(step.value, side.store), False
-            if step.is_effect or not step.next:
+            if step.is_effect or not step.next or (step.may_trap and not may_load):
                 return False
             if step.test:
                 left = 1 << min(term.number, 32) if term.operator is CONSTANT else self.facts.get(term, -1)

@@ -87,6 +87,8 @@ def search(start: Walk, program: Program, suspect: Mismatch) -> Iterator[tuple[M
 def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator], is_allocated: bool) -> str | None:
     """Why the functions might do the same on this path after all. `familiar` are the input's operators."""
     before, after = mismatch.walk.before, mismatch.walk.after
+    if why := _doubt_twins(before, after):
+        return why
     if mismatch.load:
         return _doubt_trap(mismatch.load, before)
     if after.step.kind is Kind.UNREACHABLE or mismatch.is_adrift:
@@ -144,6 +146,26 @@ def _divergences(old: Term, new: Term) -> Iterator[tuple[Term, Term]]:
         elif not (a.operator.commutes and Counter(a.args) == Counter(b.args)):
             work += [] if a.operator.evaluate else zip(a.args, b.args, strict=True)
             yield from [pair] * bool(a.operator.evaluate)
+
+
+def _doubt_twins(before: Side, after: Side) -> str | None:
+    """A branch on a value that merely looks different would have led the functions apart."""
+    ours, theirs = (
+        {e.term for e in side.events() if e.step.kind is Kind.COMPUTE} for side in (before, after)
+    )
+
+    def outline(term: Term) -> Hashable:
+        if term.operator.opcode and term.args and _is_memory(term.args[-1]):
+            return term.operator, term.args[:-1]
+        return (term.operator, frozenset(term.args)) if term.operator.commutes else term
+
+    alone = {outline(term) for term in ours - theirs}
+    for term in theirs - ours:
+        if term.operator.opcode and outline(term) in alone:
+            return (
+                f"the output's {term.operator.opcode} has moved past an effect, or has its operands swapped"
+            )
+    return None
 
 
 def _doubt_trap(load: Event, before: Side) -> str | None:

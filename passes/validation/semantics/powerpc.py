@@ -32,6 +32,11 @@ _ESTIMATES = {
         name: binary(name.lower().rstrip("48i"), 64)
         for name in ("ADD4", "ADD8", "AND", "OR", "XOR", "ORI", "XORI")
     },
+    **{f"CR{name.upper()}": binary(name, 1)._replace(narrows=True) for name in ("and", "or", "xor")},
+    "CRANDC": binary("andn", 1),
+    "CRORC": Estimate(1, lambda a, b: a | ~b, narrows=True),
+    "CRNOR": Estimate(1, lambda a, b: ~(a | b), narrows=True),
+    "CRNAND": Estimate(1, lambda a, b: ~(a & b), narrows=True),
     "SUBF": Estimate(64, lambda a, b: b - a),
     "LIS": Estimate(64, lambda value: signed(value, 16) << 16),
     "RLWINM": Estimate(32, partial(_rotated, bits=32), narrows=True),

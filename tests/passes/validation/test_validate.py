@@ -136,6 +136,13 @@ def test_a_difference_needs_a_path_that_can_be_taken(prelude, inner, status):
     assert judge(guarded(40), guarded(41)).status == status
 
 
+def test_a_branch_on_a_commuted_product_is_not_a_difference():
+    def body(factors):
+        return f"bb.0:; $r0 = t2MUL {factors}, {AL}; " + triangle(STORE).removeprefix("bb.0:;")
+
+    assert "operands swapped" in judge(body("$r1, $r2"), body("$r2, $r1")).message
+
+
 def counted_loop(body, end):
     step = f"$r3 = t2ADDri $r3, 1, {AL}, $noreg; {compare('$r3', 50)}; t2Bcc %bb.1, 1, $cpsr"
     return f"bb.0:; $r3 = t2MOVi 0, {AL}, $noreg; bb.1:; {body}; {step}; bb.4:; {end}; {RETURN}"
@@ -153,6 +160,15 @@ def test_a_loop_that_never_ends_differs_from_a_return():
     for loop in ("", f"$r0 = t2MUL $r1, $r1, {AL};"):
         found = judge(f"bb.0:; {RETURN}", f"bb.0:; bb.1:; {loop} t2B %bb.1, {AL}")
         assert found.status == "differs" and "loops for ever in bb.1" in found.message
+
+
+def test_a_loop_on_flags_that_never_change_may_spin_in_both():
+    def body(ending):
+        return f"bb.0:; bb.1:; {ending}; bb.2:; {RETURN}"
+
+    spinning = body("t2Bcc %bb.1, 1, $cpsr")
+    assert judge(spinning, body(f"t2Bcc %bb.2, 0, $cpsr; t2B %bb.1, {AL}")).status == "equivalent"
+    assert judge(spinning, body("t2Bcc %bb.1, 0, $cpsr")).status == "differs"
 
 
 def test_hundreds_of_conversions_in_a_row_do_not_multiply_the_paths():
