@@ -125,7 +125,9 @@ class _Comparison:
         """A difference, or why there is none to show."""
         ours, theirs = suspect.walk.before.step.block, suspect.walk.after.step.block
         why = f"the input's {ours} and the output's {theirs} do not match, but no path shows it"
-        found = witness.search(self._start(_SEARCH_BUDGET, ()), self._programs[0], suspect)
+        found = witness.search(
+            self._start(_SEARCH_BUDGET, ()), self._programs[0], suspect, self._is_allocated
+        )
         with suppress(OutOfBudget):
             for mismatch, example in islice(found, _MOST_PATHS):
                 if not (doubt := witness.doubt(mismatch, example, self._familiar, self._is_allocated)):

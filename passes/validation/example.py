@@ -70,10 +70,11 @@ class Example:
     def __init__(self, budget: Budget, numbers: dict[Term, int], demands: _Demands) -> None:
         self._budget, self._numbers, self._demands = budget, numbers, demands
 
-    def with_outcome(self, subject: Term, outcomes: int) -> Example | None:
+    def with_outcome(self, subject: Term, outcomes: int, any_undefined: bool) -> Example | None:
+        """`any_undefined` lets an undefined value be whatever number suits."""
         free = self._free(subject)
         # What is worked out from constants alone has one value, and we do not know which.
-        if not all(leaf.varies for leaf in free):
+        if not all(leaf.varies or (any_undefined and leaf is UNDEFINED) for leaf in free):
             return None
         return self._with(_Demand((subject,), lambda value: 0 <= value < 32 and outcomes >> value & 1), free)
 

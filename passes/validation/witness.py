@@ -48,7 +48,9 @@ def _distances(program: Program, goal: Step) -> dict[Step, int]:
     return distances
 
 
-def search(start: Walk, program: Program, suspect: Mismatch) -> Iterator[tuple[Mismatch, Example]]:
+def search(
+    start: Walk, program: Program, suspect: Mismatch, is_allocated: bool
+) -> Iterator[tuple[Mismatch, Example]]:
     """Takes the way that the proof took to the suspect, and leaves it as seldom as the conditions allow."""
     advice: dict[Step, list[Hashable]] = {}
     for step, choice in reversed(list(_since(suspect.walk.trail))):
@@ -68,10 +70,15 @@ def search(start: Walk, program: Program, suspect: Mismatch) -> Iterator[tuple[M
         visits = visits.copy()
         visits.update(step for step, _ in _since(walk.trail, seen))
         advised, visit = advice.get(stop.step, []), visits[stop.step]
-        ways = []
+        # The output may go either way on a virtual register that nothing defines.
+        ways, is_wild = [], not is_allocated and stop.step not in program.predecessors
         for choice, other in stop.walks.items():
             is_advised = choice in advised[min(visit, len(advised) - 1) :][:1]
-            found = example.with_outcome(stop.subject, other.facts[stop.subject]) if stop.subject else example
+            found = (
+                example.with_outcome(stop.subject, other.facts[stop.subject], is_wild)
+                if stop.subject
+                else example
+            )
             # Ways that led nowhere before give way to others, and so a loop is left in the end.
             wear = tried[stop.step, choice, min(visit, 2)] // _PATIENCE
             if found:

@@ -239,6 +239,14 @@ def test_a_select_is_known_by_its_values_and_not_by_their_numbers():
         assert found.status == "differs" and "$w0 & 8 " in found.message
 
 
+def test_a_branch_on_a_value_that_lost_its_definition_differs():
+    def body(definition):
+        ways = "bb.1:; RET_ReallyLR; bb.2:; BRK 1"
+        return f"bb.0:; %0:gpr32 = COPY $w0; %1:gpr32 = {definition}; CBZW %1, %bb.2; {ways}"
+
+    assert judge(body("COPY %0"), body("IMPLICIT_DEF"), "aarch64").status == "differs"
+
+
 def test_a_partial_definition_keeps_the_rest_of_its_register_alive():
     def body(source):
         first = f"bb.0:; undef %0.sub_8bit:gr32_abcd = MOV8rm {source}, 1, $noreg, 0, $noreg"
