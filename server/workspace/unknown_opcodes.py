@@ -43,6 +43,8 @@ class UnknownOpcodes:
         """The blocks that may end otherwise than it seems, for an opcode or for a verdict in doubt."""
         for block in self.function:
             self._make_opaque(block)
+        self._opaque_ends = {block.id: unknown for block, unknown in self._endings.items()}
+        """An arm with such an ending looks like an exit, which it may not be."""
         self._blocks = {mi.line: b for b in self.function for mi in b.instrs for mi in (mi, *mi.bundled)}
         self._doubted: dict[int, MachineInstr] = {}
 
@@ -120,6 +122,9 @@ class UnknownOpcodes:
         assert outcome.attempt
         if head in self._endings or outcome.attempt.stage is Stage.HEAD:
             return self._endings.get(head)
+        for arm in outcome.attempt.arms:
+            if arm.id in self._opaque_ends:
+                return self._opaque_ends[arm.id]
         arms = [succ for succ in head.succs if any(arm.id == succ.id for arm in outcome.attempt.arms)]
         for succ in head.succs:
             could_be_arm = len(succ.preds) == 1
@@ -139,6 +144,7 @@ class UnknownOpcodes:
                 replace(attempt, reasons=reasons)
                 for attempt in outcome.decision.attempts
                 if (reasons := [reason for reason in attempt.reasons if not self._blamed(reason)])
+                and not any(arm.id in self._opaque_ends for arm in attempt.arms)
             ]
             if attempts:
                 return outcome._replace(decision=outcome.decision._replace(attempts=attempts))
