@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ...ir.text.document import Document, Position
+from ...ir.text.section import Section
 from ..explain.cross_check import Check, Status
 from ..explain.explanation import Explanation, explanations
 from ..explain.what_if import afterword, what_ifs
 from ..explain.wording.costs import unit_of
 from ..explain.wording.text import plain, printable
 from ..features.lenses import lens_title
+from ..workers.sections import map_sections
 from ..workspace.ranges import Range, statement_range
 from .files import Input
 from .terminal import excerpt, paint, place, remark
@@ -30,15 +33,24 @@ class Origin(NamedTuple):
 def file_text(
     file: Input, with_what_ifs: bool, checks: Sequence[Check], origin: Origin | None
 ) -> Iterator[str]:
-    name = origin.name if origin else file.name
-    for index, analysis in enumerate(file.snapshot.functions()):
-        summary = lens_title(file.snapshot, analysis)
-        yield paint(printable(f"{name}: in function '{analysis.function.name}': {summary}"), "bold")
-        for explanation in explanations(file.snapshot, analysis):
-            yield from ("", *_branch_text(file, explanation, with_what_ifs, origin))
+    sections = [analysis.section for analysis in file.snapshot.functions()]
+    work = partial(_function_text, file, with_what_ifs, origin)
+    # The checks have run the passes in this process already.
+    texts = map(work, sections) if checks or origin else map_sections(file.snapshot, sections, work)
+    for index, lines in enumerate(texts):
+        yield from lines
         if checks:
             yield from ("", *_check_text(checks[index]))
         yield ""
+
+
+def _function_text(file: Input, with_what_ifs: bool, origin: Origin | None, section: Section) -> list[str]:
+    name, analysis = origin.name if origin else file.name, file.snapshot.function(section)
+    summary = lens_title(file.snapshot, analysis)
+    lines = [paint(printable(f"{name}: in function '{analysis.function.name}': {summary}"), "bold")]
+    for explanation in explanations(file.snapshot, analysis):
+        lines += ("", *_branch_text(file, explanation, with_what_ifs, origin))
+    return lines
 
 
 def _check_text(check: Check) -> Iterator[str]:
