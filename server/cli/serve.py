@@ -1,12 +1,26 @@
 """`mirls serve`."""
 
 from ...passes.options import Arguments, flag, integer
-from ..lsp.server import serve
+from ..workers.crew import Crew
 
 STDIO = flag("stdio", "accepted for the clients that pass it; there is no other transport")
 CLIENT = integer("clientProcessId", 0, "accepted too; the server ends when its input does")
 OPTIONS = (STDIO, CLIENT)
 
 
+def _warm_up() -> None:
+    from ..features.answers import warm_up
+
+    warm_up()
+
+
 def run(arguments: Arguments) -> int:
-    return serve(arguments.options.without(*OPTIONS))
+    crew = Crew()
+    try:
+        # The first worker loads the passes while this process loads the protocol, which takes longer.
+        crew.foreground.start().submit(_warm_up)
+        from ..lsp.server import serve
+
+        return serve(arguments.options.without(*OPTIONS), crew)
+    finally:
+        crew.dismiss()

@@ -1,7 +1,6 @@
 """The summary above each function."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 from ...passes.decisions import Verdict
 from ..explain.explanation import explanations
@@ -9,11 +8,10 @@ from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 
 
-def lenses(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
-    """The line of each function's name, with its summary."""
-    for analysis in snapshot.functions():
-        if name := analysis.section.header.spans.get("name"):
-            yield snapshot.start_of(analysis) + name.start, lens_title(snapshot, analysis)
+def lens(snapshot: Snapshot, analysis: FunctionAnalysis) -> tuple[int, str] | None:
+    """The line of the function's name, with its summary."""
+    name = analysis.section.header.spans.get("name")
+    return (snapshot.start_of(analysis) + name.start, lens_title(snapshot, analysis)) if name else None
 
 
 def lens_title(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:

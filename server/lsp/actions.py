@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from lsprotocol import types
 
 from ..errors import InputError
-from ..features import actions
+from ..features import answers
 from ..features.actions import Action
-from ..features.quick_fixes import quick_fixes
-from ..features.renumber import renumber_action
 from . import regression
 from .commands import add_command, apply_edits
 from .core import Server
 from .files import OpenFile
 from .request import Request
+from .session import refusal
 from .source import requests
 from .source.file import OpenSource
 
@@ -21,12 +22,12 @@ _APPLY = "mirls.applyAction"
 _KINDS = ["quickfix", "refactor.rewrite", "refactor.extract"]
 
 
-def _actions(file: OpenFile, first: int, last: int) -> list[Action]:
-    return [
-        *quick_fixes(file.snapshot, first, last),
-        *actions.actions(file.snapshot, first, last),
-        *filter(None, [renumber_action(file.snapshot, first)]),
-    ]
+async def _actions(server: Server, file: OpenFile, first: int, last: int) -> tuple[list[Action], bool]:
+    version = file.version
+    found = await server.ask(file, first, partial(answers.actions_between, first, last))
+    if file.version != version:
+        raise refusal("the file has changed since", types.LSPErrorCodes.ContentModified)
+    return found
 
 
 async def _remedies(source: OpenSource, at: types.Position, may_wait: bool) -> list[Action]:
@@ -44,7 +45,7 @@ async def _apply(request: Request) -> None:
     if source := request.source:
         found = await _remedies(source, types.Position(first, 0), False)
     else:
-        found = _actions(request.file, first, request.get("lastLine", int, first))
+        found, _ = await _actions(request.server, request.file, first, request.get("lastLine", int, first))
     if not (action := next((action for action in found if action.title == title), None)):
         raise InputError(f"there is no action '{title}' on this line")
     await apply_edits(request, action.edits, title)
@@ -68,9 +69,11 @@ def register(server: Server) -> None:
             file, slow = source, []
         elif located := server.locate(uri, start):
             file = located[0]
-            found = _actions(located[0], start.line, last)
+            found, has_verdict = await _actions(server, located[0], start.line, last)
             slow = [
-                offer for offer in regression.offers(located[0], start.line) if _is_wanted(offer[0], context)
+                offer
+                for offer in regression.offers(located[0], start.line, has_verdict)
+                if _is_wanted(offer[0], context)
             ]
         else:
             return []

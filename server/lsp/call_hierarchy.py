@@ -7,6 +7,7 @@ from ..features.language import calls
 from .core import Server
 from .files import OpenFile
 from .positions import Positions
+from .wire import gathered
 
 
 def register(server: Server) -> None:
@@ -25,7 +26,7 @@ def register(server: Server) -> None:
         if (file := server.file(params.item.uri)) is None:
             return None
         positions = file.positions
-        found = await server.scheduler.collect(calls.incoming(file.snapshot, *_key(params.item)))
+        found = await gathered(calls.incoming(file.snapshot, *_key(params.item)))
         return [
             types.CallHierarchyIncomingCall(_item(caller, file, positions), list(map(positions.range, sites)))
             for caller, sites in filter(None, found)

@@ -7,26 +7,21 @@ import inspect
 import re
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
-from ...ir.target.defaults import cpu_aliases
-from ...passes.analyses.target import target_hooks
-from ...passes.decisions import Verdict
 from ..errors import USER_ERRORS, InputError
-from ..explain.explanation import explanations
-from ..explain.report import Json, branches_json, function_json
-from ..features import cfg, dumps, preview
+from ..explain.report import Json
+from ..features import answers
+from ..features.llc_answers import explained
 from ..workspace.ranges import TextEdit
-from ..workspace.snapshot import Snapshot
 from . import journeys, llc
 from .core import Server
-from .previews import FunctionPreviews, preview_json
 from .request import Request
-from .session import explained, refusal
+from .session import refusal
 from .settings import parse_llc_options
 from .source_links import locate
 
@@ -81,57 +76,17 @@ async def apply_edits(request: Request, edits: Sequence[TextEdit], title: str) -
     await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit, title))
 
 
-def _preview(request: Request) -> Json:
-    passes = [str(name) for name in request.get("passes", list, [])]
-    found = preview.preview(
-        request.file.snapshot, request.function, passes, request.get("final", bool, False)
+async def _preview(request: Request) -> Json:
+    passes, is_final = (
+        [str(name) for name in request.get("passes", list, [])],
+        request.get("final", bool, False),
     )
-    return FunctionPreviews(request).json(found)
-
-
-def _dump_diff(request: Request) -> Json:
-    return FunctionPreviews(request).json(dumps.dump_diff(request.file.snapshot, request.function))
-
-
-def _steps(request: Request) -> Json:
-    found = preview.steps(request.file.snapshot, request.function)
-    return request.about_function(
-        steps=[{**preview_json(request, step), "line": step.line} for step in found]
-    )
-
-
-def _cfg(request: Request) -> Json:
-    snapshot, analysis = request.file.snapshot, request.function
-    lines = {f"bb{block.id}": snapshot.start_of(analysis) + (block.line or 0) for block in analysis.function}
-    kept = sorted(e.line for e in explanations(snapshot, analysis) if e.verdict is Verdict.KEPT)
-    return request.about_function(dot=cfg.dot(snapshot, analysis), blocks=lines, kept=kept)
+    return await request.ask(partial(answers.previewed, passes, is_final, request.look))
 
 
 async def _explain(request: Request) -> Json:
-    """The what-ifs of a large file take many seconds, during which other requests go on."""
-    scheduler, with_what_ifs = request.server.scheduler, request.get("whatIf", bool, False)
-    await scheduler.finished(request.get("uri", str, ""))
-    snapshot = request.file.snapshot
-    functions = [
-        function_json(a.section, await scheduler.collect(branches_json(snapshot, a.section, with_what_ifs)))
-        for a in snapshot.functions()
-    ]
+    functions = await request.undertake(partial(answers.explained_file, request.get("whatIf", bool, False)))
     return {"file": request.file.uri, "functions": functions}
-
-
-def _target(request: Request) -> Json:
-    analysis = request.function
-    subtarget, hooks = analysis.inputs.subtarget, analysis.analyses.get(target_hooks)
-    own = Snapshot(request.file.document, request.server.options).inputs(analysis.section).subtarget
-    return request.about_function(
-        triple=subtarget and subtarget.triple.text,
-        cpu=subtarget and subtarget.cpu,
-        ownCpu=own and own.cpu,
-        error=analysis.inputs.target_error or None,
-        passes=[pass_.name for pass_ in analysis.pipeline.passes],
-        cpus=sorted({*subtarget.backend.cpus, *cpu_aliases(subtarget.backend.name)}) if subtarget else [],
-        suggestedCpus=list(hooks.other_cpus()) if hooks else [],
-    )
 
 
 def _set_options(request: Request) -> None:
@@ -139,8 +94,8 @@ def _set_options(request: Request) -> None:
     request.server.reconfigure(request.file)
 
 
-def _open_preview(request: Request) -> Json:
-    found = _preview(request)
+async def _open_preview(request: Request) -> Json:
+    found = await _preview(request)
     show_text(request.server, found["function"], ".diff", found["diff"] or f"{found['title']}: no change\n")
     return found
 
@@ -148,11 +103,13 @@ def _open_preview(request: Request) -> Json:
 def register(server: Server) -> None:
     add_command(server, OPEN_PREVIEW, _open_preview)
     add_command(server, "mirls.preview", _preview)
-    add_command(server, "mirls.steps", _steps)
-    add_command(server, "mirls.dumpDiff", _dump_diff)
-    add_command(server, "mirls.cfg", _cfg)
+    add_command(server, "mirls.steps", lambda request: request.ask(partial(answers.steps, request.look)))
+    add_command(
+        server, "mirls.dumpDiff", lambda request: request.ask(partial(answers.dump_diff, request.look))
+    )
+    add_command(server, "mirls.cfg", lambda request: request.ask(answers.graph))
     add_command(server, "mirls.explain", _explain)
-    add_command(server, "mirls.target", _target)
+    add_command(server, "mirls.target", lambda request: request.ask(partial(answers.target, server.options)))
     add_command(server, "mirls.setOptions", _set_options)
     add_command(server, "mirls.locate", locate)
     for name, handler in (llc.COMMANDS | journeys.COMMANDS).items():

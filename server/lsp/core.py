@@ -2,43 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping
-from typing import Any
+import asyncio
+from collections.abc import Callable, Coroutine, Generator, Mapping
+from typing import Any, TypeVar
 
 from lsprotocol import types
 from pygls.protocol import lsp_method
 
 from ... import __version__
-from ...ir import limits
-from ...ir.steps import Steps
+from ...ir import caches, limits
 from ...ir.text.document import Document, Position
 from ...passes.options import Options
+from ..errors import InputError
+from ..features.llc_answers import explained
 from ..features.source.worker import Worker
-from ..workers.scheduler import Scheduler
+from ..workers.crew import Crew
 from ..workspace.snapshot import Snapshot
-from . import collector
 from .files import OpenFile
 from .protocol import StrictProtocol, tolerant_converter
-from .session import Session
+from .session import Session, refusal
 from .settings import read_settings
 from .source.file import OpenSource, source_path
 
+T = TypeVar("T")
 _TYPING_DELAY = 0.1
+Job = Callable[["Server", OpenFile, float], Coroutine[Any, Any, None]]
 
 
 class _Protocol(StrictProtocol):
     """Keeps the text out of pygls's own store, which rebuilds all of it on every keystroke."""
 
     _server: Server
-
-    def _send_data(self, data: Any) -> Any:
-        if getattr(data, "id", None) is not None:
-            self._server.scheduler.notice_message()
-        return super()._send_data(data)
-
-    def handle_message(self, message: Any) -> None:
-        self._server.scheduler.notice_message()
-        super().handle_message(message)
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
@@ -65,15 +59,14 @@ class _Protocol(StrictProtocol):
 class Server(Session):
     protocol: _Protocol
 
-    def __init__(self, command_line: Options, job: Callable[[Server, OpenFile], Steps[None]]) -> None:
+    def __init__(self, command_line: Options, crew: Crew, job: Job) -> None:
         """`job` is the background work that follows each change of a file."""
         super().__init__("mirls", __version__, protocol_cls=_Protocol, converter_factory=tolerant_converter)
         self.command_line = command_line
         self._job = job
         self.files: dict[str, OpenFile] = {}
         self.sources: dict[str, OpenSource] = {}
-        self.scheduler = Scheduler()
-        self.worker = Worker()
+        self.crew, self.worker = crew, Worker(crew)
         self.client_pulls = False
         self.shows_links = True
 
@@ -93,7 +86,8 @@ class Server(Session):
                 old.close()
             self.sources[item.uri] = OpenSource(self, self.worker, item, path)
             return
-        collector.expect_growth()
+        if item.uri in self.files:
+            self.files[item.uri].close()
         snapshot = Snapshot(Document.parse(item.text), self.options)
         file = self.files[item.uri] = OpenFile(
             item.uri, item.version, snapshot, self.workspace.position_codec
@@ -102,19 +96,18 @@ class Server(Session):
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         if file := self.files.get(params.text_document.uri):
-            collector.expect_garbage()
             file.change(params.text_document.version, params.content_changes)
             self.analyze(file, _TYPING_DELAY)
         elif source := self.sources.get(params.text_document.uri):
             source.change(params.text_document.version, params.content_changes)
 
     def close(self, uri: str) -> None:
-        self.scheduler.cancel(uri)
         if source := self.sources.pop(uri, None):
             source.close()
-        if uri in self.files:
-            self.files[uri].forget_journeys()
-            collector.release(self.files.pop(uri).document.line_count)
+        if file := self.files.pop(uri, None):
+            file.close()
+            self.crew.forget(uri)
+            caches.forget()
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
     def configure(self, section: Mapping[str, object]) -> None:
@@ -130,7 +123,6 @@ class Server(Session):
 
     def reconfigure(self, *files: OpenFile) -> None:
         for file in files:
-            collector.expect_garbage()
             file.configure(self.options)
             self.analyze(file)
         if files:
@@ -152,8 +144,22 @@ class Server(Session):
     def locate(self, uri: str, position: types.Position) -> tuple[OpenFile, Position] | None:
         if (file := self.file(uri)) is None:
             return None
-        file.cursor = position.line
         return file, file.positions.read(position)
 
     def analyze(self, file: OpenFile, delay: float = 0) -> None:
-        self.scheduler.start(file.uri, self._job(self, file), delay)
+        if file.analysis:
+            file.analysis.cancel()
+        file.analysis = asyncio.ensure_future(self._job(self, file, delay))
+
+    async def analysed(self, uri: str) -> OpenFile | None:
+        """Once the analysis of its latest text is done."""
+        while (file := self.file(uri)) and file.analysis and not file.analysis.done():
+            await asyncio.wait([file.analysis])
+        return file
+
+    async def ask(self, file: OpenFile, line: int, job: Callable[[Snapshot], T]) -> T:
+        """For a request's handler. The job gets the file as it is now."""
+        try:
+            return await self.crew.ask(file.uri, file.snapshot, line, job)
+        except InputError as error:
+            raise refusal(explained(error)) from None

@@ -2,122 +2,105 @@
 
 from __future__ import annotations
 
-import logging
+import asyncio
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 
 from lsprotocol import types
 
 from ...ir.problem import Severity
-from ...ir.steps import Steps
 from ...ir.text.section import Section
-from ..errors import USER_ERRORS
-from ..explain.wording.text import printable
-from ..features.diagnostics import Diagnostic, hints, problems
-from ..workspace.ranges import statement_range
+from ..errors import InputError
+from ..explain.report import Json
+from ..features import survey
+from ..features.diagnostics import Diagnostic, Hints
+from ..workspace.snapshot import Snapshot
 from .core import Server
 from .files import OpenFile
 from .progress import Progress
+from .wire import Plain, gathered, range_json
 
-_log = logging.getLogger(__name__)
-_SEVERITIES = {
-    Severity.ERROR: types.DiagnosticSeverity.Error,
-    Severity.WARNING: types.DiagnosticSeverity.Warning,
-    Severity.HINT: types.DiagnosticSeverity.Hint,
-}
+_SEVERITIES = {Severity.ERROR: 1, Severity.WARNING: 2, Severity.HINT: 4}
 _LARGE_FILE = 5000
 _PROGRESS_INTERVAL = 0.5
+# A job is small enough to be dropped soon after an edit, and large enough to be worth its trip.
+_LINES_A_JOB, _DUMPED_LINES_A_JOB = 3000, 100_000
 
 
-def _to_lsp(diagnostic: Diagnostic, file: OpenFile) -> types.Diagnostic:
+def _json(diagnostic: Diagnostic, file: OpenFile) -> Json:
     positions = file.positions
     related = [
-        types.DiagnosticRelatedInformation(types.Location(file.uri, positions.range(at)), message)
+        {"location": {"uri": file.uri, "range": range_json(positions, at)}, "message": message}
         for at, message in diagnostic.related
     ]
-    return types.Diagnostic(
-        range=positions.range(diagnostic.range),
-        message=diagnostic.message,
-        severity=_SEVERITIES[diagnostic.severity],
-        code=diagnostic.code,
-        source="mirls",
-        related_information=related or None,
-    )
+    return {
+        "range": range_json(positions, diagnostic.range),
+        "message": diagnostic.message,
+        "severity": _SEVERITIES[diagnostic.severity],
+        "code": diagnostic.code,
+        "source": "mirls",
+        **({"relatedInformation": related} if related else {}),
+    }
 
 
-def _find_verdicts(file: OpenFile, section: Section) -> Steps[None]:
-    # A failure comes again, and is reported, with the section's diagnostics.
-    with suppress(Exception):
-        if not (analysis := file.snapshot.function(section)).inputs.in_other_dump:
-            yield from analysis.find_verdicts()
-    yield
-
-
-def _find_diagnostics(server: Server, file: OpenFile, section: Section) -> Steps[None]:
-    snapshot = file.snapshot
-    try:
-        if section.is_function and not (analysis := snapshot.function(section)).inputs.in_other_dump:
-            yield from analysis.find_verdicts()
-            yield from analysis.find_problems(snapshot.document.module)
-        found = problems(snapshot, section)
-        for hint in hints(snapshot, section, server.settings.hints):
-            found.append(hint)
-            yield
-    except Exception as error:
-        at = statement_range(snapshot.document, snapshot.document.start_of(section))
-        if isinstance(error, USER_ERRORS):
-            found = [Diagnostic(at, Severity.WARNING, "not-analysed", printable(str(error)))]
-        else:
-            _log.exception("analysing a function failed")
-            message = f"mirls failed on this function: {error!r}"
-            found = [Diagnostic(at, Severity.WARNING, "internal-error", message)]
-    file.diagnostics[section] = [_to_lsp(diagnostic, file) for diagnostic in sorted(found)]
-    yield
-
-
-def analysis_steps(server: Server, file: OpenFile) -> Steps[None]:
-    """Any change replaces this job, so what it publishes is never stale."""
-    document = file.document
-    file.diagnostics = {}
-    sections = document.sections if document.is_mir else ()
-    functions = [section for section in sections if section.is_function]
-    if not file.snapshot.is_sequential:
-        functions.sort(key=lambda section: -section.line_count)
-    # Diagnostics go out together. A hover may want any verdict, and waits longest in a long function.
-    stages = [
-        (functions, partial(_find_verdicts, file)),
-        (sections, partial(_find_diagnostics, server, file)),
-    ]
-    total, done = sum(section.line_count for queue, _ in stages for section in queue), 0
+async def analyse(server: Server, file: OpenFile, delay: float) -> None:
+    """Any change cancels this, so what it publishes is never stale."""
+    await asyncio.sleep(delay)
+    snapshot, level = file.snapshot, server.settings.hints
+    document, surroundings = snapshot.document, (survey.surroundings(snapshot), level)
+    known = file.surveys if surroundings == file.surroundings else {}
+    starts = dict(zip(document.sections, document.starts, strict=True)) if document.is_mir else {}
+    file.surroundings = surroundings
+    file.surveys = {
+        s: moved for s, start in starts.items() if s in known and (moved := known[s].moved(start))
+    }
+    missing = {section: place for place, section in enumerate(starts) if section not in file.surveys}
+    total, done = sum(section.line_count for section in missing), 0
     due = time.monotonic() + _PROGRESS_INTERVAL
     with closing(Progress(server, "Analysing MIR")) as progress:
-        for queue, work in stages:
-            for section in _cursor_first(file, queue):
-                yield from work(section)
-                done += section.line_count
-                if document.line_count > _LARGE_FILE and time.monotonic() > due:
-                    due = time.monotonic() + _PROGRESS_INTERVAL
-                    progress.report(100 * done // total)
-    file.snapshot.instruments.report()
+        for batch in _batches(missing, _DUMPED_LINES_A_JOB if document.is_dump else _LINES_A_JOB):
+            done += sum(section.line_count for section in batch)
+            found = await _surveys(server, file.uri, snapshot, batch, level, done == total)
+            file.surveys.update(zip(batch, found, strict=True))
+            if document.line_count > _LARGE_FILE and time.monotonic() > due:
+                due = time.monotonic() + _PROGRESS_INTERVAL
+                progress.report(100 * done // total)
     if not server.client_pulls:
-        params = types.PublishDiagnosticsParams(file.uri, _collected(file), file.version)
-        server.text_document_publish_diagnostics(params)
+        params = {"uri": file.uri, "version": file.version, "diagnostics": await _collected(file)}
+        server.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
-def _cursor_first(file: OpenFile, sections: Sequence[Section]) -> Iterator[Section]:
-    waiting, rest = set(sections), iter(sections)
-    while waiting:
-        section = file.document.section_at(file.cursor)
-        if section is None or section not in waiting:
-            section = next(section for section in rest if section in waiting)
-        waiting.remove(section)
-        yield section
+def _batches(places: dict[Section, int], most_lines: int) -> Iterator[dict[Section, int]]:
+    batch, lines = dict[Section, int](), 0
+    for section, place in places.items():
+        batch[section], lines = place, lines + section.line_count
+        if lines >= most_lines:
+            yield batch
+            batch, lines = {}, 0
+    yield from [batch] * bool(batch)
 
 
-def _collected(file: OpenFile) -> list[types.Diagnostic]:
-    return [found for section in file.document.sections for found in file.diagnostics.get(section, ())]
+async def _surveys(
+    server: Server, uri: str, snapshot: Snapshot, batch: dict[Section, int], level: Hints, is_last: bool
+) -> list[survey.Survey]:
+    """A section that kills or hangs its worker does not take its neighbours' results along."""
+    try:
+        return await server.crew.survey(
+            uri, snapshot, partial(survey.surveys, [*batch.values()], level, is_last)
+        )
+    except InputError as error:
+        if len(batch) == 1:
+            return [survey.failed(snapshot, section, "not-analysed", str(error)) for section in batch]
+        singly = [
+            await _surveys(server, uri, snapshot, {s: place}, level, False) for s, place in batch.items()
+        ]
+        return [found for (found,) in singly]
+
+
+async def _collected(file: OpenFile) -> list[Json]:
+    return await gathered(_json(d, file) for found in file.surveyed() for d in found.diagnostics)
 
 
 def register(server: Server) -> None:
@@ -126,7 +109,7 @@ def register(server: Server) -> None:
     )
 
     @server.feature(types.TEXT_DOCUMENT_DIAGNOSTIC, options)
-    async def _pull(params: types.DocumentDiagnosticParams) -> types.RelatedFullDocumentDiagnosticReport:
+    async def _pull(params: types.DocumentDiagnosticParams) -> object:
         """A client that pulls would show pushed diagnostics twice, so pushing ends with its first request."""
         if source := server.sources.get(params.text_document.uri):
             return await source.pull()
@@ -134,6 +117,5 @@ def register(server: Server) -> None:
             server.client_pulls = True
             for uri in server.files:
                 server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
-        await server.scheduler.finished(params.text_document.uri)
-        file = server.file(params.text_document.uri)
-        return types.RelatedFullDocumentDiagnosticReport(_collected(file) if file else [])
+        file = await server.analysed(params.text_document.uri)
+        return Plain({"kind": "full", "items": await _collected(file) if file else []})

@@ -12,6 +12,7 @@ from pygls.workspace import PositionCodec
 from ...ir.text.document import Document
 from ...ir.text.section import Section
 from ...passes.options import Options
+from ..features.survey import Survey
 from ..trace.model import Function
 from ..workspace.ranges import TextEdit
 from ..workspace.snapshot import Snapshot
@@ -25,12 +26,13 @@ class OpenFile:
     version: int
     snapshot: Snapshot
     codec: PositionCodec
-    cursor: int = 0
-    """The line that was last edited or asked about."""
     options: Options = field(default_factory=Options)
     """Chosen for this file alone, over the settings."""
-    diagnostics: dict[Section, list[types.Diagnostic]] = field(default_factory=dict)
-    """Complete once the file's analysis has finished."""
+    analysis: asyncio.Task[None] | None = None
+    surveys: dict[Section, Survey] = field(default_factory=dict)
+    """Complete once the analysis is done."""
+    surroundings: object = None
+    """What the surveys were made under."""
     journeys: asyncio.Task[list[Function]] | None = None
     """Through a file of dumps, once they have been asked for."""
 
@@ -45,6 +47,14 @@ class OpenFile:
     def configure(self, settings: Options) -> None:
         self.snapshot = Snapshot(self.document, settings | self.options, self.snapshot)
 
+    def surveyed(self) -> list[Survey]:
+        return [self.surveys[section] for section in self.document.sections if section in self.surveys]
+
+    def close(self) -> None:
+        self.forget_journeys()
+        if self.analysis:
+            self.analysis.cancel()
+
     def forget_journeys(self) -> None:
         if self.journeys:
             self.journeys.cancel()
@@ -57,7 +67,7 @@ class OpenFile:
             if isinstance(change, types.TextDocumentContentChangePartial):
                 positions = Positions(document, self.codec)
                 start, end = sorted(map(positions.read, (change.range.start, change.range.end)))
-                document, self.cursor = document.edit(start, end, change.text), start.line
+                document = document.edit(start, end, change.text)
             else:
                 document = document.replaced(change.text)
         self.version, self.snapshot = version, Snapshot(document, self.snapshot.given, self.snapshot)

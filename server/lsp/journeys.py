@@ -21,7 +21,6 @@ from ..trace.model import Condition, Function
 from ..trace.report import headline
 from .core import Server
 from .files import OpenFile
-from .previews import preview_json
 from .request import Request
 from .source.requests import groups_at
 
@@ -53,13 +52,14 @@ def on_row(functions: list[Function], row: int) -> list[tuple[Function, Conditio
     return [(f, condition) for f in functions for condition in f.conditions if row in condition.rows]
 
 
-async def journey_in_dumps(server: Server, file: OpenFile, line: int) -> str:
+async def journey_in_dumps(server: Server, file: OpenFile, line: int, is_on_branch: bool) -> str:
     """For a hover, which follows a long file only once a timeline has asked for that."""
     document = file.document
-    if file.journeys is None and (document.line_count > _LONG_DUMP or not _may_be_condition(file, line)):
+    may_be_condition = is_on_branch or _CHOOSES.search(document.line(line))
+    if file.journeys is None and (document.line_count > _LONG_DUMP or not may_be_condition):
         return ""
     task = dump_journeys(server, file)
-    if not task.done() and not _may_be_condition(file, line):
+    if not task.done() and not may_be_condition:
         return ""
     await asyncio.wait([task], timeout=_HOVER_PATIENCE)
     if not task.done():
@@ -67,14 +67,6 @@ async def journey_in_dumps(server: Server, file: OpenFile, line: int) -> str:
     if task.cancelled() or task.exception():
         return ""
     return "\n\n".join(dict.fromkeys(hover.in_dumps(c) for _, c in on_row(task.result(), line)))
-
-
-def _may_be_condition(file: OpenFile, line: int) -> bool:
-    if analysis := file.snapshot.function_at(line):
-        found = analysis.instrs.get(line - file.snapshot.start_of(analysis))
-        if found and found[1] in found[0].conditional_branches():
-            return True
-    return bool(_CHOOSES.search(file.document.line(line)))
 
 
 async def _timelines(request: Request) -> list[_Timeline]:
@@ -135,8 +127,8 @@ async def _chosen(request: Request) -> tuple[_Timeline, timeline.Entry]:
 
 async def _pass_diff(request: Request) -> Json:
     chosen, entry = await _chosen(request)
-    is_bare = request.get("tidy", bool, False) and not request.get("details", bool, False)
-    found = preview_json(request, timeline.difference(entry, chosen.function, is_bare))
+    look = request.look
+    found = look.json(timeline.difference(entry, chosen.function, look.is_tidy and not look.has_details))
     assert entry.event
     return found | {"languages": [entry.event.before.language, entry.event.after.language]}
 

@@ -3,87 +3,54 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ..errors import InputError
-from ..explain.cross_check import Check, Status, not_checked
+from ..explain.cross_check import Check, not_checked
 from ..explain.report import Json, check_json
+from ..features import llc_answers
+from ..features.llc_answers import explained
 from ..features.source import jobs
-from ..toolchain import views
 from ..toolchain.compile import compile_to_mir
-from ..toolchain.process import ToolError
-from ..toolchain.runner import Runner
-from ..toolchain.tools import Tool, find
-from ..toolchain.verify import verify
-from ..workspace.analysis import FunctionAnalysis
+from ..toolchain.tools import find
 from ..workspace.snapshot import Snapshot
 from .core import Server
 from .journeys import source_assembly
-from .previews import FunctionPreviews
 from .request import Request
-from .session import explained
 from .settings import parse_words
 
+T = TypeVar("T")
 _HOVER_PATIENCE = 3.0
 _MOST_REMEMBERED = 256
 
 
-async def _find_llc(server: Server, seconds: float | None = None) -> Tool:
-    toolchain = server.settings.toolchain
-    return await find("llc", toolchain.llc, min(toolchain.timeout, seconds or toolchain.timeout))
-
-
-def _doubt(llc: Tool) -> str:
-    """For the end of a complaint."""
-    return "" if llc.version else ". It does not call itself LLVM, so check the setting mirls.llc"
-
-
-@asynccontextmanager
-async def _runner(request: Request) -> AsyncIterator[Runner]:
-    """The function is taken before any wait: the file may change while llc runs."""
-    snapshot, analysis = request.file.snapshot, request.function
-    llc = await _find_llc(request.server)
-    try:
-        yield Runner(llc, request.server.settings.toolchain.timeout, snapshot, analysis)
-    except ToolError as error:
-        raise ToolError(f"{error}{_doubt(llc)}") from None
+def _with_llc(request: Request, work: Callable[[Snapshot], Awaitable[T]]) -> Awaitable[T]:
+    return request.undertake(partial(llc_answers.with_llc, work))
 
 
 async def _preview(request: Request) -> Json:
-    previews = FunctionPreviews(request)
-    async with _runner(request) as runner:
-        return previews.json(await views.preview(runner, request.get("pass", str, "")))
+    about, toolchain = request.about_function(), request.server.settings.toolchain
+    work = partial(
+        llc_answers.previewed, toolchain, request.get("pass", str, ""), request.look, about["line"]
+    )
+    return about | await _with_llc(request, work)
 
 
 async def _assembly(request: Request) -> Json:
     if request.source:
         return await source_assembly(request)
-    about = request.about_function(origins=[])
-    async with _runner(request) as runner:
-        return about | {
-            "title": f"{about['function']}, by {runner.llc}",
-            "text": await views.assembly(runner),
-        }
-
-
-async def _checked(llc: Tool, seconds: float, snapshot: Snapshot, analysis: FunctionAnalysis) -> Check:
-    check = await verify(llc, seconds, snapshot, analysis)
-    return (
-        check._replace(message=check.message + _doubt(llc)) if check.status is Status.NOT_CHECKED else check
-    )
+    about, toolchain = request.about_function(), request.server.settings.toolchain
+    return about | await _with_llc(request, partial(llc_answers.assembly, toolchain, about["line"]))
 
 
 async def _verify(request: Request) -> Json:
-    snapshot, analysis, about = request.file.snapshot, request.function, request.about_function()
-    try:
-        llc = await _find_llc(request.server)
-    except InputError as error:
-        return about | check_json(not_checked(explained(error)))
-    seconds = request.server.settings.toolchain.timeout
-    return about | check_json(await _checked(llc, seconds, snapshot, analysis))
+    about, toolchain = request.about_function(), request.server.settings.toolchain
+    return about | check_json(
+        await _with_llc(request, partial(llc_answers.checked, toolchain, about["line"]))
+    )
 
 
 async def _compile(request: Request) -> Json:
@@ -117,18 +84,20 @@ class HoverChecks:
         self._server = server
         self._tasks: dict[Hashable, asyncio.Task[Check]] = {}
 
-    async def get(self, snapshot: Snapshot, analysis: FunctionAnalysis) -> Check:
+    async def get(self, uri: str, snapshot: Snapshot, line: int) -> Check:
+        toolchain, document = self._server.settings.toolchain, snapshot.document
         try:
-            llc = await _find_llc(self._server, _HOVER_PATIENCE)
+            llc = await find("llc", toolchain.llc, min(toolchain.timeout, _HOVER_PATIENCE))
         except InputError as error:
             return not_checked(explained(error))
-        seconds, module = self._server.settings.toolchain.timeout, snapshot.document.module_section
-        key = llc, seconds, analysis.inputs.options, analysis.section.lines, module and module.lines
+        texts = [section and section.text for section in (document.section_at(line), document.module_section)]
+        key = llc, toolchain.timeout, snapshot.options, *texts
         task = self._tasks.pop(key, None)
         if task is None or task.cancelling():
             for other in self._tasks.values():
                 other.cancel()
-            task = asyncio.create_task(_checked(llc, seconds, snapshot, analysis))
+            job = partial(llc_answers.with_llc, partial(llc_answers.checked, toolchain, line))
+            task = asyncio.create_task(self._server.crew.undertake(uri, snapshot, job))
         self._tasks[key] = task
         if len(self._tasks) > _MOST_REMEMBERED:
             del self._tasks[next(iter(self._tasks))]
@@ -138,5 +107,8 @@ class HoverChecks:
             task.cancel()
             raise
         if task.done() and not task.cancelled():
+            if failure := task.exception():
+                self._tasks.pop(key, None)
+                return not_checked(failure)
             return task.result()
         return not_checked(f"{llc} has not answered yet; hover again")

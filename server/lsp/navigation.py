@@ -11,6 +11,7 @@ from .core import Server
 from .positions import Positions
 from .session import refusal
 from .source_links import source_definition
+from .wire import gathered
 
 _SYMBOL_KINDS = {
     "module": types.SymbolKind.Module,
@@ -82,8 +83,8 @@ def register(server: Server) -> None:
             return None
         nodes, can = outline.document_symbols(file.snapshot), server.client_capabilities.text_document
         if can and can.document_symbol and can.document_symbol.hierarchical_document_symbol_support:
-            return await server.scheduler.collect(_nested(nodes, file.positions))
-        return await server.scheduler.collect(_flat(nodes, file.uri, file.positions))
+            return await gathered(_nested(nodes, file.positions))
+        return await gathered(_flat(nodes, file.uri, file.positions))
 
     @server.feature(types.TEXT_DOCUMENT_FOLDING_RANGE)
     def _folding(params: types.FoldingRangeParams) -> list[types.FoldingRange] | None:

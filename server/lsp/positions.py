@@ -30,9 +30,11 @@ class Positions:
             column = self._codec.position_from_client_units([text], types.Position(0, column)).character
         return Position(position.line, column)
 
+    def column(self, position: Position) -> int:
+        return position.column and self.units(self.document.line(position.line)[: position.column])
+
     def position(self, position: Position) -> types.Position:
-        line, column = position
-        return types.Position(line, column and self.units(self.document.line(line)[:column]))
+        return types.Position(position.line, self.column(position))
 
     def range(self, range_: Range) -> types.Range:
         return types.Range(self.position(range_.start), self.position(range_.end))

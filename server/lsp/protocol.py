@@ -10,6 +10,8 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import LanguageServerProtocol, default_converter
 
+from .wire import Plain
+
 _Code = types.ErrorCodes
 
 
@@ -47,6 +49,18 @@ class StrictProtocol(LanguageServerProtocol):
         """The id is null where the request's cannot be read."""
         known = request_id if isinstance(request_id, int | str) else None
         self._send_data({"jsonrpc": self.VERSION, "id": known, "error": {"code": code, "message": message}})
+
+    def notify_plainly(self, method: str, params: object) -> None:
+        self._send_data({"jsonrpc": self.VERSION, "method": method, "params": params})
+
+    def _send_response(
+        self, msg_id: Any, result: Any = None, error: types.ResponseError | None = None
+    ) -> None:
+        if isinstance(result, Plain):
+            self._result_types.pop(msg_id, None)
+            self._send_data({"jsonrpc": self.VERSION, "id": msg_id, "result": result.json})
+        else:
+            super()._send_response(msg_id, result, error)
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         # pygls changes what it is given.

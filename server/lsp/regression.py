@@ -9,15 +9,9 @@ from functools import partial
 
 from lsprotocol import types
 
-from ...ir.text.document import Document
-from ...passes.decisions import Verdict
-from ...passes.options import Options
 from ..explain.report import Json
-from ..toolchain.process import ToolError
-from ..toolchain.stream import Control
-from ..toolchain.tools import MODELLED_VERSION, Tool, find
+from ..features import llc_answers
 from ..workspace.config import run_lines_of
-from ..workspace.snapshot import Snapshot
 from .commands import add_command, apply_edits, show_text
 from .core import Server
 from .files import OpenFile
@@ -27,47 +21,21 @@ from .request import Request
 _OPEN_TEST, _REFRESH = "mirls.openTest", "mirls.refreshChecks"
 
 
-def offers(file: OpenFile, line: int) -> Iterator[tuple[str, types.Command]]:
+def offers(file: OpenFile, line: int, has_verdict: bool) -> Iterator[tuple[str, types.Command]]:
     """Each with its kind."""
-    snapshot, place = file.snapshot, [{"uri": file.uri, "line": line, "version": file.version}]
-    if (analysis := snapshot.function_at(line)) and not analysis.section.is_dump:
-        finding = analysis.branch_at(line - snapshot.start_of(analysis))
-        if finding and finding.verdict is not Verdict.UNKNOWN:
-            yield "refactor.extract", types.Command("Make a test of this branch", _OPEN_TEST, arguments=place)
+    place = [{"uri": file.uri, "line": line, "version": file.version}]
+    if has_verdict:
+        yield "refactor.extract", types.Command("Make a test of this branch", _OPEN_TEST, arguments=place)
     if directive := re.match(r"\s*[#;]\s*([\w-]+):", file.document.line(line)):
         runs = (run for run in run_lines_of(file.document) if run.prefixes)
         if any(directive[1] == "RUN" or directive[1].startswith(run.prefixes) for run in runs):
             yield "refactor.rewrite", types.Command("Refresh the CHECK lines", _REFRESH, arguments=place)
 
 
-async def _llc(server: Server, only_modelled: bool) -> Tool | None:
-    """The one that the user has named, or else any that will do."""
-    toolchain = server.settings.toolchain
-    try:
-        llc = await find("llc", toolchain.llc, toolchain.timeout)
-    except ToolError:
-        if toolchain.llc:
-            raise
-        return None
-    return llc if toolchain.llc or llc.major == MODELLED_VERSION or not only_modelled else None
-
-
-def _reduce(
-    text: str, options: Options, line: int, llc: Tool | None, seconds: float, control: Control
-) -> Json:
-    """In the worker."""
-    from ..regression.make_test import reduce_branch
-
-    snapshot = Snapshot(Document.parse(text), options)
-    return reduce_branch(snapshot, line, llc, seconds, lambda _: control.check())._asdict()
-
-
 async def _refresh(request: Request) -> None:
-    from ..regression.refresh import refreshed
-
-    server, file = request.server, request.file
-    version, snapshot = file.version, file.snapshot
-    edits = await refreshed(snapshot, await _llc(server, False), server.settings.toolchain.timeout)
+    server, version = request.server, request.file.version
+    work = partial(llc_answers.fresh_checks, server.settings.toolchain)
+    edits = await request.undertake(partial(llc_answers.with_llc, work))
     if edits:
         await apply_edits(
             Request(server, request.fields | {"version": version}), edits, "Refresh CHECK lines"
@@ -78,12 +46,12 @@ async def _refresh(request: Request) -> None:
 
 def register(server: Server) -> None:
     async def make_test(request: Request) -> Json:
-        snapshot, about = request.file.snapshot, request.about_function()
-        text, line = snapshot.document.text, request.get("line", int, 0)
+        about, line = request.about_function(), request.get("line", int, 0)
         with closing(Progress(server, "Making a test")) as progress:
             progress.report()
-            llc, seconds = await _llc(server, True), server.settings.toolchain.timeout
-            return about | await server.worker.run(partial(_reduce, text, snapshot.given, line, llc, seconds))
+            return about | await request.undertake(
+                partial(llc_answers.reduced, server.settings.toolchain, line)
+            )
 
     async def open_test(request: Request) -> Json:
         found = await make_test(request)

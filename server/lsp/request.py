@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable, Coroutine
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from lsprotocol import types
@@ -10,7 +11,8 @@ from lsprotocol import types
 from ...ir.text.document import Position
 from ..errors import InputError
 from ..explain.report import Json
-from ..workspace.analysis import FunctionAnalysis
+from ..features.answers import Look
+from ..workspace.snapshot import Snapshot
 from .core import Server
 from .files import OpenFile
 from .positions import Positions
@@ -62,21 +64,24 @@ class Request:
         line, character = (max(self.get(name, int, 0), 0) for name in ("line", "character"))
         return positions.read(types.Position(line, character))
 
-    @cached_property
-    def function(self) -> FunctionAnalysis:
+    @property
+    def look(self) -> Look:
+        return Look(self.get("tidy", bool, False), self.get("details", bool, False))
+
+    def about_function(self) -> Json:
         """By `function`, its name, or else the one at or after `line`."""
         document, name, line = self.file.document, self.get("function", str, ""), self.get("line", int, 0)
         sections = [s for s in document.functions() if not name or s.name == name]
         if not sections:
             raise InputError(f"there is no function '{name}'" if name else "the file has no machine function")
-        later = (s for s in sections if document.start_of(s) + s.line_count > line)
-        return self.file.snapshot.function(next(later, sections[-1]))
+        section = next((s for s in sections if document.start_of(s) + s.line_count > line), sections[-1])
+        return {"function": section.name, "line": document.start_of(section), "version": self.file.version}
 
-    def about_function(self, **fields: Any) -> Json:
-        start = self.file.snapshot.start_of(self.function)
-        return {
-            "function": self.function.function.name,
-            "line": start,
-            "version": self.file.version,
-            **fields,
-        }
+    async def ask(self, job: Callable[[int, Snapshot], Json]) -> Json:
+        """About the function, whose first line the job gets."""
+        about = self.about_function()
+        return about | await self.server.ask(self.file, about["line"], partial(job, about["line"]))
+
+    def undertake(self, job: Callable[[Snapshot], T]) -> Coroutine[Any, Any, T]:
+        """For work that may take long, on the file as it is now."""
+        return self.server.crew.undertake(self.file.uri, self.file.snapshot, job)

@@ -8,9 +8,8 @@ from typing import Any
 
 from lsprotocol import types
 
-from ...passes.framework.registry import PASSES
 from ...passes.options import Options
-from ..explain.wording.catalogue import catalogue
+from ..workers.crew import Crew
 from . import actions, commands, completion, diagnostics, navigation, regression, tokens, verdicts
 from .core import Server
 from .settings import section_of
@@ -20,8 +19,8 @@ from .transport import serve_stdio
 _HANDLERS = (verdicts, actions, diagnostics, commands, regression, navigation, completion, tokens)
 
 
-def create(command_line: Options) -> Server:
-    server = Server(command_line, diagnostics.analysis_steps)
+def create(command_line: Options, crew: Crew) -> Server:
+    server = Server(command_line, crew, diagnostics.analyse)
 
     @server.feature(types.INITIALIZE)
     def _initialize(params: types.InitializeParams) -> None:
@@ -52,18 +51,10 @@ def create(command_line: Options) -> Server:
     return server
 
 
-def _load_ahead() -> None:
-    """What any file's first hover would otherwise wait for."""
-    catalogue()
-    for name in PASSES.built_in:
-        PASSES.get(name)
-
-
-def serve(command_line: Options) -> int:
+def serve(command_line: Options, crew: Crew) -> int:
     logging.basicConfig(level=logging.ERROR)
     # How long a message can wait for the thread that reads it.
     sys.setswitchinterval(0.001)
-    server = create(command_line)
-    _load_ahead()
+    server = create(command_line, crew)
     gc.freeze()
     return serve_stdio(server)

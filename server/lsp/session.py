@@ -6,19 +6,12 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from ..toolchain.tools import WrongProgram
 from .abilities import Abilities
 from .settings import Settings
 
 
 def refusal(message: str, code: int = types.LSPErrorCodes.RequestFailed) -> JsonRpcException:
     return JsonRpcException(message, code)
-
-
-def explained(error: BaseException) -> str:
-    """One of the user's errors, with the setting that cures it."""
-    cure = f". Check the setting mirls.{error.kind}" if isinstance(error, WrongProgram) else ""
-    return f"{error}{cure}"
 
 
 class Session(LanguageServer):

@@ -1,11 +1,10 @@
-"""Standard input and output. Input is read so that background work learns of a message at once."""
+"""Standard input and output."""
 
 import asyncio
 import json
 import os
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 
 from lsprotocol import types
@@ -18,19 +17,18 @@ _CHUNK = 1 << 20
 
 
 class _Input(asyncio.StreamReader):
-    """pygls's own reader goes to a thread and back for each line, and waits for a step of work each time."""
+    """pygls's own reader goes to a thread and back for each line."""
 
     async def readline(self) -> bytes:
         # A request's handler must start before the next edit is applied.
         await asyncio.sleep(0)
         return await super().readline()
 
-    def pump(self, loop: asyncio.AbstractEventLoop, on_data: Callable[[], None]) -> None:
+    def pump(self, loop: asyncio.AbstractEventLoop) -> None:
         # The loop may close first.
         with suppress(RuntimeError):
             with suppress(OSError):
                 while data := os.read(sys.stdin.fileno(), _CHUNK):
-                    on_data()
                     loop.call_soon_threadsafe(self.feed_data, data)
             loop.call_soon_threadsafe(self.feed_eof)
 
@@ -45,11 +43,8 @@ class _Output(StdoutWriter):
 
 
 async def _listen(server: Server) -> None:
-    reader, arguments = (
-        _Input(limit=sys.maxsize),
-        (asyncio.get_running_loop(), server.scheduler.notice_message),
-    )
-    threading.Thread(target=reader.pump, args=arguments, daemon=True).start()
+    reader = _Input(limit=sys.maxsize)
+    threading.Thread(target=reader.pump, args=(asyncio.get_running_loop(),), daemon=True).start()
 
     def on_error(error: Exception, _: object) -> None:
         if isinstance(error, json.JSONDecodeError | UnicodeDecodeError | RecursionError):

@@ -1,14 +1,32 @@
 """The requests that show verdicts."""
 
+from functools import partial
+
 from lsprotocol import types
 
-from ..features import hover, inlay_hints, lenses
+from ..explain.report import Json
+from ..features import answers, hover
+from ..features.inlay_hints import InlayHint
 from ..workspace.ranges import Hover, statement_range
 from .commands import OPEN_PREVIEW
 from .core import Server
 from .journeys import journey_in_dumps
 from .llc import HoverChecks
+from .positions import Positions
 from .source import requests
+from .wire import Plain, gathered, position_json
+
+_FEW_FUNCTIONS = 4
+
+
+def _hint_json(hint: InlayHint, positions: Positions) -> Json:
+    return {
+        "position": position_json(positions, hint.position),
+        "label": hint.label,
+        **({"tooltip": hint.tooltip} if hint.tooltip else {}),
+        "paddingLeft": hint.kind != "predicate",
+        "paddingRight": hint.kind == "predicate",
+    }
 
 
 def register(server: Server) -> None:
@@ -22,49 +40,46 @@ def register(server: Server) -> None:
             return None
         file, position = located
         snapshot, positions = file.snapshot, file.positions
-        found = hover.hover(snapshot, position, file.uri if server.shows_links else "")
-        has_verdict = server.settings.verify_in_hover and any(hover.stories_at(snapshot, position.line))
-        if found and has_verdict and (analysis := snapshot.function_at(position.line)):
-            found = hover.with_check(found, await checks.get(snapshot, analysis))
-        if snapshot.document.is_dump and (journey := await journey_in_dumps(server, file, position.line)):
+        uri, will_check = file.uri if server.shows_links else "", server.settings.verify_in_hover
+        job = partial(answers.hovered, position, uri, will_check)
+        found, has_verdict, is_on_branch = await server.ask(file, position.line, job)
+        if found and has_verdict:
+            found = hover.with_check(found, await checks.get(file.uri, snapshot, position.line))
+        if snapshot.document.is_dump and (
+            journey := await journey_in_dumps(server, file, position.line, is_on_branch)
+        ):
             found = found or Hover("", statement_range(snapshot.document, position.line))
             found = found._replace(markdown="\n\n".join(filter(None, [found.markdown, journey])))
         return found and server.can.hover(found.markdown, positions.range(found.range))
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
-    async def _inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
+    async def _inlay_hints(params: types.InlayHintParams) -> object:
         if source := server.sources.get(params.text_document.uri):
             return await requests.inlay_hints(source, params.range)
         uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
-        # Neovim asks for the whole file, which the background analysis covers without blocking.
-        if (file := server.file(uri)) and sum(
-            s.is_function for s in file.document.sections_in(first, last)
-        ) > 4:
-            await server.scheduler.finished(uri)
         if (file := server.file(uri)) is None:
             return []
-        positions = file.positions
-        return await server.scheduler.collect(
-            types.InlayHint(
-                position=positions.position(hint.position),
-                label=hint.label,
-                tooltip=hint.tooltip or None,
-                padding_left=hint.kind != "predicate",
-                padding_right=hint.kind == "predicate",
-            )
-            for hint in inlay_hints.inlay_hints(file.snapshot, first, last)
-            if server.settings.shows(hint.kind)
-        )
+        is_analysed = file.analysis and file.analysis.done()
+        # Neovim asks for the whole file.
+        if is_analysed or sum(s.is_function for s in file.document.sections_in(first, last)) > _FEW_FUNCTIONS:
+            if (file := await server.analysed(uri)) is None:
+                return []
+            positions, sections = file.positions, file.document.sections_in(first, last)
+            found = [hint for s in sections if s in file.surveys for hint in file.surveys[s].inlay_hints]
+        else:
+            positions = file.positions
+            found = await server.ask(file, first, partial(answers.hints_between, first, last))
+        shown = (h for h in found if first <= h.position.line <= last and server.settings.shows(h.kind))
+        return Plain(await gathered(_hint_json(hint, positions) for hint in shown))
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     async def _lenses(params: types.CodeLensParams) -> list[types.CodeLens]:
-        await server.scheduler.finished(params.text_document.uri)
-        if (file := server.file(params.text_document.uri)) is None:
+        if (file := await server.analysed(params.text_document.uri)) is None:
             return []
         return [
             types.CodeLens(
                 file.positions.range(statement_range(file.document, line)),
                 types.Command(title, OPEN_PREVIEW, arguments=[{"uri": file.uri, "line": line}]),
             )
-            for line, title in lenses.lenses(file.snapshot)
+            for line, title in filter(None, (found.lens for found in file.surveyed()))
         ]

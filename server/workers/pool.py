@@ -10,6 +10,18 @@ from contextlib import contextmanager
 
 from ..errors import InputError
 
+DIED = "a worker process died, perhaps for want of memory"
+
+
+@contextmanager
+def safe_imports() -> Iterator[None]:
+    """A spawned Python would take its first modules from the working folder: the user's project."""
+    before, os.environ["PYTHONSAFEPATH"] = os.environ.get("PYTHONSAFEPATH", ""), "1"
+    try:
+        yield
+    finally:
+        os.environ["PYTHONSAFEPATH"] = before
+
 
 def _follow_parent() -> None:
     if parent := multiprocessing.parent_process():
@@ -29,12 +41,13 @@ def _start(prepare: Callable[[], object] | None) -> None:
 def process_pool(count: int, prepare: Callable[[], object] | None = None) -> Iterator[ProcessPoolExecutor]:
     """Each worker first calls `prepare`, which must pickle. Work that is unfinished at the end is dropped."""
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(prepare,))
-    try:
-        yield pool
-    except BrokenExecutor:
-        raise InputError("a worker process died, perhaps for want of memory") from None
-    finally:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
-        pool.shutdown(cancel_futures=True)
+    with safe_imports():
+        pool = ProcessPoolExecutor(count, initializer=_start, initargs=(prepare,))
+        try:
+            yield pool
+        except BrokenExecutor:
+            raise InputError(DIED) from None
+        finally:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            pool.shutdown(cancel_futures=True)

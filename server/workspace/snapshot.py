@@ -78,6 +78,16 @@ class Snapshot:
                 self._functions[section] = FunctionAnalysis(section, inputs)
         return self._functions[section]
 
+    def trim(self, lines: int) -> None:
+        """Forget the oldest analyses, down to so many lines of functions, or the newest alone."""
+        known = [*self._inherited, *self._functions] if not self.is_sequential else []
+        total = sum(section.line_count for section in known)
+        for section in known[:-1]:
+            if total > lines:
+                total -= section.line_count
+                _ = self._inherited.pop(section, None) or self._functions.pop(section)
+                self._variants.clear()
+
     def _before_edit(self, section: Section) -> FunctionAnalysis | None:
         return self._replaced.pop(section.name, None) if self._replaced and not section.is_dump else None
 

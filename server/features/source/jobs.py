@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from ....passes.options import Options
 from ...errors import InputError
@@ -16,14 +15,13 @@ from ...toolchain.build import Build
 from ...toolchain.choice import Language, Toolchain, language_of
 from ...toolchain.stream import Control, Progress
 from ...trace.model import Condition, Function, Trace
+from .worker import awaited
 
 if TYPE_CHECKING:
     from ...trace.tracer import Tracer
 
-T = TypeVar("T")
 Stamps = dict[Path, tuple[int, int] | None]
 _RUST_FLAGS = ("-Copt-level=3",)
-_POLL_SECONDS = 0.05
 
 
 class SourceSettings(NamedTuple):
@@ -84,14 +82,6 @@ def _tracer(session: Session) -> Tracer:
     return Tracer(session.build)
 
 
-async def _stoppable(work: Awaitable[T], control: Control) -> T:
-    task = asyncio.ensure_future(work)
-    while not task.done():
-        control.check()
-        await asyncio.wait([task], timeout=_POLL_SECONDS)
-    return task.result()
-
-
 def build_for(path: Path, settings: SourceSettings, cargo: bool, control: Control) -> Build:
     from ...toolchain.projects import Project, find_build
 
@@ -103,7 +93,7 @@ def build_for(path: Path, settings: SourceSettings, cargo: bool, control: Contro
         Path(settings.database) if settings.database else None, settings.project_compiler, cargo
     )
     flags = _RUST_FLAGS if language_of(path.name) is Language.RUST else settings.flags
-    build = asyncio.run(_stoppable(find_build(path, settings.toolchain, project, flags), control))
+    build = awaited(find_build(path, settings.toolchain, project, flags), control)
     if build.flags == flags and build.folder == Path.cwd() and build.language is not Language.IR:
         note = f"No project says how this file is built, so its flags are {' '.join(flags) or 'none'}."
         return replace(build, folder=path.parent, notes=(*build.notes, note))

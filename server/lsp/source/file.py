@@ -13,6 +13,7 @@ from pygls.uris import to_fs_path
 
 from ...errors import InputError
 from ...explain.wording.text import printable
+from ...features.llc_answers import explained
 from ...features.source.jobs import Forms
 from ...features.source.text import LineMap, SourceText
 from ...features.source.tracing import Copy, Tracing
@@ -24,7 +25,7 @@ from ...trace.model import Condition
 from ...workspace.ranges import Range
 from ..positions import Positions
 from ..progress import Progress
-from ..session import Session, explained
+from ..session import Session
 
 T = TypeVar("T")
 _TRACED = "$/mirls/traced"

@@ -1,0 +1,88 @@
+"""Which worker gets which job, so that none waits behind a longer one."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from ..errors import InputError
+from ..workspace.snapshot import Snapshot
+from . import replicas
+from .lane import Lane, Listener
+
+T = TypeVar("T")
+_SPARES = 4
+# About what it takes to start a spare and send it a file.
+_PATIENCE = 0.5
+_HANG_SECONDS, _HANG_SECONDS_A_LINE = 60, 0.001
+
+
+def _time_limit(snapshot: Snapshot) -> float:
+    return _HANG_SECONDS + _HANG_SECONDS_A_LINE * snapshot.document.line_count
+
+
+class Crew:
+    """Jobs and their results must pickle. Each worker starts when it is first needed."""
+
+    def __init__(self) -> None:
+        self.foreground, self.background = Lane(), Lane(is_background=True)
+        self._spares = [Lane() for _ in range(_SPARES)]
+        self._lanes = self.foreground, self.background, *self._spares
+        self._chores: set[asyncio.Task[None]] = set()
+
+    async def ask(self, uri: str, snapshot: Snapshot, line: int, job: Callable[[Snapshot], T]) -> T:
+        """What a person waits for, about the function at a line."""
+        lane, section = self.foreground, snapshot.document.section_at(line)
+        topic = uri, section and section.is_function and section.name
+        while True:
+            try:
+                async with asyncio.timeout(_PATIENCE):
+                    await lane.enter()
+                break
+            except TimeoutError:
+                # On the same function, a spare would only do the same work again.
+                if lane.topic != topic:
+                    lane = await self._spare()
+                    break
+        lane.topic = topic
+        return await lane.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
+
+    async def survey(self, uri: str, snapshot: Snapshot, job: Callable[[Snapshot], T]) -> T:
+        """A step of the analysis that follows each change."""
+        await self.background.enter()
+        return await self.background.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
+
+    async def undertake(self, uri: str, snapshot: Snapshot, job: Callable[[Snapshot], T]) -> T:
+        """Long work on a file, which has limits of its own and heeds `lane.is_cancelled`."""
+        return await (await self._spare()).run(partial(replicas.job_for, uri, snapshot, job), None)
+
+    async def run(self, job: Callable[[], T], listen: Listener | None = None) -> T:
+        """The same, without a file."""
+        return await (await self._spare()).run(lambda _: job, None, listen)
+
+    async def _spare(self) -> Lane:
+        """Entered. The first is the likeliest to be warm."""
+        while not (lane := next((lane for lane in self._spares if not lane.is_busy), None)):
+            await asyncio.sleep(_PATIENCE / 10)
+        await lane.enter()
+        return lane
+
+    def forget(self, uri: str) -> None:
+        async def tell(lane: Lane) -> None:
+            await lane.enter()
+            with suppress(InputError):
+                await lane.run(partial(replicas.forget, uri), _HANG_SECONDS)
+
+        for lane in (lane for lane in self._lanes if lane.worker):
+            self._chores.add(chore := asyncio.ensure_future(tell(lane)))
+            chore.add_done_callback(self._chores.discard)
+
+    def dismiss(self) -> None:
+        workers = [lane.worker for lane in self._lanes if lane.worker]
+        for worker in workers:
+            worker.process.terminate()
+        for worker in workers:
+            worker.end()

@@ -1,0 +1,61 @@
+"""A worker's copies of the open files. It is sent only the sections that it lacks."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from ...ir import caches
+from ...ir.text.document import Document, make_section
+from ...passes.options import Options
+from ..workspace.snapshot import Snapshot
+from .lane import Worker
+
+T = TypeVar("T")
+# Of the functions whose analyses a worker keeps. Others are analysed again when asked about.
+_KEPT_LINES = 150_000
+_snapshots: dict[str, Snapshot] = {}
+
+
+def job_for(uri: str, snapshot: Snapshot, job: Callable[[Snapshot], T], worker: Worker) -> Callable[[], T]:
+    """The job, on a copy of the snapshot."""
+    document, old = snapshot.document, worker.held.get(uri)
+    worker.held[uri] = document
+    if old is document:
+        return partial(_on_copy, uri, None, snapshot.given, job)
+    places = {section: place for place, section in enumerate(old.sections)} if old else {}
+    parts = [
+        section.text if (place := places.get(section)) is None else place for section in document.sections
+    ]
+    return partial(_on_copy, uri, parts, snapshot.given, job)
+
+
+def _on_copy(uri: str, parts: list[int | str] | None, given: Options, job: Callable[[Snapshot], T]) -> T:
+    """A number is a section's place in the last copy."""
+    snapshot = _snapshots.get(uri)
+    if parts is not None:
+        old, kept = snapshot.document.sections if snapshot else (), set(parts if snapshot else ())
+        replaced = (section for place, section in enumerate(old) if place not in kept)
+        sections = [old[p] if isinstance(p, int) else make_section(p, next(replaced, None)) for p in parts]
+        snapshot = Snapshot(Document(sections), given, snapshot)
+    assert snapshot
+    if snapshot.given != given:
+        snapshot = Snapshot(snapshot.document, given, snapshot)
+    _snapshots[uri] = snapshot
+    try:
+        return job(snapshot)
+    finally:
+        snapshot.trim(_KEPT_LINES)
+
+
+def forget(uri: str, worker: Worker) -> Callable[[], None]:
+    worker.held.pop(uri, None)
+    return partial(_forget, uri)
+
+
+def _forget(uri: str) -> None:
+    if _snapshots.pop(uri, None):
+        caches.forget()
+        gc.collect()
