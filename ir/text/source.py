@@ -1,5 +1,6 @@
-"""Files as people save them, decoded so that writing them back gives the same bytes."""
+"""Files as people save them, decoded so that they can be written back as they were."""
 
+from json import detect_encoding
 from typing import NamedTuple
 
 
@@ -9,13 +10,18 @@ class NotText(ValueError):
 
 class Source(NamedTuple):
     text: str
+    encoding: str = "utf-8"
 
     def encode(self) -> bytes:
-        return self.text.encode("utf-8", "surrogateescape")
+        return self.text.encode(self.encoding, "surrogateescape")
 
 
 def decode(data: bytes) -> Source:
-    """As UTF-8, like llc. Stray bytes, such as Latin-1 in a comment, pass through."""
-    if b"\0" in data:
-        raise NotText("a binary file or UTF-16; MIR is UTF-8 text")
-    return Source(data.decode("utf-8", "surrogateescape"))
+    """PowerShell's `>` writes UTF-16. Stray bytes, such as Latin-1 in a comment, pass through."""
+    try:
+        text = data.decode(encoding := detect_encoding(data), "surrogateescape")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise NotText("a binary file, not MIR text")
+    return Source(text, encoding)

@@ -223,10 +223,9 @@ def test_what_was_pasted_along_is_named_and_can_be_removed(run, prefix):
     assert apply_edits(text, fix.edits) == CLEAN
 
 
-def test_blocks_without_a_header_fences_and_utf_16_are_named(run):
+def test_blocks_without_a_header_and_fences_are_named(run):
     assert "lack a function's header" in run(CLEAN.partition("body: |\n")[2], "explain")[1]
     assert "no-break spaces" in run(CLEAN.replace(" ", "\xa0"), "explain")[1]
-    assert "UTF-16" in run(CLEAN.encode("utf-16"), "explain")[1]
     fenced = f"```mir\n{CLEAN.removesuffix('...' + chr(10))}```\n"
     assert [e.verdict for e in explain(fenced)] == ["converted"]
     assert ["code fence" in problem.message for _, problem in problems(fenced)] == [True, True]

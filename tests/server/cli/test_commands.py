@@ -137,6 +137,7 @@ RESAVED = {
     "crlf": EXAMPLE.replace("\n", "\r\n").encode(),
     "cr": EXAMPLE.replace("\n", "\r").encode(),
     "bom": codecs.BOM_UTF8 + EXAMPLE.encode(),
+    "utf-16": EXAMPLE.encode("utf-16"),
     "latin-1": EXAMPLE.replace("bb.1:", "bb.1: ; côté").replace("# void", "# é").encode("latin-1"),
     "tabs": EXAMPLE.replace("    ", "\t\t").replace("  bb", "\tbb").replace(", ", ",\t").encode(),
     "trailing spaces": EXAMPLE.replace("\n", " \t\n").encode(),
