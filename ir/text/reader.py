@@ -15,7 +15,6 @@ from ..model.instr import MachineInstr, make_instr
 from ..model.operand import NOREG, Operand
 from ..model.shape import shape_flaws, unknown_opcode, unknown_register
 from ..problem import Flaw, Problem, Severity
-from ..steps import LINES_A_STEP, Steps
 from ..syntax.parser import Line
 from ..syntax.statements import Brace, Instruction, Invalid, Label, LiveIns, Statement, Successors
 from ..target.backend import Backend
@@ -47,7 +46,7 @@ class Reading(NamedTuple):
 
 def read_function(
     section: Section, subtarget: Subtarget | None, ir: IRFunction, from_pipeline: bool = False
-) -> Steps[Reading]:
+) -> Reading:
     """Never fails: a broken line is reported and left out.
 
     `from_pipeline` asks for the state that the compilation had, where llc would guess another.
@@ -93,14 +92,9 @@ class _Reader:
     def report(self, row: int, flaw: Flaw) -> None:
         self.problems.append(flaw.on(row, self.section.lines[row]))
 
-    def read(self, from_pipeline: bool) -> Steps[Reading]:
-        body = yield from self.section.read_gradually()
-        rows = self.section.body_rows
-        for start in range(0, len(rows), LINES_A_STEP):
-            self.read_lines(rows[start], body[start : start + LINES_A_STEP])
-            yield
+    def read(self, from_pipeline: bool) -> Reading:
+        self.read_lines(self.section.body_rows.start, self.section.body)
         self.end_block()
-        yield
         self.connect()
         if self.section.is_dump:
             self.order_predecessors()

@@ -9,7 +9,6 @@ from .. import limits
 from ..llvm.module import Module
 from ..model.header import Header
 from ..problem import Problem
-from ..steps import LINES_A_STEP, Resumable, Steps
 from ..syntax.lines import read_lines
 from ..syntax.parser import BLANK, Line, SyntaxTree, parse_line
 from ..syntax.statements import Invalid
@@ -41,7 +40,6 @@ class Section:
             SyntaxTree(self.lines, previous.tree) if previous and is_small else None
         )
         """Only for a section that is being edited: a tree takes some 25 times the memory of its text."""
-        self._body: Resumable[list[Line]] = Resumable()
         self.continued: dict[int, int] = {}
         """Once the body is read: for a statement that a comment spreads over several rows, how many."""
 
@@ -139,20 +137,11 @@ class Section:
 
     @cached_property
     def body(self) -> list[Line]:
-        return self._body.get(self._read_body)
-
-    def read_gradually(self) -> Steps[list[Line]]:
-        return self._body.advance(self._read_body)
-
-    def _read_body(self) -> Steps[list[Line]]:
         rows = self.body_rows
         if len(rows) > limits.BLOCKS and (excess := self.excess):
             refusal = Line((Invalid(excess.message, 0, 3),))
             return [refusal if row == excess.line else BLANK for row in rows]
-        body: list[Line] = []
-        for start in range(0, len(rows), LINES_A_STEP):
-            body += read_lines(self.as_mir, rows[start : start + LINES_A_STEP], self.tree)
-            yield
+        body = read_lines(self.as_mir, rows, self.tree)
         for index in [i for i, line in enumerate(body) if line[0] and type(line[0][0]) is Invalid]:
             self._join_comment(body, index)
         return body

@@ -8,7 +8,6 @@ from ..llvm.module import Module
 from ..llvm.names import NAME, name_of
 from ..model.function import MachineFunction
 from ..problem import Flaw, Problem, Severity, unknown
-from ..steps import LINES_A_STEP, Steps
 from ..text.section import Section
 from .key_references import key_reference_problems, metadata_ids
 
@@ -131,13 +130,11 @@ def _attribute_flaw(attribute: str) -> Flaw | None:
     return None if fits else Flaw(attribute, "bad-value", f"'{word}' takes {description}")
 
 
-def reference_problems(section: Section, function: MachineFunction, module: Module) -> Steps[list[Problem]]:
+def reference_problems(section: Section, function: MachineFunction, module: Module) -> list[Problem]:
     scope = _Scope(section, function, module)
     verdicts: dict[str, Flaw | None] = {}
     found = list(key_reference_problems(section, function, scope.check))
     for row in section.body_rows:
-        if not row % LINES_A_STEP:
-            yield
         line = section.lines[row]
         for token in (
             (_tokens.get(line) or _references(line)) if "%" in line or "@" in line or "!" in line else ()

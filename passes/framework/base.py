@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from ...ir.model.function import Block, MachineFunction
-from ...ir.steps import Steps
 from ..analyses import Analyses, Analysis
 from ..analyses.call_graph import CallGraph
 from ..analyses.loops import Loop, loops
@@ -113,8 +112,8 @@ class FunctionPass(Pass):
     @abstractmethod
     def run(self, function: MachineFunction, context: Context) -> bool: ...
 
-    def run_gradually(self, function: MachineFunction, context: Context) -> Steps[bool]:
-        """A pass that takes long may pause, so that the server can answer requests meanwhile."""
+    def run_gradually(self, function: MachineFunction, context: Context) -> Generator[None, None, bool]:
+        """For passes that were written to pause. Nothing waits for a pass, so a new one need not."""
         yield
         return self.run(function, context)
 

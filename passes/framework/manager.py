@@ -1,15 +1,22 @@
 """Runs passes over functions, and drops the analyses that they outdate."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from itertools import groupby
 
 from ...ir.model.function import MachineFunction
-from ...ir.steps import Steps, finish
 from ..analyses import Analyses
 from ..options import Options
 from ..plugins import blaming
 from .base import Context, FunctionPass, ModulePass, Pass, Unsupported
 from .instruments import Instruments
+
+
+def _result_of(steps: Generator[None, None, bool]) -> bool:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return bool(end.value)
 
 
 class PassManager:
@@ -32,9 +39,6 @@ class PassManager:
         )
 
     def run(self, passes: Sequence[Pass], contexts: Sequence[Context]) -> None:
-        finish(self.run_gradually(passes, contexts))
-
-    def run_gradually(self, passes: Sequence[Pass], contexts: Sequence[Context]) -> Steps[None]:
         """As in llc, each function goes through a whole run of function passes before the next starts."""
         for context in contexts:
             self.instruments.verify(context, "as it was read")
@@ -42,14 +46,14 @@ class PassManager:
             run = list(group)
             for batch in [contexts] if on_module else ([context] for context in contexts):
                 for pass_ in run:
-                    yield from self._run_one(pass_, batch)
+                    self._run_one(pass_, batch)
 
-    def _run_one(self, pass_: Pass, contexts: Sequence[Context]) -> Steps[None]:
+    def _run_one(self, pass_: Pass, contexts: Sequence[Context]) -> None:
         with blaming(Unsupported), self.instruments.around(pass_, contexts):
             if isinstance(pass_, ModulePass):
                 changed = pass_.run_on_module(contexts)
             else:
                 assert isinstance(pass_, FunctionPass)
-                changed = yield from pass_.run_gradually(contexts[0].function, contexts[0])
+                changed = _result_of(pass_.run_gradually(contexts[0].function, contexts[0]))
             for context in contexts if changed else ():
                 context.analyses.invalidate(pass_.preserves)

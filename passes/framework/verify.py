@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator
 
 from ...ir.model.function import Block, MachineFunction
 from ...ir.problem import Flaw, Severity
-from ...ir.steps import Steps, finish
 from ...ir.target import mcid
 from ...ir.text.reader import MISSING_SUCCESSOR, about_missing_successor
 from ...ir.verifier import check_instructions, check_virtual_registers
@@ -17,18 +16,16 @@ from ..edit.live_regs import pristine_registers
 from ..hooks.target import TargetHooks
 
 
-def verify(analyses: Analyses, blocks: Iterable[Block] | None = None) -> list[Defect]:
-    """With `blocks`, all else is taken as sound, but for virtual registers, which no one block holds."""
-    return finish(verify_gradually(analyses, blocks))
-
-
-def verify_gradually(
+def verify(
     analyses: Analyses,
     blocks: Iterable[Block] | None = None,
     broken_rows: Collection[int] = (),
     broken_blocks: Collection[Block] = (),
-) -> Steps[list[Defect]]:
-    """What the reader found broken is left out, to avoid echoes."""
+) -> list[Defect]:
+    """With `blocks`, all else is taken as sound, but for virtual registers, which no one block holds.
+
+    What the reader found broken is left out, to avoid echoes.
+    """
     function, hooks = analyses.function, analyses.get(target_hooks)
     # llc only parses what GlobalISel gave up on.
     if (subtarget := function.subtarget) is None or function.header.flag("failedISel"):
@@ -46,7 +43,6 @@ def verify_gradually(
             found += check_block(block)
             found += _check_successors(function, block, hooks)
             on_liveness += liveness.walk(block) if liveness else ()
-        yield
     found += check_virtual_registers(function, subtarget, complete=not broken_rows)
     if hooks:
         return [*found, *on_liveness, *(liveness.stale_live_ins(function) if liveness else ())]

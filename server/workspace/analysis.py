@@ -13,7 +13,6 @@ from ...ir.llvm.module import Module
 from ...ir.model.function import Block, MachineFunction
 from ...ir.model.instr import PHI, MachineInstr
 from ...ir.problem import Problem, Severity
-from ...ir.steps import Resumable, Steps, finish
 from ...ir.text.document import make_section
 from ...ir.text.reader import Reading, read_function
 from ...ir.text.section import Section
@@ -28,7 +27,7 @@ from ...passes.framework.base import Context, Unsupported
 from ...passes.framework.findings import Finding, Findings, Freezer, Remark
 from ...passes.framework.instruments import VerificationError
 from ...passes.framework.manager import PassManager
-from ...passes.framework.verify import verify_gradually
+from ...passes.framework.verify import verify
 from ...passes.hooks.target import PredicationHooks
 from ...passes.options import Option, Options
 from ...passes.plugins import blame, blaming
@@ -50,9 +49,6 @@ class FunctionAnalysis:
         """`manager` makes one that shares its counters and its output with the file's other functions."""
         self.section, self.inputs, self._manager = section, inputs, manager
         self._references: tuple[Module | None, list[Problem]] = None, []
-        self._reading: Resumable[Reading] = Resumable()
-        self._problems: Resumable[list[Problem]] = Resumable()
-        self._run: Resumable[Run] = Resumable()
         self.trials: dict[tuple[str, Inputs], frozenset[int]] = {}
         """The lines of the branches that a pass converts, under each configuration that has been tried."""
         self._has_result = False
@@ -90,9 +86,6 @@ class FunctionAnalysis:
 
     @cached_property
     def reading(self) -> Reading:
-        return self._reading.get(self._read)
-
-    def _read(self) -> Steps[Reading]:
         return read_function(self.section, self.inputs.subtarget, self.inputs.ir, self.inputs.from_pipeline)
 
     @property
@@ -105,12 +98,9 @@ class FunctionAnalysis:
         """Of the function as written."""
         return Analyses(self.function, self.inputs.options)
 
-    @property
+    @cached_property
     def problems(self) -> list[Problem]:
         """Those that the function's own text shows. A dump is not meant to be read back, so has none."""
-        return self._problems.get(self._find_problems)
-
-    def _find_problems(self) -> Steps[list[Problem]]:
         section, reading = self.section, self.reading
         if section.is_dump:
             return []
@@ -120,11 +110,10 @@ class FunctionAnalysis:
             *body_layout(section),
             *probability_problems(section),
         ]
-        yield
         if not self._is_excused:
             rows = {problem.line for problem in reading.problems if problem.line in section.body_rows}
             with blaming():
-                findings = yield from verify_gradually(self.analyses, None, rows, reading.broken_blocks())
+                findings = verify(self.analyses, None, rows, reading.broken_blocks())
             found += (finding.problem(section.lines) for finding in findings)
         return found
 
@@ -152,28 +141,13 @@ class FunctionAnalysis:
 
     def reference_problems(self, module: Module) -> list[Problem]:
         """The names that the keys and the module lack."""
-        finish(self._check_references(module))
-        return self._references[1]
-
-    def _check_references(self, module: Module) -> Steps[None]:
         if self._references[0] is not module and not self.section.is_dump:
-            self._references = module, (yield from reference_problems(self.section, self.function, module))
+            self._references = module, reference_problems(self.section, self.function, module)
+        return self._references[1]
 
     @property
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity is Severity.ERROR]
-
-    def find_verdicts(self) -> Steps[None]:
-        """With a pause wherever there can be one."""
-        yield from self._reading.advance(self._read)
-        # A paused run would muddle the counters and timers that it shares.
-        if self._manager:
-            _ = self.run
-        yield from self._run.advance(self._try_passes)
-
-    def find_problems(self, module: Module) -> Steps[None]:
-        yield from self._problems.advance(self._find_problems)
-        yield from self._check_references(module)
 
     @cached_property
     def instrs(self) -> dict[int, tuple[Block, MachineInstr]]:
@@ -197,18 +171,15 @@ class FunctionAnalysis:
         context.record.keep_steps = keep_steps
         return context
 
-    @property
+    @cached_property
     def run(self) -> Run:
-        return self._run.get(self._try_passes)
-
-    def _try_passes(self) -> Steps[Run]:
         if obstacle := self.pipeline.obstacle():
             return self._without_passes(*obstacle)
         try:
             manager = self._manager() if self._manager else PassManager(self.inputs.options)
             if self.reading.problems:
-                return (yield from self._run_around_unknown_opcodes(manager))
-            run = yield from run_passes(self.pipeline.passes, self.analyses, manager)
+                return self._run_around_unknown_opcodes(manager)
+            run = run_passes(self.pipeline.passes, self.analyses, manager)
             self._has_result = True
             return run
         except Unsupported:
@@ -219,13 +190,13 @@ class FunctionAnalysis:
             _log.debug("a pass failed on '%s'", self.function.name, exc_info=True)
             return self._without_passes(Verdict.UNKNOWN, self._cause_of(error))
 
-    def _run_around_unknown_opcodes(self, manager: PassManager) -> Steps[Run]:
+    def _run_around_unknown_opcodes(self, manager: PassManager) -> Run:
         hooks = self.analyses.get(target_hooks)
         unknown = UnknownOpcodes(
             self.function, hooks.duplication_limit if isinstance(hooks, PredicationHooks) else 0
         )
         start = Analyses(unknown.function, self.inputs.options)
-        run = yield from run_passes(self.pipeline.passes, start, manager, review=unknown.review)
+        run = run_passes(self.pipeline.passes, start, manager, review=unknown.review)
         in_doubt = any(findings.lines_with(Verdict.UNKNOWN) for findings in run.findings)
         return run._replace(result=None) if in_doubt else run
 
@@ -298,7 +269,7 @@ class FunctionAnalysis:
             return []
         before, manager = Analyses(self.run.result, self.inputs.options), PassManager(self.inputs.options)
         try:
-            return finish(run_passes(self.pipeline.finishing, before, manager, self.run.findings)).findings
+            return run_passes(self.pipeline.finishing, before, manager, self.run.findings).findings
         except Exception:
             # The verdicts stand without it, and the final preview names the failure.
             _log.debug("a finishing pass failed on '%s'", self.function.name, exc_info=True)

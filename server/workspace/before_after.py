@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ...ir.llvm.attributes import IRFunction
 from ...ir.model.function import MachineFunction
-from ...ir.steps import finish
 from ...ir.text.document import Document
 from ...ir.text.reader import read_function
 from .renaming import old_numbers
@@ -64,7 +63,7 @@ def tidy(preview: Preview, details: bool = False) -> Preview:
 
 def _function(text: str) -> MachineFunction | None:
     section = next(Document.parse(text).functions(), None)
-    return finish(read_function(section, None, IRFunction())).function if section else None
+    return read_function(section, None, IRFunction()).function if section else None
 
 
 def _renamed(text: str, blocks: Mapping[int, int], regs: Mapping[int, int]) -> str:

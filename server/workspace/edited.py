@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from ...ir.model.function import Block, MachineFunction
-from ...ir.steps import Steps
 from ...ir.syntax.parser import changed_span
 from ...ir.text.section import Section
 from ...passes.decisions import Verdict
@@ -97,11 +96,6 @@ class EditedAnalysis(FunctionAnalysis):
         """Who speaks of the line, by which number, and what has moved since."""
         source, age = self._sources.get(line) or (patches.whole, 0)
         return source, _backward(line, patches.moves[age:]), patches.moves[age:]
-
-    def find_verdicts(self) -> Steps[None]:
-        yield from self._reading.advance(self._read)
-        if not self._patches:
-            yield from super().find_verdicts()
 
     @cached_property
     def _branch_lines(self) -> frozenset[int]:

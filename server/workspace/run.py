@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...ir.model.function import MachineFunction
-from ...ir.steps import Steps
 from ...passes.analyses import Analyses
 from ...passes.decisions import Outcome
 from ...passes.framework.base import IfConversionPass
@@ -27,17 +26,15 @@ def run_passes(
     manager: PassManager,
     earlier: Sequence[Findings] = (),
     review: Callable[[dict[int, Outcome]], dict[int, Outcome]] = lambda outcomes: outcomes,
-) -> Steps[Run]:
+) -> Run:
     """On a clone of the function that `start` is about."""
     function = start.function.clone()
-    yield
     findings: list[Findings] = []
     for pass_ in passes:
         before = Analyses(function.clone(), manager.options) if findings else start
         context = manager.context(function, before)
         context.earlier = [run.record for run in (*earlier, *findings)]
-        yield from manager.run_gradually([pass_], [context])
-        yield
+        manager.run([pass_], [context])
         findings.append(
             Findings(pass_.name, review(pass_.outcomes(before.function, context)), context.record)
         )

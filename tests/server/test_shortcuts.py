@@ -1,18 +1,12 @@
 """What is done the short way, to answer sooner, must come out as it does the long way."""
 
-import random
-
 import pytest
 
-from mirls.ir.text.document import Position
 from mirls.passes.decisions import Verdict
 from mirls.server.explain import trial
-from mirls.server.explain.report import file_json
 from mirls.server.explain.what_if import what_ifs
 from mirls.server.features.actions import conversion_action, conversion_title
-from mirls.server.features.hover import hover
-from tests.support.mir import EXAMPLE, ROOT, apply_line_edits, explain, line_of, snapshot_of
-from tests.support.stress import stress
+from tests.support.mir import EXAMPLE, ROOT, apply_line_edits, explain, line_of
 
 TARGETS = sorted(path for path in (ROOT / "tests/server/reasons").iterdir() if path.is_dir())
 each_target = pytest.mark.parametrize("target", TARGETS, ids=lambda path: path.name)
@@ -79,22 +73,3 @@ def test_attributes_are_read_back_from_a_definition_and_group_of_several_lines()
         (line_of(text, "attributes #1"), '  attributes #1 = { "target-cpu"="cortex-m55"'),
     )
     assert_converts(text, diamond, on_m55)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_hover_in_the_middle_of_the_analysis_changes_nothing(seed):
-    text, rng = stress("triangles", 150), random.Random(seed)
-    snapshot, undisturbed = snapshot_of(text), snapshot_of(text)
-    [analysis] = snapshot.functions()
-    steps = (
-        step
-        for work in (analysis.find_verdicts(), analysis.find_problems(snapshot.document.module))
-        for step in work
-    )
-    for _ in range(rng.choice([2, 20, 200, 400, 600])):
-        next(steps)
-    at = Position(line_of(text, "t2Bcc", rng.randrange(150)), 4)
-    assert hover(snapshot, at) == hover(undisturbed, at)
-    list(steps)
-    assert analysis.problems == []
-    assert file_json("", snapshot, True) == file_json("", undisturbed, True)

@@ -1,7 +1,6 @@
 """Branch folding as the if-converter runs it: tail merging and branch clean-up, without hoisting."""
 
 from ....ir.model.operand import Kind
-from ....ir.steps import Steps
 from ...analyses import profile
 from ...framework.base import Context
 from ...options import integer, optional_flag
@@ -16,7 +15,7 @@ TAIL_MERGE_THRESHOLD = integer("tail-merge-threshold", 150, "most blocks to comp
 OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD, *profile.OPTIONS)
 
 
-def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> Steps[bool]:
+def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> bool:
     """Fold to a fixed point. `tail_merge` holds unless the options say otherwise."""
     options, edit = context.options, Editor(context)
     if (forced := options[ENABLE_TAIL_MERGE]) is not None:
@@ -25,9 +24,8 @@ def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) 
     merger = TailMerger(edit, frequencies, size, options[TAIL_MERGE_THRESHOLD])
     changed = False
     for _ in range(100 + 2 * len(context.function.blocks)):
-        merged = tail_merge and (yield from merger.run())
+        merged = tail_merge and merger.run()
         swept = sweep(edit)
-        yield
         if not (merged or swept):
             break
         changed = True

@@ -9,7 +9,6 @@ from ....ir.model import probability
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import DEF, UNDEF, LiveIn, register
-from ....ir.steps import Steps
 from ...decisions import Reason
 from ...edit.edges import Edges
 from ...edit.live_regs import LiveRegs, live_into
@@ -31,7 +30,7 @@ class TailMerger:
         self._given_up: set[Block] = set()
         """Those that were once in a crowd as large as the threshold."""
 
-    def run(self) -> Steps[bool]:
+    def run(self) -> bool:
         """One sweep: first the blocks that leave the function, then the predecessors of each join."""
         exits = [b for b in self._function if not b.succs and b not in self._given_up][: self._threshold]
         changed = bool(self._merge_among(exits, None))
@@ -40,7 +39,6 @@ class TailMerger:
             count = len(join.preds)
             if count > 1 and (count >= self._threshold or not is_settled(join, self._hooks)):
                 changed |= self._merge_before(join)
-                yield
         return changed
 
     def _merge_before(self, join: Block) -> bool:

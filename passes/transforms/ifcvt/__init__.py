@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ....ir.model.function import Block, MachineFunction
-from ....ir.steps import Steps, finish
 from ...decisions import Reason
 from ...framework.base import Context, IfConversionPass
 from ...hooks.target import PredicationHooks
@@ -29,9 +28,6 @@ class IfConverter(IfConversionPass):
     counting_options = (FN_START, FN_STOP, LIMIT)
 
     def run(self, function: MachineFunction, context: Context) -> bool:
-        return finish(self.run_gradually(function, context))
-
-    def run_gradually(self, function: MachineFunction, context: Context) -> Steps[bool]:
         hooks, record, options = context.hooks(PredicationHooks), context.record, context.options
         optnone = Reason("function-skipped", cause="optnone") if function.ir.has("optnone") else None
         record.not_run = hooks.why_not_run(self.name) or optnone
@@ -42,7 +38,7 @@ class IfConverter(IfConversionPass):
         context.positions[self.name] += 1
         context.trace(DEBUG_TYPE, f"Ifcvt: function ({index}) '{function.name}'")
         frequencies = Frequencies(context.analyses.frozen())
-        folded = not function.is_ssa and (yield from fold_branches(context, frequencies, tail_merge=True))
+        folded = not function.is_ssa and fold_branches(context, frequencies, tail_merge=True)
         record.step(Reason("first-folding"), function)
         if index < options[FN_START] or -1 != options[FN_STOP] < index:
             bound = FN_START if index < options[FN_START] else FN_STOP
@@ -50,9 +46,9 @@ class IfConverter(IfConversionPass):
             return folded
 
         function.renumber()
-        converted = yield from Rounds(context).run()
+        converted = Rounds(context).run()
         if converted and options[BRANCH_FOLD]:
-            yield from fold_branches(context, frequencies, tail_merge=False)
+            fold_branches(context, frequencies, tail_merge=False)
             record.step(Reason("last-folding"), function)
         if options[FOR_EDIT]:
             mend_operands(function)

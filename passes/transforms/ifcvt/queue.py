@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ....ir.model.function import Block
-from ....ir.steps import Steps
 from ...decisions import Attempt, Change, Conversion, Decision, Reason, Stage
 from ...edit.quirks import HARMLESS, QUIRKS, SOUND
 from ...framework.base import Context
@@ -32,7 +31,7 @@ class Rounds:
         self.table = FactTable()
         self.round = 0
 
-    def run(self) -> Steps[bool]:
+    def run(self) -> bool:
         """Convert until a round changes nothing."""
         converted = False
         while not self.at_limit():
@@ -42,7 +41,6 @@ class Rounds:
             for block in self.context.function:
                 if not self.table[block].analyzed:
                     queue += self.analyze_from(block)
-                    yield
             queue.sort(key=lambda entry: (*entry[1].priority(), entry[0].block.number), reverse=True)
             results = [self.take_turn(head, candidate) for head, candidate in queue]
             if not any(results):
