@@ -7,7 +7,9 @@ INSTALLED := .venv/installed
 demo: $(INSTALLED)
 	$(BIN)/mirls explain examples/steer.mir
 
+# Tests start mirls often, and it would compile its source each time under PYTHONDONTWRITEBYTECODE.
 test: $(INSTALLED)
+	$(BIN)/python -m compileall -q ir passes server
 	$(BIN)/pytest -n auto
 
 lint: $(INSTALLED)

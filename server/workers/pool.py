@@ -11,16 +11,19 @@ from contextlib import contextmanager
 from ..errors import InputError
 
 DIED = "a worker process died, perhaps for want of memory"
+# The second keeps multiprocessing quiet as it tidies up after a server that was killed.
+_SPAWNING = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore:resource_tracker"}
 
 
 @contextmanager
 def safe_imports() -> Iterator[None]:
     """A spawned Python would take its first modules from the working folder: the user's project."""
-    before, os.environ["PYTHONSAFEPATH"] = os.environ.get("PYTHONSAFEPATH", ""), "1"
+    before = {name: os.environ.get(name, "") for name in _SPAWNING}
+    os.environ.update(_SPAWNING)
     try:
         yield
     finally:
-        os.environ["PYTHONSAFEPATH"] = before
+        os.environ.update(before)
 
 
 def _follow_parent() -> None:

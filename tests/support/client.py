@@ -23,9 +23,12 @@ _EDITOR = {
 class Client:
     """`capabilities` go over those of a usual editor. `initialize=False` leaves the handshake to the test."""
 
-    def __init__(self, capabilities=None, settings=None, initialize=True, words=(), **popen):
+    def __init__(self, capabilities=None, settings=None, initialize=True, words=(), python=(), **popen):
         self.process = subprocess.Popen(
-            [*MIRLS, "serve", *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen
+            [MIRLS[0], *python, *MIRLS[1:], "serve", *words],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            **popen,
         )
         self.ids, self.version = count(1), 0
         self.responses, self.notifications = queue.Queue(), queue.Queue()
@@ -106,6 +109,16 @@ class Client:
         """Wait for the diagnostics of the present version."""
         return self.until(lambda message: (message.get("params") or {}).get("version") == self.version)
 
+    def children(self):
+        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return [int(pid) for task in tasks for pid in task.read_text().split()]
+
+    def workers(self):
+        return [pid for pid in self.children() if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
     def megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+        """Of the server and its workers. Pages that they share count once."""
+        texts = (
+            Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in (self.process.pid, *self.children())
+        )
+        return sum(int(text.partition("Pss:")[2].split()[0]) for text in texts) / 1024
