@@ -55,7 +55,7 @@ def test_a_failure_in_one_function_leaves_the_others_working(monkeypatch):
         return 1 / 0 if converter.context.function.name == "steer" else real(converter)
 
     monkeypatch.setattr(Rounds, "run", run)
-    assert [(e.verdict, e.causes and e.causes[0].code) for e in explain(EXAMPLE)] == [
+    assert [(e.verdict, e.causes[0].code if e.causes else []) for e in explain(EXAMPLE)] == [
         ("converted", []),
         ("unknown", "internal-error"),
         ("kept", "not-predicable"),
