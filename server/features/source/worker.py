@@ -43,6 +43,8 @@ def _controlled(job: Callable[[Control], T]) -> T:
 class Worker:
     def __init__(self, crew: Crew) -> None:
         self._crew = crew
+        self.idle_turn = asyncio.Lock()
+        """For work that nobody waits for, so that many open files leave workers free for a hover."""
 
     async def run(self, job: Callable[[Control], T], listen: Listener | None = None) -> T:
         """The job and its result must pickle. Cancelling this stops the job, and its compilers."""

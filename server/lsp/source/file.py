@@ -117,9 +117,10 @@ class OpenSource:
                 await tracing.follow_first((self.line_map(forms).to_saved(self.cursor) or self.cursor) + 1)
                 await tracing.judge_comments(with_remedies=False)
                 self.publish()
-                await tracing.follow_all()
-                if any(broken.condition for broken in tracing.broken):
-                    await tracing.judge_comments(with_remedies=True)
+                async with self.worker.idle_turn:
+                    await tracing.follow_all()
+                    if any(broken.condition for broken in tracing.broken):
+                        await tracing.judge_comments(with_remedies=True)
             except InputError as error:
                 self.failure = printable(explained(error))
             self._announce("failed" if self.failure else "traced")
@@ -196,10 +197,12 @@ class OpenSource:
         raise InputError("tracing was stopped")
 
     def try_remedies(self, tracing: Tracing, copy: Copy) -> asyncio.Task[Condition]:
-        if task := tracing.trial(copy):
-            return task
-        progress = Progress(self.session, f"Trying remedies for line {copy.condition.line}")
-        task = tracing.try_remedies(copy, _listener(progress))
+        if running := tracing.trial(copy):
+            return running
+        progress = Progress(
+            self.session, f"Trying remedies for line {copy.condition.line}", lambda: task.cancel()
+        )
+        task: asyncio.Task[Condition] = tracing.try_remedies(copy, _listener(progress))
         task.add_done_callback(lambda _: progress.close())
         return task
 

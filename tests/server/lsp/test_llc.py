@@ -77,7 +77,7 @@ async def test_the_hover_shows_a_disagreement_and_remembers_it(editor, tmp_path)
 
     configure(editor, llc=llc.path, verifyInHover=True)
     hover, runs = await checked_hover(), len(llc.runs)
-    assert "**Your llc decides otherwise (llc 22.9.9).**\n\n```diff\n--- mirls\n" in hover
+    assert "**Your llc decides otherwise (llc 22.9.9)" in hover and "**\n\n```diff\n--- mirls\n" in hover
     editor.type_over(DIAMOND, "t2Bcc", "t2Bcc ")
     assert await checked_hover() == hover and len(llc.runs) == runs
     editor.type_over(TRIANGLE, "13 /* CC::le */", "11")

@@ -1,5 +1,6 @@
 """Source files through a real stdio session, with the real compiler."""
 
+import asyncio
 import os
 import subprocess
 import time
@@ -7,7 +8,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from mirls.server.features.source import jobs
 from mirls.server.features.source.text import LineMap, SourceText
+from mirls.server.features.source.tracing import Tracing
+from mirls.server.toolchain.choice import Toolchain
+from mirls.server.toolchain.stream import Control
 from tests.support.client import URI, Client
 from tests.support.mir import EXAMPLE, line_of
 from tests.support.project import BRANCH, SELECT, SOURCE, WatchedClang, project
@@ -202,6 +207,27 @@ def test_a_compile_blocks_nothing_and_ends_when_stale_cancelled_or_orphaned(serv
         file.command("trace")
         third = next_compile(count)
     until(lambda: not is_running(third))
+
+
+async def test_the_function_under_the_cursor_goes_first_and_the_rest_together(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (path := tmp_path / "six.c").write_text(
+        "".join(f"int f{n}(int a) {{ return a ? {n} : 77; }}\n" for n in range(6))
+    )
+    followed = []
+
+    class Worker:
+        async def run(self, job, _):
+            followed.extend(job.args[1:] * (job.func is jobs.journeys))
+            return await asyncio.to_thread(job, Control())
+
+    settings = jobs.SourceSettings(Toolchain(clang=require("clang-22")), "", ("-O2",), False, True)
+    tracing = Tracing(Worker(), path, settings, print)
+    assert "flags are -O2" in (await tracing.formed()).trace.notes[0]
+    await tracing.follow_first(4)
+    await tracing.follow_all()
+    await tracing.follow(["f5"])
+    assert followed == [["f3"], ["f0", "f1", "f2", "f4", "f5"]]
 
 
 def test_a_header_is_traced_and_its_save_is_followed(serve, tmp_path):

@@ -34,7 +34,11 @@ local function on_traced(_, traced)
   local buf = vim.uri_to_bufnr(traced.uri)
   local headline = traced.message:match('[^\n]*')
   vim.b[buf].mirls_status = headline
-  if traced.state == 'failed' then
+  local win = vim.fn.bufwinid(buf)
+  if traced.state == 'tracing' and not traced.forms and win > 0 then
+    -- The function under the cursor goes first.
+    client.ask(win, 'focus', nil, function() end)
+  elseif traced.state == 'failed' then
     client.notify(traced.message)
   elseif traced.forms and vim.b[buf].mirls_announce then
     vim.b[buf].mirls_announce = nil
