@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from ...ir.model.function import Block
@@ -182,7 +183,9 @@ class Finding:
         return self.attempts[0].cost if self.attempts else None
 
 
-_COMPOUND = frozenset([Remark, Summand, ArmCycles, Balance, Tried, ConversionRef, Finding])
+_COMPOUND = Remark, Summand, ArmCycles, Balance, Tried, ConversionRef, Finding
+_FIELDS = {kind: attrgetter(*kind.__slots__) for kind in _COMPOUND}
+_WALKED = frozenset([*_COMPOUND, InstrRef, BlockRef, Row, Facts, tuple])
 
 
 def relocated(value: T, move: Callable[[int], int]) -> T:
@@ -192,27 +195,27 @@ def relocated(value: T, move: Callable[[int], int]) -> T:
         return row and move(row)
 
     def walk(part: Any) -> Any:
+        """What does not move is not copied."""
         kind = type(part)
-        if kind is tuple:
-            return tuple(map(walk, part))
         if kind is InstrRef:
-            return InstrRef(part.opcode, line(part.line), part.is_branch, part.callee)
+            row = line(part.line)
+            return part if row == part.line else InstrRef(part.opcode, row, part.is_branch, part.callee)
         if kind is BlockRef:
-            return BlockRef(part.id, line(part.line), line(part.split_at), part.size)
+            rows = line(part.line), line(part.split_at)
+            return part if rows == (part.line, part.split_at) else BlockRef(part.id, *rows, part.size)
         if kind is Row:
             return Row(move(part.line))
         if kind is Facts:
-            return Facts({name: walk(fact) for name, fact in part.items()})
-        if kind not in _COMPOUND:
-            return part
-        fields = {name: walk(getattr(part, name)) for name in kind.__slots__}
-        if "line" in fields:
-            fields["line"] = line(part.line)
+            return Facts({name: walk(fact) if type(fact) in _WALKED else fact for name, fact in part.items()})
+        old = part if kind is tuple else _FIELDS[kind](part)
+        new = [walk(item) if item and type(item) in _WALKED else item for item in old]
+        if kind is Finding or kind is ConversionRef:
+            new[kind.__slots__.index("line")] = line(part.line)
         if kind is ConversionRef:
-            fields["predicates"] = tuple((move(row), condition) for row, condition in part.predicates)
-        return kind(**fields)
+            new[kind.__slots__.index("predicates")] = tuple((move(n), name) for n, name in part.predicates)
+        return part if new == list(old) else tuple(new) if kind is tuple else kind(*new)
 
-    moved: T = walk(value)
+    moved: T = walk(value) if type(value) in _WALKED else value
     return moved
 
 

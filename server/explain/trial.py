@@ -23,9 +23,7 @@ from .wording.speaker import Speaker
 from .wording.text import Text
 
 # In a shorter one runs cost little, and may find that folding or a neighbour's conversion opens the way.
-_LONG_FUNCTION = 500
-# Options and attributes seldom work that way, and are many.
-_LONG_FOR_OPTIONS = 100
+_LONG_FUNCTION = 100
 # With fewer, a few runs of the whole function are as quick as the excerpts that would spare them.
 _MANY_BLOCKS = 200
 
@@ -106,7 +104,7 @@ def with_options(explanation: Explanation, edits: Edits, options: Options) -> bo
         lines = {line: text or "" for line, text in edits}
         ir = attributes_after(snapshot.document, section.name, lines) if edits else analysis.inputs.ir
         inputs = trials.inputs[edits, options] = snapshot.inputs_with(section, ir, snapshot.options | options)
-    if len(section.body_rows) > _LONG_FOR_OPTIONS and _is_clear_cut(explanation):
+    if len(section.body_rows) > _LONG_FUNCTION and _is_clear_cut(explanation):
         if not trials.glance_under(explanation, inputs):
             return False
     if (found := trials.in_excerpts(explanation, inputs)) is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -160,24 +160,31 @@ def _edited_blocks(old: FunctionAnalysis, new: FunctionAnalysis, rows: range) ->
     return [block.id for block in touched] if keys_follow else None
 
 
-def _joined_with(old: FunctionAnalysis, ids: Iterable[int], step: Callable[[Block], list[Block]]) -> set[int]:
-    """Conversions may join any number of blocks into one arm or head. Here, all the way to a kept branch."""
-    work = [old.function.blocks[id_] for id_ in ids]
-    came_from: dict[Block, Block | None] = dict.fromkeys(work)
+def _joined_with(old: FunctionAnalysis, ids: Sequence[int]) -> set[int]:
+    """Conversions may join any number of blocks into one arm or head: all the way to a kept branch."""
+
+    def branches(block: Block) -> bool:
+        return any(old.verdict_at(mi.line or 0) is Verdict.KEPT for mi in block.conditional_branches())
+
+    def is_entered(block: Block) -> bool:
+        return any(map(branches, block.preds))
+
     found: set[int] = set()
-    for block in work:
-        for other in step(block):
-            if other not in came_from:
-                came_from[other] = block
-                if all(
-                    old.verdict_at(mi.line or 0) is not Verdict.KEPT for mi in other.conditional_branches()
-                ):
-                    work.append(other)
+    for upwards in (True, False):
+        work = [old.function.blocks[id_] for id_ in ids]
+        came_from: dict[Block, Block | None] = dict.fromkeys(work)
+        for block in work:
+            stands_apart = upwards and is_entered(block)
+            for other in block.preds if upwards else block.succs:
+                if other in came_from:
                     continue
-                link: Block | None = other
-                while link and link.id not in found:
+                came_from[other] = block
+                link = other if branches(other) or (not upwards and is_entered(other)) else None
+                work += [] if link or stands_apart else [other]
+                while link:
                     found.add(link.id)
-                    link = came_from[link]
+                    # Each link is followed once.
+                    came_from[link], link = None, came_from[link]
     return found
 
 
@@ -185,9 +192,8 @@ def _rerun(
     old: FunctionAnalysis, function: MachineFunction, edited: list[int], moves: Sequence[_Move]
 ) -> tuple[FunctionAnalysis, list[int]] | None:
     """An excerpt of the new function, and the lines that it speaks for."""
-    above, below = (_joined_with(old, edited, step) for step in (lambda b: b.preds, lambda b: b.succs))
     blocks = [function.blocks[id_] for id_ in edited]
-    for excerpt in old.derived(Nearby).for_change(blocks, above | below, exact=True):
+    for excerpt in old.derived(Nearby).for_change(blocks, _joined_with(old, edited), exact=True):
         new = excerpt.with_blocks(function.blocks)
         # A shared tail's probabilities come from the frequencies in the whole function.
         if new.run.result is None or _merges(new, ()) != _merges(excerpt.unchanged, moves):

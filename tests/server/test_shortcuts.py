@@ -38,7 +38,7 @@ def test_a_glance_spares_the_runs_that_would_fail_in_a_long_function(monkeypatch
         return what_ifs(diamond), len(diamond.analysis.trials)
 
     offered, runs = tried()
-    monkeypatch.setattr(trial, "_LONG_FOR_OPTIONS", 0)
+    monkeypatch.setattr(trial, "_LONG_FUNCTION", 0)
     settings = sum(what_if.is_setting for what_if in offered)
     assert runs > settings > 0
     assert tried() == (offered, settings)
