@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -89,7 +90,9 @@ def _before_and_after(
         if all(old.verdict_at(line) is new.verdict_at(line) for line in excerpt.outer):
             return old.converted_by(name), new.converted_by(name)
     new = analysis.derived(_Trials).whole_with(blocks, hasty=not is_finishing)
-    if analysis.is_spoilt_in(new.function):
+    # In SSA form, `leaves_undefined` has done the verifier's walk over every virtual register.
+    checked = replace(new.function, has_virtual_registers=False) if new.function.is_ssa else new.function
+    if analysis.is_spoilt_in(checked):
         return frozenset(), frozenset()
     return analysis.converted_by(name), new.converted_by(name)
 
