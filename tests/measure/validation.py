@@ -87,7 +87,7 @@ def main():
     if not args.folders:
         sources, configurations = corpus.load()
         chosen = [c for c in configurations if not args.only or {c.name, c.group} & set(args.only)]
-        jobs = [(c.name, _compiled, source, c) for c in chosen for source in sources]
+        jobs = [(c.name, _compiled, source, c) for c in chosen for source in sources if c.suits(source)]
     if not jobs:
         parser.error("there is no pair to validate")
     total, notes = Counter(), []

@@ -13,6 +13,7 @@ from ..program import Test
 from ..terms import Operator
 
 _FIELD = ("sub_lt", "sub_gt", "sub_eq", "sub_un")
+_COUNTERS = ("$ctr", "$ctr8")
 _IF_SET = 8
 # What it tests, where it goes, and whether the bit is to be clear.
 _TRANSFER = re.compile(r"B(CC|C|DNZ|DZ)(|LR|CTR|CTRL)(8?)(n?)")
@@ -33,6 +34,11 @@ _ESTIMATES = {
         for name in ("ADD4", "ADD8", "AND", "OR", "XOR", "ORI", "XORI")
     },
     **{f"CR{name.upper()}": binary(name, 1)._replace(narrows=True) for name in ("and", "or", "xor")},
+    "CRSET": Estimate(1, lambda: 1),
+    "CRUNSET": Estimate(1, lambda: 0),
+    "CRNOT": Estimate(1, lambda a: ~a, narrows=True),
+    "ANDI": binary("and", 64),
+    "RLDIC": Estimate(64, lambda value, by, first: _rotated(value, by, first, 63 - by, 64), narrows=True),
     "CRANDC": binary("andn", 1),
     "CRORC": Estimate(1, lambda a, b: a | ~b, narrows=True),
     "CRNOR": Estimate(1, lambda a, b: ~(a | b), narrows=True),
@@ -51,8 +57,8 @@ def _bit(index: int) -> Operator:
 
 
 class PowerPCSemantics(Semantics):
-    flags = ("$ctr", "$ctr8")
-    unobserved = frozenset(["$ctr", "$ctr8", "$lr", "$lr8", "$zero8"])
+    flags = ("$cr0", *_COUNTERS)
+    unobserved = frozenset([*_COUNTERS, "$lr", "$lr8", "$zero8"])
     known_parts = {name: _bit(index) for index, name in enumerate(_FIELD)} | {"sub_32": low_part(32)}
 
     @property
@@ -63,7 +69,13 @@ class PowerPCSemantics(Semantics):
         return self.preserved("csr_ppc64_altivec" if self._width else "csr_svr432_altivec")
 
     def estimate(self, opcode: str) -> Estimate | None:
-        return _ESTIMATES.get(opcode) or _ESTIMATES.get(re.sub(r"8?(_32)?(_64)?$", "", opcode, count=1))
+        return _ESTIMATES.get(opcode) or _ESTIMATES.get(
+            re.sub(r"8?(_32)?(_64)?(_rec)?$", "", opcode, count=1)
+        )
+
+    def estimate_flags(self, bits: int) -> Estimate:
+        """A record form compares its result with zero."""
+        return Estimate(4, lambda value: 1 if signed(value, 64) < 0 else 2 if value else 4, narrows=True)
 
     def lower(self, mi: MachineInstr, code: Code) -> None:
         opcode, ops = mi.opcode, explicit(mi)
@@ -107,7 +119,7 @@ class PowerPCSemantics(Semantics):
             return
         rest = [op for op in mi.operands if op.is_implicit or op.kind is Kind.REGISTER_MASK]
         if through == "LR":
-            rest = [op for op in rest if op.reg not in self.flags]
+            rest = [op for op in rest if op.reg not in _COUNTERS]
         with code.when(test):
             code.opaque(mi, rest, self.desc("BLR" if through == "LR" else f"B{through}{self._width}"))
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
 from ..arithmetic import low_part, order, outcomes
-from ..estimates import Estimate, binary, extension
+from ..estimates import Estimate, binary, extension, shifted
 from ..lowering import Code, Semantics, explicit
 from ..program import Test
 
-_CC = "$cc"
+_CC, _CODE_BITS = "$cc", 2
 _SELECTS = frozenset(
     "LOCR LOCGR LOCFHR LOCRMux SELR SELGR SELFHR SELRMux LOCHI LOCGHI LOCHHI LOCHIMux".split()
 )
@@ -23,7 +23,30 @@ _PLAIN_FORMS = {
 }
 _COMPARE = re.compile(r"C(L?)(G?)(?:R|HI|FI)(?:Mux)?")
 _CONSTANTS = {"LHI": 32, "LHIMux": 32, "LGHI": 64, "LGFI": 64}
+
+
+def _under_mask(value: int, mask: int) -> int:
+    """The condition code: no bit is set, the highest is not, it is, or all are."""
+    if not value & mask or value & mask == mask:
+        return 3 if value & mask else 0
+    return 1 + (value >> mask.bit_length() - 1 & 1)
+
+
+def _shift(kind: str, bits: int) -> Estimate:
+    return Estimate(bits, lambda value, base, by: shifted(kind, value, base + by & 63, bits), narrows=True)
+
+
 _ESTIMATES = {
+    **dict.fromkeys(["TMLMux", "TMLL", "TMLL64"], Estimate(_CODE_BITS, _under_mask, narrows=True)),
+    **{
+        f"S{name}{form}": _shift(kind, 64 if form == "G" else 32)
+        for name, kind in (("LL", "lsl"), ("RL", "lsr"), ("RA", "asr"))
+        for form in ("", "K", "G")
+    },
+    "SR": binary("sub", 32),
+    "SRK": binary("sub", 32),
+    "SGR": binary("sub", 64),
+    "SGRK": binary("sub", 64),
     **dict.fromkeys("AHI AHIK AHIMux AHIMuxK AR ARK".split(), binary("add", 32)),
     **dict.fromkeys("AGHI AGHIK AGR AGRK".split(), binary("add", 64)),
     **dict.fromkeys("NR NRK NIFMux".split(), binary("and", 32)),
@@ -58,6 +81,10 @@ class SystemZSemantics(Semantics):
 
     def estimate(self, opcode: str) -> Estimate | None:
         return _ESTIMATES.get(opcode)
+
+    def estimate_flags(self, bits: int) -> Estimate | None:
+        """Only of instructions whose result is the condition code."""
+        return Estimate(bits, lambda code: code, narrows=True) if bits == _CODE_BITS else None
 
     def lower(self, mi: MachineInstr, code: Code) -> None:
         opcode, ops = mi.opcode, explicit(mi)

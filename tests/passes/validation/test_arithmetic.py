@@ -50,6 +50,9 @@ def test_each_estimate_takes_the_sources_of_its_opcode(triple):
         ("aarch64", "SBFMXri", (2**31, 0, 31), 2**64 - 2**31),
         ("x86_64", "LEA64r", (100, 4, 3, 8, 0), 120),
         ("powerpc64le", "RLWINM", (0x1234, 24, 24, 31), 0x12),
+        ("powerpc64le", "RLDIC", (1, 63, 0), 2**63),
+        ("s390x", "TMLMux", (0b100, 0b110), 2),
+        ("s390x", "SRLG", (0x300, 0, 8), 3),
         ("hexagon", "A2_subri", (10, 3), 7),
     ],
 )
