@@ -385,7 +385,7 @@ def test_health_and_a_missing_server(bare):
 
 
 def test_help_has_current_tags_and_every_command(bare, tmp_path):
-    bare.command("help mirls")
+    bare.command("noautocmd help mirls")
     for name in bare.rpc.funcs.getcompletion("Mirls ", "cmdline"):
         assert f"\n:Mirls {name}" in bare.text()
     copy = shutil.copytree(PLUGIN / "doc", tmp_path / "doc")

@@ -96,16 +96,23 @@ end
 --- Beside the window `from`. Without a line, it opens at the code of that window's cursor.
 function M.show(from, source, name, text, line)
   local path, lines = free_path(source, name), diff.lines(text)
-  vim.fn.writefile(lines, path)
-  results[path] = { source = source, lines = lines }
   local buf = vim.fn.bufadd(path)
+  if vim.api.nvim_buf_is_loaded(buf) then
+    vim.api.nvim_buf_set_lines(buf, 0, -1, false, lines)
+    vim.api.nvim_buf_call(buf, function()
+      vim.cmd('silent write!')
+    end)
+  else
+    vim.fn.writefile(lines, path)
+  end
+  vim.bo[buf].buflisted = true
+  results[path] = { source = source, lines = lines }
   from = vim.api.nvim_win_is_valid(from) and from or vim.api.nvim_get_current_win()
   if vim.fn.bufwinid(buf) > 0 then
     vim.api.nvim_set_current_win(vim.fn.bufwinid(buf))
   else
     vim.api.nvim_open_win(buf, true, { split = 'right', win = from })
   end
-  vim.cmd('silent edit!')
   set_banner(buf, nil)
   watch(source)
   local win = vim.api.nvim_get_current_win()
