@@ -104,7 +104,9 @@ class Fates:
                     and heir.name != other.name
                 ):
                     return Fate(Form.CHAINED, heir)
-        if self._is_still_computed(site):
+        # A branch to code that cannot run is left as a promise.
+        is_assumed = not self._is_coarse and new.text.count("@llvm.assume") > old.text.count("@llvm.assume")
+        if not is_assumed and self._is_still_computed(site):
             return Fate(Form.ARITHMETIC)
         return Fate(Form.UNKNOWN if self._is_coarse and self._do_both_arms_live(site) else Form.GONE)
 
@@ -168,10 +170,12 @@ class Fates:
             return Fate(Form.GONE if is_constant else Form.ARITHMETIC)
         if old.level is Level.MIR:
             return Fate(Form.ARITHMETIC if site.at in new.locations else Form.GONE)
-        # What takes a select's place gets its location, which in a macro all its neighbours have too.
+        # What takes a select's place gets its name or its location, which its neighbours may have too.
         state, call = self._homes.get(site, (old, ()))
         neighbours = state.locations[site.at[: len(site.at) - len(call)]] - 1
-        is_replaced = new.locations[site.at] > (neighbours if site.test_at in ((), site.at) else 0)
+        result = self._line_of(site).strip().partition(" = ")[0]
+        has_heir = state is old and not result[1:].isdecimal() and f" {result} = " in new.text
+        is_replaced = has_heir or new.locations[site.at] > neighbours
         return Fate(Form.ARITHMETIC if is_replaced or self._is_still_computed(site) else Form.GONE)
 
 

@@ -59,7 +59,7 @@ class Follower:
         track.find_written = self._find_written
         return track
 
-    def _callee(self, name: str) -> Track | None:
+    def callee(self, name: str) -> Track | None:
         if self._is_detailed:
             return self.track(name) if self._watched is None or name in self._watched else None
         # The quick tier takes each function to its end in one step, so it inlines them as written.
@@ -145,6 +145,7 @@ class _Inlining:
         self._follower, self._track, self._new, self._arrivals = follower, track, new, arrivals
         self._is_located = new.is_located
         self._left = Counter(self._calls(new))
+        self._called = {name for name, _ in self._left}
 
     def _calls(self, state: State) -> list[tuple[str, Location]]:
         return [(callee, at if self._is_located else (SOME_CALL,)) for callee, at in calls_in(state)]
@@ -163,13 +164,26 @@ class _Inlining:
                 self._left[name, call] -= 1
                 continue
             if self._is_located:
-                is_new = call in self._contexts and (name, call) not in self._track.inlined
+                is_left = call in self._contexts or (name not in self._called and call in self._new.locations)
+                is_new = is_left and (name, call) not in self._track.inlined
+                if not is_left:
+                    self._note_traceless(name)
             else:
                 is_new = name not in stack
-            if is_new and len(stack) < _DEEPEST_INLINING and (callee := self._follower._callee(name)):
+            if is_new and len(stack) < _DEEPEST_INLINING and (callee := self._follower.callee(name)):
                 self._track.inlined |= {(inner, c + call): None for inner, c in [(name, ()), *callee.inlined]}
                 self._bring(callee, call)
                 self._visit(callee.state, call, (*stack, name))
+
+    def _note_traceless(self, name: str) -> None:
+        """None of its locations is left, yet its conditions may be, so a journey has to watch it."""
+        pending = [name] * (not self._track.is_detailed)
+        while pending:
+            name = pending.pop()
+            if name not in self._called and (name, ()) not in self._track.inlined:
+                if callee := self._follower.callee(name):
+                    self._track.inlined[name, ()] = None
+                    pending += (inner for inner, _ in calls_in(callee.state))
 
     def _bring(self, callee: Track, call: Location) -> None:
         arrivals, sites = self._arrivals, callee.sites

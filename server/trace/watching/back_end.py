@@ -24,7 +24,7 @@ _HARMLESS = frozenset(
     canon-freeze loop-reduce gc-lowering shadow-stack-gc-lowering consthoist replace-with-veclib
     post-inline-ee-instrument complex-deinterleaving interleaved-access interleaved-load-combine
     global-merge barrier objc-arc-contract safe-stack debug-ata type-promotion
-    arm-mve-gather-scatter-lowering mve-laneinterleave dwarf-eh-prepare lazy-machine-block-freq
+    arm-mve-gather-scatter-lowering mve-laneinterleave lazy-machine-block-freq
     machine-block-freq machinedomtree machinepostdomtree machine-loops machine-cycles
     machine-trace-metrics machine-opt-remark-emitter machine-domfrontier slotindexes liveintervals
     livevars livestacks livedebugvars livedebugvalues virtregmap liveregmatrix edge-bundles

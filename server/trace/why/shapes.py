@@ -111,7 +111,7 @@ class Shapes:
         ends = {tuple(self._successors[n]) if self._blocks[n] in arms else (n,) for n in successors}
         does_join = len(ends) == 1 and len(next(iter(ends))) == 1
         # Of a guard, the side that goes on with the function is no arm.
-        leaving = [arm for arm in arms if len(arm.successors) < 2]
+        leaving = [arm for arm in arms if len(arm.successors) < 2 or arm.instructions[-1].opcode == "invoke"]
         found = [pair for arm in leaving or arms for pair in self._blockers(arm)]
         if found:
             kind, instruction = min(found, key=lambda pair: _OBSTACLES.index(pair[0]))
