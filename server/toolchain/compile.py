@@ -62,15 +62,19 @@ def with_options(build: Build, given: Options) -> Build:
     return replace(build, flags=(*flags, *(part for word in words for part in ("-mllvm", word))))
 
 
-def first_mir(driver: Driver, given: Options, control: Control, triple: str = "") -> str:
-    """Before the pass that `-run-pass` names, else the target's first general if-conversion."""
-    if not triple:
-        front = driver.compile(Request(Stage.FRONT_END), control)
-        triple = triple_of(_known_options(driver, control), Module([front.text]).triple)
+def first_pass(triple: str, given: Options) -> str:
+    """The one that `-run-pass` names, else the target's first general if-conversion."""
     pipeline = pipeline_of(backend_for(triple).name)
     named = [name for name in given[RUN_PASS] if PASSES.get(name) and name not in _UNREGISTERED]
     usual = [name for name in pipeline if name in _GENERAL]
-    stop = (named or usual or pipeline or [_LAST_RESORT])[0]
+    return (named or usual or pipeline or [_LAST_RESORT])[0]
+
+
+def first_mir(driver: Driver, given: Options, control: Control, triple: str = "") -> str:
+    if not triple:
+        front = driver.compile(Request(Stage.FRONT_END), control)
+        triple = triple_of(_known_options(driver, control), Module([front.text]).triple)
+    stop = first_pass(triple, given)
     request = Request(Stage.ASSEMBLY, [f"-stop-before={stop}"], own_debug_info=True)
     return with_run_line(driver, driver.compile(request, control).text, stop, control)
 

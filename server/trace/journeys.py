@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from ..toolchain.drivers import Crash
 from ..toolchain.stream import Control, Progress
 from .dumps.stream import Dump
 from .following.conditions import conditions_of
 from .following.follower import Follower
-from .model import UNKNOWN_PASS, Function
+from .model import FRONT_END, UNKNOWN_PASS, Function
 from .watching.back_end import Part, parts_of, watch_back_end
 from .watching.compiles import Compiles
 from .watching.optimiser import watch_optimiser
 from .watching.parallel import each
 from .why.models import Models
-from .why.reasons import Remarks, reasons_of
+from .why.reasons import Remarks, reason, reasons_of
 from .why.shapes import Shapes
 
 
@@ -26,9 +27,17 @@ def journeys_of(
     quick = {function.name: function for function in functions}
     watched = dict.fromkeys(name for function in functions for name in (function.name, *function.inlined))
     follower = Follower(compiles.front, watched)
+    lost = None
     if compiles.driver.optimises and compiles.driver.level != "0":
         control.progress(Progress("Watching the optimiser", 0, 1))
-        watch_optimiser(compiles, watched, follower.take, control)
+        try:
+            watch_optimiser(compiles, watched, follower.take, control)
+        except Crash as error:
+            # The plain compile worked, so the back end can still be watched.
+            follower, lost = (
+                Follower(compiles.front, watched),
+                reason(UNKNOWN_PASS, "watch-failed", error=error),
+            )
     for name in quick:
         # Whatever the dumps missed shows up here, and is put down to no pass.
         if state := compiles.optimised.state(name):
@@ -53,6 +62,8 @@ def journeys_of(
             for trail, condition in found:
                 condition = replace(condition, routine=shapes.routine(trail), clues=shapes.clues(trail))
                 reasons = reasons_of(condition, shapes.obstacle(trail), modelled[trail], remarks.on(trail))
+                if lost and condition.decided_by in (FRONT_END, UNKNOWN_PASS):
+                    condition, reasons = replace(condition, decided_by=UNKNOWN_PASS), (lost, *reasons)
                 conditions.append(replace(condition, reasons=reasons))
             follower.release(name)
             yield replace(quick[name], conditions=tuple(conditions))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...passes.hooks.table import pipeline_of
 from ...passes.options import Options
 from ..toolchain.build import Build
-from ..toolchain.compile import first_mir, with_run_line
+from ..toolchain.compile import first_mir, first_pass, with_run_line
 from ..toolchain.drivers import driver_for
 from ..toolchain.stream import Control, Progress
 from ..workspace.config import RUN_PASS
@@ -151,21 +151,26 @@ class Tracer:
     def has_if_conversion(self, control: Control | None = None) -> bool:
         return bool(pipeline_of(backend_name(self.outline(control).triple)))
 
-    def first_mir(self, given: Options, control: Control | None = None) -> str:
-        """The whole file, before the first pass that mirls models, or the one that `-run-pass` names."""
-        control, key = control or Control(), ("mir", given[RUN_PASS])
+    def first_mir(self, given: Options, control: Control | None = None, function: str = "") -> str:
+        """One function or the file, before the target's first if-conversion or what `-run-pass` names."""
+        control, key = control or Control(), ("mir", given[RUN_PASS], function)
         triple = self.outline(control).triple
         if (text := self._store.get(key)) is None:
-            self._store.put(key, text := first_mir(self.driver, given, control, triple))
+            if function:
+                text = self._mir_of(function, first_pass(triple, given), control)
+            else:
+                text = first_mir(self.driver, given, control, triple)
+            self._store.put(key, text)
         return str(text)
+
+    def _mir_of(self, function: str, pass_name: str, control: Control) -> str:
+        compiles = self.compiles(control)
+        mir = mir_before(compiles, part_for(compiles, function, control), pass_name, control)
+        return with_run_line(self.driver, mir, pass_name, control)
 
     def mir_before(
         self, function: str, condition: Condition, pass_name: str, control: Control | None = None
     ) -> MachineCode:
         """What the compiler really has before a machine pass."""
-        control = control or Control()
-        compiles = self.compiles(control)
-        part = part_for(compiles, function, control)
-        mir = mir_before(compiles, part, pass_name, control)
-        text = with_run_line(self.driver, mir, pass_name, control)
+        text = self._mir_of(function, pass_name, control or Control())
         return MachineCode(text, row_in_mir(text, function, condition, pass_name))

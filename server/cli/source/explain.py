@@ -41,7 +41,16 @@ def explain_source(
         trace = tracer.outline(bar.control)
         selection = Selection(tracer, Path(name), options, bar.control)
         has_branches = options[JSON] and not options[FORMS] and tracer.has_if_conversion(bar.control)
-        mir = background.submit(tracer.first_mir, options, bar.control) if wants_mir or has_branches else None
+        alone = (
+            selection.names[0]
+            if selection.is_narrowed and len(selection.names) == 1 and not wants_mir
+            else ""
+        )
+        mir = (
+            background.submit(tracer.first_mir, options, bar.control, alone)
+            if wants_mir or has_branches
+            else None
+        )
         bar.clear()
         if not options[JSON]:
             print(*heading(name, trace), sep="\n")

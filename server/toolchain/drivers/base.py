@@ -18,6 +18,7 @@ from ..tools import Tool
 # A compile that prints its passes may take this many times as long as a plain one.
 _PATIENCE_FOR_DUMPS = 20
 _DEPENDENCY = re.compile(r"(?:\\[ #]|[^\s])+")
+_CRASH = re.compile(r"PLEASE submit a bug report|command failed due to signal|Stack dump:")
 _DIAGNOSTIC = re.compile(r"^(?:.*: )?(?:fatal )?error\b", re.MULTILINE)
 
 
@@ -28,6 +29,10 @@ class CompileError(ToolError):
         super().__init__(message)
         self.diagnostics = diagnostics
         """As the compiler wrote them."""
+
+
+class Crash(ToolError):
+    """The compiler died."""
 
 
 class Stage(Enum):
@@ -118,6 +123,8 @@ class Driver(ABC):
 
     def failure(self, finished: Finished, scratch: Path) -> ToolError:
         error = self.tool.failure(finished)
+        if finished.status < 0 or _CRASH.search(finished.errors):
+            return Crash(str(error))
         if finished.status > 0 and _DIAGNOSTIC.search(finished.errors) and "IR Dump" not in finished.errors:
             return CompileError(str(error), finished.errors)
         return error

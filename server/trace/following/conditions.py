@@ -76,7 +76,9 @@ def conditions_of(track: Track, listing: Listing | None) -> Iterator[tuple[Trail
     owned = track.attach(listing) if listing else track.sites
     _resolve_partners(track.trails)
     claimed = {site.offset for site in listing.sites} if listing else set()
-    claimed.update(offset for offset, code in (listing.instructions.items() if listing else ()) if "BB" in code)
+    claimed.update(
+        offset for offset, code in (listing.instructions.items() if listing else ()) if "BB" in code
+    )
     ordinals: Counter[object] = Counter()
     trails = [trail for trail in track.trails if trail in owned or _is_worth_telling(trail)]
     for trail in sorted(trails, key=lambda t: (not t.where, t.where[::-1], not t.is_written)):

@@ -217,7 +217,7 @@ def _judge(candidate: Candidate, condition: Condition, difference: Difference) -
     (form, joined_to), was = found, condition.form
     # The quick tier must see the condition as the journey does, or a difference proves nothing.
     before = difference.unchanged.form_of(condition, False)
-    if not before or (before[0] is Form.BRANCH) != (was is Form.BRANCH):
+    if not before or (before[0] is not was and (before[0].jumps or was.jumps)):
         return None
     if form is Form.CHAINED and (joined_to or Form.UNKNOWN) in (Form.BRANCH, Form.UNKNOWN):
         works = "jump-is-expensive" in " ".join(candidate.flags)

@@ -2,9 +2,11 @@
 
 import pickle
 import re
+from unittest.mock import Mock
 
 import pytest
 
+from mirls.server.toolchain.drivers import Crash
 from mirls.server.toolchain.stream import Cancelled, Control
 from mirls.server.trace.report import journey_line
 from mirls.server.trace.watching import back_end, compiles, optimiser
@@ -192,6 +194,13 @@ def test_results_last_until_a_header_changes(tracer, project, monkeypatch):
         assert journeys(again)["f"][0].form == "select"
     (project / "a.h").write_text("#define ARM *p")
     assert not again.is_current() and journeys(type(first)(first.build))["f"][0].form == "branch"
+
+
+def test_a_crash_while_watching_costs_only_the_optimisers_steps(tracer, monkeypatch):
+    monkeypatch.setattr(optimiser, "only", Mock(side_effect=Crash("clang crashed")))
+    (condition,) = journeys(tracer("int f(int a, int b, int c) { return c > 7 ? a : b; }", X86))["f"]
+    assert (condition.form, condition.decided_by) == ("select", "unknown")
+    assert "clang crashed" in condition.reasons[0].message
 
 
 def test_work_can_be_cancelled(tracer):

@@ -1,0 +1,58 @@
+"""Times `mirls explain` on stb_image against a plain compile, each with an empty cache."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.mir import MIRLS
+
+SOURCE = Path("/usr/include/stb/stb_image.h")
+FLAGS = (
+    "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -O2 -w -nostdlibinc -isystem/usr/include/newlib "
+    "-DSTB_IMAGE_IMPLEMENTATION -DSTBI_NO_SIMD -DSTBI_NO_THREAD_LOCALS"
+).split()
+MOST_MEGABYTES = 500
+# The options, and how many plain compiles they may take.
+CASES = {
+    "forms of the whole file": (["--forms"], 3),
+    "one function's journeys": (["--function=stbi__do_zlib"], 3),
+    "all journeys": ([], 20),
+}
+
+
+def measured(command):
+    """Seconds by the clock and of CPU, and the megabytes of the largest process."""
+    with tempfile.TemporaryDirectory() as cache:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, env=os.environ | {"XDG_CACHE_HOME": cache}
+        )
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        assert process.returncode == 0, command
+        return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def rows():
+    """Each a label, a figure, a ratio and the most that it may be."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "stb_image.c")
+        file.write_bytes(SOURCE.read_bytes())
+        compile_ = ["clang-22", *FLAGS, "-S", file, "-o", os.devnull]
+        plain = [measured(compile_)]
+        for label, (options, target) in CASES.items():
+            explain = [*MIRLS, "explain", "--clang=clang-22", "--llc-timeout=300", "--json", "--no-what-if"]
+            seconds, cpu, megabytes = measured([*explain, *options, file, "--", *FLAGS])
+            # Before and after each, since a shared machine's speed drifts.
+            plain.append(measured(compile_))
+            base, base_cpu, _ = map(statistics.mean, zip(*plain[-2:], strict=True))
+            yield label, f"{seconds:.1f} s", seconds / base, target
+            yield "  CPU, of all its processes", f"{cpu:.1f} s", cpu / base_cpu, None
+            yield "  memory, against the limit", f"{megabytes:.0f} MB", megabytes / MOST_MEGABYTES, 1
+
+
+if __name__ == "__main__":
+    for label, figure, ratio, target in rows():
+        print(f"{label:32}{figure:>10}{ratio:8.2f}  {f'at most {target}' if target else ''}", flush=True)
