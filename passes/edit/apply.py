@@ -1,7 +1,7 @@
 """Carries out a plan: the one place where a conversion changes code, edges and liveness."""
 
 from collections.abc import Collection, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 from ...ir.model.function import Block
 from ...ir.model.instr import MachineInstr
@@ -9,17 +9,22 @@ from ...ir.model.operand import Kind, block_ref
 from ...ir.model.ssa import Values, phis
 from ..hooks.target import Condition, PredicationHooks, TargetHooks
 from .guards import Guards
-from .live_regs import recompute_flags
+from .live_regs import Flagged, recompute_flags
 from .plan import Plan, Segment
 
 
 def apply(
-    plan: Plan, hooks: PredicationHooks, park: bool = False, tested: Condition | None = None
+    plan: Plan,
+    hooks: PredicationHooks,
+    park: bool = False,
+    tested: Condition | None = None,
+    flagged: Flagged | None = None,
 ) -> dict[int, Condition]:
     """After register allocation. Returns the predicate that each source line received.
 
     `park` leaves the retired blocks at the function's end, empty, for branch folding to delete.
     Given what the head `tested`, the target may also change blocks that the plan does not name.
+    A pass that applies many plans gives them one `flagged`, which starts empty.
     """
     guards = Guards(hooks, plan.entered)
     segments = [Segment(segment.source, guards.code_of(segment)) for segment in plan.segments]
@@ -27,7 +32,7 @@ def apply(
     if tested:
         hooks.after_predicating(tested)
     if hooks.function.tracks_liveness:
-        recompute_flags(plan.head, hooks)
+        recompute_flags(plan.head, hooks, flagged)
     return guards.given
 
 
@@ -66,7 +71,7 @@ def _rebuild(plan: Plan, segments: Sequence[Segment], hooks: TargetHooks, park: 
     else:
         del head.instrs[plan.kept :]
     for source, run in groupby(segments, lambda segment: segment.source):
-        _extend(head, [mi for segment in run for mi in segment.instrs], source, hooks)
+        _extend(head, list(chain.from_iterable(segment.instrs for segment in run)), source, hooks)
     for block, code in plan.rewritten.items():
         block.instrs = list(code)
 

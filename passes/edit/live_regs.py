@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
 from ...ir.model.function import Block, MachineFunction
 from ...ir.model.instr import DEBUG, MachineInstr
@@ -172,10 +173,27 @@ def live_into(block: Block, hooks: TargetHooks) -> list[LiveIn]:
     return [LiveIn(reg) for reg in live.outermost()]
 
 
-def recompute_flags(block: Block, hooks: TargetHooks) -> None:
-    """Set the block's `killed` and `dead` flags afresh."""
+class _Flagged(NamedTuple):
+    code: list[MachineInstr]
+    live_out: set[str]
+    live_in: LiveRegs
+
+
+Flagged: TypeAlias = dict[MachineInstr, _Flagged]
+"""Code whose flags were set before, by its last instruction."""
+
+
+def recompute_flags(block: Block, hooks: TargetHooks, known: Flagged | None = None) -> None:
+    """Set the block's `killed` and `dead` flags afresh.
+
+    A row of diamonds grows into one block from its end, which `known` saves from being walked each time.
+    """
     live, instrs = LiveRegs.out_of(block, hooks), block.instrs
-    for index in reversed(range(len(instrs))):
+    live_out, end = set(live), len(instrs)
+    tail = known.pop(instrs[-1], None) if known and instrs else None
+    if tail and tail.live_out == live_out and tail.code == instrs[-len(tail.code) :]:
+        live, end = tail.live_in, end - len(tail.code)
+    for index in reversed(range(end)):
         mi = instrs[index]
         if mi.properties & DEBUG:
             continue
@@ -189,6 +207,8 @@ def recompute_flags(block: Block, hooks: TargetHooks) -> None:
             members = [m if m.is_debug else _with_flags(m, dead, live) for m in mi.bundled]
             instrs[index] = instrs[index].with_bundled(members)
         live.add_uses(mi)
+    if known is not None and instrs:
+        known[instrs[-1]] = _Flagged(instrs[:], live_out, live)
 
 
 def _with_flags(mi: MachineInstr, dead: dict[str, bool], live: LiveRegs) -> MachineInstr:

@@ -53,7 +53,9 @@ def commit(
     if candidate.kind.is_rev:
         _dequeue_others(table, candidate.attempt.arms[0], head)
 
-    given = apply(plan, hooks, park=not alone, tested=None if alone else head.condition)
+    given = apply(
+        plan, hooks, park=not alone, tested=None if alone else head.condition, flagged=table.flagged
+    )
     conversion.predicates.update((line, hooks.spell(guard)) for line, guard in given.items())
     for pred in map(table.__getitem__, plan.head.preds):
         if pred is not head and not pred.closed_by:

@@ -13,6 +13,7 @@ from functools import partial
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ...decisions import Conversion, Reason
+from ...edit.live_regs import Flagged
 from ...edit.quirks import QUIRKS
 from ...hooks.target import Branches, Condition, PredicationHooks
 from .scan import Scan
@@ -113,6 +114,9 @@ class Facts:
 
 
 class FactTable(dict[Block, Facts]):
+    def __init__(self) -> None:
+        self.flagged: Flagged = {}
+
     def __missing__(self, block: Block) -> Facts:
         facts = self[block] = Facts(block)
         return facts

@@ -21,15 +21,15 @@ class Odds:
 
     def _holding(self, edges: Edges, code: Iterable[MachineInstr]) -> Edges:
         """An `asm goto` that moves into the head needs its edges there."""
-        for mi in code:
-            for target in mi.block_ids() if mi.properties & INLINE_ASM else ():
+        for asm in [mi for mi in code if mi.properties & INLINE_ASM]:
+            for target in asm.block_ids():
                 edges = edges.gaining(self._blocks[target], 0)
         return edges.normalized()
 
     def leaving_by(self, edges: Edges, moved: Facts) -> Edges:
         """The block moves into the head, and its ways out become the head's."""
         block, quirks = moved.block, self._quirks
-        edges = self._holding(edges, block.instrs)
+        edges = self._holding(edges, block.instrs if block.succs else ())
         if not edges.lead_to(block):
             edges = edges.plus(block, probability.ONE)
         elif quirks.impossible_arm_counts_fully and not edges.probability(block):
