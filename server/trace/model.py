@@ -106,6 +106,16 @@ class Trial:
     """What else it changes in the function, as a sentence."""
 
 
+class MachinePlace(NamedTuple):
+    """A condition's instruction, just before a machine pass."""
+
+    pass_name: str
+    block: str
+    opcode: str
+    earlier: int
+    """How many with this opcode come before it in the block."""
+
+
 class Key(NamedTuple):
     """Names a condition within its function, in any build of the same source."""
 
@@ -165,8 +175,8 @@ class Condition:
     """For a chained condition, the form of the test that it is part of."""
     routine: str = ""
     """`loop` or `call` for a branch that surprises nobody."""
-    machine_places: tuple[tuple[str, str, str], ...] = ()
-    """For each machine pass that changed or weighed it: the pass, and its block and opcode just before."""
+    machine_places: tuple[MachinePlace, ...] = ()
+    """For each machine pass that changed or weighed it."""
     clues: Clues = NO_CLUES
     remedies: tuple[Trial, ...] = ()
     """Those that flipped it, the least intrusive first."""

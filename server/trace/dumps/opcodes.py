@@ -17,7 +17,7 @@ _PREDICATED = re.compile(
 )
 _RETURN = re.compile(
     r"(?!CATCH|CLEANUP|EH_)\w*(?:RET(?![A-Z])|RETURN|Return|TAILJMP)|B(?:CC?|D\w+)?LRn?8?$|MOVPCLR"
-    r"|Call(?:BCR|BRCL|BR|JG)|C\w+BCall|PS_(?:jmpret|tailcall)|L4_return|J2_jumpr?[tf]"
+    r"|Call(?:BCR|BRCL|BR|JG)$|C\w+BCall|PS_(?:jmpret|tailcall)|L4_return|J2_jumpr?[tf]"
 )
 # ARM's predicate is an operand: a condition code other than 14, and the flags.
 _ARM_PREDICATE = re.compile(r"[ ,](?:\d|1[0-3])(?: /\*[^*]*\*/)?, (?:[a-z]+ )*?(?<!implicit )\$cpsr\b")
@@ -29,7 +29,8 @@ CHAINING = re.compile(r"\b(?:F?CCM[PN]|CTEST)|\tf?ccm[pn]|\tctest")
 
 def form_of(opcode: str, line: str) -> Form | None:
     """`EXIT` for any return or tail call that may be conditional: its block tells whether it is."""
-    if _RETURN.match(opcode):
+    # PowerPC's return is AArch64's indirect call.
+    if _RETURN.match(opcode) and not (opcode == "BLR" and "<regmask" in line):
         return Form.EXIT
     if _SELECT.match(opcode):
         return None if _FROM_ZEROS.search(line) else Form.SELECT

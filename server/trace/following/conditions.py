@@ -98,9 +98,7 @@ def conditions_of(track: Track, listing: Listing | None) -> Iterator[tuple[Trail
             rows=tuple(trail.rows),
             copies=tuple({(site.group, site.form): site.shown_form for site in sites}.values()),
             joined_to=_joined_to(trail),
-            machine_places=tuple(
-                (name, at[0].label, at[0].opcode) for name, at in trail.before.items() if at
-            ),
+            machine_places=tuple(trail.machine_places.values()),
             clues=trail.clues,
         )
         ordinals[trail.where] += 1

@@ -240,7 +240,7 @@ class Track:
     def mark_before(self, pass_name: str) -> None:
         self.predecessors[pass_name] = predecessors_in(self.state)
         for trail, sites in self.sites.items():
-            trail.before[pass_name] = sites
+            trail.note_before(pass_name, self.state, sites)
 
     def attach(self, listing: Listing) -> dict[Trail, list[Site]]:
         """The lines of the assembly that each condition owns."""
@@ -278,8 +278,8 @@ class _Step:
                 old, was = self._arrivals.origins[trail]
             before = old.region([*old.labels_around(was), *_counterparts(new, now, old)], was)
             after = new.region([*new.labels_around(now), *_counterparts(old, was, new)], now)
-            if old.level is Level.MIR:
-                trail.before.setdefault(self._pass_name, list(was))
+            if old.level is Level.MIR and self._pass_name not in trail.before:
+                trail.note_before(self._pass_name, old, list(was))
         old_opcode, opcode = (sites[0].opcode if sites else "" for sites in (was, now))
         trail.events.append(Event(by or self._pass_name, change, form, before, after, old_opcode, opcode))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ....ir.llvm.locations import SourceLocation
 from ..dumps.state import Location, Site, State
-from ..model import NO_CLUES, Clues, Event, Form
+from ..model import NO_CLUES, Clues, Event, Form, MachinePlace
 
 SOME_CALL = SourceLocation("", 0, 0)
 """Stands for a call whose location a dump does not tell."""
@@ -37,7 +37,15 @@ class Trail:
     """In the IR that the back end gets."""
     before: dict[str, list[Site]] = field(default_factory=dict)
     """By machine pass, its sites just before."""
+    machine_places: dict[str, MachinePlace] = field(default_factory=dict)
     rows: list[int] = field(default_factory=list)
+
+    def note_before(self, pass_name: str, state: State, sites: list[Site]) -> None:
+        self.before[pass_name] = sites
+        if sites and (block := state.blocks.get(sites[0].label)):
+            opcode, offset = sites[0].opcode, sites[0].offset
+            earlier = state.text.count(f" {opcode} ", block.start, offset)
+            self.machine_places[pass_name] = MachinePlace(pass_name, sites[0].label, opcode, earlier)
 
     def inlined(self, call: Location) -> Trail:
         places = {at + call for at in self.places}

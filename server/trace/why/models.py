@@ -98,12 +98,12 @@ def row_in_mir(text: str, function: str, condition: Condition, pass_name: str) -
     start = next(
         (row for row, line in enumerate(lines) if line[:5] == "name:" and line[5:].strip() in names), 0
     )
-    label, opcode = next((where[1:] for where in condition.machine_places if where[0] == pass_name), ("", ""))
-    block = ""
+    place = next((place for place in condition.machine_places if place.pass_name == pass_name), None)
+    block, alike = "", []
     for row in range(start, len(lines)):
         if lines[row] == "...":
             break
         block = head[1] if (head := _BLOCK.match(lines[row])) else block
-        if opcode and block == label and f" {opcode} " in f"{lines[row]} ":
-            return row
-    return start
+        if place and block == place.block and f" {place.opcode} " in f"{lines[row]} ":
+            alike.append(row)
+    return alike[min(place.earlier, len(alike) - 1)] if place and alike else start

@@ -99,6 +99,12 @@ def test_each_reason_for_a_kept_branch(tracer):
     assert [conditions[0].reasons[0].code for conditions in found.values()] == list(bodies)
 
 
+@pytest.mark.parametrize("target", ["aarch64", "s390x"])
+def test_a_call_is_no_return(tracer, target):
+    text = "void g(int);\nint f(void (*p)(int), int a) { if (a) { p(a); g(a); } return a; }"
+    assert [c.form for c in journeys(tracer(text, f"--target={target} -O2"))["f"]] == ["branch"]
+
+
 def test_a_pass_that_is_off_is_never_blamed(tracer):
     (condition,) = journeys(tracer("int f(int *p, int b) { return p ? *p : b; }", X86))["f"]
     assert [reason.code for reason in condition.reasons] == ["arm-load"]
