@@ -28,6 +28,11 @@ class Source:
         self.text, self.module = text, Module([text])
         self.locate = Locator(self.module)
 
+    def indexed(self) -> Source:
+        """Does now what the first question would have to wait for."""
+        _ = self.module.defined_names, self.module.metadata.ids
+        return self
+
     def state(self, name: str) -> State | None:
         definition = self.module.definition(name)
         return read_ir(definition.text, self.locate) if definition else None

@@ -41,6 +41,16 @@ _HARMLESS = frozenset(
     arm-mve-vpt aarch64-ldst-opt x86-execution-domain-fix x86-fixup-bw-insts x86-fixup-LEAs
     x86-optimize-LEAs x86-compress-evex x86-avoid-SFB""".split()
 )
+# These have nothing to do unless the IR holds one of the words.
+_NEEDS = {
+    "atomic-expand": ("atomic", "cmpxchg", "fence"),
+    "callbrprepare": ("callbr",),
+    "dwarf-eh-prepare": ("resume ",),
+    "expand-reductions": ("@llvm.vector.reduce",),
+    "mve-tail-predication": ("@llvm.get.active.lane",),
+    "partially-inline-libcalls": ("sqrt",),
+    "scalarize-masked-mem-intrin": ("@llvm.masked", "@llvm.experimental.vector"),
+}
 _LOOP_PASS = "loop-reduce"
 _SELECTORS = re.compile(r"irtranslator|.*-isel")
 # The order of a global's uses cannot be told once most of them are cut away.
@@ -126,6 +136,8 @@ def _watch(compiles: Compiles, part: Part, take: Callable[[Dump], None], control
         [name for name in dict.fromkeys(names) if name not in _HARMLESS]
         for names in (pipeline[:first], pipeline[first:])
     )
+    text = part.module or compiles.optimised.text
+    on_ir = [name for name in on_ir if name not in _NEEDS or any(word in text for word in _NEEDS[name])]
     # -print-changed misses the back end's IR passes. The empty name is that of each unregistered pass.
     options = ["-print-changed=quiet", *location_options(compiles), *only(part.names)]
     options += [f"-print-after={','.join(on_ir)}", f"-filter-passes=,{','.join(on_mir)}"] * bool(on_mir)

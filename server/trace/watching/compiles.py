@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
@@ -29,10 +30,17 @@ def backend_name(triple: str) -> str:
 
 
 class Compiles:
-    def __init__(self, driver: Driver, front: Output, optimised: Output, assembly: Output) -> None:
+    def __init__(
+        self,
+        driver: Driver,
+        front: Output,
+        optimised: Output,
+        assembly: Output,
+        read: Callable[[str], Source] = Source,
+    ) -> None:
         self.driver, self.outputs = driver, (front, optimised, assembly)
-        self.front = Source(front.text)
-        self.optimised = self.front if optimised is front else Source(optimised.text)
+        self.front = read(front.text)
+        self.optimised = self.front if optimised is front else read(optimised.text)
         self.pipeline = [word[1:] for line in _PIPELINE.findall(assembly.errors) for word in line.split()]
         """The back end's passes, in order."""
 
@@ -66,12 +74,25 @@ def log_request(driver: Driver) -> Request:
 
 
 def compile_plainly(driver: Driver, control: Control) -> Compiles:
-    """The front end goes first, since it tells what is wrong with the file."""
-    front = driver.compile(Request(Stage.FRONT_END), control)
-    requests = [Request(Stage.ASSEMBLY, ["-debug-pass=Arguments"])]
-    if driver.optimises:
-        # With few functions the log costs little, and spares the journeys a compile.
-        is_logged = needs_log(driver, front.text) and front.text.count("\ndefine ") <= _FEW_FUNCTIONS
-        requests.append(log_request(driver) if is_logged else Request(Stage.OPTIMISED))
-    assembly, *optimised = each(driver.compile, requests, control, "Compiling")
-    return Compiles(driver, front, optimised[0] if optimised else front, assembly)
+    """The assembly takes longest, so the IR is made and read meanwhile. The front end's errors come first."""
+    sources: dict[str, Source] = {}
+
+    def ir(control: Control) -> list[Output]:
+        front = optimised = driver.compile(Request(Stage.FRONT_END), control)
+        if driver.optimises:
+            # With few functions the log costs little, and spares the journeys a compile.
+            is_logged = needs_log(driver, front.text) and front.text.count("\ndefine ") <= _FEW_FUNCTIONS
+            optimised = driver.compile(
+                log_request(driver) if is_logged else Request(Stage.OPTIMISED), control
+            )
+        for output in (front, optimised):
+            sources[output.text] = Source(output.text).indexed()
+        return [front, optimised]
+
+    def assembly(control: Control) -> list[Output]:
+        return [driver.compile(Request(Stage.ASSEMBLY, ["-debug-pass=Arguments"]), control)]
+
+    (front, optimised), (code,) = each(
+        lambda work, control: work(control), [ir, assembly], control, "Compiling"
+    )
+    return Compiles(driver, front, optimised, code, sources.__getitem__)

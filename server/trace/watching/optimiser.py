@@ -22,7 +22,8 @@ from .parallel import each, width
 
 LOOP_PASSES = "loop-passes"
 _BYTES_AN_INSTRUCTION = 120
-_DUMPS_A_COMPILE = 400
+_DUMPS_A_COMPILE = 100
+_MANY_DUMPS = 1500
 _LOG = re.compile(
     r"^ Running pass (\d+) (\S+?)(?:<.*>)? on (.*)\n(?:Running pass: .*?(?:\((\d+) instructions?\))?\n)?"
     r"((?:(?:Running analysis|Invalidating|Clearing|Skipping).*\n)*)",
@@ -135,7 +136,9 @@ def _watch_changes(
     if plan.size > MOST_BYTES:
         raise ToolError(f"the dumps would take over {MOST_BYTES >> 20} MB; name one function")
     numbers = sorted({*plan.after, *plan.before})
-    count = max(min(len(numbers) // _DUMPS_A_COMPILE, 2 * width()), 1)
+    # With many, the first shares are read while the last are printed.
+    most = width() * (1 + (len(numbers) > _MANY_DUMPS))
+    count = max(min(len(numbers) // _DUMPS_A_COMPILE, most), 1)
     shares = [numbers[len(numbers) * i // count : len(numbers) * (i + 1) // count] for i in range(count)]
 
     with tempfile.TemporaryDirectory(prefix="mirls-", ignore_cleanup_errors=True) as scratch:

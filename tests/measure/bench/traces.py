@@ -43,7 +43,7 @@ def rows():
         compile_ = ["clang-22", *FLAGS, "-S", file, "-o", os.devnull]
         plain = [measured(compile_)]
         for label, (options, target) in CASES.items():
-            explain = [*MIRLS, "explain", "--clang=clang-22", "--llc-timeout=300", "--json", "--no-what-if"]
+            explain = [*MIRLS, "explain", "--clang=clang-22", "--llc-timeout=300", "--no-what-if"]
             seconds, cpu, megabytes = measured([*explain, *options, file, "--", *FLAGS])
             # Before and after each, since a shared machine's speed drifts.
             plain.append(measured(compile_))
