@@ -31,7 +31,7 @@ def journeys_of(
     if compiles.driver.optimises and compiles.driver.level != "0":
         control.progress(Progress("Watching the optimiser", 0, 1))
         try:
-            watch_optimiser(compiles, watched, follower.take, control)
+            watch_optimiser(compiles, quick, watched, follower.take, control)
         except Crash as error:
             # The plain compile worked, so the back end can still be watched.
             follower, lost = (

@@ -51,7 +51,7 @@ class Request(NamedTuple):
     flags: Sequence[str] = ()
     """The compiler's, after the user's own."""
     module: str = ""
-    """Optimised IR, to compile in place of the file."""
+    """IR from the stage before, to compile in place of the file."""
     edits: Mapping[Path, bytes] = {}
     """What some files are to hold for this compile."""
     listen: Callable[[bytes], None] | None = None
@@ -69,7 +69,7 @@ class Output(NamedTuple):
 
 class Driver(ABC):
     takes_modules = True
-    """Whether it can compile a part of the optimised IR."""
+    """Whether it can compile a part of the IR."""
     optimises = True
     """Whether passes run before the back end."""
     pass_log_flags: Sequence[str] = ()

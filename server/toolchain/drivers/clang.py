@@ -114,6 +114,12 @@ class Clang(Driver):
             flags += ["-Xclang", "-remap-file", "-Xclang", f"{path};{scratch / f'edited{number}'}"]
         if request.module:
             module = scratch_file(scratch, "part.ll", request.module)
-            return [*flags, "-Xclang", "-disable-llvm-passes", "-x", "ir", module]
+            return [
+                *flags,
+                *["-Xclang", "-disable-llvm-passes"] * (request.stage is Stage.ASSEMBLY),
+                "-x",
+                "ir",
+                module,
+            ]
         is_header = self.build.file.suffix.lower() in (".h", ".hh", ".hpp", ".hxx")
         return [*[f"-x{self.build.language}"] * is_header, *flags, self.file_word]

@@ -1,7 +1,8 @@
-"""Dumps of the optimiser, always from the real compile.
+"""Dumps of the optimiser.
 
-LLVM walks the whole module's metadata each time that it prints a function, so a large module is first
-compiled with a log of its passes, and then only the states that some pass changed are printed.
+LLVM walks the whole module's metadata each time that it prints a function. So a few functions of a large
+module are watched in an excerpt, if that gives the real result. For more, the real compile logs its
+passes, and then prints only the states that one of them changed.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import re
 import tempfile
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,7 +19,9 @@ from ...toolchain.drivers import Request, Stage
 from ...toolchain.process import ToolError
 from ...toolchain.stream import Control, text_of
 from ..dumps.stream import Dump, Splitter, parse_dump, pass_name_of
+from ..following.follower import Source
 from .compiles import SMALL_MODULE, Compiles, log_request, needs_log, prints_locations
+from .excerpts import excerpt, has_same_sites
 from .parallel import each, width
 
 LOOP_PASSES = "loop-passes"
@@ -59,21 +63,54 @@ def only(names: Collection[str]) -> list[str]:
 
 
 def watch_optimiser(
-    compiles: Compiles, names: Collection[str], take: Callable[[Dump], None], control: Control
+    compiles: Compiles,
+    roots: Collection[str],
+    names: Collection[str],
+    take: Callable[[Dump], None],
+    control: Control,
 ) -> None:
-    driver, is_small = compiles.driver, len(compiles.front.text) <= SMALL_MODULE
-    options = location_options(compiles)
-    if needs_log(driver, compiles.front.text):
+    """`names` are the roots and what is inlined into them."""
+    is_small = len(compiles.front.text) <= SMALL_MODULE
+    if (
+        not is_small
+        and compiles.driver.takes_modules
+        and (module := excerpt(compiles.front, roots, SMALL_MODULE))
+    ):
+        dumps: list[Dump] = []
+        with suppress(ToolError):
+            own = Source(_watch_all(compiles, names, module, True, dumps.append, control))
+            if all(has_same_sites(own, compiles.optimised, name) for name in roots):
+                for dump in dumps:
+                    take(dump)
+                return
+    if needs_log(compiles.driver, compiles.front.text):
         _watch_changes(compiles, names, take, control)
-        return
+    else:
+        _watch_all(compiles, names, "", is_small, take, control)
+
+
+def _watch_all(
+    compiles: Compiles,
+    names: Collection[str],
+    module: str,
+    is_small: bool,
+    take: Callable[[Dump], None],
+    control: Control,
+) -> str:
+    """Returns the optimised IR."""
+    options = location_options(compiles)
     # An older LLVM shows locations only as the module's metadata. Without that, values' names must do.
     options += ["-print-loop-func-scope"] if options else ["-print-module-scope"] * is_small
-    options += only(names)
+    # The filter would apply to the output too, and leave out its metadata.
+    options += [] if module else only(names)
     # Only the full listing tells of a loop that is deleted.
-    options += ["-print-changed"] if is_small else ["-print-changed=quiet", f"-filter-passes={_DECISIVE}"]
+    options += ["-print-changed" if is_small else "-print-changed=quiet"]
+    options += [f"-filter-passes={_DECISIVE}"] * (not is_small or len(module) > SMALL_MODULE // 2)
     splitter = Splitter(take)
-    driver.compile(Request(Stage.OPTIMISED, options, listen=splitter.feed, prints_passes=True), control)
+    request = Request(Stage.OPTIMISED, options, module=module, listen=splitter.feed, prints_passes=True)
+    optimised = compiles.driver.compile(request, control).text
     splitter.close()
+    return optimised
 
 
 @dataclass

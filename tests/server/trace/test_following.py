@@ -64,8 +64,8 @@ def told(conditions):
         (
             "--target=powerpc64le -O2",
             "if (c > 7) *p = b; return a;",
-            "branch → ppc-early-ret exit",
-            "ppc-early-ret",
+            "branch → if-converter exit",
+            "if-converter",
         ),
     ],
 )
@@ -200,6 +200,15 @@ def test_results_last_until_a_header_changes(tracer, project, monkeypatch):
         assert journeys(again)["f"][0].form == "select"
     (project / "a.h").write_text("#define ARM *p")
     assert not again.is_current() and journeys(type(first)(first.build))["f"][0].form == "branch"
+
+
+def test_one_function_of_a_large_module_is_optimised_alone(tracer, monkeypatch):
+    whole = journeys(tracer(INLINING, X86))["twice"]
+    for module in (compiles, optimiser):
+        monkeypatch.setattr(module, "SMALL_MODULE", 4000)
+    monkeypatch.setattr(optimiser, "_watch_changes", None)
+    (alone,) = tracer(INLINING + "\n", X86).journeys(["twice"])
+    assert told(alone.conditions) == told(whole)
 
 
 def test_a_crash_while_watching_costs_only_the_optimisers_steps(tracer, monkeypatch):
