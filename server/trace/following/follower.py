@@ -14,6 +14,7 @@ from ..dumps.mir import MirReader
 from ..dumps.state import Level, Location, Site, State, commented_location
 from ..dumps.stream import Dump
 from ..model import FRONT_END, UNKNOWN_PASS, Form
+from .matching import JUST_INLINED
 from .track import Arrivals, Track
 from .trail import SOME_CALL, Sighting, Trail
 
@@ -208,6 +209,6 @@ class _Inlining:
                     moved.at, moved.test_at = () if is_merged else site.at + call, site.test_at + call
                     moved.name, moved.block = site.name and f"{site.name}.i", ""
                 else:
-                    moved.name = site.name and f"{site.name}.i0"
+                    moved.name = site.name + JUST_INLINED
                 arrivals.owners[moved], arrivals.homes[moved] = copy, (callee.state, call)
         arrivals.trails += copies.values()

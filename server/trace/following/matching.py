@@ -17,6 +17,7 @@ from ..model import Form
 Key = Callable[[Site], Hashable]
 """Something false where the site lacks the mark."""
 
+JUST_INLINED = ".i0"
 _SUFFIXES = re.compile(r"\.(?:i|not|fr|inv)\d*(?=\.|$)")
 _TRIP_COUNT = re.compile(r"[su]m(?:in|ax)\d*(?:\.|$)")
 _DESTINATION = re.compile(r".*%bb\.(\d+)")
@@ -135,9 +136,17 @@ def _vague(site: Site) -> bool:
     return not (site.at and site.at[0].column)
 
 
-def within_ir(m: Matching, is_located: bool) -> None:
+def within_ir(m: Matching, is_located: bool, is_coarse: bool) -> None:
     m.pair(lambda s: s.name and (s.name, s.block, s.form, s.at if is_located else ()))
     m.pair(lambda s: s.name and s.at and (s.name, s.at))
+
+    def position(site: Site) -> Hashable:
+        return _home(site) and (site.block, site.form, site.targets, site.at if is_located else ())
+
+    # An instruction that stays where it was is the same one, even if it now reads another's equal test.
+    m.pair(lambda s: _jumps(s) and position(s))
+    taken = {site.name for site in m.parents}
+    m.pair(position, lambda s: s.name in taken and position(s))
     m.pair(lambda s: s.name and s.at and (stem(s.name), s.at, s.test_at))
     m.pair(lambda s: s.test_at and (s.test_at, s.at, _home(s), s.form))
     # A test that is moved loses its location, and must not be taken for the one whose location it gets.
@@ -160,12 +169,19 @@ def within_ir(m: Matching, is_located: bool) -> None:
     m.copy(lambda s: s.test_at and s.at and (s.test_at, s.at))
     m.pair(lambda s: _chooses(s) and s.test_at)
     m.pair(lambda s: _chooses(s) and s.at and (s.at, s.form))
+    # No one pass turns a branch into a minimum, so one that has a loop test's location is a trip count too.
+    tests = {site.at for site in m.old if _jumps(site) and site.at and not is_coarse}
+    counts += (site for site in m.unexplained if site.opcode[1:] in ("min", "max") and site.at in tests)
+    m.unexplained = [site for site in m.unexplained if site not in counts]
     m.pair(lambda s: _chooses(s) and s.at)
     m.pair(lambda s: s.name)
     m.pair(lambda s: s.at and (s.at, s.form))
     m.pair(lambda s: s.at)
     m.pair(lambda s: s.test_at)
     m.pair(lambda s: s.test_at, lambda s: s.at)
+    m.pair(lambda s: s.name and (stem(s.name), s.form))
+    # Without locations, only its name could tell what has just been inlined.
+    m.lost = [site for site in m.lost if is_located or not site.name.endswith(JUST_INLINED)]
     m.pair(lambda s: s.name and stem(s.name))
     m.copy(lambda s: s.name)
     m.copy(lambda s: s.at and (s.at, s.form))

@@ -132,7 +132,7 @@ class Track:
 
         found = Matching(list(previous), new.sites, rank)
         if new.level is Level.IR:
-            matching.within_ir(found, new.is_located and old.is_located)
+            matching.within_ir(found, new.is_located and old.is_located, not self.is_detailed)
         elif old.level is Level.IR:
             flat = isinstance(new, Listing) and not new.has_calls
             for site in old.sites if flat else ():
@@ -161,7 +161,9 @@ class Track:
             if trail not in alive and trail.form is not Form.GONE:
                 dormant |= dict.fromkeys(trail.places, trail)
         for site in found.unexplained:
-            if owner := dormant.get(site.at) or dormant.get(site.test_at):
+            owner = dormant.get(site.at) or dormant.get(site.test_at)
+            is_trip_count = site.opcode[1:] in ("min", "max") and self.is_detailed
+            if owner and not (is_trip_count and owner.form in (Form.BRANCH, Form.CHAINED)):
                 owner.partner = owner.shares_from = None
             elif not (owner := made.get(site.at or site.group)):
                 where = (new.level is Level.IR and site.test_at) or site.at or new.nearest_location(site)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
 from ....ir.llvm.extract import extract
@@ -17,7 +18,7 @@ _KEEPER = "llvm.compiler.used"
 def excerpt(front: Source, roots: Collection[str], most: int) -> str:
     """Empty where their bodies have more than `most` characters."""
     module, size = front.module, 0
-    closure = {name: f'"{name}"' for name in roots}
+    closure = dict.fromkeys(roots)
     pending = list(roots)
     while pending:
         if (
@@ -28,14 +29,14 @@ def excerpt(front: Source, roots: Collection[str], most: int) -> str:
         for spelled in _GLOBAL.findall(definition.text):
             if module.defines(name := name_of(spelled)):
                 pending += [name] * (name not in closure)
-                closure[name] = spelled
+                closure[name] = None
     text = extract(module, closure)
-    # A static function that seems to have lost its other callers would be inlined sooner, or removed.
-    shared = [
-        spelled
-        for name, spelled in closure.items()
-        if name in roots or front.text.count(f"@{spelled}(") > text.count(f"@{spelled}(")
-    ]
+    # A static function that seems to have lost its other callers would be inlined sooner, or removed,
+    # and a static variable without its readers would lose its stores.
+    uses = Counter(_GLOBAL.findall(text))
+    others = Counter(_GLOBAL.findall(front.text)) - uses
+    own = {*closure, *(head.name for head in module.globals if not head.keyword)}
+    shared = sorted({s for s in uses if name_of(s) in roots or (s in others and name_of(s) in own)})
     pointers = ", ".join(f"ptr @{spelled}" for spelled in shared)
     return (
         f'{text}\n@{_KEEPER} = appending global [{len(shared)} x ptr] [{pointers}], section "llvm.metadata"\n'

@@ -41,6 +41,8 @@ _HARMLESS = (
     "InferAlignmentPass",
     "InvalidateAnalysisPass",
 )
+# They mostly add flags, and remove an instruction where they change a condition.
+_BY_SIZE = ("TailCallElimPass", "CorrelatedValuePropagationPass")
 # Some passes drop this one whatever they did.
 _INVALIDATED = re.compile(r"Invalidating analysis: (?!LazyValue)")
 _DECISIVE = (
@@ -148,7 +150,7 @@ def _plan(log: str, names: Collection[str]) -> _Plan:
                 plan.before[number] = pass_name_of(removers.pop()) if len(removers) == 1 else LOOP_PASSES
             elif earlier and is_resized and earlier[1] not in _HARMLESS:
                 plan.after.add(earlier[0])
-            has_changed = bool(_INVALIDATED.search(effects)) and name not in _HARMLESS
+            has_changed = bool(_INVALIDATED.search(effects)) and name not in (*_HARMLESS, *_BY_SIZE)
             if is_resized or has_changed:
                 combined.discard(function)
             # InstCombine keeps the analyses, and the first SimplifyCFG has none to drop.

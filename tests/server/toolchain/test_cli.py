@@ -98,7 +98,7 @@ def test_errors_are_one_line(compile_, name, text, flags, message):
 def test_llc_19_shows_its_difference(explain):
     fixture = ROOT / "tests" / "passes" / "fixtures" / "arm" / "hard-endings.mir"
     status, out, _ = explain(str(fixture), "--verify-with", require("llc-19"))
-    assert status == 1 and "Your llc decides otherwise (llc 19." in out and "\n+++ llc 19." in out
+    assert status == 1 and "Your llc's result is wrong (llc 19." in out and "\n+++ llc 19." in out
 
 
 def test_json_has_a_check_for_each_function(explain, tmp_path):

@@ -126,6 +126,15 @@ def test_both_halves_of_a_pair_are_told_apart(tracer):
     )
 
 
+@pytest.mark.parametrize("clang", ["clang-22", "clang-19"])
+def test_two_branches_on_one_test_stay_two(tracer, monkeypatch, clang):
+    monkeypatch.setattr(optimiser, "SMALL_MODULE", 0)
+    many = " ".join(f"g({n});" for n in range(12))
+    text = f"void g(int);\nvoid f(int *p) {{\n  if (p) g(1);\n  {many}\n  if (p != 0) g(2);\n  g(3);\n}}"
+    found = journeys(tracer(text, X86, clang=clang))["f"]
+    assert told(found) == [([line], "branch from the front end on") for line in (3, 5)]
+
+
 def test_selects_that_share_one_branch_are_both_branches(tracer):
     text = "long f(long a, long b, long c, long *p) {\n  *p = c > 7 ? a : 5;\n  return c > 7 ? b : 9;\n}"
     found = journeys(tracer(text, "--target=riscv64 -march=rv64gc -O2"))["f"]
