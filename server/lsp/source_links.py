@@ -22,7 +22,7 @@ def source_definition(file: OpenFile, position: Position) -> types.Location | No
         (line,) = found.path.read_bytes().splitlines()[found.line : found.line + 1]
     except (OSError, ValueError):
         return None
-    at = types.Position(found.line, file.positions.units(line[: found.column].decode(errors="replace")))
+    at = types.Position(found.line, file.positions.units(line[: found.column].decode("utf-8-sig", "replace")))
     return types.Location(found.path.as_uri(), types.Range(at, at))
 
 

@@ -62,7 +62,7 @@ class VSCode:
         self.diff = page.locator(".monaco-diff-editor")
         self.preview = page.locator(".monaco-diff-editor .editor.modified .view-lines:not(.line-delete)")
         self.graph = page.frame_locator("iframe.webview").frame_locator("#active-frame")
-        self.hover = page.locator(".monaco-hover:visible")
+        self.hover = page.locator(".monaco-hover:not(.workbench-hover):visible")
         self.notifications = page.locator(".notifications-toasts")
         self.status = page.locator(".statusbar")
         self.input = page.locator(".quick-input-box input")

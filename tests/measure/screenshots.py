@@ -6,9 +6,10 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.editors.common import ROOT, STEER, find_program, line_of
+from tests.editors.common import ROOT, STEER, find_program, line_of, until
 from tests.editors.neovim import PLUGIN
 from tests.editors.vscode import package, vscode
+from tests.support.project import BRANCH, cmake_project
 
 IMAGES = ROOT / "docs" / "images"
 DIAMOND = line_of("t2Bcc", "name: steer")
@@ -18,8 +19,6 @@ SETTINGS = {
     "editor.hover.hidingDelay": 60_000,
     "editor.stickyScroll.enabled": False,
     "workbench.activityBar.location": "hidden",
-    # The branch's hint would repeat the hover's first line above it.
-    "mirls.hints": "conversions",
     "terminal.integrated.enableKittyKeyboardProtocol": False,
     "terminal.integrated.fontSize": 13,
     "terminal.integrated.minimumContrastRatio": 1,
@@ -29,9 +28,43 @@ SETTINGS = {
 }
 
 
+def take_source(code):
+    path = cmake_project(code.workspace / "keys")
+    code.open(path, path.read_text())
+    code.keys.press("Control+b")
+    code.go(BRANCH + 1, 12)
+    code.command("MIR: Show the Condition's Timeline")
+    code.page.get_by_role("treeitem").filter(has_text="decided here").click()
+    expect(code.preview).to_contain_text("JCC_1")
+    code.keys.press("Control+1")
+    _drag(code.page, code.page.locator(".monaco-sash.horizontal:not(.disabled)").last, 0, 75)
+    _drag(code.page, code.page.locator(".part.editor .monaco-sash.vertical:not(.disabled)").first, 130, 0)
+
+    def has_remedies():
+        code.keys.press("Escape")
+        code.command("Show or Focus Hover")
+        expect(code.hover).to_contain_text("A branch again")
+        return "Tried" in code.hover.inner_text()
+
+    until(has_remedies)
+    _drag(
+        code.page, code.page.locator(".monaco-resizable-hover .monaco-sash.horizontal:not(.disabled)"), 0, 75
+    )
+    _shoot(code, "source.png")
+    code.keys.press("Escape")
+    code.command("View: Toggle Panel Visibility")
+    code.close_all()
+
+
+def _shoot(code, name):
+    top, (width, height) = code.source.bounding_box()["y"], code.page.viewport_size.values()
+    clip = {"x": 0, "y": top, "width": width, "height": height - top}
+    code.page.screenshot(path=IMAGES / name, clip=clip, animations="disabled")
+    assert code.hover.count(), "the hover closed too early"
+
+
 def take_vscode(code):
     code.open("steer.mir", STEER.read_text())
-    code.keys.press("Control+b")
     code.command("MIR: Show Control-Flow Graph")
     code.go(DIAMOND, len("    t2Bcc %") + 1)
     expect(code.graph.locator(".node.near-miss")).to_be_visible()
@@ -41,10 +74,7 @@ def take_vscode(code):
     _drag(
         code.page, code.page.locator(".monaco-resizable-hover .monaco-sash.horizontal:not(.disabled)"), 0, -45
     )
-    top, (width, height) = code.source.bounding_box()["y"], code.page.viewport_size.values()
-    clip = {"x": 0, "y": top, "width": width, "height": height - top}
-    code.page.screenshot(path=IMAGES / "vscode.png", clip=clip, animations="disabled")
-    assert code.hover.count(), "the hover closed too early"
+    _shoot(code, "vscode.png")
 
 
 def _drag(page, handle, right, down):
@@ -85,5 +115,6 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as home,
         vscode(Path(home), package(Path(home)), SETTINGS, size=(1280, 760)) as code,
     ):
+        take_source(code)
         take_vscode(code)
         take_neovim(code)

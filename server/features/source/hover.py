@@ -66,7 +66,9 @@ def _where(copy: Copy) -> str:
 def story(group: Sequence[Copy], trace: Trace, remedies: Sequence[str]) -> Iterator[str]:
     """The paragraphs. An editor shows only the first few, so what can be done comes before the details."""
     first, condition = group[0], group[0].condition
-    build = escape_markdown(f"{trace.triple.partition('-')[0]}, {trace.compiler}, {trace.level}")
+    build = escape_markdown(
+        f"{trace.triple.partition('-')[0].replace('_', '-')}, {trace.compiler}, {trace.level}"
+    )
     inlined = f", inlined into {_where(first)}" * bool(condition.inlined_at)
     yield f"**{escape_markdown(headline(condition))}**{inlined} ({build})"
     yield from filter(None, [journey(condition)])

@@ -110,7 +110,7 @@ def test_from_an_early_hover_to_a_remedy_and_into_mir(serve, tmp_path):
     with serve() as client:
         file = File(client, path)
         hover = file.hover(BRANCH)
-        assert hover.startswith("**A branch again** (x86\\_64, clang 22.")
+        assert hover.startswith("**A branch again** (x86-64, clang 22.")
         assert "`x86-cmov-conversion` **branch**" in hover and "load" in hover
         assert file.hints() == {SELECT: "cmov", BRANCH: "branch"} and file.hover(0) is None
 

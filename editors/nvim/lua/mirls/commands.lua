@@ -89,7 +89,9 @@ function M.run(words)
       about_source[name](win, rest)
     end)
   elseif about_mir[name] or about_source[name] then
-    client.notify(about_mir[name] and 'this is not a MIR file' or 'this is not a C, C++, Rust or LLVM IR file')
+    client.notify(
+      about_mir[name] and 'this is not a MIR file' or 'this is not a C, C++, Rust or LLVM IR file'
+    )
   else
     client.notify(("there is no command '%s': see :help :Mirls"):format(name))
   end

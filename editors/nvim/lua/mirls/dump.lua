@@ -1,6 +1,7 @@
 local M = {}
 
-local FIRST_LINE = vim.regex([[\v^([#;] )?\*\*\* IR Dump (After|Before|At Start) |^# Machine code for function ]])
+local FIRST_LINE =
+  vim.regex([[\v^([#;] )?\*\*\* IR Dump (After|Before|At Start) |^# Machine code for function ]])
 
 --- Whether the buffer holds the output of llc's -print-after-all or the like.
 function M.is_dump(buf)

@@ -13,8 +13,14 @@ local function check_server()
     return vim.health.info('The server is started by a function of your own')
   end
   -- A program may run, and even print a version, and still be no server.
-  local hello = vim.json.encode({ jsonrpc = '2.0', id = 1, method = 'initialize', params = { capabilities = vim.empty_dict() } })
-  local result = vim.system(cmd, { stdin = ('Content-Length: %d\r\n\r\n%s'):format(#hello, hello) }):wait(60000)
+  local hello = vim.json.encode({
+    jsonrpc = '2.0',
+    id = 1,
+    method = 'initialize',
+    params = { capabilities = vim.empty_dict() },
+  })
+  local result =
+    vim.system(cmd, { stdin = ('Content-Length: %d\r\n\r\n%s'):format(#hello, hello) }):wait(60000)
   local is_json, answer = pcall(vim.json.decode, (result.stdout or ''):match('{.*}') or '')
   local info = is_json and vim.tbl_get(answer, 'result', 'serverInfo')
   if info then

@@ -47,7 +47,11 @@ function Pane.open(name, filetype, source, height)
     self.win = old.win
     vim.api.nvim_win_set_buf(self.win, buf)
   else
-    self.win = vim.api.nvim_open_win(buf, false, { split = height and 'below' or 'right', win = source, height = height })
+    self.win = vim.api.nvim_open_win(
+      buf,
+      false,
+      { split = height and 'below' or 'right', win = source, height = height }
+    )
   end
   if panes[name] then
     panes[name]:close()

@@ -5,7 +5,8 @@ local client = require('mirls.client')
 
 local M = {}
 
-local KEPT = { 'positionEncoding', 'textDocumentSync', 'hoverProvider', 'inlayHintProvider', 'codeActionProvider' }
+local KEPT =
+  { 'positionEncoding', 'textDocumentSync', 'hoverProvider', 'inlayHintProvider', 'codeActionProvider' }
 local MARKERS = { '.git', 'compile_commands.json', 'compile_flags.txt', 'CMakeLists.txt', 'Cargo.toml' }
 --- What was turned on or off by command: folders, and single files.
 local folders, files = {}, {}

@@ -51,7 +51,13 @@ function M.open(win)
         return row.text
       end, rows))
       for index, row in ipairs(rows) do
-        vim.api.nvim_buf_set_extmark(pane.buf, Pane.namespace, index - 1, 0, { end_col = #row.text, hl_group = row.group })
+        vim.api.nvim_buf_set_extmark(
+          pane.buf,
+          Pane.namespace,
+          index - 1,
+          0,
+          { end_col = #row.text, hl_group = row.group }
+        )
       end
       pane:lapse_with(buf)
       pane:map(
