@@ -228,6 +228,8 @@ def into_machine_code(m: Matching, old: State, flat: bool) -> None:
 def within_mir(m: Matching, old: State) -> None:
     m.pair(lambda s: (s.label, s.block, s.at, s.form, s.targets))
     m.pair(lambda s: (s.block, s.at, s.form, s.targets))
+    # When blocks merge, the second branch ends up in the first one's block, and only its targets tell.
+    m.pair(lambda s: not s.at and _jumps(s) and all(s.targets) and s.targets)
     m.pair(lambda s: (s.label, s.block, s.at, s.form))
     m.pair(lambda s: s.at and (s.block, s.at, s.form))
     m.pair(lambda s: s.at and (s.at, s.form, s.targets))

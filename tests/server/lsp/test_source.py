@@ -335,6 +335,19 @@ def test_a_file_of_dumps_gets_the_journey(tmp_path):
         assert [step["pass"] for step in steps if step["decides"]] == ["simplifycfg"]
 
 
+def test_two_branches_keep_their_own_fates_in_dumps_without_locations(tmp_path):
+    text = "void g(int); void f(int *p, int a, int b) { if (a > 3) *p = a; if (b > 9) g(b), g(a); p[2] = 0; }"
+    flags = "--target=thumbv7em-none-eabi -mcpu=cortex-m4 -O2 -S -o - -xc - -mllvm -print-after-all".split()
+    dumps = subprocess.run([require("clang-22"), *flags], input=text, capture_output=True, text=True).stderr
+    before = dumps[: dumps.index("(if-converter)")]
+    with Client() as client:
+        client.open(dumps)
+        first, second = (
+            client.at("hover", line_of(before, "t2Bcc", nth), 3)["contents"]["value"] for nth in (-2, -1)
+        )
+    assert "branch → `if-converter` **predicated**" in first and "branch in every dump" in second
+
+
 def test_saved_lines_are_found_among_unsaved_edits():
     lines = LineMap(SourceText("a\r\nb\r\ncaf\udce9\r\nd\r\ne\r\n"), SourceText("new\na\nB\ncafé\ne\n"))
     assert list(map(lines.to_current, range(5))) == [1, None, 3, None, 4]
