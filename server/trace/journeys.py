@@ -11,7 +11,7 @@ from .dumps.stream import Dump
 from .following.conditions import conditions_of
 from .following.follower import Follower
 from .model import FRONT_END, UNKNOWN_PASS, Function
-from .watching.back_end import Part, parts_of, watch_back_end
+from .watching.back_end import Part, parts_of, watch_back_end, watch_cut
 from .watching.compiles import Compiles
 from .watching.optimiser import watch_optimiser
 from .watching.parallel import each
@@ -27,11 +27,19 @@ def journeys_of(
     quick = {function.name: function for function in functions}
     watched = dict.fromkeys(name for function in functions for name in (function.name, *function.inlined))
     follower = Follower(compiles.front, watched)
-    lost = None
+    lost, parts = None, parts_of(compiles, list(quick))
+    early: dict[str, tuple[Part, list[Dump]]] = {}
+
+    def optimiser(control: Control) -> None:
+        watch_optimiser(compiles, quick, watched, follower.take, control)
+
+    def first_part(control: Control) -> None:
+        early[parts[0][0]] = watch_cut(compiles, parts[0], control)
+
     if compiles.driver.optimises and compiles.driver.level != "0":
         control.progress(Progress("Watching the optimiser", 0, 1))
         try:
-            watch_optimiser(compiles, quick, watched, follower.take, control)
+            list(each(lambda work, control: work(control), [optimiser, first_part], control))
         except Crash as error:
             # The plain compile worked, so the back end can still be watched.
             follower, lost = (
@@ -69,12 +77,13 @@ def journeys_of(
             yield replace(quick[name], conditions=tuple(conditions))
 
     def follow_all(names: Sequence[str], control: Control) -> list[Function]:
+        cut = early.pop(names[0], None) or watch_cut(compiles, names, control)
         found = {
             f.name: f
-            for part in watch_back_end(compiles, names, take, control)
+            for part in watch_back_end(compiles, names, cut, take, control)
             for f in finish(part, control)
         }
         return [found[name] for name in names]
 
-    for done in each(follow_all, parts_of(compiles, list(quick)), control, "Watching the back end"):
+    for done in each(follow_all, parts, control, "Watching the back end"):
         yield from done

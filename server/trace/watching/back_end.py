@@ -103,22 +103,30 @@ def part_for(compiles: Compiles, name: str, control: Control) -> Part:
     return Part([name])
 
 
+def watch_cut(compiles: Compiles, names: Sequence[str], control: Control) -> tuple[Part, list[Dump]]:
+    """The functions that cutting leaves as they really are, and the dumps. It needs no journey so far."""
+    dumps: list[Dump] = []
+    with suppress(ToolError):
+        if module := can_cut(compiles) and _cut(compiles, names):
+            assembly = _watch(compiles, Part(names, module), dumps.append, control)
+            return Part(_faithful(compiles, names, assembly), module), dumps
+    return Part([]), []
+
+
 def watch_back_end(
-    compiles: Compiles, names: Sequence[str], take: Callable[[Dump, Sequence[str]], None], control: Control
+    compiles: Compiles,
+    names: Sequence[str],
+    cut: tuple[Part, list[Dump]],
+    take: Callable[[Dump, Sequence[str]], None],
+    control: Control,
 ) -> Iterator[Part]:
     """Yields each part once its dumps are taken. What cutting changes is watched in the real compile."""
-    faithful, module, dumps = [], "", list[Dump]()
-    if can_cut(compiles):
-        module = _cut(compiles, names)
-        with suppress(ToolError):
-            faithful = _faithful(
-                compiles, names, _watch(compiles, Part(names, module), dumps.append, control)
-            )
-    if faithful:
+    part, dumps = cut
+    if faithful := part.names:
         dumps.reverse()
         while dumps:
             take(dumps.pop(), faithful)
-        yield Part(faithful, module)
+        yield part
     if others := [name for name in names if name not in faithful]:
         _watch(compiles, Part(others), lambda dump: take(dump, others), control)
         yield Part(others)
