@@ -23,9 +23,9 @@ _EDITOR = {
 class Client:
     """`capabilities` go over those of a usual editor. `initialize=False` leaves the handshake to the test."""
 
-    def __init__(self, capabilities=None, settings=None, initialize=True, words=(), python=(), **popen):
+    def __init__(self, capabilities=None, settings=None, initialize=True, words=(), command=MIRLS, **popen):
         self.process = subprocess.Popen(
-            [MIRLS[0], *python, *MIRLS[1:], "serve", *words],
+            [*command, "serve", *words],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             **popen,

@@ -15,7 +15,7 @@ from mirls.server.errors import InputError
 from mirls.server.features.answers import hovered
 from mirls.server.workers import crew as crews
 from tests.support.client import URI, Client
-from tests.support.mir import EXAMPLE, line_of, snapshot_of
+from tests.support.mir import EXAMPLE, MIRLS, line_of, snapshot_of
 
 BRANCH = line_of(EXAMPLE, "t2Bcc")
 AT = {"textDocument": {"uri": URI}, "position": {"line": BRANCH, "character": 4}}
@@ -96,7 +96,7 @@ def test_workers_end_with_a_server_that_is_killed():
 def test_a_worker_imports_nothing_from_the_project(tmp_path):
     for name in ("multiprocessing", "signal", "pickle"):
         (tmp_path / f"{name}.py").write_text("open('RAN', 'w')")
-    with Client(cwd=tmp_path, python=["-P"]) as client:
+    with Client(cwd=tmp_path, command=[MIRLS[0], "-P", *MIRLS[1:]]) as client:
         client.open(EXAMPLE)
         assert is_verdict(client.at("hover", BRANCH, 4))
     assert not (tmp_path / "RAN").exists()

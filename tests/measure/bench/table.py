@@ -1,0 +1,56 @@
+"""The rows that the benchmark prints, and llc, which most of them are measured against."""
+
+import os
+import statistics
+import subprocess
+import time
+
+from tests.support.llc import LLC
+
+
+def run(*command):
+    """Seconds, and the largest process's megabytes at the peak."""
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert process.returncode == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def timed(call, *arguments):
+    started = time.perf_counter()
+    assert call(*arguments) is not None
+    return time.perf_counter() - started
+
+
+def percentile(values, share):
+    return statistics.quantiles(values, n=100, method="inclusive")[share - 1]
+
+
+class Table:
+    def __init__(self, path):
+        self.path, self.met, self.llc_runs = path, True, []
+
+    def time_llc(self):
+        """Between the measurements of mirls, since a shared machine's speed drifts."""
+        self.llc_runs.append(run(LLC, "-run-pass=if-converter", self.path, "-o", os.devnull))
+
+    def report_llc(self):
+        self.llc_time, self.llc_memory = map(statistics.median, zip(*self.llc_runs, strict=True))
+        figures = f"{self.llc_time * 1000:.0f} ms, {self.llc_memory:.0f} MB"
+        print(f"\nllc-22, median of {len(self.llc_runs)}: {figures}")
+        self.llc_runs = []
+
+    def beside_llc(self, measure, runs=5):
+        """The median, each run after one of llc."""
+        times = [self.time_llc() or measure() for _ in range(runs)]
+        self.report_llc()
+        return statistics.median(times)
+
+    def row(self, label, figure, ratio, target):
+        self.met &= target is None or ratio <= target
+        verdict = "" if target is None else f"at most {target:<6.3g}{'met' if ratio <= target else 'MISSED'}"
+        print(f"{label:58}{figure:>18}{ratio:9.3f}  {verdict}", flush=True)
+
+    def time_row(self, label, seconds, target):
+        self.row(label, f"{seconds * 1000:.0f} ms", seconds / self.llc_time, target)
