@@ -170,6 +170,11 @@ class Fates:
             return Fate(Form.GONE if is_constant else Form.ARITHMETIC)
         if old.level is Level.MIR:
             return Fate(Form.ARITHMETIC if site.at in new.locations else Form.GONE)
+        # It now reads the test that once only fed it, and so counts as that test's select.
+        for other in new.sites:
+            parent = self._matching.parents.get(other)
+            if other.at == site.at and other.form is site.form and parent and parent.at != site.at:
+                return Fate(other.form, other, shares=True)
         # What takes a select's place gets its name or its location, which its neighbours may have too.
         state, call = self._homes.get(site, (old, ()))
         neighbours = state.locations[site.at[: len(site.at) - len(call)]] - 1

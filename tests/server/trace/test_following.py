@@ -10,6 +10,7 @@ from mirls.server.toolchain.drivers import Crash
 from mirls.server.toolchain.stream import Cancelled, Control
 from mirls.server.trace.report import journey_line
 from mirls.server.trace.watching import back_end, compiles, optimiser
+from tests.support.tools import require
 
 X86, M4 = "--target=x86_64-none-elf -O2", "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -O2"
 INLINING = """\
@@ -231,3 +232,10 @@ def test_work_can_be_cancelled(tracer):
     seen = []
     with pytest.raises(Cancelled):
         list(tracer(INLINING, X86).journeys(None, Control(seen.append, lambda: bool(seen))))
+
+
+def test_a_select_that_takes_over_the_test_that_fed_it_is_still_a_select(tracer):
+    require("rustc")
+    text = "#[no_mangle] pub fn find(s: &[u32], k: u32) -> usize { s.partition_point(|&x| x < k) }"
+    found = journeys(tracer(text, "-Copt-level=3", "a.rs"))["find"]
+    assert [c.form for c in found if c.file.endswith("hint.rs")] == ["select"]
