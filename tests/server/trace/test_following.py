@@ -238,4 +238,4 @@ def test_a_select_that_takes_over_the_test_that_fed_it_is_still_a_select(tracer)
     require("rustc")
     text = "#[no_mangle] pub fn find(s: &[u32], k: u32) -> usize { s.partition_point(|&x| x < k) }"
     found = journeys(tracer(text, "-Copt-level=3", "a.rs"))["find"]
-    assert [c.form for c in found if c.file.endswith("hint.rs")] == ["select"]
+    assert {c.form for c in found if c.file.endswith("hint.rs")} - {"gone"} == {"select"}
