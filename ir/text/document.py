@@ -88,7 +88,7 @@ class Document:
     def inferred_triple(self) -> str:
         """For a file that names no target."""
         lines = (line for section in islice(self.functions(), _SAMPLED_FUNCTIONS) for line in section.body)
-        instrs = [s for line in lines for s in line.statements if type(s) is Instruction]
+        instrs = {s.text: s for line in lines for s in line.statements if type(s) is Instruction}.values()
         registers = {op.reg for instr in instrs for op in instr.operands if op.is_physical}
         return infer_triple(frozenset(instr.opcode for instr in instrs), frozenset(registers))
 

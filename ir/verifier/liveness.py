@@ -53,7 +53,8 @@ class LivenessCheck:
             live.update(started)
             held.update(started)
         # llc's own flags are often too eager, so only a register that the block never had counts as absent.
-        self.live_out[block] = held.union(lost)
+        held.update(lost)
+        self.live_out[block] = held
 
     def is_excused(self, mi: MachineInstr, reg: str, live: set[str]) -> bool:
         """A live part will do, and so will an implicit use of a wider register, which is checked itself."""
