@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -80,8 +79,6 @@ def _run(words: Sequence[str]) -> int:
 
 
 def dispatch(words: Sequence[str]) -> int:
-    # Reading makes many objects and little garbage, so the usual threshold only costs time.
-    gc.set_threshold(100_000, 20, 50)
     try:
         try:
             with blaming():

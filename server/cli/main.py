@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 def main(words: Sequence[str] | None = None) -> int:
     """Without `words` it is the whole program, and takes the process's arguments and streams."""
+    # Imports and reading make many objects and little garbage, so the usual threshold only costs time.
+    gc.set_threshold(100_000, 20, 50)
     try:
         from ..streams import open_standard_streams
         from .dispatch import dispatch

@@ -30,12 +30,13 @@ class Flattening(NamedTuple):
     """Where there is no result: a sentence on the one thing that prevents it."""
 
 
-def nested_around(analysis: FunctionAnalysis, block: Block) -> tuple[Region, Nest] | None:
-    """The smallest region that holds the block and several conditions, if it holds nothing but conditions."""
-    region = analysis.analyses.get(regions).region_of.get(block)
-    while region and (nest := nest_of(region)):
+def nested_around(analysis: FunctionAnalysis, block: Block) -> tuple[Block, Nest] | None:
+    """The smallest region with the block, several conditions and nothing but conditions, and its entry."""
+    earlier, blocks = analysis.with_same_graph, analysis.function.blocks
+    region = earlier.analyses.get(regions).region_of.get(earlier.function.blocks[block.id])
+    while region and (nest := nest_of(region, blocks)):
         if len(nest.lines) > 1:
-            return region, nest
+            return blocks[region.entry.id], nest
         region = region.parent
     return None
 
@@ -65,12 +66,12 @@ def flattening(e: Explanation) -> Flattening | None:
         return None
 
 
-def _flattening(e: Explanation, region: Region, nest: Nest) -> Flattening | None:
+def _flattening(e: Explanation, entry: Block, nest: Nest) -> Flattening | None:
     context = e.analysis.context()
     flattener, say = Flattener(context), e.speaker.phrase
     left = flattener.flatten(nest)
     pass_name = "early-ifcvt" if flattener.in_ssa else "if-converter"
-    title = plain(say(f"action-region-{pass_name}", count=len(nest.lines), entry=region.entry))
+    title = plain(say(f"action-region-{pass_name}", count=len(nest.lines), entry=entry))
     if not left:
         return Flattening(title, context.function)
     blockers = flattener.blockers(nest)
@@ -79,7 +80,7 @@ def _flattening(e: Explanation, region: Region, nest: Nest) -> Flattening | None
     speaker = speaker_for(e.snapshot, e.analysis, pass_name)
     blocker = Freezer().remark(blockers[0])
     why = speaker.render(blocker) if blocker.code == "two-conditions" else speaker.message(blocker)
-    sentence = say("region-blocked", count=len(nest.lines), entry=region.entry, why=capitalized(why))
+    sentence = say("region-blocked", count=len(nest.lines), entry=entry, why=capitalized(why))
     return Flattening(title, blocker=sentence)
 
 

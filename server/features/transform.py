@@ -77,4 +77,4 @@ def transform(snapshot: Snapshot, passes: Sequence[Pass], name: str, only: Colle
         # Checks stand in comments, and would match themselves.
         code = (line for line in module if not line.lstrip().startswith((";", "#")))
         return "".join([*code, *texts])
-    return "".join(printed.get(section) or "".join(section.lines) for section in document.sections)
+    return "".join(printed.get(section) or section.text for section in document.sections)

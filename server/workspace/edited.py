@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
 
 from ...ir.model.function import Block, MachineFunction
@@ -88,6 +88,10 @@ class EditedAnalysis(FunctionAnalysis):
             sources.update(dict.fromkeys(rerun[1], (rerun[0], len(earlier.moves) + len(moves))))
         return _Patches(earlier.whole, (*earlier.moves, *moves), tuple(sources.items()), earlier.edits + 1)
 
+    @property
+    def with_same_graph(self) -> FunctionAnalysis:
+        return self._patches.whole if self._patches else self
+
     @cached_property
     def _sources(self) -> dict[int, tuple[FunctionAnalysis, int]]:
         return dict(self._patches.sources if self._patches else ())
@@ -163,6 +167,7 @@ def _edited_blocks(old: FunctionAnalysis, new: FunctionAnalysis, rows: range) ->
 def _joined_with(old: FunctionAnalysis, ids: Sequence[int]) -> set[int]:
     """Conversions may join any number of blocks into one arm or head: all the way to a kept branch."""
 
+    @cache
     def branches(block: Block) -> bool:
         return any(old.verdict_at(mi.line or 0) is Verdict.KEPT for mi in block.conditional_branches())
 

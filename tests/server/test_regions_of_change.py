@@ -9,6 +9,7 @@ import pytest
 from mirls.ir.text.document import Document, Position
 from mirls.server.explain import trial
 from mirls.server.explain.explanation import explanations
+from mirls.server.explain.regions import nested_around
 from mirls.server.explain.report import file_json
 from mirls.server.explain.what_if import what_ifs
 from mirls.server.features.diagnostics import Hints, hints
@@ -80,7 +81,9 @@ def edit(snapshot, row, text):
 def all_that_is_said(snapshot, near):
     [function] = snapshot.functions()
     hovers = [hover(snapshot, Position(line, 4)) for line in range(near - 1, near + 2)]
-    return file_json("", snapshot, False), list(hints(snapshot, function.section, Hints.ALL)), hovers
+    found = (nested_around(function, block) for block in function.function)
+    nests = [pair and (pair[0].line, pair[1]) for pair in found]
+    return file_json("", snapshot, False), list(hints(snapshot, function.section, Hints.ALL)), hovers, nests
 
 
 @pytest.mark.parametrize("seed", range(4))

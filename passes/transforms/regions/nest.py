@@ -1,5 +1,6 @@
 """The regions that are made of conditions alone."""
 
+from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,8 +21,11 @@ class Nest(NamedTuple):
     """Of its branches."""
 
 
-def nest_of(region: Region) -> Nest | None:
-    """None unless it starts with a branch of its own. None too with very many, a loop, or a switch."""
+def nest_of(region: Region, edited: Mapping[int, Block] | None = None) -> Nest | None:
+    """None unless it starts with a branch of its own. None too with very many, a loop, or a switch.
+
+    `edited` blocks have the same edges, and their branches count instead.
+    """
     if len(region.entry.succs) < 2 or region.own_blocks[:1] != [region.entry]:
         return None
     inside = set(islice(region.blocks(), _MOST_BLOCKS + 1))
@@ -30,7 +34,8 @@ def nest_of(region: Region) -> Nest | None:
     lines: list[int] = []
     done: dict[Block, None] = {}
     for block in post_order(region.entry, lambda block: (s for s in block.succs if s in inside)):
-        branches = [mi.line for mi in block.conditional_branches() if mi.line is not None]
+        code = edited[block.id] if edited else block
+        branches = [mi.line for mi in code.conditional_branches() if mi.line is not None]
         if len(block.succs) > len(branches) + 1 or any(s in inside and s not in done for s in block.succs):
             return None
         lines += branches

@@ -67,8 +67,12 @@ class Speaker:
         return self.fill(catalogue().phrase(name, self.pass_name), facts)
 
     def fill(self, template: str, facts: Mapping[str, Any]) -> Text:
+        facts = {**self.common, **facts}
         try:
-            return self._fill(template, {**self.common, **facts})
+            used = [(name, not spec and facts.get(name)) for _, name, spec, _ in _parts(template) if name]
+            if all(_is_worded(value) for _, value in used):
+                return _with_words(template, *used)
+            return self._fill(template, facts)
         except (LookupError, AttributeError, ValueError) as error:
             if origin := catalogue().plugins.get(template):
                 raise PluginError(f'{origin}: cannot fill "{template}": {error!r}') from error
@@ -146,6 +150,16 @@ class Speaker:
             if len(items) > 1
             else join(items, "")
         )
+
+
+def _is_worded(value: object) -> bool:
+    return type(value) is str or (type(value) is tuple and all(type(span) is Span for span in value))
+
+
+@lru_cache(maxsize=1024)
+def _with_words(template: str, *facts: tuple[str, Any]) -> Text:
+    """Such a text is the same wherever it stands, and a long function says it of thousands of branches."""
+    return Speaker(0)._fill(template, dict(facts))
 
 
 def _append(spans: list[Span], span: Span) -> None:
