@@ -1,6 +1,7 @@
 """A real Neovim with the plugin on its runtime path, driven by keystrokes."""
 
 import contextlib
+import socket as sockets
 import subprocess
 import tempfile
 from pathlib import Path
@@ -82,6 +83,12 @@ class Neovim:
         return "\n".join(self.rpc.funcs.getbufline(name, 1, "$"))
 
 
+def _is_listening(path):
+    """The file is there a moment before Neovim listens on it."""
+    with sockets.socket(sockets.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
 @contextlib.contextmanager
 def neovim(home, program="nvim"):
     # A socket's path must be short.
@@ -91,7 +98,7 @@ def neovim(home, program="nvim"):
         command += ["--cmd", f"set runtimepath^={PLUGIN} columns=200 lines=70", "--cmd", _KEEP_MESSAGES]
         process = subprocess.Popen(command, cwd=home, env=environment(home), stdin=subprocess.DEVNULL)
         try:
-            until(socket.exists)
+            until(lambda: _is_listening(socket))
             with pynvim.attach("socket", path=str(socket)) as rpc:
                 until(lambda: rpc.vvars["vim_did_enter"])
                 rpc.exec_lua(_SPARE_MARKDOWN)
