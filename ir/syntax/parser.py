@@ -22,7 +22,7 @@ _BODY_PREFIX = b"body: |\n "
 _STATEMENTS = {"block_label", "successors", "liveins", "instruction", "bundle_start", "bundle_end"}
 _WHOLE_LINES = _STATEMENTS - {"bundle_start"}
 # About 45 MB.
-_MAX_LINES_IN_TREES = 30_000
+_MAX_LINES_IN_TREES = 8000
 _OPAQUE = re.compile(r'"[^"]*"|`[^`]*`|/\*.*?\*/|;.*')
 # llc prints a block's name as it is, with any spaces and punctuation.
 _RAW_LABEL = re.compile(

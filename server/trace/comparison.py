@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
+from pathlib import Path
 from typing import NamedTuple
 
 from ...ir.llvm.locations import SourceLocation
@@ -37,7 +38,7 @@ class Difference(NamedTuple):
         """The first pass to do something that the other build lacks, and in which build: 0 or 1."""
         sides = self.one, self.other
         if self.one and self.other and self.one.start is not self.other.start:
-            return FRONT_END, None
+            return FRONT_END if self.one.is_written and self.other.is_written else UNKNOWN_PASS, None
         for pair in zip_longest(*(condition.steps if condition else () for condition in sides)):
             if not all(pair) or pair[0].form is not pair[1].form:
                 steps = [(step.is_machine, side, step.pass_name) for side, step in enumerate(pair) if step]
@@ -50,7 +51,8 @@ def differences(one: Tracer, other: Tracer, control: Control, with_journeys: boo
     """Only the functions whose forms differ are followed through the passes."""
     tracers = one, other
     quick = [tracer.quick(None, control) for tracer in tracers]
-    found = list(_differences(tracers, quick))
+    code = [_final_code(tracer, control) for tracer in tracers]
+    found = [d for d in _differences(tracers, quick) if _shows_in(d, code)]
     if not (found and with_journeys):
         return found
     differing = {difference.function.display_name for difference in found}
@@ -59,7 +61,27 @@ def differences(one: Tracer, other: Tracer, control: Control, with_journeys: boo
         names = [function.name for function in functions if function.display_name in differing]
         journeys = {function.name: function for function in tracer.journeys(names, control)}
         followed.append([journeys.get(function.name, function) for function in functions])
-    return [d for d in _differences(tracers, followed) if d.function.display_name in differing]
+    found = [d for d in _differences(tracers, followed) if d.function.display_name in differing]
+    return [difference for difference in found if _shows_in(difference, code)]
+
+
+def _final_code(tracer: Tracer, control: Control) -> Counter[tuple[str, int, Form]]:
+    """How many jumps, selects and predicated instructions the assembly has from each source line."""
+    assembly = tracer.compiles(control).assembly
+    listings = map(assembly.read, assembly.texts)
+    sites = (
+        (listing.line_locations[site.offset], site.form) for listing in listings for site in listing.sites
+    )
+    return Counter((Path(at[0].file).name, at[0].line, form) for at, form in sites if at)
+
+
+def _shows_in(difference: Difference, code: Sequence[Counter[tuple[str, int, Form]]]) -> bool:
+    """A form without an instruction of its own may be a slip in following. The assembly must agree."""
+    if not {Form.GONE, Form.CHAINED, Form.UNKNOWN}.intersection(difference.forms):
+        return True
+    at = difference.condition.chain[0]
+    one, other = ([counts[Path(at.file).name, at.line, form] for form in Form] for counts in code)
+    return one != other
 
 
 def _place(tracer: Tracer, at: SourceLocation) -> _Place:

@@ -56,8 +56,8 @@ def _start(line: Connection, is_background: bool) -> None:
     os.dup2(2, 1)
     if is_background and hasattr(os, "nice"):
         os.nice(5)
-    # Analysis keeps most of what it makes, so collecting early only costs time.
-    gc.set_threshold(200_000, 1, 1)
+    # Blocks refer to each other, so only a full collection frees an analysis that an edit has outdated.
+    gc.set_threshold(30_000, 1, 1)
     _Here.line = line
     threading.Thread(target=_heed_server, daemon=True).start()
 
