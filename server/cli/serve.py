@@ -18,7 +18,7 @@ def run(arguments: Arguments) -> int:
     crew = Crew()
     try:
         # The first worker loads the passes while this process loads the protocol, which takes longer.
-        crew.foreground.start().submit(_warm_up)
+        crew.main.start().submit(_warm_up)
         from ..lsp.server import serve
 
         return serve(arguments.options.without(*OPTIONS), crew)

@@ -88,9 +88,8 @@ def survey(snapshot: Snapshot, section: Section, level: Hints) -> Survey:
 
 
 def surveys(places: Sequence[int], level: Hints, is_last: bool, snapshot: Snapshot) -> list[Survey]:
-    """Of the sections at these places. Their analyses go, since the surveys are what is kept."""
+    """Of the sections at these places."""
     found = [survey(snapshot, snapshot.document.sections[place], level) for place in places]
-    snapshot.trim(0)
     if is_last:
         snapshot.instruments.report()
     return found

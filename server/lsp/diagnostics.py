@@ -25,8 +25,8 @@ from .wire import Plain, gathered, range_json
 _SEVERITIES = {Severity.ERROR: 1, Severity.WARNING: 2, Severity.HINT: 4}
 _LARGE_FILE = 5000
 _PROGRESS_INTERVAL = 0.5
-# A job is small enough to be dropped soon after an edit, and large enough to be worth its trip.
-_LINES_A_JOB, _DUMPED_LINES_A_JOB = 3000, 100_000
+# A job is small enough for a hover to wait behind, and large enough to be worth its trip.
+_LINES_A_JOB, _DUMPED_LINES_A_JOB = 500, 50_000
 
 
 def _json(diagnostic: Diagnostic, file: OpenFile) -> Json:
@@ -87,9 +87,9 @@ async def _surveys(
 ) -> list[survey.Survey]:
     """A section that kills or hangs its worker does not take its neighbours' results along."""
     try:
-        return await server.crew.survey(
-            uri, snapshot, partial(survey.surveys, [*batch.values()], level, is_last)
-        )
+        line = snapshot.document.start_of(max(batch, key=lambda section: section.line_count))
+        job = partial(survey.surveys, [*batch.values()], level, is_last)
+        return await server.crew.survey(uri, snapshot, line, job)
     except InputError as error:
         if len(batch) == 1:
             return [survey.failed(snapshot, section, "not-analysed", str(error)) for section in batch]

@@ -24,19 +24,23 @@ def _time_limit(snapshot: Snapshot) -> float:
     return _HANG_SECONDS + _HANG_SECONDS_A_LINE * snapshot.document.line_count
 
 
+def _topic(uri: str, snapshot: Snapshot, line: int) -> object:
+    section = snapshot.document.section_at(line)
+    return uri, section and section.is_function and section.name
+
+
 class Crew:
     """Jobs and their results must pickle. Each worker starts when it is first needed."""
 
     def __init__(self) -> None:
-        self.foreground, self.background = Lane(), Lane(is_background=True)
+        self.main = Lane()
         self._spares = [Lane() for _ in range(_SPARES)]
-        self._lanes = self.foreground, self.background, *self._spares
+        self._lanes = self.main, *self._spares
         self._chores: set[asyncio.Task[None]] = set()
 
     async def ask(self, uri: str, snapshot: Snapshot, line: int, job: Callable[[Snapshot], T]) -> T:
         """What a person waits for, about the function at a line."""
-        lane, section = self.foreground, snapshot.document.section_at(line)
-        topic = uri, section and section.is_function and section.name
+        lane, topic = self.main, _topic(uri, snapshot, line)
         while True:
             try:
                 async with asyncio.timeout(_PATIENCE):
@@ -50,10 +54,11 @@ class Crew:
         lane.topic = topic
         return await lane.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
 
-    async def survey(self, uri: str, snapshot: Snapshot, job: Callable[[Snapshot], T]) -> T:
-        """A step of the analysis that follows each change."""
-        await self.background.enter()
-        return await self.background.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
+    async def survey(self, uri: str, snapshot: Snapshot, line: int, job: Callable[[Snapshot], T]) -> T:
+        """A step of the analysis that follows each change. It leaves the main worker warm for questions."""
+        await self.main.enter()
+        self.main.topic = _topic(uri, snapshot, line)
+        return await self.main.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
 
     async def undertake(self, uri: str, snapshot: Snapshot, job: Callable[[Snapshot], T]) -> T:
         """Long work on a file, which has limits of its own and heeds `lane.is_cancelled`."""

@@ -50,14 +50,12 @@ def _heed_server() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _start(line: Connection, is_background: bool) -> None:
+def _start(line: Connection) -> None:
     # Ctrl-C is the server's to handle, and the client's stream is the server's to write.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
-    if is_background and hasattr(os, "nice"):
-        os.nice(5)
     # Blocks refer to each other, so only a full collection frees an analysis that an edit has outdated.
-    gc.set_threshold(30_000, 1, 1)
+    gc.set_threshold(5_000, 1, 20)
     _Here.line = line
     threading.Thread(target=_heed_server, daemon=True).start()
 
@@ -77,7 +75,7 @@ def _perform(number: int, job: Callable[[], T]) -> T:
 class Worker:
     """A pool of one, since jobs rely on what earlier ones left in the process."""
 
-    def __init__(self, is_background: bool) -> None:
+    def __init__(self) -> None:
         self.held: dict[str, Any] = {}
         """What the process has been sent, and keeps."""
         self._listening: tuple[int, Listener] | None = None
@@ -85,7 +83,7 @@ class Worker:
         context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
         self._line, theirs = context.Pipe()
         with safe_imports(), theirs:
-            self._pool = ProcessPoolExecutor(1, context, _start, (theirs, is_background))
+            self._pool = ProcessPoolExecutor(1, context, _start, (theirs,))
             self._pool.submit(int)
         (self.process,) = set(multiprocessing.active_children()) - others
         threading.Thread(target=self._listen, daemon=True).start()
@@ -117,18 +115,18 @@ class Worker:
 class Lane:
     """Runs one job at a time, in the order of asking."""
 
-    def __init__(self, is_background: bool = False) -> None:
+    def __init__(self) -> None:
         self.worker: Worker | None = None
         self.topic: object = None
         """What the running job is about."""
-        self._is_background, self._turn = is_background, asyncio.Lock()
+        self._turn = asyncio.Lock()
 
     @property
     def is_busy(self) -> bool:
         return self._turn.locked()
 
     def start(self) -> Worker:
-        self.worker = self.worker or Worker(self._is_background)
+        self.worker = self.worker or Worker()
         return self.worker
 
     async def enter(self) -> None:

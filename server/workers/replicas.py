@@ -15,7 +15,7 @@ from .lane import Worker
 
 T = TypeVar("T")
 # Of the functions whose analyses a worker keeps. Others are analysed again when asked about.
-_KEPT_LINES = 20_000
+_KEPT_LINES = 150_000
 _snapshots: dict[str, Snapshot] = {}
 
 

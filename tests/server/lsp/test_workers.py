@@ -74,9 +74,9 @@ async def test_a_job_that_always_fails_costs_one_answer(job, message):
     crew = crews.Crew()
     try:
         await crew.ask(URI, snapshot_of(EXAMPLE), BRANCH, HOVER)
-        await crew.foreground.enter()
+        await crew.main.enter()
         with pytest.raises(InputError, match=message):
-            await crew.foreground.run(lambda _: job, 0.2 if "gave" in message else None)
+            await crew.main.run(lambda _: job, 0.2 if "gave" in message else None)
         assert (await crew.ask(URI, snapshot_of(EXAMPLE), BRANCH, HOVER)).hover
     finally:
         await asyncio.to_thread(crew.dismiss)
@@ -86,7 +86,7 @@ def test_workers_end_with_a_server_that_is_killed():
     with Client(stderr=subprocess.PIPE) as client:
         client.open(EXAMPLE)
         client.at("hover", BRANCH, 4), client.settle()
-        assert len(client.workers()) == 2
+        assert len(client.workers()) == 1
         client.process.kill()
         # They hold its standard error open for as long as they live.
         client.process.stdin.close()
