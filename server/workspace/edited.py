@@ -16,8 +16,8 @@ from .nearby import Excerpt, Nearby
 
 T = TypeVar("T")
 
-LONG_FUNCTION = 1000
-"""In lines. A shorter one runs whole in the time that two excerpts take."""
+LONG_FUNCTION = 8000
+"""In lines. In compiled code, a shorter one runs whole in the time that its excerpts take."""
 # Each adds a step to every look-up, and an excerpt to the memory.
 _MOST_EDITS = 100
 
