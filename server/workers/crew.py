@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,8 @@ T = TypeVar("T")
 _SPARES = 4
 # About what it takes to start a spare and send it a file.
 _PATIENCE = 0.5
+# Questions come in bursts. A survey waits for a lull, but not for ever.
+_LULL, _LONGEST_WAIT = 0.2, 0.3
 _HANG_SECONDS, _HANG_SECONDS_A_LINE = 60, 0.001
 
 
@@ -36,10 +39,12 @@ class Crew:
         self.main = Lane()
         self._spares = [Lane() for _ in range(_SPARES)]
         self._lanes = self.main, *self._spares
+        self._last_question = 0.0
         self._chores: set[asyncio.Task[None]] = set()
 
     async def ask(self, uri: str, snapshot: Snapshot, line: int, job: Callable[[Snapshot], T]) -> T:
         """What a person waits for, about the function at a line."""
+        self._last_question = time.monotonic()
         lane, topic = self.main, _topic(uri, snapshot, line)
         while True:
             try:
@@ -52,10 +57,16 @@ class Crew:
                     lane = await self._spare()
                     break
         lane.topic = topic
-        return await lane.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
+        try:
+            return await lane.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
+        finally:
+            self._last_question = time.monotonic()
 
     async def survey(self, uri: str, snapshot: Snapshot, line: int, job: Callable[[Snapshot], T]) -> T:
         """A step of the analysis that follows each change. It leaves the main worker warm for questions."""
+        latest = time.monotonic() + _LONGEST_WAIT
+        while (wait := min(self._last_question + _LULL, latest) - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
         await self.main.enter()
         self.main.topic = _topic(uri, snapshot, line)
         return await self.main.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
