@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -29,9 +30,10 @@ COMMANDS = {
     "passes": ("", "list the passes and their options"),
     "tables": ("--llvm-config PATH [BACK-END...]", "describe your own LLVM, for -tables"),
     "serve": ("", "the language server, over standard input and output"),
+    "completion": ("bash|zsh|fish", "the script with which a shell completes these commands"),
 }
 _HELP = ("-h", "-help", "--help")
-_WITHOUT_LLC_OPTIONS = ("passes", "tables", "update-checks")
+WITHOUT_LLC_OPTIONS = ("completion", "passes", "tables", "update-checks")
 
 
 def option_lines(options: Iterable[Option[Any]], dashes: str = "-") -> list[str]:
@@ -56,6 +58,9 @@ def _overview() -> str:
 
 
 def _run(words: Sequence[str]) -> int:
+    if not words and "_ARGCOMPLETE" in os.environ:
+        # The script of `mirls completion` is asking. This ends the process.
+        import_module(f"{__package__}.completer").complete()
     if not words or words[0] in (*_HELP, "help"):
         print(_overview(), file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
@@ -71,7 +76,7 @@ def _run(words: Sequence[str]) -> int:
     if any(word in _HELP for word in rest):
         usage, text = COMMANDS[name]
         print(f"usage: mirls {name} {usage}", "", text, "", *option_lines(command.OPTIONS, "--"), sep="\n")
-        if name not in _WITHOUT_LLC_OPTIONS:
+        if name not in WITHOUT_LLC_OPTIONS:
             print("", "llc's options, with one dash or two:", *option_lines(llc_options()), sep="\n")
         return 0
     status: int = command.run(parse_options(rest, command.OPTIONS), *tail)
