@@ -58,8 +58,20 @@ fuzz: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
 	$(BIN)/python -m tests.measure.fuzz $(ARGS)
 
-.PHONY: vsix
+.PHONY: archives vsix dist
 
-# Writes editors/vscode/mirls.vsix. Needs Node 20 or later.
-vsix:
-	cd editors/vscode && npm ci && npm run package
+DIST ?= dist
+# Python's own link command leaves this machine's folders in the wheel, as a run path and in debug information.
+LINK := $(if $(filter Linux,$(shell uname)),LDSHARED='$(CC) -shared -s')
+
+# The sdist, and the wheel that is built from it.
+archives: $(INSTALLED)
+	rm -f '$(DIST)'/mirls-*
+	$(LINK) $(BIN)/python -m build --quiet --no-isolation --outdir '$(DIST)'
+
+# Writes editors/vscode/mirls.vsix, which carries both. Needs Node 20 or later.
+vsix: archives
+	export MIRLS_ARCHIVES="$$(cd '$(DIST)' && pwd)" && cd editors/vscode && npm ci && npm run package
+
+dist: vsix
+	cp editors/vscode/mirls.vsix '$(DIST)'/mirls-$$($(BIN)/mirls --version | cut -d ' ' -f 2).vsix

@@ -1,6 +1,15 @@
 // Bundles the extension and its webview into dist/, with the licences of what went in.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import process from "node:process";
 import { build } from "esbuild";
+
+rmSync("dist", { recursive: true, force: true });
+cpSync("../../NOTICE", "dist/NOTICE");
+// `make vsix` names the folder of the server's sdist and wheel. Without them, no installation is offered.
+const archives = process.env.MIRLS_ARCHIVES;
+for (const name of archives ? readdirSync(archives) : []) {
+  if (/^mirls-.*\.(whl|tar\.gz)$/.test(name)) cpSync(`${archives}/${name}`, `dist/server/${name}`);
+}
 
 const common = { bundle: true, minify: true, outdir: "dist", metafile: true, target: "es2022" };
 const results = await Promise.all([

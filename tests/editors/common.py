@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import sysconfig
 import time
 from pathlib import Path
@@ -93,6 +94,14 @@ def environment(home):
     """With this Python's mirls first on PATH, and none of the user's configuration."""
     folders = {f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
     return {**os.environ, **folders, "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+
+
+def path_without_mirls(home):
+    """PATH, with this Python for `python3` and without any folder that holds mirls."""
+    (home / "python").mkdir(exist_ok=True)
+    script(home / "python" / "python3", f'exec "{Path(sys.executable).resolve()}" "$@"')
+    others = [folder for folder in os.get_exec_path() if not Path(folder, "mirls").is_file()]
+    return os.pathsep.join([str(home / "python"), *others])
 
 
 def script(path, command):

@@ -90,13 +90,14 @@ def _is_listening(path):
 
 
 @contextlib.contextmanager
-def neovim(home, program="nvim"):
+def neovim(home, program="nvim", plugin=PLUGIN, **variables):
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as folder:
         socket = Path(folder, "nvim")
         command = [find_program(program), "--clean", "--headless", "-n", "--listen", socket]
-        command += ["--cmd", f"set runtimepath^={PLUGIN} columns=200 lines=70", "--cmd", _KEEP_MESSAGES]
-        process = subprocess.Popen(command, cwd=home, env=environment(home), stdin=subprocess.DEVNULL)
+        command += ["--cmd", f"set runtimepath^={plugin} columns=200 lines=70", "--cmd", _KEEP_MESSAGES]
+        env = environment(home) | variables
+        process = subprocess.Popen(command, cwd=home, env=env, stdin=subprocess.DEVNULL)
         try:
             until(lambda: _is_listening(socket))
             with pynvim.attach("socket", path=str(socket)) as rpc:

@@ -16,7 +16,9 @@ from tests.editors.common import (
     TWICE,
     TWO_FUNCTIONS,
     disagreeing_llc,
+    environment,
     line_of,
+    path_without_mirls,
     script,
 )
 from tests.editors.neovim import PLUGIN, VERSIONS, neovim
@@ -379,9 +381,31 @@ def test_health_and_a_missing_server(bare):
     bare.until(lambda: "OK mirls " in bare.text())
     bare.lua("vim.lsp.config('mirls', { cmd = { 'no-such-mirls', 'serve' } })")
     bare.command(f"tabedit {STEER}")
-    bare.is_told("pipx install")
+    bare.is_told("Correct `cmd`")
     bare.command("checkhealth mirls")
     bare.until(lambda: 'ERROR "no-such-mirls" was not found' in bare.text())
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_advised_command_installs_where_the_plugin_looks(tmp_path, version):
+    checkout = tmp_path / "it's"
+    plugin = shutil.copytree(PLUGIN, checkout / "editors" / "nvim")
+    (checkout / "ir/syntax/grammar").mkdir(parents=True)
+    path = path_without_mirls(tmp_path)
+    with neovim(tmp_path, version, plugin, PATH=path) as nvim:
+        nvim.command(f"edit {STEER}")
+        nvim.is_told("restart Neovim")
+        command = nvim.lua("messages")[0].splitlines()[-1]
+        nvim.command("checkhealth mirls")
+        nvim.until(lambda: command in nvim.text())
+
+    # A real venv and pip would take half a minute.
+    real = shutil.which("mirls", path=environment(tmp_path)["PATH"])
+    pip = script(tmp_path / "pip", f'test -d "$2/ir" && ln -s {real} "${{0%pip}}mirls"')
+    script(tmp_path / "python" / "python3", f'mkdir -p "$4/bin" && cp {pip} "$4/bin"')
+    subprocess.run(["sh", "-c", command], env={"PATH": path}, check=True)
+    with neovim(tmp_path, version, plugin, PATH=path) as nvim:
+        nvim.open(STEER)
 
 
 def test_help_has_current_tags_and_every_command(bare, tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.editors.common import C_SOURCE, STEER, script
+from tests.editors.common import C_SOURCE, STEER, path_without_mirls, script
 from tests.editors.vscode import EXTENSION, npm, package, vscode
 
 
@@ -32,7 +32,7 @@ def test_a_missing_server_and_an_untrusted_workspace(tmp_path):
     with vscode(tmp_path, package(tmp_path), {"mirls.serverPath": str(server)}, trusted=False) as code:
         expect(code.status).to_contain_text("Restricted Mode")
         code.open("steer.mir", STEER.read_text())
-        expect(code.notifications).to_contain_text("pipx install")
+        expect(code.notifications).to_contain_text("was not found. Correct mirls.serverPath")
         script(server, "echo 'No module named mirls' >&2")
         code.notifications.get_by_role("button", name="Retry").click()
         expect(code.notifications).to_contain_text("exited with status 0: No module named mirls")
@@ -58,3 +58,39 @@ def test_a_missing_server_and_an_untrusted_workspace(tmp_path):
         for title in ("Compile to MIR", "Explain Branches", "Show the Condition"):
             expect(code.choices.filter(has_text=f"MIR: {title}")).to_have_count(0)
     assert not ran.exists()
+
+
+def test_the_offer_installs_the_server(tmp_path):
+    """pip fetches the server's libraries from the index that this machine uses."""
+    storage = tmp_path / "user/User/globalStorage/mirls.mirls"
+    offline = tmp_path / "config/pip/pip.conf"
+    offline.parent.mkdir(parents=True)
+    offline.write_text("[global]\nno-index = true\n")
+    vsix = package(tmp_path, with_server=True)
+
+    with vscode(tmp_path, vsix, PATH=path_without_mirls(tmp_path)) as code:
+
+        def click(label):
+            code.notifications.get_by_role("button", name=label, exact=True).click()
+
+        code.open("steer.mir", STEER.read_text())
+        expect(code.notifications).to_contain_text("This extension can install it")
+        assert not list(storage.glob("*"))
+        click("Install")
+        expect(code.notifications).to_contain_text("pip could not get the libraries")
+        assert not list(storage.glob("*"))
+
+        offline.unlink()
+        click("Try Again")
+        expect(code.status).to_contain_text("cortex-m4")
+        (environment,) = storage.glob("server-*")
+        (origin,) = environment.glob("lib/*/site-packages/mirls-*/direct_url.json")
+        assert json.loads(origin.read_text())["url"].endswith(".whl")
+
+        # As after an upgrade: the next window finds the server, and that it is not the one to have.
+        (sdist,) = tmp_path.glob("extensions/mirls*/dist/server/*.tar.gz")
+        sdist.write_bytes(sdist.read_bytes() + bytes(1))
+        code.page.reload()
+        code.page.get_by_role("treeitem", name="steer.mir").first.click()
+        expect(code.notifications.get_by_role("button", name="Update")).to_be_visible()
+        expect(code.status).to_contain_text("cortex-m4")

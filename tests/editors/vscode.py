@@ -12,6 +12,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 from tests.editors.common import PATIENCE, ROOT, environment, find_program, until
+from tests.support.archives import build_archives
 from tests.support.tools import require
 
 EXTENSION = ROOT / "editors" / "vscode"
@@ -38,7 +39,7 @@ def _run(*command, **options):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def npm(*arguments):
+def npm(*arguments, **variables):
     """Installs the dependencies first where needed. Test workers share the folder, so they take turns."""
     program, lock = require("npm"), EXTENSION / "package-lock.json"
     installed = EXTENSION / "node_modules" / ".package-lock.json"
@@ -46,12 +47,13 @@ def npm(*arguments):
         fcntl.flock(turn, fcntl.LOCK_EX)
         if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
             _run(program, "ci", cwd=EXTENSION)
-        _run(program, *arguments, cwd=EXTENSION)
+        _run(program, *arguments, cwd=EXTENSION, env=os.environ | variables)
 
 
-def package(folder):
+def package(folder, with_server=False):
     find_program("code-server"), find_program("chromium")
-    npm("run", "package", "--", "--out", str(folder / "mirls.vsix"))
+    archives = str(build_archives(folder)) if with_server else ""
+    npm("run", "package", "--", "--out", str(folder / "mirls.vsix"), MIRLS_ARCHIVES=archives)
     return folder / "mirls.vsix"
 
 
@@ -145,10 +147,10 @@ class VSCode:
 
 
 @contextlib.contextmanager
-def _code_server(home, vsix, settings, trusted):
+def _code_server(home, vsix, settings, trusted, variables):
     program = Path(find_program("code-server"))
     # VSCODE_CLI keeps this PATH, which a login shell's would otherwise replace.
-    env = environment(home) | {"EXTENSIONS_GALLERY": "{}", "VSCODE_CLI": "1"}
+    env = environment(home) | {"EXTENSIONS_GALLERY": "{}", "VSCODE_CLI": "1"} | variables
     # conda's launcher takes node from PATH, and on an older one extensions silently never start.
     if (program.parent / "node").exists():
         env["PATH"] = f"{program.parent}{os.pathsep}{env['PATH']}"
@@ -169,12 +171,12 @@ def _code_server(home, vsix, settings, trusted):
 
 
 @contextlib.contextmanager
-def vscode(home, vsix, settings=None, trusted=True, size=(1600, 1000)):
+def vscode(home, vsix, settings=None, trusted=True, size=(1600, 1000), **variables):
     """On the folder `home/workspace`."""
     workspace = home / "workspace"
     workspace.mkdir(exist_ok=True)
     expect.set_options(timeout=PATIENCE * 1000)
-    with _code_server(home, vsix, settings or {}, trusted) as url, sync_playwright() as playwright:
+    with _code_server(home, vsix, settings or {}, trusted, variables) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_program("chromium"), args=_QUIET_BROWSER)
         page = browser.new_page(viewport={"width": size[0], "height": size[1]})
         page.set_default_timeout(PATIENCE * 1000)

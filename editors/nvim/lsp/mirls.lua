@@ -2,7 +2,7 @@ local client = require('mirls.client')
 
 ---@type vim.lsp.Config
 return {
-  cmd = { 'mirls', 'serve' },
+  cmd = { require('mirls.program').default(), 'serve' },
   filetypes = { 'mir' },
   on_exit = client.report_exit,
   commands = {

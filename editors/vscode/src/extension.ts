@@ -6,6 +6,7 @@ import { Cursor } from "./cursor";
 import { report } from "./errors";
 import { GraphPanel } from "./graph";
 import { ask, cancellable } from "./input";
+import { Installation } from "./installation";
 import { forgetLanguage, settleLanguage } from "./languages";
 import { compile, makeTest, verify } from "./llc";
 import type { Place, Preview, Target, Tidy } from "./protocol";
@@ -21,7 +22,7 @@ let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const { subscriptions, workspaceState } = context;
-  const server: Server = (running = new Server({
+  const server: Server = (running = new Server(new Installation(context), {
     "mirls.openPreview": async (place) => {
       await cursor.moveTo(place);
       await vscode.commands.executeCommand("mir.preview");

@@ -11,7 +11,8 @@ import {
   State,
 } from "vscode-languageclient/node";
 import which from "which";
-import { report, withoutLinks } from "./errors";
+import { messageOf, report, withoutLinks } from "./errors";
+import type { Installation } from "./installation";
 import { isRustMir } from "./languages";
 import type { Commands, Place, Traced } from "./protocol";
 import { openSetting, program, serverSettings, workingDirectory } from "./settings";
@@ -19,6 +20,10 @@ import { openSetting, program, serverSettings, workingDirectory } from "./settin
 const SCHEMES = ["file", "untitled"];
 /** A server that dies sooner would only die again. */
 const SHORTEST_LIFE_MS = 10_000;
+const FROM_A_CLONE = 'To install it, run "pipx install ." in a clone of mirls.';
+
+/** A notification's buttons, by their labels. */
+type Choices = Record<string, () => Promise<void> | void>;
 
 export function isServed(document: vscode.TextDocument): boolean {
   return document.languageId === "mir" && SCHEMES.includes(document.uri.scheme) && !isRustMir(document);
@@ -50,7 +55,10 @@ export class Server {
   readonly onDidTrace = this.traced.event;
 
   /** `own` has the server's commands for which we have a better view than a temporary file. */
-  constructor(private readonly own: Record<string, (place: Place) => Promise<void>>) {
+  constructor(
+    private readonly installation: Installation,
+    private readonly own: Record<string, (place: Place) => Promise<void>>,
+  ) {
     this.trouble.name = "MIR Server";
     this.trouble.text = "$(error) mirls is not running";
     this.trouble.command = "mir.restart";
@@ -102,17 +110,51 @@ export class Server {
     this.reconfigured.fire();
   }
 
+  /** The user's own server comes before the one that we installed. Says why if there is none. */
+  private async find(): Promise<string | undefined> {
+    const named = program("serverPath");
+    const theirs = await which(named || "mirls", { nothrow: true });
+    if (theirs) return theirs;
+    const ours = named ? undefined : this.installation.current();
+    if (named) {
+      this.explain(`The server "${named}" was not found. Correct mirls.serverPath, or clear it.`);
+    } else if (!this.installation.isPossible) {
+      if (!ours)
+        this.explain(`The server was not found. ${FROM_A_CLONE} If you have it, set mirls.serverPath.`);
+    } else if (!ours) {
+      this.explain(
+        "The mirls server was not found. This extension can install it in a folder of its own, " +
+          "with Python 3.11 or later. pip then downloads the libraries that it needs.",
+        { Install: () => this.obtain() },
+      );
+    } else if (ours.isOutdated) {
+      const message = "This extension carries another version of the mirls server than it installed.";
+      offer(vscode.window.showWarningMessage, message, { Update: () => this.obtain() });
+    }
+    return ours?.command;
+  }
+
+  /** Another window may have taken up the same offer. */
+  private obtain(): Promise<void> {
+    return this.installation.current()?.isOutdated === false ? this.restart() : this.install();
+  }
+
+  private async install(): Promise<void> {
+    try {
+      await this.installation.install(this.output, () => this.restart());
+    } catch (error) {
+      if (error instanceof vscode.CancellationError) return;
+      offer(vscode.window.showErrorMessage, `The mirls server was not installed: ${messageOf(error)}`, {
+        "Try Again": () => this.install(),
+        "Show Log": () => this.output.show(),
+      });
+    }
+  }
+
   private async launch(): Promise<LanguageClient | undefined> {
     this.trouble.hide();
-    const name = program("serverPath") || "mirls";
-    const command = await which(name, { nothrow: true });
-    if (!command) {
-      this.explain(
-        `The server "${name}" was not found. To install it, run "pipx install ." in a checkout of mirls. ` +
-          "If it is installed, set mirls.serverPath.",
-      );
-      return undefined;
-    }
+    const command = await this.find();
+    if (!command) return undefined;
     const child = spawn(command, ["serve"], { cwd: workingDirectory(), windowsHide: true });
     const client = new Client("mirls", () => Promise.resolve(child), {
       documentSelector: SCHEMES.map((scheme) => ({ scheme, language: "mir" })),
@@ -156,20 +198,31 @@ export class Server {
     });
     if (this.client !== launched) return;
     const lastWords = said.trim().split("\n").at(-1);
+    const message = `The server "${command}" ${end}${lastWords ? `: ${lastWords}` : ""}.`;
     if (Date.now() - born > SHORTEST_LIFE_MS && hasRun()) this.restart().catch(report);
-    else
-      this.explain(
-        `The server "${command}" ${end}${lastWords ? `: ${lastWords}` : ""}. Check mirls.serverPath.`,
-      );
+    // A virtual environment breaks when its Python is removed.
+    else if (this.installation.isPossible && command === this.installation.current()?.command)
+      this.explain(message, { Reinstall: () => this.install() });
+    else this.explain(`${message} Check mirls.serverPath.`);
   }
 
-  private explain(message: string): void {
+  private explain(message: string, remedy: Choices = {}): void {
     this.trouble.tooltip = message;
     this.trouble.show();
-    const ask = async () => {
-      const choice = await vscode.window.showErrorMessage(withoutLinks(message), "Open Settings", "Retry");
-      if (choice) await (choice === "Retry" ? this.restart() : openSetting("mirls.serverPath"));
-    };
-    ask().catch(report);
+    offer(vscode.window.showErrorMessage, message, {
+      ...remedy,
+      "Open Settings": () => openSetting("mirls.serverPath"),
+      Retry: () => this.restart(),
+    });
   }
+}
+
+function offer(
+  show: (message: string, ...labels: string[]) => Thenable<string | undefined>,
+  message: string,
+  choices: Choices,
+): void {
+  Promise.resolve(show(withoutLinks(message), ...Object.keys(choices)))
+    .then((label) => choices[label ?? ""]?.())
+    .catch(report);
 }

@@ -3,7 +3,6 @@ local M = {}
 
 --- The name of the client for C, C++ and Rust.
 M.SOURCE = 'mirls-source'
-M.INSTALL = 'Run "pipx install ." in a checkout of mirls, or give its path: see :help mirls-settings'
 
 function M.notify(message, level)
   vim.notify('mirls: ' .. message, level or vim.log.levels.WARN)
@@ -18,7 +17,8 @@ end
 function M.warn_if_missing()
   local program = M.missing_program()
   if program then
-    vim.notify_once(('mirls: "%s" was not found. %s'):format(program, M.INSTALL), vim.log.levels.WARN)
+    local advice = require('mirls.program').advice(program)
+    vim.notify_once(('mirls: "%s" was not found. %s'):format(program, advice), vim.log.levels.WARN)
   end
 end
 

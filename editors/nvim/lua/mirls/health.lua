@@ -1,4 +1,5 @@
 -- :checkhealth mirls
+local advice = require('mirls.program').advice
 local client = require('mirls.client')
 
 local M = {}
@@ -6,7 +7,7 @@ local M = {}
 local function check_server()
   local missing = client.missing_program()
   if missing then
-    return vim.health.error(('"%s" was not found'):format(missing), client.INSTALL)
+    return vim.health.error(('"%s" was not found'):format(missing), advice(missing))
   end
   local cmd = vim.lsp.config.mirls.cmd
   if type(cmd) ~= 'table' then
@@ -28,7 +29,7 @@ local function check_server()
   else
     local said = vim.trim(result.stderr or ''):match('[^\n]*$')
     local problem = ('%s exited with status %d and no answer. %s'):format(cmd[1], result.code, said)
-    vim.health.error(vim.trim(problem), client.INSTALL)
+    vim.health.error(vim.trim(problem), advice(cmd[1]))
   end
 end
 

@@ -26,8 +26,7 @@ function M.start(buf)
 end
 
 function M.build()
-  local here = assert(vim.uv.fs_realpath(debug.getinfo(1, 'S').source:sub(2)))
-  local sources = vim.fs.joinpath(vim.fn.fnamemodify(here, ':h:h:h:h:h'), 'ir/syntax/grammar/src')
+  local sources = vim.fs.joinpath(require('mirls.program').CHECKOUT, 'ir/syntax/grammar/src')
   local compiler = vim.split(vim.env.CC or 'cc', ' ', { trimempty = true })
   if not vim.uv.fs_stat(sources) then
     return client.notify('the grammar is not at ' .. sources .. ': use the plugin from a whole checkout')
