@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import random
 import re
 import subprocess
 import tempfile
@@ -18,6 +19,8 @@ CSMITH_HEADERS = "/usr/include/csmith"
 LIBC_HEADERS = "/usr/include/newlib"
 _LIBC = ["-nostdlibinc", f"-isystem{LIBC_HEADERS}", "-include", "string.h", "-include", "alloca.h"]
 _BYTE_ORDER = {"s390x": "-D__IEEE_BIG_ENDIAN", "hexagon": "-D__IEEE_LITTLE_ENDIAN"}
+# Far above the seeds of the tests and the proofs, and within the 32 bits that csmith uses.
+_FRESH_SEEDS = range(10**6, 2**31)
 # llc can stop only at the neighbours of these passes.
 _STOPS = {"thumb2-it": ("-stop-after=if-converter", "-stop-before=postmisched")}
 
@@ -27,6 +30,10 @@ class Source(NamedTuple):
     file: str = ""
     defines: tuple[str, ...] = ()
     seed: int | None = None
+    exported: bool = False
+    """Whether csmith's functions and variables lose their `static`, of which the optimiser leaves little."""
+    clang: str = ""
+    """Flags that the source needs under any configuration."""
 
     @property
     def path(self):
@@ -57,13 +64,30 @@ class Configuration(NamedTuple):
         return [f"clang-{self.llvm}", *self.clang.split(), "-w"]
 
 
+def _data():
+    return tomllib.loads(Path(__file__).with_name("corpus.toml").read_text())
+
+
 def load():
     """The sources and the configurations of corpus.toml."""
-    data = tomllib.loads(Path(__file__).with_name("corpus.toml").read_text())
+    data = _data()
     return (
         [Source(name, **keys) for name, keys in data["sources"].items()],
         [Configuration(name, **keys) for name, keys in data["configurations"].items()],
     )
+
+
+def held_out():
+    """The libraries of corpus.toml that no pass was fitted to."""
+    return [Source(name, **keys) for name, keys in _data()["held-out"].items()]
+
+
+def random_programs(seed, count):
+    return [Source(f"csmith-{n}", seed=n, exported=True) for n in range(seed, seed + count)]
+
+
+def fresh_seed():
+    return random.SystemRandom().choice(_FRESH_SEEDS)
 
 
 def output_of(*command, stdin=None, cwd=None):
@@ -84,6 +108,8 @@ def _preprocessed(source, configuration):
     flags = [flag for arch, flag in _BYTE_ORDER.items() if arch in configuration.clang]
     flags += [f"-D{define}" for define in source.defines]
     program = None if source.file else csmith(source.seed)
+    if source.exported:
+        program = re.sub("^static ", "", program, flags=re.M)
     command = [*configuration.compiler, *_LIBC, *flags, f"-I{CSMITH_HEADERS}", "-E", "-xc"]
     return output_of(*command, source.path if source.file else "-", stdin=program)
 
@@ -103,7 +129,7 @@ def _ir(source, program, configuration):
     if source.language == "rust":
         return _rust_ir(program, configuration)
     language = "-xc++-cpp-output" if source.language == "c++" else "-xcpp-output"
-    command = [*configuration.compiler, "-S", "-emit-llvm", language, "-", "-o", "-"]
+    command = [*configuration.compiler, *source.clang.split(), "-S", "-emit-llvm", language, "-", "-o", "-"]
     if not configuration.middle_end:
         return output_of(*command, stdin=program)
     unoptimised = output_of(*command, "-Xclang", "-disable-llvm-passes", stdin=program)
@@ -116,11 +142,11 @@ def to_ir(source, configuration):
     return _ir(source, _preprocessed(source, configuration), configuration)
 
 
-def around_pass(source, configuration):
+def around_pass(source, configuration, cache=None):
     """The paths of the MIR before the pass and after it. They are cached by the program and the flags."""
     program = _preprocessed(source, configuration)
     key = hashlib.sha256(f"{configuration}{program}".encode()).hexdigest()[:12]
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mirls-agreement")
+    cache = cache or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mirls-agreement")
     paths = [cache / configuration.name / f"{source.name}-{key}.{side}.mir" for side in ("before", "after")]
     if not all(path.exists() for path in paths):
         ir, name = _ir(source, program, configuration), configuration.pass_name

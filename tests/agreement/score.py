@@ -34,10 +34,12 @@ class Score:
         return "".join(f"{cell:27}" for cell in cells).rstrip()
 
 
-def score(title, before, by_llc, by_mirls):
-    """Of three MIR texts. A function that mirls's lacks counts against it."""
+def score(title, before, by_llc, by_mirls, prefix=""):
+    """Of the functions in three MIR texts whose names start so. One that mirls's lacks counts against it."""
     result, originals, ours = Score(), functions(before), functions(by_mirls)
     for name, expected in functions(by_llc).items():
+        if not name.startswith(prefix):
+            continue
         changed = expected.code() != originals[name].code()
         result.counts["changed" if changed else "unchanged"] += 1
         if (actual := ours.get(name)) is None:

@@ -8,6 +8,7 @@ import pytest
 
 from tests.agreement import corpus
 from tests.agreement.score import score
+from tests.measure import agreement
 from tests.support.llc import LLC, run_arguments
 from tests.support.mir import ROOT
 from tests.support.record import FIXTURES
@@ -52,6 +53,10 @@ def test_doing_nothing_scores_only_where_llc_does_nothing():
     assert score("", BEFORE, BEFORE, AFTER).percent("left") == 0
 
 
+def test_a_prefix_chooses_the_functions():
+    assert [score("", BEFORE, AFTER, AFTER, prefix).counts["changed"] for prefix in "fg"] == [1, 0]
+
+
 def test_run_lines_lose_their_files_and_pipes():
     text = "# RUN: llc -o - %s -run-pass if-converter -mcpu=swift 2>&1 | FileCheck %s\n"
     assert run_arguments(text + BEFORE) == [["-run-pass=if-converter", "-mcpu=swift"]]
@@ -85,3 +90,37 @@ def test_the_command_scores_a_c_file_and_fails_below_the_bar(tmp_path, monkeypat
 
 def test_an_unknown_configuration_is_named():
     assert "unknown: z80; choose from arm," in measure("--only", "z80").stderr
+
+
+def test_a_drawn_seed_is_printed_and_repeats_the_run(tmp_path, monkeypatch, capsys):
+    require(LLC), require(corpus.CLANG), require("csmith")
+    if not Path(corpus.LIBC_HEADERS).exists():
+        missing("newlib's headers are not installed")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(corpus, "fresh_seed", lambda: 101)
+    words = ["--only", "cortex-m55", "--programs", "1"]
+    assert agreement.main([*words, "--set", "fresh"]) == 0
+    drawn = capsys.readouterr().out
+    assert drawn.startswith("fresh: --seed 101 --programs 1\n") and "code 0/" not in drawn
+    assert not list(tmp_path.rglob("*.mir"))
+
+    monkeypatch.setattr(corpus, "fresh_seed", lambda: 102)
+    assert agreement.main([*words, "--seed", "101", "--source", "stb_rect_pack"]) == 0
+    both = capsys.readouterr().out
+    assert both.startswith("fixed: stb_rect_pack\n") and both.endswith(drawn)
+
+
+@pytest.mark.parametrize(
+    ("words", "sets"),
+    [
+        ("", {"fixed", "fresh"}),
+        ("--source xxhash", {"fixed"}),
+        ("--source qoi", {"held-out"}),
+        ("a.c", {"fixed"}),
+        ("--set all", {"fixed", "fresh", "held-out"}),
+    ],
+)
+def test_the_held_out_libraries_are_compiled_only_on_request(words, sets):
+    parser = agreement._parser()
+    chosen = agreement._sources(parser, parser.parse_args(words.split()))
+    assert {name for name, sources in chosen.items() if sources} == sets
