@@ -98,6 +98,8 @@ class Code(Operations):
             raise Undecided("the function has generic opcodes")
         if mi.desc.number < 0:
             raise Undecided(f"the opcode {mi.opcode} is not known")
+        if mi.opcode in ("IMPLICIT_DEF", "COPY") and not (mi.operands and mi.operands[0].is_def):
+            raise Undecided(f"the {mi.opcode} in {self._block} defines no register")
         if mi.opcode == "IMPLICIT_DEF":
             self.assign(mi.operands[0], UNDEFINED)
         elif mi.opcode == "COPY" or (mi.opcode == "KILL" and mi.operands and mi.operands[0].is_virtual):
@@ -134,6 +136,8 @@ class Code(Operations):
             return self._edges[target]
         writes: list[Write] = []
         for phi in (mi for mi in target.instrs if mi.properties & PHI):
+            if not (phi.operands and phi.operands[0].is_def):
+                raise Undecided(f"the PHI in {target} defines no register")
             pairs = zip(phi.operands[1::2], phi.operands[2::2], strict=False)
             values = (self.read(value) for value, source in pairs if source.value == self._block.id)
             writes += self._writes(phi.operands[0], next(values, UNDEFINED))

@@ -173,6 +173,19 @@ def _listed(words: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
+def _root(old: Term, new: Term, ours: _Teller, theirs: _Teller) -> str:
+    """Where like instructions make both values, naming them shows no difference. Their inputs do."""
+    first = old
+    while old.operator is new.operator:
+        pairs = zip(old.args, new.args, strict=False)
+        if not (pair := next(((a, b) for a, b in pairs if a is not b and a is not UNDEFINED), None)):
+            break
+        old, new = pair
+    if old is first or (ours.origin(old) is not None and ours.origin(old) is ours.origin(first)):
+        return ""
+    return f". The first stems from {ours.value(old)}, and the second from {theirs.value(new)}"
+
+
 def _difference(mismatch: Mismatch, ours: _Teller, theirs: _Teller) -> str:
     before, after = mismatch.walk.before, mismatch.walk.after
     if mismatch.load and (mi := mismatch.load.step.instr):
@@ -184,6 +197,7 @@ def _difference(mismatch: Mismatch, ours: _Teller, theirs: _Teller) -> str:
         return (
             f"the input {ours.deed()} with {ours.value(old)} in {mismatch.register}, "
             f"and the output {theirs.deed()} with {theirs.value(new or UNDEFINED)}"
+            f"{_root(old, new or UNDEFINED, ours, theirs)}"
         )
     if before.term.operator is after.term.operator:
         for old, new in zip(before.term.args, after.term.args, strict=False):
@@ -191,6 +205,7 @@ def _difference(mismatch: Mismatch, ours: _Teller, theirs: _Teller) -> str:
                 return (
                     f"the input {ours.deed()} with {ours.value(old)}, "
                     f"and the output {theirs.deed()} with {theirs.value(new)}"
+                    f"{_root(old, new, ours, theirs)}"
                 )
     return f"the input {ours.deed()}, where the output {theirs.deed()}"
 

@@ -58,8 +58,9 @@ class Target:
             written.update(unit for op in mi.operands if op.is_def for unit in units(op.reg))
 
     def desc(self, opcode: str) -> InstrDesc:
-        found = self.backend.instr(opcode)
-        assert found, opcode
+        """Another LLVM's tables may lack the plain form of a conditional instruction."""
+        if not (found := self.backend.instr(opcode)):
+            raise Undecided(f"the opcode {opcode} is not known")
         return found
 
     def preserved(self, mask_name: str) -> frozenset[str]:

@@ -101,7 +101,7 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
         if table.notes:
             yield remark("", " ".join(map(plain, table.notes)), gutter)
     yield from (remark("earlier", plain(note.text), gutter) for note in e.history)
-    yield from (remark("", plain(note.text), gutter) for note in e.other_shapes)
+    yield from (remark("also tried", plain(note.text), gutter) for note in e.other_shapes)
     for each in e.passes:
         verdict = each.verdict if each is e else each.headline
         yield remark("pass", plain(each.speaker.phrase("other-pass", headline=verdict)), gutter)

@@ -110,7 +110,8 @@ def summarize(names: Sequence[str], options: Options, as_json: bool) -> int:
 def _text(total: Tally, ranked: Sequence[tuple[tuple[str, str], int]], files: int) -> Iterator[str]:
     branches = total.verdicts.total()
     verdicts = ", ".join(f"{total.verdicts[verdict]} {verdict}" for verdict in Verdict)
-    yield paint(f"{branches} conditional branches in {files} file{'s' * (files != 1)}: {verdicts}", "bold")
+    counted = f"{branches} conditional branch{'es' * (branches != 1)} in {files} file{'s' * (files != 1)}"
+    yield paint(f"{counted}: {verdicts}", "bold")
     if ranked:
         yield from ("", paint("Why they stay", "bold"))
         yield from (

@@ -14,6 +14,8 @@ from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 
 _BANNER = re.compile(r"(Before|After) .* \(([-\w]+)\)")
+# llc has no name for this pass, and prints it only under -print-changed.
+_UNNAMED = ("Thumb IT blocks insertion pass ()", "Thumb IT blocks insertion pass (thumb2-it)")
 # The validator goes by the branches themselves.
 _HARMLESS = ("missing-successor",)
 # With fewer dumps of a function, passes that were not printed probably ran between them.
@@ -70,19 +72,23 @@ def validate_dump(snapshot: Snapshot, only: str = "") -> Iterator[Validated]:
             yield _first_fault(snapshot, name, states)
 
 
+def _announced(banner: str) -> tuple[str, str]:
+    """`Before` or `After`, and the pass."""
+    match = _BANNER.fullmatch(banner.replace(*_UNNAMED))
+    return (match[1], match[2]) if match else ("", "")
+
+
 def _first_fault(snapshot: Snapshot, name: str, states: list[Section]) -> Validated:
     checked: list[str] = []
     doubts: list[Validated] = []
-    banners = sum(1 + len(state.idle_passes) for state in states if isinstance(state, DumpSection))
+    idle = [banner for state in states if isinstance(state, DumpSection) for banner in state.idle_passes]
     for old, new in pairwise(states):
-        earlier, later = (
-            match.groups() if (match := _BANNER.fullmatch(s.banner)) else ("", "") for s in (old, new)
-        )
+        earlier, later = _announced(old.banner), _announced(new.banner)
         pass_name = earlier[1] if earlier[0] == "Before" else later[1] if later[0] == "After" else ""
         if pass_name not in CONVERTING_PASSES:
             continue
         found = _validate_sections(snapshot, old, snapshot, new)
-        is_alone = earlier[1] == later[1] or banners >= _FEWEST_OF_ALL
+        is_alone = earlier[1] == later[1] or len(states) + len(idle) >= _FEWEST_OF_ALL
         who = pass_name if is_alone else f"{pass_name}, or a pass beside it that the dump leaves out,"
         where = (
             f"(the dumps on lines {' and '.join(str(snapshot.document.start_of(s) + 1) for s in (old, new))})"
@@ -96,12 +102,16 @@ def _first_fault(snapshot: Snapshot, name: str, states: list[Section]) -> Valida
         checked.append(pass_name)
     if doubts:
         return doubts[0]
+    checked = checked or [idler for _, idler in map(_announced, idle) if idler in CONVERTING_PASSES]
     if not checked:
         why = "the dump does not show the function on both sides of an if-conversion or folding pass"
         return Validated(name, undecided(why))
-    return Validated(
-        name, Validation(Status.EQUIVALENT, f"Unchanged in meaning by {', '.join(dict.fromkeys(checked))}.")
-    )
+    unchanged = f"Unchanged in meaning by {', '.join(dict.fromkeys(checked))}."
+    when, first = _announced(states[0].banner)
+    if when == "After" and first in CONVERTING_PASSES:
+        doubt = undecided(f"the dump lacks the input of {first}, which -print-before={first} adds")
+        return Validated(name, doubt._replace(message=f"{doubt.message} {unchanged}"), first)
+    return Validated(name, Validation(Status.EQUIVALENT, unchanged))
 
 
 def validation_json(validation: Validation) -> dict[str, object]:

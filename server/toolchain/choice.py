@@ -16,6 +16,12 @@ class Language(StrEnum):
     def compiler(self) -> str:
         return {Language.RUST: "rustc", Language.IR: "llc"}.get(self, "clang")
 
+    @property
+    def missing_code(self) -> str:
+        """A sentence to add where a function that looks complete has no code."""
+        advice = " rustc leaves even a small `pub` function to its callers, unless it is `#[inline(never)]`."
+        return advice * (self is Language.RUST)
+
 
 _SUFFIXES = {
     Language.C: (".c", ".i"),

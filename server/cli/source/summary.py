@@ -75,9 +75,8 @@ def _json(tally: _Tally) -> dict[str, object]:
 
 def _text(tally: _Tally) -> Iterator[str]:
     forms = ", ".join(f"{tally.forms[form]} {form}" for form in Form if tally.forms[form]) or "none"
-    yield paint(
-        f"{tally.forms.total()} conditions in {tally.files} file{'s' * (tally.files != 1)}: {forms}", "bold"
-    )
+    total, files = tally.forms.total(), tally.files
+    yield paint(f"{total} condition{'s' * (total != 1)} in {files} file{'s' * (files != 1)}: {forms}", "bold")
     if tally.deciders:
         yield from ("", paint("Who decided", "bold"))
         yield from (printable(f"{n:7}  {by:28} {form}") for (by, form), n in tally.deciders.most_common())

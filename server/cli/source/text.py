@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ....ir.llvm.locations import SourceLocation
 from ...explain.wording.text import printable
+from ...toolchain.choice import Language, language_of
 from ...trace.model import Basis, Condition, Form, Function, Trace, Trial
 from ...trace.report import headline, journey_line
 from ..terminal import paint, remark
@@ -38,7 +39,8 @@ def heading(name: str, trace: Trace) -> Iterator[str]:
     yield paint(printable(f"{name}: {trace.compiler}, {trace.triple}, {trace.level}"), "dim")
     yield from (f"{paint('note:', 'note')} {printable(note)}" for note in trace.notes)
     if not trace.functions:
-        yield "The compiler emits no function for this file."
+        language = language_of(name) or Language.C
+        yield f"The compiler emits no function for this file.{language.missing_code}"
 
 
 @cache

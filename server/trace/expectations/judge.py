@@ -144,6 +144,7 @@ class _Court:
         if not holders:
             yield undecided(
                 "this build has no code for it. Is it unused, never instantiated, or compiled out?"
+                + self.tracer.build.language.missing_code
             )
             return
         subjects = [(f, condition) for f in holders for condition in self._subjects(expectation, f)]
@@ -187,16 +188,19 @@ def _failure(expectation: Expectation, condition: Condition, function: str) -> F
     if Form.UNKNOWN in (condition.form, condition.joined_to):
         message = f"cannot tell whether this is {expectation}: the trail of {where} is lost.{why}"
         return Failure(expectation, UNDECIDED, message, condition, function)
+    if _allows(expectation, condition.form):
+        # The journey and its reasons are about the other copies.
+        other = next(form for form in condition.copies if not _allows(expectation, form))
+        message = f"expected {expectation}, but some copies of {where} have the form `{other}`."
+        return Failure(expectation, UNMET, message, condition, function)
     deciders = {FRONT_END: "as the front end left it", UNKNOWN_PASS: "by a pass that the dumps do not show"}
     by = deciders.get(condition.decided_by, f"decided by {condition.decided_by}")
     what = headline(condition)
-    if _allows(expectation, condition.form):
-        what = "In some copies " + next(form for form in condition.copies if not _allows(expectation, form))
     message = f"expected {expectation}, but {where} is {what[0].lower()}{what[1:]}, {by}.{why}"
     return Failure(expectation, UNMET, message, condition, function)
 
 
 def _advice(remedy: Trial | None) -> str:
-    return (
-        f"Tried, and {remedy.form}: {remedy.message}." if remedy else "No remedy that mirls tried meets it."
-    )
+    if not remedy:
+        return "No remedy that mirls tried meets it."
+    return f"This was tried, and gives {remedy.form}: {remedy.message}."

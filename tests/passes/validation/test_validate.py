@@ -3,6 +3,7 @@
 import pytest
 
 from mirls.passes.validation import validate
+from mirls.passes.validation.semantics.arm import _PLAIN_FORMS
 from mirls.server.explain.validation import validate_files
 from tests.support.mir import snapshot_of
 
@@ -281,3 +282,24 @@ def test_the_link_register_does_not_matter_to_a_return_that_pops_its_address():
         judge(f"bb.0:; {leave}", f"bb.0:; $lr = IMPLICIT_DEF; {leave}", keys=(keys, keys)).status
         == "equivalent"
     )
+
+
+@pytest.mark.parametrize("broken", ["COPY 0, $r1", "IMPLICIT_DEF 0", "PHI 0, $r1, %bb.0"])
+def test_a_copy_into_no_register_is_unknown(broken):
+    texts = (function(f"bb.0:; bb.1:; {mi}; {RETURN}", "thumbv7m") for mi in (move(1), broken))
+    found = validate(*(next(snapshot_of(text).functions()).function for text in texts))
+    assert found.message.endswith("in bb.1 defines no register.")
+
+
+def test_tables_without_the_plain_form_of_a_predicated_opcode_give_unknown(monkeypatch):
+    monkeypatch.setitem(_PLAIN_FORMS, "t2STRi12", "t2GONE")
+    assert judge(straight(STORE), straight(move(2))).message.endswith("the opcode t2GONE is not known.")
+
+
+@pytest.mark.parametrize("last", [f"$r0 = t2EORrr $r3, $r2, {AL}, $noreg", f"t2STRi12 $r3, $r2, 0, {AL}"])
+def test_a_difference_is_traced_through_like_instructions_to_its_root(last):
+    def body(source):
+        return straight(f"$r3 = t2MUL {source}, $r2, {AL}", last)
+
+    found = judge(body("$r1"), body("$r4"))
+    assert found.message.endswith("The first stems from the initial $r1, and the second from the initial $r4.")

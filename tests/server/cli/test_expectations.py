@@ -122,7 +122,7 @@ def test_strings_and_prose_are_no_expectations():
 def test_a_branch_that_the_compiler_made_fails_with_its_pass_and_a_remedy(mirls, line):
     ((at, code, message),) = checked(mirls, marked(SCAN, line, "branchless"))
     assert (at, code) == (line, "unmet")
-    assert "decided by x86-cmov-conversion" in message and "Tried, and " in message
+    assert "decided by x86-cmov-conversion" in message and "This was tried, and gives " in message
     assert checked(mirls, marked(SCAN, line, "branchless"), *X86, "-mllvm", "-x86-cmov-converter=false") == []
 
 
@@ -250,6 +250,22 @@ def test_a_module_of_a_cargo_package(mirls):
     assert checked(mirls, text.replace("s[i]", "(s.len() + i) as u32"), "--json", name="src/pick.rs") == []
 
 
+def test_a_rust_function_without_code_says_how_to_get_some(mirls):
+    require("rustc")
+    Path("a.rs").write_text("// mirls: branchless\npub fn next(n: u32) -> u32 { n ^ 1 }\n")
+    for command in ("check", "explain"):
+        assert "`#[inline(never)]`" in mirls(command, "a.rs", "--", "-Copt-level=3").out
+
+
+def test_the_code_of_a_modelled_conversion_can_be_looked_up(mirls):
+    require("clang-22")
+    Path("a.c").write_text("long f(long a, long b, long *p) { long c = *p; return a > b ? c : b; }\n")
+    (function,) = json.loads(mirls("explain", "--json", "--no-what-if", "a.c", *X86).out)["functions"]
+    reason = function["conditions"][0]["reasons"][0]
+    assert (reason["basis"], mirls("explain", "--code", reason["code"]).status) == ("modelled", 0)
+    assert mirls("explain", "--summary", "a.c", *X86).out.startswith("1 condition in 1 file: 1 branch")
+
+
 def test_compare_names_the_pass_at_which_two_builds_part(mirls):
     require("clang-22")
     Path("a.c").write_text(HEAP)
@@ -286,3 +302,12 @@ def test_bad_input(mirls, words, message):
     Path("a.c").write_text(HEAP)
     status, _, err = mirls(*words.split())
     assert (status, err.count("\n")) == (2, 1) and message in err
+
+
+def test_a_copy_of_another_form_is_not_given_the_story_of_the_rest(mirls):
+    text = "int f(const int *a, int n) {\n  int s = 0;\n  for (int i = 0; i < n; i++)\n    s += a[i];\n  return s;\n}\n"
+    flags = ("--clang=clang-22", "--", "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-O2")
+    ((_, _, message),) = checked(mirls, marked(text, 3, "expect branch"), *flags)
+    assert message.startswith("expected branch, but some copies of a.c:3 have the form `")
+    assert "front end" not in message
+    assert checked(mirls, marked(text, 3, "expect branch or exit or predicated"), *flags) == []

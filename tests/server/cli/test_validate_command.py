@@ -72,6 +72,7 @@ def test_llc_19_miscompiles_and_llc_22_does_not(mirls):
         ("llc-19", ["-print-after=postrapseudos,if-converter"], "differs", "or a pass beside it"),
         ("llc-19", ["-print-after=if-converter"], "unknown", "on both sides"),
         ("llc-22", ["-print-after-all"], "equivalent", "by if-converter, block-placement"),
+        ("llc-22", ["-print-changed", "-print-before=if-converter"], "equivalent", "if-converter, thumb2-it"),
     ],
 )
 def test_a_dump_names_the_pass(mirls, llc, printing, status, words):
@@ -79,6 +80,22 @@ def test_a_dump_names_the_pass(mirls, llc, printing, status, words):
     (found,) = json.loads(mirls("validate", "--json", "dump.txt").out)["functions"]
     assert (found["status"], found["pass"]) == (status, "if-converter" if status == "differs" else None)
     assert words in found["message"]
+
+
+@pytest.mark.parametrize("printing", ["-print-after-all", "-print-changed"])
+def test_a_dump_that_starts_after_the_miscompile_is_not_called_equivalent(mirls, printing):
+    run_llc("llc-19", "-start-before=if-converter", printing)
+    (found,) = json.loads(mirls("validate", "--json", "dump.txt").out)["functions"]
+    assert (found["status"], found["pass"]) == ("unknown", "if-converter")
+
+
+def test_a_function_that_llc_calls_unchanged_is_equivalent(mirls):
+    command = [require("llc-22"), "-mtriple=thumbv7m", "-print-changed", "-o", "-"]
+    done = subprocess.run(
+        command, input="define void @f() { ret void }", capture_output=True, text=True, check=True
+    )
+    Path("dump.txt").write_text(done.stderr)
+    assert mirls("validate", "dump.txt").out.startswith("f: equivalent: Unchanged in meaning by ")
 
 
 def test_a_register_that_a_dump_leaves_out_of_a_mask_still_survives_the_call(mirls):
