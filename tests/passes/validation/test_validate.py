@@ -302,4 +302,6 @@ def test_a_difference_is_traced_through_like_instructions_to_its_root(last):
         return straight(f"$r3 = t2MUL {source}, $r2, {AL}", last)
 
     found = judge(body("$r1"), body("$r4"))
-    assert found.message.endswith("The first stems from the initial $r1, and the second from the initial $r4.")
+    assert found.message.endswith(
+        "The first stems from the initial $r1, and the second from the initial $r4."
+    )

@@ -305,7 +305,7 @@ def test_bad_input(mirls, words, message):
 
 
 def test_a_copy_of_another_form_is_not_given_the_story_of_the_rest(mirls):
-    text = "int f(const int *a, int n) {\n  int s = 0;\n  for (int i = 0; i < n; i++)\n    s += a[i];\n  return s;\n}\n"
+    text = "int f(int *a, int n) {\nint s = 0;\nfor (int i = 0; i < n; i++)\ns += a[i];\nreturn s;\n}\n"
     flags = ("--clang=clang-22", "--", "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-O2")
     ((_, _, message),) = checked(mirls, marked(text, 3, "expect branch"), *flags)
     assert message.startswith("expected branch, but some copies of a.c:3 have the form `")
