@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from inspect import isabstract
 from pkgutil import resolve_name
 from traceback import walk_tb
@@ -28,6 +28,7 @@ class Plugin(NamedTuple):
         return f"the plug-in '{self.name}' ({self.path})"
 
 
+_resolve_built_in = cache(resolve_name)
 _in_use: dict[str, Plugin] = {}
 """By the top package of their code. Only these can be on a stack."""
 
@@ -75,7 +76,7 @@ class Table(Generic[T]):
         """The built-in class, whether or not a plug-in replaces it."""
         if name not in self.built_in:
             raise PluginError(f"'{name}' is not built in; these are: {', '.join(self.built_in)}")
-        found: type[T] = resolve_name(self.built_in[name])
+        found: type[T] = _resolve_built_in(self.built_in[name])
         return found
 
     def get(self, name: str) -> type[T] | None:

@@ -12,7 +12,7 @@ from .yaml_text import Unreadable, value_of
 # llc writes a block sequence inside a flow mapping there, which is not YAML.
 _BLOCK_IN_FLOW = re.compile(r"(?<=fwdArgRegs:)(?:\s*\n *- \{[^{}]*\})+(?=\s*[},])")
 _PLAIN = re.compile(r" *[-\w]+ *: +(?:([\w.$]+)|\[ *\])\s*")
-_LONGEST_SHARED = 4000
+_SHORT = 4000
 _NUMBER = re.compile(
     r"(-?)(?:0[xX]([0-9a-fA-F]{1,32})|0[bB]([01]{1,128})|0o?([0-7]{1,48})|(0|[1-9]\d{0,39}))", re.ASCII
 )
@@ -44,7 +44,7 @@ def _load(text: str) -> Any:
 
 
 # An edit to a body leaves the keys alone, and functions have many in common. Nobody may change a value.
-_load_shared = forgetful(lru_cache(maxsize=512)(_load))
+_load_short, _load_long = (forgetful(lru_cache(count)(_load)) for count in (512, 16))
 
 
 class Header:
@@ -59,7 +59,7 @@ class Header:
     def _read(self, key: str) -> Any:
         if key not in self._values and (span := self.spans.get(key)):
             text = "".join(self._lines[span.start : span.stop])
-            self._values[key] = _load_shared(text) if len(text) <= _LONGEST_SHARED else _load(text)
+            self._values[key] = _load_short(text) if len(text) <= _SHORT else _load_long(text)
         return self._values.get(key)
 
     def get(self, key: str) -> Any:

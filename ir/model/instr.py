@@ -32,7 +32,7 @@ _ASM_EXTRA_INFO = {1: mcid.UNMODELED_SIDE_EFFECTS, 8: mcid.MAY_LOAD, 16: mcid.MA
 _SYMBOLS = ("pre-instr-symbol", "post-instr-symbol")
 _IDENTIFYING = (*_SYMBOLS, "cfi-type", "deactivation-symbol")
 _UNNAMED_SYMBOL = "<mcsymbol >"
-_BLOCK = Kind.BLOCK
+_BLOCK, _MC_SYMBOL = Kind.BLOCK, Kind.MC_SYMBOL
 _DEBUG_LOCATION = "debug-location "
 _BRANCH_KIND = mcid.BRANCH | mcid.BARRIER | mcid.INDIRECT_BRANCH
 # A bundle has the properties of its members, but for these.
@@ -138,16 +138,16 @@ class MachineInstr:
         """As in LLVM: liveness flags, instruction flags and memory operands do not count."""
         if self.opcode != other.opcode or len(self.operands) != len(other.operands):
             return False
-        if any(
-            a is not b and a.identity() != b.identity()
-            for a, b in zip(self.operands, other.operands, strict=True)
-        ):
-            return False
-        if self.is_debug:
+        if self.operands != other.operands:
+            for a, b in zip(self.operands, other.operands, strict=True):
+                if a is not b and a.identity() != b.identity():
+                    return False
+        if self.properties & DEBUG:
             locations = {self.debug_location, other.debug_location}
             return None in locations or len(locations) == 1
-        if self._identifying_attachments() != other._identifying_attachments():
-            return False
+        if self.attachments != other.attachments:
+            if self._identifying_attachments() != other._identifying_attachments():
+                return False
         if self.line != other.line and self._has_unnamed_symbol():
             return False
         return len(self.bundled) == len(other.bundled) and all(
@@ -156,7 +156,9 @@ class MachineInstr:
 
     def _has_unnamed_symbol(self) -> bool:
         """llc prints all of them alike, though each is one of its own, such as a landing pad's label."""
-        named = (op.text for op in self.operands if op.kind is Kind.MC_SYMBOL)
+        if self.text is not None and _UNNAMED_SYMBOL not in self.text:
+            return False
+        named = (op.text for op in self.operands if op.kind is _MC_SYMBOL)
         return any(_UNNAMED_SYMBOL in text for text in (*named, *self.attachments))
 
     def _identifying_attachments(self) -> list[str]:

@@ -39,6 +39,7 @@ class Kind(IntEnum):
 
 
 NOREG = "$noreg"
+_KNOWN_BY_VALUE = Kind.IMMEDIATE, Kind.BLOCK
 
 DEF = 1
 IMPLICIT = 2
@@ -102,7 +103,7 @@ class Operand(NamedTuple):
         """Equal for operands that MachineOperand::isIdenticalTo holds equal."""
         if self.reg:
             return self.reg, self.flags & DEF, self.subreg
-        if self.kind in (Kind.IMMEDIATE, Kind.BLOCK) and not self.text.startswith("%subreg"):
+        if self.kind in _KNOWN_BY_VALUE and not self.text.startswith("%subreg"):
             return self.kind, self.value, self.target_flags
         return self.text.replace(" ", ""), self.target_flags
 

@@ -13,7 +13,7 @@ _lines: dict[str, Line] = forgettable({})
 
 
 def read_lines(lines: Sequence[str], rows: range, tree: SyntaxTree | None) -> list[Line]:
-    """Only the lines that no file has shown before are parsed: by `tree`, or without one by their phrases."""
+    """Only the lines that no file has shown before are parsed: by their phrases, else by `tree`."""
     if len(_lines) > _MAX_CACHED_LINES:
         _lines.clear()
     texts = lines[rows.start : rows.stop]
@@ -27,7 +27,7 @@ def _new_line(written: str, row: int, tree: SyntaxTree | None) -> Line:
     elif len(written) > limits.LINE_CHARACTERS:
         return Line((Invalid(limits.LINE_TOO_LONG, 0, 1),))
     else:
-        statement = tree.statement_at(row) if tree else assemble(text)
+        statement = assemble(text) or (tree and tree.statement_at(row))
         line = Line((statement,)) if statement else parse_line(text)
     _lines[written] = line
     return line

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate
 
 from .tables import Table
@@ -42,6 +42,7 @@ class RegisterInfo:
         self.sub_regs = cache(self._sub_regs)
         self.with_sub_regs = cache(self._with_sub_regs)
         self.super_regs = cache(self._super_regs)
+        self.with_super_regs = lru_cache(256)(self._with_super_regs)
         self.aliases = cache(self._aliases)
         self.units = cache(self._units)
         self.sub_reg_lanes = cache(self._sub_reg_lanes)
@@ -81,6 +82,9 @@ class RegisterInfo:
     def _super_regs(self, reg: str) -> tuple[str, ...]:
         """Without `reg`, in the order of `MCSuperRegIterator`."""
         return self._named(self._steps("supers", reg), self.numbers.get(reg, 0))
+
+    def _with_super_regs(self, regs: tuple[str, ...]) -> frozenset[str]:
+        return frozenset(wide for reg in regs for wide in (reg, *self.super_regs(reg)))
 
     def _aliases(self, reg: str) -> tuple[str, ...]:
         """Without `reg`, in the order of `MCRegAliasIterator`, which is by number."""

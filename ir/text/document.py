@@ -14,15 +14,17 @@ from ..problem import Problem
 from ..syntax.statements import Instruction
 from ..target.infer import infer_triple
 from .dump_reader import DumpSection, dump_starts, read_dump
-from .line_ends import line_starts, lines_from, split_lines
+from .line_ends import lines_from, lines_matching, split_lines
 from .run_lines import RunLine, run_lines
 from .section import Section
 
 __all__ = ["Document", "Position", "make_section", "split_lines"]
 
 _MARKER = re.compile(r"\ufeff?(---|\.\.\.)(?:\s|$)")
+_BOUNDARY = r"---|\.\.\.|\ufeff|\*\*\* IR|[#;] \*\*\* IR|# Machine code"
 _NO_MODULE = Module()
-_SAMPLED_FUNCTIONS = 8
+SAMPLED_FUNCTIONS = 8
+"""The first so many tell the target of a file that names none."""
 
 
 class Position(NamedTuple):
@@ -33,8 +35,9 @@ class Position(NamedTuple):
 
 def _split_sections(text: str) -> list[str]:
     """YAML's markers count wherever they start a line, so no parser is needed to find the documents."""
-    cuts = {0, len(text), *dump_starts(text)}
-    for start in chain(line_starts(text, "---", 1), line_starts(text, "...", 1)):
+    starts = lines_matching(text, _BOUNDARY)
+    cuts = {0, len(text), *dump_starts(text, starts)}
+    for start in starts:
         if marker := _MARKER.match(text, start):
             cuts.add(start if marker[1] == "---" else start + len(next(lines_from(text, start))))
     return [text[start:stop] for start, stop in pairwise(sorted(cuts))]
@@ -87,7 +90,7 @@ class Document:
     @cached_property
     def inferred_triple(self) -> str:
         """For a file that names no target."""
-        lines = (line for section in islice(self.functions(), _SAMPLED_FUNCTIONS) for line in section.body)
+        lines = (line for section in islice(self.functions(), SAMPLED_FUNCTIONS) for line in section.body)
         instrs = {s.text: s for line in lines for s in line.statements if type(s) is Instruction}.values()
         registers = {op.reg for instr in instrs for op in instr.operands if op.is_physical}
         return infer_triple(frozenset(instr.opcode for instr in instrs), frozenset(registers))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, takewhile
 
@@ -40,16 +40,15 @@ _UNWRITABLE = {
 }
 
 
-def dump_starts(text: str) -> Iterator[int]:
-    """The offsets of the banners, and of the functions that have none."""
+def dump_starts(text: str, starts: Iterable[int]) -> Iterator[int]:
+    """Of these lines' offsets, in order: the banners, and the functions that have none."""
     announced = set()
-    for start in line_starts(text, "*** IR Dump ", 2):
+    for start in starts:
         if banner := _BANNER.match(text, start):
             announced.add(banner.end())
             if not banner[3]:
                 yield start
-    for start in line_starts(text, "# Machine code for function ", 0):
-        if start not in announced and _START.match(text, start):
+        elif start not in announced and (line := _START.match(text, start)) and not line[1]:
             yield start
 
 

@@ -22,6 +22,13 @@ def lines_from(text: str, start: int = 0) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text, start))
 
 
+def lines_matching(text: str, start: str) -> list[int]:
+    """The offsets of the lines that begin with this pattern, and of the first."""
+    # A search for one character is twice as fast as one for either.
+    end = r"[\r\n]" if "\r" in text else r"\n"
+    return [0, *(match.end() for match in re.finditer(f"{end}(?={start})", text))]
+
+
 def line_starts(text: str, needle: str, reach: int) -> Iterator[int]:
     """Of the lines that have the needle within `reach` columns of their start, found without splitting."""
     at = text.find(needle)

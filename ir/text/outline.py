@@ -1,7 +1,7 @@
 """Where the keys and the block scalar of one YAML document lie."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 
 from ..model.yaml_text import block_scalar_depth, key_of, last_row_of_value
@@ -18,16 +18,15 @@ def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
-def content_rows(lines: Sequence[str], start: int = 0) -> Iterator[int]:
+def content_rows(lines: Sequence[str]) -> Iterator[int]:
     """Those that are neither blank nor comments."""
-    return (row for row in range(start, len(lines)) if not _NO_CONTENT.match(lines[row]))
+    return (row for row, line in enumerate(lines) if not _NO_CONTENT.match(line))
 
 
-def block_scalar_row(lines: Sequence[str], start: int, depth: int) -> int | None:
+def block_scalar_row(lines: Iterable[str], start: int, depth: int) -> int | None:
     """The row of the `|` that the document (depth 0) or the key (depth 1) at `start` has for its value."""
-    text = ""
-    for row in islice(content_rows(lines, start), 3):
-        line = lines[row]
+    text, rows = "", islice(enumerate(lines), start, None)
+    for row, line in islice(((row, line) for row, line in rows if not _NO_CONTENT.match(line)), 3):
         text += line[:_LONGEST_KEY].rstrip("\r\n") + "\n"
         if "|" in line or ">" in line:
             # At the start of a line, a `>` is a quotation's.

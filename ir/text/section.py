@@ -12,7 +12,7 @@ from ..problem import Problem
 from ..syntax.lines import read_lines
 from ..syntax.parser import BLANK, Line, SyntaxTree, parse_line
 from ..syntax.statements import Invalid
-from .line_ends import count_lines, split_lines
+from .line_ends import count_lines, lines_from, split_lines
 from .outline import block_scalar_row, indent_of, top_level_keys
 from .pasted import paste_problem
 from .run_lines import DIRECTIVE
@@ -59,7 +59,7 @@ class Section:
     @cached_property
     def module_row(self) -> int | None:
         """The row of the `|` that the IR follows."""
-        return block_scalar_row(self.lines, 0, depth=0)
+        return block_scalar_row(lines_from(self.text), 0, depth=0)
 
     @property
     def is_module(self) -> bool:
@@ -107,7 +107,7 @@ class Section:
     @cached_property
     def excess(self) -> Problem | None:
         """The limit that the body goes past."""
-        if self.line_count <= limits.BLOCKS and len(self.text) <= limits.LINE_CHARACTERS:
+        if self.is_module or (self.line_count <= limits.BLOCKS and len(self.text) <= limits.LINE_CHARACTERS):
             return None
         rows, lines = self.body_rows, self.as_mir if self.is_dump else self.lines
         if len(rows) > limits.BLOCKS:

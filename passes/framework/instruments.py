@@ -91,12 +91,11 @@ class Instruments:
                 self.write(f"# *** IR Dump Before {title} ***:\n{dump(function)}")
         before = [dump(function) for function in shown] if options[PRINT_CHANGED] is not None else []
 
-        started = _clocks()
+        started = _clocks() if options[TIME_PASSES] else None
         yield
-        totals = self._seconds.setdefault(pass_.title, [0.0] * len(started))
-        totals[:] = [
-            total + end - start for total, end, start in zip(totals, _clocks(), started, strict=True)
-        ]
+        if started:
+            totals = self._seconds.setdefault(pass_.title, [0.0] * len(started))
+            totals[:] = [t + end - start for t, end, start in zip(totals, _clocks(), started, strict=True)]
 
         for function, old in zip(shown, before, strict=False):
             self._print_change(f"*** IR Dump After {title} on {function.name}", old, dump(function))

@@ -127,7 +127,7 @@ class TargetHooks(ABC):
         return ()
 
     def with_super_regs(self, regs: Iterable[str]) -> frozenset[str]:
-        return frozenset(wide for reg in regs for wide in (reg, *self.registers.super_regs(reg)))
+        return self.registers.with_super_regs(tuple(regs))
 
     @abstractmethod
     def analyze_branch(self, block: Block, modify: bool = False) -> Branches | None:

@@ -9,19 +9,18 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...ir.problem import Severity
-from ...ir.text.document import Position
+from ...ir.text.document import SAMPLED_FUNCTIONS, Document, Position
+from ...ir.text.dump_reader import DumpSection
 from ...ir.text.section import Section
 from ..errors import USER_ERRORS
 from ..explain.wording.text import printable
 from ..workspace.config import triple_of
+from ..workspace.dump_history import passes_after
 from ..workspace.ranges import Range, statement_range
 from ..workspace.snapshot import Snapshot
 from .diagnostics import Diagnostic, Hints, hints, problems
 from .inlay_hints import InlayHint, inlay_hints
 from .lenses import lens
-
-# No fewer than the functions that a file's target is inferred from.
-_FIRST_FUNCTIONS = 8
 
 
 class Survey(NamedTuple):
@@ -59,9 +58,16 @@ def surroundings(snapshot: Snapshot) -> object:
     if document.is_dump or snapshot.is_sequential:
         return snapshot.given, document
     has_target = triple_of(snapshot.options, document.module.triple)
-    samples = () if has_target else tuple(islice(document.functions(), _FIRST_FUNCTIONS))
+    samples = () if has_target else tuple(islice(document.functions(), SAMPLED_FUNCTIONS))
     outline = [section.name if section.is_function else section for section in document.sections]
     return snapshot.given, [run._replace(line=0) for run in document.run_lines], outline, samples
+
+
+def is_idle(document: Document, section: Section) -> bool:
+    """Whether its survey is sure to be empty, as for most of a file of dumps."""
+    if isinstance(section, DumpSection):
+        return passes_after(document, section) == () and not any(section.complaints())
+    return document.is_dump and not section.is_function
 
 
 def failed(snapshot: Snapshot, section: Section, code: str, message: str) -> Survey:
@@ -87,9 +93,12 @@ def survey(snapshot: Snapshot, section: Section, level: Hints) -> Survey:
         return failed(snapshot, section, "internal-error", f"mirls failed on this function: {error!r}")
 
 
-def surveys(places: Sequence[int], level: Hints, is_last: bool, snapshot: Snapshot) -> list[Survey]:
-    """Of the sections at these places."""
-    found = [survey(snapshot, snapshot.document.sections[place], level) for place in places]
+def surveys(starts: Sequence[int], level: Hints, is_last: bool, snapshot: Snapshot) -> list[Survey]:
+    """Of the sections that start on these lines."""
+    found = [
+        survey(snapshot, section, level)
+        for section in filter(None, map(snapshot.document.section_at, starts))
+    ]
     if is_last:
         snapshot.instruments.report()
     return found

@@ -24,7 +24,7 @@ _KINDS = ["quickfix", "refactor.rewrite", "refactor.extract"]
 
 async def _actions(server: Server, file: OpenFile, first: int, last: int) -> tuple[list[Action], bool]:
     version = file.version
-    found = await server.ask(file, first, partial(answers.actions_between, first, last))
+    found = await server.ask(file, first, last, partial(answers.actions_between, first, last))
     if file.version != version:
         raise refusal("the file has changed since", types.LSPErrorCodes.ContentModified)
     return found

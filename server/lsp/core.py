@@ -157,9 +157,9 @@ class Server(Session):
             await asyncio.wait([file.analysis])
         return file
 
-    async def ask(self, file: OpenFile, line: int, job: Callable[[Snapshot], T]) -> T:
-        """For a request's handler. The job gets the file as it is now."""
+    async def ask(self, file: OpenFile, first: int, last: int, job: Callable[[Snapshot], T]) -> T:
+        """For a request's handler, about these lines. The job gets the file as it is now."""
         try:
-            return await self.crew.ask(file.uri, file.snapshot, line, job)
+            return await self.crew.ask(file.uri, file.snapshot, first, last, job)
         except InputError as error:
             raise refusal(explained(error)) from None

@@ -26,7 +26,7 @@ _SEVERITIES = {Severity.ERROR: 1, Severity.WARNING: 2, Severity.HINT: 4}
 _LARGE_FILE = 5000
 _PROGRESS_INTERVAL = 0.5
 # A job is small enough for a hover to wait behind, and large enough to be worth its trip.
-_LINES_A_JOB, _DUMPED_LINES_A_JOB = 500, 50_000
+_LINES_A_JOB = 500
 
 
 def _json(diagnostic: Diagnostic, file: OpenFile) -> Json:
@@ -56,11 +56,13 @@ async def analyse(server: Server, file: OpenFile, delay: float) -> None:
     file.surveys = {
         s: moved for s, start in starts.items() if s in known and (moved := known[s].moved(start))
     }
-    missing = {section: place for place, section in enumerate(starts) if section not in file.surveys}
+    unknown = [section for section in starts if section not in file.surveys]
+    idle = await gathered(survey.is_idle(document, section) for section in unknown)
+    missing = [section for section, is_idle in zip(unknown, idle, strict=True) if not is_idle]
     total, done = sum(section.line_count for section in missing), 0
     due = time.monotonic() + _PROGRESS_INTERVAL
     with closing(Progress(server, "Analysing MIR")) as progress:
-        for batch in _batches(missing, _DUMPED_LINES_A_JOB if document.is_dump else _LINES_A_JOB):
+        for batch in _batches(missing):
             done += sum(section.line_count for section in batch)
             found = await _surveys(server, file.uri, snapshot, batch, level, done == total)
             file.surveys.update(zip(batch, found, strict=True))
@@ -72,30 +74,27 @@ async def analyse(server: Server, file: OpenFile, delay: float) -> None:
         server.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
-def _batches(places: dict[Section, int], most_lines: int) -> Iterator[dict[Section, int]]:
-    batch, lines = dict[Section, int](), 0
-    for section, place in places.items():
-        batch[section], lines = place, lines + section.line_count
-        if lines >= most_lines:
+def _batches(sections: list[Section]) -> Iterator[list[Section]]:
+    batch, lines = list[Section](), 0
+    for section in sections:
+        batch.append(section)
+        if (lines := lines + section.line_count) >= _LINES_A_JOB:
             yield batch
-            batch, lines = {}, 0
+            batch, lines = [], 0
     yield from [batch] * bool(batch)
 
 
 async def _surveys(
-    server: Server, uri: str, snapshot: Snapshot, batch: dict[Section, int], level: Hints, is_last: bool
+    server: Server, uri: str, snapshot: Snapshot, batch: list[Section], level: Hints, is_last: bool
 ) -> list[survey.Survey]:
     """A section that kills or hangs its worker does not take its neighbours' results along."""
     try:
-        line = snapshot.document.start_of(max(batch, key=lambda section: section.line_count))
-        job = partial(survey.surveys, [*batch.values()], level, is_last)
-        return await server.crew.survey(uri, snapshot, line, job)
+        job = partial(survey.surveys, [*map(snapshot.document.start_of, batch)], level, is_last)
+        return await server.crew.survey(uri, snapshot, batch, job)
     except InputError as error:
         if len(batch) == 1:
             return [survey.failed(snapshot, section, "not-analysed", str(error)) for section in batch]
-        singly = [
-            await _surveys(server, uri, snapshot, {s: place}, level, False) for s, place in batch.items()
-        ]
+        singly = [await _surveys(server, uri, snapshot, [section], level, False) for section in batch]
         return [found for (found,) in singly]
 
 

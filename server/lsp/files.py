@@ -30,7 +30,7 @@ class OpenFile:
     """Chosen for this file alone, over the settings."""
     analysis: asyncio.Task[None] | None = None
     surveys: dict[Section, Survey] = field(default_factory=dict)
-    """Complete once the analysis is done."""
+    """Complete once the analysis is done, but for the sections that have nothing to show."""
     surroundings: object = None
     """What the surveys were made under."""
     journeys: asyncio.Task[list[Function]] | None = None

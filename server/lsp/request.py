@@ -80,7 +80,8 @@ class Request:
     async def ask(self, job: Callable[[int, Snapshot], Json]) -> Json:
         """About the function, whose first line the job gets."""
         about = self.about_function()
-        return about | await self.server.ask(self.file, about["line"], partial(job, about["line"]))
+        line = about["line"]
+        return about | await self.server.ask(self.file, line, line, partial(job, line))
 
     def undertake(self, job: Callable[[Snapshot], T]) -> Coroutine[Any, Any, T]:
         """For work that may take long, on the file as it is now."""

@@ -42,7 +42,7 @@ def register(server: Server) -> None:
         snapshot, positions = file.snapshot, file.positions
         uri, will_check = file.uri if server.shows_links else "", server.settings.verify_in_hover
         job = partial(answers.hovered, position, uri, will_check)
-        found, has_verdict, is_on_branch = await server.ask(file, position.line, job)
+        found, has_verdict, is_on_branch = await server.ask(file, position.line, position.line, job)
         if found and has_verdict:
             found = hover.with_check(found, await checks.get(file.uri, snapshot, position.line))
         if snapshot.document.is_dump and (
@@ -68,7 +68,7 @@ def register(server: Server) -> None:
             found = [hint for s in sections if s in file.surveys for hint in file.surveys[s].inlay_hints]
         else:
             positions = file.positions
-            found = await server.ask(file, first, partial(answers.hints_between, first, last))
+            found = await server.ask(file, first, last, partial(answers.hints_between, first, last))
         shown = (h for h in found if first <= h.position.line <= last and server.settings.shows(h.kind))
         return Plain(await gathered(_hint_json(hint, positions) for hint in shown))
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
+from ...ir.text.section import Section
 from ..errors import InputError
 from ..workspace.snapshot import Snapshot
 from . import replicas
+from .abridged import abridged
 from .lane import Lane, Listener
 
 T = TypeVar("T")
@@ -27,8 +29,8 @@ def _time_limit(snapshot: Snapshot) -> float:
     return _HANG_SECONDS + _HANG_SECONDS_A_LINE * snapshot.document.line_count
 
 
-def _topic(uri: str, snapshot: Snapshot, line: int) -> object:
-    section = snapshot.document.section_at(line)
+def _topic(uri: str, sections: Sequence[Section]) -> object:
+    section = max(sections, key=lambda section: section.line_count, default=None)
     return uri, section and section.is_function and section.name
 
 
@@ -42,10 +44,14 @@ class Crew:
         self._last_question = 0.0
         self._chores: set[asyncio.Task[None]] = set()
 
-    async def ask(self, uri: str, snapshot: Snapshot, line: int, job: Callable[[Snapshot], T]) -> T:
-        """What a person waits for, about the function at a line."""
+    async def ask(
+        self, uri: str, snapshot: Snapshot, first: int, last: int, job: Callable[[Snapshot], T]
+    ) -> T:
+        """What a person waits for, about the functions on these lines."""
         self._last_question = time.monotonic()
-        lane, topic = self.main, _topic(uri, snapshot, line)
+        about = snapshot.document.sections_in(first, last)
+        prepare = partial(replicas.job_for, uri, abridged(snapshot, about), snapshot.given, job)
+        lane, topic = self.main, _topic(uri, about)
         while True:
             try:
                 async with asyncio.timeout(_PATIENCE):
@@ -58,22 +64,26 @@ class Crew:
                     break
         lane.topic = topic
         try:
-            return await lane.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
+            return await lane.run(prepare, _time_limit(snapshot))
         finally:
             self._last_question = time.monotonic()
 
-    async def survey(self, uri: str, snapshot: Snapshot, line: int, job: Callable[[Snapshot], T]) -> T:
+    async def survey(
+        self, uri: str, snapshot: Snapshot, about: Sequence[Section], job: Callable[[Snapshot], T]
+    ) -> T:
         """A step of the analysis that follows each change. It leaves the main worker warm for questions."""
         latest = time.monotonic() + _LONGEST_WAIT
         while (wait := min(self._last_question + _LULL, latest) - time.monotonic()) > 0:
             await asyncio.sleep(wait)
+        prepare = partial(replicas.job_for, uri, abridged(snapshot, about, reach=1), snapshot.given, job)
         await self.main.enter()
-        self.main.topic = _topic(uri, snapshot, line)
-        return await self.main.run(partial(replicas.job_for, uri, snapshot, job), _time_limit(snapshot))
+        self.main.topic = _topic(uri, about)
+        return await self.main.run(prepare, _time_limit(snapshot))
 
     async def undertake(self, uri: str, snapshot: Snapshot, job: Callable[[Snapshot], T]) -> T:
         """Long work on a file, which has limits of its own and heeds `lane.is_cancelled`."""
-        return await (await self._spare()).run(partial(replicas.job_for, uri, snapshot, job), None)
+        prepare = partial(replicas.job_for, uri, snapshot.document, snapshot.given, job)
+        return await (await self._spare()).run(prepare, None)
 
     async def run(self, job: Callable[[], T], listen: Listener | None = None) -> T:
         """The same, without a file."""

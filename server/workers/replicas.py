@@ -11,6 +11,7 @@ from ...ir import caches
 from ...ir.text.document import Document, make_section
 from ...passes.options import Options
 from ..workspace.snapshot import Snapshot
+from .abridged import Gap
 from .lane import Worker
 
 T = TypeVar("T")
@@ -19,26 +20,29 @@ _KEPT_LINES = 150_000
 _snapshots: dict[str, Snapshot] = {}
 
 
-def job_for(uri: str, snapshot: Snapshot, job: Callable[[Snapshot], T], worker: Worker) -> Callable[[], T]:
-    """The job, on a copy of the snapshot."""
-    document, old = snapshot.document, worker.held.get(uri)
+def job_for(
+    uri: str, document: Document, given: Options, job: Callable[[Snapshot], T], worker: Worker
+) -> Callable[[], T]:
+    """The job, on a snapshot of the worker's own."""
+    old = worker.held.get(uri)
     worker.held[uri] = document
     if old is document:
-        return partial(_on_copy, uri, None, snapshot.given, job)
+        return partial(_on_copy, uri, None, given, job)
     places = {section: place for place, section in enumerate(old.sections)} if old else {}
-    parts = [
-        section.text if (place := places.get(section)) is None else place for section in document.sections
-    ]
-    return partial(_on_copy, uri, parts, snapshot.given, job)
+    parts = [s if isinstance(s, Gap) else places[s] if s in places else s.text for s in document.sections]
+    return partial(_on_copy, uri, parts, given, job)
 
 
-def _on_copy(uri: str, parts: list[int | str] | None, given: Options, job: Callable[[Snapshot], T]) -> T:
+def _on_copy(
+    uri: str, parts: list[int | str | Gap] | None, given: Options, job: Callable[[Snapshot], T]
+) -> T:
     """A number is a section's place in the last copy."""
     snapshot = _snapshots.get(uri)
     if parts is not None:
         old, kept = snapshot.document.sections if snapshot else (), set(parts if snapshot else ())
         replaced = (section for place, section in enumerate(old) if place not in kept)
-        sections = [old[p] if isinstance(p, int) else make_section(p, next(replaced, None)) for p in parts]
+        known = (old[part] if isinstance(part, int) else part for part in parts)
+        sections = [make_section(s, next(replaced, None)) if isinstance(s, str) else s for s in known]
         snapshot = Snapshot(Document(sections), given, snapshot)
     assert snapshot
     if snapshot.given != given:

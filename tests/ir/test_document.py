@@ -70,9 +70,10 @@ def test_any_edits_give_what_parsing_afresh_gives(seed):
 
 
 def test_an_edit_reparses_incrementally_and_only_its_function():
+    """With two spaces the line is not in llc's spelling, and so is read from the tree."""
     line_cache._lines.clear()
     line = line_of(EXAMPLE, "$r1, 28")
-    before = Snapshot(Document.parse(EXAMPLE).edit(Position(line, 4), Position(line, 4), "nuw "))
+    before = Snapshot(Document.parse(EXAMPLE).edit(Position(line, 4), Position(line, 4), "nuw  "))
     results = [analysis.run for analysis in before.functions()]
     after = Snapshot(
         before.document.edit(Position(line, 4), Position(line, 4), "frame-setup "), previous=before
@@ -95,7 +96,7 @@ def test_a_section_whose_tree_was_dropped_is_parsed_afresh(monkeypatch):
     snapshot, text, trees = snapshot_of(EXAMPLE), EXAMPLE, []
     for nth in (0, 1, 0, 2, 1):
         at = Position(line_of(text, "t2Bcc", nth), 4)
-        snapshot = Snapshot(snapshot.document.edit(at, at, "nuw "), previous=snapshot)
+        snapshot = Snapshot(snapshot.document.edit(at, at, "nuw  "), previous=snapshot)
         text = snapshot.document.text
         trees.append(snapshot.document.section_at(at.line).tree)
         assert everything_about(snapshot) == everything_about(snapshot_of(text))

@@ -102,7 +102,8 @@ def test_after_edits_all_is_as_in_the_text_opened_afresh(seed, monkeypatch):
     assert patched[True]
 
 
-def test_typing_through_broken_lines_never_runs_the_whole_function_again(blocks_run):
+def test_typing_through_broken_lines_never_runs_the_whole_function_again(blocks_run, monkeypatch):
+    monkeypatch.setattr(edited, "LONG_FUNCTION", 0)
     text = stress("triangles", 200)
     [first, *_], row = explain(text), line_of(text, "t2ADDri", 100)
     snapshot, branch, line = first.snapshot, Position(row - 3, 4), text.splitlines(keepends=True)[row]

@@ -26,6 +26,7 @@ _TYPICAL_CPUS = {
     "rclass": ("cortex-r5", "cortex-r52"),
     "aclass": ("cortex-a9", "cortex-a15", "cortex-a53", "cortex-a57"),
 }
+_MASK = Kind.REGISTER_MASK
 _ARCHITECTURES = frozenset(["v7", "v8", "v8m.main", "v8.1m.main", "v8.1a", "v8.2a", "dsp"])
 
 
@@ -97,10 +98,10 @@ class ARMHooks(ARMBranchHooks, PredicationHooks):
 
     def clobbers_predicate(self, mi: MachineInstr, skip_dead: bool) -> bool:
         for op in mi.operands:
-            if op.flags & DEF and op.reg == CPSR:
-                if not (skip_dead and op.flags & DEAD and drops_flags_when_predicated(mi)):
+            if op.reg == CPSR:
+                if op.flags & DEF and not (skip_dead and op.flags & DEAD and drops_flags_when_predicated(mi)):
                     return True
-            elif op.kind is Kind.REGISTER_MASK and CPSR not in preserved_by(op, self.registers):
+            elif op.kind is _MASK and CPSR not in preserved_by(op, self.registers):
                 return True
         return False
 

@@ -73,11 +73,11 @@ def test_a_stuck_worker_holds_up_neither_typing_aids_nor_other_functions():
 async def test_a_job_that_always_fails_costs_one_answer(job, message):
     crew = crews.Crew()
     try:
-        await crew.ask(URI, snapshot_of(EXAMPLE), BRANCH, HOVER)
+        await crew.ask(URI, snapshot_of(EXAMPLE), BRANCH, BRANCH, HOVER)
         await crew.main.enter()
         with pytest.raises(InputError, match=message):
             await crew.main.run(lambda _: job, 0.2 if "gave" in message else None)
-        assert (await crew.ask(URI, snapshot_of(EXAMPLE), BRANCH, HOVER)).hover
+        assert (await crew.ask(URI, snapshot_of(EXAMPLE), BRANCH, BRANCH, HOVER)).hover
     finally:
         await asyncio.to_thread(crew.dismiss)
 
