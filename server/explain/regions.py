@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
+from ...ir.caches import forgetful
+from ...ir.llvm.attributes import IRFunction
 from ...ir.model.function import Block, MachineFunction
+from ...ir.model.header import Header
 from ...ir.model.instr import MachineInstr
+from ...passes.analyses import Analyses
 from ...passes.analyses.regions import Region, regions
 from ...passes.decisions import Verdict
 from ...passes.framework.base import Unsupported
@@ -20,6 +25,7 @@ from .explanation import Explanation, speaker_for
 from .wording.text import Text, capitalized, plain
 
 _log = logging.getLogger(__name__)
+_GRAPHS_KEPT = 32
 
 
 class Flattening(NamedTuple):
@@ -30,10 +36,26 @@ class Flattening(NamedTuple):
     """Where there is no result: a sentence on the one thing that prevents it."""
 
 
+@forgetful
+@lru_cache(_GRAPHS_KEPT)
+def _regions_in(edges: tuple[tuple[int, ...], ...]) -> dict[int, Region]:
+    """Each block's, by its id. Few edits change the graph, so this is of bare blocks."""
+    graph = MachineFunction("", Header((), {}), IRFunction(), None)
+    for id_, *_ in edges:
+        graph.append(Block(id_, id_))
+    for id_, *succs in edges:
+        for succ in succs:
+            graph.blocks[id_].add_successor(graph.blocks[succ])
+    return {block.id: region for block, region in Analyses(graph).get(regions).region_of.items()}
+
+
+def _regions_of(analysis: FunctionAnalysis) -> dict[int, Region]:
+    return _regions_in(tuple([(b.id, *[succ.id for succ in b.succs]) for b in analysis.function]))
+
+
 def nested_around(analysis: FunctionAnalysis, block: Block) -> tuple[Block, Nest] | None:
     """The smallest region with the block, several conditions and nothing but conditions, and its entry."""
-    earlier, blocks = analysis.with_same_graph, analysis.function.blocks
-    region = earlier.analyses.get(regions).region_of.get(earlier.function.blocks[block.id])
+    blocks, region = analysis.function.blocks, analysis.derived(_regions_of).get(block.id)
     while region and (nest := nest_of(region, blocks)):
         if len(nest.lines) > 1:
             return blocks[region.entry.id], nest

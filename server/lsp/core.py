@@ -26,6 +26,8 @@ from .source.file import OpenSource, source_path
 
 T = TypeVar("T")
 _TYPING_DELAY = 0.1
+# Editors ask about the visible lines as they open a file, and those come first.
+_OPENING_DELAY = 0.02
 Job = Callable[["Server", OpenFile, float], Coroutine[Any, Any, None]]
 
 
@@ -92,7 +94,7 @@ class Server(Session):
         file = self.files[item.uri] = OpenFile(
             item.uri, item.version, snapshot, self.workspace.position_codec
         )
-        self.analyze(file)
+        self.analyze(file, _OPENING_DELAY)
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         if file := self.files.get(params.text_document.uri):

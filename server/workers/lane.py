@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import logging
 import multiprocessing
 import os
@@ -16,11 +15,14 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from ..errors import USER_ERRORS, InputError
+from . import garbage
 from .pool import DIED, safe_imports
 
 T = TypeVar("T")
 Listener = Callable[[Any], object]
 _GRACE = 2.0
+# Jobs that follow each other more closely than this are not parted by a collection.
+_IDLE = 0.005
 
 
 class _Here:
@@ -54,8 +56,7 @@ def _start(line: Connection) -> None:
     # Ctrl-C is the server's to handle, and the client's stream is the server's to write.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
-    # Blocks refer to each other, so only a full collection frees an analysis that an edit has outdated.
-    gc.set_threshold(5_000, 1, 20)
+    garbage.defer()
     _Here.line = line
     threading.Thread(target=_heed_server, daemon=True).start()
 
@@ -153,6 +154,7 @@ class Lane:
         def leave(done: asyncio.Task[T]) -> None:
             _ = done.cancelled() or done.exception()
             self._turn.release()
+            loop.call_later(_IDLE, self._tidy)
 
         is_wanted = [True]
         running = loop.create_task(self._attempts(prepare, seconds, pass_on, is_wanted))
@@ -164,6 +166,12 @@ class Lane:
             if self.worker and not running.done():
                 self.worker.cancel()
             raise
+
+    def _tidy(self) -> None:
+        if self.worker and not self.is_busy:
+            # A worker that has died or been dismissed takes no job.
+            with suppress(RuntimeError):
+                self.worker.submit(garbage.collect)
 
     async def _attempts(
         self,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -11,12 +10,13 @@ from ...ir import caches
 from ...ir.text.document import Document, make_section
 from ...passes.options import Options
 from ..workspace.snapshot import Snapshot
+from . import garbage
 from .abridged import Gap
 from .lane import Worker
 
 T = TypeVar("T")
 # Of the functions whose analyses a worker keeps. Others are analysed again when asked about.
-_KEPT_LINES = 150_000
+_KEPT_LINES = 6000
 _snapshots: dict[str, Snapshot] = {}
 
 
@@ -29,7 +29,7 @@ def job_for(
     if old is document:
         return partial(_on_copy, uri, None, given, job)
     places = {section: place for place, section in enumerate(old.sections)} if old else {}
-    parts = [s if isinstance(s, Gap) else places[s] if s in places else s.text for s in document.sections]
+    parts = [s if isinstance(s, Gap) else places.get(s, s.text) for s in document.sections]
     return partial(_on_copy, uri, parts, given, job)
 
 
@@ -62,4 +62,4 @@ def forget(uri: str, worker: Worker) -> Callable[[], None]:
 def _forget(uri: str) -> None:
     if _snapshots.pop(uri, None):
         caches.forget()
-        gc.collect()
+        garbage.collect_all()

@@ -65,11 +65,6 @@ class FunctionAnalysis:
         """The analysis whose findings an edit to this text can start from."""
         return self if self._has_result else None
 
-    @property
-    def with_same_graph(self) -> FunctionAnalysis:
-        """The earliest text with these blocks and edges, whose analyses of them may be made already."""
-        return self
-
     def of_function(self, function: MachineFunction, hasty: bool = False) -> FunctionAnalysis:
         """Of a changed clone or an excerpt, which has no text of its own. `hasty` is for verdicts alone."""
         other = FunctionAnalysis(self.section, _hasty(self.inputs) if hasty else self.inputs)

@@ -88,10 +88,6 @@ class EditedAnalysis(FunctionAnalysis):
             sources.update(dict.fromkeys(rerun[1], (rerun[0], len(earlier.moves) + len(moves))))
         return _Patches(earlier.whole, (*earlier.moves, *moves), tuple(sources.items()), earlier.edits + 1)
 
-    @property
-    def with_same_graph(self) -> FunctionAnalysis:
-        return self._patches.whole if self._patches else self
-
     @cached_property
     def _sources(self) -> dict[int, tuple[FunctionAnalysis, int]]:
         return dict(self._patches.sources if self._patches else ())

@@ -79,8 +79,13 @@ class Snapshot:
         return self._functions[section]
 
     def trim(self, lines: int) -> None:
-        """Forget the oldest analyses, down to so many lines of functions, or the newest alone."""
+        """Forget the oldest analyses, down to so many lines of functions, or the newest alone.
+
+        The newest long function stays besides, since an edit to it starts from its findings.
+        """
         known = [*self._inherited, *self._functions] if not self.is_sequential else []
+        for section in [section for section in known if section.line_count > edited.LONG_FUNCTION][-1:]:
+            known.remove(section)
         total = sum(section.line_count for section in known)
         for section in known[:-1]:
             if total > lines:

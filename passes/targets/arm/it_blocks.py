@@ -44,8 +44,9 @@ class Thumb2ITBlocks(BlockPass, IfConversionPass):
         return bool(runs)
 
     def subjects(self, function: MachineFunction) -> list[int]:
-        instrs = (mi for block in function for mi in block.instrs)
-        return [mi.line for mi in instrs if mi.line is not None and _lacks_it(mi)]
+        code_of, always = conditions.code_of, conditions.AL
+        predicated = [mi for block in function for mi in block.instrs if code_of(mi) != always]
+        return [mi.line for mi in predicated if mi.line is not None and _lacks_it(mi)]
 
     def outcomes(self, before: MachineFunction, context: Context) -> dict[int, Outcome]:
         """Of each predicated instruction, and of each branch whose conversion predicated some."""
