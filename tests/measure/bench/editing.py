@@ -117,8 +117,8 @@ class Editing:
     def whole_file(self):
         table = self.table
         command = *MIRLS, "opt", "-run-pass=if-converter", table.path, "-o", os.devnull
-        table.time_row("mirls opt on the whole file", table.beside_llc(lambda: run(*command)[0]), 1.2)
-        seconds = table.beside_llc(lambda: run(*MIRLS, "explain", table.path)[0], runs=3)
+        table.time_row("mirls opt on the whole file", table.beside_llc(lambda: run(*command).seconds), 1.2)
+        seconds = table.beside_llc(lambda: run(*MIRLS, "explain", table.path).seconds, runs=3)
         table.time_row("mirls explain with what-ifs", seconds, 10)
 
     def reopening(self):

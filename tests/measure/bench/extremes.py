@@ -6,12 +6,13 @@ import time
 
 from tests.support.client import Client
 from tests.support.llc import LLC
-from tests.support.mir import MIRLS
+from tests.support.mir import MIRLS, ROOT
 from tests.support.stress import SHAPES, stress
 
 from .table import run, timed
 
 DUMP_BYTES = 100_000_000
+SMALL_MODULE = ROOT / "tests/ir/fixtures/gate.ll"
 COMMANDS = (("opt", "-run-pass=if-converter"), ("check",), ("explain", "--json"))
 
 
@@ -50,7 +51,7 @@ def scaling(table):
         for n in (60, 600) if shape == "near_misses" else (1000, 10_000):
             (path := table.path.with_name("stress.mir")).write_text(text := stress(shape, n))
             figures.append(
-                [*(f for command in COMMANDS for f in run(*MIRLS, *command, path)), _edits(text)[1]]
+                [*(f for command in COMMANDS for f in run(*MIRLS, *command, path)[:2]), _edits(text)[1]]
             )
         *ratios, edit = (large / small for small, large in zip(*figures, strict=True))
         worst = max(ratios[::2]), max(ratios[1::2]), edit
@@ -59,32 +60,35 @@ def scaling(table):
 
 def dump(table, earlier):
     """`earlier` is the `mirls` command of the release to compare with."""
-    path = table.path.with_name("dump.txt")
     words = "-start-before=if-converter", "-print-before=if-converter", "-print-after-all", "-filetype=null"
-    with path.open("w") as log:
-        subprocess.run([LLC, *words, table.path], stderr=log, check=True)
-    once = path.read_text()
-    text = (once * (DUMP_BYTES // len(once) + 1))[:DUMP_BYTES]
-    text = text[: text.rindex("# *** IR Dump")]
-    line = text.count("\n", 0, text.index("t2Bcc"))
-
-    def times(command):
-        with Client(command=command) as client:
-            started = time.perf_counter()
-            client.open(text)
-            assert client.at("hover", line, 4)
-            to_hover = time.perf_counter() - started
-            client.settle()
-            return to_hover, time.perf_counter() - started
-
-    ours, theirs = times(MIRLS), times([earlier]) if earlier else None
+    long = subprocess.run([LLC, *words, table.path], stderr=subprocess.PIPE, text=True, check=True).stderr
+    short = subprocess.run(
+        [LLC, "-print-after-all", "-filetype=null", SMALL_MODULE],
+        stderr=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stderr
     print(
-        "\nA dump of 100 MB" + (", against the earlier release" if earlier else "; give --earlier for ratios")
+        "\nDumps of 100 MB" + (", against the earlier release" if earlier else "; give --earlier for ratios")
     )
-    for index, label in enumerate(("  to the first hover", "  to the diagnostics")):
-        if theirs:
-            table.row(
-                label, f"{ours[index]:.1f} s, {theirs[index]:.1f} s", ours[index] / theirs[index], 1 / 3
-            )
-        else:
-            print(f"{label:58}{ours[index]:16.1f} s")
+    for kind, once in (("stb_image's", long), ("a small function's, repeated", short)):
+        text = (once * (DUMP_BYTES // len(once) + 1))[:DUMP_BYTES]
+        text = text[: text.rindex("# *** IR Dump")]
+        ours, theirs = _dump_times(MIRLS, text), earlier and _dump_times([earlier], text)
+        for index, label in enumerate((f"  {kind}, to the first hover", "    to the diagnostics")):
+            if theirs:
+                figures = f"{ours[index]:.1f} s, {theirs[index]:.1f} s"
+                table.row(label, figures, ours[index] / theirs[index], 1 / 3)
+            else:
+                print(f"{label:58}{ours[index]:16.1f} s")
+
+
+def _dump_times(command, text):
+    line = text.count("\n", 0, text.index("t2Bcc"))
+    with Client(command=command) as client:
+        started = time.perf_counter()
+        client.open(text)
+        assert client.at("hover", line, 4)
+        to_hover = time.perf_counter() - started
+        client.settle()
+        return to_hover, time.perf_counter() - started

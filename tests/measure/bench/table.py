@@ -3,18 +3,33 @@
 import os
 import statistics
 import subprocess
+import sys
 import time
+from typing import NamedTuple
 
 from tests.support.llc import LLC
 
 
-def run(*command):
-    """Seconds, and the largest process's megabytes at the peak."""
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    assert process.returncode == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+# A child's peak memory starts from its parent's, so a small process starts the command.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_maxrss / 1024, used.ru_utime + used.ru_stime)
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    """Of the largest process, at its peak."""
+    cpu_seconds: float
+
+
+def run(*command, env=None):
+    printed = subprocess.check_output([sys.executable, "-S", "-c", _LAUNCHER, *command], env=env)
+    return Usage(*map(float, printed.split()))
 
 
 def timed(call, *arguments):
@@ -36,7 +51,7 @@ class Table:
         self.llc_runs.append(run(LLC, "-run-pass=if-converter", self.path, "-o", os.devnull))
 
     def report_llc(self):
-        self.llc_time, self.llc_memory = map(statistics.median, zip(*self.llc_runs, strict=True))
+        self.llc_time, self.llc_memory, _ = map(statistics.median, zip(*self.llc_runs, strict=True))
         figures = f"{self.llc_time * 1000:.0f} ms, {self.llc_memory:.0f} MB"
         print(f"\nllc-22, median of {len(self.llc_runs)}: {figures}")
         self.llc_runs = []

@@ -2,12 +2,12 @@
 
 import os
 import statistics
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from tests.support.mir import MIRLS
+
+from .table import run
 
 SOURCE = Path("/usr/include/stb/stb_image.h")
 FLAGS = (
@@ -24,15 +24,8 @@ CASES = {
 
 
 def measured(command):
-    """Seconds by the clock and of CPU, and the megabytes of the largest process."""
     with tempfile.TemporaryDirectory() as cache:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, env=os.environ | {"XDG_CACHE_HOME": cache}
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        assert process.returncode == 0, command
-        return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        return run(*command, env=os.environ | {"XDG_CACHE_HOME": cache})
 
 
 def rows():
@@ -44,15 +37,10 @@ def rows():
         plain = [measured(compile_)]
         for label, (options, target) in CASES.items():
             explain = [*MIRLS, "explain", "--clang=clang-22", "--llc-timeout=300", "--no-what-if"]
-            seconds, cpu, megabytes = measured([*explain, *options, file, "--", *FLAGS])
+            seconds, megabytes, cpu = measured([*explain, *options, file, "--", *FLAGS])
             # Before and after each, since a shared machine's speed drifts.
             plain.append(measured(compile_))
-            base, base_cpu, _ = map(statistics.mean, zip(*plain[-2:], strict=True))
+            base, _, base_cpu = map(statistics.mean, zip(*plain[-2:], strict=True))
             yield label, f"{seconds:.1f} s", seconds / base, target
             yield "  CPU, of all its processes", f"{cpu:.1f} s", cpu / base_cpu, None
             yield "  memory, against the limit", f"{megabytes:.0f} MB", megabytes / MOST_MEGABYTES, 1
-
-
-if __name__ == "__main__":
-    for label, figure, ratio, target in rows():
-        print(f"{label:32}{figure:>10}{ratio:8.2f}  {f'at most {target}' if target else ''}", flush=True)
