@@ -155,10 +155,16 @@ class State:
                     shown.append("  ; ...")
                 elif index == 0 or index >= first or first <= 2:
                     marks += [len(shown)] * (offset in marked)
-                    shown.append(_NOISE.sub("", line).rstrip())
+                    shown.append(_without_noise(line))
             shown.append("")
         offset = min(marked, default=self.blocks[chosen[0]].start if chosen else 0)
         return Region(self.level.value, "\n".join(shown), tuple(marks), self.row_of(offset))
+
+
+@lru_cache(maxsize=4096)
+def _without_noise(line: str) -> str:
+    """Each pass shows mostly the lines that the one before did."""
+    return _NOISE.sub("", line).rstrip()
 
 
 def _is_bookkeeping(line: str) -> bool:

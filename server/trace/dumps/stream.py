@@ -5,10 +5,11 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from ....ir.llvm.names import GLOBAL_HEAD, name_of
+from ....ir.text.line_ends import lines_matching
 from ..model import FRONT_END, UNKNOWN_PASS
 
 _BANNER = re.compile(r"[#; ]*\*\*\* IR (Dump|Deleted|Pass) (At Start|After|Before)? ?(.*?) ?\*\*\*.*")
@@ -16,8 +17,8 @@ _START = re.compile(r"\n[#; ]{0,2}\*\*\* IR (?:Dump|Deleted|Pass) ")
 _LEGACY = re.compile(r"(.*) \(([\w-]*)\)(?: on (.*))?")
 _MODERN = re.compile(r"(?:\d+-)?(?:\w+::)*(\S+?)(?:<.*>)? on (.*)")
 _REMARK = re.compile(r" (?:\(?invalidated\)?|ignored|filtered out|omitted because no change)$")
-_DEFINE = re.compile(rf"^(?=define){GLOBAL_HEAD}", re.MULTILINE)
-_MACHINE = re.compile(r"^# Machine code for function (.*): ", re.MULTILINE)
+_DEFINE = re.compile(rf"(?=define){GLOBAL_HEAD}")
+_MACHINE = re.compile(r"# Machine code for function (.*): ")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _RUN_TOGETHER = {
     "simplify-cfg": "simplifycfg",
@@ -45,8 +46,9 @@ class Dump(NamedTuple):
     def functions(self) -> Iterator[tuple[str, bool, str, int]]:
         """The name, whether it is machine code, the text and its row."""
         text, row, counted = self.text, self.row, 0
-        is_machine = bool(_MACHINE.search(text))
-        for head in (_MACHINE if is_machine else _DEFINE).finditer(text):
+        starts = lines_matching(text, "define|# Machine code")
+        is_machine = any(_MACHINE.match(text, start) for start in starts)
+        for head in filter(None, map(partial((_MACHINE if is_machine else _DEFINE).match, text), starts)):
             row, counted = row + text.count("\n", counted, head.start()), head.start()
             end = text.find("\n# End machine code" if is_machine else "\n}", head.start())
             # The end of a stream may be cut short.
@@ -100,7 +102,9 @@ class Splitter:
         self.feed_text(self._decoder.decode(data))
 
     def feed_text(self, text: str) -> None:
-        pending, start = (self._pending + text).replace("\r\n", "\n"), 0
+        pending, start = self._pending + text, 0
+        # Looking for one character is ten times as fast as a replacement that finds nothing.
+        pending = pending.replace("\r\n", "\n") if "\r" in pending else pending
         for banner in _START.finditer(pending, max(self._searched - 32, 0)):
             if banner.start() + 1 > start:
                 self._emit(pending[start : banner.start() + 1])
