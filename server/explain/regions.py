@@ -25,7 +25,7 @@ from .explanation import Explanation, speaker_for
 from .wording.text import Text, capitalized, plain
 
 _log = logging.getLogger(__name__)
-_GRAPHS_KEPT = 32
+_SMALL_GRAPH = 2000
 
 
 class Flattening(NamedTuple):
@@ -36,8 +36,6 @@ class Flattening(NamedTuple):
     """Where there is no result: a sentence on the one thing that prevents it."""
 
 
-@forgetful
-@lru_cache(_GRAPHS_KEPT)
 def _regions_in(edges: tuple[tuple[int, ...], ...]) -> dict[int, Region]:
     """Each block's, by its id. Few edits change the graph, so this is of bare blocks."""
     graph = MachineFunction("", Header((), {}), IRFunction(), None)
@@ -49,8 +47,12 @@ def _regions_in(edges: tuple[tuple[int, ...], ...]) -> dict[int, Region]:
     return {block.id: region for block, region in Analyses(graph).get(regions).region_of.items()}
 
 
+_in_small, _in_large = (forgetful(lru_cache(count)(_regions_in)) for count in (32, 1))
+
+
 def _regions_of(analysis: FunctionAnalysis) -> dict[int, Region]:
-    return _regions_in(tuple([(b.id, *[succ.id for succ in b.succs]) for b in analysis.function]))
+    edges = tuple([(block.id, *[succ.id for succ in block.succs]) for block in analysis.function])
+    return _in_small(edges) if len(edges) <= _SMALL_GRAPH else _in_large(edges)
 
 
 def nested_around(analysis: FunctionAnalysis, block: Block) -> tuple[Block, Nest] | None:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from tests.support.llc import LLC
 
-
 # A child's peak memory starts from its parent's, so a small process starts the command.
 _LAUNCHER = """
 import resource, subprocess, sys, time
