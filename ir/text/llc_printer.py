@@ -13,12 +13,13 @@ from ..model.instr import INLINE_ASM, MachineInstr
 from ..model.operand import DEF, IMPLICIT, RENAMABLE, Kind, Operand, immediate
 from ..model.virtual_registers import declared_classes, spelled_class
 from ..target import mcid
+from ..target.conditions import code_names
 from ..target.instrs import OPERAND_FIRST_GENERIC, OPERAND_LAST_GENERIC
 from .printer import print_function, spell_label, spell_live_in
 from .section import Section
 
 _TYPE = re.compile(r"\((?!tied-def)[^()]*\)")
-_ARM = "eq ne hs lo mi pl vs vc hi ls ge lt gt le al".split()
+_ARM = code_names("ARM")
 _SLOT = re.compile(r"(%(?:fixed-)?stack\.\d+)[-\w.$]*")
 _LISTS = {"registers": "%", "stack": "%stack.", "fixedStack": "%fixed-stack."}
 _ASM_TRAITS = {1: "sideeffect", 8: "mayload", 16: "maystore", 32: "isconvergent", 2: "alignstack"}
@@ -177,7 +178,7 @@ class _Printer:
             is_condition = (
                 self.names_conditions and index == mi.desc.predicate_index and mi.desc.flags & mcid.PREDICABLE
             )
-            comment = f"CC::{_ARM[op.value]}" if is_condition and 0 <= op.value < len(_ARM) else ""
+            comment = f"CC::{_ARM[op.value]}" if is_condition and op.value in _ARM else ""
             return op._replace(text=immediate(op.value, comment).text)
         if op.kind is Kind.IMMEDIATE and mi.has(INLINE_ASM) and index == 1:
             traits = [word for bit, word in _ASM_TRAITS.items() if op.value & bit]
