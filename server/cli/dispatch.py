@@ -45,10 +45,11 @@ def option_lines(options: Iterable[Option[Any]], dashes: str = "-") -> list[str]
 
 
 def _overview() -> str:
-    rows = (f"  mirls {f'{name} {usage}':36} {text}" for name, (usage, text) in COMMANDS.items())
+    texts = {f"{name} {usage}": text for name, (usage, text) in COMMANDS.items()}
+    rows = (f"  mirls {usage:{max(map(len, texts))}}  {text}" for usage, text in texts.items())
     return "\n".join(
         [
-            "Explains if-conversion in LLVM Machine IR.",
+            "Explains why LLVM keeps, removes or makes a branch, in C, C++, Rust, IR or Machine IR.",
             "",
             *rows,
             "",

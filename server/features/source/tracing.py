@@ -118,6 +118,13 @@ class Tracing:
         before = around or [function for function in own if function.line <= line]
         return max(before, key=lambda function: function.line, default=own[0] if own else None)
 
+    def unplaced_around(self, line: int) -> list[str]:
+        """The function at a line, if the compiler made one of its conditions. Only a journey tells where."""
+        function = self.function_at(line)
+        if function and function.line <= line <= function.last_line:
+            return [function.name] * any(not condition.is_written for condition in function.conditions)
+        return []
+
     async def follow(self, names: Sequence[str], is_urgent: bool = True) -> None:
         """Returns when these functions have their journeys."""
         forms, names = await self.formed(), [name for name in names if name not in self._followed]

@@ -35,6 +35,7 @@ async def groups_at(source: OpenSource, tracing: Tracing, forms: Forms, at: Posi
     def groups() -> list[list[Copy]]:
         return conditions.nearest_first(conditions.by_place(tracing.copies(saved + 1)), column)
 
+    await tracing.follow([] if groups() else tracing.unplaced_around(saved + 1))
     # A journey can show that the quick tier was wrong about which copies there are.
     for _ in range(2):
         await tracing.follow(list(dict.fromkeys(group[0].function.name for group in groups())))

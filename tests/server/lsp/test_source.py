@@ -260,6 +260,18 @@ def test_one_hint_for_a_line_with_several_conditions_and_copies(serve, tmp_path)
         assert "fcsel in `float least<float>" in file.hover(2, 48)
 
 
+def test_an_early_hover_on_a_mask_waits_for_the_journey_that_places_its_branch(serve, tmp_path):
+    (tmp_path / "compile_flags.txt").write_text("--target=x86_64\n-O2\n")
+    (path := tmp_path / "mask.c").write_text(
+        "long choose(long secret, const long *fresh, long old) {\n"
+        "  long mask = -(secret & 1);\n"
+        "  return (*fresh & mask) | (old & ~mask);\n"
+        "}\n"
+    )
+    with serve() as client:
+        assert File(client, path).hover(1, 14).startswith("**A branch, made by the compiler")
+
+
 def test_a_failure_is_told_and_the_next_save_recovers(serve, tmp_path):
     path = project(tmp_path / "keys")
     path.write_text(SOURCE + "int broken = ;\n")
