@@ -20,7 +20,10 @@ def compiled_files():
     sources, configurations = corpus.load()
     for configuration in configurations:
         if configuration.group == "arm" or "aarch64" in configuration.clang:
-            yield from (corpus.around_pass(source, configuration)[0] for source in sources)
+            yield from (
+                corpus.around_pass(source, configuration)[0]
+                for source in filter(configuration.suits, sources)
+            )
 
 
 def draws(files, rng):
