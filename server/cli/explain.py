@@ -15,7 +15,7 @@ from ..explain.wording.manual import entry_page
 from ..toolchain.choice import is_compiled
 from ..workspace.snapshot import Snapshot
 from .explain_text import file_text
-from .files import for_each_input, input_names, read_input
+from .files import check_functions, for_each_input, input_names, read_input
 from .source.options import (
     COMPILERS,
     FUNCTION,
@@ -33,7 +33,7 @@ from .summary import summarize
 
 SUMMARY = flag("summary", "rank the reasons and near misses of all files")
 CODE = string("code", "NAME", "print the manual's entry for a reason")
-OPTIONS = (JSON, NO_WHAT_IF, SUMMARY, CODE, VERIFY_WITH, *OF_SOURCES, *COMPILERS)
+OPTIONS = (JSON, NO_WHAT_IF, SUMMARY, CODE, VERIFY_WITH, FUNCTION, *OF_SOURCES, *COMPILERS)
 _SOURCE = "a C, C++, Rust or .ll file"
 
 
@@ -81,18 +81,22 @@ def _explain(name: str, options: Options, flags: Sequence[str]) -> int:
 
         return explain_source(name, options, flags, lambda snapshot: _checks(snapshot, options))
     file = read_input(name, options)
-    checks = _checks(file.snapshot, options) if VERIFY_WITH in options else []
+    if only := options[FUNCTION]:
+        check_functions(name, file.snapshot, [only])
+    checks = _checks(file.snapshot, options, only) if VERIFY_WITH in options else []
     with_what_ifs = not options[NO_WHAT_IF]
     if options[JSON]:
-        print(json.dumps(file_json(name, file.snapshot, with_what_ifs, checks, forking=not checks)))
+        print(
+            json.dumps(file_json(name, file.snapshot, with_what_ifs, checks, forking=not checks, only=only))
+        )
     else:
-        for line in file_text(file, with_what_ifs, checks, None):
+        for line in file_text(file, with_what_ifs, checks, None, only):
             print(line)
     file.snapshot.instruments.report()
     return any(check.status is Status.DIFFERS for check in checks)
 
 
-def _checks(snapshot: Snapshot, options: Options) -> list[Check]:
+def _checks(snapshot: Snapshot, options: Options, only: str = "") -> list[Check]:
     import asyncio
 
     from ..toolchain.tools import WrongProgram, find
@@ -100,7 +104,9 @@ def _checks(snapshot: Snapshot, options: Options) -> list[Check]:
 
     async def check_all() -> list[Check]:
         llc = await find("llc", options[VERIFY_WITH], options[TIMEOUT])
-        return [await verify(llc, options[TIMEOUT], snapshot, analysis) for analysis in snapshot.functions()]
+        return [
+            await verify(llc, options[TIMEOUT], snapshot, analysis) for analysis in snapshot.functions(only)
+        ]
 
     try:
         return asyncio.run(check_all())

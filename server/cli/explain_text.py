@@ -31,9 +31,9 @@ class Origin(NamedTuple):
 
 
 def file_text(
-    file: Input, with_what_ifs: bool, checks: Sequence[Check], origin: Origin | None
+    file: Input, with_what_ifs: bool, checks: Sequence[Check], origin: Origin | None, only: str = ""
 ) -> Iterator[str]:
-    sections = [analysis.section for analysis in file.snapshot.functions()]
+    sections = [analysis.section for analysis in file.snapshot.functions(only)]
     work = partial(_function_text, file, with_what_ifs, origin)
     # The checks have run the passes in this process already.
     texts = map(work, sections) if checks or origin else map_sections(file.snapshot, sections, work)

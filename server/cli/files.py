@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import islice
@@ -77,10 +77,14 @@ def read_input(name: str, options: Options) -> Input:
 
 def chosen_functions(name: str, snapshot: Snapshot, options: Options) -> tuple[str, ...]:
     """Those of `--function`, which must be in the file."""
-    known = [section.name for section in snapshot.document.functions()] if options[FUNCTION] else []
-    for missing in (function for function in options[FUNCTION] if function not in known):
-        raise InputError(f"{name}: no function '{missing}'{did_you_mean(missing, known)}")
+    check_functions(name, snapshot, options[FUNCTION])
     return options[FUNCTION]
+
+
+def check_functions(name: str, snapshot: Snapshot, wanted: Sequence[str]) -> None:
+    known = [section.name for section in snapshot.document.functions()] if wanted else []
+    for missing in (function for function in wanted if function not in known):
+        raise InputError(f"{name}: no function '{missing}'{did_you_mean(missing, known)}")
 
 
 def report_error(error: object) -> int:

@@ -88,11 +88,16 @@ def _section_json(snapshot: Snapshot, with_what_ifs: bool, section: Section) -> 
 
 
 def file_json(
-    name: str, snapshot: Snapshot, with_what_ifs: bool, checks: Sequence[Check] = (), forking: bool = False
+    name: str,
+    snapshot: Snapshot,
+    with_what_ifs: bool,
+    checks: Sequence[Check] = (),
+    forking: bool = False,
+    only: str = "",
 ) -> Json:
     """`checks` has one for each function, or none."""
     work = partial(_section_json, snapshot, with_what_ifs)
-    sections = [analysis.section for analysis in snapshot.functions()]
+    sections = [analysis.section for analysis in snapshot.functions(only)]
     functions = map_sections(snapshot, sections, work) if forking else list(map(work, sections))
     for function, check in zip(functions, checks, strict=False):
         function["verification"] = check_json(check)

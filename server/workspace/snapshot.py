@@ -107,9 +107,9 @@ class Snapshot:
                 _ = self.function(earlier).run
         return PassManager(self.options, self.instruments)
 
-    def functions(self) -> Iterator[FunctionAnalysis]:
-        """Of a dump, only the states that an if-conversion pass ran on."""
-        analyses = map(self.function, self.document.functions())
+    def functions(self, only: str = "") -> Iterator[FunctionAnalysis]:
+        """All, or those of one name. Of a dump, only the states that an if-conversion pass ran on."""
+        analyses = (self.function(s) for s in self.document.functions() if not only or s.name == only)
         return (analysis for analysis in analyses if not analysis.inputs.in_other_dump)
 
     def function_at(self, line: int) -> FunctionAnalysis | None:

@@ -59,6 +59,16 @@ def test_explain_json_has_a_line_for_each_file(mirls):
     assert '"what_if": [{' not in mirls("explain", "--json", "--no-what-if", "steer.mir").out
 
 
+def test_explain_one_function(mirls):
+    first, second, _ = json.loads(mirls("explain", "--json", "steer.mir").out)["functions"]
+    chosen = f"--function={second['name']}"
+    assert json.loads(mirls("explain", "--json", chosen, "steer.mir").out)["functions"] == [second]
+    text = mirls("explain", chosen, "steer.mir").out
+    assert f"in function '{second['name']}'" in text and f"in function '{first['name']}'" not in text
+    status, _, err = mirls("explain", f"{chosen}x", "steer.mir")
+    assert status == 2 and f"did you mean '{second['name']}'" in err
+
+
 def test_summary_ranks_over_files(mirls):
     Path("again.mir").write_text(EXAMPLE)
     status, out, err = mirls("explain", "--summary", "steer.mir", "again.mir", "absent.mir")
