@@ -1,8 +1,10 @@
 """Standard input and output."""
 
 import asyncio
+import ctypes
 import json
 import os
+import platform
 import sys
 import threading
 from contextlib import suppress
@@ -13,7 +15,8 @@ from pygls.io_ import StdoutWriter, run_async
 from ..streams import abandon_stdout
 from .core import Server
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 16
+_M_MMAP_THRESHOLD = -3
 
 
 class _Input(asyncio.StreamReader):
@@ -54,8 +57,15 @@ async def _listen(server: Server) -> None:
         await run_async(threading.Event(), reader, server.protocol, error_handler=on_error)
 
 
+def _return_large_messages() -> None:
+    """Once glibc has freed a large buffer it keeps the next in its heap, which grows as files are opened."""
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2 * _CHUNK)
+
+
 def serve_stdio(server: Server) -> int:
     """Until the client says `exit`, or goes away. The status is 1 for an `exit` without `shutdown`."""
+    _return_large_messages()
     server.protocol.set_writer(_Output(sys.stdout.buffer))
     try:
         with suppress(KeyboardInterrupt):

@@ -11,6 +11,8 @@ _IN_ONE_JOB = 200_000
 _WORTH_COLLECTING = 10_000
 _WORTH_FREEZING = 200_000
 _survivors = 0
+_lasting = 0
+"""What the last collection of everything left."""
 
 
 def defer() -> None:
@@ -20,16 +22,20 @@ def defer() -> None:
 def collect() -> None:
     global _survivors
     count = len(gc.get_objects())
-    if count > _WORTH_FREEZING:
+    if count <= _WORTH_FREEZING:
+        _survivors = count - gc.collect() if count > _survivors + _WORTH_COLLECTING else _survivors
+    elif gc.get_freeze_count() + count > 2 * _lasting:
         collect_all()
-    elif count > _survivors + _WORTH_COLLECTING:
-        _survivors = count - gc.collect()
+    else:
+        # With a very long function, a collection takes as long as an edit.
+        gc.freeze()
+        _survivors = 0
 
 
 def collect_all() -> None:
     """Also what has become garbage since it was frozen."""
-    global _survivors
+    global _survivors, _lasting
     gc.unfreeze()
     gc.collect()
     gc.freeze()
-    _survivors = 0
+    _survivors, _lasting = 0, gc.get_freeze_count()
