@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 
 from ..model.header import Header
 from ..problem import Flaw, Problem
-from .line_ends import line_starts, lines_from, split_lines
+from .line_ends import lines_from, split_lines
 from .section import Section
 
 _BANNER = re.compile(
@@ -18,7 +18,8 @@ _BANNER = re.compile(
 )
 _START = re.compile(r"([ +-]?)# Machine code for function ([^\r\n]*): ([\w, ]*+)[ \t]*(?:\r\n?|\n|$)")
 _FIRST_LABEL = re.compile(r"\s*(bb\.\d+)")
-_LONGEST_MARGIN = 16
+# A slot index or a diff's sign may stand before a label.
+_AFTER_MARGIN = re.compile(r"[\r\n](?!#)[^\r\n]{0,16}bb\.")
 _SLOT_INDEX = re.compile(r"^\d+B(?=\t)")
 _JUMP_TABLE = re.compile(r"\s*%jump-table\.(\d+):(.*)")
 _MASK = re.compile(r"<regmask([^>]*?)(?: and (\d+) more\.\.\.)?>")
@@ -63,7 +64,7 @@ def read_dump(text: str) -> Section | None:
 def _has_blocks(text: str) -> bool:
     """Of its own: a test may quote a dump in a comment."""
     if (block := text.find("\nbb.")) < 0:
-        block = next((at for at in line_starts(text, "bb.", _LONGEST_MARGIN) if text[at] != "#"), -1)
+        block = line.start() if (line := _AFTER_MARGIN.search(text)) else -1
     return block >= 0 and text.find("body:", 0, block) < 0
 
 

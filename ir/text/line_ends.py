@@ -27,15 +27,3 @@ def lines_matching(text: str, start: str) -> list[int]:
     # A search for one character is twice as fast as one for either.
     end = r"[\r\n]" if "\r" in text else r"\n"
     return [0, *(match.end() for match in re.finditer(f"{end}(?={start})", text))]
-
-
-def line_starts(text: str, needle: str, reach: int) -> Iterator[int]:
-    """Of the lines that have the needle within `reach` columns of their start, found without splitting."""
-    at = text.find(needle)
-    while at >= 0:
-        start = at
-        while start and text[start - 1] not in "\r\n" and at - start <= reach:
-            start -= 1
-        if at - start <= reach:
-            yield start
-        at = text.find(needle, at + len(needle))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -12,16 +11,14 @@ from .model import UNKNOWN_PASS, Function
 from .watching.compiles import Compiles
 from .why.shapes import Shapes
 
-_LOCATED = re.compile(r"!dbg !\d+")
-
 
 def outline_of(compiles: Compiles, name: str, display_name: str) -> Function:
     module = compiles.optimised.module
     definition = module.definition(name)
     frames = module.frames(definition.attachments.get("dbg", "")) if definition else ()
     file, line, _ = frames[0].location if frames else ("", 0, 0)
-    places = map(compiles.optimised.locate, set(_LOCATED.findall(definition.text)) if definition else ())
-    last = max((at[-1].line for at in places if at and at[-1].file == file), default=line)
+    places = compiles.optimised.locate.all_in(definition.text if definition else "")
+    last = max((at[-1].line for at in places if at[-1].file == file), default=line)
     return Function(name, display_name, file, line, last, ())
 
 

@@ -23,7 +23,8 @@ def collect() -> None:
     global _survivors
     count = len(gc.get_objects())
     if count <= _WORTH_FREEZING:
-        _survivors = count - gc.collect() if count > _survivors + _WORTH_COLLECTING else _survivors
+        if count > _survivors + _WORTH_COLLECTING:
+            _survivors = count - gc.collect()
     elif gc.get_freeze_count() + count > 2 * _lasting:
         collect_all()
     else:

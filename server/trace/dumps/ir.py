@@ -57,6 +57,9 @@ class Locator:
         chain = self._chain(match[1]) if (match := _DEBUG.search(line)) else ()
         return chain if chain and chain[0].line else ()
 
+    def all_in(self, text: str) -> Iterator[Location]:
+        return filter(None, map(self, {match[0] for match in _DEBUG.finditer(text)}))
+
     def _chain(self, node: str) -> Location:
         if node not in self._chains:
             metadata, self._chains[node] = self._module.metadata, ()

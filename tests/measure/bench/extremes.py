@@ -60,14 +60,8 @@ def scaling(table):
 
 def dump(table, earlier):
     """`earlier` is the `mirls` command of the release to compare with."""
-    words = "-start-before=if-converter", "-print-before=if-converter", "-print-after-all", "-filetype=null"
-    long = subprocess.run([LLC, *words, table.path], stderr=subprocess.PIPE, text=True, check=True).stderr
-    short = subprocess.run(
-        [LLC, "-print-after-all", "-filetype=null", SMALL_MODULE],
-        stderr=subprocess.PIPE,
-        text=True,
-        check=True,
-    ).stderr
+    long = _dumps_of(table.path, "-start-before=if-converter", "-print-before=if-converter")
+    short = _dumps_of(SMALL_MODULE)
     print(
         "\nDumps of 100 MB" + (", against the earlier release" if earlier else "; give --earlier for ratios")
     )
@@ -81,6 +75,11 @@ def dump(table, earlier):
                 table.row(label, figures, ours[index] / theirs[index], 1 / 3)
             else:
                 print(f"{label:58}{ours[index]:16.1f} s")
+
+
+def _dumps_of(path, *options):
+    words = LLC, *options, "-print-after-all", "-filetype=null", path
+    return subprocess.run(words, stderr=subprocess.PIPE, text=True, check=True).stderr
 
 
 def _dump_times(command, text):
