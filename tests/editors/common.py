@@ -91,9 +91,10 @@ def find_program(name):
 
 
 def environment(home):
-    """With this Python's mirls first on PATH, and none of the user's configuration."""
+    """With this Python's mirls first on PATH, and neither the user's configuration nor their shell."""
     folders = {f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
-    return {**os.environ, **folders, "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    return {**os.environ, **folders, "PATH": path, "SHELL": "/bin/sh"}
 
 
 def path_without_mirls(home):

@@ -95,7 +95,8 @@ def neovim(home, program="nvim", plugin=PLUGIN, **variables):
     with tempfile.TemporaryDirectory() as folder:
         socket = Path(folder, "nvim")
         command = [find_program(program), "--clean", "--headless", "-n", "--listen", socket]
-        command += ["--cmd", f"set runtimepath^={plugin} columns=200 lines=70", "--cmd", _KEEP_MESSAGES]
+        command += ["--cmd", f"lua vim.opt.runtimepath:prepend([[{plugin}]])"]
+        command += ["--cmd", "set columns=200 lines=70", "--cmd", _KEEP_MESSAGES]
         env = environment(home) | variables
         process = subprocess.Popen(command, cwd=home, env=env, stdin=subprocess.DEVNULL)
         try:

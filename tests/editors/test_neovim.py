@@ -388,7 +388,8 @@ def test_health_and_a_missing_server(bare):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_advised_command_installs_where_the_plugin_looks(tmp_path, version):
-    checkout = tmp_path / "it's"
+    # A name to quote, but with no apostrophe: under `sh`, Neovim loads no plugin from such a folder.
+    checkout = tmp_path / "mirls (R&D)"
     plugin = shutil.copytree(PLUGIN, checkout / "editors" / "nvim")
     (checkout / "ir/syntax/grammar").mkdir(parents=True)
     path = path_without_mirls(tmp_path)
