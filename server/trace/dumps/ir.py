@@ -6,8 +6,9 @@ A trace reads millions of lines, so this skims for the few kinds that matter and
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from ....ir.llvm.blocks import Definition
 from ....ir.llvm.locations import SourceLocation
@@ -18,20 +19,26 @@ from .state import Block, Level, Location, Site, State, commented_location
 
 _FLAGS = "(?: [a-z]++(?= ))*+"
 _BOOL = r"(?:i1|<(?:vscale x )?\d+ x i1>)"
-# Intrinsics that hold a condition, which a target without the instruction has to spell out.
 _CHOICES = "[su]m(?:ax|in)|abs"
-_HIDING = r"ct[tl]z|[su](?:add|sub|shl)\.sat|[su]cmp"
+HIDING = {
+    "ctlz",
+    "cttz",
+    *(sign + name for sign in "su" for name in ("add.sat", "sub.sat", "shl.sat", "cmp")),
+}
+"""Intrinsics that hold a condition, which a target without the instruction has to spell out."""
+_INTRINSICS = "|".join((_CHOICES, *map(re.escape, HIDING), r"expect(?=\.i1\()"))
 _LINE = re.compile(
     rf"\n(?:(?P<label>{NAME}):|[ \t]++(?:(?P<jump>br|switch|invoke|indirectbr|callbr)\b"
-    rf"|%(?P<result>{NAME}) = (?:(?P<test>[if]cmp)|(?P<select>select)|(?P<invoke>invoke|callbr)"
-    rf"|(?P<logic>and|or|xor|freeze|phi|[sz]ext|[su]itofp){_FLAGS} {_BOOL} "
-    rf"|(?:tail )?call [^@\n]*+@llvm\.(?P<intrinsic>{_CHOICES}|{_HIDING})\.)))(?P<rest>.*)"
+    rf"|%(?P<result>{NAME}) = (?:(?P<test>[if]cmp|trunc(?=.* to i1\b))|(?P<select>select)"
+    rf"|(?P<invoke>invoke|callbr)|(?P<logic>and|or|xor|freeze|phi|[sz]ext|[su]itofp){_FLAGS} {_BOOL} "
+    rf"|(?:tail )?call [^@\n]*+@llvm\.(?P<intrinsic>{_INTRINSICS})\.)))(?P<rest>.*)"
 )
 _SELECT = re.compile(rf"{_FLAGS} {_BOOL} (?:%({NAME})|[^,]*), ({_BOOL} )?(.*)")
 _VALUE = re.compile(rf"%({NAME})")
 _INCOMING = re.compile(rf"\[ %({NAME}),")
 _LABEL = re.compile(rf"label %({NAME})")
 _CONSTANT_ARM = re.compile(r"(?:^|i1>? )(?:true|false|zeroinitializer|splat \(i1 true\))")
+_DISCRIMINANT = re.compile(r"i64 [01], i64 [01]\b")
 _END_OF_CASES = re.compile(r"\n\s*\].*")
 _CALL = re.compile(
     rf"\n[ \t]++(?:%{NAME} = )?(?:\w+ )?(call|invoke) [^@\n]*+@({NAME})\(.*(?:\n\s+to label.*)?"
@@ -78,13 +85,30 @@ def _plain(name: str) -> str:
     return name_of(name)
 
 
+class _User(NamedTuple):
+    """An instruction that depends on the boolean `value`."""
+
+    form: Form
+    opcode: str
+    offset: int
+    label: str
+    value: str
+    rest: str
+    result: str = ""
+    targets: Sequence[str] = ()
+
+
+def _is_discriminant(user: _User, narrowing: str) -> bool:
+    return f" %{user.result} to i1" in narrowing and bool(_DISCRIMINANT.search(user.rest))
+
+
 def read_ir(text: str, locate: Callable[[str], Location] = commented_location, row: int = 0) -> State:
     """`text` starts with the `define` line."""
     blocks: dict[str, Block] = {}
     tests: dict[str, str] = {}
     logic: dict[str, list[str]] = {}
     joins: dict[str, tuple[int, str, str]] = {}
-    users: list[tuple[Form, str, int, str, str, str, list[str]]] = []
+    users: list[_User] = []
     label, start, successors = "", 0, list[str]()
 
     for match in _LINE.finditer(text):
@@ -101,6 +125,9 @@ def read_ir(text: str, locate: Callable[[str], Location] = commented_location, r
         label = label or Definition(text).entry_number
         if test:
             tests[result] = rest
+            # rustc tells `Some` from a null `None` with a select of 0 or 1, which it narrows again at once.
+            if test == "trunc" and users and _is_discriminant(users[-1], rest):
+                logic[result] = [users.pop().value]
         elif jump or invoke:
             if jump == "switch" and "]" not in rest and (end := _END_OF_CASES.search(text, match.end())):
                 rest += text[match.end() : end.end()]
@@ -109,15 +136,18 @@ def read_ir(text: str, locate: Callable[[str], Location] = commented_location, r
             successors = [_plain(name) for name in _LABEL.findall(rest)]
             if jump == "switch" or (jump == "br" and rest.startswith(" i1 ")):
                 value = _VALUE.search(rest, 0, rest.find(","))
-                users.append((Form.BRANCH, jump, offset, label, value[1] if value else "", rest, successors))
+                tested = value[1] if value else ""
+                users.append(_User(Form.BRANCH, jump, offset, label, tested, rest, targets=successors))
         elif select and (parts := _SELECT.match(rest)):
             if parts[2] and _CONSTANT_ARM.search(parts[3]):
                 logic[result], joins[result] = _VALUE.findall(rest), (offset, label, rest)
             else:
-                users.append((Form.SELECT, "select", offset, label, parts[1] or "", rest, []))
+                users.append(_User(Form.SELECT, "select", offset, label, parts[1] or "", rest, result))
+        elif intrinsic == "expect":
+            logic[result] = _VALUE.findall(rest)[:1]
         elif intrinsic:
             form = Form.SELECT if _IS_CHOICE.fullmatch(intrinsic) else Form.ARITHMETIC
-            users.append((form, intrinsic, offset, label, result, rest, []))
+            users.append(_User(form, intrinsic, offset, label, result, rest))
         elif operation == "phi":
             # How clang writes the value of `a && b`.
             if len(incoming := _INCOMING.findall(rest)) == 1:
@@ -127,7 +157,7 @@ def read_ir(text: str, locate: Callable[[str], Location] = commented_location, r
             if len(logic[result]) > 1:
                 joins[result] = offset, label, rest
         elif operation and (value := _VALUE.match(rest)):
-            users.append((Form.ARITHMETIC, operation, offset, label, value[1], rest, []))
+            users.append(_User(Form.ARITHMETIC, operation, offset, label, value[1], rest))
     label = label or Definition(text).entry_number
     blocks[label] = Block(start, len(text), label, successors)
 
@@ -148,19 +178,20 @@ def read_ir(text: str, locate: Callable[[str], Location] = commented_location, r
 
     sites: list[Site] = []
 
-    def add(form: Form, opcode: str, offset: int, label: str, value: str, rest: str, to: list[str]) -> None:
-        at, targets = locate(rest), tuple(sorted(to))
+    def add(user: _User) -> None:
+        form, opcode, offset, label, value, rest, result, to = user
+        at, targets, result = locate(rest), tuple(sorted(to)), "" if result.isdecimal() else result
         for leaf in leaves(value):
             test_at = locate(tests[leaf]) if leaf in tests else ()
             name = "" if leaf.isdecimal() else leaf
-            sites.append(Site(form, opcode, offset, label, label, at, offset, test_at, name, targets))
+            sites.append(Site(form, opcode, offset, label, label, at, offset, test_at, name, targets, result))
 
     for user in users:
-        add(*user)
+        add(user)
     # Tests that are joined into a value, and decide nothing here.
     for joined, (offset, label, rest) in reversed(joins.items()):
         if joined not in reached:
-            add(Form.ARITHMETIC, "and", offset, label, joined, rest, [])
+            add(_User(Form.ARITHMETIC, "and", offset, label, joined, rest))
     is_located = any(site.at or site.test_at for site in sites) or any(map(locate, text.split("\n")[1:]))
     return State(Level.IR, text, sites, blocks, locate, is_located, row)
 
@@ -173,6 +204,10 @@ def calls_in(state: State) -> Iterator[tuple[str, Location]]:
     for match in _CALL.finditer(state.text):
         if not match[2].startswith("llvm."):
             yield _plain(match[2]), state.locate(match[0])
+
+
+def tested_at(state: State) -> set[Location]:
+    return {state.locate(match["rest"]) for match in _LINE.finditer(state.text) if match["test"]} - {()}
 
 
 def mask_behind(old: State, new: State, at: Location) -> Location:

@@ -62,6 +62,8 @@ class Site:
     """The IR value of the test, unless that is only a number."""
     targets: tuple[str, ...] = ()
     """The IR blocks that it leads to, sorted."""
+    result: str = ""
+    """The IR value that a select gives, unless that is only a number."""
     is_joined: bool = False
     """Another test of the same instruction stands for the branch or select."""
 

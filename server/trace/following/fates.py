@@ -8,10 +8,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from ..dumps.ir import tested_at
 from ..dumps.opcodes import CHAINING
 from ..dumps.state import Level, Location, Site, State
 from ..model import Form
 from .matching import Matching, stem
+
+_ASSUME = re.compile(r"@llvm\.assume\(.*")
 
 Homes = Mapping[Site, tuple[State, Location]]
 """For sites that inlining has just brought: the callee, and the call."""
@@ -80,7 +83,14 @@ class Fates:
             uses = sum(new.text.count(f" {name}{end}") for end in (",", ")", "\n", " ]", " to "))
             return uses > new.text.count(f"@llvm.assume(i1 {name})")
         # In a macro everything has the one location.
-        return (self._is_coarse or not site.name) and site.at != site.test_at in new.locations
+        if self._is_coarse:
+            return site.at != site.test_at in new.locations
+        return not site.name and site.at != site.test_at in self._tests
+
+    @cached_property
+    def _tests(self) -> set[Location]:
+        """The load that feeds a test may have its location, and outlive it."""
+        return tested_at(self._new)
 
     def _ir_branch(self, site: Site) -> Fate:
         old, new = self._old, self._new
@@ -104,11 +114,16 @@ class Fates:
                     and heir.name != other.name
                 ):
                     return Fate(Form.CHAINED, heir)
-        # A branch to code that cannot run is left as a promise.
-        is_assumed = not self._is_coarse and new.text.count("@llvm.assume") > old.text.count("@llvm.assume")
-        if not is_assumed and self._is_still_computed(site):
+        if not self._is_assumed(site) and self._is_still_computed(site):
             return Fate(Form.ARITHMETIC)
         return Fate(Form.UNKNOWN if self._is_coarse and self._do_both_arms_live(site) else Form.GONE)
+
+    def _is_assumed(self, site: Site) -> bool:
+        """A branch to code that cannot run is left as a promise."""
+        if self._is_coarse:
+            return False
+        before, now = (_ASSUME.findall(state.text) for state in (self._old, self._new))
+        return len(now) > len(before) or (bool(site.at) and site.at in map(self._new.locate, now))
 
     def _do_both_arms_live(self, site: Site) -> bool:
         """If so, the test may have been unrolled or threaded away, or may live on unrecognised."""
@@ -165,6 +180,9 @@ class Fates:
                 return Fate(heir.form, heir, shares=True)
         if old.level is Level.IR and new.level is not Level.IR:
             return Fate(Form.ARITHMETIC)
+        # An earlier branch has decided it on each path.
+        if site.result and f" %{site.result} = phi " in new.text:
+            return Fate(Form.GONE)
         if not (new.is_located and site.at):
             is_constant = site.opcode == "select" and re.search(r"i1 (?:true|false),", self._line_of(site))
             return Fate(Form.GONE if is_constant else Form.ARITHMETIC)

@@ -199,6 +199,7 @@ class _Inlining:
         tag = len(arrivals.trails) + 1
         for trail, copy in copies.items():
             copy.partner = copies.get(trail.partner) if trail.partner else None
+            copy.borrower = copies.get(trail.borrower) if trail.borrower else None
             arrivals.origins[copy] = Sighting(callee.state, sites.get(trail, []))
             for site in sites.get(trail, ()):
                 moved = replace(site, group=site.group - (tag << 32))

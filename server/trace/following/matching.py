@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from ..dumps.assembly import Listing
+from ..dumps.ir import HIDING
 from ..dumps.state import Level, Location, Site, State
 from ..model import Form
 
@@ -161,8 +162,13 @@ def within_ir(m: Matching, is_located: bool, is_coarse: bool) -> None:
     m.pair(lambda s: s.name and s.at and (stem(s.name), s.at))
     m.pair(lambda s: s.name and s.test_at and (stem(s.name), s.test_at, s.form))
     m.pair(lambda s: s.name and not s.at and (s.name, s.form))
+    # A select of two arms' values is at line 0, and inlining may give it the caller's test.
+    m.pair(lambda s: s.result and not s.at and s.test_at and (stem(s.result), s.test_at))
     # A test that moves to another's branch keeps its name, and must not take the place of that branch's own.
     m.pair(lambda s: s.name and _jumps(s) and s.name)
+    # An intrinsic that is hoisted out of an arm gets the branch's location.
+    m.pair(lambda s: s.opcode in HIDING and (s.opcode, s.at))
+    m.pair(lambda s: s.opcode in HIDING and s.opcode)
     m.pair(lambda s: s.at and _home(s) and (s.at, s.block, s.form))
     # A comparison that is first widened, as for `__builtin_expect`, belongs to the branch that it ends up in.
     m.pair(lambda s: _chooses(s) and s.name)
@@ -180,6 +186,8 @@ def within_ir(m: Matching, is_located: bool, is_coarse: bool) -> None:
     m.pair(lambda s: s.test_at)
     m.pair(lambda s: s.test_at, lambda s: s.at)
     m.pair(lambda s: s.name and (stem(s.name), s.form))
+    m.pair(lambda s: not s.at and s.result and stem(s.result))
+    m.pair(lambda s: is_located and not (is_coarse or s.at or _chooses(s)) and s.opcode)
     # Without locations, only its name could tell what has just been inlined.
     m.lost = [site for site in m.lost if is_located or not site.name.endswith(JUST_INLINED)]
     m.pair(lambda s: s.name and stem(s.name))
@@ -223,6 +231,8 @@ def into_machine_code(m: Matching, old: State, flat: bool) -> None:
         lambda s: not s.at and (s.block, _jumps(s)),
     )
     m.by_neighbour()
+    # rustc's assembly does not name its blocks.
+    m.pair(lambda s: not (s.at or s.is_joined) and s.form, lambda s: not (s.at or s.block) and s.form)
 
 
 def within_mir(m: Matching, old: State) -> None:
@@ -269,5 +279,7 @@ def into_listing(m: Matching, old: State, listing: Listing) -> None:
         m.pair(key)
     m.pair(_jumps)
     m.by_neighbour()
+    # rustc's assembly labels only the blocks that a jump leads to.
+    m.pair(lambda s: s.form)
     m.copy(lambda s: s.at and (s.at[0], s.label, _jumps(s)))
     m.copy(lambda s: (s.label, _jumps(s)))

@@ -13,6 +13,7 @@ from ..dumps.state import Level, Location, Site, State
 from ..model import UNKNOWN_PASS, Change, Clues, Event, Form, Region
 from . import matching
 from .fates import Fate, Fates
+from .lending import loans
 from .matching import Matching
 from .trail import SOME_CALL, Sighting, Trail
 
@@ -106,6 +107,9 @@ class Track:
         made = self._explain(new, found, before, pass_name)
         if new.level is Level.IR:
             self._choose_carriers(new, found.parents)
+            for lender, site in loans(old, new, found, arrivals.owners) if self.is_detailed else ():
+                if previous[lender] is not self.owners[site]:
+                    previous[lender].borrower = self.owners[site]
         if not new.is_located:
             for site, parent in found.parents.items():
                 site.at, site.test_at = parent.at, parent.test_at
@@ -205,6 +209,12 @@ class Track:
             and trail.partner not in step.alive
         ):
             fate = Fate(Form.CHAINED)  # it goes the way of its partner
+        elif fate.form in (Form.GONE, Form.ARITHMETIC) and trail.borrower and step.new.level is Level.IR:
+            tests = {site.test_at for site in was}
+            readers = (
+                s for s, owner in self.owners.items() if owner is trail.borrower and s.test_at in tests
+            )
+            fate = next((Fate(Form.CHAINED, site) for site in readers), fate)
         if fate.form is Form.CHAINED and fate.partner and step.old.level is Level.MIR:
             # The jump now tests both, and stays with the one that has had it all along.
             other = self.owners[fate.partner]
@@ -265,7 +275,7 @@ class _Step:
     """Words one pass's changes as events."""
 
     def __init__(self, track: Track, old: State, new: State, pass_name: str, arrivals: Arrivals) -> None:
-        self.old, self._new, self._pass_name, self._arrivals = old, new, pass_name, arrivals
+        self.old, self.new, self._pass_name, self._arrivals = old, new, pass_name, arrivals
         self._is_detailed = track.is_detailed
         self.alive = set(track.owners.values())
 
@@ -275,7 +285,7 @@ class _Step:
         trail.form, before, after = form, _NO_REGION, _NO_REGION
         was, now = (sorted(sites, key=lambda site: site.shown_form is not form) for sites in (was, now))
         if self._is_detailed:
-            old, new = self.old, self._new
+            old, new = self.old, self.new
             if trail in self._arrivals.origins:
                 old, was = self._arrivals.origins[trail]
             before = old.region([*old.labels_around(was), *_counterparts(new, now, old)], was)

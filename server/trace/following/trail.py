@@ -33,6 +33,8 @@ class Trail:
     """The condition whose code it has become part of."""
     shares_from: int | None = None
     """Set where it shares the partner's very instruction: how many events the partner had by then."""
+    borrower: Trail | None = None
+    """The condition that tested this one's result, and now reads its test."""
     optimised: Sighting | None = None
     """In the IR that the back end gets."""
     before: dict[str, list[Site]] = field(default_factory=dict)

@@ -80,15 +80,27 @@ class Difference:
             known = [self._line(c) for c in self._base.conditions if c.form is Form.BRANCH]
             if first is None or any(c.form is Form.BRANCH and self._line(c) not in known for c in made):
                 return None
+            # Or to another test of the same line, with which this one shares it.
+            line = self._line(condition)[-1:]
+            if any(not old.form.jumps and self._line(old)[-1:] == line for old in self._flipped):
+                return None
         return None if form is Form.UNKNOWN else (form, first.joined_to if first else None)
 
+    @cached_property
+    def _flipped(self) -> list[Condition]:
+        """The written conditions that gain or lose their jump, as they were."""
+        pairs = ((old, self._twin(old)) for old in self._base.conditions if old.is_written)
+        return [
+            old
+            for old, new in pairs
+            if new and Form.UNKNOWN not in (old.form, new.form) and old.form.jumps != new.form.jumps
+        ]
+
     def side_effects(self, condition: Condition) -> str:
-        gained: dict[int, None] = {}
-        lost: dict[int, None] = {}
-        for old in self._base.conditions:
-            new = self._twin(old) if old.is_written and old.key != condition.key else None
-            if new and Form.UNKNOWN not in (old.form, new.form) and old.form.jumps != new.form.jumps:
-                (lost if old.form.jumps else gained)[old.chain[-1].line] = None
+        others = [old for old in self._flipped if old.key != condition.key]
+        gained, lost = (
+            {old.chain[-1].line for old in others if old.form.jumps is was} for was in (False, True)
+        )
         parts = [f"makes a branch on {_lines(gained)}"] * bool(gained)
         parts += [f"removes a branch on {_lines(lost)}"] * bool(lost)
         also = f"It also {' and '.join(parts)}. " if parts else ""

@@ -239,3 +239,10 @@ def test_a_select_that_takes_over_the_test_that_fed_it_is_still_a_select(tracer)
     text = "#[no_mangle] pub fn find(s: &[u32], k: u32) -> usize { s.partition_point(|&x| x < k) }"
     found = journeys(tracer(text, "-Copt-level=3", "a.rs"))["find"]
     assert {c.form for c in found if c.file.endswith("hint.rs")} - {"gone"} == {"select"}
+
+
+def test_two_bools_joined_by_and_are_two_conditions(tracer):
+    text = "struct S { _Bool on, up; int x; };\n"
+    text += "int f(struct S *s, int y) { if (s->on && s->up) y += s->x; return y; }\n"
+    found = journeys(tracer(text, X86))["f"]
+    assert [(c.column, c.form) for c in found] == [(36, "branch"), (45, "branch")]
