@@ -76,13 +76,13 @@ class Assembly:
         at: Location = ()
         has_tables = "JTI" in text
         offset, in_it, is_inline = 0, 0, False
-        setup: list[int] = []
+        setups: dict[str, list[int]] = {}
         for line in text.split("\n"):
             here, offset = offset, offset + len(line) + 1
             if "\t" not in line[:1] and (label := _LABEL.match(line)):
                 named = _NAME.search(line, label.end())
                 heads.append((label[1] or label[2], here, named[1] if named else ""))
-                setup = []
+                setups = {}
             elif ("APP" in line or "InlineAsm" in line) and (inline := _INLINE.match(line)):
                 is_inline = not inline[1]
             elif place := _LOC.match(line):
@@ -94,17 +94,20 @@ class Assembly:
                 form = _form(code, bool(target), patterns, in_it > 0, has_tables)
                 in_it = len(it[1]) + 1 if (it := _IT.match(code)) else max(in_it - 1, 0)
                 if form:
+                    setup = next((setups[flags] for flags in patterns.flags(code) if flags in setups), [])
                     test_at = listing.line_locations[setup[0]] if setup else ()
                     block, _, block_name = heads[-1]
                     group = setup[0] if setup else here
                     opcode = code.partition(" ")[0]
                     listing.sites.append(Site(form, opcode, here, block, block_name, at, group, test_at))
                     listing.setups[here], listing.destinations[here] = setup, target[1] if target else ""
-                    setup = [] if form is Form.BRANCH else setup
+                    setups = {} if form is Form.BRANCH else setups
                 if patterns.compare(code):
-                    setup = [*setup, here] if "ccm" in code else [here]
+                    for flags in patterns.flags(code)[:1]:
+                        setups[flags] = [*setups.get(flags, ()), here] if "ccm" in code else [here]
                 elif it:
-                    setup = [*(o for o in setup if not _IT.match(listing.instructions[o])), here]
+                    tests = (o for o in setups.get("", ()) if not _IT.match(listing.instructions[o]))
+                    setups[""] = [*tests, here]
         _link_blocks(listing, heads)
         return listing
 

@@ -48,6 +48,9 @@ _PLAIN_NODE = re.compile(
     r"!DILocation\(line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?"
 )
 _MASKING = ("add", "sub", "ashr", "sext", "xor")
+# How clang widens a `bool` to store it. One that is an argument or a call's result is no test.
+_KEPT_BOOL = ("storedv", "frombool")
+_MASKABLE = re.compile(r", i\d+ (?:(?:0|-1)\b|-?\d+, i\d+ -?\d)")
 _MOST_TESTS = 16
 _IS_CHOICE = re.compile(_CHOICES)
 
@@ -157,7 +160,8 @@ def read_ir(text: str, locate: Callable[[str], Location] = commented_location, r
             if len(logic[result]) > 1:
                 joins[result] = offset, label, rest
         elif operation and (value := _VALUE.match(rest)):
-            users.append(_User(Form.ARITHMETIC, operation, offset, label, value[1], rest))
+            if value[1] in tests or value[1] in logic or not result.startswith(_KEPT_BOOL):
+                users.append(_User(Form.ARITHMETIC, operation, offset, label, value[1], rest))
     label = label or Definition(text).entry_number
     blocks[label] = Block(start, len(text), label, successors)
 
@@ -184,7 +188,9 @@ def read_ir(text: str, locate: Callable[[str], Location] = commented_location, r
         for leaf in leaves(value):
             test_at = locate(tests[leaf]) if leaf in tests else ()
             name = "" if leaf.isdecimal() else leaf
-            sites.append(Site(form, opcode, offset, label, label, at, offset, test_at, name, targets, result))
+            site = Site(form, opcode, offset, label, label, at, offset, test_at, name, targets, result)
+            site.is_maskable = opcode == "select" and bool(_MASKABLE.search(rest))
+            sites.append(site)
 
     for user in users:
         add(user)

@@ -1,6 +1,7 @@
 """How each back end's assembly spells what is conditional. What names a block is so by default."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -99,9 +100,32 @@ _DIALECTS = {
 }
 
 
+_FIELD_OF_BIT = re.compile(r"(?:isel (?:\w+, ){3}|bc(?:lr|ctr)?l?[+-]? \d+, )(\d+)\b")
+_FIELD = re.compile(r".*\bcr(\d)\b|\w*cmp\S* (\d), \S+, |b(?!c)\w+[+-]? (\d)\b")
+
+
+def _condition_field(code: str) -> list[str]:
+    """PowerPC has eight of four bits each, and the first need not be named."""
+    if bit := _FIELD_OF_BIT.match(code):
+        return [str(int(bit[1]) // 4)]
+    return [field[field.lastindex or 0] if (field := _FIELD.match(code)) else "0"]
+
+
+# The others have one set of flags.
+_FLAGS: dict[str, Callable[[str], list[str]]] = {
+    "PowerPC": _condition_field,
+    "Hexagon": re.compile(r"\bp[0-3]\b").findall,
+    "RISCV": re.compile(r"(?<= )[ast]\d+\b").findall,
+    "Mips": re.compile(r"^(?=c\.|bc1|mov[tf])|\$\w+").findall,
+    "NVPTX": re.compile(r"%p\d+").findall,
+}
+
+
 class Patterns:
     def __init__(self, backend: str) -> None:
         dialect = _DIALECTS.get(backend, Dialect())
         self.always, self.select, self.exit, self.predicated, self.indirect, self.compare, self.jump = (
             re.compile(pattern or "(?!)").match for pattern in dialect
         )
+        self.flags = _FLAGS.get(backend, lambda _: [""])
+        """The places in which an instruction may find a comparison's result. A comparison's own is first."""

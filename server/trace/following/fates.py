@@ -169,7 +169,7 @@ class Fates:
             if other.form is not Form.BRANCH and (heir := self._heirs.get(other)) and heir.form is Form.BRANCH
         ]
         for other, heir in sorted(expanded, key=lambda pair: abs(pair[0].offset - site.offset)):
-            if old.level is Level.MIR or other.name == site.name != "" or other.test_at == site.test_at != ():
+            if old.level is Level.MIR or _have_one_test(site, other):
                 return Fate(Form.BRANCH, heir, shares=True)
         # Equal tails are merged, with the selects in them.
         for other, heir in self._heirs.items() if old.level is Level.MIR else ():
@@ -205,3 +205,8 @@ class Fates:
 def _have_a_common_target(site: Site, other: Site) -> bool:
     is_same_call = not (site.at and other.at) or site.at[1:] == other.at[1:]
     return is_same_call and not set(map(stem, site.targets)).isdisjoint(map(stem, other.targets))
+
+
+def _have_one_test(site: Site, other: Site) -> bool:
+    """Names come first, since a hoisted test gets the location of the branch above it."""
+    return site.name == other.name if site.name and other.name else site.test_at == other.test_at != ()

@@ -17,6 +17,7 @@ from ..model import Form
 
 Key = Callable[[Site], Hashable]
 """Something false where the site lacks the mark."""
+Rank = tuple[int, ...]
 
 JUST_INLINED = ".i0"
 _SUFFIXES = re.compile(r"\.(?:i|not|fr|inv)\d*(?=\.|$)")
@@ -47,7 +48,7 @@ def _line(at: Location) -> Hashable:
 
 
 class Matching:
-    def __init__(self, old: Sequence[Site], new: Sequence[Site], rank: Callable[[Site], int]) -> None:
+    def __init__(self, old: Sequence[Site], new: Sequence[Site], rank: Callable[[Site], Rank]) -> None:
         """Of several that are equally alike, those of the lowest `rank` live on."""
         self.old, self._rank = old, rank
         self.parents: dict[Site, Site] = {}
@@ -90,6 +91,18 @@ class Matching:
         """Tests of one instruction, and instructions on the same flags, belong together."""
         known = {(site.group, site.form): parent for site, parent in self.parents.items()}
         self._note({s: known[s.group, s.form] for s in self.unexplained if (s.group, s.form) in known})
+
+    def by_own_test(self) -> None:
+        """In assembly, a select without a location seems to have that of the instruction before it.
+
+        It is known by having flags of its own. Its block tells nothing, since blocks have been merged.
+        """
+        taken = {site.group for site in self.parents}
+        firsts = {site.group: site for site in reversed(self.unexplained) if site.group not in taken}
+        self.pair(
+            lambda s: s.form is Form.SELECT and not (s.at or s.is_joined),
+            lambda s: s.form is Form.SELECT and firsts.get(s.group) is s,
+        )
 
     def by_prefix(self) -> None:
         """A clone's name is the original's with something added."""
@@ -172,6 +185,7 @@ def within_ir(m: Matching, is_located: bool, is_coarse: bool) -> None:
     m.pair(lambda s: s.at and _home(s) and (s.at, s.block, s.form))
     # A comparison that is first widened, as for `__builtin_expect`, belongs to the branch that it ends up in.
     m.pair(lambda s: _chooses(s) and s.name)
+    m.pair(lambda s: _chooses(s) and s.name, lambda s: s.name)
     m.copy(lambda s: s.test_at and s.at and (s.test_at, s.at))
     m.pair(lambda s: _chooses(s) and s.test_at)
     m.pair(lambda s: _chooses(s) and s.at and (s.at, s.form))
@@ -207,7 +221,7 @@ def within_ir(m: Matching, is_located: bool, is_coarse: bool) -> None:
     m.unexplained += counts
 
 
-def into_machine_code(m: Matching, old: State, flat: bool) -> None:
+def into_machine_code(m: Matching, old: State, flat: bool, is_listing: bool) -> None:
     """From IR to its first MIR, or in the quick tier straight to assembly."""
     m.pair(lambda s: s.at and s.block and (s.at, s.block, _jumps(s)))
     m.pair(lambda s: s.at and (s.at, _jumps(s)))
@@ -216,6 +230,8 @@ def into_machine_code(m: Matching, old: State, flat: bool) -> None:
     m.pair(lambda s: s.test_at and (s.test_at, s.block), lambda s: (s.at, s.block))
     m.pair(lambda s: s.test_at, lambda s: s.at)
     m.pair(lambda s: _jumps(s) and not s.at and s.block, lambda s: _jumps(s) and s.block)
+    if is_listing:
+        m.by_own_test()
     m.copy(lambda s: s.at and (s.at, s.block, _jumps(s)))
     m.copy(lambda s: s.at and (s.at, _jumps(s)))
     m.by_arms(old, flat)

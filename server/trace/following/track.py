@@ -14,7 +14,7 @@ from ..model import UNKNOWN_PASS, Change, Clues, Event, Form, Region
 from . import matching
 from .fates import Fate, Fates
 from .lending import loans
-from .matching import Matching
+from .matching import Matching, Rank
 from .trail import SOME_CALL, Sighting, Trail
 
 _ORDER = list(Form)
@@ -131,8 +131,11 @@ class Track:
         self._settle(new, after)
 
     def _match(self, old: State, new: State, previous: Mapping[Site, Trail]) -> Matching:
-        def rank(site: Site) -> int:
-            return 2 * (not previous[site].is_written) + site.is_joined
+        def rank(site: Site) -> Rank:
+            claim = not previous[site].is_written, site.is_joined
+            if old.level is Level.IR and new.level is not Level.IR:
+                return site.form is Form.ARITHMETIC, *claim, site.is_maskable
+            return claim
 
         found = Matching(list(previous), new.sites, rank)
         if new.level is Level.IR:
@@ -141,7 +144,7 @@ class Track:
             flat = isinstance(new, Listing) and not new.has_calls
             for site in old.sites if flat else ():
                 site.at, site.test_at = site.at[:1], site.test_at[:1]
-            matching.into_machine_code(found, old, flat)
+            matching.into_machine_code(found, old, flat, is_listing=isinstance(new, Listing))
         else:
             matching.within_mir(found, old)
         return found
@@ -187,7 +190,8 @@ class Track:
 
         def claim(site: Site) -> tuple[object, ...]:
             parent, trail = parents.get(site, site), self.owners[site]
-            return not trail.is_written, parent.is_joined, parent.form is not Form.BRANCH, trail.where[::-1]
+            was = parent.is_joined, parent.form is not Form.BRANCH, parent.result != site.result
+            return not trail.is_written, *was, trail.where[::-1]
 
         groups = defaultdict(list)
         for site in state.sites if state.level is Level.IR else ():
@@ -259,7 +263,7 @@ class Track:
         if self.state.level is Level.IR:
             self.advance(listing, UNKNOWN_PASS)
             return self.sites
-        found = Matching(self.state.sites, listing.sites, lambda _: 0)
+        found = Matching(self.state.sites, listing.sites, lambda _: ())
         matching.into_listing(found, self.state, listing)
         owners = {site: self.owners[parent] for site, parent in found.parents.items()}
         step = _Step(self, self.state, self.state, "asm-printer", Arrivals())
