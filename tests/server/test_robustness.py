@@ -105,20 +105,14 @@ def test_a_request_is_about_the_text_as_it_was_before_the_next_edit():
         assert all(hover["contents"]["value"].startswith("**Triangle converted") for hover in hovers)
 
 
-@pytest.mark.parametrize(
-    ("method", "params"),
-    [
-        ("textDocument/documentSymbol", DOCUMENT),
-        ("workspace/executeCommand", {"command": "mirls.explain", "arguments": [{"uri": URI}]}),
-    ],
-)
-def test_a_hover_passes_a_request_about_a_whole_large_file(method, params):
+def test_a_request_passes_the_outline_of_a_large_file():
     with Client() as client:
         client.open(LARGE)
         client.settle()
-        long = client.ask(method, params, flush=False)
-        hover = client.ask("textDocument/hover", DOCUMENT | {"position": {"line": 8, "character": 4}})
-        assert [client.response()["id"] for _ in range(2)] == [hover, long]
+        # They arrive in one write and need no worker, so the order does not depend on the machine.
+        long = client.ask("textDocument/documentSymbol", DOCUMENT, flush=False)
+        short = client.ask("textDocument/definition", DOCUMENT | {"position": {"line": 8, "character": 4}})
+        assert [client.response()["id"] for _ in range(2)] == [short, long]
 
 
 def test_closing_mid_analysis_ends_progress_and_leaves_no_diagnostics():

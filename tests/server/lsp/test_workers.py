@@ -65,6 +65,23 @@ def test_a_stuck_worker_holds_up_neither_typing_aids_nor_other_functions():
         assert is_verdict(client.response()["result"])
 
 
+def test_a_hover_passes_a_command_about_the_whole_file():
+    explain = {"command": "mirls.explain", "arguments": [{"uri": URI}]}
+    with Client() as client:
+        client.open(EXAMPLE)
+        client.settle()
+        main = set(client.workers())
+        explained = client.request("workspace/executeCommand", explain)
+        (spare,) = set(client.workers()) - main
+        os.kill(spare, signal.SIGSTOP)
+        try:
+            client.ask("workspace/executeCommand", explain)
+            assert is_verdict(client.at("hover", BRANCH, 4))
+        finally:
+            os.kill(spare, signal.SIGCONT)
+        assert client.response()["result"] == explained
+
+
 @pytest.mark.parametrize(
     ("job", "message"),
     [(partial(os._exit, 1), "worker process died"), (partial(time.sleep, 3600), "gave up after")],
