@@ -50,7 +50,8 @@ _PLAIN_NODE = re.compile(
 _MASKING = ("add", "sub", "ashr", "sext", "xor")
 # How clang widens a `bool` to store it. One that is an argument or a call's result is no test.
 _KEPT_BOOL = ("storedv", "frombool")
-_MASKABLE = re.compile(r", i\d+ (?:(?:0|-1)\b|-?\d+, i\d+ -?\d)")
+# An arm of 0 is the weakest sign, since some targets have a select for just that.
+_MASKABLE = tuple(map(re.compile, (r", i\d+ 0\b", r", i\d+ -1\b", r", i\d+ -?\d+, i\d+ -?\d")))
 _MOST_TESTS = 16
 _IS_CHOICE = re.compile(_CHOICES)
 
@@ -189,7 +190,8 @@ def read_ir(text: str, locate: Callable[[str], Location] = commented_location, r
             test_at = locate(tests[leaf]) if leaf in tests else ()
             name = "" if leaf.isdecimal() else leaf
             site = Site(form, opcode, offset, label, label, at, offset, test_at, name, targets, result)
-            site.is_maskable = opcode == "select" and bool(_MASKABLE.search(rest))
+            if opcode == "select":
+                site.maskability = sum(1 << n for n, arms in enumerate(_MASKABLE) if arms.search(rest))
             sites.append(site)
 
     for user in users:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..model import Form
+from .halves import join_halves
 from .opcodes import form_of, has_arm_predicate
 from .state import Block, Level, Location, Site, State, commented_location
 
@@ -77,6 +78,7 @@ class MirReader:
             if found or len(successors) > 1:
                 _add_sites(state, head[1], found, names)
         self._lines = seen
+        join_halves(state)
         return state
 
 

@@ -91,7 +91,7 @@ _DIALECTS = {
     "Sparc": Dialect(
         select=r"f?mov[sdq]?r?(?:n?[ez]|[lg]e?[uz]?|c[cs]|u?[lg]e?) ", indirect=r"jmp %[goli][0-6]$"
     ),
-    "LoongArch": Dialect(select=r"(?:mask(?:eq|ne)z|fsel) ", indirect=r"jr "),
+    "LoongArch": Dialect(select=r"(?:mask(?:eq|ne)z|fsel) ", indirect=r"jr ", compare=r"(?:slt|fcmp)\S* "),
     "WebAssembly": Dialect(select=r"\w+\.select", jump=r"br_(?:if|table) "),
     "AMDGPU": Dialect(always=r"s_(?:branch|add\w*) ", select=r"[sv]_c(?:ndmask|select)"),
     "AVR": Dialect(compare=r"cp[ci]? ", jump=r"(?:sb[ri][cs]|cpse) ", indirect=r"ijmp"),
@@ -111,12 +111,22 @@ def _condition_field(code: str) -> list[str]:
     return [field[field.lastindex or 0] if (field := _FIELD.match(code)) else "0"]
 
 
+_TESTS_ITS_LAST = re.compile(r"czero|vt\.maskc|th\.mv|mov[nz]|(?:sel|mask)(?:eq|ne)z|fsel")
+
+
+def _registers(pattern: str) -> Callable[[str], list[str]]:
+    """Where any register may hold a comparison's result, a select's arms may too."""
+    find = re.compile(pattern).findall
+    return lambda code: find(code)[-1:] if _TESTS_ITS_LAST.match(code) else find(code)
+
+
 # The others have one set of flags.
 _FLAGS: dict[str, Callable[[str], list[str]]] = {
     "PowerPC": _condition_field,
     "Hexagon": re.compile(r"\bp[0-3]\b").findall,
-    "RISCV": re.compile(r"(?<= )[ast]\d+\b").findall,
-    "Mips": re.compile(r"^(?=c\.|bc1|mov[tf])|\$\w+").findall,
+    "RISCV": _registers(r"(?<= )[ast]\d+\b"),
+    "Mips": _registers(r"^(?=c\.|bc1|mov[tf])|\$\w+"),
+    "LoongArch": _registers(r"\$\w+"),
     "NVPTX": re.compile(r"%p\d+").findall,
 }
 

@@ -64,8 +64,8 @@ class Site:
     """The IR blocks that it leads to, sorted."""
     result: str = ""
     """The IR value that a select gives, unless that is only a number."""
-    is_maskable: bool = False
-    """An IR select with an arm of 0 or -1, or of two integers, which a back end may turn into arithmetic."""
+    maskability: int = 0
+    """Of an IR select: the higher, the likelier that a back end turns it into arithmetic."""
     is_joined: bool = False
     """Another test of the same instruction stands for the branch or select."""
 

@@ -134,7 +134,7 @@ class Track:
         def rank(site: Site) -> Rank:
             claim = not previous[site].is_written, site.is_joined
             if old.level is Level.IR and new.level is not Level.IR:
-                return site.form is Form.ARITHMETIC, *claim, site.is_maskable
+                return site.form is Form.ARITHMETIC, *claim, site.maskability
             return claim
 
         found = Matching(list(previous), new.sites, rank)

@@ -2,6 +2,7 @@
 
 import pytest
 
+ZICOND = "riscv32 -march=rv32gc_zicond"
 THREE_DEEP = """\
 int f(int a, int b, int c, int x, int y, int z) {
   int r;
@@ -16,11 +17,11 @@ int f(int a, int b, int c, int x, int y, int z) {
 """
 
 
-def two_deep(inner, other):
+def two_deep(inner, other, first="7"):
     return f"""\
 int f(int a, int b, int x) {{
   int r;
-  if (a > 100) r = 7;
+  if (a > 100) r = {first};
   else if (b > 120) r = {inner};
   else r = {other};
   return r;
@@ -55,6 +56,22 @@ def test_the_code_of_a_select_has_the_comparison_that_it_reads(tracer):
 def test_of_two_at_one_location_the_right_one_becomes_arithmetic(tracer, target, arms, outer):
     for conditions in both_tiers(tracer(two_deep(*arms), f"--target={target} -O2")):
         assert forms(conditions) == [(3, outer), (4, "arithmetic")]
+
+
+@pytest.mark.parametrize("first", ["x + 1", "0"])
+def test_a_zicond_select_is_not_given_to_the_mask_inside_it(tracer, first):
+    for conditions in both_tiers(tracer(two_deep("-1", "x", first), f"--target={ZICOND} -O2")):
+        assert forms(conditions) == [(3, "select"), (4, "arithmetic")]
+
+
+@pytest.mark.parametrize("target", [ZICOND, "loongarch64", "mips -march=mips32r6"])
+def test_both_halves_of_a_select_are_one_copy_of_its_condition(tracer, target):
+    for conditions in both_tiers(tracer(two_deep("x", "a", "b"), f"--target={target} -O2")):
+        assert [condition.copies for condition in conditions] == [("select",)] * 2
+        for condition in conditions:
+            test, *halves = (line.replace(",", "").split() for line in condition.instructions)
+            assert sorted(half[0][-3:] for half in halves) == ["eqz", "nez"]
+            assert {half[-1] for half in halves} == {test[1]}
 
 
 def test_a_select_keeps_its_condition_when_another_test_joins_it(tracer):
