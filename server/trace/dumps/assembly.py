@@ -39,8 +39,6 @@ class Listing(State):
     """By a site's offset, those of the comparison and the `it` that lead to it."""
     destinations: dict[int, str] = field(default_factory=dict)
     """By a jump's offset, the label that it names."""
-    second_halves: dict[int, int] = field(default_factory=dict)
-    """By a select's offset, that of the instruction that completes it."""
 
     @cached_property
     def offsets(self) -> dict[Location, list[int]]:
@@ -111,7 +109,7 @@ class Assembly:
                 elif it:
                     tests = (o for o in setups.get("", ()) if not _IT.match(listing.instructions[o]))
                     setups[""] = [*tests, here]
-        listing.second_halves = join_halves(listing)
+        join_halves(listing)
         _link_blocks(listing, heads)
         return listing
 

@@ -23,19 +23,18 @@ def _sets(register: str, text: str) -> bool:
     return bool(re.search(rf"{name} = |^\s+[\w.]+\s+{name},", text, re.MULTILINE))
 
 
-def join_halves(state: State) -> dict[int, int]:
-    """Leaves one site for each pair. Returns the offset of each second half, by that of the first."""
+def join_halves(state: State) -> None:
+    """Leaves one site for each pair."""
     waiting: dict[object, Site] = {}
-    seconds: dict[int, int] = {}
+    sites = []
     for site in state.sites:
         if _HALF.fullmatch(site.opcode):
             register = _tested(state.line_at(site.offset))
             first = waiting.pop(key := (site.label, site.at, register), None)
             is_opposite = first and first.opcode != site.opcode
             if first and is_opposite and not _sets(register, state.text[first.offset : site.offset]):
-                seconds[first.offset] = site.offset
-            else:
-                waiting[key] = site
-    if dropped := set(seconds.values()):
-        state.sites[:] = [site for site in state.sites if site.offset not in dropped]
-    return seconds
+                first.second_half = site.offset
+                continue
+            waiting[key] = site
+        sites.append(site)
+    state.sites = sites

@@ -68,6 +68,12 @@ class Site:
     """Of an IR select: the higher, the likelier that a back end turns it into arithmetic."""
     is_joined: bool = False
     """Another test of the same instruction stands for the branch or select."""
+    second_half: int | None = None
+    """The offset of the instruction that completes a select of two."""
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        return (self.offset,) if self.second_half is None else (self.offset, self.second_half)
 
     @property
     def shown_form(self) -> Form:

@@ -75,7 +75,7 @@ def conditions_of(track: Track, listing: Listing | None) -> Iterator[tuple[Trail
     """In the order of the source."""
     owned = track.attach(listing) if listing else track.sites
     _resolve_partners(track.trails)
-    claimed = {*(s.offset for s in listing.sites), *listing.second_halves.values()} if listing else set()
+    claimed = {offset for site in listing.sites for offset in site.offsets} if listing else set()
     claimed.update(
         offset for offset, code in (listing.instructions.items() if listing else ()) if "BB" in code
     )
@@ -108,8 +108,7 @@ def conditions_of(track: Track, listing: Listing | None) -> Iterator[tuple[Trail
 def _with_assembly(
     condition: Condition, trail: Trail, sites: Sequence[Site], listing: Listing, claimed: set[int]
 ) -> Condition:
-    offsets = {offset for site in sites for offset in (*listing.setups[site.offset], site.offset)}
-    offsets |= {listing.second_halves.get(offset, offset) for offset in offsets}
+    offsets = {offset for site in sites for offset in (*listing.setups[site.offset], *site.offsets)}
     if not sites and trail.form in (Form.ARITHMETIC, Form.CHAINED):
         places = trail.places if listing.has_calls else {at[:1] for at in trail.places}
         found = sorted(offset for at in places for offset in listing.offsets.get(at, ()))

@@ -247,7 +247,7 @@ class Track:
 
     def _note_rows(self, state: State) -> None:
         for site, trail in self.owners.items() if self._keeps_rows else ():
-            trail.rows.append(state.row_of(site.offset))
+            trail.rows += map(state.row_of, site.offsets)
 
     def mark_optimised(self) -> None:
         for trail, sites in self.sites.items():

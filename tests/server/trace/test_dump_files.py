@@ -51,6 +51,13 @@ def test_a_dump_without_names_or_locations():
     assert (condition.steps[0].before.row, condition.steps[0].after.row) == (3, 15)
 
 
+def test_both_halves_of_a_select_lead_to_its_journey():
+    halves = "%3:r = CZERO_EQZ %1:r, %0:r\n  %4:r = CZERO_NEZ %2:r, killed %0:r"
+    functions = follow_dumps(DUMPS.replace("%2:r = Select32 %0:r, %1:r, 9", halves))
+    (condition,) = functions[0].conditions
+    assert (condition.rows, condition.copies) == ((3, 15, 22, 23), ("select",))
+
+
 def test_a_dump_that_is_cut_short_anywhere():
     assert all(len(follow_dumps(DUMPS[:end])) <= 1 for end in range(len(DUMPS)))
 
