@@ -34,7 +34,7 @@ def _names(pattern: re.Pattern[str], text: str) -> list[str]:
     return [name_of(name) for name in pattern.findall(text) if name]
 
 
-class Instruction:
+class IRInstruction:
     """Names come without their sigil and quotes."""
 
     __slots__ = ("_start", "opcode", "result", "row", "text")
@@ -112,11 +112,11 @@ class Instruction:
 class BasicBlock(NamedTuple):
     name: str
     row: int
-    instructions: list[Instruction]
+    instructions: list[IRInstruction]
     """Debug records are none."""
 
     @property
-    def terminator(self) -> Instruction | None:
+    def terminator(self) -> IRInstruction | None:
         last = self.instructions[-1] if self.instructions else None
         return last if last and last.opcode in TERMINATORS else None
 
@@ -125,7 +125,7 @@ class BasicBlock(NamedTuple):
         return self.instructions[-1].successors if self.instructions else []
 
 
-class Definition:
+class IRDefinition:
     """A function, from its `define` line to its closing brace. Broken text is read as far as it goes."""
 
     def __init__(self, text: str, row: int = 0) -> None:
@@ -183,7 +183,7 @@ class Definition:
         code, _ = split_comment(lines[-1])
         lines[-1] = code.rstrip().removesuffix("}") if code.rstrip().endswith("}") else lines[-1]
         blocks: list[BasicBlock] = []
-        current: list[Instruction] = []
+        current: list[IRInstruction] = []
         last, in_cases = None, False
         for row, line in enumerate(lines, self.row + self.text.count("\n", 0, start)):
             match = _LINE.match(line)
@@ -200,15 +200,15 @@ class Definition:
                 name = name_of(label) if label else "" if blocks else self.entry_number
                 blocks.append(BasicBlock(name, row, current))
             if opcode:
-                last = Instruction(row, line, name_of(result) if result else "", opcode, match.end())
+                last = IRInstruction(row, line, name_of(result) if result else "", opcode, match.end())
                 current.append(last)
                 in_cases = opcode == "switch" and "]" not in split_comment(line)[0]
         return blocks
 
-    def instructions(self) -> Iterator[Instruction]:
+    def instructions(self) -> Iterator[IRInstruction]:
         return (instruction for block in self.blocks for instruction in block.instructions)
 
     @cached_property
-    def values(self) -> dict[str, Instruction]:
+    def values(self) -> dict[str, IRInstruction]:
         """The instruction that gives each result."""
         return {instruction.result: instruction for instruction in self.instructions() if instruction.result}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from weakref import WeakKeyDictionary
 
-from .blocks import Definition
+from .blocks import IRDefinition
 from .module import Module
 from .names import GLOBAL_HEAD, NAME, name_of, references, split_comment
 
@@ -37,7 +37,7 @@ def _without_comments(entity: str) -> str:
     return "".join(f"{line}\n" for line in lines if line and not line.startswith("..."))
 
 
-def _relinked(definition: Definition, keywords: str) -> tuple[str, str, str]:
+def _relinked(definition: IRDefinition, keywords: str) -> tuple[str, str, str]:
     """The signature with another linkage, the attributes without a comdat, and the body."""
     text, (start, end) = definition.text, definition.attribute_span
     define = _DEFINE.match(text)
@@ -49,7 +49,7 @@ def _relinked(definition: Definition, keywords: str) -> tuple[str, str, str]:
     return signature, _COMDAT.sub(r"\1", text[start:end]), text[end:]
 
 
-def _unreachable(definition: Definition) -> str:
+def _unreachable(definition: IRDefinition) -> str:
     indent = definition.text[: len(definition.text) - len(definition.text.lstrip())]
     return f"{{\n{indent}  unreachable\n{indent}}}\n"
 

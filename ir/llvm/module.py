@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from .attributes import IRFunction, attributes_in
-from .blocks import Definition
+from .blocks import IRDefinition
 from .locations import Frame, SourceLocation, frames
 from .metadata import Metadata
 from .names import GLOBAL_HEAD, NAME, name_of, split_comment
@@ -59,7 +59,7 @@ class Module:
         text = "\n" + (lines if isinstance(lines, str) else "".join(lines))
         self._text = _LONE_CR.sub("\n", text) if "\r" in text else text
         self.metadata = Metadata(self._text)
-        self._definitions: dict[str, Definition] = {}
+        self._definitions: dict[str, IRDefinition] = {}
         self._functions: dict[str, IRFunction] = {}
 
     @property
@@ -115,20 +115,20 @@ class Module:
     def defines(self, name: str) -> bool:
         return name in self._defined
 
-    def definition(self, name: str) -> Definition | None:
+    def definition(self, name: str) -> IRDefinition | None:
         if name not in self._definitions and name in self._defined:
             self._definitions[name] = self._read_definition(*self._defined[name])
         return self._definitions.get(name)
 
-    def definitions(self) -> Iterator[Definition]:
+    def definitions(self) -> Iterator[IRDefinition]:
         return filter(None, map(self.definition, self._defined))
 
-    def definition_at(self, row: int) -> Definition | None:
+    def definition_at(self, row: int) -> IRDefinition | None:
         index = bisect_right(self.globals, row, key=lambda head: head.row) - 1
         found = self.definition(self.globals[index].name) if index >= 0 else None
         return found if found and row in found.rows else None
 
-    def _read_definition(self, head: Global, start: int) -> Definition:
+    def _read_definition(self, head: Global, start: int) -> IRDefinition:
         """Up to the last closing brace before whatever comes next, so that a broken body ends too."""
         text = self._text
         following = _TOP_LEVEL.search(text, start)
@@ -137,8 +137,8 @@ class Module:
             end = text.rfind("\n", 0, brace)
             line = text[end + 1 : stop].partition("\n")[0]
             if split_comment(line)[0].rstrip().endswith("}"):
-                return Definition(text[start : end + 1 + len(line)], head.row)
-        return Definition(text[start:stop], head.row)
+                return IRDefinition(text[start : end + 1 + len(line)], head.row)
+        return IRDefinition(text[start:stop], head.row)
 
     def entities(self) -> Iterator[str]:
         """The text of each top-level entity, with the comments and blank lines that follow it."""

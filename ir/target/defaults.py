@@ -9,13 +9,13 @@ from .triple import Triple
 _X86_64_ONLY = ("ccmp", "cf", "egpr", "ndd", "nf", "ppx", "push2pop2", "uintr", "zu")
 
 
-class Request(NamedTuple):
+class CpuRequest(NamedTuple):
     cpu: str
     tune_cpu: str
     flags: tuple[str, ...]  # "+feature" or "-feature"; a later one wins
 
 
-def _arm(triple: Triple, request: Request) -> Request:
+def _arm(triple: Triple, request: CpuRequest) -> CpuRequest:
     apple = {"armv7s": "swift", "armv7k": "cortex-a7"} if triple.is_darwin else {}
     cpu = request.cpu or apple.get(triple.arm_arch, "generic")
     implied = []
@@ -25,7 +25,7 @@ def _arm(triple: Triple, request: Request) -> Request:
         implied += ["+thumb-mode", "+v4t"]
     if triple.is_windows:
         implied.append("+noarm")
-    return Request(cpu, cpu, (*implied, *request.flags))
+    return CpuRequest(cpu, cpu, (*implied, *request.flags))
 
 
 # llc takes these names, but libLLVM does not list them.
@@ -48,12 +48,12 @@ def cpu_aliases(backend: str) -> Iterable[str]:
     return _AARCH64_ALIASES if backend == "AArch64" else ()
 
 
-def _aarch64(triple: Triple, request: Request) -> Request:
+def _aarch64(triple: Triple, request: CpuRequest) -> CpuRequest:
     cpu = request.cpu or ("apple-a12" if triple.arch_name == "arm64e" else "generic")
-    return Request(cpu, request.tune_cpu or cpu, request.flags)
+    return CpuRequest(cpu, request.tune_cpu or cpu, request.flags)
 
 
-def _x86(triple: Triple, request: Request) -> Request:
+def _x86(triple: Triple, request: CpuRequest) -> CpuRequest:
     tune_cpu = request.tune_cpu or ("generic" if request.cpu == "x86-64" else request.cpu)
     if triple.arch == "x86_64":
         x32 = ["+x32"] if triple.has_part("gnux32", "muslx32") else []
@@ -61,10 +61,10 @@ def _x86(triple: Triple, request: Request) -> Request:
     else:
         mode = "+16bit-mode" if triple.has_part("code16") else "+32bit-mode"
         flags = (mode, *request.flags, *(f"-{name}" for name in _X86_64_ONLY))
-    return Request(request.cpu or "generic", tune_cpu or "i586", flags)
+    return CpuRequest(request.cpu or "generic", tune_cpu or "i586", flags)
 
 
-def _powerpc(triple: Triple, request: Request) -> Request:
+def _powerpc(triple: Triple, request: CpuRequest) -> CpuRequest:
     cpu = request.cpu
     if cpu in ("", "generic"):
         by_arch = {"powerpc64le": "ppc64le", "powerpc64": "ppc64"}
@@ -77,10 +77,10 @@ def _powerpc(triple: Triple, request: Request) -> Request:
         implied.append("+aix")
     if triple.pointer_bits == 64:
         implied.append("+64bit")
-    return Request(cpu, request.tune_cpu or request.cpu or cpu, (*implied, *request.flags))
+    return CpuRequest(cpu, request.tune_cpu or request.cpu or cpu, (*implied, *request.flags))
 
 
-def _hexagon(triple: Triple, request: Request) -> Request:
+def _hexagon(triple: Triple, request: CpuRequest) -> CpuRequest:
     cpu = request.cpu or "hexagonv68"
     flags = request.flags
     # From version 68, the vector unit has qfloat unless the list says otherwise.
@@ -90,15 +90,15 @@ def _hexagon(triple: Triple, request: Request) -> Request:
         source = versions[-1] if versions else cpu if units[-1] != "-hvx" else ""
         if (version := re.search(r"v(\d\d)", source)) and int(version[1]) >= 68:
             flags += ("+hvx-qfloat",)
-    return Request(cpu, cpu, flags)
+    return CpuRequest(cpu, cpu, flags)
 
 
-def _generic(triple: Triple, request: Request) -> Request:
+def _generic(triple: Triple, request: CpuRequest) -> CpuRequest:
     cpu = request.cpu or "generic"
-    return Request(cpu, request.tune_cpu or cpu, request.flags)
+    return CpuRequest(cpu, request.tune_cpu or cpu, request.flags)
 
 
-_RULES: dict[str, Callable[[Triple, Request], Request]] = {
+_RULES: dict[str, Callable[[Triple, CpuRequest], CpuRequest]] = {
     "ARM": _arm,
     "AArch64": _aarch64,
     "X86": _x86,
@@ -107,13 +107,13 @@ _RULES: dict[str, Callable[[Triple, Request], Request]] = {
 }
 
 
-def with_defaults(triple: Triple, request: Request, cpus: Container[str]) -> Request:
+def with_defaults(triple: Triple, request: CpuRequest, cpus: Container[str]) -> CpuRequest:
     """Fill in the CPUs, and put the triple's features before those asked for."""
     found = _RULES.get(triple.backend_name, _generic)(triple, request)
     if triple.backend_name == "AArch64":
         # In another LLVM, an alias may be a CPU of its own.
         cpu, tune_cpu = (name if name in cpus else _AARCH64_ALIASES.get(name, name) for name in found[:2])
-        return Request(cpu, tune_cpu, found.flags)
+        return CpuRequest(cpu, tune_cpu, found.flags)
     return found
 
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from ..problem import did_you_mean
 from .backend import Backend, TargetError, backend_for, checked_triple
-from .defaults import Request, completed, with_defaults
+from .defaults import CpuRequest, completed, with_defaults
 from .sched import SchedModel
 from .tables import Tables
 from .triple import Triple
@@ -34,7 +34,7 @@ def make_subtarget(
     parsed = checked_triple(triple, tables)
     backend = backend_for(triple, tables)
     flags = tuple(_flag(backend, word) for word in features.replace(",", " ").split())
-    request = with_defaults(parsed, Request(cpu, tune_cpu, flags), backend.cpus)
+    request = with_defaults(parsed, CpuRequest(cpu, tune_cpu, flags), backend.cpus)
     for name in (request.cpu, request.tune_cpu):
         if name not in backend.cpus and name != "generic":
             hint = did_you_mean(name, backend.cpus)
@@ -57,7 +57,7 @@ def _flag(backend: Backend, word: str) -> str:
     return flag if flag[1:] in backend.features else flag.lower()
 
 
-def _resolve(backend: Backend, request: Request) -> frozenset[str]:
+def _resolve(backend: Backend, request: CpuRequest) -> frozenset[str]:
     enabled: set[str] = set()
     if cpu := backend.cpus.get(request.cpu):
         enabled.update(*(_closure(backend, name) for name in cpu.features))

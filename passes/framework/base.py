@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -111,11 +111,6 @@ class FunctionPass(Pass):
 
     @abstractmethod
     def run(self, function: MachineFunction, context: Context) -> bool: ...
-
-    def run_gradually(self, function: MachineFunction, context: Context) -> Generator[None, None, bool]:
-        """For passes that were written to pause. Nothing waits for a pass, so a new one need not."""
-        yield
-        return self.run(function, context)
 
 
 class IfConversionPass(FunctionPass):

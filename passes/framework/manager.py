@@ -1,6 +1,6 @@
 """Runs passes over functions, and drops the analyses that they outdate."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from ...ir.model.function import MachineFunction
@@ -9,14 +9,6 @@ from ..options import Options
 from ..plugins import blaming
 from .base import Context, FunctionPass, ModulePass, Pass, Unsupported
 from .instruments import Instruments
-
-
-def _result_of(steps: Generator[None, None, bool]) -> bool:
-    try:
-        while True:
-            next(steps)
-    except StopIteration as end:
-        return bool(end.value)
 
 
 class PassManager:
@@ -54,6 +46,6 @@ class PassManager:
                 changed = pass_.run_on_module(contexts)
             else:
                 assert isinstance(pass_, FunctionPass)
-                changed = _result_of(pass_.run_gradually(contexts[0].function, contexts[0]))
+                changed = pass_.run(contexts[0].function, contexts[0])
             for context in contexts if changed else ():
                 context.analyses.invalidate(pass_.preserves)

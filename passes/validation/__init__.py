@@ -11,16 +11,25 @@ from typing import NamedTuple
 from ...ir.model.function import MachineFunction
 from ...ir.model.instr import LABEL, MachineInstr
 from . import witness
-from .lowering import Code
+from .lowering import StepWriter
 from .operations import Vocabulary
 from .program import MEMORY, Undecided
 from .proof import Proof
 from .semantics import semantics_of
-from .story import Outcome, Starts, Visit, tell
+from .story import Direction, Starts, Visit, tell
 from .terms import INPUT
 from .walk import Budget, Log, Mismatch, OutOfBudget, Side, Walk
 
-__all__ = ["CONVERTING_PASSES", "Outcome", "Starts", "Status", "Validation", "Visit", "undecided", "validate"]
+__all__ = [
+    "CONVERTING_PASSES",
+    "Direction",
+    "Starts",
+    "Status",
+    "Validation",
+    "Visit",
+    "undecided",
+    "validate",
+]
 
 CONVERTING_PASSES = frozenset(
     """if-converter early-ifcvt early-if-predicator aarch64-ccmp x86-cmov-conversion hexagon-early-if
@@ -89,8 +98,8 @@ class _Comparison:
         semantics = semantics_of(before.subtarget)
         vocabulary = Vocabulary(semantics, (before, after))
         codes = (
-            Code(before, semantics, vocabulary, is_input=True),
-            Code(after, semantics, vocabulary, is_input=False),
+            StepWriter(before, semantics, vocabulary, is_input=True),
+            StepWriter(after, semantics, vocabulary, is_input=False),
         )
         self._programs, self._familiar = [code.program() for code in codes], codes[0].operators
         self._terms, self._locations, self._starts = vocabulary.terms, vocabulary.locations, starts

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, combinations, islice, product
 from typing import NamedTuple
 
-from .terms import CONSTANT, UNDEFINED, Term
+from .terms import CONSTANT, UNDEFINED, Symbolic
 from .walk import Budget
 
 _MOST_TRIES, _MOST_CHANGED, _NEARBY = 400, 3, 8
@@ -16,15 +16,15 @@ _OUTCOMES = (0, 2, 4, 6, 8, 1, 3, 10, 16, 20, 24, 9)
 
 
 class _Demand(NamedTuple):
-    terms: tuple[Term, ...]
+    terms: tuple[Symbolic, ...]
     holds: Callable[..., object]
 
 
-_Demands = dict[Term, tuple[_Demand, ...]]
+_Demands = dict[Symbolic, tuple[_Demand, ...]]
 """Those that each number bears on, the latest first."""
 
 
-def _function(term: Term) -> Callable[..., int] | None:
+def _function(term: Symbolic) -> Callable[..., int] | None:
     """None for a term that may be any number. An estimate that can give any is not worth inverting."""
     estimate = term.operator.estimate
     if estimate and (estimate.narrows or not term.varies):
@@ -32,7 +32,7 @@ def _function(term: Term) -> Callable[..., int] | None:
     return term.operator.evaluate
 
 
-def _inner(term: Term) -> Iterator[Term]:
+def _inner(term: Symbolic) -> Iterator[Symbolic]:
     """The term, and all that it is worked out from, the nearest first."""
     seen, queue = {term}, [term]
     for inner in queue:
@@ -44,11 +44,11 @@ def _inner(term: Term) -> Iterator[Term]:
                 queue.append(arg)
 
 
-def _is_free(term: Term) -> bool:
+def _is_free(term: Symbolic) -> bool:
     return not (term.operator is CONSTANT or _function(term))
 
 
-def _evaluate(term: Term, numbers: dict[Term, int], known: dict[Term, int]) -> int:
+def _evaluate(term: Symbolic, numbers: dict[Symbolic, int], known: dict[Symbolic, int]) -> int:
     """`known` goes before `numbers`, and gains what is worked out."""
     work = [] if term in known else [term]
     while work:
@@ -67,10 +67,10 @@ def _evaluate(term: Term, numbers: dict[Term, int], known: dict[Term, int]) -> i
 class Example:
     """A number for each input, and for each result of an uninterpreted instruction. Immutable."""
 
-    def __init__(self, budget: Budget, numbers: dict[Term, int], demands: _Demands) -> None:
+    def __init__(self, budget: Budget, numbers: dict[Symbolic, int], demands: _Demands) -> None:
         self._budget, self._numbers, self._demands = budget, numbers, demands
 
-    def with_outcome(self, subject: Term, outcomes: int, any_undefined: bool) -> Example | None:
+    def with_outcome(self, subject: Symbolic, outcomes: int, any_undefined: bool) -> Example | None:
         """`any_undefined` lets an undefined value be whatever number suits."""
         free = self._free(subject)
         # What is worked out from constants alone has one value, and we do not know which.
@@ -78,17 +78,17 @@ class Example:
             return None
         return self._with(_Demand((subject,), lambda value: 0 <= value < 32 and outcomes >> value & 1), free)
 
-    def with_unequal(self, first: Term, second: Term) -> Example | None:
+    def with_unequal(self, first: Symbolic, second: Symbolic) -> Example | None:
         """In their low 32 bits if they can vary, since the width of a register is not known."""
         width = 1 << (32 if first.varies or second.varies else 64)
         return self._with(_Demand((first, second), lambda a, b: (a - b) % width), self._free(first, second))
 
-    def _free(self, *terms: Term) -> list[Term]:
+    def _free(self, *terms: Symbolic) -> list[Symbolic]:
         inner = dict.fromkeys(found for term in terms for found in _inner(term))
         self._budget.steps -= len(inner)
         return list(filter(_is_free, inner))
 
-    def _with(self, demand: _Demand, free: list[Term]) -> Example | None:
+    def _with(self, demand: _Demand, free: list[Symbolic]) -> Example | None:
         demands = self._demands | {leaf: (demand, *self._demands.get(leaf, ())) for leaf in free}
         for changes in islice(self._changes(free[:_MOST_CHANGED], demands), _MOST_TRIES):
             known = changes.copy()
@@ -99,7 +99,7 @@ class Example:
                 return Example(self._budget, self._numbers | changes, demands)
         return None
 
-    def _changes(self, free: list[Term], demands: _Demands) -> Iterator[dict[Term, int]]:
+    def _changes(self, free: list[Symbolic], demands: _Demands) -> Iterator[dict[Symbolic, int]]:
         yield {}
         candidates = {}
         for leaf in free:
@@ -109,13 +109,13 @@ class Example:
             for a, b in product(candidates[first][:_NEARBY], candidates[second][:_NEARBY]):
                 yield {first: a, second: b}
 
-    def _candidates(self, leaf: Term, demands: tuple[_Demand, ...]) -> list[int]:
+    def _candidates(self, leaf: Symbolic, demands: tuple[_Demand, ...]) -> list[int]:
         """Around the numbers that it is compared with."""
         near: list[int] = []
         shifted: list[int] = []
         for demand in demands[:4]:
             inner = [found for term in demand.terms for found in islice(_inner(term), _NEARBY)]
-            known: dict[Term, int] = {}
+            known: dict[Symbolic, int] = {}
             own = [t.number for t in inner if t.operator is CONSTANT]
             own += (_evaluate(t, self._numbers, known) for t in inner[1:4] if t is not leaf)
             self._budget.steps -= len(known) + _NEARBY

@@ -13,7 +13,7 @@ from ...ir.model.operand import Kind as OperandKind
 from ...ir.target import mcid
 from ...ir.target.instrs import InstrDesc
 from .operations import EFFECTS, Operations, Vocabulary
-from .program import MEMORY, RESULT, Apply, Expression, Kind, Program, Step, Test, Undecided, Write
+from .program import MEMORY, RESULT, Apply, Expression, Program, Step, StepKind, Test, Undecided, Write
 from .target import Target
 from .terms import UNDEFINED, Operator
 
@@ -21,7 +21,7 @@ _SPIN = Operator("spin")
 
 
 class Semantics(Target):
-    def lower(self, mi: MachineInstr, code: Code) -> None:
+    def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         """Whatever this leaves to `Code.opaque` is uninterpreted."""
         raise NotImplementedError
 
@@ -30,7 +30,7 @@ def explicit(mi: MachineInstr) -> list[Operand]:
     return [op for op in mi.operands if not op.flags & IMPLICIT]
 
 
-class Code(Operations):
+class StepWriter(Operations):
     """The steps of one function, as they are written."""
 
     def __init__(
@@ -39,7 +39,7 @@ class Code(Operations):
         """The input is trusted: where it says that control does not come, anything may happen."""
         super().__init__(function, vocabulary)
         self.is_input, self._semantics = is_input, semantics
-        self._entries = {block: Step(Kind.MOVE, block, None) for block in function}
+        self._entries = {block: Step(StepKind.MOVE, block, None) for block in function}
         for entry in self._entries.values():
             entry.is_label = True
         assert function.first
@@ -55,7 +55,7 @@ class Code(Operations):
         for block in self.function:
             self._lower_block(block)
         assert self.function.first
-        entry = Step(Kind.MOVE, self.function.first, None)
+        entry = Step(StepKind.MOVE, self.function.first, None)
         entry.next = self._entries[self.function.first]
         self._mark_empty_loops()
         return Program(entry)
@@ -81,7 +81,7 @@ class Code(Operations):
         if self._open and block.next and (block.next in block.succs or is_stranded or not self.is_input):
             self.jump(block.next.id)
         elif self._open:
-            self._emit(Kind.UNREACHABLE)
+            self._emit(StepKind.UNREACHABLE)
         if self.is_input:
             self._check_exits(instrs)
 
@@ -113,15 +113,15 @@ class Code(Operations):
         for start in self._entries.values():
             step: Step | None = start
             chain = set()
-            while step and step.kind is Kind.MOVE and step not in done:
+            while step and step.kind is StepKind.MOVE and step not in done:
                 done.add(step)
                 chain.add(step)
                 step = step.next
             if step in chain and step:
-                step.kind, step.value, step.is_effect = Kind.COMPUTE, Apply(_SPIN, ()), True
+                step.kind, step.value, step.is_effect = StepKind.COMPUTE, Apply(_SPIN, ()), True
                 step.next, step.writes = None, ()
 
-    def _emit(self, kind: Kind) -> Step:
+    def _emit(self, kind: StepKind) -> Step:
         step = Step(kind, self._block, self._instr)
         for earlier in self._open:
             earlier.next = step
@@ -141,7 +141,9 @@ class Code(Operations):
             pairs = zip(phi.operands[1::2], phi.operands[2::2], strict=False)
             values = (self.read(value) for value, source in pairs if source.value == self._block.id)
             writes += self._writes(phi.operands[0], next(values, UNDEFINED))
-        step = self._edges[target] = Step(Kind.MOVE, self._block, None) if writes else self._entries[target]
+        step = self._edges[target] = (
+            Step(StepKind.MOVE, self._block, None) if writes else self._entries[target]
+        )
         if writes:
             step.writes, step.next = tuple(writes), self._entries[target]
         return step
@@ -151,17 +153,17 @@ class Code(Operations):
 
     def assign(self, to: Operand | str, value: Expression) -> None:
         if isinstance(value, Apply) and not value.operator.is_wiring:
-            step = self._emit(Kind.COMPUTE)
+            step = self._emit(StepKind.COMPUTE)
             step.value, step.writes = value, tuple(self._writes(to, RESULT))
         else:
-            self._emit(Kind.MOVE).writes = tuple(self._writes(to, value))
+            self._emit(StepKind.MOVE).writes = tuple(self._writes(to, value))
 
     def jump(self, block_id: int) -> None:
-        self._emit(Kind.MOVE).next = self._edge(block_id)
+        self._emit(StepKind.MOVE).next = self._edge(block_id)
         self._open = []
 
     def _test(self, test: Test) -> Step:
-        step = self._emit(Kind.TEST)
+        step = self._emit(StepKind.TEST)
         step.value, step.test = test.subject, test
         return step
 
@@ -183,7 +185,7 @@ class Code(Operations):
         for to, value in otherwise:
             self.assign(to, value)
         skipping = self._open
-        fork.taken = Step(Kind.MOVE, self._block, self._instr)
+        fork.taken = Step(StepKind.MOVE, self._block, self._instr)
         self._open = [fork.taken]
         yield
         self._open = self._open + skipping
@@ -220,7 +222,7 @@ class Code(Operations):
         properties = mi.properties & ~(mcid.BARRIER | mcid.BRANCH) | desc.flags & (mcid.BARRIER | mcid.BRANCH)
         # A label has no name in the text, but a landing pad is known by the one that it starts with.
         value = self.operation(desc, operands, " of a pad" * (mi.has(LABEL) and self._block.is_eh_pad))
-        step = self._emit(Kind.COMPUTE)
+        step = self._emit(StepKind.COMPUTE)
         step.is_effect = bool(properties & EFFECTS)
         if properties & mcid.MAY_LOAD:
             step.is_effect |= any(map(memory.is_ordered, mi.memory))

@@ -15,7 +15,7 @@ from .estimates import Estimate, address
 from .locations import Locations
 from .program import RESULT, Apply, Expression, Write
 from .target import Target
-from .terms import CONSTANT, UNDEFINED, Operator, Term, Terms, result
+from .terms import CONSTANT, UNDEFINED, Operator, Symbolic, Terms, result
 
 EFFECTS = (
     mcid.MAY_STORE
@@ -83,7 +83,7 @@ class Operations:
                 is_plain = "value" in entry and entry.get("isTargetSpecific") != "true"
                 yield (prefix, str(entry.get("id"))), str(entry["value"] if is_plain else place)
 
-    def constant(self, value: int, bits: int = 64) -> Term:
+    def constant(self, value: int, bits: int = 64) -> Symbolic:
         return self._vocabulary.terms.leaf(CONSTANT, value % (1 << bits))
 
     def read(self, op: Operand | str, bits: int = 64) -> Expression:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from ...ir.model.function import Block
 from ...ir.model.instr import MachineInstr
-from .terms import UNDEFINED, Operator, Term
+from .terms import UNDEFINED, Operator, Symbolic
 
 # Two locations that are no register.
 RESULT, MEMORY = 0, 1
@@ -23,7 +23,7 @@ class Apply(NamedTuple):
     args: tuple[Expression, ...]
 
 
-Expression: TypeAlias = int | Term | Apply
+Expression: TypeAlias = int | Symbolic | Apply
 """A number stands for what that location holds."""
 Write: TypeAlias = tuple[int, Expression]
 
@@ -39,7 +39,7 @@ class Test(NamedTuple):
         return self._replace(holds=self.possible & ~self.holds)
 
 
-class Kind(Enum):
+class StepKind(Enum):
     MOVE = "copies values, or does nothing"
     COMPUTE = "works out one value, which its writes find in RESULT"
     TEST = "goes on to `taken` if its condition holds"
@@ -52,7 +52,7 @@ class Step:
         *("place", "taken", "targets", "test", "value", "writes"),
     )
 
-    def __init__(self, kind: Kind, block: Block, instr: MachineInstr | None) -> None:
+    def __init__(self, kind: StepKind, block: Block, instr: MachineInstr | None) -> None:
         self.kind, self.block, self.instr = kind, block, instr
         self.value: Expression = UNDEFINED
         self.writes: tuple[Write, ...] = ()
@@ -122,11 +122,13 @@ class Program:
             reads = _reads(step.value)
             for expression in step.passed.values() if step.passed else ():
                 reads |= _reads(expression)
-            copies = [(1 << to, _reads(value)) for to, value in step.writes] if step.kind is Kind.MOVE else ()
-            for _, value in step.writes if step.kind is Kind.COMPUTE else ():
+            copies = (
+                [(1 << to, _reads(value)) for to, value in step.writes] if step.kind is StepKind.MOVE else ()
+            )
+            for _, value in step.writes if step.kind is StepKind.COMPUTE else ():
                 reads |= _reads(value) & ~(1 << RESULT)
             written = sum({1 << to for to, _ in step.writes})
-            is_needed = step.kind is not Kind.COMPUTE or step.is_effect or step.may_trap
+            is_needed = step.kind is not StepKind.COMPUTE or step.is_effect or step.may_trap
             rows.append((step, step.successors(), reads, written, copies, is_needed))
         needed, changed = set(), True
         while changed:
@@ -146,4 +148,4 @@ class Program:
                     step.live, changed = live, True
         for step in self.steps:
             if step not in needed:
-                step.kind, step.writes = Kind.MOVE, ()
+                step.kind, step.writes = StepKind.MOVE, ()

@@ -13,8 +13,8 @@ from itertools import count
 
 from .program import Step, locations
 from .relation import Relation, abstract, join, unmatched
-from .terms import UNDEFINED, Term
-from .walk import Fork, Mismatch, Side, Trail, Walk
+from .terms import UNDEFINED, Symbolic
+from .walk import Mismatch, PathSplit, Side, Trail, Walk
 
 _MOST_MEETINGS = 64
 _MOST_RELATIONS = 6
@@ -81,7 +81,7 @@ class Proof:
             if walk.forks > _DEEPEST or walked > _WIDEST << self._patience // 4:
                 yield Mismatch(walk, is_adrift=True)
                 return
-            if isinstance(stop, Fork):
+            if isinstance(stop, PathSplit):
                 walks += stop.walks.values()
             elif isinstance(stop, Mismatch):
                 yield stop
@@ -96,11 +96,11 @@ class Proof:
                     self.was_hasty |= not is_even
                     self._arrive(walk, abstract(ours, theirs, walk.facts, self._terms))
 
-    def _values(self, side: Side) -> tuple[Term, ...]:
+    def _values(self, side: Side) -> tuple[Symbolic, ...]:
         store = side.store
         return tuple([store.get(location, UNDEFINED) for location in self._locations(side.step)])
 
-    def _unmatched(self, after: Step, ours: tuple[Term, ...], theirs: tuple[Term, ...]) -> int:
+    def _unmatched(self, after: Step, ours: tuple[Symbolic, ...], theirs: tuple[Symbolic, ...]) -> int:
         return unmatched(ours, theirs, (after.live & self._physical).bit_count())
 
     def _arrive(self, walk: Walk, relation: Relation) -> None:

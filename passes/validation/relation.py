@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, VARIABLE, Term, Terms
+from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, VARIABLE, Symbolic, Terms
 
 _DEEPEST = 24
 _MOST_FACTS = 12
@@ -14,22 +14,22 @@ _MOST_FACTS = 12
 class Relation(NamedTuple):
     """The live values as terms over variables, which are numbered as they first occur."""
 
-    before: tuple[Term, ...]
-    after: tuple[Term, ...]
-    facts: dict[Term, int]
+    before: tuple[Symbolic, ...]
+    after: tuple[Symbolic, ...]
+    facts: dict[Symbolic, int]
 
 
-def _whole(term: Term) -> Term:
+def _whole(term: Symbolic) -> Symbolic:
     while term.operator.is_wiring and len(term.args) == 1:
         term = term.args[0]
     return term
 
 
-def _wholes(values: Iterable[Term]) -> set[Term]:
+def _wholes(values: Iterable[Symbolic]) -> set[Symbolic]:
     return {_whole(term) if term.args else term for term in values}
 
 
-def unmatched(before: Sequence[Term], after: Sequence[Term], physical: int) -> int:
+def unmatched(before: Sequence[Symbolic], after: Sequence[Symbolic], physical: int) -> int:
     """How many values only one function holds.
 
     The first `physical` of the output's do not count: predication makes dead registers look live.
@@ -39,20 +39,22 @@ def unmatched(before: Sequence[Term], after: Sequence[Term], physical: int) -> i
     return sum(term.operator is not CONSTANT and term is not UNDEFINED for term in alone)
 
 
-def abstract(before: Sequence[Term], after: Sequence[Term], facts: dict[Term, int], terms: Terms) -> Relation:
+def abstract(
+    before: Sequence[Symbolic], after: Sequence[Symbolic], facts: dict[Symbolic, int], terms: Terms
+) -> Relation:
     """Forgets how the values that both hold came about. One function may yet compute the other's."""
     ours, theirs = _wholes(before), _wholes(after)
     shared, held = ours & theirs, ours | theirs
-    known: dict[Term, Term] = {}
+    known: dict[Symbolic, Symbolic] = {}
     count = 0
 
-    def is_kept(term: Term) -> bool:
+    def is_kept(term: Symbolic) -> bool:
         if term not in shared:
             return term.operator not in (VARIABLE, INPUT, EFFECT)
         # A select may fold an increment, or repeat a comparison.
         return bool(term.operator.evaluate) and all(a in held or a.operator is CONSTANT for a in term.args)
 
-    def visit(term: Term, depth: int) -> Term:
+    def visit(term: Symbolic, depth: int) -> Symbolic:
         nonlocal count
         if term.operator is CONSTANT or term is UNDEFINED:
             return term
@@ -64,7 +66,7 @@ def abstract(before: Sequence[Term], after: Sequence[Term], facts: dict[Term, in
                 count += 1
         return known[term]
 
-    def express(term: Term, depth: int) -> Term | None:
+    def express(term: Symbolic, depth: int) -> Symbolic | None:
         if term in known or term.operator is CONSTANT:
             return known.get(term, term)
         args = [express(arg, depth - 1) for arg in term.args] if depth else []
@@ -78,13 +80,13 @@ def abstract(before: Sequence[Term], after: Sequence[Term], facts: dict[Term, in
 
 def join(first: Relation, second: Relation, terms: Terms) -> Relation:
     """The most that can be said of both."""
-    known: dict[tuple[Term, Term], Term] = {}
+    known: dict[tuple[Symbolic, Symbolic], Symbolic] = {}
     count = 0
 
-    def are_alike(a: Term, b: Term) -> bool:
+    def are_alike(a: Symbolic, b: Symbolic) -> bool:
         return a.operator is b.operator and len(a.args) == len(b.args) and bool(a.args)
 
-    def visit(a: Term, b: Term) -> Term:
+    def visit(a: Symbolic, b: Symbolic) -> Symbolic:
         nonlocal count
         if a is b and not a.args and a.operator is not VARIABLE:
             return a
@@ -96,7 +98,7 @@ def join(first: Relation, second: Relation, terms: Terms) -> Relation:
                 count += 1
         return known[a, b]
 
-    def express(a: Term, b: Term) -> Term | None:
+    def express(a: Symbolic, b: Symbolic) -> Symbolic | None:
         if (a, b) in known or (a is b and a.operator is CONSTANT):
             return known.get((a, b), a)
         args = list(map(express, a.args, b.args)) if are_alike(a, b) else []

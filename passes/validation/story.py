@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ...ir.model.instr import MachineInstr
 from ...ir.target import mcid
 from .estimates import signed
-from .program import Kind, Step
-from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, Term
-from .walk import Event, Mismatch, Side
+from .program import Step, StepKind
+from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, Symbolic
+from .walk import Mismatch, Side, TakenStep
 
 Starts = tuple[int | None, int | None]
 """The lines of their files on which two functions start, counted from 0. With None, no line is named."""
@@ -38,7 +38,7 @@ _RELATIONS: dict[str, Callable[[int, int], bool]] = {
 }
 
 
-class Outcome(NamedTuple):
+class Direction(NamedTuple):
     """How one conditional instruction went. Lines count from 1."""
 
     line: int | None
@@ -55,14 +55,14 @@ class Visit(NamedTuple):
     """`before` or `after`."""
     block: str
     line: int | None
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[Direction, ...]
 
 
 class _Teller:
     def __init__(self, side: Side, name: str, start: int | None, locations: list[str]) -> None:
         self.side, self.name, self.start, self.locations = side, name, start, locations
         self.log = side.events()
-        computed = (event for event in reversed(self.log) if event.step.kind is Kind.COMPUTE)
+        computed = (event for event in reversed(self.log) if event.step.kind is StepKind.COMPUTE)
         self.origins = {event.term: event.step.instr for event in computed}
 
     def line(self, row: int | None) -> int | None:
@@ -71,12 +71,12 @@ class _Teller:
     def at(self, mi: MachineInstr | None) -> str:
         return f" on line {self.line(mi.line)}" if mi and self.line(mi.line) else ""
 
-    def origin(self, term: Term) -> MachineInstr | None:
+    def origin(self, term: Symbolic) -> MachineInstr | None:
         while term not in self.origins and term.args:
             term = term.args[-1 if term.operator is EFFECT else 0]
         return self.origins.get(term)
 
-    def value(self, term: Term, briefly: bool = False) -> str:
+    def value(self, term: Symbolic, briefly: bool = False) -> str:
         if term.operator is CONSTANT:
             return str(signed(term.number, 32 if term.number < 1 << 32 else 64))
         if term is UNDEFINED:
@@ -91,7 +91,7 @@ class _Teller:
             return f"{mi.operands[0].reg} of line {self.line(mi.line)}" if self.at(mi) else mi.operands[0].reg
         return f"the result of {mi.opcode}{self.at(mi)}"
 
-    def condition(self, event: Event) -> str:
+    def condition(self, event: TakenStep) -> str:
         assert event.step.test
         outer, term = [], event.term
         while term.operator.evaluate and len(term.args) == 1:
@@ -116,7 +116,7 @@ class _Teller:
                 return text.format(first, second).replace(f"{first} & {first} ", f"{first} ")
         return ""
 
-    def outcome(self, event: Event) -> Outcome:
+    def outcome(self, event: TakenStep) -> Direction:
         step, choice = event.step, event.choice
         assert step.instr
         if not step.test:
@@ -125,12 +125,12 @@ class _Teller:
             how = "taken" if choice else "not taken"
         else:
             how = "holds" if choice else "does not hold"
-        return Outcome(
+        return Direction(
             self.line(step.instr.line), step.instr.opcode, how, self.condition(event) if step.test else ""
         )
 
     def path(self) -> Iterator[Visit]:
-        visits: list[tuple[Step, list[Outcome]]] = []
+        visits: list[tuple[Step, list[Direction]]] = []
         for event in self.log:
             if event.step.is_label:
                 visits.append((event.step, []))
@@ -143,7 +143,7 @@ class _Teller:
         events = (e for e in self.log if e.step.test and e.term.operator is not CONSTANT)
         return list(dict.fromkeys(self.condition(e) or self._decision(e) for e in events))
 
-    def _decision(self, event: Event) -> str:
+    def _decision(self, event: TakenStep) -> str:
         found = self.outcome(event)
         if found.outcome.endswith("taken"):
             return f"the {found.opcode}{self.at(event.step.instr)} {found.outcome}"
@@ -151,7 +151,7 @@ class _Teller:
 
     def deed(self) -> str:
         step = self.side.step
-        if step.kind is Kind.UNREACHABLE:
+        if step.kind is StepKind.UNREACHABLE:
             return f"runs off the end of {step.block}"
         if (mi := step.instr) is None:
             return f"loops for ever in {step.block}"
@@ -173,7 +173,7 @@ def _listed(words: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
-def _root(old: Term, new: Term, ours: _Teller, theirs: _Teller) -> str:
+def _root(old: Symbolic, new: Symbolic, ours: _Teller, theirs: _Teller) -> str:
     """Where like instructions make both values, naming them shows no difference. Their inputs do."""
     first = old
     while old.operator is new.operator:

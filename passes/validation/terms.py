@@ -25,10 +25,10 @@ class Operator:
     estimate: Estimate | None = None
 
 
-class Term:
+class Symbolic:
     __slots__ = ("args", "number", "operator", "varies")
 
-    def __init__(self, operator: Operator, args: tuple[Term, ...] = (), number: int = 0) -> None:
+    def __init__(self, operator: Operator, args: tuple[Symbolic, ...] = (), number: int = 0) -> None:
         self.operator, self.args, self.number = operator, args, number
         self.varies: bool = operator is INPUT or any(arg.varies for arg in args)
         """Whether it depends on what the function is given."""
@@ -44,7 +44,7 @@ INPUT = Operator("input")
 """What a location holds on entry. The term's number is the location."""
 EFFECT = Operator("effect")
 """Memory after an effect, from memory before it and the effect."""
-UNDEFINED = Term(Operator("undef"))
+UNDEFINED = Symbolic(Operator("undef"))
 
 
 @cache
@@ -57,18 +57,18 @@ class Terms:
     """The terms of one validation."""
 
     def __init__(self) -> None:
-        self._applied: dict[tuple[Operator, tuple[Term, ...]], Term] = {}
-        self._leaves: dict[tuple[Operator, int], Term] = {}
+        self._applied: dict[tuple[Operator, tuple[Symbolic, ...]], Symbolic] = {}
+        self._leaves: dict[tuple[Operator, int], Symbolic] = {}
 
-    def leaf(self, operator: Operator, number: int) -> Term:
+    def leaf(self, operator: Operator, number: int) -> Symbolic:
         found = self._leaves.get((operator, number))
-        return found or self._leaves.setdefault((operator, number), Term(operator, (), number))
+        return found or self._leaves.setdefault((operator, number), Symbolic(operator, (), number))
 
-    def apply(self, operator: Operator, args: tuple[Term, ...]) -> Term:
+    def apply(self, operator: Operator, args: tuple[Symbolic, ...]) -> Symbolic:
         found = self._applied.get((operator, args))
         return found or self._applied.setdefault((operator, args), self._make(operator, args))
 
-    def _make(self, operator: Operator, args: tuple[Term, ...]) -> Term:
+    def _make(self, operator: Operator, args: tuple[Symbolic, ...]) -> Symbolic:
         if operator.evaluate and all(arg.operator is CONSTANT for arg in args):
             return self.leaf(CONSTANT, operator.evaluate(*(arg.number for arg in args)))
         if operator.is_wiring and all(arg is UNDEFINED for arg in args):
@@ -78,10 +78,10 @@ class Terms:
             for arg, part in zip(args, operator.parts, strict=True)
         ):
             return args[0].args[0]
-        return Term(operator, args)
+        return Symbolic(operator, args)
 
 
-def refines(old: Term, new: Term, depth: int = 3) -> bool:
+def refines(old: Symbolic, new: Symbolic, depth: int = 3) -> bool:
     """Whether `new` is `old`, but for values that `old` leaves undefined."""
     if old is new or old is UNDEFINED:
         return True

@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from copy import copy
 from typing import NamedTuple, TypeAlias
 
-from .program import MEMORY, RESULT, Apply, Expression, Kind, Step, Undecided, locations
-from .terms import CONSTANT, EFFECT, UNDEFINED, Term, Terms, refines
+from .program import MEMORY, RESULT, Apply, Expression, Step, StepKind, Undecided, locations
+from .terms import CONSTANT, EFFECT, UNDEFINED, Symbolic, Terms, refines
 
 Trail: TypeAlias = "tuple[Trail, Step, Hashable] | None"
 """The choices made so far, the last one outermost."""
@@ -28,15 +28,15 @@ class _Adrift(Exception):
     pass
 
 
-class Event(NamedTuple):
+class TakenStep(NamedTuple):
     """A step that was taken, with the term that it computed or tested, and the way that it went."""
 
     step: Step
-    term: Term
+    term: Symbolic
     choice: Hashable = None
 
 
-Log: TypeAlias = "tuple[Log, Event] | tuple[()]"
+Log: TypeAlias = "tuple[Log, TakenStep] | tuple[()]"
 
 
 class Side:
@@ -44,7 +44,7 @@ class Side:
 
     __slots__ = ("has_joined", "has_moved", "log", "step", "store", "term")
 
-    def __init__(self, step: Step, store: dict[int, Term], log: Log | None = None) -> None:
+    def __init__(self, step: Step, store: dict[int, Symbolic], log: Log | None = None) -> None:
         self.step, self.store, self.log = step, store, log
         self.term = UNDEFINED
         """What `step` is about to compute or test."""
@@ -55,7 +55,7 @@ class Side:
         other.store = self.store.copy()
         return other
 
-    def events(self) -> list[Event]:
+    def events(self) -> list[TakenStep]:
         """From the entry, if they are logged."""
         found, log = [], self.log
         while log:
@@ -66,7 +66,7 @@ class Side:
     def go(self, step: Step | None, choice: Hashable = None) -> None:
         assert step
         if self.log is not None:
-            self.log = self.log, Event(self.step, self.term, choice)
+            self.log = self.log, TakenStep(self.step, self.term, choice)
         self.step, self.has_moved = step, True
         self.has_joined |= step.is_join
 
@@ -77,8 +77,8 @@ class Mismatch(NamedTuple):
     walk: Walk
     register: str = ""
     """One that a call or return hands over, if the difference lies there."""
-    values: tuple[Term, Term | None] | None = None
-    load: Event | None = None
+    values: tuple[Symbolic, Symbolic | None] | None = None
+    load: TakenStep | None = None
     """Or one that may trap, and that only the output runs."""
     is_adrift: bool = False
     """Or they have merely not met for long."""
@@ -88,26 +88,26 @@ class Meeting:
     """Both functions are about to do the same, after paths have joined in the input."""
 
 
-class Fork(NamedTuple):
+class PathSplit(NamedTuple):
     step: Step
     walks: dict[Hashable, Walk]
     """By the choice made. With none, the path has ended well."""
-    subject: Term | None = None
+    subject: Symbolic | None = None
 
 
 class Walk:
     def __init__(
-        self, before: Side, after: Side, facts: dict[Term, int], terms: Terms, budget: Budget
+        self, before: Side, after: Side, facts: dict[Symbolic, int], terms: Terms, budget: Budget
     ) -> None:
         self.before, self.after, self.terms, self.budget = before, after, terms, budget
         self.facts = facts
         """The outcomes that each tested term may still have."""
         self.trail: Trail = None
-        self.ahead: set[Term] = set()
+        self.ahead: set[Symbolic] = set()
         """What the output has computed alone, and the input may yet."""
-        self.loaded: set[Term] = set()
+        self.loaded: set[Symbolic] = set()
         """The input's loads since the last effect."""
-        self.risked: dict[Term, Step] = {}
+        self.risked: dict[Symbolic, Step] = {}
         """The output's, where the input has not run them."""
         self.forks = self.meetings = 0
         self._has_met, self._limit = False, 0
@@ -120,7 +120,7 @@ class Walk:
         self.budget.steps -= 4 + (len(self.before.store) + len(self.facts) + len(self.ahead)) // 32
         return other
 
-    def evaluate(self, expression: Expression, store: dict[int, Term]) -> Term:
+    def evaluate(self, expression: Expression, store: dict[int, Symbolic]) -> Symbolic:
         if type(expression) is int:
             return store.get(expression, UNDEFINED)
         if type(expression) is Apply:
@@ -129,7 +129,7 @@ class Walk:
                 for a in expression.args
             ]
             return self.terms.apply(expression.operator, tuple(args))
-        assert isinstance(expression, Term)
+        assert isinstance(expression, Symbolic)
         return expression
 
     def _write(self, side: Side) -> None:
@@ -143,7 +143,7 @@ class Walk:
             if self.budget.steps < self._limit:
                 raise OutOfBudget if self.budget.steps < 0 else _Adrift
             step = side.step
-            if step.kind is Kind.MOVE:
+            if step.kind is StepKind.MOVE:
                 if step.writes:
                     self._write(side)
                 side.go(step.next)
@@ -166,7 +166,7 @@ class Walk:
         self.trail = self.trail, side.step, holds
         side.go(side.step.taken if holds else side.step.next, holds)
 
-    def _split(self, side: Side) -> Fork:
+    def _split(self, side: Side) -> PathSplit:
         step, subject = side.step, side.term
         assert step.test
         walks: dict[Hashable, Walk] = {}
@@ -175,9 +175,9 @@ class Walk:
                 walk = walks[holds] = self.fork()
                 walk.facts[subject] = left
                 walk._choose(walk.before if side is self.before else walk.after, holds)
-        return Fork(step, walks, subject)
+        return PathSplit(step, walks, subject)
 
-    def _compute(self, side: Side, result: Term) -> None:
+    def _compute(self, side: Side, result: Symbolic) -> None:
         side.store[RESULT] = result
         self._write(side)
 
@@ -194,35 +194,35 @@ class Walk:
         side.go(step.next)
         self._settle(side)
 
-    def advance(self) -> Fork | Meeting | Mismatch:
+    def advance(self) -> PathSplit | Meeting | Mismatch:
         self._limit = max(self.budget.steps - self.budget.stride, 0)
         try:
             return self._advance()
         except _Adrift:
-            if self.before.step.kind is Kind.UNREACHABLE:
-                return Fork(self.before.step, {})
+            if self.before.step.kind is StepKind.UNREACHABLE:
+                return PathSplit(self.before.step, {})
             if not self.risked and self._spins(self.before.fork()) and self._spins(self.after.fork()):
-                return Fork(self.before.step, {})
+                return PathSplit(self.before.step, {})
             return Mismatch(self, is_adrift=True)
 
-    def _advance(self) -> Fork | Meeting | Mismatch:
+    def _advance(self) -> PathSplit | Meeting | Mismatch:
         """The functions keep step where they can. Else the one that merely computes goes ahead."""
         before, after = self.before, self.after
         self._settle(before)
         self._settle(after)
         while True:
             ours, theirs = before.step, after.step
-            if ours.kind is Kind.UNREACHABLE:
-                return Fork(ours, {})
+            if ours.kind is StepKind.UNREACHABLE:
+                return PathSplit(ours, {})
             in_step = ours.kind is theirs.kind and refines(before.term, after.term)
             if in_step and before.has_joined and after.has_moved and not self._has_met:
                 self._has_met = True
                 self.meetings += 1
                 return Meeting()
             self._has_met = False
-            if ours.kind is Kind.TEST:
+            if ours.kind is StepKind.TEST:
                 # They take turns, or one could leave the other behind for good.
-                is_theirs = theirs.kind is Kind.TEST and not in_step and self.forks % 2
+                is_theirs = theirs.kind is StepKind.TEST and not in_step and self.forks % 2
                 return self._split(after if is_theirs else before)
             if in_step and ours.is_effect:
                 if stop := self._effect():
@@ -237,14 +237,14 @@ class Walk:
             elif before.term in self.ahead and not ours.is_effect:
                 self._alone(before)
                 continue
-            elif theirs.kind is Kind.COMPUTE and not theirs.is_effect:
+            elif theirs.kind is StepKind.COMPUTE and not theirs.is_effect:
                 self._alone(after)
                 continue
             elif not ours.is_effect:
                 self._alone(before)
                 continue
             else:
-                return self._split(after) if theirs.kind is Kind.TEST else Mismatch(self)
+                return self._split(after) if theirs.kind is StepKind.TEST else Mismatch(self)
             self._settle(before)
             self._settle(after)
 
@@ -274,9 +274,9 @@ class Walk:
         return False
 
     def speculation(self) -> Mismatch | None:
-        return next((Mismatch(self, load=Event(step, term)) for term, step in self.risked.items()), None)
+        return next((Mismatch(self, load=TakenStep(step, term)) for term, step in self.risked.items()), None)
 
-    def _effect(self) -> Fork | Mismatch | None:
+    def _effect(self) -> PathSplit | Mismatch | None:
         before, after = self.before, self.after
         ours, theirs = before.step, after.step
         self.risked.pop(after.term, None)
@@ -306,4 +306,4 @@ class Walk:
                 walk.trail = walk.trail, ours, label
             walk.before.go(step, label)
             walk.after.go(other, label)
-        return Fork(ours, walks) if ours.targets or not pairs else None
+        return PathSplit(ours, walks) if ours.targets or not pairs else None

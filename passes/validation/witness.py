@@ -11,9 +11,9 @@ from typing import NamedTuple
 from ...ir.model.operand import UNDEF
 from ...ir.target import mcid
 from .example import Example
-from .program import MEMORY, Apply, Kind, Program, Step
-from .terms import EFFECT, INPUT, UNDEFINED, Operator, Term
-from .walk import Event, Fork, Mismatch, Side, Trail, Walk
+from .program import MEMORY, Apply, Program, Step, StepKind
+from .terms import EFFECT, INPUT, UNDEFINED, Operator, Symbolic
+from .walk import Mismatch, PathSplit, Side, TakenStep, Trail, Walk
 
 _FORK_COST = 10
 _PATIENCE = 2
@@ -60,7 +60,7 @@ def search(
     attempts = [_Attempt(0, next(serial), start, Example(start.budget, {}, {}), None, Counter())]
     while attempts and start.budget.steps > 0:
         cost, _, walk, example, seen, visits = heappop(attempts)
-        while not isinstance(stop := walk.advance(), Fork | Mismatch):
+        while not isinstance(stop := walk.advance(), PathSplit | Mismatch):
             pass
         if isinstance(stop, Mismatch):
             if not stop.is_adrift or stop.walk.never_ends():
@@ -98,7 +98,7 @@ def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator], is_allo
         return why
     if mismatch.load:
         return _doubt_trap(mismatch.load, before)
-    if after.step.kind is Kind.UNREACHABLE or mismatch.is_adrift:
+    if after.step.kind is StepKind.UNREACHABLE or mismatch.is_adrift:
         return None
     old, new = mismatch.values or (before.term, after.term)
     if new is None:
@@ -135,11 +135,11 @@ def _undefined(side: Side) -> set[str]:
     }
 
 
-def _is_memory(term: Term) -> bool:
+def _is_memory(term: Symbolic) -> bool:
     return term.operator is EFFECT or (term.operator is INPUT and term.number == MEMORY)
 
 
-def _divergences(old: Term, new: Term) -> Iterator[tuple[Term, Term]]:
+def _divergences(old: Symbolic, new: Symbolic) -> Iterator[tuple[Symbolic, Symbolic]]:
     """The innermost terms in which two differ, through the uninterpreted operators that they share."""
     seen, work = set(), [(old, new)]
     while work:
@@ -158,10 +158,10 @@ def _divergences(old: Term, new: Term) -> Iterator[tuple[Term, Term]]:
 def _doubt_twins(before: Side, after: Side) -> str | None:
     """A branch on a value that merely looks different would have led the functions apart."""
     ours, theirs = (
-        {e.term for e in side.events() if e.step.kind is Kind.COMPUTE} for side in (before, after)
+        {e.term for e in side.events() if e.step.kind is StepKind.COMPUTE} for side in (before, after)
     )
 
-    def outline(term: Term) -> Hashable:
+    def outline(term: Symbolic) -> Hashable:
         if term.operator.opcode and term.args and _is_memory(term.args[-1]):
             return term.operator, term.args[:-1]
         return (term.operator, frozenset(term.args)) if term.operator.commutes else term
@@ -175,7 +175,7 @@ def _doubt_twins(before: Side, after: Side) -> str | None:
     return None
 
 
-def _doubt_trap(load: Event, before: Side) -> str | None:
+def _doubt_trap(load: TakenStep, before: Side) -> str | None:
     for event in before.events():
         if event.step.may_trap and event.term.operator is load.term.operator:
             if event.term.args[:-1] == load.term.args[:-1]:
@@ -197,7 +197,8 @@ def _doubt_effects(before: Side, after: Side) -> str | None:
         if mi.is_conditional_branch and mi.names_a_block:
             return f"the condition of {mi.opcode} is not modelled"
     if len(instrs) == 2 and any(
-        e.term is after.term and not (e.step.is_effect or e.step.kind is Kind.MOVE) for e in before.events()
+        e.term is after.term and not (e.step.is_effect or e.step.kind is StepKind.MOVE)
+        for e in before.events()
     ):
         return f"the output's {instrs[1].opcode} counts as a side effect, and the input's does not"
     ours, theirs = list(_upcoming(before.step)), list(_upcoming(after.step))

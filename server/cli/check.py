@@ -7,8 +7,8 @@ from itertools import chain
 
 from ...ir.problem import Severity
 from ...passes.options import Arguments, OptionError, Options, string
-from ..explain.wording.text import printable
 from ..features.diagnostics import Diagnostic, problems
+from ..printable import printable
 from ..toolchain.choice import is_compiled
 from ..workers.sections import map_sections
 from ..workspace.problems import unchecked

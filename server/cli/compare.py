@@ -9,14 +9,14 @@ from pathlib import Path
 
 from ...passes.options import Arguments, OptionError, Options, flag, string
 from ..errors import InputError
-from ..explain.wording.text import printable
+from ..journeys.comparison import Difference, differences
+from ..journeys.model import FRONT_END, UNKNOWN_PASS, Trace
+from ..journeys.report import Json, condition_json, journey_line
+from ..journeys.tracer import Tracer
+from ..printable import printable
 from ..toolchain.build import Build
 from ..toolchain.choice import Language, is_compiled
 from ..toolchain.projects.database import split_words
-from ..trace.comparison import Difference, differences
-from ..trace.model import FRONT_END, UNKNOWN_PASS, Trace
-from ..trace.report import Json, condition_json, journey_line
-from ..trace.tracer import Tracer
 from .files import for_each_input, input_names
 from .source.options import COMPILERS, JSON, check_compilers
 from .source.session import build_for, compiling

@@ -15,8 +15,8 @@ from ...ir.target.tables import BUILT_IN
 from ...passes.framework.registry import PASSES
 from ...passes.hooks.table import TARGETS
 from ...passes.options import Option, Options
+from ..configuration.config import MARCH, MTRIPLE, llc_options, make_pass, triple_of
 from ..explain.wording.catalogue import catalogue
-from ..workspace.config import MARCH, MTRIPLE, llc_options, make_pass, triple_of
 from .completion import SHELLS
 from .dispatch import COMMANDS, WITHOUT_LLC_OPTIONS
 

@@ -13,8 +13,8 @@ from ... import __version__
 from ...ir.problem import did_you_mean
 from ...passes.options import Option
 from ...passes.plugins import blaming
+from ..configuration.config import llc_options, parse_options
 from ..errors import USER_ERRORS, InputError
-from ..workspace.config import llc_options, parse_options
 from .files import report_error
 
 # Each is a module here, with OPTIONS and run(arguments), and then the FLAGS if its usage has any.

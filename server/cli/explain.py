@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ...ir.problem import did_you_mean
 from ...passes.options import Arguments, Options, flag, string
 from ..errors import InputError
-from ..explain.cross_check import Check, Status
+from ..explain.cross_check import CheckStatus, CrossCheck
 from ..explain.report import file_json
 from ..explain.wording.catalogue import catalogue
 from ..explain.wording.manual import entry_page
@@ -93,16 +93,16 @@ def _explain(name: str, options: Options, flags: Sequence[str]) -> int:
         for line in file_text(file, with_what_ifs, checks, None, only):
             print(line)
     file.snapshot.instruments.report()
-    return any(check.status is Status.DIFFERS for check in checks)
+    return any(check.status is CheckStatus.DIFFERS for check in checks)
 
 
-def _checks(snapshot: Snapshot, options: Options, only: str = "") -> list[Check]:
+def _checks(snapshot: Snapshot, options: Options, only: str = "") -> list[CrossCheck]:
     import asyncio
 
+    from ..crosscheck.verify import verify
     from ..toolchain.tools import WrongProgram, find
-    from ..toolchain.verify import verify
 
-    async def check_all() -> list[Check]:
+    async def check_all() -> list[CrossCheck]:
         llc = await find("llc", options[VERIFY_WITH], options[TIMEOUT])
         return [
             await verify(llc, options[TIMEOUT], snapshot, analysis) for analysis in snapshot.functions(only)

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 from ...ir.text.document import Document, Position
 from ...ir.text.section import Section
-from ..explain.cross_check import Check, Status
+from ..explain.cross_check import CheckStatus, CrossCheck
 from ..explain.explanation import Explanation, explanations
-from ..explain.what_if import afterword, what_ifs
+from ..explain.what_if.search import afterword, what_ifs
 from ..explain.wording.costs import unit_of
-from ..explain.wording.text import plain, printable
+from ..explain.wording.text import plain
 from ..features.lenses import lens_title
+from ..printable import printable
+from ..ranges import Range, statement_range
 from ..workers.sections import map_sections
-from ..workspace.ranges import Range, statement_range
 from .files import Input
 from .terminal import excerpt, paint, place, remark
 
@@ -31,7 +32,7 @@ class Origin(NamedTuple):
 
 
 def file_text(
-    file: Input, with_what_ifs: bool, checks: Sequence[Check], origin: Origin | None, only: str = ""
+    file: Input, with_what_ifs: bool, checks: Sequence[CrossCheck], origin: Origin | None, only: str = ""
 ) -> Iterator[str]:
     sections = [analysis.section for analysis in file.snapshot.functions(only)]
     work = partial(_function_text, file, with_what_ifs, origin)
@@ -53,8 +54,12 @@ def _function_text(file: Input, with_what_ifs: bool, origin: Origin | None, sect
     return lines
 
 
-def _check_text(check: Check) -> Iterator[str]:
-    style = {Status.CONFIRMED: "converted", Status.DIFFERS: "error", Status.NOT_CHECKED: "note"}
+def _check_text(check: CrossCheck) -> Iterator[str]:
+    style = {
+        CheckStatus.CONFIRMED: "converted",
+        CheckStatus.DIFFERS: "error",
+        CheckStatus.NOT_CHECKED: "note",
+    }
     yield paint(check.message, style[check.status])
     yield from check.path
     yield from check.diff.splitlines()

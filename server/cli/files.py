@@ -18,9 +18,9 @@ from ...ir.target.subtarget import make_subtarget
 from ...ir.text.document import Document
 from ...ir.text.source import NotText, Source, decode
 from ...passes.options import Arguments, Options, names, string
+from ..configuration.config import FORCE_CPU, MCPU, RUN_LINE, chosen_tables, run_lines_of, triple_of
 from ..errors import InputError
-from ..explain.wording.text import printable
-from ..workspace.config import FORCE_CPU, MCPU, RUN_LINE, chosen_tables, run_lines_of, triple_of
+from ..printable import printable
 from ..workspace.snapshot import Snapshot
 
 _CHUNK = 2**20

@@ -1,8 +1,8 @@
 """`mirls opt`."""
 
 from ...passes.options import Arguments, OptionError
+from ..configuration.config import RUN_PASS, make_pass
 from ..features.transform import AS_LLC, SIMPLIFY, transform
-from ..workspace.config import RUN_PASS, make_pass
 from .files import FUNCTION, OUTPUT, chosen_functions, input_names, read_input, write_output
 
 OPTIONS = (OUTPUT, FUNCTION, AS_LLC, SIMPLIFY)

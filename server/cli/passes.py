@@ -2,7 +2,7 @@
 
 from ...passes.framework.registry import PASSES
 from ...passes.options import Arguments
-from ..workspace.config import make_pass
+from ..configuration.config import make_pass
 from .dispatch import option_lines
 
 OPTIONS = ()

@@ -1,7 +1,7 @@
 """`mirls serve`."""
 
 from ...passes.options import Arguments, flag, integer
-from ..workers.crew import Crew
+from ..workers.scheduler import Scheduler
 
 STDIO = flag("stdio", "accepted for the clients that pass it; there is no other transport")
 CLIENT = integer("clientProcessId", 0, "accepted too; the server ends when its input does")
@@ -15,12 +15,12 @@ def _warm_up() -> None:
 
 
 def run(arguments: Arguments) -> int:
-    crew = Crew()
+    scheduler = Scheduler()
     try:
         # The first worker loads the passes while this process loads the protocol, which takes longer.
-        crew.main.start().submit(_warm_up)
+        scheduler.main.start().submit(_warm_up)
         from ..lsp.server import serve
 
-        return serve(arguments.options.without(*OPTIONS), crew)
+        return serve(arguments.options.without(*OPTIONS), scheduler)
     finally:
-        crew.dismiss()
+        scheduler.dismiss()

@@ -14,7 +14,8 @@ from ...passes.decisions import Verdict
 from ...passes.options import Options
 from ..errors import USER_ERRORS
 from ..explain.explanation import explanations
-from ..explain.wording.text import plain, printable
+from ..explain.wording.text import plain
+from ..printable import printable
 from ..workers.pool import process_pool
 from ..workers.sections import cores
 from .files import read_input, report_error

@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Iterator
 
 from ...ir.text.document import Document
-from ..explain.wording.text import printable
-from ..workspace.ranges import Range
+from ..printable import printable
+from ..ranges import Range
 
 _STYLES = {
     "bold": "1",

@@ -9,7 +9,7 @@ from ...passes.options import Arguments, flag, string
 from ...passes.validation import Status
 from ..errors import InputError
 from ..explain.validation import Validated, path_lines, validate_dump, validate_files, validation_json
-from ..explain.wording.text import printable
+from ..printable import printable
 from .files import Input, input_names, read_input
 from .terminal import paint
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from .wording.text import printable
+from ..printable import printable
 
 if TYPE_CHECKING:
     from ...passes.validation import Validation
 
 
-class Status(StrEnum):
+class CheckStatus(StrEnum):
     CONFIRMED = "confirmed"
     DIFFERS = "differs"
     NOT_CHECKED = "not-checked"
@@ -35,7 +35,7 @@ class Result(StrEnum):
 _DIFFERING = (Result.BOTH_RIGHT, Result.OTHER_CHOICE, Result.MISCOMPILE)
 
 
-class Check(NamedTuple):
+class CrossCheck(NamedTuple):
     result: Result
     message: str
     diff: str = ""
@@ -46,10 +46,10 @@ class Check(NamedTuple):
     """How the function that llc was sent differs from the file's."""
 
     @property
-    def status(self) -> Status:
+    def status(self) -> CheckStatus:
         if self.result is Result.AGREES:
-            return Status.CONFIRMED
-        return Status.DIFFERS if self.result in _DIFFERING else Status.NOT_CHECKED
+            return CheckStatus.CONFIRMED
+        return CheckStatus.DIFFERS if self.result in _DIFFERING else CheckStatus.NOT_CHECKED
 
     @property
     def path(self) -> list[str]:
@@ -61,5 +61,5 @@ class Check(NamedTuple):
         return list(path_lines(self.validation, ("the input", "llc's result")))
 
 
-def not_checked(why: object, result: Result = Result.UNTRIED) -> Check:
-    return Check(result, f"Not checked: {printable(str(why))}")
+def not_checked(why: object, result: Result = Result.UNTRIED) -> CrossCheck:
+    return CrossCheck(result, f"Not checked: {printable(str(why))}")

@@ -26,8 +26,8 @@ from ...passes.framework.findings import (
 )
 from ...passes.options import KNOWN_PREDECESSORS, REVERSED_PREDECESSORS
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.release import other_release
 from ..workspace.snapshot import Snapshot
+from .release import other_release
 from .wording.catalogue import Category
 from .wording.costs import CostTable, cost_table, totals
 from .wording.speaker import Speaker, entry_of, family

@@ -6,7 +6,7 @@ from ...ir.text.document import Document
 from ...passes.framework.base import IfConversionPass
 from ...passes.framework.registry import PASSES
 from ...passes.options import KNOWN_PREDECESSORS
-from ..workspace.config import RUN_PASS, parse_options
+from ..configuration.config import RUN_PASS, parse_options
 from ..workspace.snapshot import Snapshot
 from .explanation import Explanation, explanations
 

@@ -7,9 +7,9 @@ from typing import Any
 from ...ir.text.section import Section
 from ..workers.sections import map_sections
 from ..workspace.snapshot import Snapshot
-from .cross_check import Check
+from .cross_check import CrossCheck
 from .explanation import Explanation, Note, explanations
-from .what_if import what_if_json, what_ifs
+from .what_if.search import what_if_json, what_ifs
 from .wording.text import plain
 
 Json = dict[str, Any]
@@ -61,7 +61,7 @@ def finding_json(explanation: Explanation, with_what_ifs: bool) -> Json:
     }
 
 
-def check_json(check: Check) -> Json:
+def check_json(check: CrossCheck) -> Json:
     from .validation import validation_json  # most commands never validate
 
     return {
@@ -91,7 +91,7 @@ def file_json(
     name: str,
     snapshot: Snapshot,
     with_what_ifs: bool,
-    checks: Sequence[Check] = (),
+    checks: Sequence[CrossCheck] = (),
     forking: bool = False,
     only: str = "",
 ) -> Json:

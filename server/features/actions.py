@@ -16,14 +16,14 @@ from ...ir.verifier.cfg import stranded_edges
 from ...passes.decisions import Verdict
 from ...passes.framework.manager import PassManager
 from ...passes.options import FOR_EDIT
-from ..explain.break_even import break_even
 from ..explain.explanation import Explanation, explanations
 from ..explain.regions import flattening, nested_around
+from ..explain.what_if.break_even import break_even
 from ..explain.wording.catalogue import Category
 from ..explain.wording.speaker import family
 from ..explain.wording.text import Text, plain
+from ..ranges import Range, TextEdit
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.ranges import Range, TextEdit
 from ..workspace.snapshot import Snapshot
 
 _log = logging.getLogger(__name__)

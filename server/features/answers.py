@@ -13,13 +13,13 @@ from ...passes.analyses.target import target_hooks
 from ...passes.decisions import Verdict
 from ...passes.framework.registry import PASSES
 from ...passes.options import Options
+from ..explain.before_after import Preview, tidy
 from ..explain.explanation import explanations
 from ..explain.report import Json, branches_json, function_json
 from ..explain.wording.catalogue import catalogue
-from ..workers import lane
+from ..ranges import Hover
+from ..workers import worker
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.before_after import Preview, tidy
-from ..workspace.ranges import Hover
 from ..workspace.snapshot import Snapshot
 from . import actions, cfg, dumps, hover, inlay_hints, preview
 from .quick_fixes import quick_fixes
@@ -143,5 +143,5 @@ def target(settings: Options, start: int, snapshot: Snapshot) -> Json:
 
 
 def explained_file(with_what_ifs: bool, snapshot: Snapshot) -> list[Json]:
-    sections = (analysis.section for analysis in snapshot.functions() if not lane.is_cancelled())
+    sections = (analysis.section for analysis in snapshot.functions() if not worker.is_cancelled())
     return [function_json(section, branches_json(snapshot, section, with_what_ifs)) for section in sections]

@@ -15,7 +15,7 @@ from ...passes.decisions import Verdict
 from ..explain.explanation import explanations
 from ..explain.regions import nested_regions
 from ..explain.wording.speaker import percent
-from ..explain.wording.text import printable
+from ..printable import printable
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 from .inlay_hints import outcome_label

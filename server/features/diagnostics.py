@@ -11,9 +11,10 @@ from ...ir.text.section import Section
 from ...passes.decisions import Verdict
 from ..explain.explanation import Explanation, explanations, speaker_for
 from ..explain.wording.costs import totals, unit_of
-from ..explain.wording.text import Text, bare, printable
+from ..explain.wording.text import Text, bare
+from ..printable import printable
+from ..ranges import Range, statement_range
 from ..workspace.problems import section_problems
-from ..workspace.ranges import Range, statement_range
 from ..workspace.snapshot import Snapshot
 
 _MOST_RELATED = 8

@@ -12,10 +12,10 @@ from ...ir.model.function import Block
 from ...ir.model.instr import MachineInstr
 from ...ir.model.operand import NOREG, Kind
 from ...ir.text.dump_reader import DumpSection
+from ..configuration.dump_history import neighbours
 from ..errors import InputError
+from ..explain.before_after import Preview
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.before_after import Preview
-from ..workspace.dump_history import neighbours
 from ..workspace.snapshot import Snapshot
 
 _LIKE_ENOUGH = 4

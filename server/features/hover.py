@@ -8,11 +8,11 @@ from itertools import islice
 
 from ...ir.text.document import Position
 from ...passes.decisions import Row
-from ..explain.cross_check import Check, Status
+from ..explain.cross_check import CheckStatus, CrossCheck
 from ..explain.explanation import Explanation, explanations
-from ..explain.what_if import afterword, what_ifs
+from ..explain.what_if.search import afterword, what_ifs
 from ..explain.wording.text import Span, Text, escape_markdown, markdown, plain
-from ..workspace.ranges import Hover, statement_range
+from ..ranges import Hover, statement_range
 from ..workspace.snapshot import Snapshot
 from .actions import conversion_title, region_note
 from .dumps import BranchLife, branch_life
@@ -43,10 +43,10 @@ def _is_on_opcode(e: Explanation, token: Hover) -> bool:
     return e.snapshot.document.line(start.line)[start.column : end.column] == e.instr.opcode
 
 
-def with_check(found: Hover, check: Check) -> Hover:
+def with_check(found: Hover, check: CrossCheck) -> Hover:
     """Ends a hover with what the user's llc makes of the function."""
     text = f"{escape_markdown(check.message.removesuffix('.'))}."
-    if check.status is Status.DIFFERS:
+    if check.status is CheckStatus.DIFFERS:
         lines = [*check.path, *check.diff.splitlines()]
         fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", check.diff)))
         text = "\n".join([f"**{text}**", "", f"{fence}diff", *lines[:_MOST_DIFF_LINES], fence])

@@ -12,8 +12,8 @@ from ...passes.decisions import Verdict
 from ..explain.explanation import Explanation, explanations
 from ..explain.wording.speaker import percent
 from ..explain.wording.text import plain
+from ..ranges import statement_range
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.ranges import statement_range
 from ..workspace.snapshot import Snapshot
 
 _EDGE = re.compile(r"%bb\.(\d{1,9})[^\s,(;]*(?: *\(\w+\))?")

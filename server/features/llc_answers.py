@@ -7,18 +7,18 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import InputError
-from ..explain.cross_check import Check, Status, not_checked
+from ..explain.cross_check import CheckStatus, CrossCheck, not_checked
 from ..explain.report import Json
+from ..ranges import TextEdit
 from ..toolchain.choice import Toolchain
 from ..toolchain.process import ToolError
 from ..toolchain.tools import MODELLED_VERSION, Tool, WrongProgram, find
-from ..workspace.ranges import TextEdit
 from ..workspace.snapshot import Snapshot
 from .answers import Look, function_from
 from .source.worker import awaited, control
 
 if TYPE_CHECKING:
-    from ..toolchain.runner import Runner
+    from ..crosscheck.llc import Runner
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ def _doubt(llc: Tool) -> str:
 
 @asynccontextmanager
 async def _runner(toolchain: Toolchain, start: int, snapshot: Snapshot) -> AsyncIterator[Runner]:
-    from ..toolchain.runner import Runner
+    from ..crosscheck.llc import Runner
 
     llc = await find("llc", toolchain.llc, toolchain.timeout)
     try:
@@ -51,29 +51,29 @@ async def _runner(toolchain: Toolchain, start: int, snapshot: Snapshot) -> Async
 
 
 async def previewed(toolchain: Toolchain, pass_name: str, look: Look, start: int, snapshot: Snapshot) -> Json:
-    from ..toolchain import views
+    from ..crosscheck import views
 
     async with _runner(toolchain, start, snapshot) as runner:
         return look.of_function(await views.preview(runner, pass_name), snapshot, runner.analysis)
 
 
 async def assembly(toolchain: Toolchain, start: int, snapshot: Snapshot) -> Json:
-    from ..toolchain import views
+    from ..crosscheck import views
 
     async with _runner(toolchain, start, snapshot) as runner:
         title = f"{runner.analysis.function.name}, by {runner.llc}"
         return {"origins": [], "title": title, "text": await views.assembly(runner)}
 
 
-async def checked(toolchain: Toolchain, start: int, snapshot: Snapshot) -> Check:
-    from ..toolchain.verify import verify
+async def checked(toolchain: Toolchain, start: int, snapshot: Snapshot) -> CrossCheck:
+    from ..crosscheck.verify import verify
 
     try:
         llc = await find("llc", toolchain.llc, toolchain.timeout)
     except InputError as error:
         return not_checked(explained(error))
     check = await verify(llc, toolchain.timeout, snapshot, function_from(start, snapshot))
-    return check._replace(message=check.message + _doubt(llc) * (check.status is Status.NOT_CHECKED))
+    return check._replace(message=check.message + _doubt(llc) * (check.status is CheckStatus.NOT_CHECKED))
 
 
 async def _llc_if_any(toolchain: Toolchain, only_modelled: bool) -> Tool | None:

@@ -12,12 +12,12 @@ from ...passes.framework.base import Context, Pass
 from ...passes.framework.findings import Freezer
 from ...passes.framework.manager import PassManager
 from ...passes.options import ANNOTATE
+from ..configuration.config import make_pass
 from ..errors import InputError
+from ..explain.before_after import Preview
 from ..explain.explanation import explanations, speaker_for
 from ..explain.wording.text import bare, plain
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.before_after import Preview
-from ..workspace.config import make_pass
 from ..workspace.snapshot import Snapshot
 
 

@@ -17,9 +17,9 @@ from ...ir.text.printer import spell_live_in
 from ...ir.verifier.instruction import missing_implicit_operands
 from ...passes.analyses.live_ins import live_in_registers
 from ...passes.analyses.target import target_hooks
+from ..ranges import Range, TextEdit, statement_range
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.problems import section_problems
-from ..workspace.ranges import Range, TextEdit, statement_range
 from ..workspace.snapshot import Snapshot
 from .actions import Action
 

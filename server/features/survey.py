@@ -12,11 +12,11 @@ from ...ir.problem import Severity
 from ...ir.text.document import SAMPLED_FUNCTIONS, Document, Position
 from ...ir.text.dump_reader import DumpSection
 from ...ir.text.section import Section
+from ..configuration.config import triple_of
+from ..configuration.dump_history import passes_after
 from ..errors import USER_ERRORS
-from ..explain.wording.text import printable
-from ..workspace.config import triple_of
-from ..workspace.dump_history import passes_after
-from ..workspace.ranges import Range, statement_range
+from ..printable import printable
+from ..ranges import Range, statement_range
 from ..workspace.snapshot import Snapshot
 from .diagnostics import Diagnostic, Hints, hints, problems
 from .inlay_hints import InlayHint, inlay_hints

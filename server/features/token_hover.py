@@ -10,8 +10,8 @@ from ...ir.syntax.drafts import Draft, T, Token, draft_of
 from ...ir.target.conditions import PREDICATES, codes_of, condition_index
 from ...ir.text.document import Position
 from ..explain.wording.speaker import percent
+from ..ranges import Hover, Range
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.ranges import Hover, Range
 from ..workspace.snapshot import Snapshot
 from .language.about_opcode import about_opcode
 from .language.about_register import about_register

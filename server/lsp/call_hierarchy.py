@@ -2,8 +2,8 @@
 
 from lsprotocol import types
 
-from ..explain.wording.text import printable
 from ..features.language import calls
+from ..printable import printable
 from .core import Server
 from .files import OpenFile
 from .positions import Positions
@@ -47,7 +47,7 @@ def register(server: Server) -> None:
         ]
 
 
-def _item(function: calls.Function, file: OpenFile, positions: Positions) -> types.CallHierarchyItem:
+def _item(function: calls.CallNode, file: OpenFile, positions: Positions) -> types.CallHierarchyItem:
     return types.CallHierarchyItem(
         name=printable(function.name),
         kind=types.SymbolKind.Function,

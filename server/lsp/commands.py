@@ -17,7 +17,7 @@ from ..errors import USER_ERRORS, InputError
 from ..explain.report import Json
 from ..features import answers
 from ..features.llc_answers import explained
-from ..workspace.ranges import TextEdit
+from ..ranges import TextEdit
 from . import journeys, llc
 from .core import Server
 from .request import Request

@@ -15,8 +15,8 @@ from ...ir.text.document import Document, Position
 from ...passes.options import Options
 from ..errors import InputError
 from ..features.llc_answers import explained
-from ..features.source.worker import Worker
-from ..workers.crew import Crew
+from ..features.source.worker import SourceWorker
+from ..workers.scheduler import Scheduler
 from ..workspace.snapshot import Snapshot
 from .files import OpenFile
 from .protocol import StrictProtocol, tolerant_converter
@@ -61,14 +61,14 @@ class _Protocol(StrictProtocol):
 class Server(Session):
     protocol: _Protocol
 
-    def __init__(self, command_line: Options, crew: Crew, job: Job) -> None:
+    def __init__(self, command_line: Options, scheduler: Scheduler, job: Job) -> None:
         """`job` is the background work that follows each change of a file."""
         super().__init__("mirls", __version__, protocol_cls=_Protocol, converter_factory=tolerant_converter)
         self.command_line = command_line
         self._job = job
         self.files: dict[str, OpenFile] = {}
         self.sources: dict[str, OpenSource] = {}
-        self.crew, self.worker = crew, Worker(crew)
+        self.scheduler, self.worker = scheduler, SourceWorker(scheduler)
         self.client_pulls = False
         self.shows_links = True
 
@@ -108,7 +108,7 @@ class Server(Session):
             source.close()
         if file := self.files.pop(uri, None):
             file.close()
-            self.crew.forget(uri)
+            self.scheduler.forget(uri)
             caches.forget()
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
@@ -162,6 +162,6 @@ class Server(Session):
     async def ask(self, file: OpenFile, first: int, last: int, job: Callable[[Snapshot], T]) -> T:
         """For a request's handler, about these lines. The job gets the file as it is now."""
         try:
-            return await self.crew.ask(file.uri, file.snapshot, first, last, job)
+            return await self.scheduler.ask(file.uri, file.snapshot, first, last, job)
         except InputError as error:
             raise refusal(explained(error)) from None

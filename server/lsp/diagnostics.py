@@ -19,7 +19,7 @@ from ..features.diagnostics import Diagnostic, Hints
 from ..workspace.snapshot import Snapshot
 from .core import Server
 from .files import OpenFile
-from .progress import Progress
+from .progress import ProgressReport
 from .wire import Plain, gathered, range_json
 
 _SEVERITIES = {Severity.ERROR: 1, Severity.WARNING: 2, Severity.HINT: 4}
@@ -61,7 +61,7 @@ async def analyse(server: Server, file: OpenFile, delay: float) -> None:
     missing = [section for section, is_idle in zip(unknown, idle, strict=True) if not is_idle]
     total, done = sum(section.line_count for section in missing), 0
     due = time.monotonic() + _PROGRESS_INTERVAL
-    with closing(Progress(server, "Analysing MIR")) as progress:
+    with closing(ProgressReport(server, "Analysing MIR")) as progress:
         for batch in _batches(missing):
             done += sum(section.line_count for section in batch)
             found = await _surveys(server, file.uri, snapshot, batch, level, done == total)
@@ -90,7 +90,7 @@ async def _surveys(
     """A section that kills or hangs its worker does not take its neighbours' results along."""
     try:
         job = partial(survey.surveys, [*map(snapshot.document.start_of, batch)], level, is_last)
-        return await server.crew.survey(uri, snapshot, batch, job)
+        return await server.scheduler.survey(uri, snapshot, batch, job)
     except InputError as error:
         if len(batch) == 1:
             return [survey.failed(snapshot, section, "not-analysed", str(error)) for section in batch]

@@ -13,8 +13,8 @@ from ...ir.text.document import Document
 from ...ir.text.section import Section
 from ...passes.options import Options
 from ..features.survey import Survey
-from ..trace.model import Function
-from ..workspace.ranges import TextEdit
+from ..journeys.model import Function
+from ..ranges import TextEdit
 from ..workspace.snapshot import Snapshot
 from .abilities import Abilities
 from .positions import Positions

@@ -12,13 +12,13 @@ from typing import NamedTuple
 from ...ir.text.document import Position
 from ..errors import InputError
 from ..explain.report import Json
-from ..explain.wording.text import printable
 from ..features.source import hover, jobs, timeline
 from ..features.source.assembly import listing
 from ..features.source.jobs import Forms
 from ..features.source.tracing import Tracing
-from ..trace.model import Condition, Function
-from ..trace.report import headline
+from ..journeys.model import Function, SourceCondition
+from ..journeys.report import headline
+from ..printable import printable
 from .core import Server
 from .files import OpenFile
 from .request import Request
@@ -34,8 +34,8 @@ _FIRST_DUMP = "first dump"
 class _Timeline(NamedTuple):
     title: str
     function: str
-    condition: Condition
-    entries: list[timeline.Entry]
+    condition: SourceCondition
+    entries: list[timeline.TimelineEntry]
     forms: Forms | None
     """None in a file of dumps."""
 
@@ -48,7 +48,7 @@ def dump_journeys(server: Server, file: OpenFile) -> asyncio.Task[list[Function]
     return file.journeys
 
 
-def on_row(functions: list[Function], row: int) -> list[tuple[Function, Condition]]:
+def on_row(functions: list[Function], row: int) -> list[tuple[Function, SourceCondition]]:
     return [(f, condition) for f in functions for condition in f.conditions if row in condition.rows]
 
 
@@ -100,7 +100,7 @@ async def _in_source(request: Request, at: Position, tracing: Tracing, forms: Fo
 
 
 async def _timeline(request: Request) -> Json:
-    def step(entry: timeline.Entry) -> Json:
+    def step(entry: timeline.TimelineEntry) -> Json:
         return {
             "pass": entry.pass_name,
             "form": entry.outcome,
@@ -114,7 +114,7 @@ async def _timeline(request: Request) -> Json:
     return {"timelines": [{"title": printable(t.title), "steps": list(map(step, t.entries))} for t in found]}
 
 
-async def _chosen(request: Request) -> tuple[_Timeline, timeline.Entry]:
+async def _chosen(request: Request) -> tuple[_Timeline, timeline.TimelineEntry]:
     found, number, step = (
         await _timelines(request),
         request.get("timeline", int, 0),

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from ..crosscheck.compile import compile_to_mir
 from ..errors import InputError
-from ..explain.cross_check import Check, not_checked
+from ..explain.cross_check import CrossCheck, not_checked
 from ..explain.report import Json, check_json
 from ..features import llc_answers
 from ..features.llc_answers import explained
 from ..features.source import jobs
-from ..toolchain.compile import compile_to_mir
 from ..toolchain.tools import find
 from ..workspace.snapshot import Snapshot
 from .core import Server
@@ -82,9 +82,9 @@ class HoverChecks:
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._tasks: dict[Hashable, asyncio.Task[Check]] = {}
+        self._tasks: dict[Hashable, asyncio.Task[CrossCheck]] = {}
 
-    async def get(self, uri: str, snapshot: Snapshot, line: int) -> Check:
+    async def get(self, uri: str, snapshot: Snapshot, line: int) -> CrossCheck:
         toolchain, document = self._server.settings.toolchain, snapshot.document
         try:
             llc = await find("llc", toolchain.llc, min(toolchain.timeout, _HOVER_PATIENCE))
@@ -97,7 +97,7 @@ class HoverChecks:
             for other in self._tasks.values():
                 other.cancel()
             job = partial(llc_answers.with_llc, partial(llc_answers.checked, toolchain, line))
-            task = asyncio.create_task(self._server.crew.undertake(uri, snapshot, job))
+            task = asyncio.create_task(self._server.scheduler.undertake(uri, snapshot, job))
         self._tasks[key] = task
         if len(self._tasks) > _MOST_REMEMBERED:
             del self._tasks[next(iter(self._tasks))]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 
-from ..explain.wording.text import printable
 from ..features.language import navigation, outline, rename
+from ..printable import printable
 from . import call_hierarchy
 from .core import Server
 from .positions import Positions

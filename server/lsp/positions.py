@@ -6,7 +6,7 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from ...ir.text.document import Position
-from ..workspace.ranges import Range, TextEdit
+from ..ranges import Range, TextEdit
 
 
 class Lines(Protocol):

@@ -12,7 +12,7 @@ from lsprotocol import types
 from .session import Session
 
 
-class Progress:
+class ProgressReport:
     """Shows from its first report on. With `on_cancel`, the user can stop the work."""
 
     def __init__(self, server: Session, title: str, on_cancel: Callable[[], object] | None = None) -> None:

@@ -9,13 +9,13 @@ from functools import partial
 
 from lsprotocol import types
 
+from ..configuration.config import run_lines_of
 from ..explain.report import Json
 from ..features import llc_answers
-from ..workspace.config import run_lines_of
 from .commands import add_command, apply_edits, show_text
 from .core import Server
 from .files import OpenFile
-from .progress import Progress
+from .progress import ProgressReport
 from .request import Request
 
 _OPEN_TEST, _REFRESH = "mirls.openTest", "mirls.refreshChecks"
@@ -47,7 +47,7 @@ async def _refresh(request: Request) -> None:
 def register(server: Server) -> None:
     async def make_test(request: Request) -> Json:
         about, line = request.about_function(), request.get("line", int, 0)
-        with closing(Progress(server, "Making a test")) as progress:
+        with closing(ProgressReport(server, "Making a test")) as progress:
             progress.report()
             return about | await request.undertake(
                 partial(llc_answers.reduced, server.settings.toolchain, line)

@@ -85,4 +85,4 @@ class Request:
 
     def undertake(self, job: Callable[[Snapshot], T]) -> Coroutine[Any, Any, T]:
         """For work that may take long, on the file as it is now."""
-        return self.server.crew.undertake(self.file.uri, self.file.snapshot, job)
+        return self.server.scheduler.undertake(self.file.uri, self.file.snapshot, job)

@@ -9,7 +9,7 @@ from typing import Any
 from lsprotocol import types
 
 from ...passes.options import Options
-from ..workers.crew import Crew
+from ..workers.scheduler import Scheduler
 from . import actions, commands, completion, diagnostics, navigation, regression, tokens, verdicts
 from .core import Server
 from .settings import section_of
@@ -19,8 +19,8 @@ from .transport import serve_stdio
 _HANDLERS = (verdicts, actions, diagnostics, commands, regression, navigation, completion, tokens)
 
 
-def create(command_line: Options, crew: Crew) -> Server:
-    server = Server(command_line, crew, diagnostics.analyse)
+def create(command_line: Options, scheduler: Scheduler) -> Server:
+    server = Server(command_line, scheduler, diagnostics.analyse)
 
     @server.feature(types.INITIALIZE)
     def _initialize(params: types.InitializeParams) -> None:
@@ -51,10 +51,10 @@ def create(command_line: Options, crew: Crew) -> Server:
     return server
 
 
-def serve(command_line: Options, crew: Crew) -> int:
+def serve(command_line: Options, scheduler: Scheduler) -> int:
     logging.basicConfig(level=logging.ERROR)
     # How long a message can wait for the thread that reads it.
     sys.setswitchinterval(0.001)
-    server = create(command_line, crew)
+    server = create(command_line, scheduler)
     gc.freeze()
     return serve_stdio(server)

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...passes.options import OptionError, Options
+from ..configuration.config import RUN_LINE, parse_options
 from ..errors import USER_ERRORS
 from ..features.diagnostics import Hints
 from ..features.source.jobs import SourceSettings
 from ..toolchain.choice import LONGEST_TIMEOUT, Toolchain
-from ..workspace.config import RUN_LINE, parse_options
 
 INLAY_HINT_KINDS = ("outcome", "predicate", "probability", "form")
 

@@ -21,7 +21,7 @@ _TYPE_NUMBERS = {name: number for number, name in enumerate(TYPES)}
 _LINES_A_STEP = 200
 
 
-class _Run(NamedTuple):
+class _EncodedLines(NamedTuple):
     """The encoded tokens of some lines. The first token's line is left to whoever joins runs."""
 
     first: int
@@ -32,11 +32,11 @@ class _Run(NamedTuple):
 class _Answer(NamedTuple):
     id: str
     data: list[int]
-    sections: dict[tuple[Section, object], _Run]
+    sections: dict[tuple[Section, object], _EncodedLines]
     """With lines counted from the section's start, so that they outlast edits elsewhere."""
 
 
-def _encode(file: OpenFile, first: int, last: int) -> _Run:
+def _encode(file: OpenFile, first: int, last: int) -> _EncodedLines:
     positions, data, lines = file.positions, list[int](), list[int]()
     for line, tokens in tokens_by_line(file.snapshot, first, last):
         text, step, previous = file.document.line(line), line - lines[-1] if lines else 0, 0
@@ -47,17 +47,17 @@ def _encode(file: OpenFile, first: int, last: int) -> _Run:
             data += step, start - previous, end - start, _TYPE_NUMBERS[type_], modifiers
             step, previous = 0, start
         lines.append(line)
-    return _Run(lines[0], lines[-1], data) if lines else _Run(0, 0, [])
+    return _EncodedLines(lines[0], lines[-1], data) if lines else _EncodedLines(0, 0, [])
 
 
-def _joined(runs: Iterable[_Run], origin: int = 0) -> _Run:
+def _joined(runs: Iterable[_EncodedLines], origin: int = 0) -> _EncodedLines:
     """One run from line `origin`, with lines counted from there."""
     data, first, line = list[int](), None, origin
     for run in (run for run in runs if run.data):
         data += run.data
         data[-len(run.data)] = run.first - line
         first, line = run.first if first is None else first, run.last
-    return _Run((first or origin) - origin, line - origin, data)
+    return _EncodedLines((first or origin) - origin, line - origin, data)
 
 
 def _difference(old: list[int], new: list[int]) -> list[types.SemanticTokensEdit]:
@@ -85,7 +85,7 @@ def register(server: Server) -> None:
             del answers[uri]
         snapshot, runs = file.snapshot, []
         known = answers.setdefault(file.uri, _Answer("", [], {})).sections
-        current: dict[tuple[Section, object], _Run] = {}
+        current: dict[tuple[Section, object], _EncodedLines] = {}
         for section in snapshot.document.functions():
             start = snapshot.document.start_of(section)
             key, stop = (section, backend_of(snapshot.function(section))), start + len(section.lines)
@@ -98,7 +98,7 @@ def register(server: Server) -> None:
                         raise refusal("The file has changed.", types.LSPErrorCodes.ContentModified)
                 known[key] = _joined(steps, start)
             run = current[key] = known[key]
-            runs.append(_Run(start + run.first, start + run.last, run.data))
+            runs.append(_EncodedLines(start + run.first, start + run.last, run.data))
         answers[file.uri] = _Answer(next(ids), _joined(runs).data, current)
         return answers[file.uri]
 

@@ -36,7 +36,7 @@ class _Input(asyncio.StreamReader):
             loop.call_soon_threadsafe(self.feed_eof)
 
 
-class _Output(StdoutWriter):
+class _MessageWriter(StdoutWriter):
     def write(self, data: bytes) -> None:
         try:
             super().write(data)
@@ -66,7 +66,7 @@ def _return_large_messages() -> None:
 def serve_stdio(server: Server) -> int:
     """Until the client says `exit`, or goes away. The status is 1 for an `exit` without `shutdown`."""
     _return_large_messages()
-    server.protocol.set_writer(_Output(sys.stdout.buffer))
+    server.protocol.set_writer(_MessageWriter(sys.stdout.buffer))
     try:
         with suppress(KeyboardInterrupt):
             asyncio.run(_listen(server))

@@ -7,7 +7,7 @@ from lsprotocol import types
 from ..explain.report import Json
 from ..features import answers, hover
 from ..features.inlay_hints import InlayHint
-from ..workspace.ranges import Hover, statement_range
+from ..ranges import Hover, statement_range
 from .commands import OPEN_PREVIEW
 from .core import Server
 from .journeys import journey_in_dumps

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from ...ir.text.document import Position
 from ..explain.report import Json
-from ..workspace.ranges import Range
+from ..ranges import Range
 from .positions import Positions
 
 T = TypeVar("T")

@@ -19,9 +19,9 @@ from ...ir.text.header_printer import flow
 from ...ir.text.llc_printer import print_body
 from ...passes.analyses import Analyses
 from ...passes.analyses.target import target_hooks
-from ..toolchain.arguments import option_words
+from ..configuration.config import FORCE_CPU, MATTR, MCPU, TARGET_OPTIONS
+from ..crosscheck.arguments import option_words
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.config import FORCE_CPU, MATTR, MCPU, TARGET_OPTIONS
 from ..workspace.snapshot import Snapshot
 
 # They find instructions by their places, or only serve a debugger.
@@ -31,7 +31,7 @@ _GLOBAL = re.compile(rf'&?"[^"]*"|(@{NAME})')
 
 
 @dataclass(frozen=True)
-class Draft:
+class ReducedFunction:
     function: MachineFunction
     """Never changed: a move works on a clone."""
     marks: tuple[int | None, ...]
@@ -116,14 +116,14 @@ class Draft:
 
 @dataclass(frozen=True)
 class Case:
-    draft: Draft
+    draft: ReducedFunction
     snapshot: Snapshot
     analysis: FunctionAnalysis
 
 
 def first_draft(
     snapshot: Snapshot, analysis: FunctionAnalysis, passes: Sequence[str], marks: Sequence[int | None]
-) -> Draft:
+) -> ReducedFunction:
     function, options, subtarget = (
         analysis.function.clone(),
         analysis.inputs.options,
@@ -148,7 +148,7 @@ def first_draft(
         else ""
     )
     words = option_words(options.without(*TARGET_OPTIONS), subtarget.triple.text)
-    return Draft(
+    return ReducedFunction(
         function,
         tuple(marks),
         keys,

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from ...ir.text.llc_printer import new_names
 from ...passes.decisions import Verdict
 from ...passes.framework.findings import Finding, InstrRef
+from ..crosscheck.verify import verify
 from ..errors import USER_ERRORS, InputError
 from ..explain.cross_check import Result
 from ..toolchain.tools import Tool
-from ..toolchain.verify import verify
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 from .check_lines import check_lines

@@ -17,7 +17,7 @@ from ...passes.analyses.registers import users
 from ...passes.analyses.target import target_hooks
 from ...passes.hooks.target import TargetHooks
 from . import surgery
-from .draft import Draft
+from .draft import ReducedFunction
 
 _KEPT_KEYS = ("name", "tracksRegLiveness", "isSSA")
 _KEPT_FIELDS = ("id", "size", "value", "class", "reg")
@@ -29,23 +29,23 @@ _RADII = ((0, 2), (0, 3), (1, 3), (1, 4), (2, 5), (3, 7), (6, 12))
 
 
 class Move(NamedTuple):
-    parts: Callable[[Draft], Sequence[Any]]
-    without: Callable[[Draft, Sequence[Any]], Draft | None]
+    parts: Callable[[ReducedFunction], Sequence[Any]]
+    without: Callable[[ReducedFunction, Sequence[Any]], ReducedFunction | None]
     """The draft without some of those parts."""
     at_once: bool = True
     """Whether to try many parts in one go."""
 
 
-def _once(change: Callable[[Draft], Draft]) -> Move:
+def _once(change: Callable[[ReducedFunction], ReducedFunction]) -> Move:
     return Move(lambda _: [None], lambda draft, _: change(draft))
 
 
 def _cutting(
     cut: Callable[[MachineFunction, TargetHooks, Sequence[Any]], object],
-) -> Callable[..., Draft | None]:
+) -> Callable[..., ReducedFunction | None]:
     """`cut` changes a clone, and gives False where it does not apply."""
 
-    def without(draft: Draft, parts: Sequence[Any]) -> Draft | None:
+    def without(draft: ReducedFunction, parts: Sequence[Any]) -> ReducedFunction | None:
         function = draft.function.clone()
         if not (hooks := Analyses(function).get(target_hooks)) or cut(function, hooks, parts) is False:
             return None
@@ -56,8 +56,8 @@ def _cutting(
 
 
 def _respelt(
-    draft: Draft, change: Callable[[MachineInstr], MachineInstr | None], rows: Sequence[int] = ()
-) -> Draft:
+    draft: ReducedFunction, change: Callable[[MachineInstr], MachineInstr | None], rows: Sequence[int] = ()
+) -> ReducedFunction:
     """With each instruction changed or dropped; or only those on these rows."""
     function, chosen = draft.function.clone(), set(rows)
     for block in function:
@@ -67,11 +67,11 @@ def _respelt(
     return replace(draft, function=function)
 
 
-def _head(draft: Draft) -> Block | None:
+def _head(draft: ReducedFunction) -> Block | None:
     return next((b for b in draft.function for mi in b.instrs if mi.line == draft.marks[0]), None)
 
 
-def _surroundings(draft: Draft) -> list[tuple[int, int]]:
+def _surroundings(draft: ReducedFunction) -> list[tuple[int, int]]:
     """Blocks above the branch to start from, each with how far to go from there."""
     head = _head(draft)
     above = surgery.distances(head, backwards=True) if head and len(draft.function.blocks) > 4 else {}
@@ -86,7 +86,7 @@ def _focus(function: MachineFunction, hooks: TargetHooks, parts: Sequence[tuple[
     return sum(distance <= depth for distance in near.values()) + 1 < count
 
 
-def _far_from_an_end(draft: Draft) -> list[int]:
+def _far_from_an_end(draft: ReducedFunction) -> list[int]:
     """A jump to a block that returns stays, so that arms keep their tail."""
     return [b.id for b in draft.function if len(b.succs) > 1 or any(succ.succs for succ in b.succs)][::-1]
 
@@ -95,7 +95,7 @@ def _end(function: MachineFunction, _: TargetHooks, ids: Sequence[int]) -> None:
     surgery.end_at(function, map(function.blocks.__getitem__, ids), keep_code=True)
 
 
-def _edges(draft: Draft) -> list[tuple[int, int]]:
+def _edges(draft: ReducedFunction) -> list[tuple[int, int]]:
     return [(block.id, succ.id) for block in draft.function if len(block.succs) > 1 for succ in block.succs]
 
 
@@ -114,7 +114,7 @@ def _dissolve(function: MachineFunction, hooks: TargetHooks, ids: Sequence[int])
     return surgery.dissolve(function, function.blocks[ids[0]], hooks)
 
 
-def _removable(draft: Draft) -> list[int | None]:
+def _removable(draft: ReducedFunction) -> list[int | None]:
     used = users(Analyses(draft.function))
     return [
         mi.line
@@ -125,7 +125,7 @@ def _removable(draft: Draft) -> list[int | None]:
     ][::-1]
 
 
-def _rows(draft: Draft, wanted: Callable[[MachineInstr], object]) -> list[int | None]:
+def _rows(draft: ReducedFunction, wanted: Callable[[MachineInstr], object]) -> list[int | None]:
     return [mi.line for block in draft.function for mi in block.instrs if wanted(mi)]
 
 
@@ -154,7 +154,7 @@ def _without_ir(mi: MachineInstr) -> MachineInstr:
     )
 
 
-def _detached(draft: Draft) -> Draft:
+def _detached(draft: ReducedFunction) -> ReducedFunction:
     draft = _respelt(draft, _without_ir)
     for block in draft.function:
         kept = (a for a in block.attributes if not a.startswith("%ir-block."))
@@ -205,7 +205,7 @@ def _completed(mi: MachineInstr) -> MachineInstr:
     return mi.with_operands((*mi.operands, *missing_implicit_operands(mi)))
 
 
-def _entries(draft: Draft) -> list[tuple[str, Any]]:
+def _entries(draft: ReducedFunction) -> list[tuple[str, Any]]:
     return [
         (key, part)
         for key, value in draft.keys.items()
@@ -214,7 +214,7 @@ def _entries(draft: Draft) -> list[tuple[str, Any]]:
     ]
 
 
-def _without_entries(draft: Draft, entries: Sequence[tuple[str, Any]]) -> Draft:
+def _without_entries(draft: ReducedFunction, entries: Sequence[tuple[str, Any]]) -> ReducedFunction:
     def rest(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return {name: inner for name, inner in value.items() if (key, name) not in entries}
@@ -226,7 +226,7 @@ def _without_entries(draft: Draft, entries: Sequence[tuple[str, Any]]) -> Draft:
 
 
 def _words(field: str) -> Move:
-    def without(draft: Draft, words: Sequence[str]) -> Draft:
+    def without(draft: ReducedFunction, words: Sequence[str]) -> ReducedFunction:
         kept: dict[str, Any] = {field: tuple(word for word in getattr(draft, field) if word not in words)}
         return replace(draft, **kept)
 

@@ -9,7 +9,7 @@ from ...ir.problem import Severity
 from ...passes.analyses import Analyses
 from ...passes.analyses.target import target_hooks
 from ..workspace.problems import section_problems
-from .draft import Case, Draft
+from .draft import Case, ReducedFunction
 from .moves import FIRST_MOVES, MOVES, Move
 from .surgery import recompute_live_ins
 
@@ -67,7 +67,7 @@ class Reducer:
             size = min(size // 2, len(parts))
         return len(self.history) > before
 
-    def _keeps(self, draft: Draft | None) -> bool:
+    def _keeps(self, draft: ReducedFunction | None) -> bool:
         if draft is None or (text := draft.text()) in self._seen:
             return False
         self._seen.add(text)

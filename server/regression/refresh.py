@@ -10,11 +10,11 @@ from typing import NamedTuple
 from ...ir.text.document import Document, Position
 from ...ir.text.run_lines import RunLine
 from ...ir.text.section import Section
+from ..configuration.config import RUN_PASS, parse_options, run_lines_of
 from ..errors import USER_ERRORS, InputError
+from ..ranges import Range, TextEdit
 from ..toolchain.projects.vetting import is_safe_for_llvm
 from ..toolchain.tools import Tool
-from ..workspace.config import RUN_PASS, parse_options, run_lines_of
-from ..workspace.ranges import Range, TextEdit
 from ..workspace.snapshot import Snapshot
 from .check_lines import check_lines, is_one_block
 from .results import Body, by_llc, by_mirls

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from ...ir.text.document import Document
 from ...ir.text.llc_printer import new_names, print_body
 from ...passes.framework.manager import PassManager
+from ..configuration.config import make_pass
 from ..errors import InputError
 from ..toolchain.tools import Tool
 from ..workspace.analysis import FunctionAnalysis
-from ..workspace.config import make_pass
 
 Body = list[str]
 """A function's lines, less the indentation of its labels."""

@@ -1,1 +1,1 @@
-"""The bridge to the user's own llc and clang. Nothing else in mirls needs either."""
+"""Finds and runs the user's compilers, with the options that their project builds with."""

@@ -48,14 +48,14 @@ class Control:
         return Control(self.progress, lambda: self.stopping.is_set() or self.is_cancelled())
 
 
-class Command(NamedTuple):
+class Invocation(NamedTuple):
     words: Sequence[str]
     seconds: float
     folder: Path | None = None
     environment: Mapping[str, str] = {}
 
 
-def run(command: Command, control: Control, listen: Callable[[bytes], None] | None = None) -> Finished:
+def run(command: Invocation, control: Control, listen: Callable[[bytes], None] | None = None) -> Finished:
     """With `listen`, only the end of standard error is kept for the result."""
     name = Path(command.words[0]).name
     control.check()

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..explain.wording.text import printable
+from ..printable import printable
 from .process import Finished, ToolError, run
 
 MODELLED_VERSION = 22

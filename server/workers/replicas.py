@@ -12,7 +12,7 @@ from ...passes.options import Options
 from ..workspace.snapshot import Snapshot
 from . import garbage
 from .abridged import Gap
-from .lane import Worker
+from .worker import WorkerProcess
 
 T = TypeVar("T")
 # Of the functions whose analyses a worker keeps. Others are analysed again when asked about.
@@ -21,7 +21,7 @@ _snapshots: dict[str, Snapshot] = {}
 
 
 def job_for(
-    uri: str, document: Document, given: Options, job: Callable[[Snapshot], T], worker: Worker
+    uri: str, document: Document, given: Options, job: Callable[[Snapshot], T], worker: WorkerProcess
 ) -> Callable[[], T]:
     """The job, on a snapshot of the worker's own."""
     old = worker.held.get(uri)
@@ -54,7 +54,7 @@ def _on_copy(
         snapshot.trim(_KEPT_LINES)
 
 
-def forget(uri: str, worker: Worker) -> Callable[[], None]:
+def forget(uri: str, worker: WorkerProcess) -> Callable[[], None]:
     worker.held.pop(uri, None)
     return partial(_forget, uri)
 

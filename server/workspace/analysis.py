@@ -32,9 +32,9 @@ from ...passes.hooks.target import PredicationHooks
 from ...passes.options import Option, Options
 from ...passes.plugins import blame, blaming
 from ...passes.transforms.folding.sweep import Unsettled
-from .config import Inputs
+from ..configuration.config import Inputs
+from ..configuration.pipeline import Route, broken_line, deciding
 from .invalid_output import errors_before_and_after, new_errors
-from .pipeline import Route, broken_line, deciding
 from .run import Run, run_passes
 from .unknown_opcodes import UnknownOpcodes
 

@@ -9,9 +9,9 @@ from ...ir.text.document import Document
 from ...ir.text.dump_reader import DumpSection
 from ...ir.text.section import Section
 from ...ir.verifier.layout import stray_text
+from ..configuration.config import FORK, run_lines_of
+from ..configuration.cpus import about_unknown_cpu
 from .analysis import FunctionAnalysis
-from .config import FORK, run_lines_of
-from .cpus import about_unknown_cpu
 from .snapshot import Snapshot
 
 # These rest on LLVM 22's tables and keys, which need not hold for the LLVM that wrote the file.

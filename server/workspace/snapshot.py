@@ -14,9 +14,9 @@ from ...passes.framework.instruments import Instruments
 from ...passes.framework.manager import PassManager
 from ...passes.framework.registry import PASSES
 from ...passes.options import Options
-from . import edited
+from ..configuration.config import TARGET_OPTIONS, Inputs, effective_options, inputs_of
 from .analysis import FunctionAnalysis
-from .config import TARGET_OPTIONS, Inputs, effective_options, inputs_of
+from .shortcuts import edited
 
 
 class Snapshot:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mirls.ir.text.document import Document
-from mirls.server.workspace import llc_order
+from mirls.server.configuration import llc_order
 from mirls.server.workspace.problems import section_problems
 from tests.support.llc import LLC
 from tests.support.llc_order import order_module

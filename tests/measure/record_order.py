@@ -5,7 +5,7 @@ python -m tests.measure.record_order
 
 from pathlib import Path
 
-from mirls.server.workspace import llc_order
+from mirls.server.configuration import llc_order
 from tests.support.llc_order import order_module
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from pathlib import Path
 from random import Random
 
 from mirls.passes.validation import Status, validate
+from mirls.server.crosscheck.code import code_of
 from mirls.server.explain.validation import validate_analyses
-from mirls.server.toolchain.code import code_of
 from tests.agreement import corpus
 from tests.support import faults
 from tests.support.mir import snapshot_of

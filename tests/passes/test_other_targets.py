@@ -7,7 +7,7 @@ import pytest
 from mirls.passes.analyses.target import target_hooks
 from mirls.passes.decisions import Verdict
 from mirls.server.explain.explanation import explanations
-from mirls.server.explain.what_if import what_ifs
+from mirls.server.explain.what_if.search import what_ifs
 from mirls.server.explain.wording.text import plain
 from mirls.server.features.actions import actions
 from mirls.server.features.preview import preview

@@ -64,7 +64,7 @@ def test_every_reason_for_keeping_has_a_pair():
     keeping = {
         code for code, entry in catalogue().reasons.items() if entry.category not in ("folded", "unknown")
     }
-    # Those have no MIR to show them; tests/server/trace has their sources.
+    # Those have no MIR to show them; tests/server/journeys has their sources.
     keeping -= catalogue().sections["Conditions in source files"].keys()
     assert keeping - set(map(code_of, PAIRS)) == set(WITHOUT_A_PAIR)
 

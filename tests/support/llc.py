@@ -4,8 +4,8 @@ import re
 import subprocess
 
 from mirls.ir.text.document import Document
+from mirls.server.configuration.config import RUN_PASS, llc_options, make_pass, parse_options, run_lines_of
 from mirls.server.features.transform import transform
-from mirls.server.workspace.config import RUN_PASS, llc_options, make_pass, parse_options, run_lines_of
 from mirls.server.workspace.snapshot import Snapshot
 
 LLC = "llc-22"

@@ -1,4 +1,4 @@
-"""The text of server/workspace/llc_order.py, from llc-22."""
+"""The text of server/configuration/llc_order.py, from llc-22."""
 
 import re
 import subprocess

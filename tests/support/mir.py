@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from mirls.ir.text.document import Document
+from mirls.server.configuration.config import parse_options
 from mirls.server.explain.explanation import explanations
-from mirls.server.workspace.config import parse_options
 from mirls.server.workspace.snapshot import Snapshot
 
 ROOT = Path(__file__).parents[2]

@@ -10,7 +10,7 @@ from ....ir.target.registers import RegisterInfo
 from ..schedule import Schedule
 
 
-class Access(NamedTuple):
+class RegisterAccess(NamedTuple):
     """Virtual registers go by name, and physical ones by their units. Numbers before them are operands."""
 
     reads: Sequence[tuple[int, str]]
@@ -22,13 +22,13 @@ class Access(NamedTuple):
     """Those that it kills, or writes for nobody."""
 
 
-class Dependences(dict[MachineInstr, Access]):
+class Dependences(dict[MachineInstr, RegisterAccess]):
     """A block is measured many times as it grows, so each instruction is read once."""
 
     def __init__(self, schedule: Schedule, values: Values, registers: RegisterInfo) -> None:
         self.schedule, self.ssa, self._units = schedule, values, registers.units
 
-    def __missing__(self, mi: MachineInstr) -> Access:
+    def __missing__(self, mi: MachineInstr) -> RegisterAccess:
         reads, defines, unit_reads, unit_writes, ended = [], [], [], [], list[int]()
         # A PHI's inputs belong to its edges.
         for index, op in enumerate(() if mi.is_debug else mi.operands[:1] if mi.has(PHI) else mi.operands):
@@ -44,7 +44,7 @@ class Dependences(dict[MachineInstr, Access]):
                     unit_writes.append((index, units, not op.flags & DEAD))
                 if op.flags & (DEAD | KILL):
                     ended += units
-        access = self[mi] = Access(reads, defines, unit_reads, unit_writes, ended)
+        access = self[mi] = RegisterAccess(reads, defines, unit_reads, unit_writes, ended)
         return access
 
     def delay(self, reg: str, reader: MachineInstr | None, operand: int) -> int:

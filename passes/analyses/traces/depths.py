@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from ....ir.model.instr import PHI, MachineInstr
 from ....ir.model.ssa import incoming
-from .dependences import Access, Dependences
+from .dependences import Dependences, RegisterAccess
 from .routes import Leg, Routes
 
 
@@ -59,7 +59,7 @@ class Depths:
                 self._publish(issue, access, writers)
 
     def _inputs(
-        self, leg: Upward, mi: MachineInstr, access: Access, writers: _Writers
+        self, leg: Upward, mi: MachineInstr, access: RegisterAccess, writers: _Writers
     ) -> Iterator[tuple[Issue, int]]:
         for operand, reg in _phi_input(mi, leg.onward) or access.reads:
             if source := self.seen_from(leg, reg):
@@ -69,7 +69,7 @@ class Depths:
                 source, written = writer
                 yield source, self._dependences.schedule.delay(source.instr, written, mi, operand)
 
-    def _publish(self, issue: Issue, access: Access, writers: _Writers) -> None:
+    def _publish(self, issue: Issue, access: RegisterAccess, writers: _Writers) -> None:
         for reg in access.defines:
             self.latest[reg] = issue
         for unit in access.units_ended:

@@ -13,7 +13,7 @@ from ...framework.base import BlockPass, Context, IfConversionPass, Statistic
 from ...options import ANNOTATE
 from . import conditions
 from .hooks import ARMHooks
-from .it_runs import Run, it_code, runs_in, sets_flags
+from .it_runs import ITRun, it_code, runs_in, sets_flags
 
 _DEBUG_TYPE = "thumb2-it"
 IT_BLOCKS = Statistic(_DEBUG_TYPE, "Number of IT blocks inserted")
@@ -52,9 +52,9 @@ class Thumb2ITBlocks(BlockPass, IfConversionPass):
         """Of each predicated instruction, and of each branch whose conversion predicated some."""
         hooks = context.hooks(ARMHooks)
         outcomes: dict[int, Outcome] = {}
-        homes: dict[int, list[tuple[Block, Run]]] = {}
+        homes: dict[int, list[tuple[Block, ITRun]]] = {}
         for block in before if hooks.is_thumb2 else ():
-            previous: Run | None = None
+            previous: ITRun | None = None
             for run in runs_in(block.instrs, hooks):
                 covered, apart = (
                     _covered(block, [run]),
@@ -80,7 +80,7 @@ def _lacks_it(mi: MachineInstr) -> bool:
     return it_code(mi) != conditions.AL and all(op.reg != _ITSTATE for op in mi.operands)
 
 
-def _bundled(run: Run, covered: list[MachineInstr], context: Context) -> MachineInstr:
+def _bundled(run: ITRun, covered: list[MachineInstr], context: Context) -> MachineInstr:
     hooks, first = context.hooks(ARMHooks), run.members[0]
     # From bit 3 down: a 1 for each "else", and a last 1 that ends the block.
     mask = sum(is_else << 3 - slot for slot, is_else in enumerate(run.elses)) | 8 >> len(run.elses)
@@ -91,11 +91,11 @@ def _bundled(run: Run, covered: list[MachineInstr], context: Context) -> Machine
     return bundle([hooks.build("t2IT", operands, first.debug_location), *members], hooks)
 
 
-def _described(run: Run) -> Reason:
+def _described(run: ITRun) -> Reason:
     return Reason("it-block", spelling=run.spelling, end=run.end)
 
 
-def _covered(block: Block, runs: Sequence[Run]) -> Outcome:
+def _covered(block: Block, runs: Sequence[ITRun]) -> Outcome:
     details = [Reason("it-covers", spelling=run.spelling, members=run.members) for run in runs]
     details += [Reason("it-hoists", copy) for run in runs for copy in run.hoisted]
     account = Reason("it-under", blocks=list(map(_described, runs)), details=details)
@@ -105,7 +105,7 @@ def _covered(block: Block, runs: Sequence[Run]) -> Outcome:
     )
 
 
-def _kept_apart(block: Block, previous: Run, run: Run) -> Outcome | None:
+def _kept_apart(block: Block, previous: ITRun, run: ITRun) -> Outcome | None:
     """None where the two have nothing to do with each other, as they test different flags."""
     between = [mi for mi in block.instrs[previous.stop : run.start] if not mi.is_debug]
     if any(map(sets_flags, between)) or (between and not previous.admits(run.members[0])):

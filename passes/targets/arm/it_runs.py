@@ -26,7 +26,7 @@ def sets_flags(mi: MachineInstr) -> bool:
 
 
 @dataclass(slots=True)
-class Run:
+class ITRun:
     """The plan for one IT block."""
 
     start: int
@@ -53,7 +53,7 @@ class Run:
         return it_code(mi) in (code, conditions.opposite(code))
 
 
-def runs_in(instrs: Sequence[MachineInstr], hooks: ARMHooks) -> Iterator[Run]:
+def runs_in(instrs: Sequence[MachineInstr], hooks: ARMHooks) -> Iterator[ITRun]:
     stop = 0
     for start, mi in enumerate(instrs):
         if start >= stop and it_code(mi) != conditions.AL:
@@ -62,8 +62,8 @@ def runs_in(instrs: Sequence[MachineInstr], hooks: ARMHooks) -> Iterator[Run]:
             yield run
 
 
-def _run_from(start: int, instrs: Sequence[MachineInstr], hooks: ARMHooks) -> Run:
-    run = Run(start, start + 1, [instrs[start]])
+def _run_from(start: int, instrs: Sequence[MachineInstr], hooks: ARMHooks) -> ITRun:
+    run = ITRun(start, start + 1, [instrs[start]])
     upcoming = (place for place in range(start + 1, len(instrs)) if not instrs[place].is_debug)
     for place in upcoming:
         mi, copy = instrs[place], None
@@ -84,13 +84,13 @@ def _run_from(start: int, instrs: Sequence[MachineInstr], hooks: ARMHooks) -> Ru
     return run
 
 
-def _why_last(run: Run) -> Reason | None:
+def _why_last(run: ITRun) -> Reason | None:
     last = run.members[-1]
     return Reason("it-after-exit", last) if last.is_branch or last.is_return else None
 
 
 def _why_not_joined(
-    run: Run, between: MachineInstr | None, mi: MachineInstr, hooks: ARMHooks
+    run: ITRun, between: MachineInstr | None, mi: MachineInstr, hooks: ARMHooks
 ) -> Reason | None:
     """Of several causes, the one that would remain without the others."""
     if between and (
@@ -106,7 +106,7 @@ def _why_not_joined(
     return Reason("it-block-full") if len(run.members) == _LONGEST else None
 
 
-def _why_it_stays(mi: MachineInstr, run: Run, hooks: ARMHooks) -> str | None:
+def _why_it_stays(mi: MachineInstr, run: ITRun, hooks: ARMHooks) -> str | None:
     """The rule that keeps an unpredicated instruction from moving in front of the run."""
     if mi.opcode not in _COPIES or sets_flags(mi):
         return "it-not-a-copy"
@@ -115,7 +115,7 @@ def _why_it_stays(mi: MachineInstr, run: Run, hooks: ARMHooks) -> str | None:
     return "it-copy-depends" if mi.operands[1].reg in _registers(run, hooks, written=True) else None
 
 
-def _registers(run: Run, hooks: ARMHooks, *, written: bool) -> set[str]:
+def _registers(run: ITRun, hooks: ARMHooks, *, written: bool) -> set[str]:
     named = (op.reg for mi in run.members for op in mi.operands if op.is_def == written)
     return {
         part for reg in named if reg not in ("", NOREG, "$sp") for part in hooks.registers.with_sub_regs(reg)

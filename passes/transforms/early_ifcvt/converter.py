@@ -14,7 +14,7 @@ from ...options import flag, integer
 from .cost import Judge
 from .order import heads_in_order, restore_predecessor_order
 from .plan import choose, plan_for
-from .region import Examiner, Region, body
+from .region import Examiner, SSARegion, body
 
 DEBUG_TYPE = "early-ifcvt"
 LIMIT = integer("early-ifcvt-limit", 30, "most instructions in an arm that early-ifcvt speculates")
@@ -98,7 +98,7 @@ class Speculator:
         attempt.cost = attempt.cost and attempt.cost._replace(estimated=True)
         return True
 
-    def _pays(self, region: Region, attempt: Attempt) -> bool:
+    def _pays(self, region: SSARegion, attempt: Attempt) -> bool:
         attempt.stage = Stage.PROFIT
         if self.stress:
             return True
@@ -109,7 +109,7 @@ class Speculator:
         attempt.reasons += [objection] if objection else []
         return objection is None
 
-    def _convert(self, region: Region, decision: Decision) -> None:
+    def _convert(self, region: SSARegion, decision: Decision) -> None:
         head, attempt, traces = region.head, decision.attempts[0], self.judge.traces
         attempt.stage = Stage.APPLY
         choices = [choose(region, merge, self.hooks, self.values) for merge in region.merges]

@@ -15,7 +15,7 @@ from ...analyses.traces import Issue, Traces
 from ...decisions import Cost, Reason, Term
 from ...hooks.selects import SelectHooks
 from ...hooks.target import Profit
-from .region import Region
+from .region import SSARegion
 
 _LONGEST_CHAIN = 12
 
@@ -44,7 +44,7 @@ class Judge:
         self.penalty = self.schedule.model.mispredict_penalty
         self.limit = self.penalty // 2
 
-    def weigh(self, region: Region) -> tuple[Profit, dict[str, int]]:
+    def weigh(self, region: SSARegion) -> tuple[Profit, dict[str, int]]:
         """With the figures that llc's remark would give, under its names for them."""
         if reason := self._predictable(region):
             return Profit(reason), {}
@@ -52,7 +52,7 @@ class Judge:
         self.traces.measure(region.false_pred)
         return self._weigh_resources(region) or self._weigh_waits(region)
 
-    def _predictable(self, region: Region) -> Reason | None:
+    def _predictable(self, region: SSARegion) -> Reason | None:
         loop = self.loops.loop_of.get(region.head)
         for op in region.condition.operands if loop else ():
             if loop and (mi := self.values.instr(op.reg)) and self._is_predictable(mi, loop):
@@ -99,7 +99,7 @@ class Judge:
             estimated=not self.schedule.exact,
         )
 
-    def _weigh_resources(self, region: Region) -> tuple[Profit, dict[str, int]] | None:
+    def _weigh_resources(self, region: SSARegion) -> tuple[Profit, dict[str, int]] | None:
         shorter = min(map(self.traces.critical_path, (region.true_pred, region.false_pred)))
         usage = self.traces.usage(region.false_pred, [region.true] * (region.true is not region.tail))
         length, resource = self.schedule.bottleneck(usage)
@@ -112,7 +112,7 @@ class Judge:
         figures = {"ResLength": length, "MinCrit": shorter, "CritLimit": self.limit}
         return Profit(reason, self._cost(length - shorter, terms, note)), figures
 
-    def _waits(self, region: Region) -> list[tuple[_Wait, _Wait, _Wait]]:
+    def _waits(self, region: SSARegion) -> list[tuple[_Wait, _Wait, _Wait]]:
         traces, head, tail = self.traces, region.head, region.tail
         traces.measure(head, to_the_end=True)
         branch = traces.issue(head, head.first_terminator())
@@ -130,7 +130,7 @@ class Judge:
             )
         return waits
 
-    def _weigh_waits(self, region: Region) -> tuple[Profit, dict[str, int]]:
+    def _weigh_waits(self, region: SSARegion) -> tuple[Profit, dict[str, int]]:
         def slowest(waits: tuple[_Wait, ...]) -> _Wait:
             return max(waits, key=lambda wait: wait.extra)
 

@@ -12,7 +12,7 @@ from ...edit.edges import Edges
 from ...edit.plan import Plan, Segment, follower, rebranched
 from ...hooks.selects import SelectHooks
 from ...hooks.target import Branches
-from .region import Merge, Region, body
+from .region import Merge, SSARegion, body
 
 
 class Choice(NamedTuple):
@@ -24,7 +24,7 @@ class Choice(NamedTuple):
     fate: Reason
 
 
-def choose(region: Region, merge: Merge, hooks: SelectHooks, values: Values) -> Choice:
+def choose(region: SSARegion, merge: Merge, hooks: SelectHooks, values: Values) -> Choice:
     """It may create virtual registers and narrow their classes, but leaves the function's code alone."""
     phi, select, _ = merge
     same = _same_value(select.true, select.false, values)
@@ -41,7 +41,7 @@ def choose(region: Region, merge: Merge, hooks: SelectHooks, values: Values) -> 
     return Choice(code, remaining, fate)
 
 
-def plan_for(region: Region, choices: list[Choice], hooks: SelectHooks) -> Plan:
+def plan_for(region: SSARegion, choices: list[Choice], hooks: SelectHooks) -> Plan:
     head, tail, arms, start = region.head, region.tail, region.arms, region.insertion_point
     end = head.first_terminator()
     location = head.instrs[end].debug_location
@@ -56,7 +56,7 @@ def plan_for(region: Region, choices: list[Choice], hooks: SelectHooks) -> Plan:
     return Plan(head, segments, exits, edges, arms, kept=start, rewritten={tail: rest}, location=location)
 
 
-def _speculated(region: Region) -> list[Segment]:
+def _speculated(region: SSARegion) -> list[Segment]:
     """A register that both arms kill now dies in the second."""
     *others, last = region.arms
     killed = {op.reg for mi in last.instrs for op in mi.operands if op.is_virtual and op.flags & KILL}
@@ -67,7 +67,7 @@ def _speculated(region: Region) -> list[Segment]:
     return [*(Segment(arm, [*map(sparing, body(arm))]) for arm in others), Segment(last, body(last))]
 
 
-def _fed_by_head(phi: MachineInstr, region: Region, reg: str) -> MachineInstr:
+def _fed_by_head(phi: MachineInstr, region: SSARegion, reg: str) -> MachineInstr:
     """With one input from the head, in place of those from its two ways."""
     result, *inputs = phi.operands
     operands = [result]

@@ -35,7 +35,7 @@ class Merge(NamedTuple):
 
 
 @dataclass(slots=True)
-class Region:
+class SSARegion:
     head: Block
     tail: Block
     true: Block
@@ -87,7 +87,7 @@ class Examiner:
     def __init__(self, hooks: SelectHooks, values: Values, loops: LoopForest, limit: int | None) -> None:
         self.hooks, self.values, self.loops, self.limit = hooks, values, loops, limit
 
-    def examine(self, head: Block) -> tuple[Attempt, Region | None]:
+    def examine(self, head: Block) -> tuple[Attempt, SSARegion | None]:
         """There is a region only where converting is legal."""
         if len(head.succs) != 2:
             reason = Reason("not-two-successors", head=head, count=len(head.succs))
@@ -110,7 +110,7 @@ class Examiner:
             return attempt, None
 
         other = second if branches.taken is first else first
-        region = Region(head, tail, branches.taken, other, branches.condition)
+        region = SSARegion(head, tail, branches.taken, other, branches.condition)
         reasons += self._plan_selects(region)
         for arm in region.arms:
             reasons += self._obstacles(head, arm)
@@ -142,7 +142,7 @@ class Examiner:
             return Reason("way-loops", loop.header)
         return found
 
-    def _plan_selects(self, region: Region) -> Iterator[Reason]:
+    def _plan_selects(self, region: SSARegion) -> Iterator[Reason]:
         for phi in phis(region.tail):
             true, false = incoming(phi, region.true_pred), incoming(phi, region.false_pred)
             if not (true and false):
@@ -177,7 +177,7 @@ class Examiner:
                 return Reason("depends-on-terminator", mi, definition=found.instr, reg=op.reg)
         return None
 
-    def _find_insertion_point(self, region: Region) -> Reason | None:
+    def _find_insertion_point(self, region: SSARegion) -> Reason | None:
         """The last place after all that the arms read, at which nothing that they overwrite is live."""
         units, head = self.hooks.registers.units, region.head
         moved = [mi for arm in region.arms for mi in body(arm) if not mi.is_debug]

@@ -4,7 +4,7 @@ from ....ir.model.operand import Kind
 from ...analyses import profile
 from ...framework.base import Context
 from ...options import integer, optional_flag
-from .edit import Editor
+from .edit import BlockEditor
 from .frequencies import Frequencies
 from .sweep import Unsettled, sweep
 from .tail_merge import TailMerger
@@ -17,7 +17,7 @@ OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD, *profile.OP
 
 def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> bool:
     """Fold to a fixed point. `tail_merge` holds unless the options say otherwise."""
-    options, edit = context.options, Editor(context)
+    options, edit = context.options, BlockEditor(context)
     if (forced := options[ENABLE_TAIL_MERGE]) is not None:
         tail_merge = forced
     size = options.get(TAIL_MERGE_SIZE, edit.hooks.tail_merge_size)

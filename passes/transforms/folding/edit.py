@@ -42,7 +42,7 @@ def combined(mi: MachineInstr, twin: MachineInstr, claims: int) -> MachineInstr:
     return mi if mi.debug_location == twin.debug_location else mi.with_debug_location(None)
 
 
-class Editor:
+class BlockEditor:
     """Its edits return True, so that a rule can end with one."""
 
     def __init__(self, context: Context) -> None:

@@ -11,8 +11,8 @@ from ....ir.model.function import Block
 from ....ir.model.instr import CFI, LABEL, PHI, MachineInstr
 from ...edit.plan import rebranched
 from ...hooks.target import Branches
-from .edit import Editor, branch_location, replace_branches
-from .site import Site, Trait, has_no_code, is_removable
+from .edit import BlockEditor, branch_location, replace_branches
+from .site import FoldingSite, Trait, has_no_code, is_removable
 
 
 def _way_past(empty: Block) -> Block | None:
@@ -21,7 +21,7 @@ def _way_past(empty: Block) -> Block | None:
     return target if empty.preds and target in empty.succs and target and not target.is_eh_pad else None
 
 
-def pass_on_debug_values(site: Site, edit: Editor) -> bool:
+def pass_on_debug_values(site: FoldingSite, edit: BlockEditor) -> bool:
     """To the neighbours that run exactly when the empty block does."""
     block = site.block
     debug = [mi for mi in block.instrs if mi.is_debug]
@@ -41,13 +41,13 @@ def _after_labels(block: Block) -> int:
     return next(code, len(block.instrs))
 
 
-def bypass_empty_block(site: Site, edit: Editor) -> bool:
+def bypass_empty_block(site: FoldingSite, edit: BlockEditor) -> bool:
     block, target = site.block, _way_past(site.block)
     preds = block.preds[:: -1 if edit.quirks.bypass_reverses_predecessors else 1]
     return target is not None and edit.bypass(block, target, preds)
 
 
-def join_with_prior(site: Site, edit: Editor) -> bool:
+def join_with_prior(site: FoldingSite, edit: BlockEditor) -> bool:
     """Two blocks that always run one after the other. Debug values that repeat across the seam go."""
     prior, block = site.prior, site.block
     if block.preds != [prior] or prior.succs != [block] or not is_removable(block):
@@ -62,32 +62,32 @@ def _repeats(earlier: MachineInstr, later: MachineInstr) -> bool:
     return earlier.is_debug and later.is_identical_to(earlier)
 
 
-def drop_test_with_one_outcome(site: Site, edit: Editor) -> bool:
+def drop_test_with_one_outcome(site: FoldingSite, edit: BlockEditor) -> bool:
     """`if c goto X; goto X`"""
     taken, other, _ = site.before
     return taken is other and edit.drop_test(site.prior, site.before, None if taken is site.block else taken)
 
 
-def drop_branch_to_next(site: Site, edit: Editor) -> bool:
+def drop_branch_to_next(site: FoldingSite, edit: BlockEditor) -> bool:
     """`goto NEXT`, or `if c goto NEXT`"""
     taken, other, _ = site.before
     return taken is site.block and not other and edit.drop_test(site.prior, site.before, None)
 
 
-def drop_jump_to_next(site: Site, edit: Editor) -> bool:
+def drop_jump_to_next(site: FoldingSite, edit: BlockEditor) -> bool:
     """`if c goto X; goto NEXT`"""
     taken, other, condition = site.before
     return other is site.block and edit.rebranch(site.prior, Branches(taken, None, condition))
 
 
-def invert_branch_to_next(site: Site, edit: Editor) -> bool:
+def invert_branch_to_next(site: FoldingSite, edit: BlockEditor) -> bool:
     """`if c goto NEXT; goto X` becomes `if !c goto X`."""
     taken, other, condition = site.before
     opposite = edit.hooks.reverse(condition) if condition and taken is site.block else None
     return opposite is not None and edit.rebranch(site.prior, Branches(other, None, opposite))
 
 
-def sink_skipped_exit(site: Site, edit: Editor) -> bool:
+def sink_skipped_exit(site: FoldingSite, edit: BlockEditor) -> bool:
     """A block that leaves the function, and that a branch jumps over, goes to the end."""
     block, (taken, _, condition) = site.block, site.before
     opposite = condition and edit.hooks.reverse(condition)
@@ -103,14 +103,14 @@ def _is_better_last(exit_block: Block, last: Block) -> bool:
     return bool(ours and theirs and (exit_block in last.succs or (ours.is_call and not theirs.is_call)))
 
 
-def repeat_on_condition(site: Site, edit: Editor) -> bool:
+def repeat_on_condition(site: FoldingSite, edit: BlockEditor) -> bool:
     """`SELF: if c goto X; goto SELF` becomes `SELF: if !c goto SELF; goto X`."""
     block, (taken, _, condition) = site.block, site.own
     opposite = edit.hooks.reverse(condition) if condition else None
     return opposite is not None and edit.rebranch(block, Branches(block, taken, opposite))
 
 
-def bypass_lone_jump(site: Site, edit: Editor) -> bool:
+def bypass_lone_jump(site: FoldingSite, edit: BlockEditor) -> bool:
     block, prior, target, hooks = site.block, site.prior, site.own.taken, edit.hooks
     if not (target and has_no_code(rebranched(block, hooks))):
         return False
@@ -130,7 +130,7 @@ def bypass_lone_jump(site: Site, edit: Editor) -> bool:
     return edit.count_branch()
 
 
-def rebuild_lone_jump(site: Site, edit: Editor) -> bool:
+def rebuild_lone_jump(site: FoldingSite, edit: BlockEditor) -> bool:
     if not edit.quirks.lone_jump_is_rebuilt:
         return False
     block = site.block
@@ -140,7 +140,7 @@ def rebuild_lone_jump(site: Site, edit: Editor) -> bool:
     return True
 
 
-def follow_a_predecessor(site: Site, edit: Editor) -> bool:
+def follow_a_predecessor(site: FoldingSite, edit: BlockEditor) -> bool:
     """One that jumps to the block, and could fall into it. A block that falls out only moves backwards."""
     block, hooks = site.block, edit.hooks
     with_room = [pred for pred in block.preds if pred is not block and not hooks.can_fall_through(pred)]
@@ -160,7 +160,7 @@ def follow_a_predecessor(site: Site, edit: Editor) -> bool:
     return edit.move(block, pred)
 
 
-def precede_a_successor(site: Site, edit: Editor) -> bool:
+def precede_a_successor(site: FoldingSite, edit: BlockEditor) -> bool:
     """One that the block jumps to, and that nothing falls into."""
     block, falls = site.block, edit.hooks.can_fall_through
     for succ in site.own.other, site.own.taken:
@@ -169,7 +169,7 @@ def precede_a_successor(site: Site, edit: Editor) -> bool:
     return False
 
 
-def step_aside(site: Site, edit: Editor) -> bool:
+def step_aside(site: FoldingSite, edit: BlockEditor) -> bool:
     """To the end, so that the block before can fall into the one after."""
     block, following = site.block, site.block.next
     if not following or following not in site.prior.succs:
@@ -190,7 +190,7 @@ class Then(Enum):
 
 class Rule(NamedTuple):
     needs: Trait
-    apply: Callable[[Site, Editor], bool]
+    apply: Callable[[FoldingSite, BlockEditor], bool]
     then: Then
 
 

@@ -39,7 +39,7 @@ def is_removable(block: Block) -> bool:
     return not (block.attributes and (block.is_eh_pad or block.has_address_taken))
 
 
-class Site:
+class FoldingSite:
     """Looking at it lets the target delete terminators that can never run, there and in the block before."""
 
     __slots__ = ("before", "block", "own", "prior", "prior_is_understood", "traits")

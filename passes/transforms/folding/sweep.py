@@ -3,9 +3,9 @@
 from functools import cache
 
 from ....ir.model.function import Block
-from .edit import DEBUG_TYPE, Editor
+from .edit import DEBUG_TYPE, BlockEditor
 from .rules import RULES, Rule, Then
-from .site import Site
+from .site import FoldingSite
 
 
 class Unsettled(Exception):
@@ -15,7 +15,7 @@ class Unsettled(Exception):
         super().__init__("branch folding does not settle" + (f" at {block}" if block else ""))
 
 
-def sweep(edit: Editor) -> bool:
+def sweep(edit: BlockEditor) -> bool:
     """Over all blocks but the entry. One that moves is met again, or not, where it then stands."""
     changed, function = False, edit.function
     left = 200 + 20 * len(function.blocks)
@@ -40,8 +40,8 @@ def _rules_for(traits: tuple[bool, ...]) -> tuple[Rule, ...]:
     return tuple(rule for rule in RULES if rule.needs < len(traits) and traits[rule.needs])
 
 
-def _first_rule(block: Block, edit: Editor) -> Then | None:
-    site = Site(block, edit.hooks)
+def _first_rule(block: Block, edit: BlockEditor) -> Then | None:
+    site = FoldingSite(block, edit.hooks)
     for _, apply, then in _rules_for(site.traits):
         if apply(site, edit) and then is not Then.NEXT_RULE:
             if edit.context.log:

@@ -14,7 +14,7 @@ from ...edit.edges import Edges
 from ...edit.live_regs import LiveRegs, live_into
 from ...framework.base import Statistic
 from ...hooks.target import Branches
-from .edit import DEBUG_TYPE, Editor, combined
+from .edit import DEBUG_TYPE, BlockEditor, combined
 from .frequencies import Frequencies
 from .joins import close_towards, is_settled, open_towards
 from .sharing import Setting, Sharing, Tail, best_sharing
@@ -24,7 +24,7 @@ TAIL_MERGES = Statistic(DEBUG_TYPE, "Number of block tails merged")
 
 
 class TailMerger:
-    def __init__(self, edit: Editor, frequencies: Frequencies, minimum: int, threshold: int) -> None:
+    def __init__(self, edit: BlockEditor, frequencies: Frequencies, minimum: int, threshold: int) -> None:
         self._edit, self._function, self._hooks = edit, edit.function, edit.hooks
         self._frequencies, self._minimum, self._threshold = frequencies, minimum, threshold
         self._given_up: set[Block] = set()

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from ...decisions import Attempt, Stage
-from .kinds import PREFERENCE, Kind
+from .kinds import PREFERENCE, ConversionKind
 
 
 @dataclass(slots=True, eq=False)
 class Candidate:
-    kind: Kind
+    kind: ConversionKind
     attempt: Attempt
     copied: int = 0
     """Instructions copied out of an arm that has other predecessors."""
@@ -26,7 +26,7 @@ class Candidate:
 
     def priority(self) -> tuple[int, bool, int]:
         """The higher goes first: least growth, then arms that are predicated already, then the kind."""
-        if self.kind is Kind.DIAMOND:
+        if self.kind is ConversionKind.DIAMOND:
             growth = -(self.shared_prefix + self.shared_suffix)
         else:
             growth = self.copied + self.shared_prefix

@@ -5,11 +5,11 @@ from ...decisions import Attempt, Reason, Stage
 from ...hooks.target import PredicationHooks
 from .candidate import Candidate
 from .diamond import try_diamond
-from .facts import Facts, FactTable
+from .facts import BlockFacts, FactTable
 from .one_arm import fitting_kinds, try_one_arm
 
 
-def not_a_head(hooks: PredicationHooks, facts: Facts) -> Reason | None:
+def not_a_head(hooks: PredicationHooks, facts: BlockFacts) -> Reason | None:
     """Why a block's conditional branch cannot start any shape."""
     block = facts.block
     if not facts.condition:
@@ -19,7 +19,7 @@ def not_a_head(hooks: PredicationHooks, facts: Facts) -> Reason | None:
     return None if facts.other else Reason("single-destination", target=facts.taken)
 
 
-def classify(hooks: PredicationHooks, table: FactTable, head: Facts) -> list[Candidate]:
+def classify(hooks: PredicationHooks, table: FactTable, head: BlockFacts) -> list[Candidate]:
     """The shapes that the head and its arms form: viable ones by priority, then the others by nearness."""
     assert head.taken and head.other
     taken, other = table[head.taken], table[head.other]
@@ -36,7 +36,7 @@ def classify(hooks: PredicationHooks, table: FactTable, head: Facts) -> list[Can
     return viable + sorted((c for c in found if not c.viable), key=Candidate.nearness, reverse=True)
 
 
-def classify_without_trace(hooks: PredicationHooks, table: FactTable, head: Facts) -> list[Candidate]:
+def classify_without_trace(hooks: PredicationHooks, table: FactTable, head: BlockFacts) -> list[Candidate]:
     """For a look that LLVM would not take: it must not respell a forked diamond's branches."""
     written = {arm: arm.instrs for arm in head.block.succs}
     try:
@@ -48,7 +48,7 @@ def classify_without_trace(hooks: PredicationHooks, table: FactTable, head: Fact
             arm.instrs = instrs
 
 
-def attempts(table: FactTable, head: Facts, candidates: list[Candidate]) -> list[Attempt]:
+def attempts(table: FactTable, head: BlockFacts, candidates: list[Candidate]) -> list[Attempt]:
     if candidates:
         return [candidate.attempt for candidate in candidates]
     assert head.taken and head.other
@@ -60,7 +60,7 @@ def attempts(table: FactTable, head: Facts, candidates: list[Candidate]) -> list
     return [Attempt(None, arms, Stage.SHAPE, [reason])]
 
 
-def _where_it_leads(arm: Facts) -> Reason:
+def _where_it_leads(arm: BlockFacts) -> Reason:
     block, succs = arm.block, arm.block.succs[:]
     if arm.in_progress:
         return Reason("leads-back", block)

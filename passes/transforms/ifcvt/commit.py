@@ -8,16 +8,16 @@ from ...edit.quirks import Quirks
 from ...framework.base import Context, Statistic
 from ...hooks.target import Condition, PredicationHooks
 from .candidate import Candidate
-from .facts import Facts, FactTable
-from .kinds import DEBUG_TYPE, PERFORMED, Kind
-from .plans import Planner
+from .facts import BlockFacts, FactTable
+from .kinds import DEBUG_TYPE, PERFORMED, ConversionKind
+from .plans import HeadPlanner
 
 CONVERTED_BLOCKS = Statistic(DEBUG_TYPE, "Number of if-converted blocks")
 DUPLICATED_BLOCKS = Statistic(DEBUG_TYPE, "Number of duplicated blocks")
 UNPREDICATED = Statistic(DEBUG_TYPE, "Number of true blocks of diamonds unpredicated")
 
 
-def obstacle(table: FactTable, head: Facts, candidate: Candidate) -> Reason | None:
+def obstacle(table: FactTable, head: BlockFacts, candidate: Candidate) -> Reason | None:
     """What only shows when a candidate's turn comes. A stale one is marked for another look."""
     arms = [table[arm] for arm in candidate.attempt.arms]
     for arm in arms:
@@ -41,9 +41,9 @@ def commit(
     Returns the predicate that each source line received.
     """
     hooks, head = context.hooks(PredicationHooks), table[conversion.decision.head]
-    plan = Planner(hooks, table, head, quirks).plan(candidate)
+    plan = HeadPlanner(hooks, table, head, quirks).plan(candidate)
     _report(context, plan, candidate, conversion)
-    if candidate.kind is Kind.FORKED_DIAMOND:
+    if candidate.kind is ConversionKind.FORKED_DIAMOND:
         taken, other = (table[arm] for arm in candidate.attempt.arms)
         assert other.condition
         context.record.removed[other.condition.line] = Reason(
@@ -96,7 +96,7 @@ def _update_facts(hooks: PredicationHooks, table: FactTable, plan: Plan, convers
         facts.closed_by = conversion
 
 
-def _dequeue_others(table: FactTable, arm: Block, head: Facts) -> None:
+def _dequeue_others(table: FactTable, arm: Block, head: BlockFacts) -> None:
     """Their candidates were found for the arm's branch as it was before it was turned round."""
     for pred in map(table.__getitem__, arm.preds):
         if pred is not head and pred.enqueued:

@@ -11,8 +11,8 @@ from ...decisions import Attempt, Cost, Reason, Stage, Term
 from ...edit.quirks import QUIRKS
 from ...hooks.target import PredicationHooks, Profit
 from .candidate import Candidate
-from .facts import Facts
-from .kinds import Kind
+from .facts import BlockFacts
+from .kinds import ConversionKind
 from .one_arm import conflicts_with_earlier, unavailable, unfit_condition
 from .scan import Scan
 
@@ -62,42 +62,48 @@ def _count_shared(instrs: Sequence[MachineInstr]) -> int:
     return sum(not (mi.is_debug or mi.is_branch) for mi in instrs)
 
 
-def _counted_jumps(arm: Facts) -> list[MachineInstr]:
+def _counted_jumps(arm: BlockFacts) -> list[MachineInstr]:
     """They go when the diamond converts, but LLVM counts them all the same."""
     return [mi for mi in arm.scan.counted if mi.is_branch] if arm.scan else []
 
 
-def _kind(taken: Facts, other: Facts) -> Kind | None:
+def _kind(taken: BlockFacts, other: BlockFacts) -> ConversionKind | None:
     """The shape that the arms' edges suggest, whatever else is wrong."""
     if taken is other:
         return None
     if taken.closed_by or other.closed_by:
-        return Kind.DIAMOND if set(taken.block.succs) == set(other.block.succs) else None
+        return ConversionKind.DIAMOND if set(taken.block.succs) == set(other.block.succs) else None
     if taken.other and other.other and {taken.taken, taken.other} == {other.taken, other.other}:
-        return Kind.FORKED_DIAMOND
+        return ConversionKind.FORKED_DIAMOND
     if taken.destination is other.destination:
-        return Kind.DIAMOND if taken.destination or not (taken.analyzable or other.analyzable) else None
+        return (
+            ConversionKind.DIAMOND
+            if taken.destination or not (taken.analyzable or other.analyzable)
+            else None
+        )
     exits = {taken.destination, taken.other} & {other.destination, other.other}
-    return Kind.DIAMOND if exits - {None} else None
+    return ConversionKind.DIAMOND if exits - {None} else None
 
 
-def _misshapen(hooks: PredicationHooks, kind: Kind, head: Facts, arms: Sequence[Facts]) -> list[Reason]:
+def _misshapen(
+    hooks: PredicationHooks, kind: ConversionKind, head: BlockFacts, arms: Sequence[BlockFacts]
+) -> list[Reason]:
     reasons = []
     for arm in arms:
         if len(arm.block.preds) > 1:
             others = [pred for pred in arm.block.preds if pred is not head.block]
             reasons.append(Reason("arm-shared", arm.block, others=others))
-        if kind is Kind.DIAMOND and arm.other and not arm.closed_by:
+        if kind is ConversionKind.DIAMOND and arm.other and not arm.closed_by:
             reasons.append(Reason("arm-extra-exit", arm.branch, arm=arm.block, exits=arm.block.succs[:]))
     taken, other = arms
-    crossed = kind is Kind.FORKED_DIAMOND and taken.taken is not other.taken
+    crossed = kind is ConversionKind.FORKED_DIAMOND and taken.taken is not other.taken
     if crossed and other.condition and not hooks.reverse(other.condition):
         reasons.append(Reason("arm-branch-irreversible", other.branch))
     return reasons
 
 
 def try_diamond(
-    hooks: PredicationHooks, head: Facts, taken: Facts, other: Facts, probability: int
+    hooks: PredicationHooks, head: BlockFacts, taken: BlockFacts, other: BlockFacts, probability: int
 ) -> Candidate | None:
     """None where the arms have no exit in common."""
     if (kind := _kind(taken, other)) is None:
@@ -118,7 +124,7 @@ def try_diamond(
     if attempt.reasons or opposite is None:
         return candidate
 
-    crossed = kind is Kind.FORKED_DIAMOND and taken.taken is not other.taken
+    crossed = kind is ConversionKind.FORKED_DIAMOND and taken.taken is not other.taken
     written = other.block.instrs[:]
     if crossed:
         other.reverse_branch(hooks)
@@ -162,7 +168,7 @@ def try_diamond(
 
 
 def _obstacles(
-    hooks: PredicationHooks, arms: Sequence[Facts], cuts: Sequence[_Cut], scans: Sequence[Scan]
+    hooks: PredicationHooks, arms: Sequence[BlockFacts], cuts: Sequence[_Cut], scans: Sequence[Scan]
 ) -> list[Reason]:
     reasons = [
         Reason("shared-prefix-clobbers", mi)
@@ -183,7 +189,9 @@ def _obstacles(
     return reasons
 
 
-def _weigh_bytes(hooks: PredicationHooks, head: Facts, arms: Sequence[Facts], kind: Kind) -> Profit:
+def _weigh_bytes(
+    hooks: PredicationHooks, head: BlockFacts, arms: Sequence[BlockFacts], kind: ConversionKind
+) -> Profit:
     """Under `minsize` the test is generic: do the branches and shared code saved outweigh the overhead?"""
     branches = sum(hooks.branch_size(head.block, mi) for mi in head.block.terminators() if mi.is_branch)
     common = count = 0
@@ -191,7 +199,7 @@ def _weigh_bytes(hooks: PredicationHooks, head: Facts, arms: Sequence[Facts], ki
         count += len(_real(cut.own))
         common += sum(map(hooks.size, cut.before))
         for mi in cut.after:
-            if mi.is_branch and arm.analyzable and kind is Kind.DIAMOND:
+            if mi.is_branch and arm.analyzable and kind is ConversionKind.DIAMOND:
                 branches += hooks.branch_size(arm.block, mi)
             else:
                 common += hooks.size(mi)

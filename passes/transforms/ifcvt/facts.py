@@ -20,7 +20,7 @@ from .scan import Scan
 
 
 @dataclass(slots=True, eq=False)
-class Facts:
+class BlockFacts:
     block: Block
     analyzed: bool = False
     in_progress: bool = False
@@ -45,7 +45,7 @@ class Facts:
     _size: int = 0
     _uncopyable: MachineInstr | None = None
 
-    def _caught_up(self) -> Facts:
+    def _caught_up(self) -> BlockFacts:
         if self._pending:
             self._scan, self._pending = self._pending(), None
             self._size = len(self._scan.counted)
@@ -113,10 +113,10 @@ class Facts:
         return True
 
 
-class FactTable(dict[Block, Facts]):
+class FactTable(dict[Block, BlockFacts]):
     def __init__(self) -> None:
         self.flagged: Flagged = {}
 
-    def __missing__(self, block: Block) -> Facts:
-        facts = self[block] = Facts(block)
+    def __missing__(self, block: Block) -> BlockFacts:
+        facts = self[block] = BlockFacts(block)
         return facts

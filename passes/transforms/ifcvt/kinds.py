@@ -8,7 +8,7 @@ from ...options import flag
 DEBUG_TYPE = "if-converter"
 
 
-class Kind(Enum):
+class ConversionKind(Enum):
     """From the least preferred to the most."""
 
     SIMPLE_FALSE = "simple-false"
@@ -28,21 +28,21 @@ class Kind(Enum):
         """Whether its arm reaches the tail by not taking a branch of its own."""
 
 
-PREFERENCE = {kind: rank for rank, kind in enumerate(Kind)}
+PREFERENCE = {kind: rank for rank, kind in enumerate(ConversionKind)}
 
 _NAMES = {
-    Kind.SIMPLE: "simple",
-    Kind.SIMPLE_FALSE: "simple (F)",
-    Kind.TRIANGLE: "triangle",
-    Kind.TRIANGLE_REV: "triangle (R)",
-    Kind.TRIANGLE_FALSE: "triangle (F)",
-    Kind.DIAMOND: "diamond",
-    Kind.FORKED_DIAMOND: "forked-diamond",
+    ConversionKind.SIMPLE: "simple",
+    ConversionKind.SIMPLE_FALSE: "simple (F)",
+    ConversionKind.TRIANGLE: "triangle",
+    ConversionKind.TRIANGLE_REV: "triangle (R)",
+    ConversionKind.TRIANGLE_FALSE: "triangle (F)",
+    ConversionKind.DIAMOND: "diamond",
+    ConversionKind.FORKED_DIAMOND: "forked-diamond",
 }
 DISABLE = {kind: flag(f"disable-ifcvt-{kind.value}", f"leave {kind.value} shapes alone") for kind in _NAMES}
 PERFORMED = {
     kind: Statistic(DEBUG_TYPE, f"Number of {name} if-conversions performed") for kind, name in _NAMES.items()
 }
 # LLVM counts and disables the two reversed triangles as one.
-DISABLE[Kind.TRIANGLE_FALSE_REV] = DISABLE[Kind.TRIANGLE_REV]
-PERFORMED[Kind.TRIANGLE_FALSE_REV] = PERFORMED[Kind.TRIANGLE_REV]
+DISABLE[ConversionKind.TRIANGLE_FALSE_REV] = DISABLE[ConversionKind.TRIANGLE_REV]
+PERFORMED[ConversionKind.TRIANGLE_FALSE_REV] = PERFORMED[ConversionKind.TRIANGLE_REV]

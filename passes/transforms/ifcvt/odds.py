@@ -11,7 +11,7 @@ from ....ir.model.instr import INLINE_ASM, MachineInstr
 from ...edit.edges import Edges
 from ...edit.plan import follower
 from ...edit.quirks import Quirks
-from .facts import Facts
+from .facts import BlockFacts
 
 
 class Odds:
@@ -26,7 +26,7 @@ class Odds:
                 edges = edges.gaining(self._blocks[target], 0)
         return edges.normalized()
 
-    def leaving_by(self, edges: Edges, moved: Facts) -> Edges:
+    def leaving_by(self, edges: Edges, moved: BlockFacts) -> Edges:
         """The block moves into the head, and its ways out become the head's."""
         block, quirks = moved.block, self._quirks
         edges = self._holding(edges, block.instrs if block.succs else ())

@@ -3,24 +3,24 @@
 from ...decisions import Attempt, Reason, Stage
 from ...hooks.target import Condition, PredicationHooks
 from .candidate import Candidate
-from .facts import Facts
-from .kinds import Kind
+from .facts import BlockFacts
+from .kinds import ConversionKind
 from .scan import Scan
 
 _KINDS = {
-    False: (Kind.SIMPLE, Kind.TRIANGLE_REV, Kind.TRIANGLE),
-    True: (Kind.SIMPLE_FALSE, Kind.TRIANGLE_FALSE_REV, Kind.TRIANGLE_FALSE),
+    False: (ConversionKind.SIMPLE, ConversionKind.TRIANGLE_REV, ConversionKind.TRIANGLE),
+    True: (ConversionKind.SIMPLE_FALSE, ConversionKind.TRIANGLE_FALSE_REV, ConversionKind.TRIANGLE_FALSE),
 }
 
 
-def unavailable(arm: Facts) -> list[Reason]:
+def unavailable(arm: BlockFacts) -> list[Reason]:
     if arm.closed_by:
         use = "consumed-as-head" if arm.closed_by.decision.head is arm.block else "consumed-as-arm"
         return [Reason("arm-consumed", arm.block, conversion=arm.closed_by, use=use)]
     return [Reason("arm-in-cycle", arm.block)] if arm.in_progress else []
 
 
-def conflicts_with_earlier(hooks: PredicationHooks, arm: Facts, condition: Condition) -> list[Reason]:
+def conflicts_with_earlier(hooks: PredicationHooks, arm: BlockFacts, condition: Condition) -> list[Reason]:
     """An arm that holds predicated code takes no second predicate, so the first must imply it."""
     if not arm.predicates:
         return []
@@ -42,7 +42,7 @@ def unfit_condition(hooks: PredicationHooks, condition: Condition, *scans: Scan 
     return [refusal for mi in instrs if (refusal := hooks.why_not_under(mi, condition))]
 
 
-def fitting_kinds(arm: Facts, tail: Facts, is_false: bool) -> list[Kind]:
+def fitting_kinds(arm: BlockFacts, tail: BlockFacts, is_false: bool) -> list[ConversionKind]:
     """The shapes that the blocks form, whatever else is wrong."""
     simple, reversed_, triangle = _KINDS[is_false]
     if arm.closed_by:
@@ -57,7 +57,9 @@ def fitting_kinds(arm: Facts, tail: Facts, is_false: bool) -> list[Kind]:
     return kinds
 
 
-def _exit_conflicts(hooks: PredicationHooks, kind: Kind, arm: Facts, condition: Condition) -> list[Reason]:
+def _exit_conflicts(
+    hooks: PredicationHooks, kind: ConversionKind, arm: BlockFacts, condition: Condition
+) -> list[Reason]:
     """The arm's own branch moves into the head, where it must reach the tail whenever the arm is skipped."""
     if arm.condition is None:
         return []
@@ -73,7 +75,7 @@ def _exit_conflicts(hooks: PredicationHooks, kind: Kind, arm: Facts, condition: 
     return [Reason("exit-not-subsumed", arm.branch, **facts)]
 
 
-def _copy_size(kind: Kind, arm: Facts) -> int:
+def _copy_size(kind: ConversionKind, arm: BlockFacts) -> int:
     """The copy needs no jump to the tail, but does need a branch to any other exit."""
     if not arm.analyzable:
         return arm.size
@@ -82,7 +84,9 @@ def _copy_size(kind: Kind, arm: Facts) -> int:
     return arm.size + bool(arm.taken if kind.is_rev else arm.other)
 
 
-def try_one_arm(hooks: PredicationHooks, kind: Kind, head: Facts, arm: Facts, probability: int) -> Candidate:
+def try_one_arm(
+    hooks: PredicationHooks, kind: ConversionKind, head: BlockFacts, arm: BlockFacts, probability: int
+) -> Candidate:
     assert head.condition
     attempt = Attempt(kind.value, (arm.block,), Stage.LEGALITY, unavailable(arm))
     candidate = Candidate(kind, attempt, arm_was_predicated=bool(arm.predicates))

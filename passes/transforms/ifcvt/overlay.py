@@ -10,7 +10,7 @@ from ...edit.quirks import Quirks
 from ...hooks.target import Condition, PredicationHooks
 from ..folding.edit import combined
 from .candidate import Candidate
-from .facts import Facts
+from .facts import BlockFacts
 
 Code = Sequence[MachineInstr]
 
@@ -20,7 +20,7 @@ def overlay(
     quirks: Quirks,
     head: Block,
     candidate: Candidate,
-    ways: Sequence[tuple[Facts, Condition]],
+    ways: Sequence[tuple[BlockFacts, Condition]],
 ) -> list[Segment]:
     """`ways` are the arms with their guards, in the order in which they will run."""
     (first, first_guard), (second, second_guard) = ways

@@ -11,16 +11,16 @@ from ...edit.plan import Plan, Segment, falls_to, rebranched
 from ...edit.quirks import Quirks
 from ...hooks.target import Branches, Condition, PredicationHooks
 from .candidate import Candidate
-from .facts import Facts, FactTable
-from .kinds import Kind
+from .facts import BlockFacts, FactTable
+from .kinds import ConversionKind
 from .odds import Odds
 from .overlay import overlay
 
 
-class Planner:
+class HeadPlanner:
     """For one head. It goes by the table's facts, however stale, and changes nothing."""
 
-    def __init__(self, hooks: PredicationHooks, table: FactTable, head: Facts, quirks: Quirks) -> None:
+    def __init__(self, hooks: PredicationHooks, table: FactTable, head: BlockFacts, quirks: Quirks) -> None:
         assert head.taken and head.other and head.condition
         self._hooks, self._table, self._quirks, self._head = hooks, table, quirks, head.block
         self._taken, self._other, self._condition = table[head.taken], table[head.other], head.condition
@@ -28,7 +28,7 @@ class Planner:
 
     def plan(self, candidate: Candidate) -> Plan:
         kind = candidate.kind
-        if kind in (Kind.DIAMOND, Kind.FORKED_DIAMOND):
+        if kind in (ConversionKind.DIAMOND, ConversionKind.FORKED_DIAMOND):
             return self._both_arms(candidate)
         arm, rest, guard = self._taken, self._other, self._condition
         if kind.is_false:
@@ -46,14 +46,14 @@ class Planner:
         assert opposite
         return opposite
 
-    def _leaving_arm(self, plan: Plan, arm: Facts, rest: Block) -> Plan:
+    def _leaving_arm(self, plan: Plan, arm: BlockFacts, rest: Block) -> Plan:
         """The arm keeps its ending, predicated like the rest of it."""
         odds = self._odds
         edges = odds.leaving_by(plan.edges, arm) if plan.retired else odds.leaving_by_copy(arm.block)
         falls = falls_to(self._head, rest, edges, plan.retired)
         return plan._replace(edges=edges, exits=() if falls else (Branches(rest),))
 
-    def _rejoining_arm(self, plan: Plan, arm: Facts, tail: Facts, turned: bool) -> Plan:
+    def _rejoining_arm(self, plan: Plan, arm: BlockFacts, tail: BlockFacts, turned: bool) -> Plan:
         """The arm gives up its branches. If one of them led elsewhere, the head now has that exit."""
         block, hooks, (whole,) = arm.block, self._hooks, plan.segments
         ending, code = Branches(arm.taken, arm.other, arm.condition), block.instrs
@@ -88,7 +88,7 @@ class Planner:
         segments = overlay(self._hooks, self._quirks, self._head, candidate, ways)
         plan = Plan(self._head, segments, (), odds.written, retired=arms, entered=arms)
 
-        is_fork = candidate.kind is Kind.FORKED_DIAMOND
+        is_fork = candidate.kind is ConversionKind.FORKED_DIAMOND
         if not is_fork and (join := taken.taken or other.taken):
             moved = [[mi for s in segments if s.source is arm for mi in s.instrs] for arm in arms]
             plan = plan._replace(edges=odds.rejoining(arms, moved, join))
@@ -110,7 +110,7 @@ class Planner:
             for mi in segment.instrs
         )
 
-    def _ending_in(self, plan: Plan, tail: Facts, alone: bool, new_edge: bool = False) -> Plan:
+    def _ending_in(self, plan: Plan, tail: BlockFacts, alone: bool, new_edge: bool = False) -> Plan:
         """The head takes in a tail that is its `alone` and can stand anywhere, and jumps to any other."""
         block, edges = tail.block, plan.edges
         if alone and tail.never_falls_through and not block.has_address_taken:

@@ -11,13 +11,13 @@ from ...options import FOR_EDIT, Option, integer
 from .candidate import Candidate
 from .classify import attempts, classify, classify_without_trace, not_a_head
 from .commit import commit, obstacle
-from .facts import Facts, FactTable
-from .kinds import DEBUG_TYPE, DISABLE, PERFORMED, Kind
+from .facts import BlockFacts, FactTable
+from .kinds import DEBUG_TYPE, DISABLE, PERFORMED, ConversionKind
 from .safety import is_safe
 
 LIMIT = integer("ifcvt-limit", -1, "stop after this many conversions in the module")
 # LLVM's limit overlooks forked diamonds.
-_LIMITED = {statistic for kind, statistic in PERFORMED.items() if kind is not Kind.FORKED_DIAMOND}
+_LIMITED = {statistic for kind, statistic in PERFORMED.items() if kind is not ConversionKind.FORKED_DIAMOND}
 
 
 def skipped_by(option: Option[int], context: Context) -> Reason:
@@ -37,7 +37,7 @@ class Rounds:
         while not self.at_limit():
             self.round += 1
             self.context.trace(DEBUG_TYPE, f"round {self.round}")
-            queue: list[tuple[Facts, Candidate]] = []
+            queue: list[tuple[BlockFacts, Candidate]] = []
             for block in self.context.function:
                 if not self.table[block].analyzed:
                     queue += self.analyze_from(block)
@@ -53,7 +53,7 @@ class Rounds:
         limit = self.context.options[LIMIT]
         return limit != -1 and sum(self.context.statistics[s] for s in _LIMITED) >= limit
 
-    def analyze_from(self, root: Block) -> list[tuple[Facts, Candidate]]:
+    def analyze_from(self, root: Block) -> list[tuple[BlockFacts, Candidate]]:
         """Arms are analysed before their head, the taken one first. Returns each head's best candidate."""
         found = []
         stack = [(self.table[root], False)]
@@ -80,7 +80,7 @@ class Rounds:
             facts.in_progress, facts.analyzed = False, True
         return found
 
-    def rule_out(self, facts: Facts) -> bool:
+    def rule_out(self, facts: BlockFacts) -> bool:
         """Whether the block is no head, for want of a conditional branch or by the nature of it."""
         if facts.analyzable and not facts.condition:
             return True
@@ -95,7 +95,7 @@ class Rounds:
                 for attempt in tried:
                     self.context.trace(DEBUG_TYPE, f"  {head}: {_describe(attempt)}")
 
-    def take_turn(self, head: Facts, candidate: Candidate) -> bool:
+    def take_turn(self, head: BlockFacts, candidate: Candidate) -> bool:
         if head.closed_by or not head.enqueued or self.at_limit():
             return False
         head.enqueued = False
@@ -114,7 +114,7 @@ class Rounds:
         self.convert(head, candidate)
         return True
 
-    def convert(self, head: Facts, candidate: Candidate, alone: bool = False) -> dict[int, Condition]:
+    def convert(self, head: BlockFacts, candidate: Candidate, alone: bool = False) -> dict[int, Condition]:
         """Returns the predicate that each source line received."""
         assert head.condition
         decision = Decision(head.block, [candidate.attempt], len(self.record.changes))
@@ -143,7 +143,7 @@ class Rounds:
 
     def look_once_more(self, block: Block, closed_by: Conversion) -> None:
         """A closed head is to blame only if the branch would convert otherwise."""
-        facts = Facts(block)
+        facts = BlockFacts(block)
         facts.refresh(self.hooks)
         if self.rule_out(facts):
             return

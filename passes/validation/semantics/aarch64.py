@@ -19,7 +19,7 @@ from ..arithmetic import (
     subtract,
 )
 from ..estimates import BINARY, Estimate, binary, shift, shifted, signed
-from ..lowering import Code, Semantics
+from ..lowering import Semantics, StepWriter
 from ..program import Expression, Test
 from ..terms import Operator
 
@@ -51,7 +51,7 @@ def _field(is_signed: bool, bits: int, value: int, rotation: int, top: int) -> i
     return kept >> rotation if top >= rotation else kept << bits - rotation
 
 
-def _second(form: str, ops: tuple[Operand, ...], bits: int, code: Code) -> Expression | None:
+def _second(form: str, ops: tuple[Operand, ...], bits: int, code: StepWriter) -> Expression | None:
     """The second source, where it is a plain register or number."""
     if form == "rr" or (form == "rs" and ops[3].value == 0):
         return code.read(ops[2])
@@ -90,7 +90,7 @@ class AArch64Semantics(Semantics):
     def estimate_flags(self, bits: int) -> Estimate:
         return flags_of_result(bits)
 
-    def lower(self, mi: MachineInstr, code: Code) -> None:
+    def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops, flags = mi.opcode, mi.operands, code.read(_NZCV)
         if opcode == "B":
             code.jump(ops[0].value)
@@ -110,7 +110,7 @@ class AArch64Semantics(Semantics):
         elif not ((match := _FORM.fullmatch(opcode)) and self._integer(match, ops, code)):
             code.opaque(mi, reads=["$lr"] * mi.is_return)
 
-    def _integer(self, match: re.Match[str], ops: tuple[Operand, ...], code: Code) -> bool:
+    def _integer(self, match: re.Match[str], ops: tuple[Operand, ...], code: StepWriter) -> bool:
         """Says whether the instruction is one that is modelled."""
         name, width, form = match.groups()
         bits, zero, flags = 64 if width == "X" else 32, code.constant(0), code.read(_NZCV)
@@ -138,7 +138,9 @@ class AArch64Semantics(Semantics):
             return self._arithmetic(name, bits, form, ops, code)
         return True
 
-    def _arithmetic(self, name: str, bits: int, form: str, ops: tuple[Operand, ...], code: Code) -> bool:
+    def _arithmetic(
+        self, name: str, bits: int, form: str, ops: tuple[Operand, ...], code: StepWriter
+    ) -> bool:
         if name == "ANDS" and form == "ri":
             mask = code.constant(_bitmask(ops[2].value, bits))
             code.assign(_NZCV, code.apply(common_bits(bits), ops[1], mask))

@@ -8,7 +8,7 @@ from ....ir.model.operand import Kind, Operand
 from ....ir.target import mcid
 from ..arithmetic import NZCV_CONDITIONS, add, compare, compare_negated, flags_of_result, subtract
 from ..estimates import BINARY, Estimate, binary, extension, shift, shifted
-from ..lowering import Code, Semantics
+from ..lowering import Semantics, StepWriter
 from ..program import Apply, Expression, Test, Undecided
 from ..terms import Operator
 
@@ -105,7 +105,7 @@ class ARMSemantics(Semantics):
         if wanted != [_code(mi) for mi in members[1:] if not mi.has(mcid.META)]:
             raise Undecided("an IT instruction disagrees with the predicates in its bundle")
 
-    def lower(self, mi: MachineInstr, code: Code) -> None:
+    def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, mi.operands
         test = _test(code.read(_CPSR), _code(mi))
         if opcode == "t2IT":
@@ -124,7 +124,7 @@ class ARMSemantics(Semantics):
             with code.when(test, code.unwritten(mi) if test else ()):
                 self._unpredicated(mi, code)
 
-    def _unpredicated(self, mi: MachineInstr, code: Code) -> None:
+    def _unpredicated(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, infos = mi.opcode, mi.desc.operands
         dropped = {index for index, info in enumerate(infos) if info.is_optional_def}
         sets_flags = any(mi.operands[index].reg == _CPSR for index in dropped)
@@ -156,7 +156,7 @@ class ARMSemantics(Semantics):
             code.opaque(mi, ops, desc, reads=["$lr"] * needs_link, writes=[_CPSR] * sets_flags)
 
 
-def _moved(opcode: str, ops: Sequence[Operand], code: Code) -> Expression | None:
+def _moved(opcode: str, ops: Sequence[Operand], code: StepWriter) -> Expression | None:
     if opcode in _COPIES and (ops[1].reg or ops[1].kind is Kind.IMMEDIATE):
         return code.read(ops[1], 32)
     return code.constant(~ops[1].value, 32) if opcode in _COMPLEMENTS else None

@@ -10,7 +10,7 @@ from ....ir.target.backend import Backend
 from ....ir.target.hexagon_maps import dot_new_opcode, inverted_opcode, predicated_opcode
 from ..arithmetic import LOW_BIT, add, order
 from ..estimates import Estimate, binary, extension, shift
-from ..lowering import Code, Semantics, explicit
+from ..lowering import Semantics, StepWriter, explicit
 from ..program import Test, Undecided
 
 # Fields of TSFlags.
@@ -53,7 +53,7 @@ def _plain_forms(backend: Backend) -> dict[str, str]:
     return plain
 
 
-def _test(predicate: Operand, if_false: object, code: Code) -> Test:
+def _test(predicate: Operand, if_false: object, code: StepWriter) -> Test:
     return Test(code.apply(LOW_BIT, predicate), 0b01 if if_false else 0b10, 0b11)
 
 
@@ -68,7 +68,7 @@ class HexagonSemantics(Semantics):
     def estimate(self, opcode: str) -> Estimate | None:
         return _ESTIMATES.get(opcode)
 
-    def lower(self, mi: MachineInstr, code: Code) -> None:
+    def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, explicit(mi)
         plain, if_false = _plain_forms(self.backend).get(opcode), mi.desc.ts_flags & _ON_FALSE
         if jump := _JUMP.fullmatch(opcode):
@@ -91,7 +91,7 @@ class HexagonSemantics(Semantics):
         else:
             code.opaque(mi)
 
-    def _unpredicated(self, mi: MachineInstr, opcode: str, ops: list[Operand], code: Code) -> None:
+    def _unpredicated(self, mi: MachineInstr, opcode: str, ops: list[Operand], code: StepWriter) -> None:
         if opcode == "J2_jump" and ops[0].kind is Kind.BLOCK:
             code.jump(ops[0].value)
         elif opcode in _COPIES and (ops[1].reg or ops[1].kind is Kind.IMMEDIATE):

@@ -8,7 +8,7 @@ from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
 from ..arithmetic import LOW_BIT, add, low_part, order, subtract
 from ..estimates import Estimate, binary, extension, shifted, signed
-from ..lowering import Code, Semantics, explicit
+from ..lowering import Semantics, StepWriter, explicit
 from ..program import Test
 from ..terms import Operator
 
@@ -77,7 +77,7 @@ class PowerPCSemantics(Semantics):
         """A record form compares its result with zero."""
         return Estimate(4, lambda value: 1 if signed(value, 64) < 0 else 2 if value else 4, narrows=True)
 
-    def lower(self, mi: MachineInstr, code: Code) -> None:
+    def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, explicit(mi)
         if opcode == "B" and ops[0].kind is Kind.BLOCK:
             code.jump(ops[0].value)
@@ -101,7 +101,9 @@ class PowerPCSemantics(Semantics):
         else:
             code.opaque(mi)
 
-    def _transfer(self, mi: MachineInstr, tested: str, through: str, if_clear: bool, code: Code) -> None:
+    def _transfer(
+        self, mi: MachineInstr, tested: str, through: str, if_clear: bool, code: StepWriter
+    ) -> None:
         # A call's register mask comes first.
         ops = [op for op in explicit(mi) if op.kind is not Kind.REGISTER_MASK]
         counter = f"$ctr{self._width}"

@@ -7,7 +7,7 @@ from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
 from ..arithmetic import low_part, order, outcomes
 from ..estimates import Estimate, binary, extension, shifted
-from ..lowering import Code, Semantics, explicit
+from ..lowering import Semantics, StepWriter, explicit
 from ..program import Test
 
 _CC, _CODE_BITS = "$cc", 2
@@ -65,7 +65,7 @@ def _codes(mask: int) -> int:
     return outcomes(4, lambda cc: mask & 8 >> cc)
 
 
-def _test(ops: Sequence[Operand], code: Code) -> Test:
+def _test(ops: Sequence[Operand], code: StepWriter) -> Test:
     """Only the input is believed when it says that a code cannot occur."""
     return Test(code.read(_CC), _codes(ops[1].value), _codes(ops[0].value if code.is_input else 15))
 
@@ -86,7 +86,7 @@ class SystemZSemantics(Semantics):
         """Only of instructions whose result is the condition code."""
         return Estimate(bits, lambda code: code, narrows=True) if bits == _CODE_BITS else None
 
-    def lower(self, mi: MachineInstr, code: Code) -> None:
+    def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, explicit(mi)
         is_simple = all(op.reg or op.kind is Kind.IMMEDIATE for op in ops)
         if opcode in ("J", "JG") and ops[0].kind is Kind.BLOCK:

@@ -22,7 +22,7 @@ from ..arithmetic import (
     subtract,
 )
 from ..estimates import Estimate, binary, extension, shift
-from ..lowering import Code, Semantics, explicit
+from ..lowering import Semantics, StepWriter, explicit
 from ..program import Test
 from ..terms import Operator
 
@@ -56,7 +56,7 @@ def _set(condition: int) -> Operator:
     return Operator("set", lambda flags: int(_holds(condition & 15, flags)))
 
 
-def _test(condition: int, code: Code) -> Test:
+def _test(condition: int, code: StepWriter) -> Test:
     return Test(code.read(_EFLAGS), _outcomes(condition), 0xFFFFFFFF)
 
 
@@ -95,7 +95,7 @@ class X86Semantics(Semantics):
     def estimate_flags(self, bits: int) -> Estimate:
         return flags_of_result(bits, x86=True)
 
-    def lower(self, mi: MachineInstr, code: Code) -> None:
+    def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, explicit(mi)
         if opcode in ("JMP_1", "JMP_2", "JMP_4") and ops[0].kind is Kind.BLOCK:
             code.jump(ops[0].value)
@@ -121,7 +121,7 @@ class X86Semantics(Semantics):
         else:
             code.opaque(mi)
 
-    def _integer(self, mi: MachineInstr, name: str, bits: int, code: Code) -> None:
+    def _integer(self, mi: MachineInstr, name: str, bits: int, code: StepWriter) -> None:
         ops = explicit(mi)
         if name == "MOV":
             code.assign(ops[0], code.read(ops[1], 32 if mi.opcode == "MOV32ri64" else bits))

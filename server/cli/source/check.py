@@ -8,12 +8,12 @@ from pathlib import Path
 from ....ir.problem import Severity
 from ....passes.options import Options
 from ...features.diagnostics import Diagnostic
+from ...journeys.checks.comments import expectations_in
+from ...journeys.checks.judge import judge
+from ...journeys.tracer import Tracer
+from ...ranges import Range
 from ...toolchain.choice import Language, language_of
 from ...toolchain.projects.database import read_text
-from ...trace.expectations.comments import expectations_in
-from ...trace.expectations.judge import judge
-from ...trace.tracer import Tracer
-from ...workspace.ranges import Range
 from .session import build_for, compiling
 
 

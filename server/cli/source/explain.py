@@ -11,13 +11,13 @@ from typing import Any
 from ....ir.text.document import Document
 from ....ir.text.source import Source
 from ....passes.options import Options
-from ...explain.cross_check import Check, Status
+from ...configuration.config import RUN_LINE
+from ...explain.cross_check import CheckStatus, CrossCheck
 from ...explain.report import branches_json, check_json, function_json
+from ...journeys import report
+from ...journeys.model import Function, SourceCondition
+from ...journeys.tracer import Tracer
 from ...toolchain.stream import Control
-from ...trace import report
-from ...trace.model import Condition, Function
-from ...trace.tracer import Tracer
-from ...workspace.config import RUN_LINE
 from ...workspace.snapshot import Snapshot
 from ..explain_text import Origin, file_text
 from ..files import Input, write_output
@@ -32,7 +32,7 @@ _CONDITIONS_A_BATCH = 400
 
 
 def explain_source(
-    name: str, options: Options, flags: Sequence[str], verify: Callable[[Snapshot], list[Check]]
+    name: str, options: Options, flags: Sequence[str], verify: Callable[[Snapshot], list[CrossCheck]]
 ) -> int:
     wants_text = options[MIR] or VERIFY_WITH in options
     wants_mir = wants_text or SAVE_MIR in options
@@ -76,7 +76,7 @@ def explain_source(
             print(paint(f"Other line numbers are those of {file.name}; --save-mir=OUT keeps it.", "dim"))
     if file:
         file.snapshot.instruments.report()
-    return any(check.status is Status.DIFFERS for check in checks)
+    return any(check.status is CheckStatus.DIFFERS for check in checks)
 
 
 def _functions(
@@ -90,7 +90,7 @@ def _functions(
         yield from journeys
         return
 
-    def is_wanted(condition: Condition) -> bool:
+    def is_wanted(condition: SourceCondition) -> bool:
         if LINE in options or options[ALL]:
             return True
         return condition.routine != "loop" if options[JSON] else not folded_as(condition)
@@ -117,7 +117,7 @@ def _saved(mir: str, options: Options) -> Input:
 
 
 def _with_branches(
-    functions: list[dict[str, Any]], file: Input | None, checks: Sequence[Check], options: Options
+    functions: list[dict[str, Any]], file: Input | None, checks: Sequence[CrossCheck], options: Options
 ) -> list[dict[str, Any]]:
     """The verdicts on the MIR before the target's first if-conversion pass."""
     by_name: dict[str, dict[str, Any]] = {

@@ -10,9 +10,9 @@ from pathlib import Path
 from ....ir.problem import did_you_mean
 from ....passes.options import Options
 from ...errors import InputError
+from ...journeys.model import Function, SourceCondition
+from ...journeys.tracer import Tracer
 from ...toolchain.stream import Control
-from ...trace.model import Condition, Function
-from ...trace.tracer import Tracer
 from .options import FUNCTION, LINE
 
 _ARGUMENTS = re.compile(r"<[^<>]*>|\([^()]*\)( const)?")
@@ -58,7 +58,7 @@ class Selection:
                 raise InputError(f"{file}:{self._line}: no function has code there")
 
     def of(self, function: Function) -> Function:
-        def holds(condition: Condition) -> bool:
+        def holds(condition: SourceCondition) -> bool:
             if (
                 self._symbols
                 and function.name not in self._symbols

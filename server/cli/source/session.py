@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ....passes.options import Options
+from ...crosscheck.compile import with_options
 from ...errors import InputError
-from ...explain.wording.text import printable
+from ...printable import printable
 from ...toolchain.build import Build, build_of
 from ...toolchain.choice import Toolchain, is_header
-from ...toolchain.compile import with_options
 from ...toolchain.drivers import CompileError
 from ...toolchain.projects import Project, find_build
 from ...toolchain.stream import Control, Progress

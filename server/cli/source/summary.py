@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ....passes.options import Options
-from ...explain.wording.text import printable
-from ...trace.model import FRONT_END, UNKNOWN_PASS, Condition, Form
-from ...trace.tracer import Tracer
+from ...journeys.model import FRONT_END, UNKNOWN_PASS, Form, SourceCondition
+from ...journeys.tracer import Tracer
+from ...printable import printable
 from ..files import for_each_input
 from ..terminal import paint
 from .options import FORMS, JSON
@@ -29,7 +29,7 @@ class _Tally:
     made: dict[tuple[str, int, str], str] = field(default_factory=dict)
     """Branches of the compiler's own making, by file, line and function."""
 
-    def add(self, function: str, condition: Condition) -> None:
+    def add(self, function: str, condition: SourceCondition) -> None:
         self.forms[condition.form] += 1
         if condition.decided_by not in ("", FRONT_END):
             self.deciders[condition.decided_by, condition.form] += 1

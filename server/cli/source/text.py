@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from ....ir.llvm.locations import SourceLocation
-from ...explain.wording.text import printable
+from ...journeys.model import Basis, Form, Function, SourceCondition, Trace, Trial
+from ...journeys.report import headline, journey_line
+from ...printable import printable
 from ...toolchain.choice import Language, language_of
-from ...trace.model import Basis, Condition, Form, Function, Trace, Trial
-from ...trace.report import headline, journey_line
 from ..terminal import paint, remark
 
 _GUTTER = 5
@@ -28,7 +28,7 @@ _FOLDED = {
 }
 
 
-def folded_as(condition: Condition) -> str:
+def folded_as(condition: SourceCondition) -> str:
     """Why it is only counted, unless it is asked for."""
     if condition.form is Form.ARITHMETIC and not condition.is_written and not condition.steps:
         return "value"
@@ -79,7 +79,7 @@ def _trial(trial: Trial) -> Iterator[str]:
         yield paint(f"{edit.line:{_GUTTER}} + ", "converted") + printable(edit.text.replace("\t", " "))
 
 
-def _condition_text(alike: Sequence[Condition], folder: Path, was_asked_to_try: bool) -> Iterator[str]:
+def _condition_text(alike: Sequence[SourceCondition], folder: Path, was_asked_to_try: bool) -> Iterator[str]:
     condition = alike[0]
     at, style = condition.chain[0], _STYLES.get(condition.form, "converted")
     yield f"{paint(f'{spelled(at)}:', 'bold')} {paint(headline(condition), style)}"
@@ -118,7 +118,7 @@ def function_text(function: Function, folder: Path, shows_all: bool, was_asked_t
     totals = ", ".join(f"{counts[form]} {form}" for form in Form if counts[form]) or "no conditions"
     yield from ("", paint(printable(f"In '{function.display_name}': {totals}"), "bold"))
     # The copies that inlining and macros make are told once.
-    groups: dict[object, list[Condition]] = {}
+    groups: dict[object, list[SourceCondition]] = {}
     for c in function.conditions:
         if shows_all or not folded_as(c):
             story = (

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote
 
+from ...printable import printable
+
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$]|(?<=\w):(?=//)")
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Span(NamedTuple):
@@ -34,11 +35,6 @@ def capitalized(text: Text) -> Text:
     if not text or text[0].code or text[0].line is not None:
         return text
     return (text[0]._replace(text=text[0].text[:1].upper() + text[0].text[1:]), *text[1:])
-
-
-def printable(text: str) -> str:
-    """A file may hold control characters and stray bytes, which no terminal or client should get."""
-    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def plain(text: Text) -> str:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
 from ....passes.analyses.call_graph import call_sites
-from ...workspace.ranges import Range
+from ...ranges import Range
 from ...workspace.snapshot import Snapshot
 from .outline import range_of
 from .search import find, place_at, places_in
 from .symbols import Space, Symbol
 
 
-class Function(NamedTuple):
+class CallNode(NamedTuple):
     name: str
     banner: str
     """A dump holds each function many times. Calls stay among those that were printed at the same point."""
@@ -25,18 +25,18 @@ class Function(NamedTuple):
 
 
 class Call(NamedTuple):
-    function: Function
+    function: CallNode
     """The other end."""
     sites: list[Range]
     """In the caller."""
 
 
-def _defined(document: Document, section: Section) -> Function:
+def _defined(document: Document, section: Section) -> CallNode:
     start, everything = document.start_of(section), range(len(section.lines))
     title = section.header.spans.get("name", everything)[:1]
     named = [p.range for p in find(document, Symbol(Space.GLOBAL, section.name), section, title)]
     selection = named[0] if named else range_of(section, start, title)
-    return Function(section.name, section.banner, range_of(section, start, everything), selection, True)
+    return CallNode(section.name, section.banner, range_of(section, start, everything), selection, True)
 
 
 def _section_of(document: Document, name: str, banner: str, line: int) -> Section | None:
@@ -45,7 +45,7 @@ def _section_of(document: Document, name: str, banner: str, line: int) -> Sectio
     return min(found, key=lambda section: abs(document.start_of(section) - line), default=None)
 
 
-def _named(document: Document, name: str, banner: str, mention: Range) -> Function | None:
+def _named(document: Document, name: str, banner: str, mention: Range) -> CallNode | None:
     """The machine function, else its IR, else just the mention. None for a variable."""
     if section := _section_of(document, name, banner, mention.start.line):
         return _defined(document, section)
@@ -58,10 +58,10 @@ def _named(document: Document, name: str, banner: str, mention: Range) -> Functi
             mention = next(
                 (p.range for p in find(document, Symbol(Space.GLOBAL, name), module, rows)), mention
             )
-    return Function(name, banner, mention, mention, False)
+    return CallNode(name, banner, mention, mention, False)
 
 
-def function_at(snapshot: Snapshot, position: Position) -> Function | None:
+def function_at(snapshot: Snapshot, position: Position) -> CallNode | None:
     """The one that the cursor names, or else the one that it is in."""
     document = snapshot.document
     place, section = place_at(document, position), document.section_at(position.line)

@@ -12,7 +12,7 @@ from ....ir.target.backend import Backend
 from ....ir.target.conditions import codes_of
 from ....ir.text.document import Document
 from ....ir.text.section import Section
-from ...workspace.ranges import Range, TextEdit
+from ...ranges import Range, TextEdit
 from .search import Place, find, places_in
 from .symbols import Role, Space, Symbol
 
@@ -36,7 +36,7 @@ _DIFFERENCE = re.compile(r"(?<![\w.])\.?L\S*-$")
 _FILTER = re.compile(r"-filter-print-funcs=\S*")
 
 
-class Check(NamedTuple):
+class CheckLine(NamedTuple):
     line: int
     text: str
     start: int
@@ -68,7 +68,7 @@ class _Senses(NamedTuple):
     """Some instruction names the global."""
 
 
-def _is_global(check: Check, match: re.Match[str], senses: _Senses) -> bool:
+def _is_global(check: CheckLine, match: re.Match[str], senses: _Senses) -> bool:
     before = check.text[check.start : match.start()]
     if re.search(r"(?<![\w)])[@&]\"?$", before) or _FUNCTION_KEY.search(before):
         return not match["decoration"]
@@ -106,7 +106,7 @@ class Checks:
         return [(line, text) for _, line, text in self._lines() if "RUN:" in text or "DEFINE:" in text]
 
     @cached_property
-    def _checks(self) -> list[Check]:
+    def _checks(self) -> list[CheckLine]:
         named = (
             name
             for _, text in self._run_lines
@@ -128,7 +128,7 @@ class Checks:
             home, labelled = labels.get(match[1], (None, ""))
             around = self._function_at(section, line)
             function = labelled if home is section and not section.is_module else around or labelled
-            checks.append(Check(line, text, match.end(), is_label, function))
+            checks.append(CheckLine(line, text, match.end(), is_label, function))
         return checks
 
     def _function_in(self, pattern: str) -> str:
@@ -142,14 +142,16 @@ class Checks:
             return definition.name if definition else ""
         return section.name if section.is_function else ""
 
-    def _matches(self, word: re.Pattern[str], function: str = "") -> Iterator[tuple[Check, re.Match[str]]]:
+    def _matches(
+        self, word: re.Pattern[str], function: str = ""
+    ) -> Iterator[tuple[CheckLine, re.Match[str]]]:
         for check in self._checks:
             if not function or check.function in (function, ""):
                 # FileCheck's variables have names of their own.
                 text = _VARIABLE.sub(lambda variable: "[[".ljust(len(variable[0]), "#"), check.text)
                 yield from ((check, match) for match in word.finditer(text, check.start))
 
-    def _edit(self, check: Check, match: re.Match[str], name: str) -> TextEdit:
+    def _edit(self, check: CheckLine, match: re.Match[str], name: str) -> TextEdit:
         start, end = match.span("name")
         if any(block.start() < start < block.end() for block in _REGEX.finditer(check.text)):
             name = re.sub(r"[.$]", r"\\\g<0>", name)

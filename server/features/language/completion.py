@@ -20,7 +20,7 @@ from ....ir.target.conditions import PREDICATES, codes_of
 from ....ir.target.roles import class_of, role_of
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
-from ...workspace.ranges import Range
+from ...ranges import Range
 from ...workspace.snapshot import Snapshot
 from .flow import backend_of
 from .mentions import ID_KEYS, key_at, mentions_on, unquoted

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ....ir.syntax.drafts import draft_of
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
-from ...workspace.ranges import Range
+from ...ranges import Range
 from ...workspace.snapshot import Snapshot
 from .flow import REGISTER, Flow, backend_of
 from .search import Place, find, find_all, find_in_ir_function, place_at, places_in

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ....ir.syntax.blocks import bundles
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
-from ...workspace.ranges import Range
+from ...ranges import Range
 from ...workspace.snapshot import Snapshot
 from .sections import blocks_of, per_section
 

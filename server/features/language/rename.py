@@ -10,7 +10,7 @@ from ....ir.syntax.drafts import T, draft_of
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
 from ...errors import InputError
-from ...workspace.ranges import Range, TextEdit
+from ...ranges import Range, TextEdit
 from ...workspace.snapshot import Snapshot
 from .checks import Checks, printed_registers
 from .flow import backend_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
-from ...workspace.ranges import Range, TextEdit
+from ...ranges import Range, TextEdit
 from .mentions import mentions_on
 from .symbols import Mention, Role, Space, Symbol
 

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from ...trace.model import Function
+from ...journeys.model import Function
 
 _BOOKKEEPING = re.compile(r"\s*(\.(loc|file|cfi_\w+|cv_\w+)\b|(#|@|//|;)\s*(DEBUG_\w+|kill):)")
 _TEMPORARY = re.compile(r"[.$]?L?(?:tmp|func_begin|func_end)\d+\b")

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from ...trace.model import Condition, Form
+from ...journeys.model import Form, SourceCondition
 from .tracing import Copy
 
 
-def is_worth_a_hint(condition: Condition) -> bool:
+def is_worth_a_hint(condition: SourceCondition) -> bool:
     """A comparison that is only used as a value was never in doubt."""
     return condition.is_written or condition.form not in (Form.ARITHMETIC, Form.GONE, Form.UNKNOWN)
 
@@ -34,7 +34,7 @@ def nearest_first(groups: Sequence[list[Copy]], column: int) -> list[list[Copy]]
     return sorted(groups, key=distance)
 
 
-def word_for(condition: Condition) -> str:
+def word_for(condition: SourceCondition) -> str:
     """Such as `branch`, `cmov` or `IT`."""
     if condition.form is Form.CHAINED and condition.joined_to and condition.joined_to.jumps:
         return "chained to a branch"

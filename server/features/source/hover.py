@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...explain.wording.text import Span, escape_markdown, markdown
-from ...trace.model import Basis, Condition, Reason, Trace, Trial
-from ...trace.report import headline
+from ...journeys.model import Basis, Cause, SourceCondition, Trace, Trial
+from ...journeys.report import headline
 from .conditions import word_for
 from .tracing import Copy
 
@@ -28,14 +28,14 @@ def prose(message: str) -> str:
     return markdown(tuple(Span(part, code=index % 2 == 1) for index, part in enumerate(parts) if part))
 
 
-def journey(condition: Condition) -> str:
+def journey(condition: SourceCondition) -> str:
     """Such as "arithmetic → `instcombine` select → `x86-cmov-conversion` **branch**"."""
     steps = [f"{_code(step.pass_name)} {step.form}" for step in condition.steps[:-1]]
     steps += [f"{_code(step.pass_name)} **{step.form}**" for step in condition.steps[-1:]]
     return " → ".join([condition.start, *steps]) if steps else ""
 
 
-def _reason(reason: Reason) -> str:
+def _reason(reason: Cause) -> str:
     basis = f" (mirls's model of {_code(reason.pass_name)})" * (reason.basis is Basis.MODELLED)
     return prose(reason.message) + basis
 
@@ -45,7 +45,7 @@ def _remedy(trial: Trial) -> str:
     return f"- {prose(trial.message)}{is_edit}: {trial.form}. {prose(trial.side_effects)}".rstrip()
 
 
-def trials(tried: Condition) -> Iterator[str]:
+def trials(tried: SourceCondition) -> Iterator[str]:
     if tried.remedies:
         outcome = "branchless" if tried.form.jumps else "a branch"
         rest = [f"- Also: {'; '.join(prose(trial.message) for trial in tried.remedies[_MOST_REMEDIES:])}."]
@@ -95,7 +95,7 @@ def neighbour(group: Sequence[Copy]) -> str:
     return ", by ".join(filter(None, parts)) + "."
 
 
-def in_dumps(condition: Condition) -> str:
+def in_dumps(condition: SourceCondition) -> str:
     """The journey as a file of dumps shows it, which may start late and end early."""
     steps = journey(condition) or f"{condition.start} in every dump"
     reasons = [_reason(reason) for reason in condition.reasons[:1] if condition.steps]

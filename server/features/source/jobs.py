@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ....passes.options import Options
 from ...errors import InputError
+from ...journeys.model import Function, SourceCondition, Trace
 from ...toolchain.build import Build
 from ...toolchain.choice import Language, Toolchain, language_of
 from ...toolchain.stream import Control, Progress
-from ...trace.model import Condition, Function, Trace
 from .worker import awaited
 
 if TYPE_CHECKING:
-    from ...trace.tracer import Tracer
+    from ...journeys.tracer import Tracer
 
 Stamps = dict[Path, tuple[int, int] | None]
 _RUST_FLAGS = ("-Copt-level=3",)
@@ -35,7 +35,7 @@ class SourceSettings(NamedTuple):
     trusted: bool
 
 
-class Session(NamedTuple):
+class TracerHandle(NamedTuple):
     """Names a tracer in the worker. A new number makes a new one."""
 
     build: Build
@@ -45,14 +45,14 @@ class Session(NamedTuple):
 class Forms(NamedTuple):
     """The quick tier, of the functions that have code from one file."""
 
-    session: Session
+    session: TracerHandle
     trace: Trace
     spellings: frozenset[str]
     """How the compiler names that file."""
     text: str
     stamps: Stamps
 
-    def is_here(self, condition: Condition) -> bool:
+    def is_here(self, condition: SourceCondition) -> bool:
         return condition.file in self.spellings and condition.line > 0
 
 
@@ -63,7 +63,7 @@ class Broken(NamedTuple):
     column: int
     code: str
     message: str
-    condition: Condition | None
+    condition: SourceCondition | None
 
 
 def stamps_of(paths: Iterable[Path]) -> Stamps:
@@ -76,8 +76,8 @@ def stamps_of(paths: Iterable[Path]) -> Stamps:
 
 
 @lru_cache(maxsize=4)
-def _tracer(session: Session) -> Tracer:
-    from ...trace.tracer import Tracer
+def _tracer(session: TracerHandle) -> Tracer:
+    from ...journeys.tracer import Tracer
 
     return Tracer(session.build)
 
@@ -100,7 +100,7 @@ def build_for(path: Path, settings: SourceSettings, cargo: bool, control: Contro
     return build
 
 
-def forms(path: Path, session: Session, control: Control) -> Forms:
+def forms(path: Path, session: TracerHandle, control: Control) -> Forms:
     own, tracer = stamps_of([path]), _tracer(session)
     try:
         text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
@@ -116,19 +116,21 @@ def forms(path: Path, session: Session, control: Control) -> Forms:
     return Forms(session, replace(trace, functions=functions, inputs=()), spellings, text, stamps)
 
 
-def journeys(session: Session, names: Sequence[str], control: Control) -> list[Function]:
+def journeys(session: TracerHandle, names: Sequence[str], control: Control) -> list[Function]:
     return list(_tracer(session).journeys(names, control))
 
 
-def experiments(session: Session, function: Function, condition: Condition, control: Control) -> Condition:
+def experiments(
+    session: TracerHandle, function: Function, condition: SourceCondition, control: Control
+) -> SourceCondition:
     (tried,) = _tracer(session).experiments([function], lambda other: other.key == condition.key, control)
     return next(other for other in tried.conditions if other.key == condition.key)
 
 
 def broken_comments(
-    session: Session, path: Path, text: str, with_remedies: bool, control: Control
+    session: TracerHandle, path: Path, text: str, with_remedies: bool, control: Control
 ) -> list[Broken]:
-    from ...trace.expectations.judge import judge
+    from ...journeys.checks.judge import judge
 
     return [
         Broken(f.expectation.line - 1, f.expectation.column - 1, f.code, f.message, f.condition)
@@ -137,18 +139,18 @@ def broken_comments(
 
 
 def mir_before(
-    session: Session, function: str, condition: Condition, pass_name: str, control: Control
+    session: TracerHandle, function: str, condition: SourceCondition, pass_name: str, control: Control
 ) -> tuple[str, int]:
     """The text, and the condition's line in it."""
     text, row = _tracer(session).mir_before(function, condition, pass_name, control)
     return text, row
 
 
-def first_mir(session: Session, options: Options, control: Control) -> str:
+def first_mir(session: TracerHandle, options: Options, control: Control) -> str:
     return _tracer(session).first_mir(options, control)
 
 
 def follow_dumps(text: str, _: Control) -> list[Function]:
-    from ...trace import dump_files
+    from ...journeys import dump_files
 
     return dump_files.follow_dumps(text)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from ....ir.llvm.locations import locations_in
 from ...errors import InputError
-from ...trace.model import FRONT_END, UNKNOWN_PASS, Change, Condition, Event, Region
-from ...workspace.before_after import Preview
+from ...explain.before_after import Preview
+from ...journeys.model import FRONT_END, UNKNOWN_PASS, Event, FormChange, Neighbourhood, SourceCondition
 
-_CHANGES = {Change.INLINED: "inlined", Change.COPIED: "copied"}
+_CHANGES = {FormChange.INLINED: "inlined", FormChange.COPIED: "copied"}
 
 
-class Entry(NamedTuple):
+class TimelineEntry(NamedTuple):
     pass_name: str
     outcome: str
     """The form after the pass, or what else it did."""
@@ -23,13 +23,17 @@ class Entry(NamedTuple):
     event: Event | None = None
 
 
-def entries(condition: Condition, start: str = FRONT_END) -> list[Entry]:
+def entries(condition: SourceCondition, start: str = FRONT_END) -> list[TimelineEntry]:
     """Its first form, each pass that changed it, and the machine passes that weighed it and did not."""
     said = {reason.pass_name: reason.message for reason in reversed(condition.reasons)}
     deciding = [step for step in condition.steps if step.pass_name == condition.decided_by][-1:]
-    found = [Entry(start, condition.start, condition.decided_by == FRONT_END, False, said.get(FRONT_END, ""))]
+    found = [
+        TimelineEntry(
+            start, condition.start, condition.decided_by == FRONT_END, False, said.get(FRONT_END, "")
+        )
+    ]
     found += [
-        Entry(
+        TimelineEntry(
             event.pass_name,
             _CHANGES.get(event.change, event.form),
             any(event is step for step in deciding),
@@ -39,7 +43,7 @@ def entries(condition: Condition, start: str = FRONT_END) -> list[Entry]:
         )
         for event, following in zip_longest(condition.events, condition.events[1:])
         # Of a chain of calls that are inlined one after another, the last tells where it ends up.
-        if not (following and event.change is following.change is Change.INLINED)
+        if not (following and event.change is following.change is FormChange.INLINED)
     ]
     acted = {event.pass_name for event in condition.events}
     order = [name for name, *_ in condition.machine_places]
@@ -47,12 +51,12 @@ def entries(condition: Condition, start: str = FRONT_END) -> list[Entry]:
         if name not in acted:
             later = (index for index, entry in enumerate(found) if entry.pass_name in order[place:])
             found.insert(
-                next(later, len(found)), Entry(name, "left it alone", False, True, said.get(name, ""))
+                next(later, len(found)), TimelineEntry(name, "left it alone", False, True, said.get(name, ""))
             )
     return found
 
 
-def _text(region: Region, function: str, is_bare: bool) -> str:
+def _text(region: Neighbourhood, function: str, is_bare: bool) -> str:
     def without_location(line: str) -> str:
         code, _, comment = line.rpartition(";")
         return code.rstrip() if code.strip() and locations_in(comment) else line
@@ -62,7 +66,7 @@ def _text(region: Region, function: str, is_bare: bool) -> str:
     return f"# Machine code for function {function}:\n{text}" if region.language == "mir" else text
 
 
-def difference(entry: Entry, function: str, is_bare: bool) -> Preview:
+def difference(entry: TimelineEntry, function: str, is_bare: bool) -> Preview:
     """`is_bare` drops the comments that give source locations."""
     if (event := entry.event) is None:
         raise InputError(f"{entry.pass_name} changed nothing here")

@@ -10,11 +10,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from ...journeys.model import Function, Key, SourceCondition
 from ...toolchain.build import Build
-from ...trace.model import Condition, Function, Key
 from . import jobs
-from .jobs import Broken, Forms, Session, SourceSettings
-from .worker import Listener, Worker
+from .jobs import Broken, Forms, SourceSettings, TracerHandle
+from .worker import Listener, SourceWorker
 
 T = TypeVar("T")
 # A function that waits among more than these is traced once more, alone, when it is asked about.
@@ -26,7 +26,7 @@ class Copy(NamedTuple):
     """A condition in one function's code. Inlining and templates make several of one in the source."""
 
     function: Function
-    condition: Condition
+    condition: SourceCondition
 
 
 class Tracing:
@@ -34,7 +34,7 @@ class Tracing:
 
     def __init__(
         self,
-        worker: Worker,
+        worker: SourceWorker,
         path: Path,
         settings: SourceSettings,
         listen: Listener,
@@ -50,7 +50,7 @@ class Tracing:
         self._followed: set[str] = set()
         self._journeys: dict[str, tuple[asyncio.Task[None], int]] = {}
         """The task that follows each function, and how many it follows."""
-        self._trials: dict[tuple[str, Key], asyncio.Task[Condition]] = {}
+        self._trials: dict[tuple[str, Key], asyncio.Task[SourceCondition]] = {}
         self._names_by_line: dict[int, dict[str, None]] = defaultdict(dict)
         self.forms: Forms | None = None
         self.broken: list[Broken] = []
@@ -74,7 +74,7 @@ class Tracing:
     async def _find_forms(self, settings: SourceSettings, cargo: bool) -> Forms:
         finding = partial(jobs.build_for, self._path, settings, cargo)
         self.build = self.build or await self._worker.run(finding, self._listen)
-        session = Session(self.build, next(_numbers))
+        session = TracerHandle(self.build, next(_numbers))
         forms = await self._worker.run(partial(jobs.forms, self._path, session), self._listen)
         self.forms = forms
         self._take(forms, forms.trace.functions)
@@ -167,11 +167,11 @@ class Tracing:
         job = partial(jobs.broken_comments, forms.session, self._path, forms.text, with_remedies)
         self.broken = await self._worker.run(job, self._listen)
 
-    def trial(self, copy: Copy) -> asyncio.Task[Condition] | None:
+    def trial(self, copy: Copy) -> asyncio.Task[SourceCondition] | None:
         task = self._trials.get((copy.function.name, copy.condition.key))
         return None if task is None or task.cancelling() else task
 
-    def try_remedies(self, copy: Copy, listen: Listener) -> asyncio.Task[Condition]:
+    def try_remedies(self, copy: Copy, listen: Listener) -> asyncio.Task[SourceCondition]:
         """For a copy with its journey. Only the latest condition's experiments run on."""
         assert self.forms
         if (task := self.trial(copy)) is None:
@@ -182,7 +182,7 @@ class Tracing:
             self._trials[copy.function.name, copy.condition.key] = task
         return task
 
-    def tried(self, copy: Copy) -> Condition | None:
+    def tried(self, copy: Copy) -> SourceCondition | None:
         """With its remedies, once they are in."""
         task = self.trial(copy)
         return task.result() if task and task.done() and not task.exception() else None

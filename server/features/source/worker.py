@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from ...toolchain.children import kill_on_termination
 from ...toolchain.stream import Control, Progress
-from ...workers import lane
-from ...workers.crew import Crew
+from ...workers import worker
+from ...workers.scheduler import Scheduler
 
 T = TypeVar("T")
 Listener = Callable[[Progress], object]
@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.05
 def control() -> Control:
     """In a worker: the server's hold on the running job."""
     kill_on_termination()
-    return Control(lane.report, lane.is_cancelled)
+    return Control(worker.report, worker.is_cancelled)
 
 
 def awaited(work: Awaitable[T], hold: Control) -> T:
@@ -40,12 +40,12 @@ def _controlled(job: Callable[[Control], T]) -> T:
     return job(control())
 
 
-class Worker:
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
+class SourceWorker:
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
         self.idle_turn = asyncio.Lock()
         """For work that nobody waits for, so that many open files leave workers free for a hover."""
 
     async def run(self, job: Callable[[Control], T], listen: Listener | None = None) -> T:
         """The job and its result must pickle. Cancelling this stops the job, and its compilers."""
-        return await self._crew.run(partial(_controlled, job), listen)
+        return await self._scheduler.run(partial(_controlled, job), listen)

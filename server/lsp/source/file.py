@@ -12,19 +12,19 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from ...errors import InputError
-from ...explain.wording.text import printable
 from ...features.llc_answers import explained
 from ...features.source.jobs import Forms
 from ...features.source.text import LineMap, SourceText
 from ...features.source.tracing import Copy, Tracing
-from ...features.source.worker import Worker
+from ...features.source.worker import SourceWorker
+from ...journeys.model import SourceCondition
+from ...printable import printable
+from ...ranges import Range
 from ...toolchain import stream
 from ...toolchain.build import Build
 from ...toolchain.choice import is_header, is_source
-from ...trace.model import Condition
-from ...workspace.ranges import Range
 from ..positions import Positions
-from ..progress import Progress
+from ..progress import ProgressReport
 from ..session import Session
 
 T = TypeVar("T")
@@ -40,7 +40,9 @@ def source_path(item: types.TextDocumentItem) -> Path | None:
 
 
 class OpenSource:
-    def __init__(self, session: Session, worker: Worker, item: types.TextDocumentItem, path: Path) -> None:
+    def __init__(
+        self, session: Session, worker: SourceWorker, item: types.TextDocumentItem, path: Path
+    ) -> None:
         self.session, self.worker, self.path = session, worker, path
         self.uri, self.version, self.text = item.uri, item.version, SourceText(item.text)
         self.cursor = 0
@@ -94,7 +96,7 @@ class OpenSource:
 
     def _begin(self, cargo: bool = False) -> None:
         self.failure, self._is_stopped = "", False
-        progress = Progress(self.session, f"Tracing {printable(self.path.name)}", self._stop)
+        progress = ProgressReport(self.session, f"Tracing {printable(self.path.name)}", self._stop)
         build = None if cargo else self._cargo_build
         self.tracing = Tracing(self.worker, self.path, self._settings, _listener(progress), cargo, build)
         self._running = self.tracing.start(self._run(self.tracing, progress, cargo))
@@ -105,7 +107,7 @@ class OpenSource:
         self.tracing.stop()
         self._announce("stopped")
 
-    async def _run(self, tracing: Tracing, progress: Progress, cargo: bool) -> None:
+    async def _run(self, tracing: Tracing, progress: ProgressReport, cargo: bool) -> None:
         with closing(progress):
             self._announce("tracing")
             progress.report(0, "Compiling")
@@ -196,16 +198,16 @@ class OpenSource:
                     break
         raise InputError("tracing was stopped")
 
-    def try_remedies(self, tracing: Tracing, copy: Copy) -> asyncio.Task[Condition]:
+    def try_remedies(self, tracing: Tracing, copy: Copy) -> asyncio.Task[SourceCondition]:
         if running := tracing.trial(copy):
             return running
-        progress = Progress(
+        progress = ProgressReport(
             self.session, f"Trying remedies for line {copy.condition.line}", lambda: task.cancel()
         )
-        task: asyncio.Task[Condition] = tracing.try_remedies(copy, _listener(progress))
+        task: asyncio.Task[SourceCondition] = tracing.try_remedies(copy, _listener(progress))
         task.add_done_callback(lambda _: progress.close())
         return task
 
 
-def _listener(progress: Progress) -> Callable[[stream.Progress], None]:
+def _listener(progress: ProgressReport) -> Callable[[stream.Progress], None]:
     return lambda step: progress.report(100 * step.done // max(step.total, 1), step.message)

@@ -10,14 +10,15 @@ from lsprotocol import types
 
 from ....ir.text.document import Position
 from ...errors import InputError
-from ...explain.wording.text import escape_markdown, printable
+from ...explain.wording.text import escape_markdown
 from ...features.llc_answers import explained
 from ...features.source import conditions, hover
 from ...features.source.jobs import Forms
 from ...features.source.text import changed_part
 from ...features.source.tracing import Copy, Tracing
-from ...trace.model import Form, Trial
-from ...workspace.ranges import Range, TextEdit
+from ...journeys.model import Form, Trial
+from ...printable import printable
+from ...ranges import Range, TextEdit
 from .file import OpenSource
 
 _LOOKS_CONDITIONAL = re.compile(r"\b(if|while|for|switch|match|select|br)\b|\?|&&|\|\|")

@@ -8,12 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 from ...errors import InputError
 from ..build import Build
 from ..tools import Tool, find
-from .base import CompileError, Crash, Driver, Output, Request, Stage
+from .base import CompileError, CompileRequest, CompileStage, Crash, Driver, Output
 from .clang import Clang
 from .llc import Llc
 from .rustc import Rustc
 
-__all__ = ["CompileError", "Crash", "Driver", "Output", "Request", "Stage", "driver_for", "driver_of"]
+__all__ = [
+    "CompileError",
+    "CompileRequest",
+    "CompileStage",
+    "Crash",
+    "Driver",
+    "Output",
+    "driver_for",
+    "driver_of",
+]
 
 
 def driver_of(build: Build, tool: Tool) -> Driver:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..build import Build
 from ..process import Finished, ToolError
-from ..stream import Command, Control, run, text_of
+from ..stream import Control, Invocation, run, text_of
 from ..tools import Tool
 
 # A compile that prints its passes may take this many times as long as a plain one.
@@ -35,7 +35,7 @@ class Crash(ToolError):
     """The compiler died."""
 
 
-class Stage(Enum):
+class CompileStage(Enum):
     FRONT_END = auto()
     """LLVM IR, before any pass."""
     OPTIMISED = auto()
@@ -44,8 +44,8 @@ class Stage(Enum):
     """Or MIR, with `-stop-before`."""
 
 
-class Request(NamedTuple):
-    stage: Stage
+class CompileRequest(NamedTuple):
+    stage: CompileStage
     llvm: Sequence[str] = ()
     """Options for LLVM itself."""
     flags: Sequence[str] = ()
@@ -102,10 +102,10 @@ class Driver(ABC):
         """Those that reach LLVM in this build, from the user or from the compiler itself."""
 
     @abstractmethod
-    def words(self, request: Request, scratch: Path) -> list[str]:
+    def words(self, request: CompileRequest, scratch: Path) -> list[str]:
         """They write `scratch/output`, and for the front end `scratch/inputs`."""
 
-    def compile(self, request: Request, control: Control) -> Output:
+    def compile(self, request: CompileRequest, control: Control) -> Output:
         build = self.build
         with tempfile.TemporaryDirectory(prefix="mirls-", ignore_cleanup_errors=True) as name:
             scratch = Path(name)
@@ -118,8 +118,8 @@ class Driver(ABC):
             inputs = tuple(self._inputs(scratch / "inputs"))
             return Output(text_of((scratch / "output").read_bytes()), finished.errors, inputs)
 
-    def _command(self, words: Sequence[str], seconds: float) -> Command:
-        return Command([self.tool.path, *words], seconds, self.build.folder, dict(self.build.environment))
+    def _command(self, words: Sequence[str], seconds: float) -> Invocation:
+        return Invocation([self.tool.path, *words], seconds, self.build.folder, dict(self.build.environment))
 
     def failure(self, finished: Finished, scratch: Path) -> ToolError:
         error = self.tool.failure(finished)

@@ -11,7 +11,7 @@ from ...errors import InputError
 from ..build import Build
 from ..stream import Control, run
 from ..tools import Tool
-from .base import Driver, Request, Stage, scratch_file, without
+from .base import CompileRequest, CompileStage, Driver, scratch_file, without
 
 # They choose the output, write a file beside it or elsewhere, or rename the source in debug locations.
 _OUTPUTS = re.compile(
@@ -29,10 +29,10 @@ _LINK_TIME = re.compile(
 )
 _LEVEL = re.compile(r"-O(\d*|[sgz]|fast)")
 _STAGES = {
-    Stage.FRONT_END: ["-emit-llvm", "-Xclang", "-disable-llvm-passes"],
+    CompileStage.FRONT_END: ["-emit-llvm", "-Xclang", "-disable-llvm-passes"],
     # The order of a block's predecessors is that of its uses, and the back end depends on it.
-    Stage.OPTIMISED: ["-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-w"],
-    Stage.ASSEMBLY: ["-fverbose-asm", "-w"],
+    CompileStage.OPTIMISED: ["-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-w"],
+    CompileStage.ASSEMBLY: ["-fverbose-asm", "-w"],
 }
 
 
@@ -95,7 +95,7 @@ class Clang(Driver):
             self._implied = re.findall(r'"-mllvm" "([^"]*)"', run(command, control).errors)
         return self._implied
 
-    def words(self, request: Request, scratch: Path) -> list[str]:
+    def words(self, request: CompileRequest, scratch: Path) -> list[str]:
         lines = ["-gline-tables-only", "-gcolumn-info"]
         flags = [*lines, *self.flags] if request.own_debug_info else [*self.flags, *lines]
         flags += [*request.flags, "-Qunused-arguments", "-fno-crash-diagnostics", "-fno-color-diagnostics"]
@@ -103,7 +103,7 @@ class Clang(Driver):
         flags += ["-fdebug-compilation-dir=."] * (not request.own_debug_info)
         # Values keep their names from pass to pass, where their numbers and locations change.
         flags += ["-fno-discard-value-names", "-S", *_STAGES[request.stage], "-o", str(scratch / "output")]
-        if request.stage is Stage.FRONT_END:
+        if request.stage is CompileStage.FRONT_END:
             flags += ["-MD", "-MF", str(scratch / "inputs"), *["-w"] * bool(request.edits or request.flags)]
         if request.llvm:
             # A list of functions or passes may be too long for a command line.
@@ -116,7 +116,7 @@ class Clang(Driver):
             module = scratch_file(scratch, "part.ll", request.module)
             return [
                 *flags,
-                *["-Xclang", "-disable-llvm-passes"] * (request.stage is Stage.ASSEMBLY),
+                *["-Xclang", "-disable-llvm-passes"] * (request.stage is CompileStage.ASSEMBLY),
                 "-x",
                 "ir",
                 module,

@@ -14,7 +14,7 @@ from ..build import Build
 from ..process import Finished, ToolError
 from ..stream import Control
 from ..tools import Tool
-from .base import Driver, Output, Request, Stage, scratch_file, without
+from .base import CompileRequest, CompileStage, Driver, Output, scratch_file, without
 from .lines import with_line_numbers
 
 _OUTPUTS = re.compile(r"--?(?:o|filetype|split-dwarf-\w+|pass-remarks-output|asm-verbose)=.*|-[cS]")
@@ -67,15 +67,15 @@ class Llc(Driver):
     def llvm_options(self, control: Control) -> list[str]:
         return self.flags
 
-    def words(self, request: Request, scratch: Path) -> list[str]:
+    def words(self, request: CompileRequest, scratch: Path) -> list[str]:
         module = scratch_file(scratch, "part.ll", request.module or self._module)
         return [*self.flags, *request.flags, *request.llvm, module, "-o", str(scratch / "output")]
 
-    def compile(self, request: Request, control: Control) -> Output:
-        if request.stage is not Stage.ASSEMBLY:
+    def compile(self, request: CompileRequest, control: Control) -> Output:
+        if request.stage is not CompileStage.ASSEMBLY:
             # llc reads the user's own text first, so that an error has their lines and columns.
-            reading = Request(
-                Stage.ASSEMBLY, ["-stop-before=pre-isel-intrinsic-lowering"], module=self.text or " "
+            reading = CompileRequest(
+                CompileStage.ASSEMBLY, ["-stop-before=pre-isel-intrinsic-lowering"], module=self.text or " "
             )
             super().compile(reading, control)
             if not (Module([self.text]).triple or any(map(_TARGET.match, self.flags))):

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..build import Build
 from ..stream import Control
 from ..tools import Tool
-from .base import Driver, Request, Stage, scratch_file, without
+from .base import CompileRequest, CompileStage, Driver, scratch_file, without
 
 _OUTPUTS = re.compile(
     r"-g|-o.+|--(?:emit|out-dir|json|error-format|color|remap-path-prefix)=.*"
@@ -67,16 +67,16 @@ class Rustc(Driver):
         given = (flag.removeprefix("-Cllvm-args=") for flag in self.flags if flag.startswith("-Cllvm-args="))
         return [option for options in given for option in options.split()]
 
-    def words(self, request: Request, scratch: Path) -> list[str]:
+    def words(self, request: CompileRequest, scratch: Path) -> list[str]:
         output = scratch / "output"
         emitted = {
-            Stage.FRONT_END: [
+            CompileStage.FRONT_END: [
                 f"--emit=llvm-ir={output},dep-info={scratch / 'inputs'}",
                 "-Cno-prepopulate-passes",
             ],
-            Stage.OPTIMISED: [f"--emit=llvm-ir={output}", "-Awarnings"],
+            CompileStage.OPTIMISED: [f"--emit=llvm-ir={output}", "-Awarnings"],
             # Values keep their names only where IR is asked for.
-            Stage.ASSEMBLY: [f"--emit=asm={output},llvm-ir={scratch / 'named.ll'}", "-Awarnings"],
+            CompileStage.ASSEMBLY: [f"--emit=asm={output},llvm-ir={scratch / 'named.ll'}", "-Awarnings"],
         }
         flags = [*self.flags, *request.flags, "-Cdebuginfo=line-tables-only", "-Ccodegen-units=1"]
         flags += ["--color=never", *emitted[request.stage], f"--out-dir={scratch}"]

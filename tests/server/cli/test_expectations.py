@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from mirls.server.journeys.checks.comments import expectations_in
 from mirls.server.toolchain.choice import Language
-from mirls.server.trace.expectations.comments import expectations_in
 from tests.support.tools import require
 
 X86 = ("--clang=clang-22", "--", "--target=x86_64-linux-gnu", "-O2")

@@ -6,7 +6,7 @@ import pytest
 
 from mirls.ir.text.document import Position
 from mirls.server.errors import InputError
-from mirls.server.explain.what_if import what_ifs
+from mirls.server.explain.what_if.search import what_ifs
 from mirls.server.explain.wording.text import plain
 from mirls.server.features.actions import actions
 from mirls.server.features.cfg import dot

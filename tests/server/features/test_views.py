@@ -3,11 +3,11 @@
 import random
 import re
 
+from mirls.server.explain.before_after import Preview, tidy
 from mirls.server.explain.wording.text import plain
 from mirls.server.features.cfg import dot
 from mirls.server.features.diagnostics import Hints, hints
 from mirls.server.features.preview import preview, steps
-from mirls.server.workspace.before_after import Preview, tidy
 from tests.support.cursor import DUMP
 from tests.support.llc import mirls_opt
 from tests.support.mir import EXAMPLE, ROOT, explain, line_of, snapshot_of

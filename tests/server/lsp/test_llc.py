@@ -8,12 +8,12 @@ from pygls.exceptions import JsonRpcException
 from pytest_lsp import ClientServerConfig, client_capabilities
 
 from mirls.passes.options import OptionError
+from mirls.server.configuration.config import RUN_LINE
 from mirls.server.lsp.settings import read_settings
-from mirls.server.workspace.config import RUN_LINE
 from tests.server.toolchain import stand_ins
-from tests.server.toolchain.stand_ins import StandIn
 from tests.support.editor import URI, Editor
 from tests.support.mir import EXAMPLE, MIRLS, line_of
+from tests.support.stand_ins import StandIn
 from tests.support.tools import require
 
 TRIANGLE, DIAMOND = (line_of(EXAMPLE, "t2Bcc", nth) for nth in range(2))

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from mirls.server.configuration.config import MATTR, MCPU, MTRIPLE
 from mirls.server.lsp.settings import parse_words, read_settings
-from mirls.server.workspace.config import MATTR, MCPU, MTRIPLE
 from tests.server.cli.test_tables import FORKED, fork_of_arm
 from tests.support.client import URI, Client
 from tests.support.mir import EXAMPLE

@@ -13,7 +13,7 @@ import pytest
 from mirls.ir.text.document import Position
 from mirls.server.errors import InputError
 from mirls.server.features.answers import hovered
-from mirls.server.workers import crew as crews
+from mirls.server.workers import scheduler as scheduling
 from tests.support.client import URI, Client
 from tests.support.mir import EXAMPLE, MIRLS, line_of, snapshot_of
 
@@ -88,15 +88,15 @@ def test_a_hover_passes_a_command_about_the_whole_file():
     ids=["dies", "hangs"],
 )
 async def test_a_job_that_always_fails_costs_one_answer(job, message):
-    crew = crews.Crew()
+    scheduler = scheduling.Scheduler()
     try:
-        await crew.ask(URI, snapshot_of(EXAMPLE), BRANCH, BRANCH, HOVER)
-        await crew.main.enter()
+        await scheduler.ask(URI, snapshot_of(EXAMPLE), BRANCH, BRANCH, HOVER)
+        await scheduler.main.enter()
         with pytest.raises(InputError, match=message):
-            await crew.main.run(lambda _: job, 0.2 if "gave" in message else None)
-        assert (await crew.ask(URI, snapshot_of(EXAMPLE), BRANCH, BRANCH, HOVER)).hover
+            await scheduler.main.run(lambda _: job, 0.2 if "gave" in message else None)
+        assert (await scheduler.ask(URI, snapshot_of(EXAMPLE), BRANCH, BRANCH, HOVER)).hover
     finally:
-        await asyncio.to_thread(crew.dismiss)
+        await asyncio.to_thread(scheduler.dismiss)
 
 
 def test_workers_end_with_a_server_that_is_killed():

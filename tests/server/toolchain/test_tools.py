@@ -6,7 +6,7 @@ import pytest
 
 from mirls.server.toolchain.process import ToolError
 from mirls.server.toolchain.tools import find
-from tests.server.toolchain.stand_ins import StandIn
+from tests.support.stand_ins import StandIn
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from mirls.server.features.language.completion import MOST_ITEMS, completions
 from mirls.server.features.language.signature import signature_help
-from mirls.server.workspace.ranges import TextEdit
+from mirls.server.ranges import TextEdit
 from tests.support.cursor import NAMED, at, function
 from tests.support.mir import apply_edits
 

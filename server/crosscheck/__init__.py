@@ -1,0 +1,1 @@
+"""Compares mirls's model of the passes with the user's own llc."""

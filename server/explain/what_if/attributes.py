@@ -1,0 +1,48 @@
+"""Line edits that change a function's attributes in the embedded IR module."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ....ir.llvm.attributes import IRFunction, with_value, without_keyword
+from ....ir.llvm.module import Module
+from ....ir.text.document import Document
+
+
+def attribute_edits(
+    document: Document, function: str, changes: Mapping[str, str | None]
+) -> tuple[tuple[int, str], ...]:
+    """A value replaces that of a string attribute. An empty one adds a keyword, and None removes it.
+
+    An attribute group may be shared, so its other functions change too.
+    """
+    section = document.module_section
+    site = section and section.module.attribute_site(function)
+    if not section or not site:
+        return ()
+    columns = {site.line: site.column} | dict.fromkeys(site.group_lines, 0)
+    edits = []
+    for row, column in columns.items():
+        line = document.start_of(section) + row
+        old = document.line(line)
+        tail = old[column:]
+        for name, value in changes.items():
+            if value:
+                tail = with_value(tail, name, value)
+            elif value is None:
+                tail = without_keyword(tail, name)
+            elif row == site.line:
+                tail = f" {name}{tail}"
+        if old[:column] + tail != old:
+            edits.append((line, old[:column] + tail))
+    return tuple(edits)
+
+
+def attributes_after(document: Document, function: str, edits: Mapping[int, str]) -> IRFunction:
+    """Read back from the edited lines, without indexing the whole module again."""
+    section = document.module_section
+    site = section and section.module.attribute_site(function)
+    if not section or not site:
+        return IRFunction()
+    lines = (document.start_of(section) + row for row in site.excerpt)
+    excerpt = Module([f"{edits.get(line, document.line(line))}\n" for line in lines])
+    return replace(section.module.function(function), attributes=excerpt.function(function).attributes)

@@ -1,0 +1,60 @@
+"""Some functions and all that they call, cut out of the front end's IR to be optimised alone."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from ....ir.llvm.extract import extract
+from ....ir.llvm.names import NAME, name_of
+from ..lineage.follower import DumpSource
+
+_GLOBAL = re.compile(rf"@({NAME})")
+_DIGITS = re.compile(r"\d+")
+_KEEPER = "llvm.compiler.used"
+
+
+def excerpt(front: DumpSource, roots: Collection[str], most: int) -> str:
+    """Empty where their bodies have more than `most` characters."""
+    module, size = front.module, 0
+    closure = dict.fromkeys(roots)
+    pending = list(roots)
+    while pending:
+        if (
+            not (definition := module.definition(pending.pop()))
+            or (size := size + len(definition.text)) > most
+        ):
+            return ""
+        for spelled in _GLOBAL.findall(definition.text):
+            if module.defines(name := name_of(spelled)):
+                pending += [name] * (name not in closure)
+                closure[name] = None
+    text = extract(module, closure)
+    # A static function that seems to have lost its other callers would be inlined sooner, or removed,
+    # and a static variable without its readers would lose its stores.
+    uses = Counter(_GLOBAL.findall(text))
+    others = Counter(_GLOBAL.findall(front.text)) - uses
+    own = {*closure, *(head.name for head in module.globals if not head.keyword)}
+    shared = sorted({s for s in uses if name_of(s) in roots or (s in others and name_of(s) in own)})
+    pointers = ", ".join(f"ptr @{spelled}" for spelled in shared)
+    return (
+        f'{text}\n@{_KEEPER} = appending global [{len(shared)} x ptr] [{pointers}], section "llvm.metadata"\n'
+    )
+
+
+def has_same_sites(own: DumpSource, real: DumpSource, name: str) -> bool:
+    """Values' names tell which passes made them. Only their numbers depend on where the compile began."""
+
+    def marks(source: DumpSource) -> list[object] | None:
+        state = source.state(name)
+        sites = state.sites if state else ()
+        named = (_DIGITS.sub("", " ".join([site.opcode, site.name, site.block])) for site in sites)
+        return (
+            [(names, site.at, site.test_at) for names, site in zip(named, sites, strict=True)]
+            if state
+            else None
+        )
+
+    found = marks(own)
+    return found is not None and found == marks(real)

@@ -1,0 +1,50 @@
+"""Symbols as their source spells them."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+
+from ...toolchain.process import ToolError
+from ...toolchain.stream import Control, Invocation, run
+from ..lineage.follower import DumpSource
+from .compiles import Compiles
+
+_MANGLED = re.compile(r"_[ZR][\w.$]+")
+_RUSTS_OWN = re.compile(
+    r"^; (?!Function Attrs)(.+)\n(?:; Function Attrs.*\n)?(?:define|declare) [^@\n]*@\"?([^\"(]+)", re.M
+)
+_LONGEST_COMMAND = 24_000
+
+
+def source_name(source: DumpSource, symbol: str) -> str:
+    """Without its scope and parameters."""
+    definition = source.module.definition(symbol)
+    frames = source.module.frames(definition.attachments.get("dbg", "")) if definition else ()
+    return frames[0].function if frames and frames[0].function else symbol
+
+
+def display_names(compiles: Compiles, symbols: Collection[str], control: Control) -> dict[str, str]:
+    """rustc writes them into its IR. For C++ it takes a demangler, and without one the debug names do."""
+    tool = compiles.driver.tool
+    names = (
+        {symbol: said for said, symbol in _RUSTS_OWN.findall(compiles.front.text)}
+        if tool.kind == "rustc"
+        else {}
+    )
+    mangled = [symbol for symbol in symbols if symbol not in names and _MANGLED.fullmatch(symbol)]
+    programs = (f"llvm-cxxfilt-{tool.major}", "llvm-cxxfilt", "c++filt") if mangled else ()
+    program = next(filter(None, map(shutil.which, programs)), None)
+    while program and mangled:
+        batch, size = [], 0
+        while mangled and (size := size + len(mangled[-1]) + 1) < max(_LONGEST_COMMAND, len(mangled[-1]) + 2):
+            batch.append(mangled.pop())
+        with suppress(ToolError):
+            lines = run(Invocation([program, "-n", *batch], compiles.driver.build.timeout), control).output
+            names |= dict(zip(batch, lines.splitlines(), strict=False))
+    return {
+        symbol: names.get(symbol) or (source_name(compiles.front, symbol) if symbol[:1] in "_?" else symbol)
+        for symbol in symbols
+    }

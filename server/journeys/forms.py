@@ -1,0 +1,43 @@
+"""The quick tier: final forms, from the IR before and after the optimiser and the assembly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from .capture.compiles import Compiles
+from .causes.shapes import Shapes
+from .lineage.conditions import conditions_of
+from .lineage.follower import Follower
+from .model import UNKNOWN_PASS, Function
+
+
+def outline_of(compiles: Compiles, name: str, display_name: str) -> Function:
+    module = compiles.optimised.module
+    definition = module.definition(name)
+    frames = module.frames(definition.attachments.get("dbg", "")) if definition else ()
+    file, line, _ = frames[0].location if frames else ("", 0, 0)
+    places = compiles.optimised.locate.all_in(definition.text if definition else "")
+    last = max((at[-1].line for at in places if at[-1].file == file), default=line)
+    return Function(name, display_name, file, line, last, ())
+
+
+def quick_functions(compiles: Compiles, outlines: Iterable[Function]) -> Iterator[Function]:
+    follower = Follower(compiles.front, is_detailed=False)
+    for function in outlines:
+        name = function.name
+        if not (state := compiles.optimised.state(name)):
+            continue
+        follower.advance(name, state, UNKNOWN_PASS)
+        track = follower.tracks[name]
+        track.mark_optimised()
+        shapes = Shapes(compiles.optimised, name)
+        conditions = [
+            replace(condition, routine=shapes.routine(trail), clues=shapes.clues(trail))
+            for trail, condition in conditions_of(track, compiles.assembly.read(name))
+        ]
+        follower.release(name)
+        inlined = tuple(dict.fromkeys(callee for callee, _ in track.inlined))
+        yield replace(
+            function, conditions=tuple(conditions), assembly=compiles.assembly.texts[name], inlined=inlined
+        )

@@ -1,0 +1,83 @@
+"""A trace as JSON, and the words that every view of it shares."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .model import FRONT_END, UNKNOWN_PASS, Form, Function, SourceCondition, Trial
+
+Json = dict[str, Any]
+_NAMES = {
+    Form.BRANCH: "A branch",
+    Form.EXIT: "A conditional return or tail call",
+    Form.PREDICATED: "Predicated",
+    Form.SELECT: "A select",
+    Form.CHAINED: "Joined to another test",
+    Form.ARITHMETIC: "Arithmetic",
+    Form.GONE: "Gone",
+    Form.UNKNOWN: "Unknown",
+}
+
+
+def headline(condition: SourceCondition) -> str:
+    """Such as "A branch, made by the compiler"."""
+    form, text = condition.form, _NAMES[condition.form]
+    text += f" ({condition.mnemonic})" * bool(condition.mnemonic)
+    if form is Form.CHAINED and condition.joined_to not in (None, Form.UNKNOWN):
+        text += f", of {'a branch' if condition.joined_to.jumps else 'branchless code'}"
+    is_made = form is Form.BRANCH and condition.decided_by not in ("", FRONT_END, UNKNOWN_PASS)
+    if is_made and condition.start is Form.BRANCH:
+        return f"{text} again"
+    if is_made or (not condition.is_written and form in (Form.BRANCH, Form.SELECT, Form.PREDICATED)):
+        return f"{text}, made by the compiler"
+    return text
+
+
+def journey_line(condition: SourceCondition) -> str:
+    """Such as "arithmetic → instcombine select → x86-cmov-conversion branch"."""
+    steps = [f"{step.pass_name} {step.form}" for step in condition.steps]
+    return " → ".join([condition.start, *steps]) if steps else f"{condition.start} from the front end on"
+
+
+def trial_json(trial: Trial) -> Json:
+    edits = [{"file": str(edit.file), "line": edit.line, "text": edit.text} for edit in trial.edits]
+    return {
+        "message": trial.message,
+        "form": trial.form.value,
+        "flags": list(trial.flags),
+        "edits": edits,
+        "side_effects": trial.side_effects,
+    }
+
+
+def condition_json(condition: SourceCondition) -> Json:
+    quick = {
+        "file": condition.file,
+        "line": condition.line,
+        "column": condition.column,
+        "inlined_at": [place._asdict() for place in condition.inlined_at],
+        "written": condition.is_written,
+        "form": condition.form.value,
+        "joined_to": condition.joined_to and condition.joined_to.value,
+        "copies": [form.value for form in condition.copies],
+        "routine": condition.routine or None,
+        "instructions": list(condition.instructions),
+    }
+    if not condition.decided_by:
+        return quick
+    return quick | {
+        "decided_by": condition.decided_by,
+        "start": condition.start.value,
+        "steps": [{"pass": step.pass_name, "form": step.form.value} for step in condition.steps],
+        "reasons": [
+            {"pass": r.pass_name, "code": r.code, "basis": r.basis.value, "message": r.message}
+            for r in condition.reasons
+        ],
+        "what_if": list(map(trial_json, condition.remedies)),
+        "no_effect": list(map(trial_json, condition.no_effect)),
+    }
+
+
+def function_json(function: Function) -> Json:
+    conditions = list(map(condition_json, function.conditions))
+    return {"name": function.name, "display_name": function.display_name, "conditions": conditions}

@@ -1,0 +1,176 @@
+"""Where the command line and the editors start: one build, and all that can be asked about it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ...passes.hooks.table import pipeline_of
+from ...passes.options import Options
+from ..configuration.config import RUN_PASS
+from ..crosscheck.compile import first_mir, first_pass, with_run_line
+from ..toolchain.build import Build
+from ..toolchain.drivers import driver_for
+from ..toolchain.stream import Control, Progress
+from .assemble import journeys_of
+from .capture.back_end import mir_before, part_for
+from .capture.compiles import Compiles, backend_name, compile_plainly
+from .capture.names import display_names, source_name
+from .capture.store import Store
+from .causes.models import row_in_mir
+from .forms import outline_of, quick_functions
+from .model import Function, SourceCondition, Trace
+from .remedies.experiments import Laboratory
+
+
+class MachineCode(NamedTuple):
+    text: str
+    """A MIR file, with a `RUN:` line."""
+    row: int
+    """Of the condition's instruction, or else of its function, from 0."""
+
+
+class Tracer:
+    """Every answer is kept on disk until an input changes. Make a new tracer when `is_current` fails.
+
+    Methods block, raise `InputError` for the user's mistakes, and `Cancelled` when `control` asks for it.
+    """
+
+    def __init__(self, build: Build) -> None:
+        self.build, self.driver = build, driver_for(build)
+        self._store = Store(self.driver)
+        self._compiles: Compiles | None = None
+        self._outline: Trace | None = None
+        self._quick: dict[str, Function] = {}
+
+    def is_current(self) -> bool:
+        return self._store.is_current()
+
+    def compiles(self, control: Control) -> Compiles:
+        if self._compiles is None:
+            if outputs := self._store.get("compiles"):
+                self._compiles = Compiles(self.driver, *outputs)
+            else:
+                self._compiles = compile_plainly(self.driver, control)
+                self._store.begin(self._compiles.outputs[0].inputs)
+                self._store.put("compiles", self._compiles.outputs)
+        return self._compiles
+
+    def outline(self, control: Control | None = None) -> Trace:
+        """The file's functions, without their conditions or what is inlined into them."""
+        control = control or Control()
+        if (trace := self._outline or self._store.get("outline")) is None:
+            compiles = self.compiles(control)
+            symbols = {*compiles.front.module.defined_names, *compiles.assembly.texts}
+            symbols |= {
+                g.name for g in compiles.optimised.module.globals if g.keyword and g.name[:2] in ("_Z", "_R")
+            }
+            names = display_names(compiles, symbols, control)
+            trace = Trace(
+                str(self.driver.tool),
+                compiles.triple,
+                f"-O{self.driver.level}",
+                (),
+                tuple(outline_of(compiles, name, names[name]) for name in compiles.assembly.texts),
+                tuple(dict.fromkeys(compiles.outputs[0].inputs)),
+                {symbol: (names[symbol], source_name(compiles.front, symbol)) for symbol in symbols},
+            )
+            self._store.put("outline", trace)
+        self._outline = replace(trace, notes=tuple(self.driver.notes))
+        return self._outline
+
+    def quick(self, names: Iterable[str] | None = None, control: Control | None = None) -> list[Function]:
+        """The quick tier, for these symbols or for all."""
+        control = control or Control()
+        wanted = None if names is None else set(names)
+        functions = [f for f in self.outline(control).functions if wanted is None or f.name in wanted]
+        self._quick = self._quick or self._store.get("forms") or {}
+        if missing := [function for function in functions if function.name not in self._quick]:
+            for done, function in enumerate(quick_functions(self.compiles(control), missing)):
+                control.check()
+                control.progress(Progress("Reading", done, len(missing)))
+                self._quick[function.name] = function
+            self._store.put("forms", self._quick)
+        return [self._quick[function.name] for function in functions]
+
+    def forms(self, control: Control | None = None) -> Trace:
+        """The quick tier, for the whole file."""
+        return replace(self.outline(control), functions=tuple(self.quick(None, control)))
+
+    def is_file(self, spelled: str, path: Path) -> bool:
+        """Whether a condition's `file` is this one."""
+        return bool(spelled) and os.path.realpath(self.build.folder / spelled) == os.path.realpath(path)
+
+    def functions_at(self, path: Path, line: int, control: Control | None = None) -> list[str]:
+        """The function that holds a line, and those that a condition on it is inlined into."""
+
+        def holds(function: Function) -> bool:
+            if function.line <= line <= function.last_line and self.is_file(function.file, path):
+                return True
+            places = {place for condition in function.conditions for place in condition.chain}
+            return any(place.line == line and self.is_file(place.file, path) for place in places)
+
+        return [function.name for function in self.forms(control).functions if holds(function)]
+
+    def journeys(
+        self, names: Iterable[str] | None = None, control: Control | None = None
+    ) -> Iterator[Function]:
+        """For these symbols or for all, in the order of the file, each as soon as it is ready."""
+        control = control or Control()
+        functions = self.quick(names, control)
+        known = self.outline(control).names
+
+        def spell(symbol: str) -> str:
+            return known[symbol][0] if symbol in known else symbol
+
+        missing = [f for f in functions if not self._store.has(("journeys", f.name))]
+        fresh = journeys_of(self.compiles(control), missing, spell, control) if missing else iter(())
+        for function in functions:
+            if missing and function is missing[0]:
+                found = next(fresh)
+                del missing[0]
+                self._store.put(("journeys", function.name), found)
+            elif (found := self._store.get(("journeys", function.name))) is None:
+                (found,) = journeys_of(self.compiles(control), [function], spell, control)
+            yield found
+
+    def experiments(
+        self,
+        functions: Sequence[Function],
+        wanted: Callable[[SourceCondition], bool] = lambda condition: not condition.routine,
+        control: Control | None = None,
+    ) -> list[Function]:
+        """Functions from `journeys`, with remedies for the wanted conditions, which share compiles."""
+        control = control or Control()
+        quick = self.quick([function.name for function in functions], control)
+        return Laboratory(self.compiles(control), self._store, quick).run(functions, wanted, control)
+
+    def has_if_conversion(self, control: Control | None = None) -> bool:
+        return bool(pipeline_of(backend_name(self.outline(control).triple)))
+
+    def first_mir(self, given: Options, control: Control | None = None, function: str = "") -> str:
+        """One function or the file, before the target's first if-conversion or what `-run-pass` names."""
+        control, key = control or Control(), ("mir", given[RUN_PASS], function)
+        triple = self.outline(control).triple
+        if (text := self._store.get(key)) is None:
+            if function:
+                text = self._mir_of(function, first_pass(triple, given), control)
+            else:
+                text = first_mir(self.driver, given, control, triple)
+            self._store.put(key, text)
+        return str(text)
+
+    def _mir_of(self, function: str, pass_name: str, control: Control) -> str:
+        compiles = self.compiles(control)
+        mir = mir_before(compiles, part_for(compiles, function, control), pass_name, control)
+        return with_run_line(self.driver, mir, pass_name, control)
+
+    def mir_before(
+        self, function: str, condition: SourceCondition, pass_name: str, control: Control | None = None
+    ) -> MachineCode:
+        """What the compiler really has before a machine pass."""
+        text = self._mir_of(function, pass_name, control or Control())
+        return MachineCode(text, row_in_mir(text, function, condition, pass_name))
