@@ -9,7 +9,7 @@ from mirls.server.crosscheck.code import code_of
 from mirls.server.crosscheck.verify import verify
 from tests.server.crosscheck.test_mend import runner_for
 from tests.server.crosscheck.test_verify import STORE, check, triangle
-from tests.server.toolchain import stand_ins
+from tests.support import stand_ins
 from tests.support.mir import EXAMPLE, MIRLS, ROOT, snapshot_of
 from tests.support.stand_ins import StandIn
 from tests.support.tools import require

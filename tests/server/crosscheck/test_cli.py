@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mirls.server.cli.main import main
-from tests.server.toolchain import stand_ins
+from tests.support import stand_ins
 from tests.support.mir import MIRLS, ROOT
 from tests.support.stand_ins import StandIn
 from tests.support.tools import require

@@ -7,7 +7,7 @@ import pytest
 from mirls.ir.text.dump_printer import dump
 from mirls.server.crosscheck.verify import verify
 from mirls.server.toolchain.tools import find
-from tests.server.toolchain import stand_ins
+from tests.support import stand_ins
 from tests.support.mir import EXAMPLE, ROOT, snapshot_of
 from tests.support.stand_ins import StandIn
 from tests.support.tools import require

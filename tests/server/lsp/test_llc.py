@@ -10,7 +10,7 @@ from pytest_lsp import ClientServerConfig, client_capabilities
 from mirls.passes.options import OptionError
 from mirls.server.configuration.config import RUN_LINE
 from mirls.server.lsp.settings import read_settings
-from tests.server.toolchain import stand_ins
+from tests.support import stand_ins
 from tests.support.editor import URI, Editor
 from tests.support.mir import EXAMPLE, MIRLS, line_of
 from tests.support.stand_ins import StandIn
