@@ -190,7 +190,8 @@ class _Reader:
                     for block_id, weight in listed.edges:
                         if succ := blocks.get(block_id) or self.resolve(block_id, row):
                             block.add_successor(succ, weight or 0)
-            else:
+            elif not self.section.is_dump:
+                # A dump lists every edge. A block without the line ends in a call that does not return.
                 for block_id in block.implied_successors():
                     if block_id in blocks:
                         block.add_successor(blocks[block_id])

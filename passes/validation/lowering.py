@@ -77,8 +77,10 @@ class StepWriter(Operations):
                 self._lower(mi)
         self._instr = None
         is_stranded = any(succ not in self._edges and not succ.is_eh_pad for succ in block.succs)
+        # A landing pad is the only successor of an invoke that does not return, and is never fallen into.
+        falls = is_stranded or (block.next in block.succs and not (block.next and block.next.is_eh_pad))
         # What the output's `successors:` say does not stop the processor.
-        if self._open and block.next and (block.next in block.succs or is_stranded or not self.is_input):
+        if self._open and block.next and (falls or not self.is_input):
             self.jump(block.next.id)
         elif self._open:
             self._emit(StepKind.UNREACHABLE)

@@ -77,9 +77,15 @@ def test_a_branch_is_followed_into_the_block_that_absorbs_its_own():
 
 
 def test_predecessors_keep_the_order_of_the_dump():
-    text = dump("A", block(0, 3, 4, 2), block(1, 5), block(2, 6, preds="%bb.1, %bb.0"))
+    falling = block(1, 5) + "  successors: %bb.2\n"
+    text = dump("A", block(0, 3, 4, 2), falling, block(2, 6, preds="%bb.1, %bb.0"))
     function = function_under(text, "After A")[1].function
     assert [pred.id for pred in function.clone().last.preds] == [1, 0]
+
+
+def test_a_block_without_a_list_of_successors_has_none():
+    text = dump("A", block(0, 3, 4, 2), block(1, 5), block(2, 6))
+    assert function_under(text, "After A")[1].function.blocks[1].succs == []
 
 
 def test_clangs_dumps_tell_the_target_and_the_last_attributes():

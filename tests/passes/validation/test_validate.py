@@ -210,6 +210,16 @@ def test_a_landing_pad_is_followed():
     assert found.status == "differs" and found.path[0].outcomes[0].outcome == "unwinds"
 
 
+def test_an_invoke_that_does_not_return_does_not_fall_into_its_landing_pad():
+    label = "EH_LABEL <mcsymbol >"
+    head = f"bb.0:; {compare('$r0', 1)}; t2Bcc %bb.3, 0, $cpsr"
+    invoke = f"bb.1:; successors: %bb.2; {label}; {CALL.format(AL)}; {label}"
+    pad, rest = f"bb.2 (landing-pad):; {label}; {move(1)}; {RETURN}", f"bb.3:; {move(2)}; {RETURN}"
+    assert (
+        judge(f"{head}; {invoke}; {pad}; {rest}", f"{head}; {invoke}; {rest}; {pad}").status == "equivalent"
+    )
+
+
 def test_an_it_block_must_agree_with_its_predicates():
     def bundled(code):
         return straight(

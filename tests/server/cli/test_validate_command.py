@@ -98,6 +98,40 @@ def test_a_function_that_llc_calls_unchanged_is_equivalent(mirls):
     assert mirls("validate", "dump.txt").out.startswith("f: equivalent: Unchanged in meaning by ")
 
 
+NO_RETURN = """
+declare void @fail() noreturn
+declare void @llvm.trap()
+declare i32 @personality(...)
+define i32 @f(i32 %x, i32 %y) personality ptr @personality {
+  %zero = icmp eq i32 %x, 0
+  br i1 %zero, label %stop, label %sum
+stop:
+  STOP
+sum:
+  %r = add i32 %x, %y
+  ret i32 %r
+}
+"""
+STOPS = {
+    "call": "call void @fail()\n unreachable",
+    "trap": "call void @llvm.trap()\n unreachable",
+    "invoke": """invoke void @fail() to label %never unwind label %pad
+        never: unreachable
+        pad: %caught = landingpad {ptr, i32} catch ptr null
+        ret i32 7""",
+}
+
+
+@pytest.mark.parametrize("triple", ["x86_64-linux-gnu", "thumbv7m-none-eabi", "aarch64-linux-gnu"])
+@pytest.mark.parametrize("stop", STOPS)
+def test_code_that_does_not_return_does_not_fall_into_the_next_block(mirls, triple, stop):
+    command = [require("llc-22"), f"-mtriple={triple}", "-print-after-all", "-o", "-"]
+    source = NO_RETURN.replace("STOP", STOPS[stop])
+    Path("dump.txt").write_text(subprocess.run(command, input=source, capture_output=True, text=True).stderr)
+    (found,) = json.loads(mirls("validate", "--json", "dump.txt").out)["functions"]
+    assert found["status"] == "equivalent", found["message"]
+
+
 def test_a_register_that_a_dump_leaves_out_of_a_mask_still_survives_the_call(mirls):
     def dump(when, number):
         mask = f"<regmask $lr $d8 $d9 $d10 $d11 $d12 $d13 $d14 $d15 $q4 $q5 and {more} more...>"
