@@ -1,4 +1,4 @@
-"""The llc commands in a test's `RUN:` lines, as lit reads them. They are only ever read, never run."""
+"""The llc and opt commands in a test's `RUN:` lines, as lit reads them. They are read, never run."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ from typing import NamedTuple
 DIRECTIVE = re.compile(r"(RUN:|REDEFINE:|DEFINE:|END\.(?=\s*$))(.*)")
 _DEFINITION = re.compile(r"(%\{[\w:-]+\})\s*=\s*(.*)")
 _CONDITIONAL = re.compile(r"%if\s+(.*?)\s*%\{|%\}(\s*%else\s*%\{)?")
-_LLC = re.compile(r"(?:.*/)?%?llc(?:_dwarf|-\d+|\.exe)?")
+_PROGRAM = re.compile(r"(?:.*/)?%?(llc|opt)(?:_dwarf|-\d+|\.exe)?")
 _FILE_CHECK = re.compile(r"(?:.*/)?%?FileCheck(?:-\d+|\.exe)?")
 _WRAPPER = re.compile(r"not|--crash|env|\w+=.*")
 _PREFIXES = re.compile(r"--?check-prefix(?:es)?(?:=(.*))?")
@@ -121,8 +121,8 @@ def _prefixes(llc: _Command, arguments: list[str], following: list[_Command]) ->
     return tuple(",".join(lists or ["CHECK"]).split(","))
 
 
-def run_lines(lines: Iterable[tuple[int, str]]) -> Iterator[RunLine]:
-    """The first llc command of each `RUN:` line among these numbered lines."""
+def run_lines(lines: Iterable[tuple[int, str]], program: str = "llc") -> Iterator[RunLine]:
+    """The first command of `program`, llc or opt, on each `RUN:` line among these numbered lines."""
     definitions: dict[str, str] = {}
     for row, keyword, text in _directives(lines):
         if keyword != "RUN:":
@@ -133,7 +133,7 @@ def run_lines(lines: Iterable[tuple[int, str]]) -> Iterator[RunLine]:
         for index, command in enumerate(commands):
             words = command.words
             start = next((i for i, word in enumerate(words) if not _WRAPPER.fullmatch(word)), None)
-            if start is not None and _LLC.fullmatch(words[start]):
+            if start is not None and (named := _PROGRAM.fullmatch(words[start])) and named[1] == program:
                 arguments, fails = words[start + 1 :], "not" in words[:start]
                 prefixes = () if fails else _prefixes(command, arguments, commands[index + 1 :])
                 yield RunLine(row, tuple(arguments), fails, prefixes)
