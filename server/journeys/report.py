@@ -39,6 +39,13 @@ def journey_line(condition: SourceCondition) -> str:
     return " → ".join([condition.start, *steps]) if steps else f"{condition.start} from the front end on"
 
 
+def aim(condition: SourceCondition, trial: Trial) -> str:
+    """What a remedy makes of a condition, to follow "Make it"."""
+    if trial.form.jumps:
+        return "a branch" if trial.form is Form.BRANCH else "a conditional return"
+    return "branchless" if condition.form.jumps else trial.form.value
+
+
 def trial_json(trial: Trial) -> Json:
     edits = [{"file": str(edit.file), "line": edit.line, "text": edit.text} for edit in trial.edits]
     return {

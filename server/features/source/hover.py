@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ...explain.wording.text import Span, escape_markdown, markdown
 from ...journeys.model import Basis, Cause, SourceCondition, Trace, Trial
-from ...journeys.report import headline
+from ...journeys.report import aim, headline
 from .conditions import word_for
 from .tracing import Copy
 
@@ -47,7 +47,7 @@ def _remedy(trial: Trial) -> str:
 
 def trials(tried: SourceCondition) -> Iterator[str]:
     if tried.remedies:
-        outcome = "branchless" if tried.form.jumps else "a branch"
+        outcome = " or ".join(dict.fromkeys(aim(tried, trial) for trial in tried.remedies))
         rest = [f"- Also: {'; '.join(prose(trial.message) for trial in tried.remedies[_MOST_REMEDIES:])}."]
         lines = [
             *map(_remedy, tried.remedies[:_MOST_REMEDIES]),

@@ -6,15 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ...toolchain.choice import Language, language_of
 from ..model import Edit, Form, SourceCondition
 from .candidate import Intrusion, Proposal
-from .syntax import SourceSpan, Ternary, closing, code_of, first_outside, if_around, ternary_around, trimmed
+from .syntax import SourceSpan, closing, code_of, first_outside, if_around, ternary_around, trimmed
 
 _BARRIER = '__asm__ volatile("");'
 _ASSIGNMENT = re.compile(r"\s*(?:[A-Za-z_][\w:]*\s+)*([A-Za-z_]\w*)\s*[-+^|&]?=(?!=)[^;]*;(?=\s*$)")
-_PLAIN = re.compile(r"-?\w+")
-_AGAINST_ZERO = re.compile(r"\(\s*([A-Za-z_]\w*)\s*([!=]=)\s*0[uU]?\s*\)")
-_IS_BOOLEAN = re.compile(r"[^()?,&|^]*(?:[=!]=|(?<![-<>])[<>](?![<>]))[^()?,&|^]*")
 _ODDS = re.compile(r"__builtin_expect_with_probability\s*\(.*?,\s*([\w.]+)\s*\)")
 _COMPOUND = re.compile(r"\s*(?:if|for|while|do|switch|case|#|\w+\s*:(?!:))")
 _RUST_IF = re.compile(r"\bif\s+(?!let\b)([^{}]+?)\s*\{")
@@ -52,7 +50,10 @@ class Editor:
         if not (span := ternary.condition if ternary else if_around(self._code, self._column)):
             return
         text = span.of(self._line).strip()
-        boolean = text if _IS_BOOLEAN.fullmatch(text) else f"!!({text})"
+        # A class may overload `!`, and a header does not tell its language.
+        if not (language := language_of(self._path.name)):
+            return
+        boolean = f"static_cast<bool>({text})" if language is Language.CPP else f"!!({text})"
         is_hinted = "__builtin_expect" in text or "__builtin_unpredictable" in text
         if self._condition.form.jumps and "__builtin_unpredictable" not in text:
             hinted = f"__builtin_unpredictable({boolean})"
@@ -64,9 +65,7 @@ class Editor:
             for value, when in () if is_hinted else ((1, "holds"), (0, "fails")):
                 message = f"`__builtin_expect(..., {value})`, if the condition nearly always {when}"
                 yield self._candidate(message, span, f"__builtin_expect({boolean}, {value})", is_obvious=True)
-            yield from self._barrier_in_arm(span, ternary)
-        if ternary and self._was_select and self._condition.form is not Form.ARITHMETIC:
-            yield from self._masked(ternary)
+            yield from () if ternary else self._barrier_in_arm(span)
 
     def _odds(self, span: SourceSpan) -> Iterator[Proposal]:
         """CodeGenPrepare wants more than 99%."""
@@ -78,14 +77,8 @@ class Editor:
                 odds_text = "0.009" if re.match(r"0?\.0", found[1]) else "0.991"
                 yield self._candidate("Odds above 99%", SourceSpan(*found.span(1)), odds_text)
 
-    def _barrier_in_arm(self, span: SourceSpan, ternary: Ternary | None) -> Iterator[Proposal]:
+    def _barrier_in_arm(self, span: SourceSpan) -> Iterator[Proposal]:
         message = "An empty `asm` in one arm"
-        if ternary:
-            if ternary.then:
-                yield self._candidate(
-                    message, ternary.then, f"({{ {_BARRIER} {ternary.then.of(self._line)}; }})"
-                )
-            return
         offset, start, code = 0, span.end + 1, self._code
         if not code[start:].strip() and self._condition.line < len(self._lines):
             offset, start, code = 1, 0, code_of(self._lines[self._condition.line])
@@ -98,19 +91,6 @@ class Editor:
             body = self._lines[self._condition.line + offset - 1][start : end + 1]
             yield self._candidate(message, SourceSpan(start, end + 1), f"{{ {_BARRIER} {body} }}", offset)
 
-    def _masked(self, ternary: Ternary) -> Iterator[Proposal]:
-        """Both operands are then read always, as the compiler's own select did."""
-        if not (
-            ternary.then and ternary.otherwise and re.fullmatch(r"i\d+", self._condition.clues.selected_type)
-        ):
-            return
-        test, a, b = (span.of(self._line) for span in (ternary.condition, ternary.then, ternary.otherwise))
-        if _PLAIN.fullmatch(a) and _PLAIN.fullmatch(b) and "mask_" not in self._code:
-            mask = f"__typeof__({a} + {b}) mask_ = !!({test}); {_opaque('mask_')}"
-            text = f"({{ {mask} {b} ^ (({a} ^ {b}) & -mask_); }})"
-            span = SourceSpan(ternary.condition.start, ternary.otherwise.end)
-            yield self._candidate("Arithmetic behind an empty `asm`", span, text, hides_condition=True)
-
     def _hiding(self) -> Iterator[Proposal]:
         """The optimiser cannot make a condition of a value that it cannot see through."""
         if self._condition.form in (Form.ARITHMETIC, Form.GONE):
@@ -121,18 +101,6 @@ class Editor:
             yield self._candidate(
                 message, at_end, f" {_opaque(found[1])}", is_obvious=True, hides_condition=True
             )
-        width = re.fullmatch(r"icmp (?:\w+ )*(?:eq|ne) i(16|32|64)", self._condition.clues.test)
-        for test in _AGAINST_ZERO.finditer(self._code) if width else ():
-            if width and test.start() <= self._column < test.end() and "bit_" not in self._code:
-                result = "(int)bit_" if test[2] == "!=" else "(int)bit_ ^ 1"
-                text = (
-                    f"({{ __UINT{width[1]}_TYPE__ bit_ = {test[1]}; bit_ |= 0 - bit_; {_opaque('bit_')} "
-                    f"bit_ >>= {int(width[1]) - 1}; {_opaque('bit_')} {result}; }})"
-                )
-                message = "The test by subtract and shift, behind an empty `asm`"
-                yield self._candidate(
-                    message, SourceSpan(test.start() + 1, test.end() - 1), text, hides_condition=True
-                )
 
     def in_rust(self) -> Iterator[Proposal]:
         found = next((m for m in _RUST_IF.finditer(self._code) if m.start() <= self._column < m.end()), None)

@@ -17,6 +17,7 @@ from ...features.source.jobs import Forms
 from ...features.source.text import changed_part
 from ...features.source.tracing import Copy, Tracing
 from ...journeys.model import Form, Trial
+from ...journeys.report import aim
 from ...printable import printable
 from ...ranges import Range, TextEdit
 from .file import OpenSource
@@ -124,8 +125,8 @@ async def remedies(source: OpenSource, at: Position, may_wait: bool) -> list[tup
         for tried in filter(None, (*map(tracing.tried, copies), *blamed)):
             for trial in tried.remedies:
                 if edits := _edits(source, forms, trial):
-                    aim = "Make it branchless" if tried.form.jumps else "Make it a branch"
-                    found.setdefault(printable(f"{aim}: {trial.message.replace('`', '')}"), edits)
+                    title = f"Make it {aim(tried, trial)}: {trial.message.replace('`', '')}"
+                    found.setdefault(printable(title), edits)
         return found
 
     async def wait(tracing: Tracing, forms: Forms) -> list[tuple[str, list[TextEdit]]]:

@@ -17,7 +17,7 @@ EXPECTED = {
         "converted",
         {"-x86-cmov-converter=false": "select", '"+r"(same)': "arithmetic"},
     ),
-    "ct-avr-flag.c": ("instcombine:select finalize-isel:branch", "select-pseudo", {">>= 15": "arithmetic"}),
+    "ct-avr-flag.c": ("instcombine:select finalize-isel:branch", "select-pseudo", {}),
     "rs-lower-bound.rs": (
         "simplifycfg:select x86-cmov-conversion:branch",
         "converted",
@@ -33,7 +33,7 @@ EXPECTED = {
         "arms-speculated",
         {"-O3": "branch", "__builtin_expect": "branch"},
     ),
-    "arm-shift-it.cpp": ("arm-isel:predicated", "select-instruction", {"mask_": "arithmetic"}),
+    "arm-shift-it.cpp": ("arm-isel:predicated", "select-instruction", {}),
     "rv-fp-zicond.c": (
         "simplifycfg:select finalize-isel:branch",
         "select-pseudo",
