@@ -18,6 +18,13 @@ def main(words: Sequence[str] | None = None) -> int:
         return dispatch(sys.argv[1:] if words is None else words)
     except KeyboardInterrupt:
         return 130
+    except BaseException as error:  # asyncio's CancelledError is no Exception
+        if words is not None or isinstance(error, SystemExit):
+            raise
+        # Python would exit with 1, which tells a script that mirls found a fault in its input.
+        sys.excepthook(type(error), error, error.__traceback__)
+        print("mirls: internal error: this is a bug in mirls, and no verdict on your input", file=sys.stderr)
+        return 2
     finally:
         if words is None:
             # Collecting a large file's blocks on the way out would add a quarter to the run.
