@@ -34,28 +34,30 @@ Job = Callable[["Server", OpenFile, float], Coroutine[Any, Any, None]]
 class _Protocol(StrictProtocol):
     """Keeps the text out of pygls's own store, which rebuilds all of it on every keystroke."""
 
-    _server: Server
+    def __init__(self, server: Server, converter: Any) -> None:
+        super().__init__(server, converter)
+        self.server = server
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
         result = yield from super().lsp_initialize(params)
         # Diagnostics also change with the options. A client that cannot be told so gets them pushed.
-        can = self._server.can
+        can = self.server.can
         if can("text_document.diagnostic") and not can("workspace.diagnostics.refresh_support"):
             result.capabilities.diagnostic_provider = None
         return result
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
-        self._server.open(params.text_document)
+        self.server.open(params.text_document)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
-        self._server.change(params)
+        self.server.change(params)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
-        self._server.close(params.text_document.uri)
+        self.server.close(params.text_document.uri)
 
 
 class Server(Session):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from enum import Enum
 from typing import Any, NamedTuple
@@ -37,10 +38,15 @@ def tolerant_converter() -> Any:
     for kind in vars(types).values():
         if isinstance(kind, type) and issubclass(kind, Enum):
             converter.register_structure_hook(kind, _member_or_value)
+    converter.register_unstructure_hook(Plain, lambda plain: plain.json)
     return converter
 
 
 class StrictProtocol(LanguageServerProtocol):
+    """Uses only the public members of pygls, so that a minor release of it cannot break the server."""
+
+    is_shut_down = False
+
     @property
     def is_initialized(self) -> bool:
         return hasattr(self, "server_capabilities")
@@ -48,19 +54,16 @@ class StrictProtocol(LanguageServerProtocol):
     def refuse(self, request_id: object, code: int, message: str) -> None:
         """The id is null where the request's cannot be read."""
         known = request_id if isinstance(request_id, int | str) else None
-        self._send_data({"jsonrpc": self.VERSION, "id": known, "error": {"code": code, "message": message}})
+        self._write_plainly(id=known, error={"code": code, "message": message})
 
     def notify_plainly(self, method: str, params: object) -> None:
-        self._send_data({"jsonrpc": self.VERSION, "method": method, "params": params})
+        """`params` is JSON already, and skips lsprotocol's slow conversion."""
+        self._write_plainly(method=method, params=params)
 
-    def _send_response(
-        self, msg_id: Any, result: Any = None, error: types.ResponseError | None = None
-    ) -> None:
-        if isinstance(result, Plain):
-            self._result_types.pop(msg_id, None)
-            self._send_data({"jsonrpc": self.VERSION, "id": msg_id, "result": result.json})
-        else:
-            super()._send_response(msg_id, result, error)
+    def _write_plainly(self, **fields: object) -> None:
+        body = json.dumps({"jsonrpc": self.VERSION, **fields}).encode()
+        if self.writer:
+            self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         # pygls changes what it is given.
@@ -78,6 +81,7 @@ class StrictProtocol(LanguageServerProtocol):
         method = getattr(message, "method", None)
         if method is None or not (objection := self._objection(method)):
             super().handle_message(message)
+            self.is_shut_down |= method == types.SHUTDOWN
         elif hasattr(message, "id"):
             self.refuse(message.id, *objection)
         return None
@@ -85,7 +89,7 @@ class StrictProtocol(LanguageServerProtocol):
     def _objection(self, method: str) -> tuple[int, str] | None:
         if method == types.EXIT:
             return None
-        if self._shutdown:
+        if self.is_shut_down:
             return _Code.InvalidRequest, "the server has been shut down"
         if method == types.INITIALIZE:
             return (
@@ -96,7 +100,8 @@ class StrictProtocol(LanguageServerProtocol):
     def _handle_undecodable(self, fields: dict[str, Any]) -> None:
         method, given = fields.get("method"), fields.get("id")
         if method is None and isinstance(given, int | str) and fields.keys() & {"result", "error"}:
-            self._handle_response(given, error=types.ResponseError(_Code.ParseError, "an unreadable answer"))
+            error = types.ResponseError(_Code.ParseError, "an unreadable answer")
+            super().handle_message(types.ResponseErrorMessage(id=given, error=error))
         elif not isinstance(method, str):
             self.refuse(given, _Code.InvalidRequest, "the message names no method")
         elif "id" in fields:

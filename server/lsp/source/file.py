@@ -110,7 +110,7 @@ class OpenSource:
     async def _run(self, tracing: Tracing, progress: ProgressReport, cargo: bool) -> None:
         with closing(progress):
             self._announce("tracing")
-            progress.report(0, "Compiling")
+            progress.report(message="Compiling")
             try:
                 forms = await tracing.formed()
                 self._cargo_build = tracing.build if cargo else self._cargo_build
@@ -210,4 +210,7 @@ class OpenSource:
 
 
 def _listener(progress: ProgressReport) -> Callable[[stream.Progress], None]:
-    return lambda step: progress.report(100 * step.done // max(step.total, 1), step.message)
+    """Each stage counts its own steps, and stages overlap, so there is no percentage of the whole."""
+    return lambda step: progress.report(
+        message=f"{step.message} ({step.done}/{step.total})" if step.total > 1 else step.message
+    )

@@ -1,15 +1,23 @@
 """The server against the specification, with a client that sends just what each test says."""
 
+import ast
+import inspect
+import re
+from pathlib import Path
+
 import pytest
 from lsprotocol import types
+from pygls.lsp.server import LanguageServer
 from pygls.workspace import PositionCodec
 
 from mirls.ir.text.document import Document
+from mirls.server import lsp
 from mirls.server.lsp.abilities import plain_text
 from mirls.server.lsp.positions import Positions
 from tests.support.client import URI, Client
 from tests.support.mir import EXAMPLE, line_of
 from tests.support.stress import stress
+from tests.support.tools import require
 
 DOCUMENT = {"textDocument": {"uri": URI}}
 TRIANGLE, DIAMOND = (line_of(EXAMPLE, "t2Bcc", nth) for nth in range(2))
@@ -121,3 +129,28 @@ def test_diagnostics_are_pulled_only_by_a_client_that_can_be_told_to(refreshes):
 def test_a_column_past_the_end_is_the_end(encoding, end):
     positions = Positions(Document.parse("é😀x\n"), PositionCodec(encoding))
     assert [positions.read(types.Position(0, c)).column for c in (end - 1, end, end + 5)] == [2, 3, 3]
+
+
+def test_progress_never_runs_backwards(tmp_path):
+    settings = {"clang": require("clang-22")}
+    text = "".join(f"int f{n}(int a, int *p) {{ return a ? *p : {n}; }}\n" for n in range(6))
+    (path := tmp_path / "six.c").write_text(text)
+    with Client({"window": {"workDoneProgress": True}}, settings) as client:
+        item = {"uri": path.as_uri(), "languageId": "c", "version": 0, "text": text}
+        client.notify("textDocument/didOpen", {"textDocument": item})
+        client.answer("window/workDoneProgress/create")
+        seen = client.until(lambda m: m["method"] == "$/progress" and m["params"]["value"]["kind"] == "end")
+    reports = [message["params"]["value"] for message in seen if message["method"] == "$/progress"]
+    percentages = [report["percentage"] for report in reports if "percentage" in report]
+    assert len({report.get("message") for report in reports}) > 3 and percentages == sorted(percentages)
+
+
+def test_no_private_member_of_pygls_is_used():
+    server = LanguageServer("", "")
+    private = {name for each in (server, server.protocol) for name in dir(each) if re.match("_[a-z]", name)}
+    used = set()
+    for path in Path(inspect.getfile(lsp)).parent.rglob("*.py"):
+        for kind in ast.walk(ast.parse(path.read_text())):
+            if isinstance(kind, ast.ClassDef) and kind.bases:
+                used |= {getattr(node, "attr", getattr(node, "name", "")) for node in ast.walk(kind)}
+    assert "handle_message" in used and not used & private
