@@ -7,13 +7,14 @@ from itertools import chain
 
 from ...ir.problem import Severity
 from ...passes.options import Arguments, OptionError, Options, string
+from ..errors import InputError
 from ..features.diagnostics import Diagnostic, problems
 from ..printable import printable
 from ..toolchain.choice import is_compiled
 from ..workers.sections import map_sections
 from ..workspace.problems import unchecked
 from .files import for_each_input, input_names, read_input
-from .sarif import sarif
+from .sarif import SarifLog
 from .source.options import COMPILERS, JSON, check_compilers
 from .terminal import paint, place
 
@@ -50,11 +51,14 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     if form not in FORMAT.placeholder.split("|") or (options[JSON] and form != "json"):
         raise OptionError("choose one --format: text, json or sarif")
     check_compilers(names, options, flags)
-    results: dict[str, list[Diagnostic]] = {}
+    log = SarifLog()
 
     def check(name: str) -> int:
-        found, note = _check(name, options, flags)
-        results[name] = found
+        try:
+            found, note = _check(name, options, flags)
+        except InputError as error:
+            log.note(name, str(error), "error")
+            raise
         if form == "json":
             print(
                 json.dumps({"file": name, "diagnostics": list(map(_json, found)), "unchecked": note or None})
@@ -64,9 +68,14 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
                 print(f"{place(name, d.range)} {paint(f'{d.severity}:', d.severity)} {printable(d.message)}")
             if note:
                 print(printable(f"{name}: note: {note}"))
+        else:
+            for d in found:
+                log.add(name, d)
+            if note:
+                log.note(name, note)
         return any(d.severity is Severity.ERROR for d in found)
 
     status = for_each_input(names, check)
     if form == "sarif":
-        print(json.dumps(sarif(results, is_complete=status < 2)))
+        print(json.dumps(log.json()))
     return status
