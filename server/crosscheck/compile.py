@@ -16,9 +16,9 @@ from ...passes.options import Option, Options, parse_arguments
 from ..configuration.config import MARCH, MATTR, MCPU, MTRIPLE, OPT_LEVEL, RUN_PASS, triple_of
 from ..toolchain.build import Build, build_of
 from ..toolchain.choice import Language, Toolchain
+from ..toolchain.control import Control
 from ..toolchain.drivers import CompileRequest, CompileStage, Driver, driver_of
 from ..toolchain.process import ToolError
-from ..toolchain.stream import Control
 from ..toolchain.tools import find
 from .arguments import option_words
 

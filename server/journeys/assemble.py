@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from ..toolchain.control import Control, Progress
 from ..toolchain.drivers import Crash
-from ..toolchain.stream import Control, Progress
 from .capture.back_end import Part, parts_of, watch_back_end, watch_cut
 from .capture.compiles import Compiles
 from .capture.optimiser import watch_optimiser

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...ir.llvm.locations import SourceLocation
-from ..toolchain.stream import Control
+from ..toolchain.control import Control
 from .model import FRONT_END, UNKNOWN_PASS, Form, Function, SourceCondition
 from .tracer import Tracer
 

@@ -13,8 +13,8 @@ from ...passes.options import Options
 from ..configuration.config import RUN_PASS
 from ..crosscheck.compile import first_mir, first_pass, with_run_line
 from ..toolchain.build import Build
+from ..toolchain.control import Control, Progress
 from ..toolchain.drivers import driver_for
-from ..toolchain.stream import Control, Progress
 from .assemble import journeys_of
 from .capture.back_end import mir_before, part_for
 from .capture.compiles import Compiles, backend_name, compile_plainly

@@ -8,17 +8,17 @@ from __future__ import annotations
 import asyncio
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from .children import scratch_folder
 from .choice import Toolchain
+from .control import Control
 from .drivers.base import scratch_file
-from .process import Finished
-from .stream import Control, Invocation, run
+from .process import Finished, Invocation, run
 from .tools import Tool, WrongProgram, find
 
 INPUT = "input.ll"
@@ -32,10 +32,10 @@ class Opt:
 
     def run(self, text: str, passes: str, options: Sequence[str], control: Control) -> Finished:
         """The output is the module afterwards. A file that a pass writes goes to a scratch folder."""
-        with tempfile.TemporaryDirectory(prefix="mirls-", ignore_cleanup_errors=True) as scratch:
-            scratch_file(Path(scratch), INPUT, text)
+        with scratch_folder() as scratch:
+            scratch_file(scratch, INPUT, text)
             words = [self.tool.path, "-S", f"-passes={passes}", *options, INPUT]
-            return run(Invocation(words, self.seconds, Path(scratch)), control)
+            return run(Invocation(words, self.seconds, scratch), control)
 
     def transform(self, text: str, passes: str, options: Sequence[str], control: Control) -> str:
         """Raises `ToolError` with opt's complaint."""

@@ -1,22 +1,46 @@
-"""Runs an outside program without a shell, within limits, and leaves none of its processes behind."""
+"""Runs an outside program: without a shell, within limits, and leaving no process or file behind.
+
+Every compiler, linker and build tool starts here. The program writes to files, not pipes, so it never waits
+for its reader, and a child that outlives it cannot hold up the answer.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import os
-import tempfile
-from collections.abc import Sequence
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from ..errors import InputError
-from .children import ENVIRONMENT, MOST_BYTES, kill_on_termination, supervised
+from .children import MOST_BYTES, kill_on_termination, scratch_folder, supervised
+from .control import Control
 
-_MOST_ERROR_BYTES = 1 << 24
+_CHUNK = 1 << 20
+_KEPT_BYTES = 1 << 18
+_POLL_SECONDS = 0.01
+_ENVIRONMENT = {
+    # Symbolizing a crash takes seconds, and only its first line is shown.
+    "LLVM_DISABLE_SYMBOLIZATION": "1",
+    # rustup would download whatever toolchain a project's files name.
+    "RUSTUP_AUTO_INSTALL": "0",
+}
 
 
 class ToolError(InputError):
     """An outside program is missing, or gave no result."""
+
+
+class Invocation(NamedTuple):
+    words: Sequence[str]
+    seconds: float
+    folder: Path | None = None
+    environment: Mapping[str, str] = {}
+    """Added to mirls's own."""
+    input: str = ""
 
 
 class Finished(NamedTuple):
@@ -26,42 +50,59 @@ class Finished(NamedTuple):
     errors: str
 
 
-async def run(command: Sequence[str], text: str, seconds: float, folder: Path | None = None) -> Finished:
-    """Feed `text` to a program. It dies with its children when time is up or the task is cancelled."""
-    name = Path(command[0]).name
-    kill_on_termination()
-    # Files, not pipes: a child that outlives the program cannot hold up the answer.
-    with (
-        tempfile.TemporaryFile() as given,
-        tempfile.TemporaryFile() as output,
-        tempfile.TemporaryFile() as errors,
-    ):
+def run(command: Invocation, control: Control, listen: Callable[[bytes], None] | None = None) -> Finished:
+    """`listen` gets standard error while it is written; then the result has only its end."""
+    name = Path(command.words[0]).name
+    control.check()
+    with ExitStack() as stack:
         try:
-            given.write(text.encode(errors="surrogateescape"))
-            given.seek(0)
-            process = await asyncio.create_subprocess_exec(
-                *command,
-                stdin=given,
-                stdout=output,
-                stderr=errors,
-                cwd=folder,
-                env=os.environ | ENVIRONMENT,
-                start_new_session=True,
+            scratch = stack.enter_context(scratch_folder())
+            given, output, errors = scratch / "input", scratch / "output", scratch / "errors"
+            given.write_bytes(command.input.encode(errors="surrogateescape"))
+            start = supervised(
+                command.words,
+                command.seconds,
+                stdin=stack.enter_context(given.open("rb")),
+                stdout=stack.enter_context(output.open("wb")),
+                stderr=stack.enter_context(errors.open("wb")),
+                cwd=command.folder,
+                env={**os.environ, **command.environment, **_ENVIRONMENT, "TMPDIR": str(scratch)},
             )
+            written, process = stack.enter_context(errors.open("rb")), stack.enter_context(start)
         except (OSError, ValueError) as error:
             raise ToolError(f"cannot run {name}: {getattr(error, 'strerror', None) or error}") from None
-        try:
-            with supervised(process.pid, seconds):
-                async with asyncio.timeout(seconds):
-                    status = await process.wait()
-        except TimeoutError:
-            raise ToolError(f"{name} was stopped after {seconds:g} s without an answer") from None
-        finally:
-            await process.wait()
-        return Finished(status, _read(output, MOST_BYTES), _read(errors, _MOST_ERROR_BYTES))
+        deadline = time.monotonic() + command.seconds
+        while True:
+            control.check()
+            status = process.poll()
+            if status is None and time.monotonic() > deadline:
+                raise ToolError(f"{name} was stopped after {command.seconds:g} s without an answer")
+            if errors.stat().st_size >= MOST_BYTES:
+                raise ToolError(f"{name} wrote over {MOST_BYTES >> 20} MB of dumps; name one function")
+            if listen and (chunk := written.read(_CHUNK)):
+                listen(chunk)
+            elif status is not None:
+                break
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_SECONDS)
+        written.seek(max(errors.stat().st_size - _KEPT_BYTES, 0) if listen else 0)
+        return Finished(status, text_of(output.read_bytes()), text_of(written.read()))
 
 
-def _read(file: IO[bytes], most: int) -> str:
-    size = min(file.seek(0, os.SEEK_END), most)
-    file.seek(0)
-    return file.read(size).decode(errors="surrogateescape")
+async def run_async(command: Invocation) -> Finished:
+    """`run` in a thread. Once a cancelled task has ended, so has the program."""
+    kill_on_termination()
+    control = Control()
+    running = asyncio.get_running_loop().run_in_executor(None, run, command, control)
+    running.add_done_callback(lambda done: done.cancelled() or done.exception())
+    try:
+        return await asyncio.shield(running)
+    finally:
+        control.stopping.set()
+        if not running.done():
+            await asyncio.wait([running])
+
+
+def text_of(data: bytes) -> str:
+    return data.decode(errors="surrogateescape").replace("\r\n", "\n")

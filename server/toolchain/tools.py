@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..printable import printable
-from .process import Finished, ToolError, run
+from .process import Finished, Invocation, ToolError, run_async
 
 MODELLED_VERSION = 22
 _LONGEST_COMPLAINT = 240
@@ -63,7 +63,7 @@ class Tool:
     async def run(
         self, words: Sequence[str], text: str, seconds: float, folder: Path | None = None
     ) -> Finished:
-        return await run([self.path, *words], text, seconds, folder)
+        return await run_async(Invocation([self.path, *words], seconds, folder, input=text))
 
     def failure(self, finished: Finished) -> ToolError:
         matches = (re.search(pattern, finished.errors, re.MULTILINE) for pattern in _COMPLAINTS)
@@ -97,7 +97,7 @@ async def _identify(kind: str, path: str, seconds: float) -> Tool:
     """A rebuilt program is a new tool."""
     key = kind, path, Path(path).stat().st_mtime_ns
     if key not in _known:
-        finished = await run([path, "-vV" if kind == "rustc" else "--version"], "", seconds)
+        finished = await run_async(Invocation([path, "-vV" if kind == "rustc" else "--version"], seconds))
         banner, tool = finished.output, Tool(kind, path)
         if "Free Software Foundation" in banner and re.search(r"GCC|gcc|[cg]\+\+|^cc ", banner):
             raise ToolError(f"{tool} is GCC, and mirls follows only LLVM's passes, so it needs {kind}")

@@ -17,7 +17,7 @@ from ...explain.report import branches_json, check_json, function_json
 from ...journeys import report
 from ...journeys.model import Function, SourceCondition
 from ...journeys.tracer import Tracer
-from ...toolchain.stream import Control
+from ...toolchain.control import Control
 from ...workspace.snapshot import Snapshot
 from ..explain_text import Origin, file_text
 from ..files import Input, write_output

@@ -12,7 +12,7 @@ from ....passes.options import Options
 from ...errors import InputError
 from ...journeys.model import Function, SourceCondition
 from ...journeys.tracer import Tracer
-from ...toolchain.stream import Control
+from ...toolchain.control import Control
 from .options import FUNCTION, LINE
 
 _ARGUMENTS = re.compile(r"<[^<>]*>|\([^()]*\)( const)?")

@@ -16,9 +16,9 @@ from ...errors import InputError
 from ...printable import printable
 from ...toolchain.build import Build, build_of
 from ...toolchain.choice import Toolchain, is_header
+from ...toolchain.control import Control, Progress
 from ...toolchain.drivers import CompileError
 from ...toolchain.projects import Project, find_build
-from ...toolchain.stream import Control, Progress
 from ...toolchain.tools import WrongProgram
 from .options import CARGO, CLANG, DATABASE, LLC, OWN_COMPILER, RUSTC, TIMEOUT
 

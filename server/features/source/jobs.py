@@ -14,7 +14,7 @@ from ...errors import InputError
 from ...journeys.model import Function, SourceCondition, Trace
 from ...toolchain.build import Build
 from ...toolchain.choice import Language, Toolchain, language_of
-from ...toolchain.stream import Control, Progress
+from ...toolchain.control import Control, Progress
 from .worker import awaited
 
 if TYPE_CHECKING:

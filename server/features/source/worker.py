@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from ...toolchain.children import kill_on_termination
-from ...toolchain.stream import Control, Progress
+from ...toolchain.control import Control, Progress
 from ...workers import worker
 from ...workers.scheduler import Scheduler
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from ....ir.llvm.extract import extract
 from ...explain.modelled import is_modelled
+from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage
 from ...toolchain.process import ToolError
-from ...toolchain.stream import Control
 from ..dumps.stream import Dump, Splitter
 from .compiles import SMALL_MODULE, Compiles
 from .optimiser import location_options, only

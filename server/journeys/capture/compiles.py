@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import cached_property
 
 from ....ir.target.backend import TargetError, backend_for
+from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage, Driver, Output
-from ...toolchain.stream import Control
 from ..dumps.assembly import Assembly
 from ..lineage.follower import DumpSource
 from .parallel import each

@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Collection
 from contextlib import suppress
 
-from ...toolchain.process import ToolError
-from ...toolchain.stream import Control, Invocation, run
+from ...toolchain.control import Control
+from ...toolchain.process import Invocation, ToolError, run
 from ..lineage.follower import DumpSource
 from .compiles import Compiles
 

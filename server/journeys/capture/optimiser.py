@@ -14,10 +14,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...toolchain.children import MOST_BYTES
+from ...toolchain.children import MOST_BYTES, scratch_folder
+from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage
-from ...toolchain.process import ToolError
-from ...toolchain.stream import Control, text_of
+from ...toolchain.process import ToolError, text_of
 from ..dumps.stream import Dump, Splitter, parse_dump, pass_name_of
 from ..lineage.follower import DumpSource
 from .compiles import SMALL_MODULE, Compiles, log_request, needs_log, prints_locations
@@ -182,7 +182,7 @@ def _watch_changes(
     count = max(min(len(numbers) // _DUMPS_A_COMPILE, most), 1)
     shares = [numbers[len(numbers) * i // count : len(numbers) * (i + 1) // count] for i in range(count)]
 
-    with tempfile.TemporaryDirectory(prefix="mirls-", ignore_cleanup_errors=True) as scratch:
+    with scratch_folder() as scratch:
 
         def print_share(share: list[int], control: Control) -> Path:
             folder = Path(tempfile.mkdtemp(dir=scratch))

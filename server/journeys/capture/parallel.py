@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from ...toolchain.children import kill_on_termination
-from ...toolchain.stream import Control, Progress
+from ...toolchain.control import Control, Progress
 
 T = TypeVar("T")
 R = TypeVar("R")

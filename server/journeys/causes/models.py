@@ -15,7 +15,7 @@ from ...explain.explanation import Explanation
 from ...explain.modelled import modelled
 from ...explain.wording.catalogue import Category
 from ...explain.wording.text import plain
-from ...toolchain.stream import Control
+from ...toolchain.control import Control
 from ..capture.back_end import Part, mir_before, modelled_passes
 from ..capture.compiles import Compiles
 from ..dumps.state import Site

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....ir.llvm.locations import SourceLocation
-from ...toolchain.stream import Control
+from ...toolchain.control import Control
 from ..model import FRONT_END, UNKNOWN_PASS, Form, Function, SourceCondition, Trial
 from ..report import headline
 from ..tracer import Tracer

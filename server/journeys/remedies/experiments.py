@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...toolchain.choice import Language
+from ...toolchain.control import Control
 from ...toolchain.drivers import CompileError, CompileRequest, CompileStage
 from ...toolchain.process import ToolError
-from ...toolchain.stream import Control
 from ..capture.compiles import Compiles
 from ..capture.parallel import each
 from ..capture.store import Store

@@ -20,7 +20,7 @@ from ...features.source.worker import SourceWorker
 from ...journeys.model import SourceCondition
 from ...printable import printable
 from ...ranges import Range
-from ...toolchain import stream
+from ...toolchain import control
 from ...toolchain.build import Build
 from ...toolchain.choice import is_header, is_source
 from ..positions import Positions
@@ -209,7 +209,7 @@ class OpenSource:
         return task
 
 
-def _listener(progress: ProgressReport) -> Callable[[stream.Progress], None]:
+def _listener(progress: ProgressReport) -> Callable[[control.Progress], None]:
     """Each stage counts its own steps, and stages overlap, so there is no percentage of the whole."""
     return lambda step: progress.report(
         message=f"{step.message} ({step.done}/{step.total})" if step.total > 1 else step.message

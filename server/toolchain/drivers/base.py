@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
@@ -11,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..build import Build
-from ..process import Finished, ToolError
-from ..stream import Control, Invocation, run, text_of
+from ..children import scratch_folder
+from ..control import Control
+from ..process import Finished, Invocation, ToolError, run, text_of
 from ..tools import Tool
 
 # A compile that prints its passes may take this many times as long as a plain one.
@@ -107,8 +107,7 @@ class Driver(ABC):
 
     def compile(self, request: CompileRequest, control: Control) -> Output:
         build = self.build
-        with tempfile.TemporaryDirectory(prefix="mirls-", ignore_cleanup_errors=True) as name:
-            scratch = Path(name)
+        with scratch_folder() as scratch:
             seconds = build.timeout * (_PATIENCE_FOR_DUMPS if request.prints_passes else 1)
             finished = run(self._command(self.words(request, scratch), seconds), control, request.listen)
             if finished.status:

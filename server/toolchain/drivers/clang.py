@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ...errors import InputError
 from ..build import Build
-from ..stream import Control, run
+from ..control import Control
+from ..process import run
 from ..tools import Tool
 from .base import CompileRequest, CompileStage, Driver, scratch_file, without
 

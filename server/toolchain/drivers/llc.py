@@ -11,8 +11,8 @@ from ....ir.llvm.module import Module
 from ....ir.text.source import NotText, decode
 from ...errors import InputError
 from ..build import Build
+from ..control import Control
 from ..process import Finished, ToolError
-from ..stream import Control
 from ..tools import Tool
 from .base import CompileRequest, CompileStage, Driver, Output, scratch_file, without
 from .lines import with_line_numbers

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ..build import Build
-from ..stream import Control
+from ..control import Control
 from ..tools import Tool
 from .base import CompileRequest, CompileStage, Driver, scratch_file, without
 

@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 from ...errors import InputError
 from ..build import Build
 from ..choice import Language, Toolchain
-from ..process import ToolError, run
+from ..process import Invocation, ToolError, run_async
 from .database import read_text
 from .vetting import note_on_dropped, vet_rustc
 
@@ -191,7 +191,7 @@ async def _ask_cargo(target: _Target, folder: Path, workspace: Path, toolchain: 
     output = user_cache_path("mirls") / "cargo" / hashlib.sha256(bytes(workspace)).hexdigest()[:16]
     which = ["--lib"] if target.kind == "lib" else [f"--{target.kind}={target.name}"]
     words = ["rustc", "--release", "--locked", "-vv", "--color=never", f"--target-dir={output}", *which]
-    finished = await run([cargo, *words, "--", _MARK], "", _BUILD_SECONDS, folder)
+    finished = await run_async(Invocation([cargo, *words, "--", _MARK], _BUILD_SECONDS, folder))
     commands = re.findall(r"^ *Running `(.*?)`$", finished.errors, re.MULTILINE | re.DOTALL)
     if not (command := next((shlex.split(c) for c in commands if _MARK in c), None)):
         complaint = re.search(r"^error.*", finished.errors, re.MULTILINE)

@@ -104,7 +104,7 @@ def test_a_wrong_compiler_gets_one_sentence(explain, tmp_path, script, words):
 
 
 def test_dumps_have_a_size_limit(explain, monkeypatch):
-    monkeypatch.setattr("mirls.server.toolchain.stream.MOST_BYTES", 20_000)
+    monkeypatch.setattr("mirls.server.toolchain.process.MOST_BYTES", 20_000)
     status, _, errors = explain("a.cpp", *FLAGS)
     assert status == 2 and "of dumps; name one function" in errors
 

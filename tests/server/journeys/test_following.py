@@ -8,8 +8,8 @@ import pytest
 
 from mirls.server.journeys.capture import back_end, compiles, optimiser
 from mirls.server.journeys.report import journey_line
+from mirls.server.toolchain.control import Cancelled, Control
 from mirls.server.toolchain.drivers import Crash
-from mirls.server.toolchain.stream import Cancelled, Control
 from tests.support.tools import require
 
 X86, M4 = "--target=x86_64-none-elf -O2", "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -O2"

@@ -12,7 +12,7 @@ from mirls.server.features.source import jobs
 from mirls.server.features.source.text import LineMap, SourceText
 from mirls.server.features.source.tracing import Tracing
 from mirls.server.toolchain.choice import Toolchain
-from mirls.server.toolchain.stream import Control
+from mirls.server.toolchain.control import Control
 from tests.support.client import URI, Client
 from tests.support.mir import EXAMPLE, line_of
 from tests.support.project import BRANCH, SELECT, SOURCE, WatchedClang, project

@@ -4,9 +4,9 @@ import pytest
 
 from mirls.server.errors import InputError
 from mirls.server.toolchain.choice import Toolchain
+from mirls.server.toolchain.control import Control
 from mirls.server.toolchain.opt import find_opt, opt_beside
 from mirls.server.toolchain.opt_command import OptCommand, opt_command
-from mirls.server.toolchain.stream import Control
 from mirls.server.toolchain.tools import Tool
 from tests.support.tools import require
 
