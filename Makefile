@@ -21,11 +21,12 @@ lint: $(INSTALLED)
 # Needs the tree-sitter CLI.
 grammar:
 	cd ir/syntax/grammar && tree-sitter generate --js-runtime native
+	cd ir/llvm/grammar && tree-sitter generate --js-runtime native
 
 docs: $(INSTALLED)
 	$(BIN)/python -m mirls.server.explain.wording.manual > docs/reasons.md
 
-$(INSTALLED): pyproject.toml ir/syntax/grammar/binding.c ir/syntax/grammar/src/parser.c
+$(INSTALLED): pyproject.toml $(wildcard ir/*/grammar/binding.c ir/*/grammar/src/parser.c)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@

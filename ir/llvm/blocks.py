@@ -1,103 +1,94 @@
-"""One function's text as blocks and instructions. Nothing is read before it is asked for."""
+"""One function's text as blocks and instructions. Nothing is read before it is asked for.
+
+A trace opens thousands of bodies to look at a few lines of each. So one scan finds the labels and
+terminators, another the results, and only an instruction that is asked for its `operation` is parsed. Both
+scans expect a line to start at most one instruction, as everything that LLVM prints does.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
+from .keywords import OPCODES, TERMINATORS
 from .locations import SourceLocation, locations_in
 from .metadata import attachments_in, split_list
 from .names import GLOBAL_HEAD, NAME, name_of, split_comment
-
-TERMINATORS = frozenset(
-    "ret br switch indirectbr invoke callbr resume unreachable catchswitch catchret cleanupret".split()
-)
+from .operations import IROperation, operation_of, split_instruction
 
 _HEAD = re.compile(GLOBAL_HEAD + r"\s*\(?")
 _BRACE = re.compile(r'"[^"]*"|;.*|(\{)')
-_LINE = re.compile(rf"\s*+(?:({NAME}):\s*+)?(?:%({NAME}) *= *)?(?:(?:must|no)?tail )?([a-z_]*)")
+_LABELLED = rf"(?:{NAME}:[ \t]*+)?"
+# `  %r = tail call ...`, perhaps after a label.
+_START = re.compile(rf"[ \t]*+{_LABELLED}(?:%({NAME})[ \t]*=\s*)?(?:(?:must|no)?tail\s+)?([a-z_]*)")
+_RESULT = re.compile(rf"\n[ \t]*+{_LABELLED}%({NAME})[ \t]*=")
+_TERMINATOR = rf"(?:%{NAME}[ \t]*=[ \t]*)?(?:{'|'.join(sorted(TERMINATORS))})\b"
+# `then:`, the `; <label>:7` of older releases, or the start of a terminator.
+_BOUNDARY = re.compile(rf"\n[ \t]*+(?:({NAME}):[ \t]*+({_TERMINATOR})?|; <label>:(\d+)|({_TERMINATOR}))")
+_CODE = re.compile(r"\n[ \t]*+[%a-z]")
+_NEXT_LINE = re.compile(rf"\n[ \t]*+(?:({NAME}:|%{NAME}[ \t]*=|#dbg_)|([a-z_]+)|([,(\[\]]))?.*")
 _CONTINUATIONS = frozenset(["to", "unwind", "cleanup", "catch", "filter"])
-_OLD_LABEL = re.compile(r"\s*; <label>:(\d+)")
+_OPENERS = OPCODES | {"tail", "musttail", "notail"}
 _LOCAL = re.compile(rf'%({NAME})|"[^"]*"')
-_GLOBAL = re.compile(rf'@({NAME})|"[^"]*"')
-_SUCCESSOR = re.compile(rf'\blabel %({NAME})|"[^"]*"')
-_CALLEE = re.compile(rf'([@%])({NAME})\(|"[^"]*"')
-_ATTACHED = re.compile(r'"[^"]*"|(,\s*![A-Za-z_][-\w.]* [!<])')
 _PARAMETER = re.compile(rf"\s%({NAME})$")
-_INCOMING = re.compile(r"\[\s*((?:[^\[\]]|\[[^\]]*\])*?),\s*%(" + NAME + r")\s*\]")
 _LABEL = re.compile(rf"(?<![^\s{{])({NAME}):")
 
 
-def _names(pattern: re.Pattern[str], text: str) -> list[str]:
-    return [name_of(name) for name in pattern.findall(text) if name]
+def _end_of_instruction(text: str, start: int) -> int:
+    """The cases of a `switch`, the targets of an `invoke` and a wrapped list are on further lines."""
+    end = text.index("\n", start)
+    code, scanned = "", start
+    while (line := _NEXT_LINE.match(text, max(end, scanned))) and not line[1] and line[2] not in _OPENERS:
+        code = code or split_comment(text[start:end])[0].rstrip()
+        more, scanned = split_comment(line[0])[0].strip(), line.end()
+        if more:
+            is_open = code.endswith((",", "(", "=")) or code.count("[") > code.count("]")
+            if not (is_open or line[3] or line[2] in _CONTINUATIONS):
+                break
+            code, end = f"{code} {more}", line.end()
+    return end
 
 
 class IRInstruction:
-    """Names come without their sigil and quotes."""
+    """An instruction where it stands. Names come without their sigil and quotes."""
 
-    __slots__ = ("_start", "opcode", "result", "row", "text")
+    __slots__ = ("_definition", "_operation", "offset", "opcode", "result", "text")
 
-    def __init__(self, row: int, text: str, result: str, opcode: str, start: int) -> None:
-        self.row = row
-        self.text = text
+    def __init__(self, definition: IRDefinition, start: int) -> None:
+        """`start` is where its line starts in the definition's body."""
+        body = definition._body
+        first = _START.match(body, start)
+        assert first
+        self._definition = definition
+        self._operation: IROperation | None = None
+        self.offset = definition._body_offset + start
+        """Of its line, in the definition's text."""
+        self.text = body[start : _end_of_instruction(body, start)]
         """As written, with its comment. A `switch` or an `invoke` has several lines."""
-        self.result = result
-        self.opcode = opcode
+        self.result = name_of(first[1]) if first[1] else ""
+        self.opcode: str = first[2]
         """`call` for a tail call too."""
-        self._start = start
 
     def __repr__(self) -> str:
         return f"<Instruction {self.text.strip()}>"
 
     @property
-    def _code(self) -> str:
-        text = self.text[self._start :]
-        if "\n" in text:
-            return " ".join([split_comment(line)[0].strip() for line in text.split("\n")])
-        return split_comment(text)[0]
+    def row(self) -> int:
+        return self._definition.row_at(self.offset)
 
     @property
-    def body(self) -> str:
-        """What follows the opcode, on one line, without attachments or comment."""
-        code = self._code
-        end = next((m.start() for m in _ATTACHED.finditer(code) if m[1]), None) if "!" in code else None
-        return code[:end].strip()
-
-    @property
-    def arguments(self) -> list[str]:
-        """The body, split at its outer commas: `["i1 %c", "i32 %a", "i32 3"]`."""
-        return split_list(self.body)[0]
-
-    @property
-    def operands(self) -> list[str]:
-        """Every `%name` that it uses, in order: values, and also blocks and named types."""
-        return _names(_LOCAL, self._code)
-
-    @property
-    def globals(self) -> list[str]:
-        return _names(_GLOBAL, self._code)
-
-    @property
-    def successors(self) -> list[str]:
-        """In LLVM's order: true before false, and a switch's default first."""
-        return _names(_SUCCESSOR, self._code) if self.opcode in TERMINATORS else []
-
-    @property
-    def incoming(self) -> list[tuple[str, str]]:
-        """Of a `phi`: each value as written, and its block."""
-        return [(value, name_of(block)) for value, block in _INCOMING.findall(self.body)]
-
-    @property
-    def callee(self) -> str:
-        """Empty unless it calls a function by name."""
-        calls = _CALLEE.findall(self._code) if self.opcode in ("call", "invoke", "callbr") else ()
-        return next((name_of(name) if sigil == "@" else "" for sigil, name in calls if sigil), "")
+    def operation(self) -> IROperation:
+        if self._operation is None:
+            label = _LABEL.match(text := self.text.lstrip())
+            self._operation = operation_of(text[label.end() :] if label else text)
+        return self._operation
 
     @property
     def attachments(self) -> dict[str, str]:
-        return attachments_in(self._code)
+        """Such as `{"dbg": "!12", "prof": "!7"}`."""
+        return attachments_in(split_instruction(self.text)[1])
 
     @property
     def comment(self) -> str:
@@ -109,20 +100,65 @@ class IRInstruction:
         return locations_in(self.comment)
 
 
-class BasicBlock(NamedTuple):
-    name: str
-    row: int
-    instructions: list[IRInstruction]
-    """Debug records are none."""
+class BasicBlock:
+    def __init__(self, definition: IRDefinition, name: str, start: int) -> None:
+        self._definition, self._start, self._end = definition, start, len(definition._body) - 1
+        self._terminator: int | None = None
+        self.name = name
+        """An unlabelled entry block has its number, and any other unlabelled block no name."""
+
+    def __repr__(self) -> str:
+        return f"<Block {self.name}>"
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """In the definition's text, from its label up to the next block."""
+        base = self._definition._body_offset
+        return base + self._start, base + self._end
+
+    @property
+    def row(self) -> int:
+        return self._definition.row_at(self.span[0])
+
+    @cached_property
+    def instructions(self) -> list[IRInstruction]:
+        """Debug records are none."""
+        definition, start, found = self._definition, self._start, []
+        while start < self._end:
+            first = _START.match(definition._body, start)
+            if first and (first[1] or first[2]):
+                found.append(definition._instruction(start))
+                start += len(found[-1].text) + 1
+            else:
+                start = definition._body.index("\n", start) + 1
+        return found
 
     @property
     def terminator(self) -> IRInstruction | None:
-        last = self.instructions[-1] if self.instructions else None
-        return last if last and last.opcode in TERMINATORS else None
+        return None if self._terminator is None else self._definition._instruction(self._terminator)
 
     @property
     def successors(self) -> list[str]:
-        return self.instructions[-1].successors if self.instructions else []
+        """In LLVM's order: true before false, and a switch's default first."""
+        return list(last.operation.labels) if (last := self.terminator) else []
+
+
+class _Values(Mapping[str, IRInstruction]):
+    def __init__(self, definition: IRDefinition) -> None:
+        self._definition = definition
+        self._starts = {name_of(m[1]): m.start() + 1 for m in _RESULT.finditer(definition._body)}
+
+    def __getitem__(self, name: str) -> IRInstruction:
+        return self._definition._instruction(self._starts[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._starts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._starts)
+
+    def __len__(self) -> int:
+        return len(self._starts)
 
 
 class IRDefinition:
@@ -133,6 +169,7 @@ class IRDefinition:
         head = _HEAD.match(text)
         self.name = name_of(head[2] or "") if head else ""
         self.parameters_start = head.end() if head else 0
+        self._instructions: dict[int, IRInstruction] = {}
 
     @property
     def rows(self) -> range:
@@ -177,38 +214,90 @@ class IRDefinition:
         return written + len(self.parameters) + len(self.rows)
 
     @cached_property
+    def _body_offset(self) -> int:
+        return self.attribute_span[1]
+
+    @cached_property
+    def _body(self) -> str:
+        """The text from brace to brace, with a line end in the place of each."""
+        body, line_end, last = self.text[self._body_offset + 1 :].rpartition("\n")
+        code = split_comment(last)[0].rstrip()
+        return f"\n{body}{line_end}{code[:-1] if code.endswith('}') else last}\n"
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [match.end() for match in re.finditer("\n", self.text)]
+
+    def row_at(self, offset: int) -> int:
+        return self.row + bisect_right(self._line_starts, offset)
+
+    def _instruction(self, start: int) -> IRInstruction:
+        if start not in self._instructions:
+            self._instructions[start] = IRInstruction(self, start)
+        return self._instructions[start]
+
+    @cached_property
     def blocks(self) -> list[BasicBlock]:
-        start = self.attribute_span[1] + 1
-        lines = self.text[start:].split("\n")
-        code, _ = split_comment(lines[-1])
-        lines[-1] = code.rstrip().removesuffix("}") if code.rstrip().endswith("}") else lines[-1]
-        blocks: list[BasicBlock] = []
-        current: list[IRInstruction] = []
-        last, in_cases = None, False
-        for row, line in enumerate(lines, self.row + self.text.count("\n", 0, start)):
-            match = _LINE.match(line)
-            assert match
-            label, result, opcode = match.groups()
-            if last and (in_cases or opcode in _CONTINUATIONS):
-                last.text += "\n" + line
-                in_cases = in_cases and "]" not in line
-                continue
-            if not (label or opcode) and (old := _OLD_LABEL.match(line)):
-                label = old[1]
-            if label or (opcode and (not blocks or (last and last.opcode in TERMINATORS))):
-                current, last = [], None
-                name = name_of(label) if label else "" if blocks else self.entry_number
-                blocks.append(BasicBlock(name, row, current))
-            if opcode:
-                last = IRInstruction(row, line, name_of(result) if result else "", opcode, match.end())
-                current.append(last)
-                in_cases = opcode == "switch" and "]" not in split_comment(line)[0]
+        body, blocks = self._body, list[BasicBlock]()
+        is_open, searched = False, 0
+
+        def begin(name: str, start: int) -> None:
+            if blocks:
+                blocks[-1]._end = start
+            blocks.append(BasicBlock(self, name, start))
+
+        def begin_unlabelled(before: int) -> None:
+            # What is left of a terminator with several lines is no new block.
+            start = searched and _end_of_instruction(body, searched)
+            if code := _CODE.search(body, start, before):
+                begin("" if blocks else self.entry_number, code.start() + 1)
+
+        for match in _BOUNDARY.finditer(body):
+            label, start = match[1] or match[3], match.start() + 1
+            if not is_open and (not label or _CODE.search(body, searched, start)):
+                begin_unlabelled(start if label else match.end())
+            if label:
+                begin(name_of(label), start)
+            is_open = not (match[2] or match[4])
+            if not is_open:
+                blocks[-1]._terminator = searched = start
+        if not is_open:
+            begin_unlabelled(len(body))
         return blocks
+
+    @cached_property
+    def block_named(self) -> dict[str, BasicBlock]:
+        return {block.name: block for block in self.blocks}
+
+    @cached_property
+    def predecessors(self) -> dict[str, list[str]]:
+        """For each block's name. A block is there once for each of its edges."""
+        found: dict[str, list[str]] = {block.name: [] for block in self.blocks}
+        for block in self.blocks:
+            for successor in block.successors:
+                found.get(successor, []).append(block.name)
+        return found
+
+    def block_at(self, offset: int) -> BasicBlock | None:
+        index = bisect_right(self.blocks, offset - self._body_offset, key=lambda block: block._start)
+        return self.blocks[index - 1] if index else None
+
+    def instruction_at(self, offset: int) -> IRInstruction | None:
+        """The one whose first line holds this offset in the text."""
+        start = self._body.rfind("\n", 0, max(offset - self._body_offset, 0)) + 1
+        first = _START.match(self._body, start) if start else None
+        return self._instruction(start) if first and first[2] in OPCODES else None
 
     def instructions(self) -> Iterator[IRInstruction]:
         return (instruction for block in self.blocks for instruction in block.instructions)
 
+    def instructions_with(self, *opcodes: str) -> Iterator[IRInstruction]:
+        """Those with one of these opcodes, found by a scan that passes over the others."""
+        start = rf"\n[ \t]*+{_LABELLED}(?:%{NAME}[ \t]*=[ \t]*)?(?:(?:must|no)?tail )?"
+        found = re.finditer(rf"{start}(?:{'|'.join(opcodes)})(?![-\w.$:])", self._body)
+        return (self._instruction(match.start() + 1) for match in found)
+
     @cached_property
-    def values(self) -> dict[str, IRInstruction]:
+    def values(self) -> Mapping[str, IRInstruction]:
         """The instruction that gives each result."""
-        return {instruction.result: instruction for instruction in self.instructions() if instruction.result}
+        return _Values(self)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ....ir.llvm.blocks import BasicBlock, IRDefinition, IRInstruction
+from ....ir.llvm.operations import IROperand
 from ....ir.llvm.profile import branch_weights
 from ..dumps.state import Site
 from ..lineage.follower import DumpSource
@@ -118,7 +119,7 @@ class Shapes:
             at = self._source.locate(instruction.text)
             own = next((place for place in at if site.at and place.file == site.at[0].file), None)
             where = f" (line {own.line})" if own else ""
-            callee = instruction.callee
+            callee = instruction.operation.callee
             callee = callee.split(".")[1] if callee.startswith("llvm.") else callee and self._spell(callee)
             return Obstacle(
                 f"arm-{kind}", {"where": where, "callee": f"`{callee}`" if callee else "through a pointer"}
@@ -128,7 +129,7 @@ class Shapes:
             return Obstacle("arm-branches" if is_nested else "arms-apart", {})
         if odds is not None and odds >= PREDICTABLE:
             return Obstacle("predictable-branch", {"odds": percent(odds)})
-        work = [i for arm in arms for i in arm.instructions[:-1] if not _FREE.match(i.callee)]
+        work = [i for arm in arms for i in arm.instructions[:-1] if not _FREE.match(i.operation.callee)]
         values = sum(i.opcode == "phi" for i in self._blocks[ends.pop()[0]].instructions)
         return Obstacle(
             "arms-too-costly", {"work": _count(len(work), "instruction"), "values": _count(values, "value")}
@@ -140,29 +141,32 @@ class Shapes:
             if opcode in ("call", "invoke", "callbr"):
                 if " asm " in instruction.text:
                     yield "asm", instruction
-                elif not (callee := instruction.callee).startswith("llvm.") or _WITH_EFFECTS.match(callee):
+                elif not (callee := instruction.operation.callee).startswith("llvm.") or _WITH_EFFECTS.match(
+                    callee
+                ):
                     yield "call", instruction
             elif opcode in ("atomicrmw", "cmpxchg", "fence") or (
-                opcode in ("load", "store") and instruction.body.startswith(("volatile", "atomic"))
+                opcode in ("load", "store") and instruction.operation.flags
             ):
                 yield "volatile", instruction
             elif opcode == "store":
                 yield "store", instruction
-            elif opcode in _DIVISIONS and "%" in instruction.arguments[-1]:
+            elif opcode in _DIVISIONS and any(o.is_local for o in instruction.operation.operands[1:]):
                 yield "division", instruction
-            elif opcode == "load" and not self._is_safe(instruction.arguments[1]):
+            elif opcode == "load" and not all(map(self._is_safe, instruction.operation.operands)):
                 yield "load", instruction
 
-    def _is_safe(self, pointer: str) -> bool:
+    def _is_safe(self, pointer: IROperand) -> bool:
         """Whether it points into a variable, or into what a reference promises."""
-        if not (local := re.search(r'%("[^"]*"|\S+)$', pointer)):
-            return "@" in pointer
-        made = self._definition.values.get(local[1].strip('"'))
+        if not pointer.is_local:
+            return "@" in pointer.text
+        made = self._definition.values.get(pointer.name)
         if made is None:
             head = self._definition.text.partition("\n")[0]
-            return bool(re.search(rf"dereferenceable\(\d+\)[^,%]*{re.escape(local[0])}[,)]", head))
-        if made.opcode == "getelementptr" and not any("%" in index for index in made.arguments[2:]):
-            return self._is_safe(made.arguments[1])
+            return bool(re.search(rf"dereferenceable\(\d+\)[^,%]*{re.escape(pointer.text)}[,)]", head))
+        operands = made.operation.operands
+        if made.opcode == "getelementptr" and not any(index.is_local for index in operands[1:]):
+            return any(map(self._is_safe, operands[:1]))
         return made.opcode == "alloca"
 
     def routine(self, trail: Trail) -> str:

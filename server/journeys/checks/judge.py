@@ -99,7 +99,10 @@ class _Court:
             return
         choices = (i for i in definition.instructions() if i.opcode in ("select", "br"))
         work = [
-            name for i in choices if source.locate(i.text) == condition.key.chain for name in i.operands[:1]
+            name
+            for i in choices
+            if source.locate(i.text) == condition.key.chain
+            for name in i.operation.uses[:1]
         ]
         for name in work:
             if made := definition.values.get(name):
@@ -107,7 +110,7 @@ class _Court:
                 if at and at[0].line not in (0, condition.key.chain[0].line):
                     yield from at
                 elif made.opcode != "load":
-                    work += (operand for operand in made.operands if operand not in work)
+                    work += (operand for operand in made.operation.uses if operand not in work)
 
     def _subjects(self, expectation: Expectation, function: Function) -> Iterator[SourceCondition]:
         """A condition may have its place on one line, and its jump on another."""

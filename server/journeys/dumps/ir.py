@@ -222,7 +222,7 @@ def mask_behind(old: State, new: State, at: Location) -> Location:
     """Where a select takes the place of a mask's user, the place where the mask was made."""
     values = IRDefinition(old.text).values
     for user in (instruction for instruction in values.values() if old.locate(instruction.text) == at):
-        for operand in filter(None, map(values.get, user.operands)):
+        for operand in filter(None, map(values.get, user.operation.uses)):
             made = old.locate(operand.text)
             if operand.opcode in _MASKING and made and made[1:] == at[1:] and made not in new.locations:
                 return made if made[0][:2] != at[0][:2] else ()

@@ -75,11 +75,18 @@ def test_blocks_and_instructions(module):
     switch, invoke, _, asm, _, phi, _ = f.instructions()
     assert switch.attachments == {"dbg": "!4", "prof": "!7"}
     assert switch.locations == (("a.h", 1, 34), ("a.c", 3, 0))
-    assert (invoke.result, invoke.callee, invoke.globals) == ("r", "helper", ["helper", "table"])
-    assert invoke.body == "i32 @helper(ptr @table) to label %out unwind label %pad"
-    assert (asm.opcode, asm.operands, asm.comment) == ("call", [], "")
-    assert phi.incoming == [("1", "1"), ("%r", "call"), ("2", "pad")]
-    assert [i.body for i in module.definition("helper").instructions()] == ["i32 0"]
+    assert (invoke.result, invoke.operation.callee, invoke.row) == ("r", "helper", 14)
+    assert (asm.opcode, asm.operation.uses, asm.comment) == ("call", [], "")
+    assert [(v.text, block) for v, block in phi.operation.incoming] == [
+        ("1", "1"),
+        ("%r", "call"),
+        ("2", "pad"),
+    ]
+    assert [i.operation.type for i in module.definition("helper").instructions()] == ["i32"]
+    assert dict(f.values).keys() == {"r", "e", "x"} and f.values["x"] is phi
+    assert f.predecessors["out"] == ["1", "call", "pad"]
+    assert list(f.instructions_with("phi", "call")) == [asm, phi]
+    assert (f.block_at(asm.offset + 3).name, f.instruction_at(asm.offset + 3)) == ("pad", asm)
     assert [(d := module.definition_at(row)) and d.name for row in (7, 26, 27, 28)] == [
         None,
         "f",
