@@ -11,7 +11,7 @@ from ...edit.apply import apply_in_ssa
 from ...framework.base import Context, Statistic
 from ...hooks.selects import SelectHooks
 from ...options import flag, integer
-from .cost import Judge
+from .cost import SelectCosts
 from .order import heads_in_order, restore_predecessor_order
 from .plan import choose, plan_for
 from .region import Examiner, SSARegion, body
@@ -30,7 +30,7 @@ class Speculator:
         self.values, forest = context.analyses.get(values), context.analyses.get(loops)
         limit = None if self.stress else max(context.options[LIMIT], 0)
         self.examiner = Examiner(self.hooks, self.values, forest, limit)
-        self.judge = Judge(self.hooks, self.values, forest)
+        self.costs = SelectCosts(self.hooks, self.values, forest)
         self.weighed: dict[MachineInstr, tuple[int, Attempt]] = {}
         """Each branch that did not pay, with the size that its block had then."""
 
@@ -44,7 +44,7 @@ class Speculator:
         return changed
 
     def convert_branch(self, line: int, force: bool) -> bool:
-        """The caller writes the values back."""
+        """Converts the branch on one line. The caller then calls `values.write_back`."""
         heads = (b for b in self.function if any(mi.line == line for mi in b.conditional_branches()))
         if (head := next(heads, None)) is None:
             return False
@@ -102,7 +102,7 @@ class Speculator:
         attempt.stage = Stage.PROFIT
         if self.stress:
             return True
-        (objection, attempt.cost), figures = self.judge.weigh(region)
+        (objection, attempt.cost), figures = self.costs.weigh(region)
         if figures:
             listed = " ".join(f"{name}={cycles}" for name, cycles in figures.items())
             self.context.trace(DEBUG_TYPE, f"{region.head}: weighed: {listed}")
@@ -110,7 +110,7 @@ class Speculator:
         return objection is None
 
     def _convert(self, region: SSARegion, decision: Decision) -> None:
-        head, attempt, traces = region.head, decision.attempts[0], self.judge.traces
+        head, attempt, traces = region.head, decision.attempts[0], self.costs.traces
         attempt.stage = Stage.APPLY
         choices = [choose(region, merge, self.hooks, self.values) for merge in region.merges]
         plan = plan_for(region, choices, self.hooks)

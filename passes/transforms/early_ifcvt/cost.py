@@ -1,164 +1,146 @@
-"""Whether selects would beat the branch, as EarlyIfConverter::shouldConvertIf judges it."""
+"""Whether selects would beat the branch.
+
+Converting gets a budget of cycles: half of what a misprediction costs. It can delay the code in two ways.
+The CPU has to issue both arms, and each select has to wait for three inputs where a predicted branch
+waits for none. Each way is estimated as a `_Delay`, a sum of named terms, and the region converts if no
+delay exceeds the budget. The sum that decides is also the one that the user is shown.
+
+The formulas are those of EarlyIfConverter::shouldConvertIf.
+"""
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import DEAD, DEF
 from ....ir.model.ssa import Values
-from ...analyses.loops import Loop, LoopForest
+from ...analyses.loops import LoopForest
 from ...analyses.schedule import Schedule
 from ...analyses.traces import Issue, Traces
 from ...decisions import Cost, Reason, Term
 from ...hooks.selects import SelectHooks
 from ...hooks.target import Profit
+from .invariance import Invariance
 from .region import SSARegion
 
 _LONGEST_CHAIN = 12
 
 
-class _Wait(NamedTuple):
-    """One input of one select."""
+class _Delay(NamedTuple):
+    terms: tuple[Term, ...]
+    notes: tuple[Reason, ...]
+    objection: Reason
+    """The reason to give if the delay is over the budget."""
+    figures: dict[str, int]
+    """The numbers of llc's optimisation remark, under its names for them."""
 
+    @property
+    def cycles(self) -> int:
+        return max(int(sum(term.amount for term in self.terms)), 0)
+
+
+class _SelectInput(NamedTuple):
+    phi: MachineInstr
+    source: Block | None
+    """The block that the value comes from. None stands for the condition."""
     ready: Issue
     select_cycles: int
     needed_at: int
-    """The last cycle at which the result can come without lengthening the critical path."""
-    source: Block | None
-    """None for the condition."""
-    phi: MachineInstr
+    """The last cycle at which the select's result can come without lengthening the critical path."""
 
     @property
-    def extra(self) -> int:
+    def lateness(self) -> int:
         return max(self.ready.depth + self.select_cycles - self.needed_at, 0)
 
 
-class Judge:
+class SelectCosts:
     def __init__(self, hooks: SelectHooks, values: Values, loops: LoopForest) -> None:
-        self.hooks, self.values, self.loops = hooks, values, loops
-        self.schedule = Schedule(hooks, values)
-        self.traces = Traces(self.schedule, values, loops, hooks.registers)
-        self.penalty = self.schedule.model.mispredict_penalty
-        self.limit = self.penalty // 2
+        self._invariance = Invariance(hooks, values, loops)
+        self._schedule = Schedule(hooks, values)
+        self._penalty = self._schedule.model.mispredict_penalty
+        self._budget = self._penalty // 2
+        self.traces = Traces(self._schedule, values, loops, hooks.registers)
 
     def weigh(self, region: SSARegion) -> tuple[Profit, dict[str, int]]:
-        """With the figures that llc's remark would give, under its names for them."""
-        if reason := self._predictable(region):
-            return Profit(reason), {}
-        self.traces.measure(region.true_pred)
-        self.traces.measure(region.false_pred)
-        return self._weigh_resources(region) or self._weigh_waits(region)
-
-    def _predictable(self, region: SSARegion) -> Reason | None:
-        loop = self.loops.loop_of.get(region.head)
-        for op in region.condition.operands if loop else ():
-            if loop and (mi := self.values.instr(op.reg)) and self._is_predictable(mi, loop):
-                return Reason("predictable-condition", mi, reg=op.reg, header=loop.header)
-        return None
-
-    def _is_predictable(self, mi: MachineInstr, loop: Loop) -> bool:
-        """LLVM looks one instruction further back, as for the compare of a value that is loaded anew."""
-        inputs = (self.values.instr(op.reg) for op in mi.operands if op.reg and not op.flags & DEF)
-        return self._is_invariant(mi, loop) or all(i and self._is_invariant(i, loop) for i in inputs)
-
-    def _is_invariant(self, mi: MachineInstr, loop: Loop) -> bool:
-        """As MachineLoop::isLoopInvariant, which looks at operands only: a load can be invariant."""
-        for op in mi.operands:
-            if op.is_physical and op.flags & DEF:
-                if not op.flags & DEAD or any(live.reg == op.reg for live in loop.header.live_ins):
-                    return False
-            elif op.is_physical and not self._never_changes(op.reg):
-                return False
-            elif not op.flags & DEF and (found := self.values.definitions.get(op.reg)):
-                if loop.contains(self.loops.loop_of.get(self.values.block_of(found))):
-                    return False
-        return True
-
-    @cached_property
-    def _written(self) -> set[str]:
-        instrs = (mi for block in self.hooks.function for mi in block.instrs)
-        return {op.reg for mi in instrs for op in mi.operands if op.flags & DEF and op.is_physical}
-
-    def _never_changes(self, reg: str) -> bool:
-        registers = self.hooks.registers
-        if reg in registers.constant or self.hooks.is_caller_preserved(reg):
-            return True
-        return reg in self.hooks.reserved and self._written.isdisjoint((reg, *registers.aliases(reg)))
-
-    def _cost(self, extra: int, terms: list[Term], *notes: Reason) -> Cost:
-        return Cost(
+        """The verdict, and the numbers that llc's remark would give."""
+        if objection := self._invariance.objection(region):
+            return Profit(objection), {}
+        # Traces are cached as in LLVM, so measuring one that LLVM skips could change a later verdict.
+        for estimate in (self._issuing_both_arms, self._waiting_for_inputs):
+            delay = estimate(region)
+            if is_too_long := delay.cycles > self._budget:
+                break
+        cost = Cost(
             "cycles",
-            extra,
-            self.limit,
-            tuple(terms) if extra else (),
-            (Term("half-penalty", self.penalty),),
-            notes=notes,
-            estimated=not self.schedule.exact,
+            delay.cycles,
+            self._budget,
+            delay.terms if delay.cycles else (),
+            (Term("half-penalty", self._penalty),),
+            notes=delay.notes,
+            estimated=not self._schedule.exact,
+        )
+        objection = delay.objection if is_too_long else None
+        return Profit(objection, cost), delay.figures | {"CritLimit": self._budget}
+
+    def _issuing_both_arms(self, region: SSARegion) -> _Delay:
+        """The cycles that the busiest resource needs for both arms, beyond the shorter way's own time."""
+        ways = region.true_pred, region.false_pred
+        for way in ways:
+            self.traces.measure(way)
+        shorter = min(map(self.traces.critical_path, ways))
+        usage = self.traces.usage(region.false_pred, [] if region.true is region.tail else [region.true])
+        length, resource = self._schedule.bottleneck(usage)
+        bound = "bound-by-resource" if resource else "bound-by-width"
+        return _Delay(
+            (Term("issue", length), Term("shorter-path", -shorter)),
+            (Reason(bound, resource=resource, width=self._schedule.model.issue_width),),
+            Reason("not-enough-ilp", count=usage[0], length=length, shorter=shorter, limit=self._budget),
+            {"ResLength": length, "MinCrit": shorter},
         )
 
-    def _weigh_resources(self, region: SSARegion) -> tuple[Profit, dict[str, int]] | None:
-        shorter = min(map(self.traces.critical_path, (region.true_pred, region.false_pred)))
-        usage = self.traces.usage(region.false_pred, [region.true] * (region.true is not region.tail))
-        length, resource = self.schedule.bottleneck(usage)
-        if length <= shorter + self.limit:
-            return None
-        width = self.schedule.model.issue_width
-        note = Reason("bound-by-resource" if resource else "bound-by-width", resource=resource, width=width)
-        terms = [Term("issue", length), Term("shorter-path", -shorter)]
-        reason = Reason("not-enough-ilp", count=usage[0], length=length, shorter=shorter, limit=self.limit)
-        figures = {"ResLength": length, "MinCrit": shorter, "CritLimit": self.limit}
-        return Profit(reason, self._cost(length - shorter, terms, note)), figures
-
-    def _waits(self, region: SSARegion) -> list[tuple[_Wait, _Wait, _Wait]]:
+    def _inputs(self, region: SSARegion) -> Iterator[_SelectInput]:
         traces, head, tail = self.traces, region.head, region.tail
         traces.measure(head, to_the_end=True)
-        branch = traces.issue(head, head.first_terminator())
+        condition = traces.issue(head, head.first_terminator())
         traces.measure(tail)
-        length, waits = traces.critical_path(tail), []
+        length = traces.critical_path(tail)
         for index, (phi, _, cycles) in enumerate(region.merges):
             needed_at = length - traces.height(tail, index)
-            true, false = region.true_pred, region.false_pred
-            waits.append(
-                (
-                    _Wait(branch, cycles.condition, needed_at, None, phi),
-                    _Wait(traces.arrival(phi, true), cycles.true, needed_at, true, phi),
-                    _Wait(traces.arrival(phi, false), cycles.false, needed_at, false, phi),
-                )
-            )
-        return waits
+            yield _SelectInput(phi, None, condition, cycles.condition, needed_at)
+            for way, select_cycles in ((region.true_pred, cycles.true), (region.false_pred, cycles.false)):
+                yield _SelectInput(phi, way, traces.arrival(phi, way), select_cycles, needed_at)
 
-    def _weigh_waits(self, region: SSARegion) -> tuple[Profit, dict[str, int]]:
-        def slowest(waits: tuple[_Wait, ...]) -> _Wait:
-            return max(waits, key=lambda wait: wait.extra)
+    def _waiting_for_inputs(self, region: SSARegion) -> _Delay:
+        """The cycles that the latest input of any select adds to the critical path."""
+        latest: dict[Block | None, _SelectInput] = {}
+        for found in self._inputs(region):
+            if found.source not in latest or found.lateness > latest[found.source].lateness:
+                latest[found.source] = found
+        condition = latest.pop(None)
+        short, long = sorted(latest.values(), key=lambda found: found.lateness)
+        worst = long if long.lateness > condition.lateness else condition
 
-        condition, true, false = map(slowest, zip(*self._waits(region), strict=True))
-        short, long = sorted((true, false), key=lambda wait: wait.extra)
-        worst = slowest((condition, long))
-        terms = [
-            Term("value-ready" if worst.source else "condition-ready", worst.ready.depth, worst.source),
-            Term("select", worst.select_cycles),
-            Term("needed-at", -worst.needed_at),
+        each = [
+            Reason("value-adds" if found.source else "condition-adds", found.source, extra=found.lateness)
+            for found in (condition, long, short)
         ]
-        delays = [
-            Reason("value-adds" if wait.source else "condition-adds", wait.source, extra=wait.extra)
-            for wait in (condition, long, short)
-        ]
-        notes = [Reason("inputs-add", delays=delays), *(waited_for(worst.ready) if worst.extra else ())]
-        reason = None
-        if worst.extra > self.limit:
-            late = Reason("value-from" if worst.source else "the-condition", worst.source)
-            reason = Reason(
-                "critical-path-too-long", worst.phi, late=late, extra=worst.extra, limit=self.limit
-            )
-        figures = {"CondCycles": condition.extra, "ShortCycles": short.extra, "LongCycles": long.extra}
-        return Profit(reason, self._cost(worst.extra, terms, *notes)), figures | {"CritLimit": self.limit}
+        late = Reason("value-from" if worst.source else "the-condition", worst.source)
+        return _Delay(
+            (
+                Term("value-ready" if worst.source else "condition-ready", worst.ready.depth, worst.source),
+                Term("select", worst.select_cycles),
+                Term("needed-at", -worst.needed_at),
+            ),
+            (Reason("inputs-add", delays=each), *(waited_for(worst.ready) if worst.lateness else ())),
+            Reason("critical-path-too-long", worst.phi, late=late, extra=worst.lateness, limit=self._budget),
+            {"CondCycles": condition.lateness, "ShortCycles": short.lateness, "LongCycles": long.lateness},
+        )
 
 
 def waited_for(end: Issue) -> list[Reason]:
-    """The instructions that `end` waits for, in order, each with the cycles that it adds."""
+    """A note that lists the instructions that `end` waits for, each with the cycles that it adds."""
     steps: list[Reason] = []
     while end.waits_for and len(steps) < _LONGEST_CHAIN:
         steps.append(Reason("chain-step", end.waits_for.instr, cycles=end.depth - end.waits_for.depth))
