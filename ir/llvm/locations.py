@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from .metadata import Metadata
@@ -15,6 +16,10 @@ class SourceLocation(NamedTuple):
     line: int
     """0 for code that has no one line."""
     column: int
+
+
+Location = tuple[SourceLocation, ...]
+"""With the calls that it is inlined at. Empty for none, and for line 0."""
 
 
 class Frame(NamedTuple):
@@ -32,6 +37,12 @@ def locations_in(comment: str) -> tuple[SourceLocation, ...]:
     places = [_PLACE.fullmatch(part) for part in comment.split(" @[ ")]
     found = tuple([SourceLocation(m[1], int(m[2]), int(m[3] or 0)) for m in places if m])
     return found if len(found) == len(places) else ()
+
+
+@lru_cache(maxsize=1 << 16)
+def location_in(comment: str) -> Location:
+    chain = locations_in(comment)
+    return chain if chain and chain[0].line else ()
 
 
 def _number(fields: dict[str, str], key: str) -> int:

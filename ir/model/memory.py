@@ -7,6 +7,7 @@ _ORDERED = re.compile(r"(?<![\w.%-])(?:volatile|monotonic|acquire|release|acq_re
 _ALIGN = re.compile(r", align (\d+)")
 _SIZE = re.compile(r"(?:load|store)[a-z_ ]* (?:\((?:<(\d+) x )?[sif](\d+)>?\)|(\d+))")
 _CONSTANT = re.compile(r"from (?:constant-pool|got|jump-table|%const\.)")
+_POINTER = re.compile(r' (?:from|into|on) ([%@](?:[\w.$-]|"[^"]*")+(?: [-+] \d+)?)')
 
 
 def is_ordered(memory_operand: str) -> bool:
@@ -36,3 +37,12 @@ def alignment(memory_operand: str) -> int:
         return int(match[1])
     size = size_in_bytes(memory_operand)
     return 1 << (size - 1).bit_length() if size else 1
+
+
+def is_store(memory_operand: str) -> bool:
+    return "store" in memory_operand[1:].partition(" (")[0].split()
+
+
+def pointer_of(memory_operand: str) -> str:
+    """Such as `%ir.p + 4` or `%stack.2`. Empty where it is not known."""
+    return match[1] if (match := _POINTER.search(memory_operand)) else ""

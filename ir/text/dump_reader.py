@@ -7,47 +7,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, takewhile
 
+from ..dumps.banners import read_banner
+from ..dumps.spelling import as_statement
 from ..model.header import Header
 from ..problem import Flaw, Problem
 from .line_ends import lines_from, split_lines
 from .section import Section
 
-_BANNER = re.compile(
-    r"(?:[#;] )?\*\*\* IR Dump ((?:[^ \r\n]++| (?!\*\*\*|on \S+ (?:\*\*\*|omitted|filtered)))*+)"
-    r"(?: on (\S+)( omitted because no change| filtered out)?)? \*\*\*[^\r\n]*+(?:\r\n?|\n|$)"
-)
 _START = re.compile(r"([ +-]?)# Machine code for function ([^\r\n]*): ([\w, ]*+)[ \t]*(?:\r\n?|\n|$)")
 _FIRST_LABEL = re.compile(r"\s*(bb\.\d+)")
 # A slot index or a diff's sign may stand before a label.
 _AFTER_MARGIN = re.compile(r"[\r\n](?!#)[^\r\n]{0,16}bb\.")
-_SLOT_INDEX = re.compile(r"^\d+B(?=\t)")
 _JUMP_TABLE = re.compile(r"\s*%jump-table\.(\d+):(.*)")
-_MASK = re.compile(r"<regmask([^>]*?)(?: and (\d+) more\.\.\.)?>")
-_ASM_WORDS = re.compile(r"(?: \[[a-z]+\])+")
-_ASM_BITS = {
-    "sideeffect": 1,
-    "alignstack": 2,
-    "inteldialect": 4,
-    "mayload": 8,
-    "maystore": 16,
-    "isconvergent": 32,
-}
 _COMPLAINT = re.compile(r"\*\*\* Bad machine code: (.*?) \*\*\*")
 _DETAIL = re.compile(r"- ([a-z. ]+?)(?: \d+)?: +(.*?)\s*$")
-_UNWRITABLE = {
-    re.compile(r"\$\d+:\[[^\]]*\]"): "0",
-    re.compile(r'!"[^"]*"|(?<=DBG_LABEL )"[^"]*"'): "!0",
-    re.compile(r"<unserializable cfi directive>"): "escape 0x0",
-}
 
 
 def dump_starts(text: str, starts: Iterable[int]) -> Iterator[int]:
     """Of these lines' offsets, in order: the banners, and the functions that have none."""
     announced = set()
     for start in starts:
-        if banner := _BANNER.match(text, start):
-            announced.add(banner.end())
-            if not banner[3]:
+        if banner := read_banner(text, start):
+            announced.add(banner.end)
+            if banner.has_dump:
                 yield start
         elif start not in announced and (line := _START.match(text, start)) and not line[1]:
             yield start
@@ -55,9 +37,9 @@ def dump_starts(text: str, starts: Iterable[int]) -> Iterator[int]:
 
 def read_dump(text: str) -> Section | None:
     """None for a section that is no dump."""
-    banner = _BANNER.match(text)
-    if (start := _START.match(text, banner.end() if banner else 0)) and _has_blocks(text):
-        return DumpSection(text, banner[1] if banner else "Dump", start)
+    banner = read_banner(text)
+    if (start := _START.match(text, banner.end if banner else 0)) and _has_blocks(text):
+        return DumpSection(text, banner.title if banner else "Dump", start)
     return ModuleDump(text) if text.startswith(("*** IR Dump", "; *** IR Dump")) else None
 
 
@@ -66,23 +48,6 @@ def _has_blocks(text: str) -> bool:
     if (block := text.find("\nbb.")) < 0:
         block = line.start() if (line := _AFTER_MARGIN.search(text)) else -1
     return block >= 0 and text.find("body:", 0, block) < 0
-
-
-def _as_statement(line: str, is_diff: bool) -> str:
-    """The line as MIR would have it. Columns hold up to the first operand that MIR spells otherwise."""
-    if is_diff:
-        line = "\n" if line.startswith("-") else f" {line[1:]}"
-    if line[0].isdecimal():
-        line = _SLOT_INDEX.sub(lambda match: " " * len(match[0]), line)
-    if "<regmask" in line:
-        line = _MASK.sub(lambda m: f"CustomRegMask({','.join([*m[1].split(), m[2] or '0'])})", line)
-    if "INLINEASM" in line:
-        line = _ASM_WORDS.sub(
-            lambda m: f", {sum(bit for word, bit in _ASM_BITS.items() if word in m[0])}", line, count=1
-        )
-    for pattern, replacement in _UNWRITABLE.items() if '"' in line or ":[" in line or "<uns" in line else ():
-        line = pattern.sub(replacement, line)
-    return line if line[:1].isspace() else f" {line}"
 
 
 class DumpSection(Section):
@@ -101,7 +66,7 @@ class DumpSection(Section):
     @cached_property
     def as_mir(self) -> Sequence[str]:
         rows, lines = self.body_rows, list(self.lines)
-        lines[rows.start : rows.stop] = [_as_statement(lines[row], self.is_diff) for row in rows]
+        lines[rows.start : rows.stop] = [as_statement(lines[row], self.is_diff) for row in rows]
         return lines
 
     @property
@@ -142,7 +107,7 @@ class DumpSection(Section):
         end = next((row for row in rows if "# End machine code" in self.lines[row][:20]), len(rows))
         labels = (row for row in rows[:end] if "bb." in self.lines[row])
         return range(
-            next((r for r in labels if _FIRST_LABEL.match(_as_statement(self.lines[r], self.is_diff))), end),
+            next((r for r in labels if _FIRST_LABEL.match(as_statement(self.lines[r], self.is_diff))), end),
             end,
         )
 
@@ -160,8 +125,8 @@ class DumpSection(Section):
         """The banners that follow, of passes that left this function as it is."""
         if "***" not in (log := self._log):
             return []
-        matches = map(_BANNER.match, split_lines(log))
-        return [match[1] for match in matches if match and match[2] == self.name]
+        banners = map(read_banner, split_lines(log))
+        return [banner.title for banner in banners if banner and banner.unit == self.name]
 
     @cached_property
     def has_short_masks(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from ...ir.dumps.stream import Dump
 from ..toolchain.control import Control, Progress
 from ..toolchain.drivers import Crash
 from .capture.back_end import Part, parts_of, watch_back_end, watch_cut
@@ -14,7 +15,6 @@ from .capture.parallel import each
 from .causes.models import Models
 from .causes.reasons import Remarks, reason, reasons_of
 from .causes.shapes import Shapes
-from .dumps.stream import Dump
 from .lineage.conditions import conditions_of
 from .lineage.follower import Follower
 from .model import FRONT_END, UNKNOWN_PASS, Function

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...ir.dumps.stream import Splitter
 from .causes.reasons import reasons_of
-from .dumps.stream import Splitter
 from .lineage.conditions import conditions_of
 from .lineage.follower import Follower
 from .model import Function, SourceCondition

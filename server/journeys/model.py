@@ -8,10 +8,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from ...ir.dumps.banners import FRONT_END as FRONT_END
+from ...ir.dumps.banners import UNKNOWN_PASS as UNKNOWN_PASS
 from ...ir.llvm.locations import SourceLocation
-
-FRONT_END = "frontend"
-UNKNOWN_PASS = "unknown"
 
 
 class Form(StrEnum):

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from ....ir.dumps.stream import Dump, Splitter
 from ....ir.llvm.extract import extract
 from ...explain.modelled import is_modelled
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage
 from ...toolchain.process import ToolError
-from ..dumps.stream import Dump, Splitter
 from .compiles import SMALL_MODULE, Compiles
 from .optimiser import location_options, only
 

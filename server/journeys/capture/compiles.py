@@ -7,18 +7,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
-from ....ir.target.backend import TargetError, backend_for
+from ....ir.target.backend import Backend, TargetError, backend_for
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage, Driver, Output
 from ..dumps.assembly import Assembly
 from ..lineage.follower import DumpSource
+from .final_code import FinalCode, compile_finally, pipeline_in
 from .parallel import each
 
 # Up to this many characters of IR, printing after every pass takes about a second.
 SMALL_MODULE = 150_000
 _FEW_FUNCTIONS = 600
 _WITH_LOCATIONS = 22
-_PIPELINE = re.compile(r"^Pass Arguments: (.*)", re.MULTILINE)
 _TRIPLE = re.compile(r"--?mtriple=(.*)")
 
 
@@ -41,7 +41,7 @@ class Compiles:
         self.driver, self.outputs = driver, (front, optimised, assembly)
         self.front = read(front.text)
         self.optimised = self.front if optimised is front else read(optimised.text)
-        self.pipeline = [word[1:] for line in _PIPELINE.findall(assembly.errors) for word in line.split()]
+        self.pipeline = pipeline_in(assembly.errors)
         """The back end's passes, in order."""
 
     @cached_property
@@ -52,6 +52,19 @@ class Compiles:
     @property
     def backend(self) -> str:
         return backend_name(self.triple)
+
+    @cached_property
+    def tables(self) -> Backend | None:
+        """None for a fork's own back end."""
+        return backend_for(self.triple) if self.backend else None
+
+    @cached_property
+    def code(self) -> FinalCode:
+        return self.code_of(self.outputs[2])
+
+    def code_of(self, output: Output) -> FinalCode:
+        """For a result of `compile_finally`, on this module or a part of it."""
+        return FinalCode(output, set(self.optimised.module.defined_names), self.tables)
 
     @cached_property
     def assembly(self) -> Assembly:
@@ -90,7 +103,7 @@ def compile_plainly(driver: Driver, control: Control) -> Compiles:
         return [front, optimised]
 
     def assembly(control: Control) -> list[Output]:
-        return [driver.compile(CompileRequest(CompileStage.ASSEMBLY, ["-debug-pass=Arguments"]), control)]
+        return [compile_finally(driver, CompileRequest(CompileStage.ASSEMBLY), control)]
 
     (front, optimised), (code,) = each(
         lambda work, control: work(control), [ir, assembly], control, "Compiling"

@@ -14,11 +14,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ....ir.dumps.banners import pass_name_of
+from ....ir.dumps.stream import Dump, Splitter, parse_dump
 from ...toolchain.children import MOST_BYTES, scratch_folder
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage
 from ...toolchain.process import ToolError, text_of
-from ..dumps.stream import Dump, Splitter, parse_dump, pass_name_of
 from ..lineage.follower import DumpSource
 from .compiles import SMALL_MODULE, Compiles, log_request, needs_log, prints_locations
 from .excerpts import excerpt, has_same_sites

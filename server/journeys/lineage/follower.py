@@ -8,11 +8,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
+from ....ir.dumps.stream import Dump
 from ....ir.llvm.module import Module
 from ..dumps.ir import Locator, calls_in, read_ir
 from ..dumps.mir import MirReader
 from ..dumps.state import Level, Location, Site, State, commented_location
-from ..dumps.stream import Dump
 from ..model import FRONT_END, UNKNOWN_PASS, Form
 from .matching import JUST_INLINED
 from .track import Arrivals, Track

@@ -6,8 +6,8 @@ from unittest.mock import Mock
 
 import pytest
 
+from mirls.ir.dumps.stream import Splitter
 from mirls.server.journeys.dump_files import conditions_on_row, follow_dumps
-from mirls.server.journeys.dumps.stream import Splitter
 from mirls.server.journeys.remedies.syntax import code_of, ternary_around
 from mirls.server.journeys.report import journey_line
 from mirls.server.toolchain.children import windows_job

@@ -5,32 +5,16 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
-from ....ir.llvm.names import GLOBAL_HEAD, name_of
-from ....ir.text.line_ends import lines_matching
-from ..model import FRONT_END, UNKNOWN_PASS
+from ..llvm.names import GLOBAL_HEAD, name_of
+from .banners import FRONT_END, is_before, pass_in, read_banner
 
-_BANNER = re.compile(r"[#; ]*\*\*\* IR (Dump|Deleted|Pass) (At Start|After|Before)? ?(.*?) ?\*\*\*.*")
 _START = re.compile(r"\n[#; ]{0,2}\*\*\* IR (?:Dump|Deleted|Pass) ")
-_LEGACY = re.compile(r"(.*) \(([\w-]*)\)(?: on (.*))?")
-_MODERN = re.compile(r"(?:\d+-)?(?:\w+::)*(\S+?)(?:<.*>)? on (.*)")
-_REMARK = re.compile(r" (?:\(?invalidated\)?|ignored|filtered out|omitted because no change)$")
+_FUNCTION = re.compile(r"\n(?=define|# Machine code)")
 _DEFINE = re.compile(rf"(?=define){GLOBAL_HEAD}")
 _MACHINE = re.compile(r"# Machine code for function (.*): ")
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_RUN_TOGETHER = {
-    "simplify-cfg": "simplifycfg",
-    "loop-simplify-cfg": "loop-simplifycfg",
-    "inst-combine": "instcombine",
-    "aggressive-inst-combine": "aggressive-instcombine",
-    "inst-simplify": "instsimplify",
-    "loop-inst-simplify": "loop-instsimplify",
-    "tail-call-elim": "tailcallelim",
-    "code-gen-prepare": "codegenprepare",
-    "global-opt": "globalopt",
-}
 
 
 class Dump(NamedTuple):
@@ -46,7 +30,7 @@ class Dump(NamedTuple):
     def functions(self) -> Iterator[tuple[str, bool, str, int]]:
         """The name, whether it is machine code, the text and its row."""
         text, row, counted = self.text, self.row, 0
-        starts = lines_matching(text, "define|# Machine code")
+        starts = [0, *(line.end() for line in _FUNCTION.finditer(text))]
         is_machine = any(_MACHINE.match(text, start) for start in starts)
         for head in filter(None, map(partial((_MACHINE if is_machine else _DEFINE).match, text), starts)):
             row, counted = row + text.count("\n", counted, head.start()), head.start()
@@ -66,28 +50,21 @@ class Dump(NamedTuple):
         return self.unit.partition(" in function ")[2]
 
 
-@lru_cache(maxsize=4096)
-def pass_name_of(class_name: str) -> str:
-    name = _WORD_START.sub("-", class_name.removesuffix("Pass")).lower()
-    return _RUN_TOGETHER.get(name, name)
-
-
 def parse_dump(text: str, row: int = 0) -> Dump | None:
     """`text` starts with a banner."""
-    if not (banner := _BANNER.match(text)):
+    if not (banner := read_banner(text)):
         return None
-    kind, when, title = banner.groups()
-    is_deletion = kind == "Deleted" or title.endswith(("invalidated", "(invalidated)"))
-    title = _REMARK.sub("", title) + " on " * (kind == "Pass" and " on " not in title)
-    if when == "At Start":
-        return Dump(FRONT_END, False, "[module]", text, row)
-    if modern := _MODERN.fullmatch(title):
-        name, unit = pass_name_of(modern[1]), modern[2]
-    elif legacy := _LEGACY.fullmatch(title):
-        name, unit = legacy[2] or "-".join(legacy[1].lower().removesuffix(" pass").split()), legacy[3] or ""
-    else:
-        name, unit = "-".join(title.lower().split()) or UNKNOWN_PASS, ""
-    return Dump(name, when == "Before", unit, text, row, is_deletion)
+    name = pass_in(banner.title)
+    unit = "[module]" if name == FRONT_END else banner.unit
+    return Dump(name, is_before(banner.title), unit, text, row, banner.is_deletion)
+
+
+def dumps_in(text: str) -> list[Dump]:
+    dumps: list[Dump] = []
+    splitter = Splitter(dumps.append)
+    splitter.feed_text(text)
+    splitter.close()
+    return dumps
 
 
 class Splitter:
