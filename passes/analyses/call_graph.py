@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from ...ir.graphs import strong_components
 from ...ir.llvm.names import NAME, name_of
 from ...ir.model.instr import MachineInstr
 from ...ir.model.operand import Kind
 from . import Analyses
-from .dominators import strong_components
 
 _NAME = re.compile(rf"[@&]({NAME})")
 _SYMBOLS = (Kind.GLOBAL_ADDRESS, Kind.EXTERNAL_SYMBOL)

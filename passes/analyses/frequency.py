@@ -11,10 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from ...ir.graphs import strong_components
 from ...ir.model import probability
 from ...ir.model.function import Block
 from . import Analyses
-from .dominators import reverse_post_order, strong_components
+from .dominators import reverse_post_order
 from .loops import Loop, loops
 
 _FULL = (1 << 64) - 1

@@ -10,9 +10,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ...ir.graphs import immediate_dominators, post_order
 from ...ir.model.function import Block
 from . import Analyses
-from .dominators import dominators, immediate_dominators, post_order, reverse_post_order
+from .dominators import dominators, reverse_post_order
 
 
 @dataclass(eq=False, repr=False)

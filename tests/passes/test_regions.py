@@ -5,8 +5,8 @@ import random
 import pytest
 
 from mirls.api import Analyses, Block, MachineFunction, RegionPass, regions
+from mirls.ir.graphs import post_order
 from mirls.ir.llvm.module import IRFunction
-from mirls.passes.analyses.dominators import post_order
 from mirls.passes.framework.manager import PassManager
 from mirls.passes.options import Options
 from tests.execution.graphs import random_graph

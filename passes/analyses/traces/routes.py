@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from ....ir.graphs import post_order
 from ....ir.model.function import Block
-from ..dominators import post_order
 from ..schedule import Usage
 
 M = TypeVar("M")

@@ -1,9 +1,10 @@
 """Orders that LLVM's results depend on, and that the text does not spell out."""
 
+from ....ir.graphs import post_order
 from ....ir.model.function import Block
 from ....ir.model.ssa import phis
 from ...analyses import Analyses
-from ...analyses.dominators import dominators, post_order, reverse_post_order
+from ...analyses.dominators import dominators, reverse_post_order
 from ...options import KNOWN_PREDECESSORS, REVERSED_PREDECESSORS
 
 

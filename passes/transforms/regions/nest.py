@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
+from ....ir.graphs import post_order
 from ....ir.model.function import Block
-from ...analyses.dominators import post_order
 from ...analyses.regions import Region
 
 MOST_BRANCHES = 16
