@@ -191,9 +191,9 @@ def _failure(expectation: Expectation, condition: SourceCondition, function: str
     if Form.UNKNOWN in (condition.form, condition.joined_to):
         message = f"cannot tell whether this is {expectation}: the trail of {where} is lost.{why}"
         return Failure(expectation, UNDECIDED, message, condition, function)
-    if _allows(expectation, condition.form):
+    other = next((form for form in condition.copies if not _allows(expectation, form)), None)
+    if other and _allows(expectation, condition.form):
         # The journey and its reasons are about the other copies.
-        other = next(form for form in condition.copies if not _allows(expectation, form))
         message = f"expected {expectation}, but some copies of {where} have the form `{other}`."
         return Failure(expectation, UNMET, message, condition, function)
     deciders = {FRONT_END: "as the front end left it", UNKNOWN_PASS: "by a pass that the dumps do not show"}

@@ -311,3 +311,9 @@ def test_a_copy_of_another_form_is_not_given_the_story_of_the_rest(mirls):
     assert message.startswith("expected branch, but some copies of a.c:3 have the form `")
     assert "front end" not in message
     assert checked(mirls, marked(text, 3, "expect branch or exit or predicated"), *flags) == []
+
+
+def test_tests_that_llvm_has_joined_both_fail(mirls):
+    text = "void g(void);\nvoid both(unsigned a) {\n  if ((a & 8) != 0\n      && (a & 4) != 0)\n    g();\n}\n"
+    found = checked(mirls, marked(marked(text, 3, "branchless"), 4, "branchless"))
+    assert {(line, code) for line, code, _ in found} == {(3, "unmet"), (4, "unmet")}
