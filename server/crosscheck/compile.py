@@ -17,9 +17,8 @@ from ..configuration.config import MARCH, MATTR, MCPU, MTRIPLE, OPT_LEVEL, RUN_P
 from ..toolchain.build import Build, build_of
 from ..toolchain.choice import Language, Toolchain
 from ..toolchain.control import Control
-from ..toolchain.drivers import CompileRequest, CompileStage, Driver, driver_of
+from ..toolchain.drivers import CompileRequest, CompileStage, Driver, find_driver
 from ..toolchain.process import ToolError
-from ..toolchain.tools import find
 from .arguments import option_words
 
 _GENERAL = ("early-ifcvt", "if-converter")
@@ -33,10 +32,7 @@ async def compile_to_mir(
 ) -> str:
     """`flags` are the compiler's, and `given` llc's. A `RUN:` line on top keeps the options with the text."""
     build = with_options(build_of(path, flags, toolchain, folder), given)
-    driver, control = (
-        driver_of(build, await find(build.language.compiler, build.compiler, build.timeout)),
-        Control(),
-    )
+    driver, control = await find_driver(build), Control()
     try:
         return await asyncio.to_thread(first_mir, driver, given, control)
     finally:

@@ -27,6 +27,8 @@ class Build:
     """Variables that the compile needs, such as Cargo's `OUT_DIR`."""
     notes: tuple[str, ...] = ()
     """Sentences for the user, on where this differs from the project's own build."""
+    own_compiler: bool = False
+    """Whether a rustc that the project's `rust-toolchain.toml` names by its path may run."""
 
     @property
     def path(self) -> Path:

@@ -5,11 +5,9 @@ It has no setting of its own. It is looked for beside the compiler, so that both
 
 from __future__ import annotations
 
-import asyncio
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +17,7 @@ from .choice import Toolchain
 from .control import Control
 from .drivers.base import scratch_file
 from .process import Finished, Invocation, run
-from .tools import Tool, WrongProgram, find
+from .tools import Tool, WrongProgram, blocking, find
 
 INPUT = "input.ll"
 """What opt's messages call the text."""
@@ -45,9 +43,7 @@ class Opt:
 
 
 def _find(kind: str, chosen: str, seconds: float) -> Tool:
-    # In a thread, since the caller's may already run an event loop.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, find(kind, chosen, seconds)).result()
+    return blocking(find(kind, chosen, seconds))
 
 
 def _candidates(compiler: Tool) -> Iterator[str]:

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
 import shutil
 import signal
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ..printable import printable
+from .children import kill_on_termination
 from .process import Finished, Invocation, ToolError, run_async
+from .rustup import Pin, pin_toolchain
 
+T = TypeVar("T")
 MODELLED_VERSION = 22
 _LONGEST_COMPLAINT = 240
 # The most telling first.
@@ -46,6 +52,8 @@ class Tool:
     """The YAML keys of other versions that it has refused, and is no longer sent."""
     llvm: str = ""
     """The release inside it, which for rustc is not its own."""
+    environment: tuple[tuple[str, str], ...] = ()
+    """Every run needs these, to be a run of this same program."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.version}" if self.version else printable(Path(self.path).name)
@@ -63,7 +71,7 @@ class Tool:
     async def run(
         self, words: Sequence[str], text: str, seconds: float, folder: Path | None = None
     ) -> Finished:
-        return await run_async(Invocation([self.path, *words], seconds, folder, input=text))
+        return await run_async(Invocation([self.path, *words], seconds, folder, dict(self.environment), text))
 
     def failure(self, finished: Finished) -> ToolError:
         matches = (re.search(pattern, finished.errors, re.MULTILINE) for pattern in _COMPLAINTS)
@@ -78,13 +86,33 @@ class Tool:
         return ToolError(f"{self} {what}" + f": {complaint}" * bool(complaint))
 
 
-_known: dict[tuple[str, str, int], Tool] = {}
+_known: dict[object, Tool] = {}
+
+
+def blocking(work: Coroutine[Any, Any, T]) -> T:
+    """In a thread, since the caller's may already run an event loop."""
+    kill_on_termination()
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, work).result()
+
+
+async def find_rustc(chosen: str, seconds: float, crate: Path, allows_own: bool, named: str = "") -> Tool:
+    """As rustup resolves it in the folder `crate`, wherever it runs later."""
+    pin = Pin()
+    try:
+        path = _locate("rustc", chosen)
+        pin = await pin_toolchain(path, crate, allows_own, seconds, named)
+        return await _identify("rustc", path, seconds, pin)
+    except ToolError as error:
+        raise ToolError(pin.refusal) if pin.refusal else WrongProgram(str(error), "rustc") from None
 
 
 async def find(kind: str, chosen: str, seconds: float) -> Tool:
     """`chosen` is a path or a name on PATH; without it, PATH is searched."""
+    if kind == "rustc":
+        return await find_rustc(chosen, seconds, Path.cwd(), allows_own=False)
     try:
-        tool = await _identify(kind, _locate(kind, chosen), seconds)
+        tool = await _identify(kind, _locate(kind, chosen), seconds, Pin())
     except ToolError as error:
         raise WrongProgram(str(error), kind) from None
     # The bare name is often a distribution's old default.
@@ -93,15 +121,16 @@ async def find(kind: str, chosen: str, seconds: float) -> Tool:
     return tool
 
 
-async def _identify(kind: str, path: str, seconds: float) -> Tool:
+async def _identify(kind: str, path: str, seconds: float, pin: Pin) -> Tool:
     """A rebuilt program is a new tool."""
-    key = kind, path, Path(path).stat().st_mtime_ns
+    key = kind, path, pin, *(Path(file).stat().st_mtime_ns for file in (path, pin.rustc) if file)
     if key not in _known:
-        finished = await run_async(Invocation([path, "-vV" if kind == "rustc" else "--version"], seconds))
-        banner, tool = finished.output, Tool(kind, path)
+        tool = Tool(kind, path, environment=pin.environment)
+        finished = await tool.run(["-vV" if kind == "rustc" else "--version"], "", seconds)
+        banner = finished.output
         if "Free Software Foundation" in banner and re.search(r"GCC|gcc|[cg]\+\+|^cc ", banner):
             raise ToolError(f"{tool} is GCC, and mirls follows only LLVM's passes, so it needs {kind}")
-        if finished.status in (126, 127):  # the loader's, or a wrapper script's
+        if finished.status in (126, 127) or (finished.status and kind == "rustc"):  # from a loader or wrapper
             raise tool.failure(finished)
         release = re.search(r"(LLVM|clang) version:? (\d[\w.+-]*)", banner)
         if kind == "llc" and "clang version" in banner:

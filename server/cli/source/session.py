@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ....passes.options import Options
@@ -33,7 +34,8 @@ def build_for(name: str, options: Options, flags: Sequence[str]) -> Build:
     """As in clang's tools, flags after `--` stand in for a database, unless `-p` names one."""
     toolchain, database = toolchain_of(options), Path(options[DATABASE]) if options[DATABASE] else None
     if flags and not (database or options[CARGO] or is_header(name)):
-        return with_options(build_of(Path(name), flags, toolchain), options)
+        build = replace(build_of(Path(name), flags, toolchain), own_compiler=options[OWN_COMPILER])
+        return with_options(build, options)
     project = Project(database, options[OWN_COMPILER], options[CARGO])
     return with_options(asyncio.run(find_build(Path(name), toolchain, project)).adding(flags), options)
 

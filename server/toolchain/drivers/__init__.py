@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-
 from ...errors import InputError
 from ..build import Build
-from ..tools import Tool, find
+from ..choice import Language
+from ..tools import Tool, blocking, find, find_rustc
 from .base import CompileError, CompileRequest, CompileStage, Crash, Driver, Output
 from .clang import Clang
 from .llc import Llc
@@ -21,21 +19,26 @@ __all__ = [
     "Driver",
     "Output",
     "driver_for",
-    "driver_of",
+    "find_driver",
 ]
 
 
-def driver_of(build: Build, tool: Tool) -> Driver:
+async def _compiler_of(build: Build) -> Tool:
+    if build.language is not Language.RUST:
+        return await find(build.language.compiler, build.compiler, build.timeout)
+    named = "".join(flag[1:] for flag in build.flags[:1] if flag.startswith("+"))
+    return await find_rustc(build.compiler, build.timeout, build.path.parent, build.own_compiler, named)
+
+
+async def find_driver(build: Build) -> Driver:
     try:
         build.path.open("rb").close()
     except (OSError, ValueError) as error:
         raise InputError(f"{build.file}: {getattr(error, 'strerror', None) or error}") from None
+    tool = await _compiler_of(build)
     drivers: dict[str, type[Driver]] = {"clang": Clang, "rustc": Rustc, "llc": Llc}
     return drivers[tool.kind](build, tool)
 
 
 def driver_for(build: Build) -> Driver:
-    # In a thread, since the caller's may already run an event loop.
-    with ThreadPoolExecutor(1) as thread:
-        finding = find(build.language.compiler, build.compiler, build.timeout)
-        return driver_of(build, thread.submit(asyncio.run, finding).result())
+    return blocking(find_driver(build))

@@ -118,7 +118,8 @@ class Driver(ABC):
             return Output(text_of((scratch / "output").read_bytes()), finished.errors, inputs)
 
     def _command(self, words: Sequence[str], seconds: float) -> Invocation:
-        return Invocation([self.tool.path, *words], seconds, self.build.folder, dict(self.build.environment))
+        environment = dict(self.build.environment + self.tool.environment)
+        return Invocation([self.tool.path, *words], seconds, self.build.folder, environment)
 
     def failure(self, finished: Finished, scratch: Path) -> ToolError:
         error = self.tool.failure(finished)

@@ -105,7 +105,7 @@ class Clang(Driver):
         # Values keep their names from pass to pass, where their numbers and locations change.
         flags += ["-fno-discard-value-names", "-S", *_STAGES[request.stage], "-o", str(scratch / "output")]
         if request.stage is CompileStage.FRONT_END:
-            flags += ["-MD", "-MF", str(scratch / "inputs"), *["-w"] * bool(request.edits or request.flags)]
+            flags += ["-MD", "-MF", str(scratch / "inputs")]
         if request.llvm:
             # A list of functions or passes may be too long for a command line.
             quoted = (re.sub(r'([\\"])', r"\\\1", word) for word in self.llvm_flags(request.llvm))

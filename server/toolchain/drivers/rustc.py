@@ -6,18 +6,20 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from ....ir.llvm.names import unescape
 from ..build import Build
 from ..control import Control
 from ..tools import Tool
-from .base import CompileRequest, CompileStage, Driver, scratch_file, without
+from .base import CompileRequest, CompileStage, Driver, Output, scratch_file, without
 
 _OUTPUTS = re.compile(
-    r"-g|-o.+|--(?:emit|out-dir|json|error-format|color|remap-path-prefix)=.*"
+    r"\+.*|-g|-o.+|--(?:emit|out-dir|json|error-format|color|remap-path-prefix)=.*"
     r"|-C(?:incremental|save-temps|codegen-units|debuginfo|split-debuginfo|strip|embed-bitcode)\b.*"
 )
 _OUTPUTS_WITH_VALUE = re.compile(r"-o|--(?:emit|out-dir|json|error-format|color|remap-path-prefix)")
 _LINK_TIME = re.compile(r"-C(?:linker-plugin-)?lto(?:=(.*))?")
 _LEVEL = re.compile(r"-O|-Copt-level=(\w)")
+_SPLIT_NAME = re.compile(r'^(\t\.file\t\d+) "([^"\n]+)" "([^"\n/]+)"', re.MULTILINE)
 _MAIN = re.compile(rb"\bfn\s+main\s*\(|#!\[crate_type")
 
 
@@ -83,6 +85,16 @@ class Rustc(Driver):
         if request.llvm:
             flags.append("@" + scratch_file(scratch, "options", "\n".join(self.llvm_flags(request.llvm))))
         return [*flags, *(self._mirrored(request.edits, scratch) if request.edits else [self.file_word])]
+
+    def compile(self, request: CompileRequest, control: Control) -> Output:
+        """Assembly splits the absolute name of a file outside the working folder, where the IR does not."""
+
+        def whole(file: re.Match[str]) -> str:
+            is_here = Path(unescape(file[2])) == self.build.folder.resolve()
+            return file[0] if is_here else f'{file[1]} "{file[2]}/{file[3]}"'
+
+        output = super().compile(request, control)
+        return output._replace(text=_SPLIT_NAME.sub(whole, output.text))
 
     def _mirrored(self, edits: Mapping[Path, bytes], scratch: Path) -> list[str]:
         """A crate finds its modules by relative paths, so the edited files stand in a tree of links."""

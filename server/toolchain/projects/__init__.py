@@ -38,7 +38,7 @@ async def find_build(
     if not path.is_file():
         raise InputError(f"{file}: no such file")
     if language is Language.RUST:
-        found = await cargo_build(path, toolchain, project.own_compiler, project.run_cargo)
+        found = await cargo_build(path, toolchain, project.run_cargo)
     elif language is not Language.IR and (database := find_database(path, project.database)):
         source = including_file(path, database) if is_header(file.name) else path
         command, notes = database.command_for(source)
@@ -49,4 +49,5 @@ async def find_build(
         raise InputError(f"{file}: a header needs a compilation database, to find a file that includes it")
     else:
         found = None
-    return found or build_of(file, fallback, toolchain)
+    allows_own = project.own_compiler or project.run_cargo
+    return replace(found or build_of(file, fallback, toolchain), own_compiler=allows_own)

@@ -26,7 +26,6 @@ _RELEASE = {"opt-level": 3, "debug-assertions": False, "overflow-checks": False,
 # It makes rustc end at once, and marks the one command that is wanted.
 _MARK = "--print=sysroot"
 _BUILD_SECONDS = 3600
-_OFFLINE = (("RUSTUP_AUTO_INSTALL", "0"),)
 
 
 class _Target(NamedTuple):
@@ -35,10 +34,8 @@ class _Target(NamedTuple):
     root: Path
 
 
-async def cargo_build(file: Path, toolchain: Toolchain, own_compiler: bool, run_cargo: bool) -> Build | None:
+async def cargo_build(file: Path, toolchain: Toolchain, run_cargo: bool) -> Build | None:
     """None for a file outside any package."""
-    if not (own_compiler or run_cargo or toolchain.rustc):
-        _refuse_own_toolchain(file)
     manifests = {folder: _toml(folder / "Cargo.toml") for folder in file.parents}
     if not (folder := next((f for f, table in manifests.items() if "package" in table), None)):
         return None
@@ -59,22 +56,6 @@ def _toml(path: Path) -> Table:
         return tomllib.loads(read_text(path)) if path.is_file() else {}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _refuse_own_toolchain(file: Path) -> None:
-    """rustup runs the rustc at whatever path such a file gives."""
-    for path in (
-        folder / name for folder in file.parents for name in ("rust-toolchain", "rust-toolchain.toml")
-    ):
-        if path.is_file():
-            text = read_text(path)
-            table = _toml(path).get("toolchain", {}) if "=" in text else {"channel": text}
-            if (
-                not isinstance(table, dict)
-                or "path" in table
-                or re.search(r"[/\\]", str(table.get("channel")))
-            ):
-                raise InputError(f"{path} names the project's own rustc, which runs only if you allow it")
 
 
 def _targets(folder: Path, manifest: Table) -> Iterator[_Target]:
@@ -163,7 +144,7 @@ def _from_manifests(
         ("CARGO_PKG_NAME", inherited("name", "")),
         ("CARGO_PKG_VERSION", inherited("version", "0.0.0")),
     )
-    environment = (*_OFFLINE, *variables, ("CARGO_MANIFEST_DIR", str(folder)))
+    environment = (*variables, ("CARGO_MANIFEST_DIR", str(folder)))
     return Build(
         target.root,
         Language.RUST,

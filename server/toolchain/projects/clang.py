@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shutil
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from ...errors import InputError
@@ -20,6 +21,7 @@ _DRIVER = re.compile(
 _REFUSAL = re.compile(
     r"error: (?:unknown argument|unsupported|invalid value|the clang compiler does not support)\b(.*)"
 )
+_JOB = re.compile(r'^ "((?:[^"\\]|\\.)*)" (?!"-cc1")', re.MULTILINE)
 Flags = Sequence[tuple[str, ...]]
 
 
@@ -42,8 +44,9 @@ async def clang_build(command: Command, toolchain: Toolchain, own_compiler: bool
     clang = await find(
         "clang", str(program or command.compiler) if uses_own else toolchain.clang, toolchain.timeout
     )
-    vetted = vet_clang(command.flags)
-    wanted = [*_implied(name, program, vetted.options), *vetted.options]
+    implied = _implied(name, program, vet_clang(command.flags).options)
+    vetted = vet_clang([*chain.from_iterable(implied), *command.flags])
+    wanted = vetted.options
     refused = await _refused(clang, wanted, folder, toolchain.timeout)
     notes = [*note_on_dropped(vetted.dropped)]
     if refused:
@@ -96,5 +99,12 @@ async def _refused(clang: Tool, wanted: Flags, folder: Path, seconds: float) -> 
         named = {word for quoted in complaints for word in quoted[:2] if word.startswith("-")}
         more = [option for option in left if {option[0], "".join(option[0].partition("=")[:2])} & named]
         if not more:
+            _refuse_helpers(errors)
             return refused
         refused += more
+
+
+def _refuse_helpers(jobs: str) -> None:
+    """For some targets clang hands its code to another program, which it may find in the project."""
+    if job := _JOB.search(jobs):
+        raise InputError(f"for the project's target clang would run {Path(job[1]).name}; give flags after --")

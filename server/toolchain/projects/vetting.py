@@ -1,4 +1,4 @@
-"""Which of a project's compiler options are passed on: only kinds known to load and write nothing."""
+"""Which of a project's compiler options are passed on: only those that `harmless` lists."""
 
 from __future__ import annotations
 
@@ -8,11 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ..choice import is_source
-
-
-def _any_of(words: str) -> re.Pattern[str]:
-    return re.compile("|".join(words.split()), re.DOTALL)
-
+from .harmless import CLANG, RUST_CODEGEN, TARGETS_WITH_NATIVE, any_of, is_safe_for_llvm
 
 _WITH_VALUE = frozenset(
     """-I -F -isystem -iquote -idirafter -isysroot -include -imacros -iframework --sysroot -D -U -x
@@ -21,42 +17,14 @@ _WITH_VALUE = frozenset(
     --serialize-diagnostics -aux-info -dumpdir -dumpbase -wrapper -working-directory -ccc-install-dir
     -meabi -mthread-model""".split()
 )
-_PASSED = _any_of(
-    r"""(-[IF]|-i(system|quote|dirafter|sysroot|nclude|macros|framework)|--sysroot)\0.* -[IF].+
-    -i(system|quote|dirafter)[/.\\].* --(sysroot|gcc-toolchain|gcc-install-dir)=.* -[DU].+ -O\w*
-    -x\0?c(\+\+)? --?std(lib)?=[\w+:]+ (-target\0|--target=|-arch\0|-meabi\0|-mthread-model\0)[\w.-]+
-    -G\0?\d+ -E[BL] -ansi -pthread -pg -trigraphs -undef -nostd(lib)?inc(\+\+)? -nobuiltininc
-    -m(?!llvm|odule|lir|mlir)[\w.+-]+(=[\w.+,:-]+)? -f[\w+-]+
-    -f(align-[a-z]+|cf-protection|fp-[a-z-]+|denormal-fp-math)=[\w,:-]+
-    -f(excess-precision|complex-arithmetic|visibility|tls-model)=[\w-]+
-    -f(pack-struct|strict-flex-arrays|trivial-auto-var-init|zero-call-used-regs|veclib|lto|patchable-function-entry)=[\w,-]+
-    -f((no-)?sanitize(-trap|-recover)?|[a-z]+-depth|constexpr-steps|gnuc-version|ms-compatibility-version)=[\w,.-]+
-    -fprofile(-instr|-sample)?-use=.* -Xclang\0-(disable-O0-optnone|disable-llvm-passes)"""
-)
-# These look like those that are passed, but write files or start other programs.
-_NOT_PASSED = _any_of(
-    r"""-include-pch.*
-    -f[\w+-]*(plugin|module|dump|report|record|time-trace|stack-usage|coverage|profile-arcs)[\w-]*
-    -f[\w-]*(offload|sycl|cuda|hip|-only|integrated|crash-diag|bitcode|thin|codegen-data|split-dwarf|temp-file)[\w-]*"""
-)
-_WITHOUT_BEARING = _any_of(
+_WITHOUT_BEARING = any_of(
     r"""-[cSwv] -pipe -o.* -M.* -W.* -g.* -pedantic.* -[LlTuz].* -X(linker|assembler).* -static
     -shared -rdynamic -(no-)?pie -nostdlib -nostartfiles --serialize-diagnostics.* --driver-mode=g.*
     -Q.* -- -fuse-ld=.* -Xclang\0-fno-pch-timestamp
     -f(no-)?(diagnostics|color-diag|message-length|error-limit|max-errors|debug-|stack-usage|pch-).*
-    -f\w+-prefix-map=.*"""
+    -f\w+-prefix-map=.* -f(no-)?(caret-diagnostics|show-.*|standalone-debug|verbose-asm) -fintegrated-.*"""
 )
-_LLVM_OPTION = re.compile(
-    r"--?([a-z][\w-]*)(=(true|false|-?[\d.]+|never|always|default|greedy|basic|fast))?", re.I
-)
-_LLVM_OUTPUT = _any_of(
-    """load plugin exec print dump view dot file dir path out(?!lin) log channel stat time debug
-    report stop start remark"""
-)
-_RUST_CODEGEN = _any_of(
-    r"""(opt-level|target-cpu|target-feature|overflow-checks|debug-assertions|panic|relocation-model|code-model)(=[\w.+,-]+)?
-    (force-frame-pointers|force-unwind-tables|no-redzone|no-vectorize-\w+|jump-tables|soft-float)(=\w+)?"""
-)
+_TARGET = re.compile(r"--?target|-arch")
 
 
 class Vetted(NamedTuple):
@@ -83,11 +51,6 @@ def _grouped(words: Iterable[str]) -> Iterator[tuple[str, ...]]:
             yield (word,)
 
 
-def is_safe_for_llvm(option: str) -> bool:
-    match = _LLVM_OPTION.fullmatch(option)
-    return match is not None and not _LLVM_OUTPUT.search(match[1])
-
-
 def _may_pass(group: tuple[str, ...]) -> bool:
     joined = "\0".join(group)
     # clang's second stage would read a value that starts with `@` as a file of options.
@@ -98,13 +61,16 @@ def _may_pass(group: tuple[str, ...]) -> bool:
         return is_safe_for_llvm(group[1])
     if group[0] != "-Xclang" and group[1:] and group[1].startswith("-"):
         return False
-    return bool(_PASSED.fullmatch(joined)) and not _NOT_PASSED.fullmatch(joined)
+    return bool(CLANG.fullmatch(joined))
 
 
 def vet_clang(words: Iterable[str]) -> Vetted:
     groups = [group for group in _grouped(words) if not _WITHOUT_BEARING.fullmatch("\0".join(group))]
-    dropped = (" ".join(group) for group in groups if not _may_pass(group))
-    return Vetted(tuple(filter(_may_pass, groups)), tuple(dropped))
+    targets = (group[-1].removeprefix("--target=") for group in groups if _TARGET.match(group[0]))
+    has_native = all(map(TARGETS_WITH_NATIVE.fullmatch, targets))
+    passed = {g for g in groups if _may_pass(g) and (has_native or not re.match("-m.*native", g[0]))}
+    dropped = (" ".join(group) for group in groups if group not in passed)
+    return Vetted(tuple(group for group in groups if group in passed), tuple(dropped))
 
 
 def command_line(options: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
@@ -126,7 +92,7 @@ def vet_rustc(words: Iterable[str]) -> Vetted:
             passes = (
                 all(map(is_safe_for_llvm, llvm.split()))
                 if key == "llvm-args"
-                else _RUST_CODEGEN.fullmatch(value)
+                else RUST_CODEGEN.fullmatch(value)
             )
         else:
             passes = name == "--cfg" and re.fullmatch(r'\w+(="[\w.+-]*")?', value)
@@ -139,4 +105,4 @@ def vet_rustc(words: Iterable[str]) -> Vetted:
 
 def note_on_dropped(dropped: Iterable[str]) -> tuple[str, ...]:
     listed = ", ".join(dict.fromkeys(dropped))
-    return (f"Left out, since a project's options could load code or write files: {listed}.",) * bool(listed)
+    return (f"Left out, as mirls cannot tell that they load and write nothing: {listed}.",) * bool(listed)

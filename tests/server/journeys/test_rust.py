@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from mirls.server.cli.main import main
 from mirls.server.journeys.report import journey_line
 from tests.support.tools import require
 
@@ -66,3 +67,14 @@ def test_a_level_that_keeps_the_jump_is_no_remedy(conditions, body):
     Path("a.rs").write_text(f"#[no_mangle]\npub fn f(o: Option<&u32>) -> u32 {{\n    {body}\n}}\n")
     jump, *_ = (c for c in conditions("a.rs", "--", "-Copt-level=3")["f"] if c["form"] == "branch")
     assert jump["what_if"] == []
+
+
+def test_a_file_outside_the_working_folder_gets_its_remedies(tmp_path, monkeypatch, capsys):
+    require("rustc")
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    (source := tmp_path / "far.rs").write_text(
+        "#[inline(never)]\npub fn f(a: u32, b: u32, c: u32, d: &u32) -> u32 {\n    if a > b { *d } else { c }\n}"
+    )
+    assert main(["explain", str(source), "--", "-Copt-level=3", "--target=x86_64-unknown-linux-gnu"]) == 0
+    assert "-x86-cmov-converter=false" in capsys.readouterr().out

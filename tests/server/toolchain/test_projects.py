@@ -103,7 +103,8 @@ async def test_gcc_gives_way_to_clang_with_the_flags_that_it_takes(write):
     found = await build(write("a.c"))
     assert found.flags[:4] == ("-xc++", "--target=arm-none-eabi", "-Os", "-mcpu=cortex-m4")
     assert "-DFAST" in found.flags and "-fconserve-stack" not in found.flags
-    assert "builds with GCC" in found.notes[0] and "-mthumb-interwork, -fconserve-stack" in found.notes[1]
+    assert "builds with GCC" in found.notes[0] and "-fconserve-stack" in found.notes[1]
+    assert "-mthumb-interwork" in found.notes[2]
 
 
 async def test_the_projects_compiler_runs_only_if_allowed(write):
@@ -124,6 +125,7 @@ async def test_the_projects_compiler_runs_only_if_allowed(write):
         *("-mllvm -load=x.so", "-mllvm -exec-on-ir-change=1", "-mllvm=-print-changed", "-mllvm @x"),
         *("-mllvm -info-output-file=1", "-mllvm -any=path/x", "-fno-integrated-as", "--target=../x"),
         *("-I@x", "-D@x", "-isystem @x", "-mcpu=@x", "-I -fplugin=x.so", "-include-pch x", "-x cuda"),
+        *("-mllvm -polly-export", "-mllvm -of-a-later-release", "-fof-a-later-release", "-mllvm -polly-show"),
     ],
 )
 def test_what_could_load_or_write_is_dropped_and_named(words):
@@ -201,12 +203,6 @@ async def test_cargos_release_profile_is_read_without_running_it(write):
         "target-cpu=znver3",
     )
     assert (await find_build(write("crate/src/options.rs"), Toolchain(), PLAIN)).path == main
-
-
-async def test_a_toolchain_file_cannot_choose_the_program(write):
-    write("rust-toolchain.toml", '[toolchain]\npath = "/absent"')
-    with pytest.raises(InputError, match="runs only if you allow it"):
-        await find_build(write("a.rs"), Toolchain(), PLAIN)
 
 
 async def test_cargo_runs_only_when_asked_and_writes_elsewhere(write):
