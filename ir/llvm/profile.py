@@ -70,3 +70,9 @@ def branch_weights(metadata: Metadata, node: str) -> tuple[int, ...]:
     items = metadata.operands(node)
     weights = map(_count, items[1:]) if items[:1] == ["branch_weights"] else ()
     return tuple(weight % 2**32 for weight in weights if weight is not None)
+
+
+def likelier_side(metadata: Metadata, node: str) -> float | None:
+    """Its share of the weights in an instruction's `!prof`."""
+    weights = branch_weights(metadata, node)
+    return max(weights) / sum(weights) if sum(weights) else None

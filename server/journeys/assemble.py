@@ -12,9 +12,10 @@ from .capture.back_end import Part, parts_of, watch_back_end, watch_cut
 from .capture.compiles import Compiles
 from .capture.optimiser import watch_optimiser
 from .capture.parallel import each
+from .causes.evidence import Evidence
 from .causes.models import Models
-from .causes.reasons import Remarks, reason, reasons_of
-from .causes.shapes import Shapes
+from .causes.reasons import Remarks, checks_last, reasons_of
+from .causes.wording import reason
 from .lineage.conditions import conditions_of
 from .lineage.follower import Follower
 from .model import FRONT_END, UNKNOWN_PASS, Function
@@ -54,7 +55,7 @@ def journeys_of(
     for name in watched.keys() - quick.keys():
         follower.release(name)
 
-    remarks = Remarks()
+    remarks, evidence = Remarks(), Evidence(compiles, list(quick), spell, control)
 
     def take(dump: Dump, names: Sequence[str]) -> None:
         remarks.read(dump.text)
@@ -63,18 +64,20 @@ def journeys_of(
     def finish(part: Part, control: Control) -> Iterator[Function]:
         models = Models(compiles, part, control)
         for name in part.names:
-            track, shapes = follower.tracks[name], Shapes(compiles.optimised, name, spell)
+            track, shapes = follower.tracks[name], evidence.shapes[name]
             found = list(conditions_of(track, compiles.assembly.read(name)))
             modelled = models.reasons(track)
             conditions = []
             for trail, condition in found:
                 condition = replace(condition, routine=shapes.routine(trail), clues=shapes.clues(trail))
-                reasons = reasons_of(condition, shapes.obstacle(trail), modelled[trail], remarks.on(trail))
+                reasons = reasons_of(
+                    condition, evidence.on(name, trail, condition), modelled[trail], remarks.on(trail)
+                )
                 if lost and condition.decided_by in (FRONT_END, UNKNOWN_PASS):
                     condition, reasons = replace(condition, decided_by=UNKNOWN_PASS), (lost, *reasons)
                 conditions.append(replace(condition, reasons=reasons))
             follower.release(name)
-            yield replace(quick[name], conditions=tuple(conditions))
+            yield replace(quick[name], conditions=checks_last(conditions))
 
     def follow_all(names: Sequence[str], control: Control) -> list[Function]:
         cut = early.pop(names[0], None) or watch_cut(compiles, names, control)

@@ -20,7 +20,7 @@ def follow_dumps(text: str) -> list[Function]:
     functions = []
     for name, track in follower.tracks.items():
         found = (condition for _, condition in conditions_of(track, None))
-        conditions = tuple(replace(c, reasons=reasons_of(c, None, [], [])) for c in found)
+        conditions = tuple(replace(c, reasons=reasons_of(c, [], [], [])) for c in found)
         functions.append(Function(name, name, "", 0, 0, conditions))
     return functions
 

@@ -31,7 +31,7 @@ def quick_functions(compiles: Compiles, outlines: Iterable[Function]) -> Iterato
         follower.advance(name, state, UNKNOWN_PASS)
         track = follower.tracks[name]
         track.mark_optimised()
-        shapes = Shapes(compiles.optimised, name)
+        shapes = Shapes(compiles.optimised.module, name)
         conditions = [
             replace(condition, routine=shapes.routine(trail), clues=shapes.clues(trail))
             for trail, condition in conditions_of(track, compiles.assembly.read(name))

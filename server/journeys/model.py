@@ -44,6 +44,8 @@ class Basis(StrEnum):
     OBSERVED = "observed"
     MODELLED = "modelled"
     EXPERIMENT = "experiment"
+    INFERRED = "inferred"
+    """Read from the code, and not confirmed."""
 
 
 class Neighbourhood(NamedTuple):
@@ -79,11 +81,21 @@ class Event:
         return self.before.language == "mir"
 
 
+class Margin(NamedTuple):
+    """A limit of LLVM's that keeps a branch."""
+
+    option: str
+    limit: int
+    needed: int
+    """The least value that removes the branch."""
+
+
 class Cause(NamedTuple):
     pass_name: str
     code: str
     basis: Basis
     message: str
+    margin: Margin | None = None
 
 
 class Edit(NamedTuple):
@@ -173,7 +185,7 @@ class SourceCondition:
     joined_to: Form | None = None
     """For a chained condition, the form of the test that it is part of."""
     routine: str = ""
-    """`loop` or `call` for a branch that surprises nobody."""
+    """`loop`, `call` or `check` for a branch that surprises nobody."""
     machine_places: tuple[MachinePlace, ...] = ()
     """For each machine pass that changed or weighed it."""
     clues: Clues = NO_CLUES

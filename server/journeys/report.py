@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .model import FRONT_END, UNKNOWN_PASS, Form, Function, SourceCondition, Trial
+from .model import FRONT_END, UNKNOWN_PASS, Cause, Form, Function, SourceCondition, Trial
 
 Json = dict[str, Any]
 _NAMES = {
@@ -46,6 +46,16 @@ def aim(condition: SourceCondition, trial: Trial) -> str:
     return "branchless" if condition.form.jumps else trial.form.value
 
 
+def cause_json(cause: Cause) -> Json:
+    return {
+        "pass": cause.pass_name,
+        "code": cause.code,
+        "basis": cause.basis.value,
+        "message": cause.message,
+        "margin": cause.margin and cause.margin._asdict(),
+    }
+
+
 def trial_json(trial: Trial) -> Json:
     edits = [{"file": str(edit.file), "line": edit.line, "text": edit.text} for edit in trial.edits]
     return {
@@ -76,10 +86,7 @@ def condition_json(condition: SourceCondition) -> Json:
         "decided_by": condition.decided_by,
         "start": condition.start.value,
         "steps": [{"pass": step.pass_name, "form": step.form.value} for step in condition.steps],
-        "reasons": [
-            {"pass": r.pass_name, "code": r.code, "basis": r.basis.value, "message": r.message}
-            for r in condition.reasons
-        ],
+        "reasons": list(map(cause_json, condition.reasons)),
         "what_if": list(map(trial_json, condition.remedies)),
         "no_effect": list(map(trial_json, condition.no_effect)),
     }

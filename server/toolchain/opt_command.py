@@ -72,6 +72,11 @@ def _joined(words: Iterable[str]) -> Iterator[str]:
         yield f"{word}={next(rest, '')}" if word in _WITH_VALUE else word
 
 
+def bearing_options(words: Iterable[str]) -> list[str]:
+    """Those of a build's options for LLVM that name the target or bear on SimplifyCFG."""
+    return [word for word in _joined(words) if _TARGET.fullmatch(word) or _LIMIT.fullmatch(word)]
+
+
 def _vetted(arguments: Sequence[str]) -> OptCommand:
     passes, options, dropped = "", [], []
     for word in _joined(arguments):

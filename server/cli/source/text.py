@@ -23,6 +23,7 @@ _STYLES = {Form.BRANCH: "kept", Form.EXIT: "kept", Form.UNKNOWN: "note", Form.GO
 _FOLDED = {
     "loop": ("loop test", "loop tests"),
     "call": ("branch around a call", "branches around calls"),
+    "check": ("check of Rust's", "checks of Rust's"),
     "gone": ("removed condition", "removed conditions"),
     "value": ("comparison used as a value", "comparisons used as values"),
 }

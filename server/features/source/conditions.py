@@ -28,8 +28,9 @@ def by_place(copies: Iterable[Copy]) -> list[list[Copy]]:
 def nearest_first(groups: Sequence[list[Copy]], column: int) -> list[list[Copy]]:
     """`column` is in bytes, from 1."""
 
-    def distance(group: list[Copy]) -> tuple[bool, int]:
-        return not is_worth_a_hint(group[0].condition), abs(group[0].condition.column - column)
+    def distance(group: list[Copy]) -> tuple[bool, bool, int]:
+        condition = group[0].condition
+        return not is_worth_a_hint(condition), condition.routine == "check", abs(condition.column - column)
 
     return sorted(groups, key=distance)
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from ...explain.wording.catalogue import catalogue
 from ..lineage.trail import Trail
-from ..model import FRONT_END, UNKNOWN_PASS, Basis, Cause, Event, Form, FormChange, SourceCondition
+from ..model import FRONT_END, UNKNOWN_PASS, Cause, Event, Form, FormChange, SourceCondition
+from .lowering import is_short_forward_branch, of_target
 from .models import Verdicts
-from .shapes import PREDICTABLE, Obstacle, percent
+from .speculation import PREDICTABLE
+from .wording import percent, reason
 
 _REMARK = re.compile(
     r"^(?:remark: |note: )?(\S.*?):(\d+):(\d+):? (?:remark: |select-optimize \(\w+\): )?"
@@ -19,6 +21,11 @@ _REMARK = re.compile(
     re.MULTILINE,
 )
 _SELECTION = re.compile(r"(?!finalize).*-isel|irtranslator|legalizer|instruction-select")
+_PREDICATING = ("if-converter", "hexagon-early-if")
+_THREADING = ("jump-threading", "dfa-jump-threading")
+_UNSWITCH = "simple-loop-unswitch"
+# The names that SimplifyCFG gives to a table's load, and to what it computes in the place of a small table.
+_LOOKUP = re.compile(r"%switch\.(?:load|masked|offset|idx\.)")
 _SPECULATING = ("simplifycfg", "loop-simplifycfg")
 _NOUNS = {
     Form.BRANCH: "a branch",
@@ -47,17 +54,19 @@ class Remarks:
         return list({said: None for site in sites if site.at for said in self._found.get(site.at[0], ())})
 
 
-def reason(pass_name: str, code: str, basis: Basis = Basis.OBSERVED, **facts: object) -> Cause:
-    return Cause(pass_name, code, basis, catalogue().reasons[code].message.format(name=pass_name, **facts))
+def checks_last(conditions: Sequence[SourceCondition]) -> tuple[SourceCondition, ...]:
+    """On each line, Rust's own checks go behind what the user wrote."""
+    lines = groupby(conditions, lambda condition: condition.chain[-1][:2])
+    return tuple(c for _, own in lines for c in sorted(own, key=lambda c: c.routine == "check"))
 
 
 def reasons_of(
-    condition: SourceCondition,
-    obstacle: Obstacle | None,
-    verdicts: Sequence[Verdicts],
-    remarks: Sequence[str],
+    condition: SourceCondition, kept: Sequence[Cause], verdicts: Sequence[Verdicts], remarks: Sequence[str]
 ) -> tuple[Cause, ...]:
-    """First what decided it, then the other steps from the last, then the passes that left it alone."""
+    """First what decided it, then the other steps from the last, then the passes that left it alone.
+
+    `kept` tells why the optimiser left a branch, and what the vectoriser did.
+    """
     acted = {verdict.reason.pass_name: verdict.reason for verdict in verdicts if verdict.has_acted}
     forms = [condition.start, *(step.form for step in condition.steps)]
     steps = [
@@ -71,30 +80,30 @@ def reasons_of(
         for verdict in reversed(verdicts)
         if verdict.is_telling and not verdict.has_acted and verdict.reason.pass_name not in order
     ]
-    kept = []
-    if obstacle and condition.form.jumps:
-        kept.append(
-            reason(
-                FRONT_END if obstacle.code == "not-optimised" else "simplifycfg",
-                obstacle.code,
-                Basis.OBSERVED,
-                **obstacle.facts,
-            )
-        )
+    masks = [cause for cause in kept if cause.code.startswith("vectorised")]
+    if masks:
+        steps = [cause for cause in steps if cause.pass_name != masks[0].pass_name]
+    first = [*of_target(condition), *masks * (condition.form is not Form.SELECT or not steps)]
+    first += _of_copies(condition)
     if condition.form is Form.BRANCH and condition.decided_by == FRONT_END:
         # Where a predicating pass weighed it, what stopped the optimiser no longer stands in the way.
         weighed = [found for found in declined if found.pass_name in _PREDICATING and not condition.routine]
-        return tuple(dict.fromkeys([*weighed, *kept, *declined, *steps]))
+        return tuple(dict.fromkeys([*first, *weighed, *kept, *declined, *steps]))
     if condition.form is Form.SELECT:
         declined = [*_left_a_select(condition, remarks), *declined]
         if condition.start is Form.SELECT and not steps:
             steps = [reason(FRONT_END, "select-as-written")]
     elif condition.form is not Form.BRANCH:
         declined = []
-    return tuple(dict.fromkeys([*steps, *kept * (condition.form is Form.BRANCH), *declined]))
+    return tuple(
+        dict.fromkeys([*first, *steps, *(kept if condition.form is Form.BRANCH else masks), *declined])
+    )
 
 
-_PREDICATING = ("if-converter", "hexagon-early-if")
+def _of_copies(condition: SourceCondition) -> list[Cause]:
+    """An unswitched test is still a branch, but no longer where the source has it."""
+    is_unswitched = any(event.pass_name == _UNSWITCH for event in condition.events)
+    return [reason(_UNSWITCH, "unswitched")] * (is_unswitched and condition.form is not Form.GONE)
 
 
 def _left_a_select(condition: SourceCondition, remarks: Sequence[str]) -> Iterator[Cause]:
@@ -111,7 +120,9 @@ def _of_step(condition: SourceCondition, step: Event, was: Form, remarks: Sequen
     if form is Form.BRANCH:
         return _made_a_branch(condition, step, was, remarks)
     if form is Form.GONE:
-        return reason(name, "condition-removed")
+        return reason(name, "threaded" if name in _THREADING else "condition-removed")
+    if step.old_opcode == "switch" and name in _SPECULATING and _LOOKUP.search(step.after.text):
+        return reason(name, "switch-lookup")
     if form is Form.SELECT and was is Form.BRANCH and name in _SPECULATING:
         return reason(name, "arms-speculated")
     if form is Form.SELECT and was is Form.ARITHMETIC and name.endswith("instcombine"):
@@ -132,6 +143,10 @@ def _made_a_branch(condition: SourceCondition, step: Event, was: Form, remarks: 
             return reason(name, "select-predictable", odds=percent(clues.odds))
         if ".sink" in step.after.text:
             return reason(name, "select-operand-expensive")
+    if name in _THREADING and was is Form.SELECT:
+        return reason(name, "select-unfolded")
+    if is_short_forward_branch(step):
+        return reason(name, "short-forward-branch", opcode=step.old_opcode)
     if name == "select-optimize":
         said = [remark for remark in remarks if remark.startswith(("Converted", "Profitable"))]
         if said:

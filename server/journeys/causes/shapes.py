@@ -1,197 +1,164 @@
-"""What the optimised IR shows to stand in the way of a select."""
+"""What the optimised IR of one function shows around a condition, without any experiment."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 from ....ir.llvm.blocks import BasicBlock, IRDefinition, IRInstruction
-from ....ir.llvm.operations import IROperand
-from ....ir.llvm.profile import branch_weights
-from ..dumps.state import Site
-from ..lineage.follower import DumpSource
+from ....ir.llvm.hammocks import HindranceKind, hazard_of
+from ....ir.llvm.locations import SourceLocation
+from ....ir.llvm.loops import IRLoop, IRLoops
+from ....ir.llvm.module import Module
+from ....ir.llvm.profile import likelier_side
 from ..lineage.trail import Trail
-from ..model import Clues, Form
+from ..model import Cause, Clues, Form
+from .wording import phrase, reason
 
-# SimplifyCFG and CodeGenPrepare call a branch predictable from here on.
-PREDICTABLE = 0.99
-_DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-_FREE = re.compile(r"llvm\.(?:lifetime|dbg|assume|experimental\.noalias)")
-_WITH_EFFECTS = re.compile(r"llvm\.(?:mem(?:cpy|move|set)|(?:ubsan|debug)?trap|prefetch|va_|masked\.)")
-# The most telling first.
-_OBSTACLES = ("asm", "call", "volatile", "store", "division", "load")
-
-
-class Obstacle(NamedTuple):
-    code: str
-    facts: dict[str, object]
+# The functions of Rust's `core` that its own checks call when they fail, as they stand in a symbol.
+_RUST_CHECKS = {
+    "bounds-check": re.compile(
+        r"4core.*(?:panic_bounds_check|slice_(?:\w+_)?index_(?:\w+_)?fail|slice_error_fail)"
+    ),
+    "overflow-check": re.compile(r"4core.*panic_const_\w+_overflow"),
+    "division-check": re.compile(r"4core.*panic_const_(?:div|rem)_by_zero"),
+}
 
 
 class Shapes:
-    def __init__(self, source: DumpSource, name: str, spell: Callable[[str], str] = str) -> None:
+    def __init__(self, module: Module, name: str, spell: Callable[[str], str] = str) -> None:
         """`spell` demangles a callee."""
-        self._source, self._spell = source, spell
-        self._definition = source.module.definition(name) or IRDefinition("")
+        self.module, self._spell = module, spell
+        self.definition = module.definition(name) or IRDefinition("")
+        self.is_optimised = not module.function(name).has("optnone")
 
     @cached_property
-    def _blocks(self) -> dict[str, BasicBlock]:
-        return {block.name: block for block in self._definition.blocks if block.terminator}
+    def loops(self) -> IRLoops:
+        return IRLoops(self.definition)
 
-    @cached_property
-    def _successors(self) -> dict[str, list[str]]:
-        return {
-            name: [s for s in block.successors if s in self._blocks] for name, block in self._blocks.items()
-        }
+    def chain(self, instruction: IRInstruction | None) -> tuple[SourceLocation, ...]:
+        """Its place in the source, and the calls that it is inlined at. Empty where it has no line."""
+        frames = self.module.frames(instruction.attachments.get("dbg", "")) if instruction else ()
+        return tuple(frame.location for frame in frames) if frames and frames[0].location.line else ()
 
-    @cached_property
-    def _predecessors(self) -> dict[str, set[str]]:
-        found = defaultdict(set)
-        for name, successors in self._successors.items():
-            for successor in successors:
-                found[successor].add(name)
+    def where(self, instruction: IRInstruction | None, label: str) -> str:
+        """Such as " (line 7)", if it has a line in the file of the branch that ends this block."""
+        own = self.chain(self.terminator(label))[:1]
+        lines = (place.line for place in self.chain(instruction) if own and place.file == own[0].file)
+        return next((f" (line {line})" for line in lines), "")
+
+    def callee(self, call: IRInstruction) -> str:
+        name = call.operation.callee
+        spelled = name.split(".")[1] if name.startswith("llvm.") else name and self._spell(name)
+        return f"`{spelled}`" if spelled else "through a pointer"
+
+    def terminator(self, label: str) -> IRInstruction:
+        found = self.definition.block_named[label].terminator
+        assert found
         return found
 
-    @cached_property
-    def _back_edges(self) -> list[tuple[str, str]]:
-        stack = [(name, iter(self._successors[name])) for name in list(self._blocks)[:1]]
-        is_open, edges = {name: True for name, _ in stack}, []
-        while stack:
-            name, successors = stack[-1]
-            if (successor := next(successors, None)) is None:
-                is_open[stack.pop()[0]] = False
-            elif successor not in is_open:
-                is_open[successor] = True
-                stack.append((successor, iter(self._successors[successor])))
-            elif is_open[successor]:
-                edges.append((name, successor))
-        return edges
-
-    @cached_property
-    def _loop_exits(self) -> dict[str, bool]:
-        """For each block that leaves a loop, whether it is that loop's own test."""
-        bodies: dict[str, set[str]] = {}
-        for latch, header in self._back_edges:
-            body, pending = bodies.setdefault(header, {header}), [latch]
-            while pending:
-                if (name := pending.pop()) not in body:
-                    body.add(name)
-                    pending += self._predecessors[name]
-        exits = {
-            name for body in bodies.values() for name in body if not body.issuperset(self._successors[name])
-        }
-        latches = {latch for latch, _ in self._back_edges}
-        # A loop that was not rotated has its test on top.
-        tests = latches | {h for h, body in bodies.items() if not latches & body & exits}
-        return {name: name in tests for name in exits}
-
-    def _branches(self, trail: Trail) -> list[Site]:
+    def branches(self, trail: Trail) -> list[str]:
+        """The blocks that end in a copy of the condition's branch or switch."""
         sites = trail.optimised.sites if trail.optimised else []
-        return [site for site in sites if site.form is Form.BRANCH and site.label in self._blocks]
+        blocks = (self.definition.block_named.get(site.label) for site in sites if site.form is Form.BRANCH)
+        return list(dict.fromkeys(block.name for block in blocks if block and len(block.successors) > 1))
 
-    def obstacle(self, trail: Trail) -> Obstacle | None:
-        """Why the optimiser left a branch."""
-        if not (sites := self._branches(trail)):
-            return None
-        if self._source.module.function(self._definition.name).has("optnone"):
-            return Obstacle("not-optimised", {})
-        if any(self._loop_exits.get(site.label) for site in sites):
-            return Obstacle("loop-test", {})
-        site = sites[0]
-        if site.opcode == "switch":
-            return Obstacle("switch", {"count": len(set(site.targets))})
-        if site.label in self._loop_exits:
-            return Obstacle("loop-exit", {})
-        return self._in_arms(site, self.clues(trail).odds)
+    def loop_start(self, loop: IRLoop) -> tuple[SourceLocation, ...]:
+        """From `!llvm.loop`, which rustc does not write."""
+        nodes = (self.terminator(latch).attachments.get("llvm.loop", "") for latch in sorted(loop.latches))
+        operands = (operand for node in nodes for operand in self.module.metadata.operands(node))
+        places = (node for node in operands if self.module.metadata.text(node).startswith("!DILocation"))
+        return tuple(frame.location for frame in self.module.frames(next(places, "")))
 
-    def _in_arms(self, site: Site, odds: float | None) -> Obstacle:
-        successors = list(dict.fromkeys(self._successors[site.label]))
-        arms = [self._blocks[name] for name in successors if self._predecessors[name] == {site.label}]
-        ends = {tuple(self._successors[n]) if self._blocks[n] in arms else (n,) for n in successors}
-        does_join = len(ends) == 1 and len(next(iter(ends))) == 1
-        # Of a guard, the side that goes on with the function is no arm.
+    def loop_name(self, loop: IRLoop, label: str) -> str:
+        own = self.chain(self.terminator(label))[:1]
+        lines = (at.line for at in self.loop_start(loop) if at.line and own and at.file == own[0].file)
+        return next((f"the loop at line {line}" for line in lines), "its loop")
+
+    def _arms(self, label: str) -> list[BasicBlock]:
+        """The successors that nothing else leads to."""
+        named, predecessors = self.definition.block_named, self.definition.predecessors
+        return [
+            named[to] for to in dict.fromkeys(named[label].successors) if set(predecessors[to]) == {label}
+        ]
+
+    def _first_call(self, blocks: Iterable[BasicBlock]) -> IRInstruction | None:
+        calls = (i for block in blocks for i in block.instructions if i.opcode in ("call", "invoke"))
+        return next((call for call in calls if hazard_of(call.operation) is HindranceKind.CALL), None)
+
+    def _guarded_call(self, label: str) -> IRInstruction | None:
+        """For an early return, only the returning side counts as an arm."""
+        arms = self._arms(label)
         leaving = [arm for arm in arms if len(arm.successors) < 2 or arm.instructions[-1].opcode == "invoke"]
-        found = [pair for arm in leaving or arms for pair in self._blockers(arm)]
-        if found:
-            kind, instruction = min(found, key=lambda pair: _OBSTACLES.index(pair[0]))
-            at = self._source.locate(instruction.text)
-            own = next((place for place in at if site.at and place.file == site.at[0].file), None)
-            where = f" (line {own.line})" if own else ""
-            callee = instruction.operation.callee
-            callee = callee.split(".")[1] if callee.startswith("llvm.") else callee and self._spell(callee)
-            return Obstacle(
-                f"arm-{kind}", {"where": where, "callee": f"`{callee}`" if callee else "through a pointer"}
+        return self._first_call(leaving or arms)
+
+    def _fatal_call(self, label: str) -> IRInstruction | None:
+        """The last call of a side that never returns."""
+        named = self.definition.block_named
+        for block in map(named.__getitem__, named[label].successors):
+            last = block.instructions[-1]
+            if last.opcode == "invoke" and named[block.successors[0]].instructions[0].opcode == "unreachable":
+                return last
+            if last.opcode == "unreachable":
+                calls = (i for i in reversed(block.instructions) if i.opcode == "call")
+                return next((call for call in calls if hazard_of(call.operation) is HindranceKind.CALL), None)
+        return None
+
+    def rust_check(self, label: str) -> str:
+        """The code of the check that rustc put here, if it is one."""
+        if self.terminator(label).opcode != "br" or not (call := self._fatal_call(label)):
+            return ""
+        # Jump threading can lead the user's own test straight into another line's panic.
+        own, failing = self.chain(self.terminator(label)), self.chain(call)
+        if own and failing and own[-1].line != failing[-1].line:
+            return ""
+        return next((code for code, name in _RUST_CHECKS.items() if name.search(call.operation.callee)), "")
+
+    def structure(self, label: str, pass_name: str) -> Cause:
+        """Why a `br` that heads no triangle or diamond cannot be a select."""
+        if (
+            (loop := self.loops.around(label))
+            and self.loops.leaves(label, loop)
+            and not self._fatal_call(label)
+        ):
+            return reason(pass_name, "loop-exit", loop=self.loop_name(loop, label))
+        if call := self._fatal_call(label):
+            return reason(
+                pass_name, "arm-never-returns", callee=self.callee(call), where=self.where(call, label)
             )
-        if not does_join:
-            is_nested = any(len(arm.successors) > 1 for arm in arms)
-            return Obstacle("arm-branches" if is_nested else "arms-apart", {})
-        if odds is not None and odds >= PREDICTABLE:
-            return Obstacle("predictable-branch", {"odds": percent(odds)})
-        work = [i for arm in arms for i in arm.instructions[:-1] if not _FREE.match(i.operation.callee)]
-        values = sum(i.opcode == "phi" for i in self._blocks[ends.pop()[0]].instructions)
-        return Obstacle(
-            "arms-too-costly", {"work": _count(len(work), "instruction"), "values": _count(values, "value")}
+        call = self._guarded_call(label)
+        also = (
+            phrase("source-also-calls", callee=self.callee(call), where=self.where(call, label))
+            if call
+            else ""
         )
-
-    def _blockers(self, arm: BasicBlock) -> Iterator[tuple[str, IRInstruction]]:
-        for instruction in arm.instructions:
-            opcode = instruction.opcode
-            if opcode in ("call", "invoke", "callbr"):
-                if " asm " in instruction.text:
-                    yield "asm", instruction
-                elif not (callee := instruction.operation.callee).startswith("llvm.") or _WITH_EFFECTS.match(
-                    callee
-                ):
-                    yield "call", instruction
-            elif opcode in ("atomicrmw", "cmpxchg", "fence") or (
-                opcode in ("load", "store") and instruction.operation.flags
-            ):
-                yield "volatile", instruction
-            elif opcode == "store":
-                yield "store", instruction
-            elif opcode in _DIVISIONS and any(o.is_local for o in instruction.operation.operands[1:]):
-                yield "division", instruction
-            elif opcode == "load" and not all(map(self._is_safe, instruction.operation.operands)):
-                yield "load", instruction
-
-    def _is_safe(self, pointer: IROperand) -> bool:
-        """Whether it points into a variable, or into what a reference promises."""
-        if not pointer.is_local:
-            return "@" in pointer.text
-        made = self._definition.values.get(pointer.name)
-        if made is None:
-            head = self._definition.text.partition("\n")[0]
-            return bool(re.search(rf"dereferenceable\(\d+\)[^,%]*{re.escape(pointer.text)}[,)]", head))
-        operands = made.operation.operands
-        if made.opcode == "getelementptr" and not any(index.is_local for index in operands[1:]):
-            return any(map(self._is_safe, operands[:1]))
-        return made.opcode == "alloca"
+        if loop := self.loops.entered_from(label):
+            name = self.loop_name(loop, label).replace("its loop", "a loop")
+            return reason(pass_name, "arm-has-loop", loop=name, also=also)
+        ends = [arm.instructions[-1] for arm in self._arms(label) if len(arm.successors) > 1]
+        if inner := next((end for end in ends if end.opcode != "invoke"), None):
+            return reason(pass_name, "arm-branches", where=self.where(inner, label), also=also)
+        return reason(pass_name, "arms-apart", also=also)
 
     def routine(self, trail: Trail) -> str:
-        obstacle = self.obstacle(trail) if trail.form is Form.BRANCH else None
-        return {"loop-test": "loop", "arm-call": "call"}.get(obstacle.code, "") if obstacle else ""
+        labels = self.branches(trail) if trail.form is Form.BRANCH and self.is_optimised else []
+        if labels and all(map(self.rust_check, labels)):
+            return "check"
+        if any(map(self.loops.is_test, labels)):
+            return "loop"
+        if not labels or self.terminator(label := labels[0]).opcode != "br":
+            return ""
+        is_exit = (loop := self.loops.around(label)) and self.loops.leaves(label, loop)
+        return "call" if not is_exit and self._guarded_call(label) else ""
 
     def clues(self, trail: Trail) -> Clues:
         if not trail.optimised:
             return trail.clues
-        state, sites = trail.optimised
-        line = state.line_at(sites[0].offset)
-        node = re.search(r"!prof (!\d+)", line)
-        weights = branch_weights(self._source.module.metadata, node[1]) if node else None
-        selects = (state.line_at(site.offset) for site in sites if site.opcode == "select")
-        selected = re.search(r"select [^,]*, (<[^>]*>|\S+) ", next(selects, ""))
+        found = list(filter(None, (self.definition.instruction_at(s.offset) for s in trail.optimised.sites)))
+        hints = found[0].attachments if found else {}
         return trail.clues._replace(
-            selected_type=selected[1] if selected else "",
-            odds=max(weights) / sum(weights) if weights and sum(weights) else None,
-            is_unpredictable="!unpredictable" in line,
+            selected_type=next((i.operation.type for i in found if i.opcode == "select"), ""),
+            odds=likelier_side(self.module.metadata, hints.get("prof", "")),
+            is_unpredictable="unpredictable" in hints,
         )
-
-
-def percent(odds: float) -> str:
-    return f"{100 * odds:.4g}%"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

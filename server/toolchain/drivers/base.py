@@ -87,6 +87,11 @@ class Driver(ABC):
     def level(self) -> str:
         """Such as `2` or `z`."""
 
+    @property
+    def passes(self) -> str:
+        """The optimiser's pipeline, as opt spells it."""
+        return f"default<O{self.level}>"
+
     @abstractmethod
     def llvm_flags(self, options: Iterable[str]) -> list[str]:
         """How the user would pass these options to LLVM."""

@@ -88,7 +88,8 @@ class Clang(Driver):
         return [f"-O{level}"]
 
     def remark_flags(self, pass_name: str) -> list[str]:
-        return [f"-Rpass={pass_name}", f"-Rpass-missed={pass_name}", "-fno-caret-diagnostics"]
+        kinds = ("", "-missed", "-analysis")
+        return [*(f"-Rpass{kind}={pass_name}" for kind in kinds), "-fno-caret-diagnostics"]
 
     def llvm_options(self, control: Control) -> list[str]:
         if self._implied is None:

@@ -1,0 +1,153 @@
+"""Whether the loop vectoriser made a mask of a condition, and if not, whether it blames the condition.
+
+A mask is read from the IR. A refusal is the pass's own remark. Remarks name a loop only by its place in the
+source, so they are used only where all that have that place agree.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+from typing import NamedTuple
+
+from ....ir.llvm.blocks import IRInstruction
+from ....ir.llvm.hammocks import Hammock, hammock_at
+from ....ir.llvm.locations import SourceLocation
+from ....ir.llvm.loops import IRLoop
+from ..model import Basis, Cause
+from .shapes import Shapes
+from .wording import SIMPLIFY_CFG, reason
+
+VECTORISER = "loop-vectorize"
+NO_SINKING = "-sink-common-insts=false"
+# a.c:6:3: remark: loop not vectorized [-Rpass-missed=loop-vectorize]
+# note: a.rs:9:17 loop-vectorize (missed): loop not vectorized
+_REMARK = re.compile(
+    r"^(?:remark: |note: )?(\S.*?):(\d+):(\d+):? (?:remark: |loop-vectorize \(\w+\): )?"
+    r"(loop not vectorized|vectorized (?:outer )?loop|interleaved loop|the cost-model indicates that vect)"
+    r"(.*)",
+    re.MULTILINE,
+)
+_END_OF_CAUSE = re.compile(r"\. |;| \[-R| \(Force")
+_OF_CONTROL_FLOW = re.compile(r"control flow|conditionally executed|switch statement")
+_OF_EXITS = re.compile(r"early exit|uncountable")
+_VECTOR_BLOCK = re.compile(r"(?:vec\.epilog\.)?vector\.body|pred\.\w+\.continue")
+_LANES = re.compile(r"<((?:vscale x )?\d+) x ")
+
+_Place = tuple[str, int, int]
+
+
+class LoopRemarks(NamedTuple):
+    is_vectorised: bool
+    causes: tuple[tuple[_Place, str], ...] = ()
+    """Each with the place that it points to."""
+
+
+def _place(at: SourceLocation) -> _Place:
+    """A remark may spell the folder in another way than the IR does."""
+    return PurePath(at.file).name, at.line, at.column
+
+
+def read_remarks(errors: str) -> dict[_Place, LoopRemarks]:
+    """By the start of the loop. The pass first gives each cause, and then its verdict on the loop."""
+    found: dict[_Place, set[LoopRemarks]] = {}
+    causes: list[tuple[_Place, str]] = []
+    for file, line, column, start, rest in _REMARK.findall(errors):
+        place = _place(SourceLocation(file, int(line), int(column)))
+        if start == "loop not vectorized" and rest.startswith(": "):
+            causes.append((place, _END_OF_CAUSE.split(rest[2:])[0].strip()))
+            # Of a loop that it may not touch, the pass says no more.
+            if "explicitly disabled" in rest:
+                causes = []
+            continue
+        if start.startswith("the cost-model"):
+            causes.append((place, "the cost-model indicates that vectorization is not beneficial"))
+        found.setdefault(place, set()).add(
+            LoopRemarks(start.startswith("vectorized"), tuple(dict.fromkeys(causes)))
+        )
+        causes = []
+    # A loop that is only interleaved has two remarks, of which the first has the cause.
+    told = {place: {r for r in own if r.is_vectorised or r.causes} for place, own in found.items()}
+    return {place: own.pop() for place, own in told.items() if len(own) == 1}
+
+
+def remarks_on(shapes: Shapes, loop: IRLoop, remarks: Mapping[_Place, LoopRemarks]) -> LoopRemarks | None:
+    """Without `!llvm.loop`, Loop::getStartLoc takes the end of the preheader, or else of the header."""
+    entries = [label for label in shapes.definition.predecessors[loop.header] if label not in loop.blocks]
+    starts = shapes.loop_start(loop)[:1] or [
+        at for label in (*entries, loop.header) for at in shapes.chain(shapes.terminator(label))[:1]
+    ]
+    found = {remarks[place] for place in map(_place, starts) if place in remarks}
+    return found.pop() if len(found) == 1 else None
+
+
+def inner_branches(shapes: Shapes) -> Iterator[tuple[str, IRLoop]]:
+    """The blocks that choose within an innermost loop, other than by its own test."""
+    loops = shapes.loops
+    for loop in filter(loops.is_innermost, loops.loops):
+        for label in loop.blocks:
+            if (
+                shapes.terminator(label).opcode != "invoke"
+                and len(shapes.definition.block_named[label].successors) > 1
+            ):
+                yield from [(label, loop)] * (not loops.is_test(label))
+
+
+def masks(shapes: Shapes) -> dict[tuple[SourceLocation, ...], Cause]:
+    """For the place of each test that the vectoriser widened."""
+    definition, found = shapes.definition, {}
+    blocks = [block for block in definition.blocks if _VECTOR_BLOCK.match(block.name)]
+    by_lane = {
+        made.operation.operands[0].name
+        for block in blocks
+        for test in (block.instructions[-1].operation.uses if block.instructions[-1].opcode == "br" else ())
+        if (made := definition.values.get(test)) and made.opcode == "extractelement"
+    }
+    for test in (i for block in blocks for i in block.instructions if i.opcode in ("icmp", "fcmp")):
+        if (lanes := _LANES.match(test.operation.type)) and (at := shapes.chain(test)) and at not in found:
+            code = "vectorised-by-lane" if test.result in by_lane else "vectorised"
+            found[at] = reason(VECTORISER, code, lanes=lanes[1].replace("vscale x", "a multiple of"))
+    return found
+
+
+def has_sunk_stores(shapes: Shapes, label: str) -> bool:
+    """Whether the tail stores through a pointer that the branch chooses."""
+    if not (hammock := hammock_at(shapes.definition, label)):
+        return False
+    chosen = {phi.result for phi in hammock.choices if phi.operation.type.startswith("ptr")}
+    for instruction in hammock.tail.instructions if chosen else ():
+        operation = instruction.operation
+        if instruction.opcode == "getelementptr" and chosen.intersection(operation.uses):
+            chosen.add(instruction.result)
+        elif instruction.opcode == "store" and operation.operands[1].name in chosen:
+            return True
+    return False
+
+
+def sunk_stores_cause(shapes: Shapes, label: str, loop: IRLoop, remarks: LoopRemarks) -> Cause:
+    name, said = shapes.loop_name(loop, label), remarks.causes[0][1]
+    return reason(SIMPLIFY_CFG, "stores-sunk", Basis.EXPERIMENT, loop=name, remark=said, option=NO_SINKING)
+
+
+def refusal(shapes: Shapes, label: str, loop: IRLoop, remarks: LoopRemarks) -> Cause:
+    is_alone = sum(own is loop for _, own in inner_branches(shapes)) == 1
+    hammock = hammock_at(shapes.definition, label)
+    own = {_place(at) for i in _region(shapes, label, hammock) for at in shapes.chain(i)[:1]}
+    is_exit = shapes.loops.leaves(label, loop)
+    for place, said in remarks.causes:
+        if (
+            _OF_EXITS.search(said)
+            if is_exit
+            else _OF_CONTROL_FLOW.search(said) and (is_alone or place in own)
+        ):
+            return reason(VECTORISER, "stops-vectoriser", loop=shapes.loop_name(loop, label), remark=said)
+    said = "; ".join(dict.fromkeys(said for _, said in remarks.causes[:2]))
+    return reason(VECTORISER, "loop-not-vectorised", loop=shapes.loop_name(loop, label), remark=said)
+
+
+def _region(shapes: Shapes, label: str, hammock: Hammock | None) -> list[IRInstruction]:
+    return [
+        shapes.terminator(label),
+        *(i for arm in (hammock.arms if hammock else ()) for i in arm.instructions),
+    ]
