@@ -132,7 +132,8 @@ def _attached(instruction: IRInstruction, attachment: str) -> str:
 
 def _result_type(operation: IROperation) -> str:
     special = {"alloca": "ptr", "va_arg": operation.to_type, "cmpxchg": f"{{ {operation.type}, i1 }}"}
-    return special.get(operation.opcode, operation.type)
+    # A call with variable arguments spells out its callee's type: `i32 (ptr, ...)`.
+    return special.get(operation.opcode) or re.sub(r"\s+\(.*\)$", "", operation.type)
 
 
 class _ProbedCopy:
