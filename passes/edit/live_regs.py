@@ -31,6 +31,16 @@ def reads(mi: MachineInstr, reg: str, registers: RegisterInfo) -> bool:
     )
 
 
+def outlives(flags: str, block: Block, index: int) -> bool:
+    """Whether a register without aliases, such as the flags, is read after the instruction at `index`."""
+    if any(op.reg == flags and op.flags & KILL for op in block.instrs[index].operands):
+        return False
+    for later in range(index + 1, len(block.instrs)):
+        if found := [op for op in block.instrs[later].operands if op.reg == flags]:
+            return not all(op.is_def for op in found)
+    return any(live.reg == flags for succ in block.succs for live in succ.live_ins)
+
+
 def saved_registers(function: MachineFunction) -> dict[str, bool]:
     """The callee-saved registers that the prologue stores, and whether the epilogue restores each."""
     slots = function.header.records("fixedStack") + function.header.records("stack")

@@ -66,6 +66,8 @@ class Quirks:
     """hexagon-early-if prices a mux by the first two inputs of its PHI, whichever blocks they come from."""
     bypassing_branch_loses_odds: bool = True
     """A branch that stays after hexagon-early-if has flattened its one arm becomes an even chance."""
+    short_arm_misses_live_ins: bool = True
+    """The arm that riscv-expand-pseudo makes lists only the registers that it reads itself as live-in."""
 
     def without(self, *names: str) -> Quirks:
         return replace(self, **dict.fromkeys(names, False))
@@ -73,7 +75,7 @@ class Quirks:
 
 NAMES = tuple(field.name for field in fields(Quirks))
 LLVM = Quirks()
-HARMLESS = LLVM.without("shared_code_keeps_claims", "first_arm_runs_bare")
+HARMLESS = LLVM.without("shared_code_keeps_claims", "first_arm_runs_bare", "short_arm_misses_live_ins")
 """For an edit of a whole function: it converts what llc would, and the code is right."""
 SOUND = HARMLESS.without(
     "copied_exits_lose_odds",

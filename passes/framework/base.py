@@ -120,6 +120,8 @@ class IfConversionPass(FunctionPass):
     """Whether it can overturn an earlier pass's `kept`."""
     makes_branches: ClassVar[bool] = False
     """Whether it can overturn an earlier pass's `converted`."""
+    expands_selects: ClassVar[bool] = False
+    """Whether it only turns select pseudos into branches, and so is left out where a function has none."""
     follows_traces: ClassVar[bool] = False
     """Whether its costs in cycles depend on the order of predecessors, which MIR does not record."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _GENERIC_ON_SSA = ("early-ifcvt",)
 
@@ -21,6 +21,10 @@ class Pipeline:
 
     They have their say in hovers and final previews, and stay out of edits and of the count of branches.
     """
+    expands_ssa: str = ""
+    """The pass that expands select pseudos before all of `ssa`."""
+    expands_allocated: str = ""
+    """The pass that expands those that last through register allocation."""
 
     @property
     def converting(self) -> tuple[str, ...]:
@@ -34,4 +38,6 @@ class Pipeline:
         """For a target that only lists names: all up to the last that is known to need SSA form get it."""
         known = (*self.ssa, *_GENERIC_ON_SSA)
         count = max((place for place, name in enumerate(names, 1) if name in known), default=0)
-        return Pipeline(tuple(names[:count]), tuple(names[count:]), tuple(finishing))
+        return replace(
+            self, ssa=tuple(names[:count]), allocated=tuple(names[count:]), finishing=tuple(finishing)
+        )

@@ -1,6 +1,7 @@
 """Which class holds the hooks of each back end."""
 
 from ..plugins import Table
+from .expansion import ExpansionHooks
 from .pipeline import Pipeline
 from .target import TargetHooks
 
@@ -12,6 +13,7 @@ TARGETS = Table[TargetHooks](
         "ARM": "mirls.passes.targets.arm.hooks:ARMHooks",
         "Hexagon": "mirls.passes.targets.hexagon.hooks:HexagonHooks",
         "PowerPC": "mirls.passes.targets.powerpc.hooks:PowerPCHooks",
+        "RISCV": "mirls.passes.targets.riscv.hooks:RISCVHooks",
         "SystemZ": "mirls.passes.targets.systemz.hooks:SystemZHooks",
         "X86": "mirls.passes.targets.x86.hooks:X86Hooks",
     },
@@ -33,6 +35,12 @@ _WITHOUT_HOOKS = {
 def declared_pipeline(backend: str) -> Pipeline:
     hooks = TARGETS.get(backend)
     return hooks.pipeline if hooks else _WITHOUT_HOOKS.get(backend, Pipeline())
+
+
+def selects_of(backend: str) -> frozenset[str]:
+    """The opcodes on which the passes that expand select pseudos give a verdict."""
+    hooks = TARGETS.get(backend)
+    return hooks.selects if hooks and issubclass(hooks, ExpansionHooks) else frozenset()
 
 
 def pipeline_of(backend: str) -> tuple[str, ...]:

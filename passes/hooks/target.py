@@ -75,6 +75,8 @@ class TargetHooks(ABC):
     unrecorded_reserved: ClassVar[tuple[str, ...]] = ()
     """Registers that a function may reserve without MIR saying so. To llc, reading one looks undefined."""
     tail_merge_size = 3
+    folds_as_llc = False
+    """Whether `analyze_branch` also cleans up as the target's does, which `branch-folder` relies on."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -179,8 +181,11 @@ class TargetHooks(ABC):
 class PredicationHooks(TargetHooks):
     """What `if-converter` asks on top."""
 
+    folds_as_llc = True
     duplication_limit = 0
     """How many instructions may be copied out of an arm that has other predecessors."""
+    predicates_in_ssa = False
+    """Whether these hooks also hold before register allocation, for `early-if-predicator`."""
     predicates_only_exits = False
     """Whether a shared return block is the shape to explain, since little else can convert."""
 

@@ -69,6 +69,24 @@ ORDER = {
         stackmap-liveness livedebugvalues machine-sanmd stack-frame-layout ppc-atomic-expand
         ppc-branch-select
     """,
+    "RISCV": """
+        riscv-isel finalize-isel riscv-vector-peephole riscv-fold-mem-offset early-tailduplication opt-phis
+        stack-coloring localstackalloc dead-mi-elimination machine-combiner early-machinelicm machine-cse
+        machine-sink peephole-opt dead-mi-elimination riscv-opt-w-instrs riscv-prera-expand-pseudo
+        riscv-merge-base-offset riscv-vl-optimizer riscv-prera-zilsd-opt riscv-insert-read-write-csr
+        riscv-insert-write-vxrm riscv-vmv0-elimination detect-dead-lanes init-undef processimpdefs
+        unreachable-mbb-elimination livevars phi-node-elimination twoaddressinstruction liveintervals
+        register-coalescer rename-independent-subregs machine-scheduler livedebugvars greedy virtregrewriter
+        riscv-insert-vsetvli riscv-dead-defs greedy virtregrewriter stack-slot-coloring machine-cp
+        machinelicm riscv-copyelim removeredundantdebugvalues fixup-statepoint-caller-saved
+        postra-machine-sink shrink-wrap prologepilog machine-latecleanup branch-folder tailduplication
+        machine-cp postrapseudos riscv-post-ra-expand-pseudo kcfi riscv-load-store-opt postmisched
+        block-placement fentry-insert xray-instrumentation patchable-function machine-cp
+        riscv-late-branch-opt riscv-indirect-branch-tracking branch-relaxation riscv-make-compressible
+        funclet-layout remove-loads-into-fake-uses stackmap-liveness livedebugvalues machine-sanmd
+        machine-outliner cfi-fixup stack-frame-layout riscv-move-merge riscv-push-pop-opt
+        riscv-expand-pseudo riscv-expand-atomic-pseudo unpack-mi-bundles
+    """,
     "SystemZ": """
         systemz-isel systemz-ld-cleanup finalize-isel early-tailduplication opt-phis stack-coloring
         localstackalloc dead-mi-elimination early-ifcvt machine-combiner early-machinelicm machine-cse

@@ -46,15 +46,34 @@ class Route:
         self._before_allocation = reading.function.is_ssa and reading.function.has_virtual_registers
         self.declared = declared_pipeline(inputs.subtarget.backend.name) if inputs.subtarget else Pipeline()
         self._usual = self.declared.converting
-        named = _if_conversion_passes(inputs.options[RUN_PASS])
+        expands = self.declared.expands_ssa if self._before_allocation else self.declared.expands_allocated
+        function, is_midway = (
+            reading.function,
+            reading.function.has_virtual_registers and not reading.function.is_ssa,
+        )
+        expansions = [] if is_midway or not expands else _if_conversion_passes([expands])
+        self.selects = [line for pass_ in expansions for line in pass_.subjects(function)]
+        """The lines of the select pseudos, and of the instructions that stand in for one."""
+        named = [
+            pass_
+            for pass_ in _if_conversion_passes(inputs.options[RUN_PASS])
+            if not pass_.expands_selects or (self.selects and pass_.name == expands)
+        ]
         self._named = [pass_ for pass_ in named if pass_.name not in self.declared.finishing] or named
         phase = self.declared.ssa if self._before_allocation else self.declared.allocated
-        wanted = [name for name in phase if not ((omission := inputs.omission(name)) and omission.is_certain)]
-        self.passes = self._named or _if_conversion_passes(wanted or phase)
+        wanted = list(filter(self._is_run, phase))
+        self._converting = self._named or _if_conversion_passes(wanted or phase)
+        self.passes = self._converting
         """Those that `-run-pass` names, else those that llc runs on a function in this state.
 
         Where the `RUN:` line runs none of them, they are all assumed.
         """
+        if self.selects and not self._named and (self._is_run(expands) or not wanted):
+            self.passes = expansions + ([] if inputs.options[OPT_LEVEL] == 0 else self._converting)
+
+    def _is_run(self, name: str) -> bool:
+        omission = self._inputs.omission(name)
+        return not (omission and omission.is_certain)
 
     @cached_property
     def finishing(self) -> list[IfConversionPass]:
@@ -78,7 +97,7 @@ class Route:
     def pass_name(self) -> str:
         """The pass to speak of where none gave a verdict."""
         usual = "early-ifcvt" if self._before_allocation else "if-converter"
-        names = [pass_.name for pass_ in self.passes]
+        names = [pass_.name for pass_ in self._converting]
         return names[0] if names and usual not in names else usual
 
     def about_target(self, code: str, **facts: str) -> Reason:
@@ -86,8 +105,8 @@ class Route:
         return Reason(code, target=self._inputs.subtarget.backend.name, pass_name=self.pass_name, **facts)
 
     def obstacle(self) -> tuple[Verdict, Reason] | None:
-        """What every branch gets, where the passes cannot run."""
-        inputs, (function, problems) = self._inputs, self._reading
+        """What every branch and select gets, where no pass can run."""
+        inputs, problems = self._inputs, self._reading.problems
         if inputs.subtarget is None:
             return Verdict.UNKNOWN, Reason("target-unknown", error=inputs.target_error)
         if inputs.in_other_dump:
@@ -95,6 +114,12 @@ class Route:
         for problem in problems:
             if problem.code != "unknown-opcode":
                 return Verdict.UNKNOWN, broken_line(problem)
+        expands = any(pass_.expands_selects for pass_ in self.passes)
+        return None if expands else self.without_conversion()
+
+    def without_conversion(self) -> tuple[Verdict, Reason] | None:
+        """What every branch gets, where no pass that converts branches runs."""
+        inputs, function = self._inputs, self._reading.function
         if self._named:
             return None
         if inputs.options[OPT_LEVEL] == 0 or not self._usual:
@@ -104,7 +129,7 @@ class Route:
         generic = any(mi.opcode.startswith("G_") for block in function for mi in block.terminators())
         if generic or (function.has_virtual_registers and not function.is_ssa):
             return Verdict.UNKNOWN, Reason("wrong-stage", cause="generic" if generic else "allocating")
-        if self.passes:
+        if self._converting:
             return None
         if self.pass_name in self._usual:
             return Verdict.UNKNOWN, self.about_target("target-not-modelled")

@@ -12,8 +12,9 @@ from .explanation import Explanation, explanations
 
 
 def is_modelled(pass_name: str) -> bool:
+    """A pass that expands select pseudos decides nothing, so its model adds nothing to a compiler's dumps."""
     found = PASSES.get(pass_name)
-    return found is not None and issubclass(found, IfConversionPass)
+    return found is not None and issubclass(found, IfConversionPass) and not found.expands_selects
 
 
 def modelled(

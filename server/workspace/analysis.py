@@ -178,9 +178,12 @@ class FunctionAnalysis:
         try:
             manager = self._manager() if self._manager else PassManager(self.inputs.options)
             if self.reading.problems:
-                return self._run_around_unknown_opcodes(manager)
-            run = run_passes(self.pipeline.passes, self.analyses, manager)
-            self._has_result = True
+                run = self._run_around_unknown_opcodes(manager)
+            else:
+                run = run_passes(self.pipeline.passes, self.analyses, manager)
+                self._has_result = True
+            if self.pipeline.selects and (on_branches := self.pipeline.without_conversion()):
+                run.findings.extend(self._without_passes(*on_branches, with_selects=False).findings)
             return run
         except Unsupported:
             return self._without_passes(Verdict.UNKNOWN, self.pipeline.about_target("target-not-modelled"))
@@ -275,8 +278,9 @@ class FunctionAnalysis:
             _log.debug("a finishing pass failed on '%s'", self.function.name, exc_info=True)
             return []
 
-    def _without_passes(self, verdict: Verdict, cause: Reason) -> Run:
+    def _without_passes(self, verdict: Verdict, cause: Reason, with_selects: bool = True) -> Run:
         lines = [mi.line or 0 for block in self.function for mi in _likely_branches(block)]
+        lines += self.pipeline.selects if with_selects else ()
         outcomes = dict.fromkeys(lines, Outcome(verdict, cause=cause))
         return Run([Findings(self.pipeline.pass_name, outcomes, Record())])
 

@@ -11,6 +11,7 @@ TRIPLES = {
     "ARM": "thumbv7",
     "Hexagon": "hexagon",
     "PowerPC": "powerpc64le",
+    "RISCV": "riscv64",
     "SystemZ": "s390x",
     "X86": "x86_64",
 }

@@ -15,6 +15,7 @@ from . import conditions, frame
 from .branches import CONDITIONAL_FORM, ARMBranchHooks
 from .conditions import CPSR
 from .cost import cbz_compare, cbz_outlook, cycle_cost
+from .expansion import Thumb1ExpansionHooks
 from .latency import latency
 from .predication import drops_flags_when_predicated, why_unpredicable
 
@@ -30,8 +31,8 @@ _MASK = Kind.REGISTER_MASK
 _ARCHITECTURES = frozenset(["v7", "v8", "v8m.main", "v8.1m.main", "v8.1a", "v8.2a", "dsp"])
 
 
-class ARMHooks(ARMBranchHooks, PredicationHooks):
-    pipeline = Pipeline(allocated=("if-converter",), finishing=("thumb2-it",))
+class ARMHooks(ARMBranchHooks, Thumb1ExpansionHooks, PredicationHooks):
+    pipeline = Pipeline(allocated=("if-converter",), finishing=("thumb2-it",), expands_ssa="finalize-isel")
     options = (RESTRICT_IT,)
     unnamed_passes = {"thumb2-it": ("if-converter", "postmisched")}  # noqa: RUF012
     duplication_limit = 1
@@ -59,7 +60,7 @@ class ARMHooks(ARMBranchHooks, PredicationHooks):
         return frame.callee_saved(self.function, self.subtarget)
 
     def why_not_run(self, pass_name: str) -> Reason | None:
-        if self.subtarget.has("thumb-mode") and not self.is_thumb2:
+        if self.subtarget.has("thumb-mode") and not self.is_thumb2 and pass_name != self.pipeline.expands_ssa:
             return Reason("pass-not-in-pipeline", cause="thumb1", cpu=self.subtarget.cpu)
         return None
 

@@ -29,6 +29,7 @@ def _calls(mi: MachineInstr) -> bool:
 class HexagonPredicationHooks(HexagonBranchHooks, PredicationHooks):
     # LLVM would copy four, but then refuses to predicate them.
     duplication_limit = _ARM_LIMIT
+    predicates_in_ssa = True
 
     def why_unpredicable(self, mi: MachineInstr) -> str | None:
         if mi.bundled:

@@ -14,7 +14,7 @@ from ...options import flag, integer
 from .cost import SelectCosts
 from .order import heads_in_order, restore_predecessor_order
 from .plan import choose, plan_for
-from .region import Examiner, SSARegion, body
+from .region import SelectExaminer, SSARegion, body
 
 DEBUG_TYPE = "early-ifcvt"
 LIMIT = integer("early-ifcvt-limit", 30, "most instructions in an arm that early-ifcvt speculates")
@@ -29,7 +29,7 @@ class Speculator:
         self.stress = context.options[STRESS]
         self.values, forest = context.analyses.get(values), context.analyses.get(loops)
         limit = None if self.stress else max(context.options[LIMIT], 0)
-        self.examiner = Examiner(self.hooks, self.values, forest, limit)
+        self.examiner = SelectExaminer(self.hooks, self.values, forest, limit)
         self.costs = SelectCosts(self.hooks, self.values, forest)
         self.weighed: dict[MachineInstr, tuple[int, Attempt]] = {}
         """Each branch that did not pay, with the size that its block had then."""

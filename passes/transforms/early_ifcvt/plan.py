@@ -11,7 +11,7 @@ from ...decisions import Reason
 from ...edit.edges import Edges
 from ...edit.plan import Plan, Segment, follower, rebranched
 from ...hooks.selects import SelectHooks
-from ...hooks.target import Branches
+from ...hooks.target import Branches, TargetHooks
 from .region import Merge, SSARegion, body
 
 
@@ -41,7 +41,7 @@ def choose(region: SSARegion, merge: Merge, hooks: SelectHooks, values: Values) 
     return Choice(code, remaining, fate)
 
 
-def plan_for(region: SSARegion, choices: list[Choice], hooks: SelectHooks) -> Plan:
+def plan_for(region: SSARegion, choices: list[Choice], hooks: TargetHooks) -> Plan:
     head, tail, arms, start = region.head, region.tail, region.arms, region.insertion_point
     end = head.first_terminator()
     location = head.instrs[end].debug_location

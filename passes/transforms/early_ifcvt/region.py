@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from ....ir.model.function import Block
 from ....ir.model.instr import INLINE_ASM, PHI, MachineInstr
@@ -14,7 +15,9 @@ from ....ir.target import mcid
 from ...analyses.loops import LoopForest
 from ...decisions import Attempt, Reason, Stage
 from ...hooks.selects import Select, SelectCycles, SelectHooks
-from ...hooks.target import Condition
+from ...hooks.target import Condition, TargetHooks
+
+H = TypeVar("H", bound=TargetHooks)
 
 # The first that applies is named. None marks a load, which has a reason of its own.
 _HAZARDS = {
@@ -81,11 +84,22 @@ def worth_telling(hazards: Iterable[Reason | None]) -> list[Reason]:
     return [reason for reason, rule in found if not (calls and rule == "speculate-effects")]
 
 
-class Examiner:
+class Examiner(ABC, Generic[H]):
     """As SSAIfConv::canConvertIf, but it goes on after the first obstacle to name them all."""
 
-    def __init__(self, hooks: SelectHooks, values: Values, loops: LoopForest, limit: int | None) -> None:
+    needs_phis: ClassVar[bool] = False
+    """Whether a region without PHIs is pointless, as it is for arms that have no effects."""
+
+    def __init__(self, hooks: H, values: Values, loops: LoopForest, limit: int | None) -> None:
         self.hooks, self.values, self.loops, self.limit = hooks, values, loops, limit
+
+    @abstractmethod
+    def why_not_merged(self, region: SSARegion) -> Iterator[Reason]:
+        """Why the condition cannot pick the results of the two ways."""
+
+    @abstractmethod
+    def why_not_moved(self, mi: MachineInstr) -> Reason | None:
+        """Why an instruction of an arm cannot run in the head."""
 
     def examine(self, head: Block) -> tuple[Attempt, SSARegion | None]:
         """There is a region only where converting is legal."""
@@ -102,7 +116,7 @@ class Examiner:
         reasons = attempt.reasons
         if len(arms) == 2 and tail.live_ins:
             reasons.append(Reason("tail-live-ins", tail, regs=[live.reg for live in tail.live_ins]))
-        if not phis(tail):
+        if self.needs_phis and not phis(tail):
             reasons.append(Reason("no-phis", tail))
         branches = self.hooks.analyze_branch(head)
         if not (branches and branches.taken in head.succs and branches.taken and branches.condition):
@@ -111,7 +125,7 @@ class Examiner:
 
         other = second if branches.taken is first else first
         region = SSARegion(head, tail, branches.taken, other, branches.condition)
-        reasons += self._plan_selects(region)
+        reasons += self.why_not_merged(region)
         for arm in region.arms:
             reasons += self._obstacles(head, arm)
         if not reasons and (no_place := self._find_insertion_point(region)):
@@ -142,22 +156,6 @@ class Examiner:
             return Reason("way-loops", loop.header)
         return found
 
-    def _plan_selects(self, region: SSARegion) -> Iterator[Reason]:
-        for phi in phis(region.tail):
-            true, false = incoming(phi, region.true_pred), incoming(phi, region.false_pred)
-            if not (true and false):
-                yield Reason("no-select", phi, rule="select-incomplete")
-                continue
-            result, *inputs = (phi.operands[index].reg for index in (0, true, false))
-            select = Select(result, region.condition, *inputs)
-            cycles = self.hooks.select_cycles(select, self.values)
-            if isinstance(cycles, SelectCycles):
-                region.merges.append(Merge(phi, select, cycles))
-            else:
-                found = map(self.values.class_of, (*inputs, result))
-                classes = list(dict.fromkeys(rc.name if rc else "none" for rc in found))
-                yield Reason("no-select", phi, rule=cycles, classes=classes)
-
     def _obstacles(self, head: Block, arm: Block) -> Iterator[Reason]:
         if arm.live_ins:
             yield Reason("arm-live-ins", arm, regs=[live.reg for live in arm.live_ins])
@@ -167,7 +165,7 @@ class Examiner:
             yield Reason("arm-too-large", arm, size=len(instrs), limit=self.limit)
 
     def _obstacle(self, head: Block, mi: MachineInstr) -> Reason | None:
-        if reason := hazard(mi):
+        if reason := self.why_not_moved(mi):
             return reason
         for op in mi.operands:
             if op.kind is Kind.REGISTER_MASK:
@@ -205,3 +203,27 @@ class Examiner:
         unit, (reader, reg) = next(iter(live.items()))
         rule = "hoist-needs" if needed else "hoist-live-in"
         return Reason("no-insertion-point", writers[unit], reg=reg, reader=reader, rule=rule, needed=needed)
+
+
+class SelectExaminer(Examiner[SelectHooks]):
+    needs_phis = True
+
+    def why_not_moved(self, mi: MachineInstr) -> Reason | None:
+        return hazard(mi)
+
+    def why_not_merged(self, region: SSARegion) -> Iterator[Reason]:
+        """It also fills in the region's selects."""
+        for phi in phis(region.tail):
+            true, false = incoming(phi, region.true_pred), incoming(phi, region.false_pred)
+            if not (true and false):
+                yield Reason("no-select", phi, rule="select-incomplete")
+                continue
+            result, *inputs = (phi.operands[index].reg for index in (0, true, false))
+            select = Select(result, region.condition, *inputs)
+            cycles = self.hooks.select_cycles(select, self.values)
+            if isinstance(cycles, SelectCycles):
+                region.merges.append(Merge(phi, select, cycles))
+            else:
+                found = map(self.values.class_of, (*inputs, result))
+                classes = list(dict.fromkeys(rc.name if rc else "none" for rc in found))
+                yield Reason("no-select", phi, rule=cycles, classes=classes)

@@ -1,4 +1,4 @@
-"""Branch folding as the if-converter runs it: tail merging and branch clean-up, without hoisting."""
+"""Branch folding: tail merging, branch clean-up and, outside the if-converter, hoisting."""
 
 from ....ir.model.operand import Kind
 from ...analyses import profile
@@ -6,6 +6,7 @@ from ...framework.base import Context
 from ...options import integer, optional_flag
 from .edit import BlockEditor
 from .frequencies import Frequencies
+from .hoisting import hoist_common_code
 from .sweep import Unsettled, sweep
 from .tail_merge import TailMerger
 
@@ -15,7 +16,7 @@ TAIL_MERGE_THRESHOLD = integer("tail-merge-threshold", 150, "most blocks to comp
 OPTIONS = (ENABLE_TAIL_MERGE, TAIL_MERGE_SIZE, TAIL_MERGE_THRESHOLD, *profile.OPTIONS)
 
 
-def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) -> bool:
+def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool, hoist: bool = False) -> bool:
     """Fold to a fixed point. `tail_merge` holds unless the options say otherwise."""
     options, edit = context.options, BlockEditor(context)
     if (forced := options[ENABLE_TAIL_MERGE]) is not None:
@@ -26,7 +27,8 @@ def fold_branches(context: Context, frequencies: Frequencies, tail_merge: bool) 
     for _ in range(100 + 2 * len(context.function.blocks)):
         merged = tail_merge and merger.run()
         swept = sweep(edit)
-        if not (merged or swept):
+        hoisted = hoist and sum(hoist_common_code(block, edit.hooks) for block in context.function)
+        if not (merged or swept or hoisted):
             break
         changed = True
     else:

@@ -10,7 +10,7 @@ from ...framework.base import Context, IfConversionPass
 from ...framework.registry import PASSES
 from ...hooks.selects import SelectHooks
 from ...hooks.table import declared_pipeline
-from ..early_ifcvt.region import Examiner
+from ..early_ifcvt.region import SelectExaminer
 from .nest import Nest
 
 _SELECTS = "early-ifcvt"
@@ -37,5 +37,5 @@ class Speculating:
         if self._pass.name != _SELECTS:
             return []
         hooks, analyses = self._context.hooks(SelectHooks), self._context.analyses
-        attempt, _ = Examiner(hooks, analyses.get(values), analyses.get(loops), None).examine(head)
+        attempt, _ = SelectExaminer(hooks, analyses.get(values), analyses.get(loops), None).examine(head)
         return attempt.reasons if attempt.stage is Stage.LEGALITY else []

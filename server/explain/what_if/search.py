@@ -17,6 +17,7 @@ from ..wording.text import Text, plain
 from .attributes import attribute_edits
 from .break_even import break_even
 from .deletions import deletions
+from .other_forms import other_forms
 from .trial import WhatIf, with_options
 
 _MOST_CPUS = 2
@@ -24,6 +25,8 @@ _MOST_CPUS = 2
 
 @blaming()
 def what_ifs(explanation: Explanation) -> list[WhatIf]:
+    if _is_about_select(explanation):
+        return list(other_forms(explanation))
     if explanation.verdict is not Verdict.KEPT:
         return []
 
@@ -48,10 +51,16 @@ def afterword(explanation: Explanation, found: list[WhatIf]) -> Text:
     if not found:
         searched = explanation.category in (Category.ILLEGAL, Category.UNPROFITABLE, Category.MISSED)
         return say("what-if-none", would="would") if searched else ()
+    if _is_about_select(explanation):
+        return say("what-if-reselect")
     has_source = analysis.section.is_dump or explanation.snapshot.document.module.defines(
         analysis.function.name
     )
     return say("what-if-this-mir") if has_source and any(what_if.is_setting for what_if in found) else ()
+
+
+def _is_about_select(explanation: Explanation) -> bool:
+    return bool(explanation.attempt) and explanation.pass_.expands_selects
 
 
 @lru_cache(maxsize=256)

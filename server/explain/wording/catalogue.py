@@ -58,7 +58,7 @@ class Catalogue:
     remedies: dict[str, Remedy] = field(default_factory=dict)
     """By reason code, rule or cause."""
     own_reasons: dict[tuple[str, str], Entry] = field(default_factory=dict)
-    """By pass and code. A file that names a `pass` may reword, for that pass, what earlier files define."""
+    """By pass and code. A file may reword what earlier ones define, for the passes that its `pass` names."""
     own_phrases: dict[tuple[str, str], str] = field(default_factory=dict)
     plugins: dict[str, str] = field(default_factory=dict)
     """The plug-in and the file that each added template comes from."""
@@ -84,7 +84,7 @@ class Catalogue:
         remedies = {key: Remedy(**remedy) for key, remedy in data.get("remedy", {}).items()}
         phrases = data.get("phrase", {})
         self.sections.setdefault(data.get("heading", ""), {}).update(entries)
-        if pass_name := data.get("pass"):
+        for pass_name in data.get("pass", "").split():
             self.own_reasons.update({(pass_name, code): entry for code, entry in entries.items()})
             self.own_phrases.update({(pass_name, name): text for name, text in phrases.items()})
         self.reasons.update(entries | self.reasons)

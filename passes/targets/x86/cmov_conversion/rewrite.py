@@ -1,12 +1,12 @@
 """Replaces a group of CMOVs with a branch over one new block, and PHIs."""
 
 from dataclasses import replace
-from itertools import islice
 
 from .....ir.model.function import Block
 from .....ir.model.instr import MachineInstr
 from .....ir.model.operand import KILL, LiveIn, Operand, block_ref, register
 from .....ir.model.ssa import Values, move_successors
+from ....edit.live_regs import outlives
 from ....hooks.target import Branches, TargetHooks
 from ..branches import EFLAGS, condition_of
 from .groups import code_of, loads
@@ -23,7 +23,7 @@ def convert(
     code = code_of(cmovs[0]) ^ any(loads(mi) and code_of(mi) == code_of(cmovs[0]) for mi in cmovs)
     arm = hooks.function.create_block(head, head)
     tail = hooks.function.create_block(arm, head)
-    if _flags_outlive(head, end - 1):
+    if outlives(EFLAGS, head, end - 1):
         arm.live_ins, tail.live_ins = [LiveIn(EFLAGS)], [LiveIn(EFLAGS)]
 
     location = cmovs[0].debug_location
@@ -59,12 +59,3 @@ def _load(cmov: MachineInstr, result: Operand, known: dict[str, str], hooks: Tar
     )
     bits = cmov.opcode.removeprefix("CMOV")[:2]
     return hooks.build(f"MOV{bits}rm", (result, *address)).with_memory(cmov.memory)
-
-
-def _flags_outlive(block: Block, index: int) -> bool:
-    if any(op.reg == EFLAGS and op.flags & KILL for op in block.instrs[index].operands):
-        return False
-    for mi in islice(block.instrs, index + 1, None):
-        if flags := [op for op in mi.operands if op.reg == EFLAGS]:
-            return not all(op.is_def for op in flags)
-    return any(live.reg == EFLAGS for succ in block.succs for live in succ.live_ins)

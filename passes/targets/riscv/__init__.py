@@ -1,0 +1,1 @@
+"""RISC-V: selects that become branches."""
