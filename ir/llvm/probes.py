@@ -115,10 +115,10 @@ def surroundings(module: Module, copies: Iterable[str]) -> str:
 
 
 def _detached(text: str, old: str, new: str) -> str:
-    text = _WITHOUT_BEARING.sub(lambda found: "!{}" if found[1] else found[2] or "", text)
+    text = _WITHOUT_BEARING.sub(lambda found: "!{}" if found[1] else found[2] or "", f"{text}\n")
     text = _GLOBAL.sub(lambda found: f"{found[1]}@{new}" if name_of(found[2]) == old else found[0], text)
     end = IRDefinition(text).attribute_span[1]
-    return _COMDAT.sub(lambda found: found[1] or "", text[:end]) + text[end:] + "\n"
+    return _COMDAT.sub(lambda found: found[1] or "", text[:end]) + text[end:]
 
 
 def _replacing(instruction: IRInstruction, text: str) -> Splice:

@@ -110,7 +110,7 @@ class SimplifyCFG(NamedTuple):
             hindrance_cause(hammock, h, shapes, SIMPLIFY_CFG, Basis.EXPERIMENT)
             for h in refusal.hindrances[1:]
         ]
-        quotes = [h.instruction and _quote(result, h.instruction) for h in refusal.hindrances] or [None]
+        quotes = [_quote(result, i) if i else None for _, i in refusal.hindrances] or [None]
         return BranchVerdict(kept, list(zip([first, *others], quotes, strict=True)))
 
     def _costs(self, module: Module, definition: IRDefinition, hammock: Hammock) -> list[tuple[Quote, int]]:

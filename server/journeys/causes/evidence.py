@@ -26,8 +26,8 @@ from . import switches, vectoriser
 from .recompiles import Recompiles
 from .replay import BranchPlace, Refusal, Replay
 from .shapes import Shapes
-from .speculation import checked_by_compiling, hammocks_in, refusal_cause
-from .wording import SIMPLIFY_CFG, reason
+from .speculation import checked_by_compiling, hammocks_in, refusal_cause, was_sunk
+from .wording import SIMPLIFY_CFG, phrase, reason
 
 _WITHOUT_PASSES = ("-disable-llvm-passes", "-disable-llvm-optzns", "-Cno-prepopulate-passes")
 
@@ -84,11 +84,16 @@ class Evidence:
             yield reason(FRONT_END, "threaded-by-rustc", Basis.EXPERIMENT)
         if not (hammock := hammock_at(shapes.definition, place.label)):
             yield shapes.structure(place.label, pass_name)
+        elif switches.guards_lookup(hammock) and self._has_simplified:
+            yield reason(SIMPLIFY_CFG, "switch-lookup-guarded")
         elif self._kept.get(place) is False:
             code = "after-simplifycfg" if self._has_simplified else "not-simplified"
             yield reason(FRONT_END, code, Basis.EXPERIMENT)
         else:
-            cause = refusal_cause(hammock, self._refusals.get(place, Refusal()), shapes, pass_name)
+            refusal = self._refusals.get(place, Refusal())
+            cause = refusal_cause(hammock, refusal, shapes, pass_name)
+            if any(was_sunk(self._compiles.front.module, shapes, hammock, h) for h in refusal.hindrances):
+                cause = cause._replace(message=f"{cause.message} {phrase('source-sunk')}")
             is_of_arms = cause.code.startswith("arm-")
             yield cause if self._has_simplified or is_of_arms else reason(FRONT_END, "branch-as-written")
 
@@ -181,8 +186,8 @@ class Evidence:
             places: Sequence[BranchPlace], llvm: Sequence[str]
         ) -> dict[BranchPlace, vectoriser.LoopRemarks]:
             output = places and self._recompiles.optimised({place.function for place in places}, llvm, flags)
-            said = vectoriser.read_remarks(output.errors) if output else {}
-            own = ((p, vectoriser.remarks_on(self.shapes[p.function], loops[p], said)) for p in places)
+            said = vectoriser.VectoriserRemarks(output.errors if output else "")
+            own = ((p, said.on(self.shapes[p.function], loops[p])) for p in places)
             return {place: found for place, found in own if found}
 
         refused = {place: said for place, said in remarks(list(loops), ()).items() if not said.is_vectorised}

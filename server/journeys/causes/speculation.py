@@ -10,7 +10,10 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from functools import partial
 
+from ....ir.graphs import post_order
 from ....ir.llvm.hammocks import MOST_PHIS, Hammock, Hindrance, HindranceKind, hammock_at, hindrances
+from ....ir.llvm.locations import SourceLocation
+from ....ir.llvm.module import Module
 from ....ir.llvm.profile import likelier_side
 from ..model import Basis, Cause
 from .limits import DEPTH, TOTAL_COST, least_values, limits_in
@@ -72,6 +75,28 @@ def _removed_at(
     stays = recompiles.kept([place for place in places if place not in untold], [f"{option}={value}"])
     untold.update(place for place in places if place not in stays)
     return [place for place in places if not stays.get(place)]
+
+
+def was_sunk(front: Module, shapes: Shapes, hammock: Hammock, hindrance: Hindrance) -> bool:
+    """Whether the front end has this load or division on the way to the branch, and not behind it."""
+    moved, frames = hindrance.instruction, shapes.module.frames(hammock.branch.attachments.get("dbg", ""))
+    at, branch_at = shapes.chain(moved), shapes.chain(hammock.branch)
+    if not (moved and at and branch_at and at != branch_at and at[1:] == branch_at[1:]):
+        return False
+    written = Shapes(front, frames[0].linkage_name or frames[0].function)
+    definition, named = written.definition, written.definition.block_named
+
+    def blocks_with(opcode: str, place: SourceLocation) -> set[str]:
+        found = (i for i in definition.instructions_with(opcode) if written.chain(i)[:1] == (place,))
+        return {block.name for i in found if (block := definition.block_at(i.offset))}
+
+    sources, heads = blocks_with(moved.opcode, at[0]), blocks_with("br", branch_at[0])
+    if len(sources) != 1 or not heads or hindrance.kind not in (HindranceKind.LOAD, HindranceKind.DIVISION):
+        return False
+    (source,), entry = sources, definition.blocks[0].name
+    # The source dominates the heads if no path reaches one without it.
+    around = post_order(entry, lambda label: () if label == source else named[label].successors)
+    return heads.isdisjoint(set(around) - {source})
 
 
 def refusal_cause(hammock: Hammock, refusal: Refusal, shapes: Shapes, pass_name: str = SIMPLIFY_CFG) -> Cause:

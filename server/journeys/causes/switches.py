@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ....ir.dumps.machine import MachineCode
-from ....ir.llvm.blocks import IRInstruction
+from ....ir.llvm.hammocks import Hammock
 from ....ir.llvm.probes import Probe
 from ....ir.llvm.switches import case_values, has_default, runs_in, working_case
 from ....ir.model.control import decider_of
@@ -29,6 +29,11 @@ def sparse_switches(replay: Replay, places: Collection[BranchPlace]) -> set[Bran
         {place: Probe(0, place.label, packs_cases=True) for place in places if stays.get(place)}
     )
     return {place for place, does_stay in packed.items() if not does_stay}
+
+
+def guards_lookup(hammock: Hammock) -> bool:
+    """SimplifyCFG names the block that reads its table."""
+    return any(arm.name.startswith("switch.lookup") for arm in hammock.arms)
 
 
 def only_picks_constants(shapes: Shapes, label: str) -> bool:
@@ -60,15 +65,20 @@ def why_no_lookup(shapes: Shapes, label: str, is_sparse: bool | None) -> Cause |
 def lowering(shapes: Shapes, label: str, code: MachineCode | None, pass_name: str) -> Cause:
     """`code` is None where the switch has several copies, whose instructions cannot be told apart."""
     switch = shapes.terminator(label)
-    how = _lowered_as(shapes, switch, code) if code and shapes.chain(switch) else "unknown"
+    how = _lowered_as(shapes, label, code) if code and shapes.chain(switch) else "unknown"
     return reason(
         pass_name, "switch", count=len(set(switch.operation.labels)), how=phrase(f"source-switch-{how}")
     )
 
 
-def _lowered_as(shapes: Shapes, switch: IRInstruction, code: MachineCode) -> str:
-    at = shapes.chain(switch)
-    own = [mi for mi, location in zip(code.instrs, code.locations, strict=True) if location == at]
+def _lowered_as(shapes: Shapes, label: str, code: MachineCode) -> str:
+    at = shapes.chain(switch := shapes.terminator(label))
+    # Bit tests and constants have no location, but their blocks are named after the switch's.
+    own = [
+        mi
+        for mi, location, block in zip(code.instrs, code.locations, code.block_of, strict=True)
+        if location == at or (not location and block.name == label)
+    ]
     controls = [decider.control for mi in own if (decider := decider_of(mi, code.backend))]
     if Control.INDIRECT in controls:
         return "table"
@@ -78,17 +88,28 @@ def _lowered_as(shapes: Shapes, switch: IRInstruction, code: MachineCode) -> str
     cases = case_values(switch)
     leaves = sum(map(runs_in, cases.values())) + has_default(shapes.definition, switch)
     scattered = [values for values in cases.values() if runs_in(values) > 1]
-    lows = {0, *(value for values in cases.values() for value in values)}
+    lows = {0, min(values[0] for values in cases.values())}
     masks = {
         sum(1 << (value - low) for value in values)
         for values in scattered
         for low in lows
         if low <= values[0] and values[-1] - low < _WORD
     }
-    immediates = {op.value % 2**_WORD for mi in own for op in mi.operands if op.kind is Kind.IMMEDIATE}
-    if masks & immediates and jumps < leaves:
+    masks -= {value + step for values in cases.values() for value in values for step in (-1, 0, 1)}
+    # A constant may be built 16 bits at a time.
+    numbers = (op.value for mi in own for op in mi.operands if op.kind is Kind.IMMEDIATE)
+    pieces = {piece for number in numbers for piece in _pieces(number)}
+    if (
+        len(switch.operation.cases) > 2
+        and jumps < leaves
+        and any(pieces.issuperset(_pieces(mask)) for mask in masks)
+    ):
         return "bits"
     if not scattered or len(switch.operation.cases) < 3:
         return "tree"
     # A tree needs a jump for each of its leaves but one. Fewer may also mean that a pass merged some.
     return "tree" if jumps >= leaves - 1 > 2 else "no-table"
+
+
+def _pieces(number: int) -> set[int]:
+    return {number >> shift & 0xFFFF for shift in range(0, _WORD, 16)} - {0}

@@ -7,7 +7,7 @@ source, so they are used only where all that have that place agree.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -25,13 +25,14 @@ NO_SINKING = "-sink-common-insts=false"
 # note: a.rs:9:17 loop-vectorize (missed): loop not vectorized
 _REMARK = re.compile(
     r"^(?:remark: |note: )?(\S.*?):(\d+):(\d+):? (?:remark: |loop-vectorize \(\w+\): )?"
-    r"(loop not vectorized|vectorized (?:outer )?loop|interleaved loop|the cost-model indicates that vect)"
+    r"(loop not vectorized|vectorized (?:outer )?loop|the cost-model indicates that vect)"
     r"(.*)",
     re.MULTILINE,
 )
+_NOT_BENEFICIAL = "the cost-model indicates that vectorization is not beneficial"
 _END_OF_CAUSE = re.compile(r"\. |;| \[-R| \(Force")
-_OF_CONTROL_FLOW = re.compile(r"control flow|conditionally executed|switch statement")
-_OF_EXITS = re.compile(r"early exit|uncountable")
+_OF_CONTROL_FLOW = re.compile(r"control flow|conditionally executed|switch statement", re.IGNORECASE)
+_OF_EXITS = re.compile(r"early exit|uncountable|potentially faulting")
 _VECTOR_BLOCK = re.compile(r"(?:vec\.epilog\.)?vector\.body|pred\.\w+\.continue")
 _LANES = re.compile(r"<((?:vscale x )?\d+) x ")
 
@@ -45,41 +46,56 @@ class LoopRemarks(NamedTuple):
 
 
 def _place(at: SourceLocation) -> _Place:
-    """A remark may spell the folder in another way than the IR does."""
-    return PurePath(at.file).name, at.line, at.column
+    """A remark may spell the folder in another way than the IR does, and clang has no column 0."""
+    return PurePath(at.file).name, at.line, max(at.column, 1)
 
 
-def read_remarks(errors: str) -> dict[_Place, LoopRemarks]:
-    """By the start of the loop. The pass first gives each cause, and then its verdict on the loop."""
-    found: dict[_Place, set[LoopRemarks]] = {}
-    causes: list[tuple[_Place, str]] = []
-    for file, line, column, start, rest in _REMARK.findall(errors):
-        place = _place(SourceLocation(file, int(line), int(column)))
-        if start == "loop not vectorized" and rest.startswith(": "):
-            causes.append((place, _END_OF_CAUSE.split(rest[2:])[0].strip()))
-            # Of a loop that it may not touch, the pass says no more.
-            if "explicitly disabled" in rest:
-                causes = []
-            continue
-        if start.startswith("the cost-model"):
-            causes.append((place, "the cost-model indicates that vectorization is not beneficial"))
-        found.setdefault(place, set()).add(
-            LoopRemarks(start.startswith("vectorized"), tuple(dict.fromkeys(causes)))
+class VectoriserRemarks:
+    """The pass gives each cause, at an instruction or at the loop's start, and then mostly a verdict."""
+
+    def __init__(self, errors: str) -> None:
+        self._verdicts: dict[_Place, list[LoopRemarks]] = {}
+        self._causes: dict[_Place, dict[str, None]] = {}
+        pending: list[tuple[_Place, str]] = []
+        for file, line, column, start, rest in _REMARK.findall(errors):
+            place = _place(SourceLocation(file, int(line), int(column)))
+            if start.startswith("the cost-model"):
+                self._causes.setdefault(place, {})[_NOT_BENEFICIAL] = None
+            elif not rest.startswith(": "):
+                self._verdicts.setdefault(place, []).append(
+                    LoopRemarks(start.startswith("vec"), tuple(pending))
+                )
+                pending = []
+            elif "explicitly disabled" not in rest:
+                pending.append((place, said := _END_OF_CAUSE.split(rest[2:])[0].strip()))
+                self._causes.setdefault(place, {})[said] = None
+
+    def on(self, shapes: Shapes, loop: IRLoop) -> LoopRemarks | None:
+        """Without `!llvm.loop`, Loop::getStartLoc takes the end of the preheader, or else of the header."""
+        definition = shapes.definition
+        entries = [label for label in definition.predecessors[loop.header] if label not in loop.blocks]
+        ends = (shapes.terminator(label) for label in (*entries, loop.header))
+        starts = set(
+            map(_place, shapes.loop_start(loop)[:1] or [at for end in ends for at in shapes.chain(end)[:1]])
         )
-        causes = []
-    # A loop that is only interleaved has two remarks, of which the first has the cause.
-    told = {place: {r for r in own if r.is_vectorised or r.causes} for place, own in found.items()}
-    return {place: own.pop() for place, own in told.items() if len(own) == 1}
-
-
-def remarks_on(shapes: Shapes, loop: IRLoop, remarks: Mapping[_Place, LoopRemarks]) -> LoopRemarks | None:
-    """Without `!llvm.loop`, Loop::getStartLoc takes the end of the preheader, or else of the header."""
-    entries = [label for label in shapes.definition.predecessors[loop.header] if label not in loop.blocks]
-    starts = shapes.loop_start(loop)[:1] or [
-        at for label in (*entries, loop.header) for at in shapes.chain(shapes.terminator(label))[:1]
-    ]
-    found = {remarks[place] for place in map(_place, starts) if place in remarks}
-    return found.pop() if len(found) == 1 else None
+        if not (verdicts := [found for start in starts for found in self._verdicts.get(start, ())]):
+            causes = tuple((start, said) for start in sorted(starts) for said in self._causes.get(start, ()))
+            return LoopRemarks(False, causes) if causes and shapes.loop_start(loop) else None
+        code = (i for label in loop.blocks for i in definition.block_named[label].instructions)
+        own = starts | {_place(at) for instruction in code for at in shapes.chain(instruction)[:1]}
+        # An earlier loop may have left its causes. A cause that has no line is put on the function.
+        head = {
+            _place(frame.location)[:2]
+            for frame in shapes.module.frames(definition.attachments.get("dbg", ""))
+        }
+        agreed = {
+            found._replace(
+                causes=tuple(dict.fromkeys(c for c in found.causes if c[0] in own or c[0][:2] in head))
+            )
+            for found in verdicts
+        }
+        found = agreed.pop()
+        return found if not agreed and (found.is_vectorised or found.causes) else None
 
 
 def inner_branches(shapes: Shapes) -> Iterator[tuple[str, IRLoop]]:
