@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import time
 from collections import Counter
@@ -111,6 +110,8 @@ class Instruments:
             if "quiet" not in style:
                 self.write(f"{banner} omitted because no change ***\n")
         elif "diff" in style:
+            import difflib  # few runs print a diff
+
             lines = difflib.unified_diff(old.splitlines(True), new.splitlines(True), n=len(old) + len(new))
             self.write(f"{banner} ***\n" + "".join(list(lines)[3:]))
         else:

@@ -31,13 +31,36 @@ PASSES = Table[Pass](
     },
 )
 _TABLES: tuple[Table[Pass], Table[TargetHooks]] = PASSES, TARGETS
+# Words in the names of the built-in options, and the passes and targets that declare such options. A file
+# for one target then imports no other to read its RUN line. A test keeps this complete.
+_OPTION_WORDS = {
+    "aarch64-": ("aarch64-ccmp", "AArch64"),
+    "arm-": ("ARM",),
+    "ppc-": ("PowerPC",),
+    "x86-": ("x86-cmov-conversion", "X86"),
+    "select-optimize": ("x86-cmov-conversion",),
+    "hexagon-": ("hexagon-early-if", "Hexagon"),
+    "eif-": ("hexagon-early-if",),
+    "early-ifcvt": ("early-ifcvt",),
+    **dict.fromkeys(("ifcvt-", "tail-merge", "pgso"), ("if-converter",)),
+}
 
 
-def declared_options(plugins: bool = True) -> Iterator[Option[Any]]:
+def option_owners(name: str) -> Iterator[type[Pass] | type[TargetHooks]]:
+    """The built-in passes and targets that may declare an option of this name."""
+    for owner in (owner for word, owners in _OPTION_WORDS.items() if word in name for owner in owners):
+        yield PASSES.own(owner) if owner in PASSES.built_in else TARGETS.own(owner)
+
+
+def built_in_option(name: str) -> Option[Any] | None:
+    return next((o for owner in option_owners(name) for o in owner.options if o.name == name), None)
+
+
+def declared_options() -> Iterator[Option[Any]]:
     """Built-in ones first, so that a search that ends among them loads no plug-in."""
     for table in _TABLES:
         yield from (option for name in table.built_in for option in table.own(name).options)
-    for table in _TABLES if plugins else ():
+    for table in _TABLES:
         added = (option for name in table.added if (owner := table.get(name)) for option in owner.options)
         own = {option for name in table.added if name in table.built_in for option in table.own(name).options}
         yield from (option for option in added if option not in own)

@@ -18,7 +18,7 @@ from ...ir.text.run_lines import RunLine
 from ...ir.text.section import Section
 from ...passes.framework import instruments
 from ...passes.framework.base import Pass
-from ...passes.framework.registry import PASSES, declared_options
+from ...passes.framework.registry import PASSES, built_in_option, declared_options
 from ...passes.options import (
     Arguments,
     Option,
@@ -91,9 +91,13 @@ def llc_options() -> Iterator[Option[Any]]:
 def parse_options(words: Iterable[str], own: Iterable[Option[Any]] = ()) -> Arguments:
     """Read options that the user gave, with a command's `own`. Anything wrong with them is an error."""
     own = tuple(own)
-    arguments = parse_arguments(
-        words, lambda name: next((o for o in chain(own, llc_options()) if o.name == name), None)
-    )
+    common = {option.name: option for option in (*TARGET_OPTIONS, *instruments.OPTIONS, *own)}
+
+    def lookup(name: str) -> Option[Any] | None:
+        found = common.get(name) or built_in_option(name)
+        return found or next((option for option in declared_options() if option.name == name), None)
+
+    arguments = parse_arguments(words, lookup)
     for word in arguments.unknown:
         known = (f"-{option.name}" for option in chain(own, llc_options()))
         raise OptionError(f"unknown option '{word}'{did_you_mean(word.partition('=')[0], known)}")
@@ -121,10 +125,10 @@ def run_lines_of(document: Document) -> list[RunLine]:
 
 def options_of(run_line: RunLine) -> Options:
     """The options that bear on what the passes decide. Others, and bad values, are passed over."""
-    known: dict[str, Option[Any]] = {
-        o.name: o for o in (*TARGET_OPTIONS, *pipeline_range.OPTIONS, *declared_options(plugins=False))
-    }
-    return parse_arguments(run_line.arguments, known.get, lenient=True).options
+    common: dict[str, Option[Any]] = {o.name: o for o in (*TARGET_OPTIONS, *pipeline_range.OPTIONS)}
+    return parse_arguments(
+        run_line.arguments, lambda name: common.get(name) or built_in_option(name), lenient=True
+    ).options
 
 
 def effective_options(document: Document, given: Options) -> Options:

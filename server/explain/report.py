@@ -9,7 +9,7 @@ from ..workers.sections import map_sections
 from ..workspace.snapshot import Snapshot
 from .cross_check import CrossCheck
 from .explanation import Explanation, Note, explanations
-from .what_if.search import what_if_json, what_ifs
+from .what_if.search import is_past_limit, what_if_json, what_ifs
 from .wording.text import plain
 
 Json = dict[str, Any]
@@ -55,9 +55,10 @@ def finding_json(explanation: Explanation, with_what_ifs: bool) -> Json:
         "invalid_output": _notes(explanation.invalid_output),
         "later_passes": explanation.later_passes,
         "source": source and source._asdict(),
-        "what_if": [what_if_json(explanation, what_if) for what_if in what_ifs(explanation)]
+        "what_if": [what_if_json(explanation, what_if) for what_if in what_ifs(explanation, in_bulk=True)]
         if with_what_ifs
         else [],
+        "what_if_limited": with_what_ifs and is_past_limit(explanation),
     }
 
 

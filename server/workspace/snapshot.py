@@ -10,11 +10,12 @@ from ...ir.llvm.module import IRFunction
 from ...ir.text.document import Document, Position
 from ...ir.text.section import Section
 from ...passes.framework import instruments
+from ...passes.framework.base import Pass
 from ...passes.framework.instruments import Instruments
 from ...passes.framework.manager import PassManager
-from ...passes.framework.registry import PASSES
+from ...passes.framework.registry import option_owners
 from ...passes.options import Options
-from ..configuration.config import TARGET_OPTIONS, Inputs, effective_options, inputs_of
+from ..configuration.config import Inputs, effective_options, inputs_of
 from .analysis import FunctionAnalysis
 from .shortcuts import edited
 
@@ -52,9 +53,8 @@ class Snapshot:
     @cached_property
     def is_sequential(self) -> bool:
         """Whether limits or debugging output make one function's run depend on those before it."""
-        if not self.options.without(*TARGET_OPTIONS).given:
-            return False
-        counting = (o for name in PASSES.built_in for o in PASSES.own(name).counting_options)
+        owners = (owner for name, _ in self.options.given for owner in option_owners(name))
+        counting = (o for owner in owners if issubclass(owner, Pass) for o in owner.counting_options)
         return any(option in self.options for option in (*counting, *instruments.OPTIONS))
 
     def inputs(self, section: Section) -> Inputs:

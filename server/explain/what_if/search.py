@@ -11,6 +11,7 @@ from ....passes.decisions import Verdict
 from ....passes.options import Options
 from ....passes.plugins import blaming
 from ...configuration.config import parse_options
+from ...workspace.analysis import FunctionAnalysis
 from ..explanation import Explanation
 from ..wording.catalogue import Category, Remedy, catalogue
 from ..wording.text import Text, plain
@@ -21,10 +22,14 @@ from .other_forms import other_forms
 from .trial import WhatIf, with_options
 
 _MOST_CPUS = 2
+_LONG_SSA_FUNCTION = 2000
+"""In lines."""
+_MOST_EDITED = 32
 
 
 @blaming()
-def what_ifs(explanation: Explanation) -> list[WhatIf]:
+def what_ifs(explanation: Explanation, in_bulk: bool = False) -> list[WhatIf]:
+    """`in_bulk` says that all branches of the function are being asked about."""
     if _is_about_select(explanation):
         return list(other_forms(explanation))
     if explanation.verdict is not Verdict.KEPT:
@@ -38,16 +43,38 @@ def what_ifs(explanation: Explanation) -> list[WhatIf]:
     cpus = _cpus(explanation) if any(remedy.other_cpus for remedy, _ in remedies) else iter(())
     others = chain.from_iterable(_apply(explanation, *pair) for pair in remedies)
     return [
-        *islice(deletions(explanation), 1),
-        *break_even(explanation),
+        *(() if in_bulk and is_past_limit(explanation) else _edits(explanation)),
         *islice(verified(cpus), _MOST_CPUS),
         *islice(verified(others), len(remedies) + 1),
     ]
 
 
-def afterword(explanation: Explanation, found: list[WhatIf]) -> Text:
+def _edits(explanation: Explanation) -> list[WhatIf]:
+    return [*islice(deletions(explanation), 1), *break_even(explanation)]
+
+
+def is_past_limit(explanation: Explanation) -> bool:
+    """Before register allocation each edit takes a run of the whole function, since costs follow a trace
+    through all of it. Trying edits for every branch of a long function would take quadratic time."""
+    analysis = explanation.analysis
+    if len(analysis.section.body_rows) <= _LONG_SSA_FUNCTION or not analysis.function.has_virtual_registers:
+        return False
+    return explanation.finding.line in analysis.derived(_past_limit)
+
+
+def _past_limit(analysis: FunctionAnalysis) -> frozenset[int]:
+    """The lines of the kept branches with a shape, but for the most promising: the nearest by cost, and
+    then those with the fewest obstacles."""
+    kept = (f for f in analysis.branches if f.verdict is Verdict.KEPT and f.attempt and f.attempt.shape)
+    ranked = sorted(kept, key=lambda f: (0, -f.cost.saving) if f.cost else (1, len(f.reasons)))
+    return frozenset(finding.line for finding in ranked[_MOST_EDITED:])
+
+
+def afterword(explanation: Explanation, found: list[WhatIf], in_bulk: bool = False) -> Text:
     """What to say after these what-ifs, or in their place."""
     analysis, say = explanation.analysis, explanation.speaker.phrase
+    if in_bulk and is_past_limit(explanation):
+        return say("what-if-past-limit", lines=_LONG_SSA_FUNCTION, count=_MOST_EDITED)
     if not found:
         searched = explanation.category in (Category.ILLEGAL, Category.UNPROFITABLE, Category.MISSED)
         return say("what-if-none", would="would") if searched else ()
