@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...ir.llvm.locations import SourceLocation
 from ..toolchain.control import Control
+from .causes.histories import histories, parting
 from .model import FRONT_END, UNKNOWN_PASS, Form, Function, SourceCondition
 from .tracer import Tracer
 
@@ -21,6 +22,8 @@ class Difference(NamedTuple):
     one: SourceCondition | None
     """None where that build has no such condition."""
     other: SourceCondition | None
+    ir_parting: tuple[str, int | None] | None = None
+    """Where the optimiser leaves the two builds with different IR around the condition."""
 
     @property
     def condition(self) -> SourceCondition:
@@ -35,7 +38,12 @@ class Difference(NamedTuple):
 
     @property
     def parting(self) -> tuple[str, int | None]:
-        """The first pass to do something that the other build lacks, and in which build: 0 or 1."""
+        """The first pass after which the condition's code differs, and in which build it acted: 0 or 1."""
+        return self.ir_parting or self.form_parting
+
+    @property
+    def form_parting(self) -> tuple[str, int | None]:
+        """The first pass after which its form does."""
         sides = self.one, self.other
         if self.one and self.other and self.one.start is not self.other.start:
             return FRONT_END if self.one.is_written and self.other.is_written else UNKNOWN_PASS, None
@@ -62,7 +70,31 @@ def differences(one: Tracer, other: Tracer, control: Control, with_journeys: boo
         journeys = {function.name: function for function in tracer.journeys(names, control)}
         followed.append([journeys.get(function.name, function) for function in functions])
     found = [d for d in _differences(tracers, followed) if d.function.display_name in differing]
-    return [difference for difference in found if _shows_in(difference, code)]
+    return _with_ir_partings([d for d in found if _shows_in(d, code)], tracers, followed, control)
+
+
+def _with_ir_partings(
+    found: Sequence[Difference],
+    tracers: Sequence[Tracer],
+    builds: Sequence[Sequence[Function]],
+    control: Control,
+) -> list[Difference]:
+    homes = [{id(c): function for function in functions for c in function.conditions} for functions in builds]
+    pairs = {index: (d.one, d.other) for index, d in enumerate(found) if d.one and d.other}
+    compiles = [tracer.compiles(control) for tracer in tracers]
+    told = [
+        histories(
+            compiles[side], [(homes[side][id(pair[side])], pair[side]) for pair in pairs.values()], control
+        )
+        for side in (0, 1)
+    ]
+    partings = dict(zip(pairs, map(parting, *told), strict=True))
+    # The front end writes other IR for each target, which says nothing about the form.
+    unhelpful = [(FRONT_END, None)] * (compiles[0].triple != compiles[1].triple)
+    return [
+        d if partings.get(n) in unhelpful else d._replace(ir_parting=partings.get(n))
+        for n, d in enumerate(found)
+    ]
 
 
 def _final_code(tracer: Tracer, control: Control) -> Counter[tuple[str, int, Form]]:
