@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
-from ...ir.problem import Severity
 from ...passes.options import Arguments, OptionError, Options, string
 from ..errors import InputError
 from ..features.diagnostics import Diagnostic, problems
@@ -13,8 +12,9 @@ from ..printable import printable
 from ..toolchain.choice import is_compiled
 from ..workers.sections import map_sections
 from ..workspace.problems import unchecked
-from .files import for_each_input, input_names, read_input
+from .files import for_each_input, input_names, read_input, report_error
 from .sarif import SarifLog
+from .source.matrix import CheckedBuild, check_table, in_builds, merged_diagnostics, merged_notes
 from .source.options import COMPILERS, JSON, check_compilers
 from .terminal import paint, place
 
@@ -34,15 +34,32 @@ def _json(diagnostic: Diagnostic) -> dict[str, object]:
     }
 
 
-def _check(name: str, options: Options, flags: Sequence[str]) -> tuple[list[Diagnostic], str]:
-    """With a sentence on what was not checked."""
-    if is_compiled(name):
-        from .source.check import check_source  # MIR needs no compiler
-
-        return check_source(name, options, flags)
+def _check_text(name: str, options: Options) -> CheckedBuild:
     snapshot = read_input(name, options).snapshot
     each = map_sections(snapshot, snapshot.document.sections, partial(problems, snapshot))
-    return list(chain.from_iterable(each)), unchecked(snapshot.document)
+    return CheckedBuild("", list(chain.from_iterable(each)), [*filter(None, [unchecked(snapshot.document)])])
+
+
+def _report(name: str, results: Sequence[CheckedBuild], form: str, log: SarifLog) -> None:
+    found, note = merged_diagnostics(results), " ".join(merged_notes([r for r in results if not r.error]))
+    if form == "json":
+        diagnostics = [_json(d) | ({"builds": builds} if builds else {}) for d, builds in found.items()]
+        rows = [
+            {"name": r.name, "passed": not (r.failures or r.error), "error": r.error or None} for r in results
+        ]
+        about = {"unchecked": note or None} | ({"builds": rows} if results[0].name else {})
+        print(json.dumps({"file": name, "diagnostics": diagnostics} | about))
+        return
+    for plain, builds in found.items():
+        d = plain._replace(message=f"{plain.message} {in_builds(builds)}") if builds else plain
+        if form == "text":
+            print(f"{place(name, d.range)} {paint(f'{d.severity}:', d.severity)} {printable(d.message)}")
+        else:
+            log.add(name, d)
+    if note and form == "text":
+        print(printable(f"{name}: note: {note}"))
+    elif note:
+        log.note(name, note)
 
 
 def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
@@ -51,31 +68,31 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     if form not in FORMAT.placeholder.split("|") or (options[JSON] and form != "json"):
         raise OptionError("choose one --format: text, json or sarif")
     check_compilers(names, options, flags)
-    log = SarifLog()
+    log, checked = SarifLog(), dict[str, Sequence[CheckedBuild]]()
+    if any(map(is_compiled, names)):
+        # Imported late, since MIR needs no compiler.
+        from .source.check import check_source
+        from .source.session import Builds
+
+        builds = Builds(names, options, flags)
 
     def check(name: str) -> int:
         try:
-            found, note = _check(name, options, flags)
+            results = check_source(name, builds) if is_compiled(name) else [_check_text(name, options)]
         except InputError as error:
             log.note(name, str(error), "error")
             raise
-        if form == "json":
-            print(
-                json.dumps({"file": name, "diagnostics": list(map(_json, found)), "unchecked": note or None})
-            )
-        elif form == "text":
-            for d in found:
-                print(f"{place(name, d.range)} {paint(f'{d.severity}:', d.severity)} {printable(d.message)}")
-            if note:
-                print(printable(f"{name}: note: {note}"))
-        else:
-            for d in found:
-                log.add(name, d)
-            if note:
-                log.note(name, note)
-        return any(d.severity is Severity.ERROR for d in found)
+        checked[name] = results
+        _report(name, results, form, log)
+        status = int(any(result.failures for result in results))
+        for message in (f"{result.error} {in_builds([result.name])}" for result in results if result.error):
+            log.note(name, message, "error")
+            status = report_error(InputError(message))
+        return status
 
     status = for_each_input(names, check)
+    for row in check_table(checked) if form == "text" else ():
+        print(row)
     if form == "sarif":
         print(json.dumps(log.json()))
     return status

@@ -12,14 +12,13 @@ from ..errors import InputError
 from ..journeys.comparison import Difference, differences
 from ..journeys.model import FRONT_END, UNKNOWN_PASS, Trace
 from ..journeys.report import Json, condition_json, journey_line
-from ..journeys.tracer import Tracer
 from ..printable import printable
 from ..toolchain.build import Build
 from ..toolchain.choice import Language, is_compiled
 from ..toolchain.projects.database import split_words
 from .files import for_each_input, input_names
 from .source.options import COMPILERS, JSON, check_compilers
-from .source.session import build_for, compiling
+from .source.session import Builds, compiling
 from .source.text import excerpt, said, spelled
 from .terminal import paint
 
@@ -38,38 +37,47 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     check_compilers(names, options, flags)
     if not any(options[option] for option in (OTHER_CLANG, OTHER_RUSTC, OTHER_LLC, OTHER_FLAGS)):
         raise OptionError("say how the second build differs, with --other-clang or --other-flags")
-    return for_each_input(names, lambda name: _compare(name, options, flags))
+    builds = Builds(names, options, flags)
+    return for_each_input(names, lambda name: _compare(name, builds, options))
 
 
-def _other(build: Build, options: Options) -> Build:
-    option = _COMPILERS.get(build.language, OTHER_CLANG)
+def _others(name: str, builds: Builds, language: Language, options: Options) -> list[Build]:
+    option = _COMPILERS.get(language, OTHER_CLANG)
     if not (options[option] or options[OTHER_FLAGS]):
-        raise InputError(f"{build.file}: both builds are the same; give --{option.name} or --other-flags")
-    more = split_words(options[OTHER_FLAGS], f"--{OTHER_FLAGS.name}") or ()
-    return replace(build, compiler=options[option] or build.compiler, notes=()).adding(more)
+        raise InputError(f"{name}: both builds are the same; give --{option.name} or --other-flags")
+    found = builds.listed(name, split_words(options[OTHER_FLAGS], f"--{OTHER_FLAGS.name}") or ())
+    return [replace(build, compiler=options[option] or build.compiler) for build in found]
 
 
-def _compare(name: str, options: Options, flags: Sequence[str]) -> int:
+def _compare(name: str, builds: Builds, options: Options) -> int:
     if not is_compiled(name):
         raise InputError(f"{name}: not a C, C++, Rust or .ll file; `mirls validate` compares MIR")
+    with compiling(name):
+        firsts = builds.listed(name)
+        pairs = zip(firsts, _others(name, builds, firsts[0].language, options), strict=True)
+    return max([_compare_pair(name, builds, pair, options) for pair in pairs])
+
+
+def _compare_pair(name: str, builds: Builds, pair: tuple[Build, Build], options: Options) -> int:
+    build = pair[0]
     with compiling(name) as bar:
-        one = Tracer(build := build_for(name, options, flags))
+        one = builds.tracer(build)
         traces = [one.outline(bar.control)]
     with compiling(name, "other-") as bar:
-        other = Tracer(_other(build, options))
+        other = builds.tracer(pair[1])
         traces.append(other.outline(bar.control))
         found = differences(one, other, bar.control, not options[FORMS])
-    if one.build.path.resolve() != Path(name).resolve():
+    if build.link or pair[1].link or build.path.resolve() != Path(name).resolve():
         found = [d for d in found if any(one.is_file(at.file, Path(name)) for at in d.condition.chain)]
     if options[JSON]:
-        builds = [
+        both = [
             {"compiler": t.compiler, "target": t.triple, "level": t.level, "notes": t.notes} for t in traces
         ]
-        print(
-            json.dumps({"file": name, "builds": builds, "changes": [_json(d, options[FORMS]) for d in found]})
-        )
+        about = {"file": name} | ({"build": build.variant} if build.variant else {})
+        print(json.dumps(about | {"builds": both, "changes": [_json(d, options[FORMS]) for d in found]}))
     else:
-        print(*_text(name, traces, found, build.folder, options), sep="\n")
+        title = f"{name} [{build.variant}]" if build.variant else name
+        print(*_text(title, traces, found, build.folder, options), sep="\n")
     return bool(found)
 
 

@@ -12,9 +12,10 @@ from ...passes.hooks.table import pipeline_of
 from ...passes.options import Options
 from ..configuration.config import RUN_PASS
 from ..crosscheck.compile import first_mir, first_pass, with_run_line
+from ..errors import InputError
 from ..toolchain.build import Build
 from ..toolchain.control import Control, Progress
-from ..toolchain.drivers import driver_for
+from ..toolchain.drivers import Memo, driver_for
 from .assemble import journeys_of
 from .capture.back_end import mir_before, part_for
 from .capture.compiles import Compiles, backend_name, compile_plainly
@@ -25,6 +26,8 @@ from .forms import outline_of, quick_functions
 from .model import Function, SourceCondition, Trace
 from .remedies.experiments import Laboratory
 
+_MOST_TRIES = 5
+
 
 class MachineCode(NamedTuple):
     text: str
@@ -34,13 +37,14 @@ class MachineCode(NamedTuple):
 
 
 class Tracer:
-    """Every answer is kept on disk until an input changes. Make a new tracer when `is_current` fails.
+    """Answers are of the files as they were at the first question. Make a new tracer when `is_current` fails.
 
     Methods block, raise `InputError` for the user's mistakes, and `Cancelled` when `control` asks for it.
     """
 
-    def __init__(self, build: Build) -> None:
-        self.build, self.driver = build, driver_for(build)
+    def __init__(self, build: Build, memo: Memo | None = None) -> None:
+        self._memo = memo or Memo()
+        self.build, self.driver = build, driver_for(build, self._memo)
         self._store = Store(self.driver)
         self._compiles: Compiles | None = None
         self._outline: Trace | None = None
@@ -50,20 +54,23 @@ class Tracer:
         return self._store.is_current()
 
     def compiles(self, control: Control) -> Compiles:
-        if self._compiles is None:
-            if outputs := self._store.get("compiles"):
-                self._compiles = Compiles(self.driver, *outputs)
+        """They are never taken from the cache, and are made again if a file is saved meanwhile."""
+        for _ in range(_MOST_TRIES):
+            if self._compiles:
+                return self._compiles
+            compiles = compile_plainly(self.driver, control)
+            if self._store.begin(compiles.outputs, self._memo.started):
+                self._compiles = compiles
             else:
-                self._compiles = compile_plainly(self.driver, control)
-                self._store.begin(self._compiles.outputs[0].inputs)
-                self._store.put("compiles", self._compiles.outputs)
-        return self._compiles
+                self._memo = Memo()
+                self.driver = driver_for(self.build, self._memo)
+        raise InputError(f"{self.build.file} or a file that it includes keeps changing while it is compiled")
 
     def outline(self, control: Control | None = None) -> Trace:
         """The file's functions, without their conditions or what is inlined into them."""
         control = control or Control()
+        compiles = self.compiles(control)
         if (trace := self._outline or self._store.get("outline")) is None:
-            compiles = self.compiles(control)
             symbols = {*compiles.front.module.defined_names, *compiles.assembly.texts}
             symbols |= {
                 g.name for g in compiles.optimised.module.globals if g.keyword and g.name[:2] in ("_Z", "_R")
@@ -79,7 +86,7 @@ class Tracer:
                 {symbol: (names[symbol], source_name(compiles.front, symbol)) for symbol in symbols},
             )
             self._store.put("outline", trace)
-        self._outline = replace(trace, notes=tuple(self.driver.notes))
+        self._outline = replace(trace, notes=(*self.driver.notes, *self.driver.doubts))
         return self._outline
 
     def quick(self, names: Iterable[str] | None = None, control: Control | None = None) -> list[Function]:

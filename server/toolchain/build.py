@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,6 +29,15 @@ class Build:
     """Sentences for the user, on where this differs from the project's own build."""
     own_compiler: bool = False
     """Whether a rustc that the project's `rust-toolchain.toml` names by its path may run."""
+    doubts: tuple[str, ...] = ()
+    """Sentences on why this may not be the code that ships. With any, `check` cannot pass."""
+    link: Link | None = None
+    inputs: tuple[Path, ...] = ()
+    """The project's files that decided all this, and those that would if they existed."""
+    name: str = ""
+    """What tells it from the file's other builds."""
+    variant: str = ""
+    """Which of the builds that the user lists it belongs to."""
 
     @property
     def path(self) -> Path:
@@ -36,6 +45,31 @@ class Build:
 
     def adding(self, flags: Iterable[str]) -> Build:
         return replace(self, flags=(*self.flags, *flags))
+
+    def changing_all(self, change: Callable[[Build], Build]) -> Build:
+        """This build, and those that are linked with it."""
+        if not self.link:
+            return change(self)
+        inputs = tuple(change(item) if isinstance(item, Build) else item for item in self.link.inputs)
+        return replace(change(self), link=replace(self.link, inputs=inputs))
+
+
+@dataclass(frozen=True)
+class Link:
+    """The rest of the program, where link-time optimisation makes the final code."""
+
+    inputs: tuple[Build | str | None, ...] = (None,)
+    """In order: other files' builds, the linker's options and files, and None for the build's own file."""
+    flags: tuple[str, ...] | None = None
+    """Those of the clang that links. None for the build's own."""
+    is_guessed: bool = False
+    """Whether no link command says what the program exports."""
+
+
+def link_time_mode(flags: Iterable[str]) -> str:
+    """`full`, `thin` or empty, from clang's flags. The last one counts."""
+    modes = [flag for flag in flags if flag in ("-flto", "-fno-lto") or flag.startswith("-flto=")]
+    return {"-fno-lto": "", "-flto=thin": "thin"}.get(modes[-1], "full") if modes else ""
 
 
 def build_of(

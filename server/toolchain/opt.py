@@ -5,19 +5,15 @@ It has no setting of its own. It is looked for beside the compiler, so that both
 
 from __future__ import annotations
 
-import re
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from .children import scratch_folder
 from .choice import Toolchain
 from .control import Control
 from .drivers.base import scratch_file
 from .process import Finished, Invocation, run
-from .tools import Tool, WrongProgram, blocking, find
+from .tools import Tool, WrongProgram, blocking, find, find_beside
 
 INPUT = "input.ll"
 """What opt's messages call the text."""
@@ -46,24 +42,10 @@ def _find(kind: str, chosen: str, seconds: float) -> Tool:
     return blocking(find(kind, chosen, seconds))
 
 
-def _candidates(compiler: Tool) -> Iterator[str]:
-    """The nearest first: `/usr/bin/clang-22` links into a folder that holds a plain `opt`."""
-    path = Path(compiler.path)
-    real = path.resolve()
-    yield str(real.with_name("opt"))
-    yield str(path.with_name("opt" + "".join(re.findall(r"-\d+$", path.stem))))
-    # Where rustup's llvm-tools component puts it.
-    yield from map(str, real.parent.parent.glob("lib/rustlib/*/bin/opt"))
-    yield from (f"opt-{compiler.major}", "opt")
-
-
 def opt_beside(compiler: Tool, seconds: float) -> Opt | None:
     """None where no `opt` has the compiler's major release of LLVM."""
-    for path in filter(None, map(shutil.which, _candidates(compiler))):
-        with suppress(WrongProgram):
-            if (tool := _find("opt", path, seconds)).major == compiler.major:
-                return Opt(tool, seconds)
-    return None
+    tool = blocking(find_beside(compiler, "opt", "opt", seconds))
+    return Opt(tool, seconds) if tool else None
 
 
 def find_opt(toolchain: Toolchain) -> Opt:

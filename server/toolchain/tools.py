@@ -54,6 +54,8 @@ class Tool:
     """The release inside it, which for rustc is not its own."""
     environment: tuple[tuple[str, str], ...] = ()
     """Every run needs these, to be a run of this same program."""
+    rustc: str = ""
+    """The program that rustup starts, where `path` is its proxy."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.version}" if self.version else printable(Path(self.path).name)
@@ -125,17 +127,17 @@ async def _identify(kind: str, path: str, seconds: float, pin: Pin) -> Tool:
     """A rebuilt program is a new tool."""
     key = kind, path, pin, *(Path(file).stat().st_mtime_ns for file in (path, pin.rustc) if file)
     if key not in _known:
-        tool = Tool(kind, path, environment=pin.environment)
+        tool = Tool(kind, path, environment=pin.environment, rustc=pin.rustc)
         finished = await tool.run(["-vV" if kind == "rustc" else "--version"], "", seconds)
         banner = finished.output
         if "Free Software Foundation" in banner and re.search(r"GCC|gcc|[cg]\+\+|^cc ", banner):
             raise ToolError(f"{tool} is GCC, and mirls follows only LLVM's passes, so it needs {kind}")
         if finished.status in (126, 127) or (finished.status and kind == "rustc"):  # from a loader or wrapper
             raise tool.failure(finished)
-        release = re.search(r"(LLVM|clang) version:? (\d[\w.+-]*)", banner)
+        release = re.search(r"(LLVM version:?|clang version|LLD) (\d[\w.+-]*)", banner)
         if kind == "llc" and "clang version" in banner:
             raise ToolError(f"'{printable(path)}' is clang, not llc")
-        if banner.strip() and not re.search(rf"LLVM|{kind}", banner):
+        if banner.strip() and not re.search(rf"LLVM|{kind}", banner, re.IGNORECASE * (kind == "lld")):
             said = printable(banner.strip().partition("\n")[0][:80])
             raise ToolError(f"{tool} is not {kind}: it calls itself '{said}'")
         tool.llvm = release[2] if release else ""
@@ -143,6 +145,26 @@ async def _identify(kind: str, path: str, seconds: float, pin: Pin) -> Tool:
         tool.version = own[1] if own else tool.llvm
         _known.setdefault(key, tool)
     return _known[key]
+
+
+async def find_beside(compiler: Tool, kind: str, name: str, seconds: float) -> Tool | None:
+    """The nearest program of that name which has the compiler's major release of LLVM."""
+    path = Path(compiler.rustc or compiler.path)
+    real = path.resolve()
+    candidates = [
+        # `/usr/bin/clang-22` links into a folder where the names are plain.
+        real.with_name(name),
+        path.with_name(name + "".join(re.findall(r"-\d+$", path.stem))),
+        # Where rustup puts lld, and its llvm-tools component the others.
+        *real.parent.parent.glob(f"lib/rustlib/*/bin/**/{name}"),
+        f"{name}-{compiler.major}",
+        name,
+    ]
+    for program in filter(None, (shutil.which(str(candidate)) for candidate in candidates)):
+        with suppress(WrongProgram):
+            if (tool := await find(kind, program, seconds)).major == compiler.major:
+                return tool
+    return None
 
 
 def _locate(kind: str, chosen: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....passes.options import OptionError, Options, flag, integer, string
+from ....passes.options import Option, OptionError, Options, flag, integer, string
 from ...toolchain.choice import LONGEST_TIMEOUT, Toolchain, is_compiled
 
 LLC = string("llc", "LLC", "the llc that compiles .ll files (default: search PATH)")
@@ -14,7 +14,12 @@ DATABASE = string(
 )
 OWN_COMPILER = flag("project-compiler", "let the clang or rustc that the project names run")
 CARGO = flag("cargo", "ask Cargo how it builds a Rust file, which runs the build scripts")
-COMPILERS = (LLC, CLANG, RUSTC, TIMEOUT, DATABASE, OWN_COMPILER, CARGO)
+BUILD: Option[tuple[str, ...]] = Option(
+    "build", (), "one more build: a compiler, flags or both; -O{2,3} makes two", lambda text: (text,), "FLAGS"
+)
+ENTRY = integer("entry", 0, "only this one of a file's builds, from 1")
+LINK = string("link", "NAME|COMMAND", "with LTO: what the file is linked into, or the link command")
+COMPILERS = (LLC, CLANG, RUSTC, TIMEOUT, DATABASE, OWN_COMPILER, CARGO, BUILD, ENTRY, LINK)
 
 JSON = flag("json", "print one JSON object for each file")
 NO_WHAT_IF = flag("no-what-if", "skip the search for changes that would convert a branch")
@@ -33,5 +38,7 @@ def check_compilers(names: Sequence[str], options: Options, flags: Sequence[str]
         raise OptionError(
             "what follows `--` is for clang, rustc or llc, but no input is a C, C++, Rust or .ll file"
         )
+    if BUILD in options and not any(map(is_compiled, names)):
+        raise OptionError("--build needs a C, C++, Rust or .ll file")
     if not 0 < options[TIMEOUT] <= LONGEST_TIMEOUT:
         raise OptionError(f"--llc-timeout takes 1 to {LONGEST_TIMEOUT} seconds")

@@ -33,10 +33,22 @@ class Selection:
         self.is_narrowed = FUNCTION in options or LINE in options
         outline = tracer.outline(control)
         self.names = [function.name for function in outline.functions]
-        self._is_part = file.resolve() != tracer.build.path.resolve()
+        self._is_part = bool(tracer.build.link) or file.resolve() != tracer.build.path.resolve()
         if self._is_part:
             functions = tracer.quick(None, control)
-            self.names = [f.name for f in functions if self._is_own(f.file) or self.of(f).conditions]
+            front = tracer.compiles(control).front.module
+            written = {
+                definition.name
+                for definition in front.definitions()
+                if any(
+                    self._is_own(f.location.file) for f in front.frames(definition.attachments.get("dbg", ""))
+                )
+            }
+            self.names = [
+                f.name
+                for f in functions
+                if self._is_own(f.file) or not written.isdisjoint(f.inlined) or self.of(f).conditions
+            ]
         if FUNCTION in options:
             wanted = options[FUNCTION]
             for symbol, (full, short) in outline.names.items():

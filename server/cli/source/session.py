@@ -9,35 +9,71 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from ....passes.options import Options
 from ...crosscheck.compile import with_options
 from ...errors import InputError
+from ...journeys.tracer import Tracer
 from ...printable import printable
-from ...toolchain.build import Build, build_of
-from ...toolchain.choice import Toolchain, is_header
+from ...toolchain.build import Build
+from ...toolchain.choice import Toolchain, is_source
 from ...toolchain.control import Control, Progress
-from ...toolchain.drivers import CompileError
-from ...toolchain.projects import Project, find_build
+from ...toolchain.drivers import CompileError, Memo
+from ...toolchain.projects import Project, find_builds
 from ...toolchain.tools import WrongProgram
-from .options import CARGO, CLANG, DATABASE, LLC, OWN_COMPILER, RUSTC, TIMEOUT
+from .options import BUILD, CARGO, CLANG, DATABASE, ENTRY, LINK, LLC, OWN_COMPILER, RUSTC, TIMEOUT
 
 _BAR = 20
+_MOST_NAMED = 4
 
 
 def toolchain_of(options: Options) -> Toolchain:
     return Toolchain(options[LLC], options[CLANG], options[TIMEOUT], options[RUSTC])
 
 
+class Builds:
+    """Finds the builds of one command's files, and lets them share what they link."""
+
+    def __init__(self, names: Sequence[str], options: Options, flags: Sequence[str]) -> None:
+        self._options, self._memo = options, Memo()
+        self._project = Project(
+            Path(options[DATABASE]) if options[DATABASE] else None,
+            options[OWN_COMPILER],
+            options[CARGO],
+            tuple(flags),
+            options[BUILD],
+            options[LINK],
+            tuple(Path(name) for name in names if is_source(name)),
+        )
+
+    def of(self, name: str, more: Sequence[str] = ()) -> list[Build]:
+        """`more` are flags that follow all others."""
+        options, project = self._options, self._project._replace(last_flags=tuple(more))
+        found = asyncio.run(find_builds(Path(name), toolchain_of(options), project))
+        if ENTRY in options:
+            if not 0 < options[ENTRY] <= len(found):
+                raise InputError(f"{name}: --entry takes 1 to {len(found)}, the number of its builds")
+            found = [found[options[ENTRY] - 1]]
+        return [build.changing_all(lambda unit: with_options(unit, options)) for build in found]
+
+    def listed(self, name: str, more: Sequence[str] = ()) -> list[Build]:
+        """One for each of the builds that the user lists. A note names the project's other entries."""
+        chosen = []
+        for _, group in groupby(enumerate(self.of(name, more), 1), lambda pair: pair[1].variant):
+            (_, first), *others = group
+            named = "; ".join(f"{number} is {build.name}" for number, build in others[:_MOST_NAMED])
+            note = f"Of the file's {len(others) + 1} builds this is {first.name}. With --entry, {named}."
+            chosen.append(replace(first, notes=(*first.notes, *[note] * bool(others))))
+        return chosen
+
+    def tracer(self, build: Build) -> Tracer:
+        return Tracer(build, self._memo if build.link else None)
+
+
 def build_for(name: str, options: Options, flags: Sequence[str]) -> Build:
-    """As in clang's tools, flags after `--` stand in for a database, unless `-p` names one."""
-    toolchain, database = toolchain_of(options), Path(options[DATABASE]) if options[DATABASE] else None
-    if flags and not (database or options[CARGO] or is_header(name)):
-        build = replace(build_of(Path(name), flags, toolchain), own_compiler=options[OWN_COMPILER])
-        return with_options(build, options)
-    project = Project(database, options[OWN_COMPILER], options[CARGO])
-    return with_options(asyncio.run(find_build(Path(name), toolchain, project)).adding(flags), options)
+    return Builds([name], options, flags).listed(name)[0]
 
 
 class ProgressBar:

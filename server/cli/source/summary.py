@@ -6,15 +6,16 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ....passes.options import Options
 from ...journeys.model import FRONT_END, UNKNOWN_PASS, Form, SourceCondition
-from ...journeys.tracer import Tracer
 from ...printable import printable
 from ..files import for_each_input
 from ..terminal import paint
 from .options import FORMS, JSON
-from .session import build_for, compiling
+from .selection import Selection
+from .session import Builds, compiling
 from .text import folded_as
 
 _MOST_LISTED = 20
@@ -41,16 +42,17 @@ class _Tally:
 
 
 def summarize_sources(names: Sequence[str], options: Options, flags: Sequence[str]) -> int:
-    tally = _Tally()
+    tally, builds = _Tally(), Builds(names, options, flags)
 
     def count(name: str) -> int:
         with compiling(name) as bar:
-            tracer = Tracer(build_for(name, options, flags))
-            tier = tracer.quick if options[FORMS] else tracer.journeys
-            for function in tier(None, bar.control):
-                for condition in function.conditions:
-                    if folded_as(condition) != "value":
-                        tally.add(function.display_name, condition)
+            for tracer in map(builds.tracer, builds.listed(name)):
+                tier = tracer.quick if options[FORMS] else tracer.journeys
+                selection = Selection(tracer, Path(name), options, bar.control)
+                for function in map(selection.of, tier(selection.names, bar.control)):
+                    for condition in function.conditions:
+                        if folded_as(condition) != "value":
+                            tally.add(function.display_name, condition)
         tally.files += 1
         return 0
 

@@ -83,17 +83,20 @@ def _tracer(session: TracerHandle) -> Tracer:
 
 
 def build_for(path: Path, settings: SourceSettings, cargo: bool, control: Control) -> Build:
-    from ...toolchain.projects import Project, find_build
+    from ...toolchain.projects import Project, find_builds
 
     if not settings.trusted:
         raise InputError("nothing is compiled in a workspace that is not trusted")
     if cargo:
         control.progress(Progress("Running Cargo", 0, 1))
     project = Project(
-        Path(settings.database) if settings.database else None, settings.project_compiler, cargo
+        Path(settings.database) if settings.database else None,
+        settings.project_compiler,
+        cargo,
+        wants_one=True,
     )
     flags = _RUST_FLAGS if language_of(path.name) is Language.RUST else settings.flags
-    build = awaited(find_build(path, settings.toolchain, project, flags), control)
+    build = awaited(find_builds(path, settings.toolchain, project, flags), control)[0]
     if build.flags == flags and build.folder == Path.cwd() and build.language is not Language.IR:
         note = f"No project says how this file is built, so its flags are {' '.join(flags) or 'none'}."
         return replace(build, folder=path.parent, notes=(*build.notes, note))
@@ -112,7 +115,7 @@ def forms(path: Path, session: TracerHandle, control: Control) -> Forms:
     functions = tuple(
         f for f in trace.functions if f.file in spellings or any(c.file in spellings for c in f.conditions)
     )
-    stamps = stamps_of(session.build.folder / name for name in trace.inputs) | own
+    stamps = stamps_of(session.build.folder / name for name in (*trace.inputs, *session.build.inputs)) | own
     return Forms(session, replace(trace, functions=functions, inputs=()), spellings, text, stamps)
 
 

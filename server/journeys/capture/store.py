@@ -1,12 +1,17 @@
-"""Results on disk, until the compiler, its flags, mirls or any file that it read changes."""
+"""Results on disk, keyed by what the compiler produced.
+
+No list of a compile's inputs is complete: a new header may shadow an old one, and a wrapper or a variable may
+change. So the plain compiles are always made afresh, and only what follows from them is kept, under a digest
+of their IR and code. The stamps of the known inputs tell whether a file is saved while work is under way.
+"""
 
 from __future__ import annotations
 
 import hashlib
-import os
 import pickle
 import tempfile
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,10 +20,9 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from .... import __version__
-from ...toolchain.drivers import Driver
+from ...toolchain.drivers import Driver, Output
 
 _MOST_BYTES = 512 << 20
-_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "CCC_OVERRIDE_OPTIONS")
 Stamps = tuple[tuple[Path, tuple[int, ...]], ...]
 
 
@@ -43,58 +47,52 @@ def _own_stamp() -> object:
 
 class Store:
     def __init__(self, driver: Driver) -> None:
-        build = driver.build
-        self._folder = user_cache_path("mirls") / "traces"
-        # A flag may name a profile or a list that the compiler's own record of its inputs leaves out.
-        named = (build.folder / flag.removeprefix("@").rpartition("=")[2] for flag in build.flags)
-        self._known = _stamps([build.path, Path(driver.tool.path), *filter(os.path.isfile, named)])
-        variables = [os.environ.get(name) for name in _SEARCH_PATHS]
-        self._build = (
-            (_own_stamp(), driver.tool.path, driver.tool.version, variables),
-            (build.file, build.language, build.flags, build.folder, build.environment),
-        )
-        self._inputs: Stamps = self._read("inputs", ()) or ()
-        if not (self.is_current() and set(self._known) <= set(self._inputs)):
-            self._inputs = ()
+        self._driver, self._folder = driver, user_cache_path("mirls") / "traces"
+        self._inputs = _stamps([driver.build.path])
+        self._digest = ""
 
     def is_current(self) -> bool:
-        stamps = self._inputs or self._known
-        return stamps == _stamps(path for path, _ in stamps)
+        return self._inputs == _stamps(path for path, _ in self._inputs)
 
-    def begin(self, inputs: Iterable[Path]) -> None:
-        """Called once the front end has told what it reads."""
-        self._inputs = tuple((dict(_stamps(inputs)) | dict(self._known)).items())
-        self._write("inputs", (), self._inputs)
+    def begin(self, outputs: Sequence[Output], started: int) -> bool:
+        """With the plain compiles. False if one of their inputs was written since the time `started`."""
+        driver, build = self._driver, self._driver.build
+        self._inputs = _stamps([*outputs[0].inputs, Path(driver.tool.path)])
+        # A stamp in the future comes from another machine's clock, and tells nothing.
+        now = time.time_ns()
+        if any(started <= stamp[1] <= now for _, stamp in self._inputs if stamp):
+            return False
+        # An edit that is tried as a remedy may depend on text that left no trace in the IR.
+        about = _own_stamp(), str(driver.tool), build, self._inputs
+        digest = hashlib.sha256(ascii(about).encode())
+        for output in outputs:
+            digest.update(output.text.encode(errors="surrogateescape"))
+        self._digest = digest.hexdigest()
         self._prune()
+        return True
 
     def get(self, name: object) -> Any:
-        return self._read(name, self._inputs) if self._inputs else None
-
-    def has(self, name: object) -> bool:
-        return bool(self._inputs) and self._path(name, self._inputs).exists()
-
-    def put(self, name: object, value: object) -> None:
-        # A file that was saved meanwhile may have got into the result.
-        if self._inputs and self.is_current():
-            self._write(name, self._inputs, value)
-
-    def _path(self, name: object, inputs: Stamps) -> Path:
-        key = ascii((self._build, inputs, name)).encode()
-        return self._folder / hashlib.sha256(key).hexdigest()[:32]
-
-    def _read(self, name: object, inputs: Stamps) -> Any:
         try:
-            return pickle.loads(self._path(name, inputs).read_bytes())
+            return pickle.loads(self._path(name).read_bytes()) if self._digest else None
         except Exception:  # absent, cut short, or another version's
             return None
 
-    def _write(self, name: object, inputs: Stamps, value: object) -> None:
+    def has(self, name: object) -> bool:
+        return bool(self._digest) and self._path(name).exists()
+
+    def put(self, name: object, value: object) -> None:
+        # A file that was saved meanwhile may have got into the result.
+        if not (self._digest and self.is_current()):
+            return
         # Without a place for it, a trace is only slower.
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
                 pickle.dump(value, draft)
-            Path(draft.name).replace(self._path(name, inputs))
+            Path(draft.name).replace(self._path(name))
+
+    def _path(self, name: object) -> Path:
+        return self._folder / hashlib.sha256(ascii((self._digest, name)).encode()).hexdigest()[:32]
 
     def _prune(self) -> None:
         with suppress(OSError):

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
+
 from ...errors import InputError
-from ..build import Build
+from ..build import Build, link_time_mode
 from ..choice import Language
-from ..tools import Tool, blocking, find, find_rustc
+from ..process import ToolError
+from ..tools import Tool, blocking, find, find_beside, find_rustc
 from .base import CompileError, CompileRequest, CompileStage, Crash, Driver, Output
 from .clang import Clang
 from .llc import Llc
+from .lto import ClangLto
+from .memo import Memo
 from .rustc import Rustc
 
 __all__ = [
@@ -17,10 +23,12 @@ __all__ = [
     "CompileStage",
     "Crash",
     "Driver",
+    "Memo",
     "Output",
     "driver_for",
     "find_driver",
 ]
+_NOT_ELF = re.compile(r"apple|darwin|macho|windows|uefi|wasm|aix|zos|nvptx|spirv|dxil")
 
 
 async def _compiler_of(build: Build) -> Tool:
@@ -30,15 +38,29 @@ async def _compiler_of(build: Build) -> Tool:
     return await find_rustc(build.compiler, build.timeout, build.path.parent, build.own_compiler, named)
 
 
-async def find_driver(build: Build) -> Driver:
+async def find_driver(build: Build, memo: Memo | None = None) -> Driver:
+    """Drivers that get the same `memo` share the files that they link."""
     try:
         build.path.open("rb").close()
     except (OSError, ValueError) as error:
         raise InputError(f"{build.file}: {getattr(error, 'strerror', None) or error}") from None
     tool = await _compiler_of(build)
+    if tool.kind == "clang" and link_time_mode(build.flags):
+        return await _linking_driver(build, tool, memo or Memo())
     drivers: dict[str, type[Driver]] = {"clang": Clang, "rustc": Rustc, "llc": Llc}
     return drivers[tool.kind](build, tool)
 
 
-def driver_for(build: Build) -> Driver:
-    return blocking(find_driver(build))
+async def _linking_driver(build: Build, clang: Tool, memo: Memo) -> Driver:
+    words = [*Clang(build, clang).flags, "-print-effective-triple"]
+    triple = (await clang.run(words, "", build.timeout, build.folder)).output.strip()
+    if _NOT_ELF.search(triple):
+        doubt = f"mirls follows LTO only for ELF, so for {triple} this is the file compiled without it."
+        return Clang(replace(build, doubts=(*build.doubts, doubt)), clang)
+    if not (linker := await find_beside(clang, "lld", "ld.lld", build.timeout)):
+        raise ToolError(f"LTO needs lld {clang.major}, but no such ld.lld is beside {clang.path} or on PATH")
+    return ClangLto(build, clang, linker, memo)
+
+
+def driver_for(build: Build, memo: Memo | None = None) -> Driver:
+    return blocking(find_driver(build, memo))

@@ -16,8 +16,8 @@ from ..process import Finished, Invocation, ToolError, run, text_of
 from ..tools import Tool
 
 # A compile that prints its passes may take this many times as long as a plain one.
-_PATIENCE_FOR_DUMPS = 20
-_DEPENDENCY = re.compile(r"(?:\\[ #]|[^\s])+")
+PATIENCE_FOR_DUMPS = 20
+_DEPENDENCY = re.compile(r"(?:\\[ #]|[^ ])+")
 _CRASH = re.compile(r"PLEASE submit a bug report|command failed due to signal|Stack dump:")
 _DIAGNOSTIC = re.compile(r"^(?:.*: )?(?:fatal )?error\b", re.MULTILINE)
 
@@ -42,6 +42,8 @@ class CompileStage(Enum):
     """LLVM IR, as the back end gets it."""
     ASSEMBLY = auto()
     """Or MIR, with `-stop-before`."""
+    BITCODE = auto()
+    """What clang hands to the linker for LTO."""
 
 
 class CompileRequest(NamedTuple):
@@ -81,6 +83,8 @@ class Driver(ABC):
         self.build, self.tool = build, tool
         self.notes = list(build.notes)
         """What the user's flags mean for a trace."""
+        self.doubts = list(build.doubts)
+        """Why this may not be the code that ships. It is complete once the front end has run."""
 
     @property
     @abstractmethod
@@ -111,16 +115,18 @@ class Driver(ABC):
         """They write `scratch/output`, and for the front end `scratch/inputs`."""
 
     def compile(self, request: CompileRequest, control: Control) -> Output:
-        build = self.build
         with scratch_folder() as scratch:
-            seconds = build.timeout * (_PATIENCE_FOR_DUMPS if request.prints_passes else 1)
-            finished = run(self._command(self.words(request, scratch), seconds), control, request.listen)
-            if finished.status:
-                raise self.failure(finished, scratch)
-            if not (scratch / "output").is_file():
-                raise ToolError(f"{self.tool} wrote no code; one of the flags asks it for something else")
-            inputs = tuple(self._inputs(scratch / "inputs"))
-            return Output(text_of((scratch / "output").read_bytes()), finished.errors, inputs)
+            errors = self.run(request, scratch, control).errors
+            return Output(text_of((scratch / "output").read_bytes()), errors, tuple(self.inputs_in(scratch)))
+
+    def run(self, request: CompileRequest, scratch: Path, control: Control) -> Finished:
+        seconds = self.build.timeout * (PATIENCE_FOR_DUMPS if request.prints_passes else 1)
+        finished = run(self._command(self.words(request, scratch), seconds), control, request.listen)
+        if finished.status:
+            raise self.failure(finished, scratch)
+        if not (scratch / "output").is_file():
+            raise ToolError(f"{self.tool} wrote no code; one of the flags asks it for something else")
+        return finished
 
     def _command(self, words: Sequence[str], seconds: float) -> Invocation:
         environment = dict(self.build.environment + self.tool.environment)
@@ -134,9 +140,9 @@ class Driver(ABC):
             return CompileError(str(error), finished.errors)
         return error
 
-    def _inputs(self, rules: Path) -> Iterator[Path]:
+    def inputs_in(self, scratch: Path) -> Iterator[Path]:
         yield self.build.path
-        if rules.is_file():
+        if (rules := scratch / "inputs").is_file():
             first = text_of(rules.read_bytes()).replace("\\\n", " ").partition("\n")[0]
             for word in _DEPENDENCY.findall(first.partition(": ")[2]):
                 yield self.build.folder / re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")
@@ -161,3 +167,9 @@ def without(flags: Iterable[str], alone: re.Pattern[str], with_value: re.Pattern
 def scratch_file(scratch: Path, name: str, text: str) -> str:
     (scratch / name).write_bytes(text.encode(errors="surrogateescape"))
     return str(scratch / name)
+
+
+def response_file(scratch: Path, words: Iterable[str]) -> str:
+    """A word that stands for them all. A list of functions or files may be too long for a command line."""
+    quoted = (re.sub(r'([\\"])', r"\\\1", word) for word in words)
+    return "@" + scratch_file(scratch, "options", "\n".join(f'"{word}"' for word in quoted))

@@ -3,37 +3,35 @@
 from __future__ import annotations
 
 import re
-import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ...errors import InputError
 from ..build import Build
 from ..control import Control
 from ..process import run
 from ..tools import Tool
-from .base import CompileRequest, CompileStage, Driver, scratch_file, without
+from .base import CompileRequest, CompileStage, Driver, response_file, scratch_file, without
 
 # They choose the output, write a file beside it or elsewhere, or rename the source in debug locations.
 _OUTPUTS = re.compile(
     r"-(?:[cSE]|MM?D?|M[GPV]|M[FJTQ].+|o(?!bj).+|Wp,-M.*|emit-llvm|emit-ast|fsyntax-only|gsplit-dwarf.*|gz.*"
     r"|-?save-(?:temps|stats).*|ftime-trace.*|ftime-report.*|fproc-stat-report.*|fmodule-output.*|ftest-coverage"
-    r"|fsave-optimization-record.*|foptimization-record-.*|fstack-usage|fembed-bitcode.*|fthin-link-bitcode=.*"
+    r"|fsave-optimization-record.*|foptimization-record-.*|fstack-usage|fembed-bitcode.*|"
+    r"ffat-lto-objects|fthin-link-bitcode=.*"
     r"|f(?:debug|file)-(?:prefix-map|compilation-dir)=.*|fcrash-diagnostics.*|-(?:output|write-.*dependencies).*)"
 )
 _OUTPUTS_WITH_VALUE = re.compile(
     r"-(?:o|M[FJTQ]|-?serialize-diagnostics|-output|dependency-(?:file|dot)|gen-cdb-fragment-path|dumpdir)"
 )
 _FRONT_END_OUTPUTS = ("-dependency-file", "-MT", "-serialize-diagnostic-file", "-diagnostic-log-file")
-_LINK_TIME = re.compile(
-    r"-f(?:lto(?:=.*|-.*)?|whole-program-vtables|virtual-function-elimination|fat-lto-objects)"
-)
+_LINK_TIME = re.compile(r"-f(?:lto(?:=.*|-.*)?|whole-program-vtables|virtual-function-elimination)")
 _LEVEL = re.compile(r"-O(\d*|[sgz]|fast)")
 _STAGES = {
-    CompileStage.FRONT_END: ["-emit-llvm", "-Xclang", "-disable-llvm-passes"],
+    CompileStage.FRONT_END: ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"],
     # The order of a block's predecessors is that of its uses, and the back end depends on it.
-    CompileStage.OPTIMISED: ["-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-w"],
-    CompileStage.ASSEMBLY: ["-fverbose-asm", "-w"],
+    CompileStage.OPTIMISED: ["-S", "-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-w"],
+    CompileStage.ASSEMBLY: ["-S", "-fverbose-asm", "-w"],
+    CompileStage.BITCODE: ["-c", "-w"],
 }
 
 
@@ -50,32 +48,20 @@ def _shielded(flags: Iterable[str]) -> Iterator[str]:
 
 
 class Clang(Driver):
-    pass_log_flags = ("-Xclang", "-fdebug-pass-manager")
+    pass_log_flags: Sequence[str] = ("-Xclang", "-fdebug-pass-manager")
     _implied: list[str] | None = None
 
-    def __init__(self, build: Build, tool: Tool) -> None:
+    def __init__(self, build: Build, tool: Tool, keeps_lto: bool = False) -> None:
         super().__init__(build, tool)
-        flags = without(_shielded(self._expanded(build.flags)), _OUTPUTS, _OUTPUTS_WITH_VALUE)
-        if any(flag.startswith("-flto") for flag in flags) and "-fno-lto" not in flags:
-            self.notes.append(
-                "With -flto the linker makes the final code, so this shows the file compiled without it."
-            )
-        self.flags = [word for flag in flags if not _LINK_TIME.fullmatch(flag) for word in flag.split("\0")]
+        flags = without(_shielded(build.flags), _OUTPUTS, _OUTPUTS_WITH_VALUE)
+        flags = [flag for flag in flags if keeps_lto or not _LINK_TIME.fullmatch(flag)]
+        self.flags = [word for flag in flags for word in flag.split("\0")]
         levels = [match[1] for flag in flags if (match := _LEVEL.fullmatch(flag))] or ["0"]
         self._level = {"": "1", "g": "1", "fast": "3"}.get(levels[-1], levels[-1])
         if self.level == "0":
             self.notes.append(
                 "At -O0, which is clang's default, nothing is converted; give the -O level of your build."
             )
-
-    def _expanded(self, flags: Iterable[str]) -> Iterator[str]:
-        """A response file may hold `-MD` or `-O2` too."""
-        for flag in flags:
-            try:
-                text = (self.build.folder / flag[1:]).read_text() if flag.startswith("@") else None
-                yield from [flag] if text is None else shlex.split(text)
-            except (OSError, ValueError) as error:
-                raise InputError(f"{flag[1:]}: {getattr(error, 'strerror', None) or error}") from None
 
     @property
     def level(self) -> str:
@@ -104,13 +90,11 @@ class Clang(Driver):
         # Otherwise a location's file loses the folders that it shares with the working directory.
         flags += ["-fdebug-compilation-dir=."] * (not request.own_debug_info)
         # Values keep their names from pass to pass, where their numbers and locations change.
-        flags += ["-fno-discard-value-names", "-S", *_STAGES[request.stage], "-o", str(scratch / "output")]
-        if request.stage is CompileStage.FRONT_END:
+        flags += ["-fno-discard-value-names", *_STAGES[request.stage], "-o", str(scratch / "output")]
+        if request.stage in (CompileStage.FRONT_END, CompileStage.BITCODE):
             flags += ["-MD", "-MF", str(scratch / "inputs")]
         if request.llvm:
-            # A list of functions or passes may be too long for a command line.
-            quoted = (re.sub(r'([\\"])', r"\\\1", word) for word in self.llvm_flags(request.llvm))
-            flags.append("@" + scratch_file(scratch, "options", "\n".join(f'"{word}"' for word in quoted)))
+            flags.append(response_file(scratch, Clang.llvm_flags(self, request.llvm)))
         for number, (path, content) in enumerate(request.edits.items()):
             (scratch / f"edited{number}").write_bytes(content)
             flags += ["-Xclang", "-remap-file", "-Xclang", f"{path};{scratch / f'edited{number}'}"]

@@ -19,6 +19,7 @@ from ..build import Build
 from ..choice import Language, Toolchain
 from ..process import Invocation, ToolError, run_async
 from .database import read_text
+from .project import Project
 from .vetting import note_on_dropped, vet_rustc
 
 Table = Mapping[str, Any]
@@ -34,7 +35,12 @@ class _Target(NamedTuple):
     root: Path
 
 
-async def cargo_build(file: Path, toolchain: Toolchain, run_cargo: bool) -> Build | None:
+async def cargo_builds(file: Path, toolchain: Toolchain, project: Project) -> list[Build]:
+    found = await _cargo_build(file.resolve(), toolchain, project.run_cargo)
+    return [found.adding(project.flags)] if found else []
+
+
+async def _cargo_build(file: Path, toolchain: Toolchain, run_cargo: bool) -> Build | None:
     """None for a file outside any package."""
     manifests = {folder: _toml(folder / "Cargo.toml") for folder in file.parents}
     if not (folder := next((f for f, table in manifests.items() if "package" in table), None)):

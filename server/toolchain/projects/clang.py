@@ -23,6 +23,7 @@ _REFUSAL = re.compile(
 )
 _JOB = re.compile(r'^ "((?:[^"\\]|\\.)*)" (?!"-cc1")', re.MULTILINE)
 Flags = Sequence[tuple[str, ...]]
+_refusals: dict[object, Flags] = {}
 
 
 async def clang_build(command: Command, toolchain: Toolchain, own_compiler: bool) -> Build:
@@ -47,8 +48,13 @@ async def clang_build(command: Command, toolchain: Toolchain, own_compiler: bool
     implied = _implied(name, program, vet_clang(command.flags).options)
     vetted = vet_clang([*chain.from_iterable(implied), *command.flags])
     wanted = vetted.options
-    refused = await _refused(clang, wanted, folder, toolchain.timeout)
-    notes = [*note_on_dropped(vetted.dropped)]
+    # The many files of one link differ in little but their macros and folders.
+    doubtful = tuple(option for option in wanted if option[0][:2] not in ("-D", "-U", "-I"))
+    if (refused := _refusals.get((clang, doubtful, folder))) is None:
+        refused = _refusals[clang, doubtful, folder] = await _refused(
+            clang, doubtful, folder, toolchain.timeout
+        )
+    notes = [*filter(None, [command.note]), *note_on_dropped(vetted.dropped)]
     if refused:
         notes.append(f"Left out, since {clang} does not take them: {', '.join(map(' '.join, refused))}.")
     if name and not is_clang:

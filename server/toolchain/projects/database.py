@@ -25,49 +25,60 @@ _DEEPEST_RESPONSE_FILE = 16
 class Command(NamedTuple):
     folder: Path
     file: Path
-    """Resolved."""
     compiler: str
     """Empty where the database names none."""
     flags: tuple[str, ...]
     """As the project has them, so not to be trusted."""
+    output: Path | None = None
+    note: str = ""
+    """Where the database lacks the file, on whose flags stand in."""
 
 
 class Database(NamedTuple):
     path: Path
-    entries: Mapping[Path, Mapping[str, Any]]
-    """By file. `compile_flags.txt` has none."""
+    entries: Mapping[Path, Sequence[Mapping[str, Any]]]
+    """By resolved file. `compile_flags.txt` has none."""
     flags: tuple[str, ...] = ()
 
     def files(self) -> Iterable[Path]:
         found = self.entries or (path for path in self.path.parent.rglob("*") if path.is_file())
         return (path for path in found if language_of(path.name) in ("c", "c++"))
 
-    def command_for(self, file: Path) -> tuple[Command, tuple[str, ...]]:
-        """With a note where the database lacks the file, and the nearest one's flags stand in."""
+    def commands(self) -> Iterator[Command]:
+        return (self._command(entry) for entries in self.entries.values() for entry in entries)
+
+    def commands_for(self, file: Path) -> list[Command]:
         if self.path.suffix != ".json":
-            return Command(self.path.parent, file, "", _expanded(self.flags, self.path.parent)), ()
-        if file in self.entries:
-            return self._command(file), ()
+            return [Command(self.path.parent, file, "", expanded(self.flags, self.path.parent))]
+        if entries := self.entries.get(file.resolve()):
+            return list(map(self._command, entries))
         alike = (path for path in self.entries if language_of(path.name) is language_of(file.name))
         if not (nearest := max(alike, key=lambda path: closeness(path, file), default=None)):
             raise InputError(
                 f"{self.path} has no command for {file.name}, nor for another file of its language"
             )
         note = f"{self.path.name} lacks {file.name}, so it gets the flags of {nearest.name}."
-        return self._command(nearest)._replace(file=file), (note,)
+        return [c._replace(file=file, output=None, note=note) for c in self.commands_for(nearest)]
 
-    def _command(self, file: Path) -> Command:
-        entry = self.entries[file]
+    def _command(self, entry: Mapping[str, Any]) -> Command:
+        folder = self.path.parent / entry["directory"]
+        file = spelled_path(folder / entry["file"])
         words = entry.get("arguments") or split_words(entry.get("command"), self.path)
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
             raise InputError(
                 f"{self.path}: the entry of {file.name} needs `command` or a list of `arguments`"
             )
-        folder = self.path.parent / entry["directory"]
-        compiler, *flags = list(dropwhile(_launches, words)) or [""]
+        compiler, *given = list(dropwhile(_launches, words)) or [""]
         if compiler.startswith("-"):
-            compiler, flags = "", [compiler, *flags]
-        return Command(folder, file, compiler, _expanded(flags, folder))
+            compiler, given = "", [compiler, *given]
+        flags = expanded(given, folder)
+        output = flags[flags.index("-o") + 1] if "-o" in flags[:-1] else f"{file.stem}.o"
+        return Command(folder, file, compiler, flags, None if "\0" in output else (folder / output).resolve())
+
+
+def spelled_path(file: Path) -> Path:
+    """Absolute, but a link stays one: a compiler looks for headers beside the link."""
+    return file.parent.resolve() / file.name
 
 
 def closeness(path: Path, other: Path) -> tuple[bool, int, int]:
@@ -75,16 +86,18 @@ def closeness(path: Path, other: Path) -> tuple[bool, int, int]:
     return path.stem == other.stem, shared, -len(path.parts)
 
 
-def find_database(file: Path, named: Path | None) -> Database | None:
-    """As clangd does: in each folder above the file, and in its `build`."""
+def database_places(file: Path, named: Path | None) -> list[Path]:
+    """As in clangd: each folder above the file, and its `build`. For a link, then those of its target."""
     if named:
-        places = [named / _COMMANDS, named / _FLAGS] if named.is_dir() else [named]
-    else:
-        places = [
-            folder / name for folder in file.parents for name in (_COMMANDS, f"build/{_COMMANDS}", _FLAGS)
-        ]
-    if path := next((place for place in places if os.path.isfile(place)), None):  # noqa: PTH113
-        return _read(path.absolute(), path.stat().st_mtime_ns)
+        named = named.absolute()
+        return [named / _COMMANDS, named / _FLAGS] if named.is_dir() else [named]
+    folders = dict.fromkeys([*file.parents, *file.resolve().parents])
+    return [folder / name for folder in folders for name in (_COMMANDS, f"build/{_COMMANDS}", _FLAGS)]
+
+
+def find_database(file: Path, named: Path | None) -> Database | None:
+    if path := next(filter(os.path.isfile, database_places(file, named)), None):
+        return _parsed(path, read_text(path))
     if named:
         raise InputError(f"{named}: no {_COMMANDS} or {_FLAGS} is there")
     return None
@@ -100,13 +113,14 @@ def read_text(path: Path) -> str:
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, _changed: int) -> Database:
+def _parsed(path: Path, text: str) -> Database:
     if path.suffix != ".json":
-        return Database(path, {}, tuple(filter(None, map(str.strip, read_text(path).splitlines()))))
+        return Database(path, {}, tuple(filter(None, map(str.strip, text.splitlines()))))
     try:
-        # Of a file that is built twice, the first entry counts.
-        entries = reversed(json.loads(read_text(path)))
-        return Database(path, {(path.parent / e["directory"] / e["file"]).resolve(): e for e in entries})
+        entries: dict[Path, list[Mapping[str, Any]]] = {}
+        for entry in json.loads(text):
+            entries.setdefault((path.parent / entry["directory"] / entry["file"]).resolve(), []).append(entry)
+        return Database(path, entries)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not JSON in UTF-8: {error.msg}") from None
     except (KeyError, TypeError, ValueError, RecursionError):
@@ -127,7 +141,7 @@ def split_words(text: object, source: Path | str) -> list[str] | None:
         raise InputError(f"{source}: cannot read a command: {str(error).lower()}") from None
 
 
-def _expanded(words: Sequence[str], folder: Path) -> tuple[str, ...]:
+def expanded(words: Sequence[str], folder: Path) -> tuple[str, ...]:
     """With the words of each `@FILE` in its place."""
 
     def expand(words: Sequence[str], depth: int) -> Iterator[str]:

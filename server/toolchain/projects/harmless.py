@@ -77,6 +77,24 @@ _LLVM_OUTPUT = any_of(
 )
 _LLVM_OPTION = re.compile(r"--?([a-z][\w-]*)(=(-?[\d.]+|[a-z][a-z-]*))?", re.IGNORECASE)
 
+# Of a link command. A value that is a word of its own has been joined to its option.
+LINK_DRIVER = any_of("-shared -static(-pie)? -(no-)?pie -rdynamic -r -no(stdlib|startfiles|defaultlibs)")
+LINKER = any_of(
+    r"""-l:?[\w.+-]+ -[eu][\w.$]+ -E -B(no-)?symbolic[\w-]* -B(static|dynamic) -[()] --(start|end)-(group|lib)
+    --(no-)?(whole-archive|as-needed|export-dynamic|gc-sections|undefined-version|fat-lto-objects)
+    --(entry|undefined|wrap|defsym|export-dynamic-symbol|exclude-libs)=[\w.,*?$=+-]+
+    -export-dynamic --allow-multiple-definition
+    --lto-(CG)?O\d --lto-partitions=\d+ --(no-)?lto-whole-program-visibility --lto=(full|thin)
+    --?plugin-opt=(O\d|thinlto|mcpu=[\w.-]+) -shared -(no-)?pie -static"""
+)
+LINKER_WITHOUT_BEARING = any_of(
+    r"""-z.+ -O\d -[sSxX] -h.+ -m\w+ --?(soname|rpath(-link)?|Map|out-implib|dependency-file|icf|threads)=.*
+    --(build-id|hash-style|compress-debug-sections|pack-dyn-relocs|sort-common|color-diagnostics)(=.*)?
+    --(no-)?(undefined|fatal-warnings|allow-shlib-undefined|relax|eh-frame-hdr|gdb-index|warn-[\w-]+)
+    --(strip-\w+|discard-\w+|print-[\w-]+|cref|(en|dis)able-new-dtags|(push|pop)-state)
+    --thinlto-(jobs|cache-\w+)=.* --?plugin-opt=jobs=.*"""
+)
+
 RUST_CODEGEN = any_of(
     r"""(opt-level|target-cpu|target-feature|overflow-checks|debug-assertions|panic)(=[\w.+,-]+)?
     (relocation-model|code-model|lto|codegen-units|embed-bitcode|metadata|symbol-mangling-version)(=[\w-]+)?

@@ -74,7 +74,8 @@ def test_a_file_outside_the_working_folder_gets_its_remedies(tmp_path, monkeypat
     (tmp_path / "here").mkdir()
     monkeypatch.chdir(tmp_path / "here")
     (source := tmp_path / "far.rs").write_text(
-        "#[inline(never)]\npub fn f(a: u32, b: u32, c: u32, d: &u32) -> u32 {\n    if a > b { *d } else { c }\n}"
+        "#[inline(never)]\npub fn f(a: u32, b: u32, c: u32, d: &u32) -> u32 {\n"
+        "    if a > b { *d } else { c }\n}"
     )
     assert main(["explain", str(source), "--", "-Copt-level=3", "--target=x86_64-unknown-linux-gnu"]) == 0
     assert "-x86-cmov-converter=false" in capsys.readouterr().out

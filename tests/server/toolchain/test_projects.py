@@ -1,6 +1,5 @@
 """How a project's own description of its build is found, read and kept harmless."""
 
-import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,24 +8,12 @@ import pytest
 
 from mirls.server.errors import InputError
 from mirls.server.toolchain.choice import Toolchain
-from mirls.server.toolchain.projects import Project, find_build
+from mirls.server.toolchain.projects import Project, find_builds
 from mirls.server.toolchain.projects.vetting import vet_clang, vet_rustc
 from tests.support.tools import require
 
 CLANG = "clang-22"
 PLAIN = Project()
-
-
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-
-    def write(name, text=""):
-        (path := tmp_path / "project" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text if isinstance(text, str) else json.dumps(text))
-        return path
-
-    return write
 
 
 def entry(source, command, folder=".."):
@@ -35,6 +22,11 @@ def entry(source, command, folder=".."):
         "file": source,
         "arguments" if isinstance(command, list) else "command": command,
     }
+
+
+async def find_build(*words):
+    (found,) = await find_builds(*words)
+    return found
 
 
 async def build(path, project=PLAIN, clang=CLANG):
