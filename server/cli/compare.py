@@ -16,6 +16,7 @@ from ..printable import printable
 from ..toolchain.build import Build
 from ..toolchain.choice import Language, is_compiled
 from ..toolchain.projects.database import split_words
+from . import compare_mir
 from .files import for_each_input, input_names
 from .source.options import COMPILERS, JSON, check_compilers
 from .source.session import Builds, compiling
@@ -24,7 +25,7 @@ from .terminal import paint
 
 OTHER_CLANG = string("other-clang", "CLANG", "the second build's clang")
 OTHER_RUSTC = string("other-rustc", "RUSTC", "the second build's rustc")
-OTHER_LLC = string("other-llc", "LLC", "the second build's llc, for .ll files")
+OTHER_LLC = string("other-llc", "LLC", "the second build's llc, for .ll files and MIR")
 OTHER_FLAGS = string("other-flags", "FLAGS", "the second build gets these after the usual ones")
 FORMS = flag("forms", "only the forms, without the passes, which is quick")
 OPTIONS = (JSON, OTHER_CLANG, OTHER_RUSTC, OTHER_LLC, OTHER_FLAGS, FORMS, *COMPILERS)
@@ -35,10 +36,21 @@ _SIDES = ("first", "second")
 def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     options, names = arguments.options, input_names(arguments)
     check_compilers(names, options, flags)
+    if not all(map(is_compiled, names)):
+        return _compare_mir(names, options)
     if not any(options[option] for option in (OTHER_CLANG, OTHER_RUSTC, OTHER_LLC, OTHER_FLAGS)):
         raise OptionError("say how the second build differs, with --other-clang or --other-flags")
     builds = Builds(names, options, flags)
     return for_each_input(names, lambda name: _compare(name, builds, options))
+
+
+def _compare_mir(names: Sequence[str], options: Options) -> int:
+    if any(map(is_compiled, names)):
+        raise OptionError("compare works with MIR or with source files, and not with both at once")
+    for option in (option for option in (OTHER_CLANG, OTHER_RUSTC, FORMS) if option in options):
+        raise OptionError(f"--{option.name} needs a C, C++, Rust or .ll file")
+    other_flags = split_words(options[OTHER_FLAGS], f"--{OTHER_FLAGS.name}") or ()
+    return compare_mir.run(names, options, other_flags, options[OTHER_LLC])
 
 
 def _others(name: str, builds: Builds, language: Language, options: Options) -> list[Build]:
@@ -50,8 +62,6 @@ def _others(name: str, builds: Builds, language: Language, options: Options) -> 
 
 
 def _compare(name: str, builds: Builds, options: Options) -> int:
-    if not is_compiled(name):
-        raise InputError(f"{name}: not a C, C++, Rust or .ll file; `mirls validate` compares MIR")
     with compiling(name):
         firsts = builds.listed(name)
         pairs = zip(firsts, _others(name, builds, firsts[0].language, options), strict=True)

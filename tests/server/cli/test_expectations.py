@@ -290,7 +290,6 @@ def test_inlining_alone_is_no_change(mirls):
     ("words", "message"),
     [
         ("compare a.c", "say how the second build differs"),
-        ("compare --other-flags=-O3 steer.mir", "`mirls validate` compares MIR"),
         ("compare --other-clang=absent --clang=clang-22 a.c", "--other-clang names the program"),
         ("check --format=xml a.c", "text, json or sarif"),
         ("check absent.c", "absent.c: no such file"),
