@@ -151,7 +151,12 @@ class Module:
         found = _GROUP.finditer(text)
         return {m[1]: m for m in found if ";" not in text[text.rfind("\n", 0, m.start()) : m.start()]}
 
-    def _group(self, number: str) -> str:
+    @property
+    def attribute_groups(self) -> KeysView[str]:
+        return self._groups.keys()
+
+    def attribute_group(self, number: str) -> str:
+        """What stands between the braces of `attributes #0`."""
         return self._groups[number][2] if number in self._groups else ""
 
     @cached_property
@@ -169,7 +174,7 @@ class Module:
             written = " ".join([*conventions, text[slice(*definition.attribute_span)]])
             profiled = definition.attachments.get("prof")
             count = entry_count(self.metadata, profiled) if profiled else None
-            attributes = tuple(attributes_in(written, self._group))
+            attributes = tuple(attributes_in(written, self.attribute_group))
             self._functions[name] = IRFunction(attributes, count, self.profile_summary, self._is_exact(head))
         return self._functions[name]
 

@@ -12,9 +12,10 @@ GLOBAL_HEAD = rf'[ \t]*+(?:(define|declare)\b(?:[^@;"]++|"[^"\n]*")*+@({NAME})|@
 """A pattern for the start of a function, with its keyword and name, or of a variable, with its name."""
 
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+_PLAIN = re.compile(r"[-A-Za-z_.$][-\w.$]*|\d+", re.ASCII)
 _HEAD = re.compile(GLOBAL_HEAD)
 # The comment that lists a block's predecessors counts as code, so that a rename keeps it true.
-_TOKEN = re.compile(rf"; preds =|;.*|([%@$]){NAME}|(!)[0-9]+|({NAME}):|{NAME}|[()]")
+_TOKEN = re.compile(rf"; preds =|;.*|([%@$]){NAME}|([!#])[0-9]+|({NAME}):|{NAME}|[()]")
 _REFERENCE = re.compile(rf';.*|"[^"\n]*"|([%@]{NAME}|[!#][0-9]+|(?<=comdat\()\${NAME})')
 _ASSIGNED = re.compile(r"\s*=")
 _BLOCK_ADDRESS = re.compile(rf"blockaddress\s*\(\s*@({NAME})\s*,\s*$")
@@ -25,7 +26,7 @@ class Name(NamedTuple):
     """One mention of a name in a line."""
 
     sigil: str
-    """`%` (a label too), `@`, `$` or `!`."""
+    """`%` (a label too), `@`, `$`, `!` or `#`."""
     name: str
     start: int
     name_start: int
@@ -49,6 +50,14 @@ def name_of(spelling: str) -> str:
     if spelling[:1] == '"':
         return unescape(spelling.strip('"'))
     return (spelling.lstrip("0") or "0") if spelling[:1] == "0" and spelling.isdecimal() else spelling
+
+
+def spelled(name: str) -> str:
+    """The other way: with quotes and escapes, where it needs them."""
+    if _PLAIN.fullmatch(name):
+        return name
+    raw = name.encode(errors="surrogateescape")
+    return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in raw) + '"'
 
 
 def split_comment(line: str) -> tuple[str, str]:

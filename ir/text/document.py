@@ -52,7 +52,26 @@ def make_section(content: str | tuple[str, ...], previous: Section | None = None
     return section
 
 
+def edited_lines(
+    lines: list[str], base: int, start: Position, end: Position, text: str
+) -> tuple[slice, list[str]]:
+    """Which of the lines an edit replaces, and with what. The first is line `base` of the file."""
+    low, high = min(max(start.line - base - 1, 0), max(len(lines) - 1, 0)), end.line - base + 2
+    window = lines[low:high]
+
+    def offset(position: Position) -> int:
+        row = position.line - base - low
+        width = len(window[row].rstrip("\r\n")) if row < len(window) else 0
+        return sum(map(len, window[:row])) + min(position.column, width)
+
+    joined = "".join(window)
+    return slice(low, high), split_lines(joined[: offset(start)] + text + joined[offset(end) :])
+
+
 class Document:
+    is_ir = False
+    """Whether it is a `.ll` file."""
+
     def __init__(self, sections: Sequence[Section]) -> None:
         self.sections = tuple(sections)
         *self.starts, self.line_count = 0, *accumulate(section.line_count for section in sections)
@@ -169,18 +188,12 @@ class Document:
         old = self.sections[first : last + 1]
         base = self.starts[first] if old else 0
         lines = list(chain.from_iterable(section.lines for section in old))
-        low, high = min(max(start.line - base - 1, 0), max(len(lines) - 1, 0)), end.line - base + 2
-        window = lines[low:high]
-
-        def offset(position: Position) -> int:
-            row = position.line - base - low
-            width = len(window[row].rstrip("\r\n")) if row < len(window) else 0
-            return sum(map(len, window[:row])) + min(position.column, width)
-
-        joined = "".join(window)
-        lines[low:high] = new = split_lines(joined[: offset(start)] + text + joined[offset(end) :])
+        place, new = edited_lines(lines, base, start, end, text)
+        window, lines[place] = lines[place], new
         is_inside = (
-            len(old) == 1 and low > 0 and not any(line[0] in "-.#*;\ufeff" for line in (*window, *new))
+            len(old) == 1
+            and place.start > 0
+            and not any(line[0] in "-.#*;\ufeff" for line in (*window, *new))
         )
         if is_inside:
             middle = old if new == window else [make_section(tuple(lines), old[0])]

@@ -7,8 +7,12 @@ The frame around nested conditions has the class `region`.
 from __future__ import annotations
 
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
+from ...ir.llvm.blocks import IRDefinition, IRInstruction
+from ...ir.llvm.module import Module
+from ...ir.llvm.profile import branch_weights
 from ...ir.model.function import Block
 from ...passes.analyses.regions import Region
 from ...passes.decisions import Verdict
@@ -21,7 +25,7 @@ from ..workspace.snapshot import Snapshot
 from .inlay_hints import outcome_label
 
 _FILL = {"converted": "#c8e6c9", "near-miss": "#ffe0b2", "arm": "#eceff1", "blocker": "#ffcdd2"}
-_MOST_BLOCKERS = 4
+_MOST_BLOCKERS = _MOST_CASES = 4
 _WIDEST_LABEL = 36
 
 
@@ -37,6 +41,59 @@ def _quoted(*lines: str) -> str:
         printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
     )
     return '"' + "\\n".join(escaped) + '"'
+
+
+def _opening(name: str) -> list[str]:
+    lines = [f"digraph {_quoted(name)} {{", f"  label={_quoted(name)}; labelloc=t;"]
+    lines.append('  graph [fontname="Helvetica"]; edge [fontname="Helvetica", fontsize=10];')
+    lines.append('  node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=11];')
+    # A viewer that lacks Helvetica draws wider letters than Graphviz measured.
+    lines.append('  node [margin="0.25,0.06"];')
+    return lines
+
+
+def _node(number: int, name: str, notes: Iterable[str], roles: Sequence[str]) -> str:
+    wrapped = (row for text in notes for row in textwrap.wrap(text, _WIDEST_LABEL, break_on_hyphens=False))
+    fill = next((_FILL[role] for role in roles if role in _FILL), "#ffffff")
+    style = f'id="bb{number}", class="{" ".join(roles)}", fillcolor="{fill}"'
+    return f"  bb{number} [{style}, label={_quoted(_shortened(name), *wrapped)}];"
+
+
+def _ir_edges(module: Module, terminator: IRInstruction) -> dict[str, str]:
+    """For each successor, when control goes there, and how likely a profile makes that."""
+    operation, shares = terminator.operation, Counter[str]()
+    words = {
+        "br": ["true", "false"] * bool(operation.operands),
+        "switch": ["default", *(case.text for case, _ in operation.cases)],
+        "invoke": ["normal", "unwind"],
+    }.get(operation.opcode, [])
+    outcomes: dict[str, list[str]] = {label: [] for label in operation.labels}
+    for label, word in zip(operation.labels, words, strict=False) if operation.is_valid else ():
+        outcomes[label].append(word)
+    weights = branch_weights(module.metadata, terminator.attachments.get("prof", ""))
+    is_weighted = len(weights) == len(operation.labels)
+    for label, weight in zip(operation.labels, weights, strict=True) if is_weighted else ():
+        shares[label] += weight
+    return {
+        label: ", ".join(said[:_MOST_CASES] + ["…"] * (len(said) > _MOST_CASES))
+        + (f" {100 * shares[label] / shares.total():.3g}%" if shares.total() else "")
+        for label, said in outcomes.items()
+    }
+
+
+def ir_dot(module: Module, function: IRDefinition) -> str:
+    """Nodes are numbered in the order of the text. A block that branches shows what it tests."""
+    lines, numbers = _opening(function.name), {block.name: n for n, block in enumerate(function.blocks)}
+    for number, block in enumerate(function.blocks):
+        last = block.terminator
+        tested = last.operation.operands[:1] if last and last.opcode in ("br", "switch") else ()
+        notes = [f"on {operand.text}" for operand in tested]
+        lines.append(_node(number, block.name or "(unlabelled)", notes, ["plain"]))
+        for label, caption in _ir_edges(module, last).items() if last else ():
+            if label in numbers:
+                style = f" [label={_quoted(f' {caption}')}]" if caption else ""
+                lines.append(f"  bb{number} -> bb{numbers[label]}{style};")
+    return "\n".join([*lines, "}", ""])
 
 
 def dot(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:
@@ -56,22 +113,12 @@ def dot(snapshot: Snapshot, analysis: FunctionAnalysis) -> str:
                 block, _ = analysis.instrs[mi.line]
                 blockers[block][f"blocker: {mi.opcode}, line {start + mi.line + 1}"] = None
 
-    lines = [f"digraph {_quoted(function.name)} {{", f"  label={_quoted(function.name)}; labelloc=t;"]
-    lines.append('  graph [fontname="Helvetica"]; edge [fontname="Helvetica", fontsize=10];')
-    lines.append('  node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=11];')
-    # A viewer that lacks Helvetica draws wider letters than Graphviz measured.
-    lines.append('  node [margin="0.25,0.06"];')
+    lines = _opening(function.name)
     for block in function:
         name = f"{block}.{block.name}" if block.name else repr(block)
         texts = (*list(blockers[block])[:_MOST_BLOCKERS], *notes[block])
-        wrapped = (
-            row for text in texts for row in textwrap.wrap(text, _WIDEST_LABEL, break_on_hyphens=False)
-        )
-        label = _quoted(_shortened(name), *wrapped)
         roles = [classes.get(block.id, "plain"), *["blocker"] * bool(blockers[block])]
-        fill = next((_FILL[role] for role in roles if role in _FILL), "#ffffff")
-        style = f'id="bb{block.id}", class="{" ".join(roles)}", fillcolor="{fill}"'
-        lines.append(f"  bb{block.id} [{style}, label={label}];")
+        lines.append(_node(block.id, name, texts, roles))
         for succ in block.succs:
             weight = f' [label=" {percent(block.probability(succ))}"]' if len(block.succs) > 1 else ""
             lines.append(f"  bb{block.id} -> bb{succ.id}{weight};")

@@ -37,14 +37,14 @@ class Diagnostic(NamedTuple):
     related: tuple[tuple[Range, str], ...] = ()
 
 
-def _diagnostic(problem: Problem, start: int) -> Diagnostic:
+def diagnostic_of(problem: Problem, start: int = 0) -> Diagnostic:
     place = Range.on_line(start + problem.line, problem.start, problem.end)
     return Diagnostic(place, problem.severity, problem.code, printable(problem.message))
 
 
 def problems(snapshot: Snapshot, section: Section) -> list[Diagnostic]:
     start = snapshot.document.start_of(section)
-    return [_diagnostic(problem, start) for problem in section_problems(snapshot, section)]
+    return [diagnostic_of(problem, start) for problem in section_problems(snapshot, section)]
 
 
 def _wanted(explanation: Explanation, level: Hints) -> bool:

@@ -43,6 +43,14 @@ def quick_fixes(snapshot: Snapshot, first: int, last: int) -> list[Action]:
     return list(found.values())
 
 
+def replacement_fix(problem: Problem, document: Document, line: int) -> Fix | None:
+    if problem.replacement is None:
+        return None
+    token = document.line(line)[problem.start : problem.end]
+    title = f"Change to '{problem.replacement}'" if problem.replacement else f"Remove '{token}'"
+    return title, [TextEdit(Range.on_line(line, problem.start, problem.end), problem.replacement)]
+
+
 def _unpaste(document: Document, line: int) -> list[Action]:
     section = document.section_at(line)
     if not (section and section.paste and (widths := prefix_widths(section.lines))):
@@ -60,10 +68,7 @@ class _Mender:
 
     def fixes(self) -> Iterator[Fix]:
         problem = self.problem
-        if problem.replacement is not None:
-            title = f"Change to '{problem.replacement}'" if problem.replacement else f"Remove '{self.token}'"
-            place = Range.on_line(self.start + problem.line, problem.start, problem.end)
-            yield title, [TextEdit(place, problem.replacement)]
+        yield from filter(None, [replacement_fix(problem, self.document, self.start + problem.line)])
         menders: dict[str, Callable[[Block], Fix]] = {
             "missing-implicit": self.add_implicit_operands,
             **dict.fromkeys(

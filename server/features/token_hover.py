@@ -13,6 +13,7 @@ from ..explain.wording.speaker import percent
 from ..ranges import Hover, Range
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
+from .language.about_ir import about_ir_name
 from .language.about_opcode import about_opcode
 from .language.about_register import about_register
 from .language.flow import backend_of
@@ -21,7 +22,7 @@ from .language.flow import backend_of
 def token_hover(snapshot: Snapshot, position: Position) -> Hover | None:
     analysis = snapshot.function_at(position.line)
     if analysis is None:
-        return None
+        return about_ir_name(snapshot.document, position)
     row = position.line - snapshot.start_of(analysis)
     if row not in analysis.section.body_rows:
         return None

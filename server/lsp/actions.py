@@ -9,7 +9,7 @@ from lsprotocol import types
 from ..errors import InputError
 from ..features import answers
 from ..features.actions import Action
-from . import regression
+from . import llvm_ir, regression
 from .commands import add_command, apply_edits
 from .core import Server
 from .files import OpenFile
@@ -42,7 +42,9 @@ def _is_wanted(kind: str, context: types.CodeActionContext) -> bool:
 
 async def _apply(request: Request) -> None:
     title, first = request.get("title", str, ""), request.get("line", int, 0)
-    if source := request.source:
+    if ir := request.ir:
+        found = await llvm_ir.actions(request.server, ir, first, request.get("lastLine", int, first))
+    elif source := request.source:
         found = await _remedies(source, types.Position(first, 0), False)
     else:
         found, _ = await _actions(request.server, request.file, first, request.get("lastLine", int, first))
@@ -63,7 +65,13 @@ def register(server: Server) -> None:
             params.context,
         )
         file: OpenFile | OpenSource
-        if source := server.sources.get(uri):
+        slow: list[tuple[str, types.Command]]
+        if ir := server.ir(uri):
+            file, slow, version = ir, [], ir.version
+            found = await llvm_ir.actions(server, ir, start.line, last)
+            if ir.version != version:
+                raise refusal("the file has changed since", types.LSPErrorCodes.ContentModified)
+        elif source := server.sources.get(uri):
             is_asked = context.trigger_kind != types.CodeActionTriggerKind.Automatic
             found = await _remedies(source, start, is_asked and _is_wanted("quickfix", context))
             file, slow = source, []

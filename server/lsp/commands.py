@@ -18,7 +18,7 @@ from ..explain.report import Json
 from ..features import answers
 from ..features.llc_answers import explained
 from ..ranges import TextEdit
-from . import journeys, llc
+from . import journeys, llc, llvm_ir
 from .core import Server
 from .request import Request
 from .session import refusal
@@ -71,17 +71,29 @@ async def apply_edits(request: Request, edits: Sequence[TextEdit], title: str) -
     server = request.server
     if not server.can("workspace.apply_edit"):
         raise InputError("the client does not take edits from the server")
-    file = request.source or request.file
+    file = request.ir or request.source or request.file
     edit = server.can.edit(file.uri, file.version, list(map(file.positions.edit, edits)))
     await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit, title))
 
 
 async def _preview(request: Request) -> Json:
+    if ir := request.ir:
+        return await llvm_ir.preview(request, ir)
     passes, is_final = (
         [str(name) for name in request.get("passes", list, [])],
         request.get("final", bool, False),
     )
     return await request.ask(partial(answers.previewed, passes, is_final, request.look))
+
+
+async def _graph(request: Request) -> Json:
+    return llvm_ir.graph(request, ir) if (ir := request.ir) else await request.ask(answers.graph)
+
+
+async def _target(request: Request) -> Json:
+    if ir := request.ir:
+        return llvm_ir.target(request, ir)
+    return await request.ask(partial(answers.target, request.server.options))
 
 
 async def _explain(request: Request) -> Json:
@@ -107,9 +119,9 @@ def register(server: Server) -> None:
     add_command(
         server, "mirls.dumpDiff", lambda request: request.ask(partial(answers.dump_diff, request.look))
     )
-    add_command(server, "mirls.cfg", lambda request: request.ask(answers.graph))
+    add_command(server, "mirls.cfg", _graph)
     add_command(server, "mirls.explain", _explain)
-    add_command(server, "mirls.target", lambda request: request.ask(partial(answers.target, server.options)))
+    add_command(server, "mirls.target", _target)
     add_command(server, "mirls.setOptions", _set_options)
     add_command(server, "mirls.locate", locate)
     for name, handler in (llc.COMMANDS | journeys.COMMANDS).items():

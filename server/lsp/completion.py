@@ -20,7 +20,7 @@ _KINDS = {
 
 
 def register(server: Server) -> None:
-    @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=[*"$%@.:"]))
+    @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=[*"$%@.:#"]))
     def _completion(params: types.CompletionParams) -> types.CompletionList | None:
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None

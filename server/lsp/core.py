@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine, Generator, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 from lsprotocol import types
@@ -12,22 +13,25 @@ from pygls.protocol import lsp_method
 from ... import __version__
 from ...ir import caches, limits
 from ...ir.text.document import Document, Position
+from ...ir.text.ir_document import read_ll
 from ...passes.options import Options
 from ..errors import InputError
 from ..features.llc_answers import explained
 from ..features.source.worker import SourceWorker
 from ..workers.scheduler import Scheduler
 from ..workspace.snapshot import Snapshot
-from .files import OpenFile
+from .files import OpenFile, OpenIR
 from .protocol import StrictProtocol, tolerant_converter
 from .session import Session, refusal
 from .settings import read_settings
 from .source.file import OpenSource, source_path
+from .source.traced_ir import TracedIR
 
 T = TypeVar("T")
 _TYPING_DELAY = 0.1
 # Editors ask about the visible lines as they open a file, and those come first.
 _OPENING_DELAY = 0.02
+_IR_LANGUAGES = ("llvm", "llvm-ir", "llvmir")
 Job = Callable[["Server", OpenFile, float], Coroutine[Any, Any, None]]
 
 
@@ -85,24 +89,46 @@ class Server(Session):
         if len(item.text) > limits.FILE_BYTES:
             self.tell(f"mirls: {limits.FILE_TOO_LARGE}")
             return
-        if path := source_path(item):
-            if old := self.sources.get(item.uri):
-                old.close()
+        for old in filter(None, [self.sources.pop(item.uri, None), self.files.pop(item.uri, None)]):
+            old.close()
+        is_ir = item.language_id in _IR_LANGUAGES or (item.uri.endswith(".ll") and item.language_id != "mir")
+        if not is_ir and (path := source_path(item)):
             self.sources[item.uri] = OpenSource(self, self.worker, item, path)
             return
-        if item.uri in self.files:
-            self.files[item.uri].close()
-        snapshot = Snapshot(Document.parse(item.text), self.options)
-        file = self.files[item.uri] = OpenFile(
-            item.uri, item.version, snapshot, self.workspace.position_codec
+        document = read_ll(item.text) if is_ir else Document.parse(item.text)
+        file = self.files[item.uri] = (OpenIR if document.is_ir else OpenFile)(
+            item.uri, item.version, Snapshot(document, self.options), self.workspace.position_codec
         )
         self.analyze(file, _OPENING_DELAY)
+        if self.settings.traces_ir and "; mirls:" in item.text:
+            self.traced(item.uri)
+
+    def traced(self, uri: str) -> OpenSource | None:
+        """A source file. A `.ll` file only becomes one here, since most are just edited."""
+        if uri not in self.sources and (file := self.ir(uri)):
+            item = types.TextDocumentItem(uri, "llvm", file.version, file.document.text)
+            if path := source_path(item):
+                self.sources[uri] = TracedIR(self, self.worker, item, path, partial(self.reanalyze, uri))
+        return self.sources.get(uri)
+
+    def stop_tracing(self, uri: str) -> None:
+        """Of a `.ll` file, which stays open."""
+        if self.ir(uri) and (source := self.sources.pop(uri, None)):
+            source.close()
+            self.reanalyze(uri)
+            self.refresh_hints()
+
+    def reanalyze(self, uri: str) -> None:
+        if file := self.files.get(uri):
+            self.analyze(file)
+            if self.client_pulls:
+                self.refresh_diagnostics()
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         if file := self.files.get(params.text_document.uri):
             file.change(params.text_document.version, params.content_changes)
-            self.analyze(file, _TYPING_DELAY)
-        elif source := self.sources.get(params.text_document.uri):
+            self.analyze(file, 0 if file.document.is_ir else _TYPING_DELAY)
+        if source := self.sources.get(params.text_document.uri):
             source.change(params.text_document.version, params.content_changes)
 
     def close(self, uri: str) -> None:
@@ -143,7 +169,12 @@ class Server(Session):
     def file(self, uri: str) -> OpenFile | None:
         """None also for a file in some other language, about which the server keeps silent."""
         file = self.files.get(uri)
-        return file if file and file.document.is_mir else None
+        return file if file and (file.document.is_mir or (self.ir(uri) and self.settings.edits_ir)) else None
+
+    def ir(self, uri: str) -> OpenIR | None:
+        """Also where editing is left to another server."""
+        file = self.files.get(uri)
+        return file if isinstance(file, OpenIR) else None
 
     def locate(self, uri: str, position: types.Position) -> tuple[OpenFile, Position] | None:
         if (file := self.file(uri)) is None:
@@ -157,7 +188,7 @@ class Server(Session):
 
     async def analysed(self, uri: str) -> OpenFile | None:
         """Once the analysis of its latest text is done."""
-        while (file := self.file(uri)) and file.analysis and not file.analysis.done():
+        while (file := self.file(uri) or self.ir(uri)) and file.analysis and not file.analysis.done():
             await asyncio.wait([file.analysis])
         return file
 

@@ -17,9 +17,11 @@ from ..explain.report import Json
 from ..features import survey
 from ..features.diagnostics import Diagnostic, Hints
 from ..workspace.snapshot import Snapshot
+from . import llvm_ir
 from .core import Server
-from .files import OpenFile
+from .files import OpenFile, OpenIR
 from .progress import ProgressReport
+from .protocol import tolerant_converter
 from .wire import Plain, gathered, range_json
 
 _SEVERITIES = {Severity.ERROR: 1, Severity.WARNING: 2, Severity.HINT: 4}
@@ -48,6 +50,27 @@ def _json(diagnostic: Diagnostic, file: OpenFile) -> Json:
 async def analyse(server: Server, file: OpenFile, delay: float) -> None:
     """Any change cancels this, so what it publishes is never stale."""
     await asyncio.sleep(delay)
+    if isinstance(file, OpenIR):
+        await llvm_ir.verify(server, file, partial(_publish_again, server, file))
+    else:
+        await _survey(server, file)
+    if not server.client_pulls:
+        await _push(server, file)
+
+
+async def _push(server: Server, file: OpenFile) -> None:
+    params = {"uri": file.uri, "version": file.version, "diagnostics": await _collected(server, file)}
+    server.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+
+async def _publish_again(server: Server, file: OpenFile) -> None:
+    if server.client_pulls:
+        server.refresh_diagnostics()
+    else:
+        await _push(server, file)
+
+
+async def _survey(server: Server, file: OpenFile) -> None:
     snapshot, level = file.snapshot, server.settings.hints
     document, surroundings = snapshot.document, (survey.surroundings(snapshot), level)
     known = file.surveys if surroundings == file.surroundings else {}
@@ -69,9 +92,6 @@ async def analyse(server: Server, file: OpenFile, delay: float) -> None:
             if document.line_count > _LARGE_FILE and time.monotonic() > due:
                 due = time.monotonic() + _PROGRESS_INTERVAL
                 progress.report(100 * done // total)
-    if not server.client_pulls:
-        params = {"uri": file.uri, "version": file.version, "diagnostics": await _collected(file)}
-        server.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
 def _batches(sections: list[Section]) -> Iterator[list[Section]]:
@@ -98,8 +118,10 @@ async def _surveys(
         return [found for (found,) in singly]
 
 
-async def _collected(file: OpenFile) -> list[Json]:
-    return await gathered(_json(d, file) for found in file.surveyed() for d in found.diagnostics)
+async def _collected(server: Server, file: OpenFile) -> list[Json]:
+    traced = source.diagnostics() if (source := server.sources.get(file.uri)) else []
+    own = await gathered(_json(d, file) for found in file.surveyed() for d in found.diagnostics)
+    return own + [tolerant_converter().unstructure(diagnostic) for diagnostic in traced]
 
 
 def register(server: Server) -> None:
@@ -110,11 +132,12 @@ def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_DIAGNOSTIC, options)
     async def _pull(params: types.DocumentDiagnosticParams) -> object:
         """A client that pulls would show pushed diagnostics twice, so pushing ends with its first request."""
-        if source := server.sources.get(params.text_document.uri):
+        uri = params.text_document.uri
+        if uri not in server.files and (source := server.sources.get(uri)):
             return await source.pull()
         if not server.client_pulls:
             server.client_pulls = True
-            for uri in server.files:
-                server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
-        file = await server.analysed(params.text_document.uri)
-        return Plain({"kind": "full", "items": await _collected(file) if file else []})
+            for other in server.files:
+                server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(other, []))
+        file = await server.analysed(uri)
+        return Plain({"kind": "full", "items": await _collected(server, file) if file else []})

@@ -9,9 +9,12 @@ from dataclasses import dataclass, field
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
+from ...ir.llvm.verifier import Verifier
+from ...ir.problem import Problem
 from ...ir.text.document import Document
 from ...ir.text.section import Section
 from ...passes.options import Options
+from ..features.diagnostics import diagnostic_of
 from ..features.survey import Survey
 from ..journeys.model import Function
 from ..ranges import TextEdit
@@ -76,3 +79,26 @@ class OpenFile:
         self, edits: Sequence[TextEdit], client: types.ClientCapabilities
     ) -> types.WorkspaceEdit:
         return Abilities(client).edit(self.uri, self.version, list(map(self.positions.edit, edits)))
+
+
+@dataclass
+class OpenIR(OpenFile):
+    """A `.ll` file."""
+
+    verifier: Verifier = field(default_factory=Verifier)
+    problems: list[Problem] = field(default_factory=list)
+    second_opinion: asyncio.Task[None] | None = None
+    """The run of opt's verifier."""
+
+    def surveyed(self) -> list[Survey]:
+        return [Survey(0, list(map(diagnostic_of, self.problems)))]
+
+    def close(self) -> None:
+        super().close()
+        if self.second_opinion:
+            self.second_opinion.cancel()
+
+    def change(self, version: int, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
+        self.close()
+        self.problems = []
+        super().change(version, changes)

@@ -178,7 +178,11 @@ async def source_assembly(request: Request) -> Json:
 
 
 async def _trace(request: Request) -> None:
-    request.open_source.trace(request.get("cargo", bool, False))
+    uri = request.get("uri", str, "")
+    if request.get("stop", bool, False):
+        request.server.stop_tracing(uri)
+    elif uri in request.server.sources or not request.source:
+        request.open_source.trace(request.get("cargo", bool, False))
 
 
 COMMANDS: dict[str, Callable[[Request], Awaitable[Json | None]]] = {

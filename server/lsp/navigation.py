@@ -18,6 +18,8 @@ _SYMBOL_KINDS = {
     "pass": types.SymbolKind.Namespace,
     "function": types.SymbolKind.Function,
     "block": types.SymbolKind.Key,
+    "declaration": types.SymbolKind.Interface,
+    "variable": types.SymbolKind.Variable,
 }
 
 

@@ -14,7 +14,7 @@ from ..explain.report import Json
 from ..features.answers import Look
 from ..workspace.snapshot import Snapshot
 from .core import Server
-from .files import OpenFile
+from .files import OpenFile, OpenIR
 from .positions import Positions
 from .session import refusal
 from .source.file import OpenSource
@@ -39,14 +39,22 @@ class Request:
     @cached_property
     def file(self) -> OpenFile:
         uri = self.get("uri", str, "")
+        if self.ir:
+            raise InputError("this command works on MIR, not on LLVM IR")
         if (file := self.server.file(uri)) is None:
             raise InputError(f"'{uri}' is not an open MIR file")
         self._check_version(file.version)
         return file
 
     @property
+    def ir(self) -> OpenIR | None:
+        if file := self.server.ir(self.get("uri", str, "")):
+            self._check_version(file.version)
+        return file
+
+    @property
     def source(self) -> OpenSource | None:
-        if source := self.server.sources.get(self.get("uri", str, "")):
+        if source := self.server.traced(self.get("uri", str, "")):
             self._check_version(source.version)
         return source
 

@@ -68,6 +68,9 @@ _KEYS = {
     ),
     "verifyInHover": _switch(False),
     "trusted": _switch(True),
+    "ir.edit": _switch(True),
+    "ir.trace": _switch(True),
+    "ir.passes": _Key("", "a pipeline, as for opt -passes", lambda value: isinstance(value, str)),
     "source.compileCommands": _PATH,
     "source.flags": _WORDS._replace(default=["-O2"]),
     "source.projectCompiler": _switch(False),
@@ -92,6 +95,18 @@ class Settings:
     @property
     def verify_in_hover(self) -> bool:
         return bool(self.values["verifyInHover"])
+
+    @property
+    def edits_ir(self) -> bool:
+        return bool(self.values["ir.edit"])
+
+    @property
+    def traces_ir(self) -> bool:
+        return bool(self.values["ir.trace"])
+
+    @property
+    def ir_passes(self) -> str:
+        return str(self.values["ir.passes"])
 
     @property
     def toolchain(self) -> Toolchain:

@@ -86,9 +86,11 @@ def register(server: Server) -> None:
         snapshot, runs = file.snapshot, []
         known = answers.setdefault(file.uri, _Answer("", [], {})).sections
         current: dict[tuple[Section, object], _EncodedLines] = {}
-        for section in snapshot.document.functions():
+        document = snapshot.document
+        for section in document.sections if document.is_ir else document.functions():
             start = snapshot.document.start_of(section)
-            key, stop = (section, backend_of(snapshot.function(section))), start + len(section.lines)
+            backend = None if document.is_ir else backend_of(snapshot.function(section))
+            key, stop = (section, backend), start + len(section.lines)
             if key not in known:
                 steps = []
                 for first in range(start, stop, _LINES_A_STEP):

@@ -8,6 +8,7 @@ from ..explain.report import Json
 from ..features import answers, hover
 from ..features.inlay_hints import InlayHint
 from ..ranges import Hover, statement_range
+from . import llvm_ir
 from .commands import OPEN_PREVIEW
 from .core import Server
 from .journeys import journey_in_dumps
@@ -34,6 +35,8 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     async def _hover(params: types.HoverParams) -> types.Hover | None:
+        if ir := server.ir(params.text_document.uri):
+            return await llvm_ir.hover(server, ir, params.position)
         if source := server.sources.get(params.text_document.uri):
             return await requests.hover_at(source, params.position)
         if (located := server.locate(params.text_document.uri, params.position)) is None:
@@ -54,10 +57,10 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     async def _inlay_hints(params: types.InlayHintParams) -> object:
-        if source := server.sources.get(params.text_document.uri):
-            return await requests.inlay_hints(source, params.range)
         uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
-        if (file := server.file(uri)) is None:
+        if source := server.traced(uri) if server.settings.traces_ir else server.sources.get(uri):
+            return await requests.inlay_hints(source, params.range)
+        if server.ir(uri) or (file := server.file(uri)) is None:
             return []
         is_analysed = file.analysis and file.analysis.done()
         # Neovim asks for the whole file.

@@ -10,7 +10,7 @@ URI = "file:///project/steer.mir"
 class Editor:
     def __init__(self, client, encoding):
         self.client, self.encoding = client, encoding
-        self.document = types.TextDocumentIdentifier(URI)
+        self.uri, self.document = URI, types.TextDocumentIdentifier(URI)
         self.text, self.version = "", 0
 
     def position(self, line, column=0):
@@ -25,15 +25,16 @@ class Editor:
         column = next(c for c in columns if self.position(position.line, c).character >= position.character)
         return sum(len(line) + 1 for line in lines[: position.line]) + column
 
-    def open(self, text):
+    def open(self, text, uri=URI, language="mir"):
+        self.uri, self.document = uri, types.TextDocumentIdentifier(uri)
         self.text, self.version = text, 1
-        item = types.TextDocumentItem(URI, "mir", self.version, text)
+        item = types.TextDocumentItem(uri, language, self.version, text)
         self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
 
     def replace(self, range_, new):
         self.text = self.text[: self.offset(range_.start)] + new + self.text[self.offset(range_.end) :]
         self.version += 1
-        identifier = types.VersionedTextDocumentIdentifier(uri=URI, version=self.version)
+        identifier = types.VersionedTextDocumentIdentifier(uri=self.uri, version=self.version)
         change = types.TextDocumentContentChangePartial(range_, new)
         self.client.text_document_did_change(types.DidChangeTextDocumentParams(identifier, [change]))
 
@@ -51,7 +52,7 @@ class Editor:
         """The next ones to be published."""
         async with asyncio.timeout(60):
             await self.client.wait_for_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
-        return list(self.client.diagnostics[URI])
+        return list(self.client.diagnostics[self.uri])
 
     async def hover(self, line, column=4):
         params = types.HoverParams(self.document, self.position(line, column))
@@ -64,5 +65,5 @@ class Editor:
         return {action.title: action for action in await self.client.text_document_code_action_async(params)}
 
     async def command(self, name, **fields):
-        params = types.ExecuteCommandParams(name, [{"uri": URI, **fields}])
+        params = types.ExecuteCommandParams(name, [{"uri": self.uri, **fields}])
         return await self.client.workspace_execute_command_async(params)

@@ -106,7 +106,7 @@ export default grammar({
       const [one, two] = [$._typed, seq($._typed, ",", $._typed)];
       const indices = repeat1(seq(",", alias($._integer, $.index)));
       const alignment = seq(",", alias($._alignment, $.attribute));
-      const ordering = seq(repeat($.attribute), optional(alignment));
+      const ordering = seq(repeat(alias($.ordering, $.attribute)), optional(alignment));
       const unwind = seq("unwind", choice(seq("to", "caller"), $._target));
       const targets = within("[", $._target, "]");
       return choice(
@@ -128,7 +128,7 @@ export default grammar({
         flagged("load", $.type, ",", one, ordering),
         flagged("store atomicrmw", two, ordering),
         flagged("cmpxchg", two, ",", one, ordering),
-        op("fence", repeat1($.attribute)),
+        op("fence", repeat1(alias($.ordering, $.attribute))),
         op("va_arg", one, ",", $.type),
         seq(optional(alias(oneOf("tail musttail notail"), $.attribute)), op("call", $._call)),
         op("invoke", $._call, "to", $._target, "unwind", $._target),
@@ -145,6 +145,7 @@ export default grammar({
         op("catchpad cleanuppad", "within", $._value, within("[", $._argument, "]")),
       );
     },
+    ordering: ($) => seq($.word, optional($._parenthesised)),
     _target: ($) => seq("label", alias($.local, $.block)),
     _call: ($) =>
       seq(

@@ -64,6 +64,8 @@ def _named(document: Document, name: str, banner: str, mention: Range) -> CallNo
 def function_at(snapshot: Snapshot, position: Position) -> CallNode | None:
     """The one that the cursor names, or else the one that it is in."""
     document = snapshot.document
+    if document.is_ir:
+        return None
     place, section = place_at(document, position), document.section_at(position.line)
     if place and place.symbol.space is Space.GLOBAL:
         return _named(document, place.symbol.name, place.section.banner, place.range)

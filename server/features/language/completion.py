@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice, pairwise
-from typing import NamedTuple
 
 from ....ir.caches import forgetful
 from ....ir.model.operand import NOREG, REGISTER_FLAGS
@@ -23,41 +22,24 @@ from ....ir.text.section import Section
 from ...ranges import Range
 from ...workspace.snapshot import Snapshot
 from .flow import backend_of
+from .ir_completion import IRCursor
 from .mentions import ID_KEYS, key_at, mentions_on, unquoted
 from .search import places_in
 from .sections import blocks_of
 from .signature import signature_of
+from .suggestions import MOST_ITEMS, Completions, Item
 from .symbols import Role, Space
 
-MOST_ITEMS = 100
 _SIGILS = "%$@"
 _WORD_PART = re.compile(r"[-\w.$]*")
 # Picks the lines whose operands are worth parsing as well.
 _WRITTEN_OPERAND = re.compile(r"def [^,]*%")
 
 
-class Item(NamedTuple):
-    label: str
-    kind: str
-    """opcode, register, block, object, global, condition, class or keyword."""
-    detail: str = ""
-    text: str = ""
-    """What to insert, where that is not the label."""
-
-
-class Completions(NamedTuple):
-    items: list[Item]
-    """The best first."""
-    range: Range
-    """The word that they replace."""
-    typed: str
-    incomplete: bool
-
-
 def completions(snapshot: Snapshot, position: Position) -> Completions | None:
     analysis = snapshot.function_at(position.line)
     if analysis is None:
-        return None
+        return _in_ir(snapshot.document, position)
     row, line = position.line - snapshot.start_of(analysis), snapshot.document.line(position.line)
     cursor = _Cursor(snapshot.document, analysis.section, backend_of(analysis), row, line, position.column)
     items = list(islice(cursor.items(), MOST_ITEMS + 1))
@@ -67,6 +49,15 @@ def completions(snapshot: Snapshot, position: Position) -> Completions | None:
     # The client has to ask again for what follows a dot, and to learn that the line is complete.
     incomplete = len(items) > MOST_ITEMS or cursor.typed[:1] in ("", "%") or cursor.is_at_end
     return Completions(items[:MOST_ITEMS], word, cursor.typed, incomplete)
+
+
+def _in_ir(document: Document, position: Position) -> Completions | None:
+    if not (section := document.section_at(position.line)) or not section.is_module or section.is_dump:
+        return None
+    row = position.line - document.start_of(section)
+    cursor = IRCursor(section.module, row, document.line(position.line), position.column)
+    word, items = Range.on_line(position.line, cursor.start, cursor.end), cursor.items()
+    return Completions(items[:MOST_ITEMS], word, cursor.typed, True) if items else None
 
 
 @cache

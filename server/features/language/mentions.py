@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ....ir.llvm.names import block_address_owner, name_of, names_in
+from ....ir.llvm.statements import is_local_at
 from ....ir.model.operand import NOREG
 from ....ir.syntax.blocks import number_of, suffix_of
 from ....ir.syntax.drafts import T, Token, draft_of, operand_tokens
@@ -52,7 +53,7 @@ def mentions_on(section: Section, row: int) -> list[Mention]:
     line = section.lines[row].rstrip("\r\n")
     if section.is_module:
         function = section.module.definition_at(row)
-        return list(_in_ir(line, function.name if function else ""))
+        return list(_in_ir(line, function.name if function else "", section.module.type_names))
     if row in section.body_rows:
         return list(_in_body(line, section.name))
     if key := key_at(section, row):
@@ -64,19 +65,24 @@ def mentions_on(section: Section, row: int) -> list[Mention]:
     return [m._replace(role=Role.DEFINITION) if m.symbol.space is Space.JUMP_TABLE else m for m in found]
 
 
-def _in_ir(line: str, function: str = "") -> Iterator[Mention]:
+def _in_ir(line: str, function: str = "", types: Collection[str] = ()) -> Iterator[Mention]:
     """A comdat counts as the global of its name."""
     for sigil, name, start, name_start, end, defines, owner in names_in(line):
+        role = Role.DEFINITION if defines else Role.USE
         if sigil in "@$":
-            role = Role.DECLARATION if defines and sigil == "@" else Role.USE
-            yield Mention(Symbol(Space.GLOBAL, name), start, name_start, end, role)
-        elif sigil == "!" or owner or function:
-            symbol = (
-                Symbol(Space.METADATA, name)
-                if sigil == "!"
-                else Symbol(Space.IR_LOCAL, name, owner or function)
+            symbol, role = (
+                Symbol(Space.GLOBAL, name),
+                Role.DECLARATION if defines and sigil == "@" else Role.USE,
             )
-            yield Mention(symbol, start, name_start, end, Role.DEFINITION if defines else Role.USE)
+        elif sigil != "%":
+            symbol = Symbol(Space(sigil), name)
+        elif name in types and not owner and not (function and is_local_at(line, start)):
+            symbol = Symbol(Space.IR_TYPE, name)
+        elif owner or function:
+            symbol = Symbol(Space.IR_LOCAL, name, owner or function)
+        else:
+            continue
+        yield Mention(symbol, start, name_start, end, role)
 
 
 def _in_body(line: str, function: str) -> Iterator[Mention]:

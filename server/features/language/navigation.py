@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from ....ir.syntax.drafts import draft_of
 from ....ir.text.document import Document, Position
-from ....ir.text.section import Section
 from ...ranges import Range
 from ...workspace.snapshot import Snapshot
 from .flow import REGISTER, Flow, backend_of
@@ -40,19 +40,30 @@ def definition(snapshot: Snapshot, position: Position) -> list[Range]:
             return _ir_definition(document, place)
         case Space.GLOBAL:
             return _global_definition(document, place)
-        case Space.METADATA:
-            homes = filter(None, [place.section, document.module_section])
-            found = [p for home in dict.fromkeys(homes) for p in _assignments(document, place, home)]
+        case Space.METADATA | Space.ATTRIBUTES | Space.IR_TYPE:
+            found = defining_places(document, place)
         case _:
             found = find(document, place.symbol, place.section)
     ranges = ([p.range for p in found if p.role is role] for role in _DEFINING)
     return next(filter(None, ranges), [])
 
 
-def _assignments(document: Document, place: Place, section: Section) -> list[Place]:
-    head = f"{place.symbol} ="
-    rows = [row for row, line in enumerate(section.lines) if head in line]
-    return [p for p in places_in(document, section, rows) if p.symbol == place.symbol]
+def defining_places(document: Document, place: Place) -> list[Place]:
+    """Of a name that the whole file shares: in its own section, and in the module."""
+    homes = dict.fromkeys(filter(None, [place.section, document.module_section]))
+    head = re.compile(rf"{re.escape(str(place.symbol))}\s*=")
+    found: list[Place] = []
+    for home in homes:
+        if place.symbol.space is Space.GLOBAL:
+            rows = (
+                [g.row for g in home.module.globals if g.name == place.symbol.name] if home.is_module else []
+            )
+        elif place.symbol.space is Space.IR_TYPE:
+            rows = [row for row, line in enumerate(home.lines) if "type" in line]
+        else:
+            rows = [row for row, line in enumerate(home.lines) if head.search(line)]
+        found += places_in(document, home, rows)
+    return [p for p in found if p.symbol == place.symbol and p.role in _DEFINING]
 
 
 def _global_definition(document: Document, place: Place) -> list[Range]:

@@ -6,8 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from ....ir.llvm.blocks import IRDefinition
+from ....ir.llvm.names import spelled
 from ....ir.syntax.blocks import bundles
 from ....ir.text.document import Document, Position
+from ....ir.text.ir_document import IRSection
 from ....ir.text.section import Section
 from ...ranges import Range
 from ...workspace.snapshot import Snapshot
@@ -17,7 +20,7 @@ from .sections import blocks_of, per_section
 class Node(NamedTuple):
     name: str
     kind: str
-    """module, pass, function or block."""
+    """module, pass, function, block, declaration or variable."""
     range: Range
     selection: Range
     children: Sequence[Node] = ()
@@ -47,16 +50,32 @@ def _node(section: Section, start: int, name: str, kind: str, rows: range, title
     return Node(name, kind, range_of(section, start, rows), range_of(section, start, range(title, title + 1)))
 
 
-def _ir_functions(module: Section) -> Iterator[tuple[str, range]]:
-    return ((function.name, function.rows) for function in module.module.definitions())
+def _ir_blocks(function: IRDefinition) -> Iterator[tuple[str, range]]:
+    """The closing brace is the function's, unless code shares its line."""
+    rows = [block.row for block in function.blocks]
+    for block, stop in zip(function.blocks, [*rows[1:], function.rows[-1]], strict=False):
+        yield block.name, range(block.row, max(stop, block.row + 1))
+
+
+def _ir_nodes(section: Section, start: int, with_declarations: bool) -> Iterator[Node]:
+    for name, row, keyword in section.module.globals:
+        title, function = f"@{spelled(name)}", section.module.definition(name)
+        if function and function.row == row:
+            blocks = (
+                (spelled(name) if name else "(unlabelled)", rows) for name, rows in _ir_blocks(function)
+            )
+            children = [_node(section, start, name, "block", rows, rows.start) for name, rows in blocks]
+            yield _node(section, start, title, "function", function.rows, row)._replace(children=children)
+        elif with_declarations:
+            yield _node(
+                section, start, title, "declaration" if keyword else "variable", range(row, row + 1), row
+            )
 
 
 def _section_node(document: Document, section: Section) -> Node:
     start, everything = document.start_of(section), range(len(section.lines))
     if section.is_module:
-        functions = [
-            _node(section, start, f"@{n}", "function", r, r.start) for n, r in _ir_functions(section)
-        ]
+        functions = [node._replace(children=()) for node in _ir_nodes(section, start, False)]
         return _node(section, start, "IR module", "module", everything, 0)._replace(children=functions)
     blocks = [
         Node(
@@ -75,6 +94,9 @@ def _section_node(document: Document, section: Section) -> Node:
 def document_symbols(snapshot: Snapshot) -> Iterator[Node]:
     """In a dump, each run of functions that were printed at the same point stands under that banner."""
     document = snapshot.document
+    if document.is_ir:
+        yield from (node for section in document.sections for node in _ir_nodes(section, 0, True))
+        return
     sections = (section for section in document.sections if section.is_module or section.is_function)
     for banner, run in groupby(sections, key=lambda section: section.banner):
         if banner:
@@ -86,12 +108,24 @@ def document_symbols(snapshot: Snapshot) -> Iterator[Node]:
             yield from (_section_node(document, section) for section in run)
 
 
+def _runs(rows: list[int]) -> Iterator[range]:
+    for _, pairs in groupby(enumerate(rows), key=lambda pair: pair[1] - pair[0]):
+        run = [row for _, row in pairs]
+        yield range(run[0], run[-1] + 1)
+
+
 @per_section
 def _folds(section: Section) -> list[Fold]:
     lines = section.lines
-    regions = [range(len(lines))] if section.is_module or section.is_function else []
+    is_ir = isinstance(section, IRSection)
+    regions = [range(len(lines))] if (section.is_module and not is_ir) or section.is_function else []
     if section.is_module:
-        regions += (rows for _, rows in _ir_functions(section))
+        for function in section.module.definitions():
+            regions += (
+                function.rows,
+                *(rows for _, rows in _ir_blocks(function) if ":" in lines[rows.start]),
+            )
+        regions += _runs([row for row, line in enumerate(lines) if line[0] == "!"])
     else:
         regions += (rows for key, rows in section.header.spans.items())
         regions.append(range(max(section.body_rows.start - 1, 0), section.body_rows.stop))
@@ -100,10 +134,9 @@ def _folds(section: Section) -> list[Fold]:
             if "{" in "".join(lines[block.rows.start : block.rows.stop]):
                 regions += bundles(lines, block.rows)
     folds = [Fold(rows.start, _trimmed(section, rows)[-1]) for rows in regions if len(rows) > 1]
-    comments = [row for row, line in enumerate(lines) if line.lstrip().startswith((";", "#"))]
-    for _, pairs in groupby(enumerate(comments), key=lambda pair: pair[1] - pair[0]):
-        run = [row for _, row in pairs]
-        folds.append(Fold(run[0], run[-1], is_comment=True))
+    marks = ";" if is_ir else (";", "#")
+    comments = _runs([row for row, line in enumerate(lines) if line.lstrip().startswith(marks)])
+    folds += (Fold(rows.start, rows[-1], is_comment=True) for rows in comments)
     # An editor shows one fold for a line: keep the largest.
     by_line = {fold.first: fold for fold in sorted(folds) if fold.last > fold.first}
     return list(by_line.values())

@@ -12,7 +12,8 @@ from ...ranges import Range, TextEdit
 from .mentions import mentions_on
 from .symbols import Mention, Role, Space, Symbol
 
-_FILE_WIDE = (Space.GLOBAL, Space.METADATA)
+_FILE_WIDE = (Space.GLOBAL, Space.METADATA, Space.IR_TYPE, Space.ATTRIBUTES)
+_NUMBERED = (Space.METADATA, Space.ATTRIBUTES)
 
 
 class Place(NamedTuple):
@@ -56,7 +57,7 @@ def find(document: Document, symbol: Symbol, section: Section, rows: range | Non
     """In one section."""
     lines, name = section.lines, symbol.name
     if symbol.space in (*_FILE_WIDE, Space.IR_LOCAL):
-        before = "!0*" if symbol.space is Space.METADATA else r"(?<!\w)0*"
+        before = f"{symbol.space.value}0*" if symbol.space in _NUMBERED else r"(?<!\w)0*"
     else:
         before = rf"""(?:{re.escape(symbol.space.value.removeprefix("%") or "%")}|id *: +['"]?)0*"""
     likely = re.compile(rf"{before}{re.escape(name)}(?!\w)").search
@@ -77,6 +78,8 @@ def find_in_ir_function(document: Document, symbol: Symbol) -> list[Place]:
 
 def find_all(document: Document, symbol: Symbol, home: Section) -> list[Place]:
     """Wherever the name means the same as in `home`, in the order of the file."""
+    if symbol.space in (Space.IR_TYPE, Space.ATTRIBUTES):
+        return find(document, symbol, home)
     if symbol.space in _FILE_WIDE and not home.is_dump:
         return [place for section in document.sections for place in find(document, symbol, section)]
     if symbol.space is not Space.IR_LOCAL or home.is_dump:

@@ -1,4 +1,4 @@
-"""Semantic tokens for bodies, and for the names in YAML keys. The IR and YAML are left to the editor."""
+"""Semantic tokens for bodies, the names in YAML keys, and a `.ll` file. The rest is left to the editor."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ....ir.caches import forgetful
+from ....ir.llvm.tokens import tokens_in
 from ....ir.syntax.drafts import T, Token, draft_of, pattern_of
 from ....ir.target.backend import Backend
 from ....ir.target.conditions import PREDICATES, condition_index
@@ -47,6 +48,15 @@ _OF_SPACE = {
     Space.IR_LOCAL: "parameter",
     Space.METADATA: "decorator",
 }
+_OF_IR = {
+    **{kind: kind for kind in ("keyword", "label", "type", "number", "string")},
+    "local": "variable",
+    "global": "function",
+    "metadata": "decorator",
+    "field": "property",
+    "constant": "enumMember",
+    "attribute": "modifier",
+}
 
 
 class SemanticToken(NamedTuple):
@@ -61,12 +71,24 @@ def tokens_by_line(
 ) -> Iterator[tuple[int, tuple[SemanticToken, ...]]]:
     """The lines from `first` to `last` that have any."""
     document = snapshot.document
+    if document.is_ir:
+        lines = enumerate(document.sections[0].lines[first : last + 1], first) if document.sections else ()
+        yield from ((row, tokens) for row, line in lines if (tokens := _in_ir(line)))
     for section in (section for section in document.sections_in(first, last) if section.is_function):
         start, backend = document.start_of(section), backend_of(snapshot.function(section))
         for row in range(max(first - start, 0), min(last - start + 1, len(section.lines))):
             in_body = row in section.body_rows
             if tokens := _in_body(section.lines[row], backend) if in_body else _in_key(section, row):
                 yield start + row, tokens
+
+
+@forgetful
+@lru_cache(maxsize=65_536)
+def _in_ir(line: str) -> tuple[SemanticToken, ...]:
+    """Comments are left to the editor's grammar, which marks FileCheck's directives in them."""
+    return tuple(
+        SemanticToken(start, end, _OF_IR[kind]) for start, end, kind in tokens_in(line) if kind in _OF_IR
+    )
 
 
 def _in_key(section: Section, row: int) -> tuple[SemanticToken, ...]:

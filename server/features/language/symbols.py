@@ -18,7 +18,9 @@ class Space(Enum):
     JUMP_TABLE = "%jump-table."
     GLOBAL = "@"
     IR_LOCAL = "%ir."
+    IR_TYPE = "type %"
     METADATA = "!"
+    ATTRIBUTES = "#"
 
 
 class Role(Enum):

@@ -86,7 +86,6 @@ def test_llc_reads_the_same_instructions_after_a_rename(cursor, name):
         ("name: p‸ick", "a b", "no plain IR name"),
         ("name: p‸ick", "llvm.pick", "reserved"),
         ("%ir-block.‸1", "entry", "numbered by its place"),
-        ("%struct.p‸air, ptr", "duo", "name of a type"),
         ("%const.‸0", "2", "its place in 'constants'"),
         ("COPY $e‸di", "esi", "physical register"),
         ("CO‸PY", "MOVE", "nothing to rename"),
