@@ -53,7 +53,7 @@ def pipeline_map():
 
 def test_the_map_marks_the_passes_that_are_modelled():
     modelled = {name for name, _, is_modelled in pipeline_map() if is_modelled}
-    assert modelled == set(PASSES.names()) - {"ipra", "predicate-regions"}
+    assert modelled == set(PASSES.names()) - {"early-if-predicator", "ipra", "predicate-regions"}
 
 
 TRIPLES = {
