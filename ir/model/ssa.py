@@ -37,6 +37,7 @@ class Values:
         self._joined: dict[Block, Block] = {}
         for block in function:
             self.place(block.instrs, block)
+        self._undefined = self._classes.keys() - self.definitions.keys()
 
     def place(self, instrs: Iterable[MachineInstr], block: Block) -> None:
         """Take note of instructions that are new, changed or moved."""
@@ -126,14 +127,15 @@ class Values:
 
     def write_back(self, function: MachineFunction) -> None:
         """Into the function itself, which outdates these values, or into a clone."""
-        touched = self._narrowed | self._not_killed
+        touched = self._narrowed | self._not_killed | self._undefined
         for block in function if touched else ():
             for index, mi in enumerate(block.instrs):
                 if any(op.reg in touched for op in mi.operands):
                     block.instrs[index] = mi.with_operands(map(self._current, mi.operands))
 
     def _current(self, op: Operand) -> Operand:
-        if op.reg in self._narrowed and (op.is_def or spelled_class(op)):
+        # Without a definition, the only use that spelled the class may be the one that a pass replaced.
+        if op.reg in self._undefined or (op.reg in self._narrowed and (op.is_def or spelled_class(op))):
             op = with_class(op, self._classes[op.reg])
         return op.with_flag(KILL, False) if op.reg in self._not_killed else op
 

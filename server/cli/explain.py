@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ...ir.problem import did_you_mean
 from ...passes.options import Arguments, Options, flag, string
 from ..errors import InputError
-from ..explain.cross_check import CheckStatus, CrossCheck
+from ..explain.cross_check import CrossCheck, exit_status
 from ..explain.report import file_json
 from ..explain.wording.catalogue import catalogue
 from ..explain.wording.manual import entry_page
@@ -93,7 +93,7 @@ def _explain(name: str, options: Options, flags: Sequence[str]) -> int:
         for line in file_text(file, with_what_ifs, checks, None, only):
             print(line)
     file.snapshot.instruments.report()
-    return any(check.status is CheckStatus.DIFFERS for check in checks)
+    return exit_status(checks)
 
 
 def _checks(snapshot: Snapshot, options: Options, only: str = "") -> list[CrossCheck]:

@@ -55,12 +55,9 @@ def _function_text(file: Input, with_what_ifs: bool, origin: Origin | None, sect
 
 
 def _check_text(check: CrossCheck) -> Iterator[str]:
-    style = {
-        CheckStatus.CONFIRMED: "converted",
-        CheckStatus.DIFFERS: "error",
-        CheckStatus.NOT_CHECKED: "note",
-    }
-    yield paint(check.message, style[check.status])
+    is_confirmed = check.status is CheckStatus.CONFIRMED
+    style = "error" if check.is_fault or check.llc_failed else "converted" if is_confirmed else "note"
+    yield paint(check.message, style)
     yield from check.path
     yield from check.diff.splitlines()
 

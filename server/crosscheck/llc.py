@@ -57,6 +57,8 @@ class Runner:
         self._refusals = Refusals(set(llc.unknown_keys))
         document, options = snapshot.document, snapshot.options
         self._options = option_words(options, document.module.triple, analysis.inputs.unknown_cpu)
+        if "assumed-target" in analysis.inputs.assumed:
+            self._options.append(f"-mtriple={analysis.inputs.subtarget.triple.text}")
         if analysis.section.header.records("callSites"):
             self._options.append("-emit-call-site-info")
         self._module = self._own_module = _module_for(snapshot, analysis)

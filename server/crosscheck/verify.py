@@ -14,6 +14,7 @@ from ..explain.cross_check import CrossCheck, Result, not_checked
 from ..explain.explanation import explanations
 from ..explain.wording.text import plain
 from ..printable import printable
+from ..toolchain.process import ToolError
 from ..toolchain.tools import Tool
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
@@ -29,10 +30,10 @@ async def verify(llc: Tool, seconds: float, snapshot: Snapshot, analysis: Functi
         try:
             check = await _compare(runner, snapshot.start_of(analysis))
         except LlcFailure as failure:
-            check = not_checked(failure, await _kind_of(failure, runner))
+            check = not_checked(failure, await _kind_of(failure, runner))._replace(llc_failed=True)
         return check._replace(changes=tuple(runner.changes))
     except InputError as error:
-        return not_checked(error)
+        return not_checked(error)._replace(llc_failed=isinstance(error, ToolError))
 
 
 def _check_comparable(snapshot: Snapshot, analysis: FunctionAnalysis) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,6 +45,12 @@ class CrossCheck(NamedTuple):
     """Of llc's code against the input."""
     changes: tuple[str, ...] = ()
     """How the function that llc was sent differs from the file's."""
+    llc_failed: bool = False
+    """It was asked, and gave no result."""
+
+    @property
+    def is_fault(self) -> bool:
+        return self.result in (*_DIFFERING, Result.INVALID_OUTPUT, Result.CRASH)
 
     @property
     def status(self) -> CheckStatus:
@@ -63,3 +70,9 @@ class CrossCheck(NamedTuple):
 
 def not_checked(why: object, result: Result = Result.UNTRIED) -> CrossCheck:
     return CrossCheck(result, f"Not checked: {printable(str(why))}")
+
+
+def exit_status(checks: Iterable[CrossCheck]) -> int:
+    """1 for a fault in llc's result, or else 2 if llc gave none. 0 if it agrees, or was not asked."""
+    statuses = {1 if check.is_fault else 2 if check.llc_failed else 0 for check in checks}
+    return min(statuses - {0}, default=0)

@@ -101,7 +101,7 @@ class StrictProtocol(LanguageServerProtocol):
         method, given = fields.get("method"), fields.get("id")
         if method is None and isinstance(given, int | str) and fields.keys() & {"result", "error"}:
             error = types.ResponseError(_Code.ParseError, "an unreadable answer")
-            super().handle_message(types.ResponseErrorMessage(id=given, error=error))
+            super().handle_message(types.ResponseErrorMessage(id=given, error=error))  # type: ignore[arg-type]
         elif not isinstance(method, str):
             self.refuse(given, _Code.InvalidRequest, "the message names no method")
         elif "id" in fields:

@@ -12,7 +12,7 @@ from ....ir.text.document import Document
 from ....ir.text.source import Source
 from ....passes.options import Options
 from ...configuration.config import RUN_LINE
-from ...explain.cross_check import CheckStatus, CrossCheck
+from ...explain.cross_check import CrossCheck, exit_status
 from ...explain.report import branches_json, check_json, function_json
 from ...journeys import report
 from ...journeys.model import Function, SourceCondition
@@ -76,7 +76,7 @@ def explain_source(
             print(paint(f"Other line numbers are those of {file.name}; --save-mir=OUT keeps it.", "dim"))
     if file:
         file.snapshot.instruments.report()
-    return any(check.status is CheckStatus.DIFFERS for check in checks)
+    return exit_status(checks)
 
 
 def _functions(

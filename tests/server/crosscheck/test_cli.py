@@ -110,7 +110,7 @@ def test_json_has_a_check_for_each_function(explain, tmp_path):
 
 def test_a_crash_leaves_the_verdicts(explain, tmp_path):
     status, out, _ = explain(EXAMPLE, "--verify-with", StandIn(tmp_path, stand_ins.CRASH).path)
-    assert status == 0 and "Diamond kept" in out and out.count("Not checked: llc 22.9.9 crashed") == 3
+    assert status == 2 and "Diamond kept" in out and out.count("Not checked: llc 22.9.9 crashed") == 3
 
 
 async def test_llc_does_not_outlive_a_terminated_mirls(tmp_path):

@@ -16,7 +16,7 @@ from ....transforms.early_ifcvt.order import heads_in_order
 from ...planned import PlannedPass, Planner, shapeless, weighed
 from ..predication import HexagonPredicationHooks
 from . import cost
-from .fork import Fork, find_fork, is_predicable_store, obstacles
+from .fork import CRASHES, Fork, find_fork, is_predicable_store, llvm_crash, obstacles
 from .plan import plan_for
 
 ENABLE = flag("hexagon-eif", "have hexagon-early-if in Hexagon's pipeline", default=True)
@@ -45,7 +45,10 @@ class _Flattener(Planner[Fork]):
         fork = find_fork(head, self.hooks, self.tree, self.loops)
         if isinstance(fork, Reason):
             return shapeless(fork)
-        if reasons := list(obstacles(fork, self.hooks, self.values, self.merged)):
+        reasons = list(obstacles(fork, self.hooks, self.values, self.merged))
+        if crash := llvm_crash(fork, self.values, next(iter(reasons), None)):
+            reasons = [crash]
+        if reasons:
             return weighed(fork.shape, fork.arms, True, reasons), None
         size = cost.size_of(fork, self.hooks, self.values, self.options)
         reasons += cost.objections_to_place(fork, self.tree, self.loops, self.options)
@@ -95,4 +98,7 @@ class HexagonEarlyIf(PlannedPass):
         for conversion in context.record.conversions:
             if conversion.line in outcomes:
                 outcomes[conversion.line] = Outcome(Verdict.CONVERTED, conversion.decision, conversion)
+        for line, outcome in outcomes.items():
+            if outcome.reasons and outcome.reasons[0].code == CRASHES:
+                outcomes[line] = Outcome(Verdict.UNKNOWN, cause=outcome.reasons[0])
         return outcomes

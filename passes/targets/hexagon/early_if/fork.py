@@ -18,6 +18,7 @@ from ...endings import exits_of
 from ..opcodes import JUMP
 from ..predication import HexagonPredicationHooks
 
+CRASHES = "crash-on-undefined-input"
 MUXES = {
     **dict.fromkeys(("intregs", "intregslow8"), "C2_mux"),
     **dict.fromkeys(("doubleregs", "generaldoublelow8regs"), "PS_pselect"),
@@ -151,6 +152,29 @@ def obstacles(
         inputs = (values.instr(op.reg) for op in phi.operands[1::2])
         if undefined := next((mi for mi in inputs if mi and mi.opcode == "IMPLICIT_DEF"), None):
             yield Reason("phi-input-undefined", phi, definition=undefined)
+
+
+def llvm_crash(fork: Fork, values: Values, first_obstacle: Reason | None) -> Reason | None:
+    """LLVM's `usesUndefVReg` follows a null pointer where an input of a PHI has no definition.
+
+    It comes after the checks of the arms, goes through the join's PHIs in order, and stops at an obstacle.
+    """
+    merges = phis(fork.true.end) if fork.joins else []
+    if first_obstacle and first_obstacle.at not in merges:
+        return None
+    # `isValidCandidate` also refuses a predicate that an arm defines for a PHI of the join.
+    predicates = {reg for arm in fork.arms for mi in arm.instrs for reg in predicates_defined(mi, values)}
+    if any(op.reg in predicates for phi in merges for op in phi.operands):
+        return None
+    for phi in merges:
+        for op in phi.operands[1::2]:
+            if (definition := values.instr(op.reg)) is None:
+                return Reason(CRASHES, phi, reg=op.reg)
+            if definition.opcode == "IMPLICIT_DEF":
+                return None
+        if first_obstacle and first_obstacle.at is phi:
+            break
+    return None
 
 
 def _hazard(mi: MachineInstr, hooks: HexagonPredicationHooks) -> Reason | None:

@@ -1,3 +1,0 @@
-from tests.server.cli.conftest import mirls
-
-__all__ = ["mirls"]
