@@ -12,6 +12,7 @@ from ....ir.target.backend import Backend
 from ....ir.target.conditions import codes_of
 from ....ir.text.document import Document
 from ....ir.text.section import Section
+from ...errors import InputError
 from ...ranges import Range, TextEdit
 from .search import Place, find, places_in
 from .symbols import Role, Space, Symbol
@@ -33,6 +34,13 @@ _MIR_MARKS = re.compile(r"[A-Z]{2}|\$\w|%[-\w$]+:\w")
 _ASSEMBLY = re.compile(r"[.a-z](?:[^=:(]|:(?!:))*\(?")
 _NAME_KEY = re.compile(r"(?<=:)\s*name:\s+(?P<name>[-\w.$]+)\s*$")
 _DIFFERENCE = re.compile(r"(?<![\w.])\.?L\S*-$")
+# The digits of a pattern for any numbered register, with the names that it has been taught. They are in
+# `[[DEF:%[0-9]+]]`, `%{{[0-9]+}}`, `%[[N:[0-9]+]]` and `{{%([0-9]+|sum)}}`.
+_ANY_NUMBER = re.compile(
+    r"%(?:\{\{|\[\[\$?\w+:)?(?P<whole>(?P<group>\()?(?P<digits>\[(?:0-9|\[:digit:\])\][+*])"
+    r"(?(group)(?P<names>(?:\|[-\w\\$]+)*)\)))"
+)
+_NUMERIC_VARIABLE = re.compile(r"%\[\[#")
 _FILTER = re.compile(r"-filter-print-funcs=\S*")
 
 
@@ -237,6 +245,25 @@ class Checks:
             if old in renamed and (old not in in_ir or _MIR_MARKS.search(check.text, check.start)):
                 if check.function or self._first_with_register(old) in (None, section):
                     yield self._edit(check, match, renamed[old])
+
+    def of_register_patterns(self, section: Section, old: str, new: str) -> Iterator[TextEdit]:
+        """Patterns for any number must also take the register's name, which llc prints as it is.
+
+        Only the pass knows which of them will meet this register, so all in the function learn the name. Each
+        then matches exactly the registers that it did before.
+        """
+        was, will_be = (None if name.isdecimal() else name.replace("$", r"\$") for name in (old, new))
+        for check in (check for check in self._checks if check.function in (section.name, "")):
+            if will_be and not was and _NUMERIC_VARIABLE.search(check.text, check.start):
+                raise InputError(f"The check on line {check.line + 1} needs registers to have numbers.")
+            for match in _ANY_NUMBER.finditer(check.text, check.start):
+                names = (match["names"] or "").split("|")[1:]
+                if was in names or (will_be and not was):
+                    # A check outside any function may also be about another one's register of the old name.
+                    kept = [name for name in names if name != was or not check.function]
+                    choices = dict.fromkeys(filter(None, (match["digits"], *kept, will_be)))
+                    text = f"({'|'.join(choices)})" if len(choices) > 1 else match["digits"]
+                    yield TextEdit(Range.on_line(check.line, *match.span("whole")), text)
 
     def _first_with_register(self, name: str) -> Section | None:
         symbol = Symbol(Space.VIRTUAL, name)

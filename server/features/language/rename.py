@@ -79,7 +79,8 @@ def _in_checks(snapshot: Snapshot, home: Section, places: list[Place], name: str
         case Space.IR_LOCAL:
             return checks.of_ir_local(old, name)
         case Space.VIRTUAL:
-            return checks.of_registers(home, printed_registers(document, home, old.name, name))
+            literal = checks.of_registers(home, printed_registers(document, home, old.name, name))
+            return [*literal, *checks.of_register_patterns(home, old.name, name)]
     return ()
 
 
