@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -65,10 +66,11 @@ class ReducedFunction:
         rows = {line.row: index for index, line in reversed(list(enumerate(printed)))}
         return [f"  {line.text}".rstrip() for line in printed], rows
 
-    def text(self, checks: Sequence[str] = ()) -> str:
+    def text(self, checks: Sequence[str] = (), comment: str = "") -> str:
         run = f"# RUN: llc {shlex.join(self.words)} %s -o - | FileCheck %s"
         body = [*(f"  {line}" for line in checks), *self._body[0]]
-        return "\n".join([run, *self._module(), "---", *self._key_lines(), "body: |", *body, "...", ""])
+        top = [run, *(f"# {line}" for line in textwrap.wrap(comment, 78))]
+        return "\n".join([*top, *self._module(), "---", *self._key_lines(), "body: |", *body, "...", ""])
 
     def read(self) -> Case:
         """The text as a user's mirls would read it. The new draft has the function as it was read."""

@@ -13,11 +13,14 @@ from ...passes.framework.findings import Finding, InstrRef
 from ..crosscheck.verify import verify
 from ..errors import USER_ERRORS, InputError
 from ..explain.cross_check import Result
+from ..explain.explanation import Explanation
+from ..explain.wording.text import plain
 from ..toolchain.tools import Tool
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 from .check_lines import check_lines
 from .draft import Case, first_draft
+from .effect import effect_of
 from .reducer import Goal, Reducer, error_count
 from .results import Body, by_llc, by_mirls
 
@@ -52,12 +55,20 @@ def reduce_branch(
         )
     start = first_draft(snapshot, analysis, route[: route.index(finding.pass_name) + 1], marks).read()
 
-    def keeps_verdict(case: Case) -> bool:
+    def same_finding(case: Case) -> Finding | None:
         row, culprit, _ = case.draft.marks
         findings = case.analysis.findings_at(row) if row is not None else []
-        return any(_gist(found) == _gist(finding) and _culprit(found) == culprit for found in findings)
+        return next((f for f in findings if _gist(f) == _gist(finding) and _culprit(f) == culprit), None)
 
-    _require(start, keeps_verdict, "the verdict depends on more than this function and llc's options")
+    if error_count(start) or not (first := same_finding(start)):
+        raise InputError(
+            "cannot make a test: the verdict depends on more than this function and llc's options"
+        )
+    effect = effect_of(start.analysis, first)
+
+    def keeps_verdict(case: Case) -> bool:
+        return bool((found := same_finding(case)) and effect_of(case.analysis, found) >= effect)
+
     reducer = Reducer(start, keeps_verdict, progress)
     case, warning = reducer.run(), ""
     if llc:
@@ -66,7 +77,11 @@ def reduce_branch(
     body = (llc and not warning and _agreed_body(case, llc, seconds)) or by_mirls(
         case.analysis, case.draft.passes
     )
-    return Reduced(_with_checks(case, body), " ".join(filter(None, _gist(finding))), warning)
+    last = same_finding(case)
+    assert last
+    told = Explanation(case.snapshot, case.analysis, last)
+    point = f"Tests {last.pass_name} on the {told.instr.opcode} in {told.block}. {plain(told.headline)}."
+    return Reduced(_with_checks(case, body, point), " ".join(filter(None, _gist(finding))), warning)
 
 
 def reduce_fault(
@@ -89,7 +104,8 @@ def reduce_fault(
 
     passes = [pass_.name for pass_ in analysis.pipeline.passes]
     start = first_draft(snapshot, analysis, passes, [line - snapshot.start_of(analysis)]).read()
-    _require(start, keeps_fault, "the fault depends on more than this function and llc's options")
+    if error_count(start) or not keeps_fault(start):
+        raise InputError("cannot make a test: the fault depends on more than this function and llc's options")
     case = _tidied(Reducer(start, keeps_fault, progress).run())
     # The cross-check works round the keys that this llc lacks, and a `RUN:` line cannot.
     if lacking := sorted(case.draft.keys.keys() & llc.unknown_keys):
@@ -102,8 +118,13 @@ def reduce_fault(
     )
     if first.result is Result.MISCOMPILE and not first.diff:
         warning = "mirls follows LLVM in this miscompile, so the checks are of the wrong code"
-    body = by_mirls(case.analysis, case.draft.passes)
-    return Reduced(_with_checks(case, body), f"{_FAULTS[first.result]} {llc}", warning)
+    # Where mirls cannot tell what a mended llc would do, the test only asks that it finishes.
+    is_known = all(branch.verdict is not Verdict.UNKNOWN for branch in case.analysis.branches)
+    body = by_mirls(case.analysis, case.draft.passes) if is_known else []
+    kept = f"{_FAULTS[first.result]} {llc}"
+    return Reduced(
+        _with_checks(case, body, f"Reproduces {kept} in {', '.join(case.draft.passes)}."), kept, warning
+    )
 
 
 def _function_at(snapshot: Snapshot, line: int) -> FunctionAnalysis:
@@ -145,11 +166,6 @@ def _test_of(analysis: FunctionAnalysis, row: int) -> int | None:
     read = {op.reg for op in branch.operands if op.reads_reg and op.is_physical}
     earlier = (mi for mi in reversed(block.instrs) if mi.line is not None and mi.line < row)
     return next((mi.line for mi in earlier if any(op.is_def and op.reg in read for op in mi.operands)), None)
-
-
-def _require(start: Case, goal: Goal, complaint: str) -> None:
-    if error_count(start) or not goal(start):
-        raise InputError(f"cannot make a test: {complaint}")
 
 
 def _agreed_body(case: Case, llc: Tool, seconds: float) -> Body | None:
@@ -196,5 +212,5 @@ def _tidied(case: Case) -> Case:
     return replace(case.draft, function=function).read()
 
 
-def _with_checks(case: Case, body: Body) -> str:
-    return case.draft.text(check_lines("CHECK", case.draft.function.name, body))
+def _with_checks(case: Case, body: Body, point: str) -> str:
+    return case.draft.text(check_lines("CHECK", case.draft.function.name, body), point)

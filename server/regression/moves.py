@@ -15,6 +15,7 @@ from ...ir.verifier.instruction import missing_implicit_operands
 from ...passes.analyses import Analyses
 from ...passes.analyses.registers import users
 from ...passes.analyses.target import target_hooks
+from ...passes.edit.live_regs import LiveRegs
 from ...passes.hooks.target import TargetHooks
 from . import surgery
 from .draft import ReducedFunction
@@ -121,7 +122,7 @@ def _removable(draft: ReducedFunction) -> list[int | None]:
         for block in draft.function
         for mi in block.instrs
         if not (mi.is_terminator or mi.line in draft.marks)
-        and not (mi.opcode == "IMPLICIT_DEF" and block is draft.function.first and mi.operands[0].reg in used)
+        and not (block is draft.function.first and surgery.is_argument(mi) and mi.operands[0].reg in used)
     ][::-1]
 
 
@@ -234,6 +235,28 @@ def _words(field: str) -> Move:
     return Move(lambda draft: getattr(draft, field)[: -1 if field == "passes" else None], without)
 
 
+def _unused_results(draft: ReducedFunction) -> list[tuple[int, str]]:
+    """The registers that are written and never read, each with its block."""
+    function = draft.function
+    hooks, used = Analyses(function).get(target_hooks), users(Analyses(function))
+    if not hooks:
+        return []
+    found = []
+    for block in function:
+        live = LiveRegs.out_of(block, hooks)
+        for mi in reversed(block.instrs):
+            for op in (op for op in mi.operands if op.is_def and not (op.is_implicit or op.flags & DEAD)):
+                if op.reg not in used if op.is_virtual else op.is_physical and live.is_free(op.reg):
+                    found += [(block.id, op.reg)] * (not mi.is_terminator)
+            live.step_backward([mi])
+    return found
+
+
+def _use_result(function: MachineFunction, _: TargetHooks, results: Sequence[tuple[int, str]]) -> bool:
+    ((block, reg),) = results
+    return surgery.return_with(function, function.blocks[block], reg)
+
+
 FIRST_MOVES = (
     _once(lambda draft: _respelt(draft, _without_debug_info)),
     _once(_detached),
@@ -258,3 +281,5 @@ MOVES = (
     Move(_entries, _without_entries),
     *map(_words, ("attributes", "features", "options", "passes")),
 )
+# Code whose result nothing reads is dead, and a test of it would break with the next cleanup in LLVM.
+LAST_MOVE = Move(_unused_results, _cutting(_use_result), at_once=False)

@@ -10,7 +10,7 @@ from ...passes.analyses import Analyses
 from ...passes.analyses.target import target_hooks
 from ..workspace.problems import section_problems
 from .draft import Case, ReducedFunction
-from .moves import FIRST_MOVES, MOVES, Move
+from .moves import FIRST_MOVES, LAST_MOVE, MOVES, Move
 from .surgery import recompute_live_ins
 
 Goal = Callable[[Case], bool]
@@ -48,6 +48,9 @@ class Reducer:
         # One move often makes way for another, so all run again until none helps.
         while sum(map(self._apply, MOVES)):
             pass
+        # It may bring back a text that was given up for a smaller one.
+        self._seen.clear()
+        self._apply(LAST_MOVE)
         return self.history[-1]
 
     def _holds(self, case: Case) -> bool:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from itertools import chain
+from itertools import chain, islice
 
 from ...ir.model.function import Block, MachineFunction
 from ...ir.model.instr import PHI, MachineInstr, make_instr
-from ...ir.model.operand import DEF, KILL, Kind, LiveIn, block_ref, register
+from ...ir.model.operand import DEF, IMPLICIT, KILL, UNDEF, Kind, LiveIn, block_ref, register
 from ...ir.model.ssa import Values, move_successors, phis
 from ...ir.model.virtual_registers import with_class
+from ...ir.target.registers import RegClass
+from ...passes.analyses import Analyses
+from ...passes.analyses.dominators import dominators
+from ...passes.analyses.target import target_hooks
 from ...passes.edit.live_regs import live_into
 from ...passes.hooks.target import Branches, TargetHooks
 
@@ -105,17 +109,54 @@ def mend(function: MachineFunction, before: MachineFunction) -> None:
         op for block in function for mi in block.instrs for op in mi.bundle_operands() if op.is_virtual
     ]
     defined, old = {op.reg for op in operands if op.is_def}, Values(before)
-    desc = function.subtarget.backend.instr("IMPLICIT_DEF")
-    assert desc
-    for reg in reversed(dict.fromkeys(op.reg for op in operands if op.reg not in defined)):
+    read = (op.reg for op in operands if op.reg not in defined and not op.flags & UNDEF)
+    for reg in reversed(dict.fromkeys(read)):
         if found := old.class_of(reg):
-            function.first.instrs.insert(0, make_instr(desc, (with_class(register(reg, DEF), found.name),)))
+            _define_at_entry(function, reg, found)
             # Now that it lives from the entry on, its last use may be another.
             for block in function:
                 block.instrs = [
                     mi.with_operands(op.with_flag(KILL, False) if op.reg == reg else op for op in mi.operands)
                     for mi in block.instrs
                 ]
+
+
+def _define_at_entry(function: MachineFunction, reg: str, reg_class: RegClass) -> None:
+    """As an argument, in a register that no other has. Passes may fold away a value that is undefined."""
+    entry, hooks = function.first, Analyses(function).get(target_hooks)
+    assert entry and function.subtarget
+    backend = function.subtarget.backend
+    taken = [op.reg for mi in entry.instrs if is_argument(mi) for op in mi.operands if op.is_physical]
+    free = (
+        member
+        for member in reg_class.members
+        if hooks and member not in hooks.reserved
+        if not any(backend.registers.overlap(member, other) for other in taken)
+    )
+    sources = [register(member) for member in islice(free, 1)]
+    desc = backend.instr("COPY" if sources else "IMPLICIT_DEF")
+    assert desc
+    entry.instrs.insert(0, make_instr(desc, (with_class(register(reg, DEF), reg_class.name), *sources)))
+    listed = {live.reg for live in entry.live_ins}
+    entry.live_ins = [*entry.live_ins, *(LiveIn(op.reg) for op in sources if op.reg not in listed)]
+
+
+def is_argument(mi: MachineInstr) -> bool:
+    """In the entry block: whether it gives a virtual register its value from outside the function."""
+    if mi.opcode == "COPY":
+        return mi.operands[0].is_virtual and mi.operands[1].is_physical
+    return mi.opcode == "IMPLICIT_DEF"
+
+
+def return_with(function: MachineFunction, block: Block, reg: str) -> bool:
+    """Each return that has the value of a register from this block uses it. Says whether there is one."""
+    tree, is_used = Analyses(function).get(dominators), False
+    for end in distances(block):
+        if end.instrs and (mi := end.instrs[-1]).is_return and not mi.is_call:
+            is_new = all(op.reg != reg for op in mi.operands)
+            if is_new and (not register(reg).is_virtual or tree.dominates(block, end)):
+                end.instrs[-1], is_used = mi.with_operands((*mi.operands, register(reg, IMPLICIT))), True
+    return is_used
 
 
 def _only_from(phi: MachineInstr, preds: Collection[Block]) -> MachineInstr:

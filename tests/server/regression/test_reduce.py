@@ -1,6 +1,7 @@
 """`mirls reduce`: the test is small, keeps the verdict, and passes under llc and FileCheck."""
 
 import json
+import re
 import statistics
 import subprocess
 from pathlib import Path
@@ -162,3 +163,44 @@ def test_an_it_block_is_tested_through_the_stretch_that_holds_its_pass(mirls):
     _, text, err = mirls("reduce", "converted.mir", f"--line={line}")
     assert "keep: thumb2-it" in err and "warning" not in err and "t2IT" in text
     assert failure_of(text) == ""
+
+
+SELECT = """# RUN: llc -mtriple=aarch64
+---
+name: larger_step
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $x0, $x1
+    %0:gpr64 = COPY $x0
+    %1:gpr64 = COPY $x1
+    %2:gpr64 = EORXrr %0, %1
+    CBNZX %2, %bb.2
+    B %bb.1
+  bb.1:
+    %3:gpr64 = ANDXrr %0, %1
+    %4:gpr64 = SUBXrr %3, %1
+  bb.2:
+    %5:gpr64 = PHI %0, %bb.0, %4, %bb.1
+    %6:gpr64 = ORRXrr %5, %1
+    $x0 = COPY %6
+    RET_ReallyLR implicit $x0
+...
+"""
+
+
+def test_the_select_stays_with_arguments_for_inputs_and_its_result_used(mirls):
+    require(LLC), require(FILECHECK)
+    Path("a.mir").write_text(SELECT)
+    text = mirls("reduce", "a.mir", f"--line={line_of(SELECT, 'CBNZX') + 1}").out
+    assert "= CSELXr" in text and "RET_ReallyLR implicit [[CSELXr]]" in text and "SUBXrr" in text
+    assert not any(word in text for word in ("IMPLICIT_DEF", "ANDXrr", "EORXrr", "ORRXrr"))
+    assert text.splitlines()[1].startswith("# Tests early-ifcvt") and failure_of(text) == ""
+
+
+def test_predicated_code_stays_and_its_result_is_used(mirls):
+    require(LLC), require(FILECHECK)
+    path = ROOT / "tests/passes/validation/two-exits.mir"
+    text = mirls("reduce", str(path), f"--line={line_of(path.read_text(), 't2Bcc') + 1}").out
+    ((reg,),) = (re.findall(r"CHECK-NEXT: +(\$\w+) = .*\*/, (?:killed )?\$cpsr", text),)
+    assert re.search(rf"CHECK-NEXT: +tBX_RET .*implicit \{reg}", text) and failure_of(text) == ""
