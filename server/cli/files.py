@@ -1,6 +1,7 @@
 """Reading inputs and writing outputs, with `-` for the standard streams."""
 
 import errno
+import hashlib
 import os
 import sys
 import tempfile
@@ -32,6 +33,8 @@ class Input(NamedTuple):
     name: str
     source: Source
     snapshot: Snapshot
+    digest: bytes = b""
+    """Of the bytes that were read."""
 
 
 def input_names(arguments: Arguments, only_one: bool = False) -> list[str]:
@@ -54,7 +57,7 @@ def _read_bytes(name: str) -> bytes:
 
 def read_input(name: str, options: Options) -> Input:
     try:
-        source = decode(_read_bytes(name))
+        source = decode(data := _read_bytes(name))
         snapshot = Snapshot(Document.parse(source.text), options)
         if source.text.strip() and not snapshot.document.is_mir:
             raise NotText("not LLVM Machine IR: it has no machine function and no `--- |` module")
@@ -72,7 +75,7 @@ def read_input(name: str, options: Options) -> Input:
         raise InputError(f"{name}: {cause}") from None
     except (NotText, TargetError) as error:
         raise InputError(f"{name}: {error}") from None
-    return Input(name, source, snapshot)
+    return Input(name, source, snapshot, hashlib.sha256(data).digest())
 
 
 def chosen_functions(name: str, snapshot: Snapshot, options: Options) -> tuple[str, ...]:
@@ -105,8 +108,11 @@ def for_each_input(inputs: Iterable[str], work: Callable[[str], int]) -> int:
     return status
 
 
-def write_output(name: str, data: bytes) -> None:
-    """A regular file is replaced at one stroke, so a failure leaves the old one whole."""
+def write_output(name: str, data: bytes, made_from: Input | None = None) -> None:
+    """A regular file is replaced at one stroke, so a failure leaves the old one whole.
+
+    If it is the input, and has been saved again since it was read, it is left alone.
+    """
     if name in ("", "-"):
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
@@ -116,20 +122,23 @@ def write_output(name: str, data: bytes) -> None:
         if path.exists() and not path.is_file():
             path.write_bytes(data)
         elif path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-            # Replacing asks only the folder's leave.
+            # A rename needs only the folder to be writable, and would ignore this.
             raise InputError(f"{name}: the file is read-only")
         else:
-            _replace(path.resolve(), data)
+            _replace(path.resolve(), data, made_from)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
 
 
-def _replace(path: Path, data: bytes) -> None:
+def _replace(path: Path, data: bytes, made_from: Input | None) -> None:
     with tempfile.TemporaryDirectory(prefix=".mirls-", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         draft.write_bytes(data)
         if path.exists():
             draft.chmod(path.stat().st_mode)
+        if made_from and Path(made_from.name).resolve() == path and made_from.name != "-":
+            if hashlib.sha256(path.read_bytes()).digest() != made_from.digest:
+                raise InputError(f"{made_from.name} changed while mirls worked on it, so nothing was written")
         draft.replace(path)

@@ -14,7 +14,7 @@ def run(arguments: Arguments) -> int:
     if not options[RUN_PASS]:
         raise OptionError("name the passes with -run-pass=; `mirls passes` lists them")
     passes = [make_pass(pass_name) for pass_name in options[RUN_PASS] if pass_name != "none"]
-    _, source, snapshot = read_input(name, options)
-    text = transform(snapshot, passes, name, chosen_functions(name, snapshot, options))
-    write_output(options[OUTPUT], source._replace(text=text).encode())
+    file = read_input(name, options)
+    text = transform(file.snapshot, passes, name, chosen_functions(name, file.snapshot, options))
+    write_output(options[OUTPUT], file.source._replace(text=text).encode(), file)
     return 0

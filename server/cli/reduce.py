@@ -37,7 +37,8 @@ def run(arguments: Arguments) -> int:
     (name,) = input_names(arguments, only_one=True)
     if options[LINE] < 1:
         raise OptionError("name the branch with --line N; `mirls explain` lists them")
-    snapshot = read_input(name, options.without(*OPTIONS)).snapshot
+    file = read_input(name, options.without(*OPTIONS))
+    snapshot = file.snapshot
     try:
         if VERIFY_WITH in options:
             llc = asyncio.run(find("llc", options[VERIFY_WITH], _SECONDS))
@@ -46,7 +47,7 @@ def run(arguments: Arguments) -> int:
             reduced = reduce_branch(snapshot, options[LINE] - 1, _llc(options), _SECONDS, _show)
     finally:
         _show(None)
-    write_output(options[OUTPUT], reduced.text.encode(errors="surrogateescape"))
+    write_output(options[OUTPUT], reduced.text.encode(errors="surrogateescape"), file)
     lines = sum("; CHECK" not in line for line in reduced.text.splitlines())
     print(f"{lines} lines and their checks, which keep: {reduced.kept}", file=sys.stderr)
     if reduced.warning:

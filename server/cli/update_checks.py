@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from ...passes.options import Arguments, OptionError, flag, string
 from ..errors import InputError
-from ..regression.refresh import foreign_checks, refreshed
+from ..printable import printable
+from ..regression.refresh import Miscompiled, refreshed
 from ..toolchain.choice import Toolchain
 from ..toolchain.process import ToolError
 from ..toolchain.tools import Tool, find
@@ -14,7 +15,8 @@ from .files import OUTPUT, for_each_input, input_names, read_input, write_output
 
 LLC = string("llc", "LLC", "the llc whose output is to be checked (default: search PATH)")
 NO_LLC = flag("no-llc", "use mirls's own passes, even if there is an llc")
-OPTIONS = (LLC, NO_LLC, OUTPUT)
+NO_VALIDATE = flag("no-validate", "write the checks even of a miscompile")
+OPTIONS = (LLC, NO_LLC, NO_VALIDATE, OUTPUT)
 _SECONDS = Toolchain().timeout
 
 
@@ -27,25 +29,22 @@ def run(arguments: Arguments) -> int:
         llc = None if options[NO_LLC] else asyncio.run(find("llc", options[LLC], _SECONDS))
 
     def update(name: str) -> int:
-        _, source, snapshot = read_input(name, options.without(*OPTIONS))
-        document = snapshot.document
+        file = read_input(name, options.without(*OPTIONS))
+        document = file.snapshot.document
         try:
-            edits = asyncio.run(refreshed(snapshot, llc, _SECONDS))
+            refresh = asyncio.run(refreshed(file.snapshot, llc, _SECONDS, not options[NO_VALIDATE]))
+        except Miscompiled as error:
+            print(printable(f"{name}: error: {error}"), file=sys.stderr)
+            return 1
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        for (start, end), text in sorted(edits, reverse=True):
+        for (start, end), text in sorted(refresh.edits, reverse=True):
             document = document.edit(start, end, text)
-        if edits or OUTPUT in options or name == "-":
-            write_output(options[OUTPUT] or name, source._replace(text=document.text).encode())
-        print(
-            f"{name}: {'updated from' if edits else 'current, by'} {llc or 'the passes of mirls'}",
-            file=sys.stderr,
-        )
-        for line in foreign_checks(document)[:1]:
-            print(
-                f"{name}:{line + 1}: warning: checks outside a function's body stay as they are",
-                file=sys.stderr,
-            )
+        if refresh.edits or OUTPUT in options or name == "-":
+            write_output(options[OUTPUT] or name, file.source._replace(text=document.text).encode(), file)
+        print(printable(f"{name}: {refresh.summary}"), file=sys.stderr)
+        for line, warning in refresh.warnings:
+            print(f"{name}:{line + 1}: warning: {warning}", file=sys.stderr)
         return 0
 
     return for_each_input(input_names(arguments, only_one=OUTPUT in options), update)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, TypeVar
 from ..errors import InputError
 from ..explain.cross_check import CheckStatus, CrossCheck, not_checked
 from ..explain.report import Json
-from ..ranges import TextEdit
 from ..toolchain.choice import Toolchain
 from ..toolchain.process import ToolError
 from ..toolchain.tools import MODELLED_VERSION, Tool, WrongProgram, find
@@ -19,6 +18,7 @@ from .source.worker import awaited, control
 
 if TYPE_CHECKING:
     from ..crosscheck.llc import Runner
+    from ..regression.refresh import Refresh
 
 T = TypeVar("T")
 
@@ -87,7 +87,7 @@ async def _llc_if_any(toolchain: Toolchain, only_modelled: bool) -> Tool | None:
     return llc if toolchain.llc or llc.major == MODELLED_VERSION or not only_modelled else None
 
 
-async def fresh_checks(toolchain: Toolchain, snapshot: Snapshot) -> list[TextEdit]:
+async def fresh_checks(toolchain: Toolchain, snapshot: Snapshot) -> Refresh:
     from ..regression.refresh import refreshed
 
     return await refreshed(snapshot, await _llc_if_any(toolchain, False), toolchain.timeout)

@@ -35,13 +35,14 @@ def offers(file: OpenFile, line: int, has_verdict: bool) -> Iterator[tuple[str, 
 async def _refresh(request: Request) -> None:
     server, version = request.server, request.file.version
     work = partial(llc_answers.fresh_checks, server.settings.toolchain)
-    edits = await request.undertake(partial(llc_answers.with_llc, work))
+    edits, summary, warnings = await request.undertake(partial(llc_answers.with_llc, work))
     if edits:
         await apply_edits(
             Request(server, request.fields | {"version": version}), edits, "Refresh CHECK lines"
         )
-    else:
-        server.tell("mirls: the CHECK lines are up to date", types.MessageType.Info)
+    rest = "".join(f". Line {line + 1}: {warning}" for line, warning in warnings)
+    kind = types.MessageType.Warning if warnings else types.MessageType.Info
+    server.tell(f"mirls: the CHECK lines are {summary}{rest}", kind)
 
 
 def register(server: Server) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 
+from ...ir.model.function import MachineFunction
 from ...ir.text.document import Document
 from ...ir.text.llc_printer import new_names, print_body
 from ...passes.framework.manager import PassManager
@@ -38,3 +39,19 @@ async def by_llc(llc: Tool, text: str, words: Sequence[str], seconds: float) -> 
         for s in Document.parse(finished.output).functions()
     }
     return {name: textwrap.dedent(body).rstrip().split("\n") for name, body in bodies.items()}
+
+
+def read_back(analysis: FunctionAnalysis, body: Body) -> MachineFunction | None:
+    """The function with another body, for the validator. None if either cannot be read."""
+    section = analysis.section
+    # llc numbers the virtual registers anew, and spells their classes in the body.
+    dropped = {*section.header.spans.get("registers", ()), *section.body_rows}
+    lines = [line for row, line in enumerate(section.lines[: section.body_rows.start]) if row not in dropped]
+    lines += (f"  {line}\n" for line in body)
+    lines += (
+        line for row, line in enumerate(section.lines) if row >= section.body_rows.stop and row not in dropped
+    )
+    after = analysis.of_text(lines)
+    # A pass that loses an edge is for the validator to judge.
+    is_broken = analysis.errors or any(p.code != "missing-successor" for p in after.reading.problems)
+    return None if is_broken else after.function

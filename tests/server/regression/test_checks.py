@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from mirls.ir.text.document import Document
+from mirls.server.features.language.rename import rename
+from tests.support.cursor import at
 from tests.support.lit import FILECHECK, failure_of
 from tests.support.llc import LLC, llc, run_arguments
-from tests.support.mir import EXAMPLE
+from tests.support.mir import EXAMPLE, ROOT, apply_edits
 from tests.support.record import FIXTURES
 from tests.support.tools import require
 
@@ -142,3 +144,50 @@ def test_opt_runs_on_the_chosen_function_alone(mirls):
     )
     assert one.count("t2Bcc") == EXAMPLE.count("t2Bcc") > whole.count("t2Bcc")
     assert "did you mean 'steer'" in mirls("opt", "-run-pass=none", "--function=stear", "steer.mir").err
+
+
+def test_a_save_while_llc_runs_is_kept(mirls):
+    require(LLC)
+    Path("llc").write_text(
+        f'#!/bin/sh\ncase "$*" in *run-pass*) echo "# mine" >> test.mir ;; esac\nexec {LLC} "$@"\n'
+    )
+    Path("llc").chmod(0o755), Path("test.mir").write_text(ONE_BLOCK)
+    assert mirls("update-checks", "--llc=./llc", "test.mir").status == 2
+    assert Path("test.mir").read_text() == ONE_BLOCK + "# mine\n"
+
+
+def test_a_miscompile_does_not_become_the_expected_output(mirls):
+    require(LLC), require("llc-19")
+    body = (ROOT / "tests/passes/validation/two-exits.mir").read_text().partition("---")[2]
+    Path("test.mir").write_text(text := RUN.format("", "") + "---" + body)
+    status, _, err = mirls("update-checks", "--llc=llc-19", "test.mir")
+    assert (status, Path("test.mir").read_text()) == (1, text) and "miscompiled by llc 19" in err
+    status, _, err = mirls("update-checks", f"--llc={LLC}", "test.mir")
+    assert status == 0 and "llc 22" in err and "1 of 1 results validated" in err
+    right = Path("test.mir").read_text()
+    assert updated(mirls, text, "--llc=llc-19", "--no-validate") not in (text, right)
+
+
+def test_a_command_that_prints_assembly_keeps_its_checks(mirls):
+    require(LLC), require(FILECHECK)
+    run = "# RUN: llc -mtriple=aarch64 -start-after=finalize-isel -o - %s | FileCheck %s --check-prefix=ASM\n"
+    old = run + ONE_BLOCK.replace("    ; a comment", "    ; ASM: ret\n    ; a comment")
+    text = updated(mirls, old.replace("RET_ReallyLR implicit %4", "RET_ReallyLR"), "--llc", LLC)
+    assert "; ASM: ret" in text and "out of date" not in text and failure_of(text) == ""
+
+
+@pytest.mark.parametrize("pattern", ["[[ADDWrr:%[0-9]+]]", "%{{[0-9]+}}", "%[[N:[0-9]+]]"])
+def test_checks_still_pass_when_registers_get_names(mirls, pattern):
+    require(LLC), require(FILECHECK)
+    first = updated(mirls, ONE_BLOCK, "--no-llc").replace("[[ADDWrr:%[0-9]+]]", pattern)
+    text = first = first.replace("[[ADDWrr]]", "{{%[0-9]+}}")
+    for cursor, name in [
+        ("%‸3:", "sum"),
+        ("%‸7:gpr32 =", "a$b"),
+        ("%‸sum:", "x"),
+        ("%‸x:", "3"),
+        ("%‸a$b:gpr32 =", "7"),
+    ]:
+        text = apply_edits(text, rename(*at(text, cursor), name))
+        assert failure_of(text) == "", name
+    assert text == first
