@@ -31,6 +31,8 @@ class IRLoops:
             key=lambda loop: len(loop.blocks),
         )
         """Each before those around it."""
+        self._around = {label: loop for loop in reversed(self.loops) for label in loop.blocks}
+        self._latches = {latch for loop in self.loops for latch in loop.latches}
 
     def _walk(self) -> dict[str, set[str]]:
         """Returns each header's latches."""
@@ -59,10 +61,10 @@ class IRLoops:
 
     def around(self, label: str) -> IRLoop | None:
         """The innermost."""
-        return next((loop for loop in self.loops if label in loop.blocks), None)
+        return self._around.get(label)
 
     def is_innermost(self, loop: IRLoop) -> bool:
-        return not any(other.header in loop.blocks for other in self.loops if other is not loop)
+        return all(self._around[label] is loop for label in loop.blocks)
 
     def leaves(self, label: str, loop: IRLoop) -> bool:
         return not loop.blocks.issuperset(self._successors[label])
@@ -72,8 +74,7 @@ class IRLoops:
         if not (loop := self.around(label)) or not self.leaves(label, loop):
             return False
         is_rotated = any(self.leaves(latch, loop) for latch in loop.latches)
-        is_latch = any(label in other.latches for other in self.loops)
-        return is_latch or (label == loop.header and not is_rotated)
+        return label in self._latches or (label == loop.header and not is_rotated)
 
     def entered_from(self, label: str) -> IRLoop | None:
         """The loop that one side of the block leads into, at once or through a preheader."""

@@ -30,6 +30,8 @@ _WITHOUT_BEARING = re.compile(
     r'|,? !(?:dbg|DIAssignID|heapallocsite) (?:!\d+|!DI\w+\(.*\))|(?<=!llvm\.loop )(!\d+)|("[^"\n]*")',
     re.MULTILINE,
 )
+_LOOP = '!{!{}, !{!"llvm.loop.mustprogress"}}'
+"""In place of a loop's own node, which holds locations. SimplifyCFG asks only whether it has properties."""
 _USE_ORDER = re.compile(r"^[ \t]*uselistorder.*\n", re.MULTILINE)
 _COMDAT = re.compile(rf'\scomdat(?:\s*\(\s*\${NAME}\s*\))?(?![-\w])|("[^"]*")')
 _GLOBAL = re.compile(rf"(define\b[^@]*|blockaddress\(\s*)@({NAME})")
@@ -115,7 +117,7 @@ def surroundings(module: Module, copies: Iterable[str]) -> str:
 
 
 def _detached(text: str, old: str, new: str) -> str:
-    text = _WITHOUT_BEARING.sub(lambda found: "!{}" if found[1] else found[2] or "", f"{text}\n")
+    text = _WITHOUT_BEARING.sub(lambda found: _LOOP if found[1] else found[2] or "", f"{text}\n")
     text = _GLOBAL.sub(lambda found: f"{found[1]}@{new}" if name_of(found[2]) == old else found[0], text)
     end = IRDefinition(text).attribute_span[1]
     return _COMDAT.sub(lambda found: found[1] or "", text[:end]) + text[end:]

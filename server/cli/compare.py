@@ -94,6 +94,7 @@ def _compare_pair(name: str, builds: Builds, pair: tuple[Build, Build], options:
 def _json(difference: Difference, is_quick: bool) -> Json:
     condition, (form, other_form), (by, side) = difference.condition, difference.forms, difference.parting
     parting = {"parted_at": by, "parted_in": None if side is None else _SIDES[side]}
+    parting["form_parted_at"] = difference.form_parting[0]
     return {
         "function": difference.function.name,
         **condition.chain[0]._asdict(),
@@ -139,6 +140,8 @@ def _difference_text(alike: Sequence[Difference], folder: Path, is_quick: bool) 
     yield said(
         "they part at", unnamed.get(by, by) + ("" if side is None else f", in the {_SIDES[side]} build")
     )
+    if (by_form := difference.form_parting[0]) != by:
+        yield said("in form at", unnamed.get(by_form, by_form))
     for label, condition in zip(_SIDES, (difference.one, difference.other), strict=True):
         why = f". {condition.reasons[0].message}" if condition and condition.reasons else ""
         yield said(label, journey_line(condition) + why if condition else "no such condition")

@@ -143,6 +143,6 @@ def _differences(tracers: Sequence[Tracer], builds: Sequence[Iterable[Function]]
             pair[1 - side] = next(
                 (c for c in there if c.column == condition.column and c.form is not Form.GONE), None
             )
-        difference = Difference(function, *pair)
+        difference = Difference(function, pair[0], pair[1])
         if len(forms := set(difference.forms)) > 1 and forms != {Form.ARITHMETIC, Form.GONE}:
             yield difference

@@ -5,13 +5,12 @@ It has no setting of its own. It is looked for beside the compiler, so that both
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .children import scratch_folder
 from .choice import Toolchain
 from .control import Control
-from .drivers.base import scratch_file
 from .process import Finished, Invocation, run
 from .tools import Tool, WrongProgram, blocking, find, find_beside
 
@@ -24,12 +23,19 @@ class Opt:
     tool: Tool
     seconds: float
 
-    def run(self, text: str, passes: str, options: Sequence[str], control: Control) -> Finished:
+    def run(
+        self,
+        text: str,
+        passes: str,
+        options: Sequence[str],
+        control: Control,
+        listen: Callable[[bytes], None] | None = None,
+    ) -> Finished:
         """The output is the module afterwards. A file that a pass writes goes to a scratch folder."""
         with scratch_folder() as scratch:
-            scratch_file(scratch, INPUT, text)
+            (scratch / INPUT).write_bytes(text.encode(errors="surrogateescape"))
             words = [self.tool.path, "-S", f"-passes={passes}", *options, INPUT]
-            return run(Invocation(words, self.seconds, scratch), control)
+            return run(Invocation(words, self.seconds, scratch), control, listen)
 
     def transform(self, text: str, passes: str, options: Sequence[str], control: Control) -> str:
         """Raises `ToolError` with opt's complaint."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Lock
 
 from ....ir.llvm.hammocks import hammock_at, is_conditional
@@ -26,7 +26,7 @@ from . import switches, vectoriser
 from .recompiles import Recompiles
 from .replay import BranchPlace, Refusal, Replay
 from .shapes import Shapes
-from .speculation import checked_by_compiling, hammocks_in, refusal_cause, was_sunk
+from .speculation import checked_by_compiling, cost_cause, hammocks_in, refusal_cause, was_sunk
 from .wording import SIMPLIFY_CFG, phrase, reason
 
 _WITHOUT_PASSES = ("-disable-llvm-passes", "-disable-llvm-optzns", "-Cno-prepopulate-passes")
@@ -92,6 +92,8 @@ class Evidence:
         else:
             refusal = self._refusals.get(place, Refusal())
             cause = refusal_cause(hammock, refusal, shapes, pass_name)
+            if refusal.is_of_an_earlier_run and refusal.hindrances:
+                yield cost_cause(hammock, refusal, Basis.EXPERIMENT)
             if any(was_sunk(self._compiles.front.module, shapes, hammock, h) for h in refusal.hindrances):
                 cause = cause._replace(message=f"{cause.message} {phrase('source-sunk')}")
             is_of_arms = cause.code.startswith("arm-")
@@ -175,34 +177,9 @@ class Evidence:
 
     @cached_property
     def _unvectorised(self) -> dict[BranchPlace, Cause]:
-        loops = {
-            BranchPlace(name, label): loop
-            for name, shapes in self.shapes.items()
-            for label, loop in (vectoriser.inner_branches(shapes) if self._driver.optimises else ())
-        }
         flags = self._driver.remark_flags(vectoriser.VECTORISER)
-
-        def remarks(
-            places: Sequence[BranchPlace], llvm: Sequence[str]
-        ) -> dict[BranchPlace, vectoriser.LoopRemarks]:
-            output = places and self._recompiles.optimised({place.function for place in places}, llvm, flags)
-            said = vectoriser.VectoriserRemarks(output.errors if output else "")
-            own = ((p, said.on(self.shapes[p.function], loops[p])) for p in places)
-            return {place: found for place, found in own if found}
-
-        refused = {place: said for place, said in remarks(list(loops), ()).items() if not said.is_vectorised}
-        sunk = [
-            place for place in refused if vectoriser.has_sunk_stores(self.shapes[place.function], place.label)
-        ]
-        freed = {
-            place for place, said in remarks(sunk, [vectoriser.NO_SINKING]).items() if said.is_vectorised
-        }
-        return {
-            place: (vectoriser.sunk_stores_cause if place in freed else vectoriser.refusal)(
-                self.shapes[place.function], place.label, loops[place], said
-            )
-            for place, said in refused.items()
-        }
+        optimised = partial(self._recompiles.optimised, flags=flags)
+        return vectoriser.refusals(list(self.shapes.values()), optimised) if self._driver.optimises else {}
 
     @cached_property
     def _threaded_by_rustc(self) -> set[BranchPlace]:

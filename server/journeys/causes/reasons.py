@@ -84,7 +84,7 @@ def reasons_of(
     if masks:
         steps = [cause for cause in steps if cause.pass_name != masks[0].pass_name]
     first = [*of_target(condition), *masks * (condition.form is not Form.SELECT or not steps)]
-    first += [*_of_copies(condition), *kept[:1] * (condition.routine == "check")]
+    first += [*_of_copies(condition), *(kept[:1] if condition.routine == "check" else ())]
     if condition.form is Form.BRANCH and condition.decided_by == FRONT_END:
         # Where a predicating pass weighed it, what stopped the optimiser no longer stands in the way.
         weighed = [found for found in declined if found.pass_name in _PREDICATING and not condition.routine]

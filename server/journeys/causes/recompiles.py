@@ -18,8 +18,8 @@ from ..capture.excerpts import excerpt
 from .replay import BranchPlace
 from .shapes import Shapes
 
-# A large file gets about this many whole compiles' worth of experiments. A small one gets all that it needs.
-_WHOLE_COMPILES = 4
+# The search for limits may take this many compiles of a large file, and all that it needs of a small one.
+_WHOLE_COMPILES = 5
 _FREE_CHARACTERS = 4_000_000
 # What inlining and cloning add to the front end's `if.then12`.
 _SUFFIX = re.compile(r"\.(?:i|us|peel|prol|epil|\d+)(?![a-z]).*")
@@ -32,6 +32,10 @@ class Recompiles:
         self._compiles, self._control = compiles, control
         self._left = max(_WHOLE_COMPILES * len(compiles.front.text), _FREE_CHARACTERS)
 
+    @property
+    def is_spent(self) -> bool:
+        return self._left <= 0
+
     def optimised(
         self,
         names: Collection[str],
@@ -39,16 +43,13 @@ class Recompiles:
         flags: Sequence[str] = (),
         driver: Driver | None = None,
     ) -> Output | None:
-        """These functions' optimised IR. None where the compile fails, or would take more than is left."""
+        """These functions' optimised IR. None where the compile fails."""
         front, driver = self._compiles.front, driver or self._compiles.driver
         can_cut = driver.takes_modules and len(front.text) > SMALL_MODULE
-        module = excerpt(front, names, len(front.text) // 3) if can_cut else ""
-        if (size := len(module or front.text)) <= self._left:
-            self._left -= size
-            with suppress(ToolError):
-                return driver.compile(
-                    CompileRequest(CompileStage.OPTIMISED, llvm, flags, module), self._control
-                )
+        module = excerpt(front, names, len(front.text) * 2 // 3) if can_cut else ""
+        self._left -= len(module or front.text) * bool(llvm)
+        with suppress(ToolError):
+            return driver.compile(CompileRequest(CompileStage.OPTIMISED, llvm, flags, module), self._control)
         return None
 
     def kept(

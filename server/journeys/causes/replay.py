@@ -43,10 +43,12 @@ class Refusal:
     is_too_costly: bool = False
     margin: Margin | None = None
     """None where it takes more than one limit to be raised."""
+    last_margin: Margin | None = None
+    """That of SimplifyCFG's last run, where the whole compile's was not found."""
     hindrances: list[Hindrance] = field(default_factory=list)
     """Each keeps it at any limit. The most telling first."""
     is_of_an_earlier_run: bool = False
-    """Cost alone kept it while SimplifyCFG could have taken it. By the last run, more stood in the way."""
+    """A higher limit removes it in the whole compile, though not in the last run."""
     is_sole: bool = False
     """Whether it goes without the first of them, at the present limits."""
 

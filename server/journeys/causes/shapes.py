@@ -31,6 +31,7 @@ class Shapes:
         """`spell` demangles a callee."""
         self.module, self._spell = module, spell
         self.definition = module.definition(name) or IRDefinition("")
+        self._chains: dict[str, tuple[SourceLocation, ...]] = {}
         self.is_optimised = not module.function(name).has("optnone")
 
     @cached_property
@@ -39,8 +40,11 @@ class Shapes:
 
     def chain(self, instruction: IRInstruction | None) -> tuple[SourceLocation, ...]:
         """Its place in the source, and the calls that it is inlined at. Empty where it has no line."""
-        frames = self.module.frames(instruction.attachments.get("dbg", "")) if instruction else ()
-        return tuple(frame.location for frame in frames) if frames and frames[0].location.line else ()
+        node = instruction.attachments.get("dbg", "") if instruction else ""
+        if node not in self._chains:
+            chain = tuple(frame.location for frame in self.module.frames(node))
+            self._chains[node] = chain if chain and chain[0].line else ()
+        return self._chains[node]
 
     def where(self, instruction: IRInstruction | None, label: str) -> str:
         """Such as " (line 7)", if it has a line in the file of the branch that ends this block."""

@@ -8,6 +8,7 @@ it, and a hindrance that could have been sunk is blamed only if a generous limit
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 
 from ....ir.graphs import post_order
@@ -24,7 +25,7 @@ from .wording import SIMPLIFY_CFG, counted, percent, phrase, reason
 
 PREDICTABLE = 0.99
 """SimplifyCFG and CodeGenPrepare call a branch predictable from here on."""
-_GENEROUS = 32
+_GENEROUS = 64
 # No pass moves these into an arm, or gives weights to a branch late.
 _THERE_FROM_THE_START = (
     HindranceKind.ASSEMBLY,
@@ -57,8 +58,14 @@ def checked_by_compiling(
         enough = {place: generous for place, does_stay in stays.items() if not does_stay}
         removed_at = partial(_removed_at, recompiles, option, untold)
         for place, margin in least_values(option, limits[option], removed_at, enough, guesses).items():
-            found[place] = Refusal(is_too_costly=True, margin=None if place in untold else margin)
-            found[place].is_of_an_earlier_run = not refusals[place].is_too_costly
+            last = refusals[place]
+            found[place] = replace(
+                last,
+                is_too_costly=True,
+                margin=None if place in untold else margin,
+                last_margin=last.margin if place in untold else None,
+                is_of_an_earlier_run=not last.is_too_costly,
+            )
         # The last run would have taken these, but with that limit the earlier ones go another way.
         found |= {place: Refusal() for place in guesses if stays.get(place)}
     return found
@@ -72,7 +79,8 @@ def _was_always_there(hindrance: Hindrance) -> bool:
 def _removed_at(
     recompiles: Recompiles, option: str, untold: set[BranchPlace], value: int, places: Collection[BranchPlace]
 ) -> list[BranchPlace]:
-    stays = recompiles.kept([place for place in places if place not in untold], [f"{option}={value}"])
+    asked = [place for place in places if place not in untold and not recompiles.is_spent]
+    stays = recompiles.kept(asked, [f"{option}={value}"])
     untold.update(place for place in places if place not in stays)
     return [place for place in places if not stays.get(place)]
 
@@ -139,6 +147,7 @@ def cost_cause(hammock: Hammock, refusal: Refusal, basis: Basis) -> Cause:
     work, values = counted(len(hammock.work), "instruction"), counted(len(hammock.choices), "value")
     code = "speculation-limit" if refusal.is_of_an_earlier_run else code
     cause = reason(SIMPLIFY_CFG, code, basis, margin, work=work, values=values)
-    return cause._replace(
-        message=cause.message + (phrase("source-margin", **margin._asdict()) if margin else "")
-    )
+    for name, known in (("source-margin", margin), ("source-last-margin", refusal.last_margin)):
+        if known:
+            return cause._replace(message=cause.message + phrase(name, **known._asdict()))
+    return cause

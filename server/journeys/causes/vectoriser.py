@@ -7,7 +7,7 @@ source, so they are used only where all that have that place agree.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -15,12 +15,14 @@ from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.hammocks import Hammock, hammock_at
 from ....ir.llvm.locations import SourceLocation
 from ....ir.llvm.loops import IRLoop
+from ...toolchain.drivers import Output
 from ..model import Basis, Cause
+from .replay import BranchPlace
 from .shapes import Shapes
 from .wording import SIMPLIFY_CFG, reason
 
 VECTORISER = "loop-vectorize"
-NO_SINKING = "-sink-common-insts=false"
+_NO_SINKING = "-sink-common-insts=false"
 # a.c:6:3: remark: loop not vectorized [-Rpass-missed=loop-vectorize]
 # note: a.rs:9:17 loop-vectorize (missed): loop not vectorized
 _REMARK = re.compile(
@@ -37,6 +39,7 @@ _VECTOR_BLOCK = re.compile(r"(?:vec\.epilog\.)?vector\.body|pred\.\w+\.continue"
 _LANES = re.compile(r"<((?:vscale x )?\d+) x ")
 
 _Place = tuple[str, int, int]
+_Loop = tuple[Shapes, IRLoop]
 
 
 class LoopRemarks(NamedTuple):
@@ -98,16 +101,11 @@ class VectoriserRemarks:
         return found if not agreed and (found.is_vectorised or found.causes) else None
 
 
-def inner_branches(shapes: Shapes) -> Iterator[tuple[str, IRLoop]]:
+def inner_branches(shapes: Shapes, loop: IRLoop) -> list[str]:
     """The blocks that choose within an innermost loop, other than by its own test."""
-    loops = shapes.loops
-    for loop in filter(loops.is_innermost, loops.loops):
-        for label in loop.blocks:
-            if (
-                shapes.terminator(label).opcode != "invoke"
-                and len(shapes.definition.block_named[label].successors) > 1
-            ):
-                yield from [(label, loop)] * (not loops.is_test(label))
+    ends = ((label, shapes.terminator(label)) for label in sorted(loop.blocks))
+    choosing = (label for label, end in ends if end.opcode != "invoke" and len(end.operation.successors) > 1)
+    return [label for label in choosing if not shapes.loops.is_test(label)] * shapes.loops.is_innermost(loop)
 
 
 def masks(shapes: Shapes) -> dict[tuple[SourceLocation, ...], Cause]:
@@ -127,7 +125,7 @@ def masks(shapes: Shapes) -> dict[tuple[SourceLocation, ...], Cause]:
     return found
 
 
-def has_sunk_stores(shapes: Shapes, label: str) -> bool:
+def _has_sunk_stores(shapes: Shapes, label: str) -> bool:
     """Whether the tail stores through a pointer that the branch chooses."""
     if not (hammock := hammock_at(shapes.definition, label)):
         return False
@@ -141,13 +139,36 @@ def has_sunk_stores(shapes: Shapes, label: str) -> bool:
     return False
 
 
-def sunk_stores_cause(shapes: Shapes, label: str, loop: IRLoop, remarks: LoopRemarks) -> Cause:
+def refusals(
+    functions: Sequence[Shapes], optimised: Callable[[Collection[str], Sequence[str]], Output | None]
+) -> dict[BranchPlace, Cause]:
+    """For the branches in loops that stay scalar. `optimised` compiles functions with remarks and options."""
+
+    def remarks(loops: Sequence[_Loop], options: Sequence[str]) -> dict[_Loop, LoopRemarks]:
+        output = optimised({shapes.definition.name for shapes, _ in loops}, options) if loops else None
+        said = VectoriserRemarks(output.errors if output else "")
+        return {loop: found for loop in loops if (found := said.on(*loop))}
+
+    labels = {(s, loop): own for s in functions for loop in s.loops.loops if (own := inner_branches(s, loop))}
+    refused = {loop: said for loop, said in remarks(list(labels), ()).items() if not said.is_vectorised}
+    sunk = {loop: [label for label in labels[loop] if _has_sunk_stores(loop[0], label)] for loop in refused}
+    unsunk = remarks([loop for loop in refused if sunk[loop]], [_NO_SINKING])
+    found = {}
+    for (shapes, loop), said in refused.items():
+        is_freed = (shapes, loop) in unsunk and unsunk[shapes, loop].is_vectorised
+        for label in labels[shapes, loop]:
+            word = _sunk_stores if is_freed and label in sunk[shapes, loop] else _refusal
+            found[BranchPlace(shapes.definition.name, label)] = word(shapes, label, loop, said)
+    return found
+
+
+def _sunk_stores(shapes: Shapes, label: str, loop: IRLoop, remarks: LoopRemarks) -> Cause:
     name, said = shapes.loop_name(loop, label), remarks.causes[0][1]
-    return reason(SIMPLIFY_CFG, "stores-sunk", Basis.EXPERIMENT, loop=name, remark=said, option=NO_SINKING)
+    return reason(SIMPLIFY_CFG, "stores-sunk", Basis.EXPERIMENT, loop=name, remark=said, option=_NO_SINKING)
 
 
-def refusal(shapes: Shapes, label: str, loop: IRLoop, remarks: LoopRemarks) -> Cause:
-    is_alone = sum(own is loop for _, own in inner_branches(shapes)) == 1
+def _refusal(shapes: Shapes, label: str, loop: IRLoop, remarks: LoopRemarks) -> Cause:
+    is_alone = inner_branches(shapes, loop) == [label]
     hammock = hammock_at(shapes.definition, label)
     own = {_place(at) for i in _region(shapes, label, hammock) for at in shapes.chain(i)[:1]}
     is_exit = shapes.loops.leaves(label, loop)

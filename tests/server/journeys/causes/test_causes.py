@@ -225,3 +225,26 @@ def test_one_search_serves_many_branches():
     found = least_values("-limit", 4, removed_at, dict.fromkeys(needs, 4096), {"d": 700})
     assert {key: margin.needed for key, margin in found.items()} == needs
     assert len(runs) == len(set(runs)) <= 9
+
+
+@pytest.mark.parametrize(
+    ("run_line", "words", "form", "code"),
+    [
+        ("", ["--passes=simplifycfg"], "select", "arms-speculated"),
+        (
+            "",
+            ["--passes=function(sroa,simplifycfg<no-keep-loops;bonus-inst-threshold=2>),verify"],
+            "select",
+            "arms-speculated",
+        ),
+        ("", ["--passes=instcombine"], "branch", "not-simplified"),
+        ("opt -passes=simplifycfg", [], "select", "arms-speculated"),
+        ("opt -passes=simplifycfg", ["--passes="], "branch", "not-simplified"),
+        ("opt -O2 -two-entry-phi-node-folding-threshold=1", [], "branch", "arms-too-costly"),
+        ("opt -passes=simplifycfg,view-cfg", [], "branch", "not-simplified"),
+    ],
+)
+def test_opt_runs_first_as_the_option_or_the_run_line_says(conditions, run_line, words, form, code):
+    Path("a.ll").write_text(f"; RUN: {run_line or 'llc'} -mtriple=x86_64 %s\n{TRIANGLE}")
+    ((condition,),) = conditions("a.ll", "--no-what-if", "--", *words).values()
+    assert (condition["form"], condition["reasons"][0]["code"]) == (form, code)
