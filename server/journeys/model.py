@@ -101,8 +101,8 @@ class Cause(NamedTuple):
 class Edit(NamedTuple):
     file: Path
     line: int
-    text: str
-    """The whole new line, without its end."""
+    text: str | None
+    """The whole new line or lines, without the last one's end. None deletes the line."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +115,27 @@ class Trial:
     edits: tuple[Edit, ...] = ()
     side_effects: str = ""
     """What else it changes in the function, as a sentence."""
+    assumes: tuple[str, ...] = ()
+    """What must be true of the program for the edits to keep its meaning."""
+    instructions: int | None = None
+    """How many the function gains. None where the edit was only compiled together with others."""
+    bytes: int | None = None
+    builds: tuple[str, ...] = ()
+    """Where several builds were given, those in which it works."""
+
+
+class BranchCost(NamedTuple):
+    """What is known of how much a condition matters."""
+
+    loop_depth: int = 0
+    runs: int | None = None
+    odds: float | None = None
+    """Of its likelier side, from the compiler's profile."""
+    mispredictions: int | None = None
+    is_measured: bool = False
+    """Whether the mispredictions were counted, and not worked out from the odds."""
+    shared_by: int = 1
+    """How many conditions jump on its line, which is all that a measurement tells apart."""
 
 
 class MachinePlace(NamedTuple):
@@ -192,6 +213,9 @@ class SourceCondition:
     remedies: tuple[Trial, ...] = ()
     """Those that flipped it, the least intrusive first."""
     no_effect: tuple[Trial, ...] = ()
+    withheld: tuple[str, ...] = ()
+    """For each edit that gave another form and is not offered, a sentence on why."""
+    cost: BranchCost | None = None
     is_tried: bool = False
     """Whether its experiments have all been run."""
 

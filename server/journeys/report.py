@@ -41,6 +41,8 @@ def journey_line(condition: SourceCondition) -> str:
 
 def aim(condition: SourceCondition, trial: Trial) -> str:
     """What a remedy makes of a condition, to follow "Make it"."""
+    if trial.form is Form.CHAINED:
+        return "one jump"
     if trial.form.jumps:
         return "a branch" if trial.form is Form.BRANCH else "a conditional return"
     return "branchless" if condition.form.jumps else trial.form.value
@@ -64,6 +66,9 @@ def trial_json(trial: Trial) -> Json:
         "flags": list(trial.flags),
         "edits": edits,
         "side_effects": trial.side_effects,
+        "assumes": list(trial.assumes),
+        "instructions": trial.instructions,
+        "bytes": trial.bytes,
     }
 
 
@@ -79,6 +84,7 @@ def condition_json(condition: SourceCondition) -> Json:
         "copies": [form.value for form in condition.copies],
         "routine": condition.routine or None,
         "instructions": list(condition.instructions),
+        "cost": condition.cost and condition.cost._asdict(),
     }
     if not condition.decided_by:
         return quick
@@ -89,6 +95,7 @@ def condition_json(condition: SourceCondition) -> Json:
         "reasons": list(map(cause_json, condition.reasons)),
         "what_if": list(map(trial_json, condition.remedies)),
         "no_effect": list(map(trial_json, condition.no_effect)),
+        "withheld": list(condition.withheld),
     }
 
 

@@ -76,8 +76,16 @@ def said(label: str, text: str) -> str:
 
 def _trial(trial: Trial) -> Iterator[str]:
     yield said(f"gives {trial.form}", f"{trial.message}. {trial.side_effects}")
-    for edit in trial.edits:
-        yield paint(f"{edit.line:{_GUTTER}} + ", "converted") + printable(edit.text.replace("\t", " "))
+    if not trial.edits:
+        return
+    # Lines between the edited ones are shown too, so that the new text reads as a whole.
+    old, new = _lines(trial.edits[0].file), {edit.line: edit.text for edit in trial.edits}
+    kept = {n: old[n - 1].decode(errors="replace") for n in range(min(new), min(max(new), len(old)) + 1)}
+    texts = (text for text in (kept | new).values() if text is not None)
+    numbers = "-".join(map(str, sorted({min(new), max(new)})))
+    for line in "\n".join(texts).split("\n"):
+        yield paint(f"{numbers:>{_GUTTER}} + ", "converted") + printable(line.replace("\t", " "))
+        numbers = ""
 
 
 def _condition_text(alike: Sequence[SourceCondition], folder: Path, was_asked_to_try: bool) -> Iterator[str]:
@@ -108,6 +116,7 @@ def _condition_text(alike: Sequence[SourceCondition], folder: Path, was_asked_to
         yield from _trial(trial)
     if others := condition.remedies[_MOST_REMEDIES:]:
         yield said("so do", "; ".join(trial.message for trial in others))
+    yield from (said("withheld", sentence) for sentence in condition.withheld)
     if condition.no_effect:
         yield said("no effect", "; ".join(trial.message for trial in condition.no_effect))
     if was_asked_to_try and (condition.remedies or condition.no_effect) and not condition.is_tried:

@@ -54,6 +54,7 @@ def trials(tried: SourceCondition) -> Iterator[str]:
             *rest[: len(tried.remedies) > _MOST_REMEDIES],
         ]
         yield "\n".join([f"Tried, and {outcome}:", *lines])
+    yield from (f"Withheld: {prose(sentence)}" for sentence in tried.withheld[:1])
     if tried.no_effect:
         yield f"Tried, no effect: {'; '.join(prose(trial.message) for trial in tried.no_effect)}."
 

@@ -1,44 +1,74 @@
-"""Compiles the real build with one thing changed, and keeps what flipped a condition.
+"""Tries changes for some conditions, and keeps those that give another form and may be offered.
 
-A set of flags is compiled once for every condition. Edits in unrelated functions share a compile.
+1. Each set of flags is compiled once for all conditions. Edits that do not meet share a compile: a round.
+2. The edits that worked are vetted. The others cost no more than their share of that round.
+3. For the costliest conditions, an edit that shared its function is compiled alone, to get its size.
+4. Where a cut stood in for the real build, the conditions' first remedies are confirmed in the real one.
 """
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from typing import NamedTuple
 
-from ...toolchain.choice import Language
 from ...toolchain.control import Control
-from ...toolchain.drivers import CompileError, CompileRequest, CompileStage
 from ...toolchain.process import ToolError
 from ..capture.compiles import Compiles
 from ..capture.parallel import each
 from ..capture.store import Store
-from ..causes.reasons import reason
-from ..dumps.assembly import Listing
-from ..forms import quick_functions
-from ..model import FRONT_END, Basis, Edit, Form, Function, SourceCondition, Trial
+from ..model import Form, Function, Key, SourceCondition, Trial
+from ..profiles.costs import Costs
+from ..profiles.ranking import rank
+from .bench import Bench, Variant
 from .candidate import Proposal
-from .edits import Editor
-from .flags import BuildTarget, flag_candidates
-from .outcomes import CodeChange, CompiledFunction
+from .flags import flag_candidates
+from .outcomes import CodeChange, TrialOutcome
+from .rewrite import Rewrite
+from .sources import EditedSources, Sources
+from .vetting import Clearance, Vetting
 
-# One function's edits need a compile each, so a long function gets them only for its first conditions.
-_MOST_ROUNDS = 16
-_LINE_END = re.compile(rb"(\r\n|\n|\r)")
-_NOT_THE_USERS = ("/usr/", "/opt/", "/Library/", "/Applications/", "/nix/store/")
-Subject = tuple[str, SourceCondition]
+# Edits of one function get a round each up to this number, and share them beyond it.
+_ROUNDS_APART = 3
+_MOST_ROUNDS = 8
+_ROUNDS_FOR_SIZES = 2
+_MOST_FLAGS_CONFIRMED = 2
 
 
-@dataclass
-class _Run:
-    flags: tuple[str, ...]
-    members: dict[Proposal, list[Subject]] = field(default_factory=dict)
+class Subject(NamedTuple):
+    function: str
+    key: Key
+
+
+@dataclass(eq=False)
+class _Experiment:
+    """One change, and what it did to each condition that it was proposed for."""
+
+    proposal: Proposal
+    subjects: list[Subject] = field(default_factory=list)
     touched: set[str] = field(default_factory=set)
+    """The functions whose code it may change."""
+    results: dict[Subject, _Observation] = field(default_factory=dict)
+    is_tried: bool = False
+    clearance: Clearance = field(default_factory=Clearance)
+
+    @property
+    def winners(self) -> list[Subject]:
+        return [subject for subject, result in self.results.items() if result.outcome.works]
+
+    def meets(self, other: _Experiment) -> bool:
+        mine, theirs = self.proposal.rewrite, other.proposal.rewrite
+        return bool(mine and theirs and mine.meets(theirs)) or not set(self.subjects).isdisjoint(
+            other.subjects
+        )
+
+
+class _Observation(NamedTuple):
+    outcome: TrialOutcome
+    change: CodeChange
+    company: int
+    """How many other edits of the function were in the same compile."""
 
 
 def can_flip(condition: SourceCondition) -> bool:
@@ -49,207 +79,222 @@ def can_flip(condition: SourceCondition) -> bool:
 
 class Laboratory:
     def __init__(self, compiles: Compiles, store: Store, quick: Sequence[Function]) -> None:
-        self._compiles, self._driver, self._store = compiles, compiles.driver, store
-        self._quick = {function.name: function for function in quick}
-        self._sources: dict[Path, list[bytes]] = {}
-        self._bases: dict[str, tuple[CompiledFunction, object]] = {}
+        """`quick` is the quick tier of the functions that it will be given."""
+        self._compiles, self._store, self._quick = compiles, store, quick
 
     def run(
         self, functions: Sequence[Function], wanted: Callable[[SourceCondition], bool], control: Control
     ) -> list[Function]:
-        subjects = [(f.name, c) for f in functions for c in f.conditions if can_flip(c) and wanted(c)]
-        runs, unfinished = self._plan(subjects)
-        trials: dict[tuple[str, object], list[tuple[Proposal, Trial, bool]]] = defaultdict(list)
-        for run, outcomes in zip(runs, each(self._outcomes, runs, control, "Trying remedies"), strict=True):
-            for candidate, members in run.members.items():
-                differences: dict[str, CodeChange] = {}
-                for name, condition in members:
-                    if name not in differences and name in outcomes:
-                        edited = {edit.line for edit in candidate.edits}
-                        differences[name] = CodeChange(self._base(name)[0], outcomes[name], edited)
-                    if name in differences and (judged := _judge(candidate, condition, differences[name])):
-                        trials[name, condition.key].append((candidate, *judged))
-        tried = {(name, condition.key) for name, condition in subjects}
+        """For functions with their journeys. Their conditions come back with what was found."""
+        costs = Costs(self._compiles)
+        conditions = {
+            Subject(function.name, condition.key): condition if condition.cost else ranked
+            for function in functions
+            if any(can_flip(c) and wanted(c) for c in function.conditions)
+            for condition, ranked in zip(function.conditions, costs.of(function).conditions, strict=True)
+            if can_flip(condition) and wanted(condition)
+        }
+        conditions = dict(sorted(conditions.items(), key=lambda item: rank(item[1])))
+        key = "remedies", tuple(conditions)
+        if (found := self._store.get(key) if conditions else {}) is None:
+            found = _try_remedies(self._compiles, self._quick, conditions, control)
+            self._store.put(key, found)
 
-        def finished(name: str, condition: SourceCondition) -> SourceCondition:
-            key = name, condition.key
-            return _with_trials(condition, trials[key], key not in unfinished) if key in tried else condition
+        def finished(function: Function, condition: SourceCondition) -> SourceCondition:
+            tried = found.get(Subject(function.name, condition.key))
+            return replace(tried, cost=condition.cost) if tried else condition
 
-        return [replace(f, conditions=tuple(finished(f.name, c) for c in f.conditions)) for f in functions]
+        return [replace(f, conditions=tuple(finished(f, c) for c in f.conditions)) for f in functions]
 
-    def _plan(self, subjects: Sequence[Subject]) -> tuple[list[_Run], set[object]]:
-        compiles = self._compiles
-        by_flags: dict[tuple[str, ...], _Run] = {}
-        edits: dict[Proposal, list[Subject]] = defaultdict(list)
-        # A branch that the compiler made is the likeliest to be asked about.
-        for subject in sorted(subjects, key=lambda s: (s[1].decided_by == FRONT_END, not s[1].form.jumps)):
-            name, condition = subject
-            features = compiles.optimised.module.function(name).get("target-features") or ""
-            target = BuildTarget(compiles.triple, compiles.backend, tuple(compiles.pipeline), features)
-            for candidate in (*self._edits(condition), *flag_candidates(self._driver, target, condition)):
-                if candidate.edits:
-                    edits[candidate].append(subject)
-                else:
-                    run = by_flags.setdefault(candidate.flags, _Run(candidate.flags))
-                    run.members.setdefault(candidate, []).append(subject)
-        rounds: list[_Run] = []
-        unfinished: set[object] = set()
-        for candidate, members in edits.items():
-            owner = members[0][1].function
-            touched = {f.name for f in self._quick.values() if owner == f.name or owner in f.inlined}
-            touched |= {name for name, _ in members}
-            free = next((run for run in rounds if not run.touched & touched), None)
-            if not free and len(rounds) == _MOST_ROUNDS:
-                unfinished.update((name, condition.key) for name, condition in members)
-                continue
-            if not free:
-                rounds.append(free := _Run(()))
-            free.members[candidate] = members
-            free.touched |= touched
-        return [*rounds, *by_flags.values()], unfinished
 
-    def _pieces(self, path: Path) -> list[bytes]:
-        """Lines, each followed by its end."""
-        if path not in self._sources:
-            try:
-                self._sources[path] = _LINE_END.split(path.read_bytes())
-            except OSError:
-                self._sources[path] = []
-        return self._sources[path]
-
-    def _edits(self, condition: SourceCondition) -> Iterator[Proposal]:
-        build = self._driver.build
-        path = build.folder / condition.file
-        is_foreign = path != build.path and (
-            str(path.resolve()).startswith(_NOT_THE_USERS)
-            and not path.resolve().is_relative_to(build.path.parent)
+def _try_remedies(
+    compiles: Compiles,
+    quick: Sequence[Function],
+    conditions: dict[Subject, SourceCondition],
+    control: Control,
+) -> dict[Subject, SourceCondition]:
+    """The costliest conditions come first."""
+    sources, experiments = Sources(compiles), dict[object, _Experiment]()
+    for subject, condition in conditions.items():
+        proposals = (
+            *sources.proposals(subject.function, condition),
+            *flag_candidates(compiles, subject.function, condition),
         )
-        if build.language is Language.IR or self._driver.level == "0" or is_foreign or ".cargo" in path.parts:
+        for proposal in dict.fromkeys(proposals):
+            experiment = experiments.setdefault(proposal, _Experiment(proposal))
+            experiment.subjects.append(subject)
+            experiment.touched.add(subject.function)
+            experiment.touched.update(f.name for f in quick if condition.function in (f.name, *f.inlined))
+    names = {subject.function for experiment in experiments.values() for subject in experiment.subjects}
+    if not names:
+        return {subject: replace(condition, is_tried=True) for subject, condition in conditions.items()}
+    bench = Bench(compiles, [function for function in quick if function.name in names], control)
+    series = _Series(bench, sources, Vetting(compiles, sources, bench), conditions, control)
+    return series.run(list(experiments.values()))
+
+
+def _rounds(
+    edits: Iterable[_Experiment], apart: int, most: int, may_share: bool = True
+) -> list[list[_Experiment]]:
+    """Edits that find no place are left out, so the first should be those that matter most."""
+    rounds: list[tuple[list[_Experiment], Counter[str]]] = []
+    for edit in edits:
+        free = [(members, load) for members, load in rounds if not any(map(edit.meets, members))]
+        best = min(free, key=lambda pair: sum(pair[1][name] for name in edit.touched), default=None)
+        is_shared = best and any(best[1][name] for name in edit.touched)
+        if (not best and len(rounds) < most) or (is_shared and len(rounds) < apart):
+            rounds.append(best := ([], Counter()))
+        elif not best or (is_shared and not may_share):
+            continue
+        best[0].append(edit)
+        best[1].update(edit.touched)
+    return [members for members, _ in rounds]
+
+
+def _rewrites(experiments: Iterable[_Experiment]) -> list[Rewrite]:
+    return [e.proposal.rewrite for e in experiments if e.proposal.rewrite]
+
+
+class _Series:
+    def __init__(
+        self,
+        bench: Bench,
+        sources: Sources,
+        vetting: Vetting,
+        conditions: dict[Subject, SourceCondition],
+        control: Control,
+    ) -> None:
+        self._bench, self._sources, self._vetting = bench, sources, vetting
+        self._conditions, self._control = conditions, control
+
+    def run(self, experiments: list[_Experiment]) -> dict[Subject, SourceCondition]:
+        edits = [experiment for experiment in experiments if experiment.proposal.rewrite]
+        flags = [[experiment] for experiment in experiments if not experiment.proposal.rewrite]
+        if edits:
+            self._vetting.prepare()
+        self._compile_all([*_rounds(edits, _ROUNDS_APART, _MOST_ROUNDS), *flags], "Trying remedies")
+        for members in _rounds((edit for edit in edits if edit.winners), 0, len(edits)):
+            self._control.check()
+            cleared = self._vetting.clear(_rewrites(members))
+            for edit, rewrite in zip(members, _rewrites(members), strict=True):
+                edit.clearance = cleared[rewrite]
+        by_subject: dict[Subject, list[_Experiment]] = defaultdict(list)
+        for experiment in experiments:
+            for subject in experiment.subjects:
+                by_subject[subject].append(experiment)
+
+        def firsts() -> list[_Experiment]:
+            return list(dict.fromkeys(e for s, own in by_subject.items() for e in self._offered(s, own)[:1]))
+
+        crowded = [e for e in firsts() if any(e.results[subject].company for subject in e.winners)]
+        alone = _rounds(crowded, _ROUNDS_FOR_SIZES, _ROUNDS_FOR_SIZES, may_share=False)
+        self._compile_all(alone, "Measuring remedies", lambda e: e.winners)
+        self._confirm(firsts())
+        return {s: self._finished(s, condition, by_subject[s]) for s, condition in self._conditions.items()}
+
+    def _confirm(self, experiments: Sequence[_Experiment]) -> None:
+        """Flags need it only after an excerpt, as otherwise the optimiser had the whole module."""
+        on_cut = [e for e in experiments if any(subject.function in self._bench.cut for subject in e.winners)]
+        edits = _rounds((e for e in on_cut if e.proposal.rewrite), 0, 1)
+        flags = [[e] for e in on_cut if not e.proposal.rewrite and self._bench.is_excerpt]
+        rounds = [*edits, *flags[:_MOST_FLAGS_CONFIRMED]]
+        self._compile_all(rounds, "Confirming remedies", lambda e: e.winners, is_real=True)
+
+    def _compile_all(
+        self,
+        rounds: Sequence[Sequence[_Experiment]],
+        doing: str,
+        asked: Callable[[_Experiment], list[Subject]] = lambda experiment: experiment.subjects,
+        is_real: bool = False,
+    ) -> None:
+        def work(members: Sequence[_Experiment], control: Control) -> None:
+            self._compile({experiment: asked(experiment) for experiment in members}, is_real, control)
+
+        list(each(work, rounds, self._control, doing))
+
+    def _compile(self, members: dict[_Experiment, list[Subject]], is_real: bool, control: Control) -> None:
+        """Records each result in its experiment. One that is not got again is withdrawn."""
+        for experiment in members:
+            experiment.is_tried = True
+        earlier = {e: {s: e.results.pop(s, None) for s in subjects} for e, subjects in members.items()}
+        first = next(iter(members)).proposal
+        try:
+            rewrites = self._vetting.compiling(_rewrites(members))
+            members = {
+                e: s for e, s in members.items() if not first.rewrite or e.proposal.rewrite in rewrites
+            }
+            edited = EditedSources(self._sources, rewrites)
+            variant = (
+                self._vetting.variant(edited) if first.rewrite else Variant(first.flags, (), first.stage)
+            )
+            names = sorted({subject.function for subjects in members.values() for subject in subjects})
+            build = self._bench.build_really if is_real else self._bench.build
+            built = build(variant, names, control) if names else {}
+        except ToolError:
             return
-        lines = _Lines(self._pieces(path))
-        if condition.line <= len(lines):
-            editor = Editor(path, lines, condition)
-            yield from editor.in_rust() if build.language is Language.RUST else editor.in_c()
+        changes = {
+            name: CodeChange(self._bench.real[name] if is_real else self._bench.base(name), other, edited)
+            for name, other in built.items()
+        }
+        load = Counter(name for experiment in members for name in experiment.touched)
+        for experiment, subjects in members.items():
+            proposal = experiment.proposal
+            for subject in (subject for subject in subjects if subject.function in changes):
+                change, company = changes[subject.function], load[subject.function] - 1
+                if outcome := change.outcome(self._conditions[subject], proposal.rewrite, proposal.goal):
+                    before = earlier[experiment][subject]
+                    keeps_size = before and outcome == before.outcome and company > before.company
+                    experiment.results[subject] = (
+                        before if before and keeps_size else _Observation(outcome, change, company)
+                    )
 
-    def _base(self, name: str) -> tuple[CompiledFunction, object]:
-        if name not in self._bases:
-            listing = self._compiles.assembly.read(name)
-            self._bases[name] = _outcome(self._quick[name].conditions, listing), _essence(listing)
-        return self._bases[name]
+    def _offered(self, subject: Subject, experiments: Iterable[_Experiment]) -> list[_Experiment]:
+        """An edit that assumes nothing comes first, and of two alike the one that leaves no jump at all."""
 
-    def _outcomes(self, run: _Run, control: Control) -> dict[str, CompiledFunction]:
-        """An edit that does not compile is dropped, and the others go on."""
-        while run.members:
-            names = sorted({name for members in run.members.values() for name, _ in members})
-            edits = tuple(edit for candidate in run.members for edit in candidate.edits)
-            key = "experiment", run.flags, edits
-            known: dict[str, CompiledFunction | None] = self._store.get(key) or {}
-            try:
-                if missing := [name for name in names if name not in known]:
-                    known |= dict.fromkeys(missing) | self._compile(run.flags, edits, missing, control)
-                    self._store.put(key, known)
-                return {name: outcome for name, outcome in known.items() if outcome}
-            except ToolError as error:
-                if not isinstance(error, CompileError):
-                    break
-                blamed = [c for c in run.members if any(_is_blamed(e, error.diagnostics) for e in c.edits)]
-                if not edits:
-                    self._store.put(key, dict.fromkeys(names))
-                run.members = {c: m for c, m in run.members.items() if blamed and c not in blamed}
-        return {}
+        def order(experiment: _Experiment) -> tuple[bool, int, bool]:
+            still_jumps = experiment.results[subject].outcome.form in (Form.EXIT, Form.CHAINED)
+            assumes = experiment.proposal.assumes or experiment.clearance.assumes
+            return still_jumps, experiment.proposal.intrusion, bool(assumes)
 
-    def _compile(
-        self, flags: Sequence[str], edits: Sequence[Edit], names: Collection[str], control: Control
-    ) -> dict[str, CompiledFunction]:
-        driver, files = self._driver, {edit.file: list(self._pieces(edit.file)) for edit in edits}
-        for edit in edits:
-            files[edit.file][2 * (edit.line - 1)] = edit.text.encode(errors="surrogateescape")
-        request = CompileRequest(
-            CompileStage.ASSEMBLY, flags=flags, edits={p: b"".join(lines) for p, lines in files.items()}
+        working = (e for e in experiments if subject in e.results and e.results[subject].outcome.works)
+        return sorted((e for e in working if not e.clearance.objection), key=order)
+
+    def _finished(
+        self, subject: Subject, condition: SourceCondition, experiments: Sequence[_Experiment]
+    ) -> SourceCondition:
+        known = [e for e in experiments if subject in e.results]
+        return replace(
+            condition,
+            remedies=tuple(self._trial(subject, e) for e in self._offered(subject, experiments)),
+            no_effect=tuple(self._without_effect(subject, known)),
+            withheld=tuple(
+                f"{e.proposal.message}: {e.clearance.objection}."
+                for e in known
+                if e.clearance.objection and e.results[subject].outcome.works
+            ),
+            is_tried=all(experiment.is_tried for experiment in experiments),
         )
-        output = driver.compile(request, control)
-        assembly = self._compiles.assembly_of(output.text)
-        listings = {name: assembly.read(name) for name in names if name in assembly.texts}
-        # Most changes leave most functions alone, and then the assembly says all.
-        changed = [name for name in listings if _essence(listings[name]) != self._base(name)[1]]
-        outcomes = {name: self._base(name)[0] for name in listings}
-        if changed:
-            front = optimised = self._compiles.outputs[0]
-            if driver.optimises:
-                if edits or not flags[0].startswith(("-mllvm", "-Cllvm-args")):
-                    front = driver.compile(request._replace(stage=CompileStage.FRONT_END), control)
-                optimised = driver.compile(request._replace(stage=CompileStage.OPTIMISED), control)
-            for function in quick_functions(
-                Compiles(driver, front, optimised, output), [self._quick[n] for n in changed]
-            ):
-                outcomes[function.name] = _outcome(function.conditions, listings[function.name])
-        return outcomes
 
+    def _without_effect(self, subject: Subject, experiments: Iterable[_Experiment]) -> Iterator[Trial]:
+        """They carry no edits, since nothing has vetted those."""
+        for experiment in experiments:
+            proposal, outcome = experiment.proposal, experiment.results[subject].outcome
+            if proposal.is_obvious and not outcome.works:
+                yield Trial(proposal.message, outcome.form, proposal.flags)
 
-class _Lines(Sequence[str]):
-    """Decoded as they are asked for. Bytes that are no UTF-8 come back as they were."""
-
-    def __init__(self, pieces: list[bytes]) -> None:
-        self._pieces = pieces
-
-    def __len__(self) -> int:
-        return (len(self._pieces) + 1) // 2
-
-    def __getitem__(self, index: int) -> str:  # type: ignore[override]
-        return self._pieces[2 * index].decode(errors="surrogateescape")
-
-
-def _essence(listing: Listing) -> object:
-    return len(listing.instructions), [(s.label, s.opcode, s.at and s.at[0].line) for s in listing.sites]
-
-
-def _outcome(conditions: Sequence[SourceCondition], listing: Listing) -> CompiledFunction:
-    return CompiledFunction(
-        conditions, len(listing.instructions), sum(s.form is Form.BRANCH for s in listing.sites)
-    )
-
-
-def _is_blamed(edit: Edit, diagnostics: str) -> bool:
-    return f"{edit.file.name}:{edit.line}:" in diagnostics
-
-
-def _judge(
-    candidate: Proposal, condition: SourceCondition, difference: CodeChange
-) -> tuple[Trial, bool] | None:
-    if not (found := difference.form_of(condition, candidate.hides_condition)):
-        return None
-    (form, joined_to), was = found, condition.form
-    # The quick tier must see the condition as the journey does, or a difference proves nothing.
-    before = difference.unchanged.form_of(condition, False)
-    if not before or (before[0] is not was and (before[0].jumps or was.jumps)):
-        return None
-    if form is Form.CHAINED and (joined_to or Form.UNKNOWN) in (Form.BRANCH, Form.UNKNOWN):
-        works = "jump-is-expensive" in " ".join(candidate.flags)
-        form = form if works else was
-    else:
-        works = (form is Form.BRANCH) != (was is Form.BRANCH) or form.jumps != was.jumps
-        works = works or (candidate.hides_condition and form is Form.ARITHMETIC != before[0])
-    effects = difference.side_effects(condition) if works else ""
-    return Trial(candidate.message, form, candidate.flags, candidate.edits, effects), works
-
-
-def _with_trials(
-    condition: SourceCondition, trials: list[tuple[Proposal, Trial, bool]], is_all: bool
-) -> SourceCondition:
-    # Of two that intrude alike, one that leaves no jump at all comes first.
-    trials.sort(key=lambda trial: (trial[1].form is Form.EXIT, trial[0].intrusion))
-    reasons = condition.reasons
-    for candidate, _, works in trials:
-        if works and candidate.proves and condition.decided_by == FRONT_END and condition.form is Form.BRANCH:
-            # Whatever else seemed to stop SimplifyCFG did not.
-            others = [r for r in reasons if r.pass_name != "simplifycfg" or r.code == "arms-too-costly"]
-            place = max((i + 1 for i, r in enumerate(others) if r.pass_name == "simplifycfg"), default=0)
-            others.insert(place, reason("simplifycfg", candidate.proves, Basis.EXPERIMENT))
-            reasons = tuple(others)
-    return replace(
-        condition,
-        reasons=reasons,
-        remedies=tuple(trial for _, trial, works in trials if works),
-        no_effect=tuple(trial for candidate, trial, works in trials if candidate.is_obvious and not works),
-        is_tried=is_all,
-    )
+    def _trial(self, subject: Subject, experiment: _Experiment) -> Trial:
+        proposal, (outcome, change, company) = experiment.proposal, experiment.results[subject]
+        assumes = (*proposal.assumes, *experiment.clearance.assumes)
+        provided = "; ".join(assumes)
+        trial = Trial(
+            proposal.message + f" (assumes that {provided})" * bool(assumes), outcome.form, proposal.flags
+        )
+        if proposal.rewrite and (tree := self._sources.tree(proposal.rewrite.path)):
+            edits = proposal.rewrite.line_edits(tree, [f"Assumes that {text}." for text in assumes])
+            trial = replace(trial, edits=edits, assumes=assumes)
+        if company:
+            others = f"{company} other edit{'s' * (company > 1)}"
+            return replace(trial, side_effects=f"It was tried together with {others} of the function.")
+        is_exact = change.base.instructions == self._bench.real[subject.function].instructions
+        effects = change.side_effects(self._conditions[subject], is_exact)
+        return replace(trial, side_effects=effects, instructions=change.instructions, bytes=change.bytes)

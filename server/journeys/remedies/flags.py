@@ -8,11 +8,14 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...toolchain.drivers import Driver
+from ...toolchain.drivers import CompileStage, Driver
+from ..capture.compiles import Compiles
 from ..model import FRONT_END, Form, SourceCondition
-from .candidate import Intrusion, Proposal
+from .candidate import Goal, Intrusion, Proposal
+from .obstacles import ObstacleKind, obstacle_kind, was_select
 
 _FOLDING = "-two-entry-phi-node-folding-threshold={0} -phi-node-folding-threshold={0}"
+_THRESHOLDS = (8, 20)
 _NO_CMOV_CONVERSION = "-x86-cmov-converter=false"
 # By pass: what undoes its work.
 _SWITCHES = {
@@ -64,58 +67,86 @@ class BuildTarget(NamedTuple):
     """The module's `target-features`."""
 
 
-def _option(driver: Driver, options: str, proves: str = "") -> Proposal:
+def _option(driver: Driver, options: str, stage: CompileStage = CompileStage.ASSEMBLY) -> Proposal:
     flags = tuple(driver.llvm_flags(options.split()))
-    return Proposal(f"`{shlex.join(flags)}`", Intrusion.OPTION, flags, proves=proves)
+    return Proposal(f"`{shlex.join(flags)}`", Intrusion.OPTION, flags, stage=stage)
 
 
-def flag_candidates(driver: Driver, target: BuildTarget, condition: SourceCondition) -> Iterator[Proposal]:
-    levels = "2" if driver.level == "0" else "123" if not driver.optimises else "231sz"
-    for level in levels.replace(driver.level, ""):
+def flag_candidates(compiles: Compiles, function: str, condition: SourceCondition) -> Iterator[Proposal]:
+    driver, obstacle = compiles.driver, obstacle_kind(condition)
+    features = compiles.optimised.module.function(function).get("target-features") or ""
+    target = BuildTarget(compiles.triple, compiles.backend, tuple(compiles.pipeline), features)
+    for level in _levels(driver, condition):
         flags = tuple(driver.level_flags(level))
         yield Proposal(f"`{flags[0]}`", Intrusion.LEVEL, flags, is_obvious=level == "3")
     if driver.level == "0":
         return
+    codes = {reason.code for reason in condition.reasons}
+    if condition.form.jumps and "condition-split" in codes:
+        yield _option(driver, "-jump-is-expensive")._replace(goal=Goal.JOIN)
+    if "stores-sunk" in codes:
+        yield _option(driver, "-sink-common-insts=false", CompileStage.OPTIMISED)
     for step in condition.steps:
         for options in _SWITCHES.get(step.pass_name, ()):
             if "aarch64" not in options or target.backend == "AArch64":
                 yield _option(driver, options)
-    if driver.optimises:
-        yield _option(driver, "-sink-common-insts=false")
-    if condition.form.jumps:
+    if condition.form.jumps and obstacle is not ObstacleKind.CONTROL:
         yield from _against_branch(driver, target, condition)
     if condition.form is not Form.BRANCH:
         yield from _for_branch(driver, target, condition)
 
 
+def _levels(driver: Driver, condition: SourceCondition) -> str:
+    """The optimiser weighs a branch alike at every level above 0, but for what -O2 and -O3 add to it.
+
+    The back end's choices turn on -O3 and on optimising for size.
+    """
+    if driver.level == "0":
+        return "2"
+    if obstacle_kind(condition) is ObstacleKind.CONTROL:
+        return ""
+    is_back_ends = was_select(condition) or not condition.is_written or not condition.form.jumps
+    wanted = "23" if driver.level in "1sz" else "3" if driver.level == "2" else "2"
+    return wanted + "sz".replace(driver.level, "") * (is_back_ends and driver.tool.kind != "llc")
+
+
 def _against_branch(driver: Driver, target: BuildTarget, condition: SourceCondition) -> Iterator[Proposal]:
     is_x86 = target.backend == "X86"
+    # The back end may predicate what the optimiser cannot speculate.
     if (
         condition.decided_by != FRONT_END
         or (is_x86 and "+cmov" not in target.features)
         or target.backend == "ARM"
+        or (not is_x86 and obstacle_kind(condition) is ObstacleKind.NONE)
     ):
-        yield from _features(driver, target)
-    if any(reason.code == "condition-split" for reason in condition.reasons):
-        yield _option(driver, "-jump-is-expensive")
-    if driver.optimises:
-        yield _option(driver, _FOLDING.format(20), proves="speculation-limit")
+        yield from _features(driver, target, condition)
+    if obstacle_kind(condition) is ObstacleKind.MEMORY or was_select(condition) or not condition.is_written:
+        return
+    if margin := next((reason.margin for reason in condition.reasons if reason.margin), None):
+        # Thresholds near each other share a compile.
+        needed = next((step for step in _THRESHOLDS if step >= margin.needed), margin.needed)
+        yield _option(driver, f"{margin.option}={needed}", CompileStage.OPTIMISED)
+    elif driver.optimises:
+        yield _option(driver, _FOLDING.format(20), CompileStage.OPTIMISED)
     if "early-ifcvt" in target.pipeline:
         yield _option(driver, "-x86-early-ifcvt" if is_x86 else "-stress-early-ifcvt")
 
 
 def _for_branch(driver: Driver, target: BuildTarget, condition: SourceCondition) -> Iterator[Proposal]:
     if (odds := condition.clues.odds) and odds > 0.51:
-        yield _option(driver, f"-predictable-branch-threshold={math.ceil(round(100 * odds, 4)) - 1}")
-    if driver.optimises:
-        yield _option(driver, _FOLDING.format(0))
-    if target.backend == "X86":
+        threshold = math.ceil(round(100 * odds, 4)) - 1
+        # Both the optimiser and the back end read it.
+        yield _option(driver, f"-predictable-branch-threshold={threshold}", CompileStage.FRONT_END)
+    if driver.optimises and any(step.pass_name == "simplifycfg" for step in condition.steps):
+        yield _option(driver, _FOLDING.format(0), CompileStage.OPTIMISED)
+    if target.backend == "X86" and condition.form is Form.SELECT:
         yield _option(driver, "-x86-cmov-converter-force-all")
 
 
-def _features(driver: Driver, target: BuildTarget) -> Iterator[Proposal]:
+def _features(driver: Driver, target: BuildTarget, condition: SourceCondition) -> Iterator[Proposal]:
     present = set(target.features.split(","))
-    for feature in _FEATURES.get(target.backend, ()):
+    # A CMOV that a pass has turned back into a branch was there already.
+    for feature in () if condition.decided_by == "x86-cmov-conversion" else _FEATURES.get(target.backend, ()):
         if feature.llvm and present.issuperset(feature.llvm.split(",")):
             continue
         if driver.tool.kind != "clang":
@@ -127,7 +158,7 @@ def _features(driver: Driver, target: BuildTarget) -> Iterator[Proposal]:
             is_pointless = target.backend == "ARM" and not re.match(r"thumbv(?:6m|8m\.base)", target.triple)
             flags = [] if is_pointless else feature.clang.split()
         if flags:
-            yield Proposal(f"`{' '.join(flags)}`, for {feature.what}", Intrusion.FEATURE, tuple(flags))
+            yield Proposal(f"`{' '.join(flags)}`, for {feature.what}", Intrusion.HARDWARE, tuple(flags))
 
 
 def _riscv_flags(driver: Driver, target: BuildTarget, extensions: list[str]) -> list[str]:

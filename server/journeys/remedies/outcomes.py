@@ -1,113 +1,163 @@
-"""Finds a condition again in another build of its function, and says what differs."""
+"""Finds a condition again in another build of its function, and says what differs.
+
+A condition that keeps its place is a *twin*. A rewrite may also leave new conditions in its span, and a flag
+new ones on the line; those are *heirs*. The condition has lost its jump only if no twin or heir has one.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from ....ir.llvm.locations import SourceLocation
-from ..model import Form, SourceCondition
+from ..model import Form, Key, SourceCondition
+from .bench import CompiledFunction
+from .candidate import Goal
+from .rewrite import Rewrite
+from .sources import EditedSources
 
 _ORDER = list(Form)
 _MOST_NAMED = 4
-Chain = tuple[SourceLocation, ...]
 
 
-class CompiledFunction(NamedTuple):
-    """One function, in the quick tier."""
+class _Placed(NamedTuple):
+    condition: SourceCondition
+    key: Key
+    """In the unedited files."""
+    spans: tuple[Rewrite | None, ...]
+    """For each frame of the key."""
 
-    conditions: Sequence[SourceCondition]
-    instructions: int
-    jumps: int
+    @property
+    def form(self) -> Form:
+        """A test that is joined to another has that one's form."""
+        form = self.condition.form
+        return self.condition.joined_to or Form.UNKNOWN if form is Form.CHAINED else form
+
+
+class TrialOutcome(NamedTuple):
+    form: Form
+    works: bool
+
+
+def _placed(
+    conditions: Sequence[SourceCondition],
+    locate: Callable[[SourceLocation], tuple[SourceLocation, Rewrite | None]],
+) -> Iterator[_Placed]:
+    for condition in conditions:
+        chain, spans = zip(*map(locate, condition.key.chain), strict=True)
+        yield _Placed(condition, Key(chain, condition.ordinal), spans)
 
 
 class CodeChange:
-    def __init__(self, base: CompiledFunction, other: CompiledFunction, edited: Collection[int]) -> None:
-        """`edited` are line numbers on which columns have moved."""
-        self._base, self._other, self._edited = base, other, edited
-        self._written = [self._by_place(c for c in o.conditions if c.is_written) for o in (base, other)]
+    def __init__(self, base: CompiledFunction, other: CompiledFunction, edited: EditedSources) -> None:
+        self.base, self.other = base, other
+        self._before = list(_placed(base.conditions, edited.unedited))
+        self._after = self._before if other is base else list(_placed(other.conditions, edited.origin))
+        self._by_key = {placed.key: placed for placed in self._before}
+
+    def _as_before(self, condition: SourceCondition) -> _Placed | None:
+        """The quick tier must see the condition as its journey does, or a difference proves nothing."""
+        found = [self._by_key[condition.key]] if condition.key in self._by_key else []
+        if not found and not condition.is_written:
+            lines = {at[:2] for at in condition.places}
+            made = (p for p in self._before if not p.condition.is_written and p.key.chain[0][:2] in lines)
+            found = [p for p in made if p.key.chain[1:] == condition.inlined_at and p.form is condition.form]
+        if len(found) != 1:
+            return None
+        form, was = found[0].form, condition.form
+        return found[0] if form is was or not (form.jumps or was.jumps or form is Form.UNKNOWN) else None
+
+    def _is_near(self, subject: _Placed, other: _Placed, rewrite: Rewrite | None) -> bool:
+        """Whether it is on the subject's line or in the rewrite, in the same inlined copy."""
+        depth = subject.spans.index(rewrite) if rewrite and rewrite in subject.spans else 0
+        own, *calls = subject.key.chain[depth:]
+        index = len(other.key.chain) - len(calls) - 1
+        if index < 0 or list(other.key.chain[index + 1 :]) != calls:
+            return False
+        return other.key.chain[index][:2] == own[:2] or bool(rewrite and other.spans[index] == rewrite)
+
+    def outcome(self, condition: SourceCondition, rewrite: Rewrite | None, goal: Goal) -> TrialOutcome | None:
+        """None where the condition cannot be found for sure."""
+        if not (subject := self._as_before(condition)):
+            return None
+        was = condition.form
+        if self.other is self.base:
+            return TrialOutcome(was, False)
+        near = [placed for placed in self._after if self._is_near(subject, placed, rewrite)]
+        own = [placed for placed in near if self._inherits(placed, subject)]
+        if not own and subject.condition.is_written and not (rewrite and rewrite in subject.spans):
+            return None
+        # Where no instruction names a block, a lost trail cannot hide a jump.
+        may_hide = not was.jumps or self.other.jumps or any("BB" in text for text in self.other.instructions)
+        forms = [p.form for p in own if may_hide or p.form is not Form.UNKNOWN] or [Form.ARITHMETIC]
+        if Form.UNKNOWN in forms and Form.BRANCH not in forms:
+            return None
+        form, has_fewer_jumps = min(forms, key=_ORDER.index), self.other.jumps < self.base.jumps
+        if goal is Goal.JOIN and form.jumps:
+            before = (p for p in self._before if self._is_near(subject, p, rewrite))
+            is_joined = has_fewer_jumps and 0 < _jumping(near) < _jumping(list(before))
+            return TrialOutcome(Form.CHAINED, True) if is_joined else TrialOutcome(form, False)
+        if was.jumps and not form.jumps and not has_fewer_jumps and self._has_stray_jump:
+            return None
+        if form is Form.GONE:
+            return TrialOutcome(form, was.jumps and has_fewer_jumps)
+        flips = (form is Form.BRANCH) != (was is Form.BRANCH) or form.jumps != was.jumps
+        if goal is Goal.ARITHMETIC:
+            flips = not form.jumps and (was.jumps or form is Form.ARITHMETIC != subject.form)
+        return TrialOutcome(form, flips)
+
+    def _inherits(self, placed: _Placed, subject: _Placed) -> bool:
+        """A neighbour counts as well if it has gained a jump, or one of the kind that the subject had."""
+        if placed.key == subject.key or not (old := self._by_key.get(placed.key)):
+            return True
+        if not placed.form.jumps or not subject.form.jumps:
+            return False
+        has_subjects_jump = _jump_opcodes(placed) & _jump_opcodes(subject) - _jump_opcodes(old)
+        return not old.form.jumps or bool(has_subjects_jump)
 
     @cached_property
-    def unchanged(self) -> CodeChange:
-        return CodeChange(self._base, self._base, ())
+    def _has_stray_jump(self) -> bool:
+        """The jump may only have moved to a location that is nobody's."""
+        olds = (
+            (self._by_key.get(p.key), p) for p in self._after if p.condition.form.jumps and not any(p.spans)
+        )
+        return any(old is None or not old.form.jumps for old, _ in olds)
 
-    def _place(self, condition: SourceCondition) -> Chain:
-        return tuple(at._replace(column=0) if at.line in self._edited else at for at in condition.chain)
-
-    def _by_place(self, conditions: Iterable[SourceCondition]) -> dict[Chain, list[SourceCondition]]:
-        found = defaultdict(list)
-        for condition in conditions:
-            found[self._place(condition)].append(condition)
-        return found
-
-    @staticmethod
-    def _line(condition: SourceCondition) -> list[tuple[str, int]]:
-        return [at[:2] for at in condition.key.chain]
-
-    def _twin(self, condition: SourceCondition) -> SourceCondition | None:
-        olds, news = (written.get(self._place(condition), []) for written in self._written)
-        keys = [old.key for old in olds]
-        return news[keys.index(condition.key)] if condition.key in keys and len(olds) == len(news) else None
-
-    def form_of(self, condition: SourceCondition, may_vanish: bool) -> tuple[Form, Form | None] | None:
-        """With the form of the test that it is joined to. None where it cannot be found for sure."""
-        made = [c for c in self._other.conditions if not c.is_written]
-        on_line = [c for c in made if self._line(c) == self._line(condition)]
-        if condition.is_written and (twin := self._twin(condition)):
-            was_made = any(
-                not c.is_written and self._line(c) == self._line(twin) for c in self._base.conditions
-            )
-            found = [twin, *(c for c in on_line if c.form is Form.BRANCH and not was_made)]
-        elif condition.is_written:
-            olds, news = (written.get(self._place(condition), []) for written in self._written)
-            if not may_vanish or len(olds) != 1 or news:
-                return None
-            # What stands for it now may be an inlined call.
-            line = self._line(condition)
-            found = [c for c in self._other.conditions if self._line(c)[-len(line) :] == line]
-        else:
-            found = on_line
-        first = min(found, key=lambda c: _ORDER.index(c.form), default=None)
-        form = first.form if first else Form.ARITHMETIC
-        if (
-            condition.form is Form.BRANCH
-            and form is not Form.BRANCH
-            and self._other.jumps >= self._base.jumps
-        ):
-            # The jump may only have moved to a location that is nobody's.
-            known = [self._line(c) for c in self._base.conditions if c.form is Form.BRANCH]
-            if first is None or any(c.form is Form.BRANCH and self._line(c) not in known for c in made):
-                return None
-            # Or to another test of the same line, with which this one shares it.
-            line = self._line(condition)[-1:]
-            if any(not old.form.jumps and self._line(old)[-1:] == line for old in self._flipped):
-                return None
-        return None if form is Form.UNKNOWN else (form, first.joined_to if first else None)
-
-    @cached_property
-    def _flipped(self) -> list[SourceCondition]:
-        """The written conditions that gain or lose their jump, as they were."""
-        pairs = ((old, self._twin(old)) for old in self._base.conditions if old.is_written)
-        return [
+    def side_effects(self, condition: SourceCondition, is_exact: bool) -> str:
+        """`is_exact` says whether the two builds' sizes are those of the real one."""
+        pairs = ((self._by_key.get(p.key), p) for p in self._after if p.key != condition.key)
+        flipped = [
             old
             for old, new in pairs
-            if new and Form.UNKNOWN not in (old.form, new.form) and old.form.jumps != new.form.jumps
+            if old and Form.UNKNOWN not in (old.form, new.form) and old.form.jumps != new.form.jumps
         ]
-
-    def side_effects(self, condition: SourceCondition) -> str:
-        others = [old for old in self._flipped if old.key != condition.key]
         gained, lost = (
-            {old.chain[-1].line for old in others if old.form.jumps is was} for was in (False, True)
+            {p.key.chain[-1].line for p in flipped if p.form.jumps is was} for was in (False, True)
         )
         parts = [f"makes a branch on {_lines(gained)}"] * bool(gained)
         parts += [f"removes a branch on {_lines(lost)}"] * bool(lost)
         also = f"It also {' and '.join(parts)}. " if parts else ""
-        before, after = self._base.instructions, self._other.instructions
-        if before == after:
-            return f"{also}The function keeps its {before} instructions."
-        return f"{also}The function goes from {before} to {after} instructions."
+        sizes = [(self.instructions, "instruction"), (self.bytes, "byte")]
+        growth = ", ".join(f"{n:+} {unit}{'s' * (abs(n) != 1)}" for n, unit in sizes if n is not None)
+        return f"{also}{'Size' if is_exact else 'Size, roughly'}: {growth}."
+
+    @property
+    def instructions(self) -> int:
+        return len(self.other.instructions) - len(self.base.instructions)
+
+    @property
+    def bytes(self) -> int | None:
+        before, after = self.base.bytes, self.other.bytes
+        return None if before is None or after is None else after - before
+
+
+def _jumping(conditions: Sequence[_Placed]) -> int:
+    return sum(form.jumps for placed in conditions for form in placed.condition.copies)
+
+
+def _jump_opcodes(placed: _Placed) -> set[str]:
+    return {text.partition(" ")[0] for text in placed.condition.instructions if "BB" in text}
 
 
 def _lines(numbers: Collection[int]) -> str:

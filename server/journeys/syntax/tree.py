@@ -26,7 +26,7 @@ def _grammar(language: Language) -> tree_sitter.Language:
     return tree_sitter.Language(import_module(_GRAMMARS[language]).language())
 
 
-class SourceTree:
+class SourceBytes:
     """Lines and columns count from 1, and columns count bytes, as in a `DILocation`."""
 
     def __init__(self, data: bytes, language: Language) -> None:
@@ -36,8 +36,6 @@ class SourceTree:
         first = len(codecs.BOM_UTF8) * (is_rust and data.startswith(codecs.BOM_UTF8))
         ends = re.finditer(rb"\n" if is_rust else rb"\r\n?|\n", data)
         self._starts = [first, *(end.end() for end in ends)]
-        parsed = data if is_rust else re.sub(rb"\r(?!\n)", b"\n", data)
-        self.root = tree_sitter.Parser(_grammar(language)).parse(parsed).root_node
 
     @property
     def line_count(self) -> int:
@@ -57,6 +55,13 @@ class SourceTree:
     def line(self, number: int) -> bytes:
         """Without its end."""
         return self.data[self.offset(number) : self.offset(number + 1)].rstrip(b"\r\n")
+
+
+class SourceTree(SourceBytes):
+    def __init__(self, data: bytes, language: Language) -> None:
+        super().__init__(data, language)
+        parsed = data if language is Language.RUST else re.sub(rb"\r(?!\n)", b"\n", data)
+        self.root = tree_sitter.Parser(_grammar(language)).parse(parsed).root_node
 
     def lines_of(self, node: Node) -> range:
         last = max(node.end_byte - 1, node.start_byte)

@@ -100,18 +100,27 @@ async def inlay_hints(source: OpenSource, wanted: types.Range) -> list[types.Inl
 
 def _edits(source: OpenSource, forms: Forms, trial: Trial) -> list[TextEdit]:
     """Empty if it takes more than edits of this file, or if the user has since changed one of its lines."""
-    lines, edits = source.line_map(forms), []
-    for edit in trial.edits:
-        line = lines.to_current(edit.line - 1)
-        if line is None or trial.flags or edit.file.resolve() != source.path.resolve():
-            return []
-        old, new = lines.saved.line(edit.line - 1), edit.text.removeprefix("\ufeff")
-        start, end, text = changed_part(old, new)
-        # The editor may have decoded the line otherwise, so only that part is touched, if it reads the same.
-        if len(now := source.text.line(line)) != len(old) or now[start:end] != old[start:end]:
-            return []
-        edits.append(TextEdit(Range.on_line(line, start, end), text))
-    return edits
+    if trial.flags or not trial.edits or trial.edits[0].file.resolve() != source.path.resolve():
+        return []
+    lines, texts = source.line_map(forms), {edit.line - 1: edit.text for edit in trial.edits}
+    # The lines between those that change are part of the rewritten statement too.
+    saved = range(min(texts), max(texts) + 1)
+    first = lines.to_current(saved.start)
+    if first is None or any(lines.to_current(line) != first + row for row, line in enumerate(saved)):
+        return []
+    old = "\n".join(map(lines.saved.line, saved))
+    now = "\n".join(source.text.line(first + row) for row in range(len(saved)))
+    kept = (texts.get(line, lines.saved.line(line)) for line in saved)
+    start, end, text = changed_part(old, "\n".join(t for t in kept if t is not None).removeprefix("\ufeff"))
+    # The editor may have decoded the lines otherwise, so only that part is touched, if it reads the same.
+    if len(now) != len(old) or now[start:end] != old[start:end]:
+        return []
+
+    def position(offset: int) -> Position:
+        return Position(first + now.count("\n", 0, offset), offset - now.rfind("\n", 0, offset) - 1)
+
+    line_end = "\r\n" if "\r\n" in source.text.text else "\n"
+    return [TextEdit(Range(position(start), position(end)), text.replace("\n", line_end))]
 
 
 async def remedies(source: OpenSource, at: Position, may_wait: bool) -> list[tuple[str, list[TextEdit]]]:

@@ -8,7 +8,6 @@ import pytest
 
 from mirls.ir.dumps.stream import Splitter
 from mirls.server.journeys.dump_files import conditions_on_row, follow_dumps
-from mirls.server.journeys.remedies.syntax import code_of, ternary_around
 from mirls.server.journeys.report import journey_line
 from mirls.server.toolchain.children import windows_job
 from tests.support.tools import require
@@ -85,22 +84,6 @@ def test_real_dumps(clang, flags):
     assert list(map(journey_line, function.conditions)) == [
         "branch → simplifycfg select → finalize-isel branch"
     ]
-
-
-@pytest.mark.parametrize(
-    ("line", "parts"),
-    [
-        ("x = @a == b ? c : d;", ("a == b", "c", "d")),
-        ("f(1, (a) && @b ? n::c : g(2, 3), 4);", ("(a) && b", "n::c", "g(2, 3)")),
-        ('return @s != "?" ? 1 : /* : */ 2;', ('s != "?"', "1", "2")),
-        ("    @b ? c : d;", None),
-        ("x = @a ?: d;", None),
-    ],
-)
-def test_finding_a_ternary(line, parts):
-    text = line.replace("@", "")
-    found = ternary_around(code_of(text), line.index("@"))
-    assert (found and tuple(span.of(text) for span in found)) == parts
 
 
 def test_on_windows_a_compiler_joins_a_job_that_dies_with_its_handle():

@@ -1,0 +1,1 @@
+"""Which branches matter: measured mispredictions, the compiler's own profile, and loop depth."""

@@ -1,0 +1,219 @@
+"""Compiles variants of a build, each with other flags or some edits, as cheaply as gives the real result.
+
+A large module is cut down to the functions in question and what they call. That cut is compiled once
+unchanged and checked against the real build, and all variants then share it: an edit runs the front end on
+the file and the rest on the cut, and an option starts at the stage that reads it. A function for which the
+cut gives other forms than the real build, a small module, and a compiler that takes no IR get the real
+command instead.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from ...toolchain.control import Control
+from ...toolchain.drivers import CompileRequest, CompileStage, Output
+from ...toolchain.process import ToolError
+from ..capture.back_end import _cut, can_cut
+from ..capture.compiles import Compiles
+from ..capture.excerpts import excerpt
+from ..capture.final_code import compile_finally
+from ..forms import quick_functions
+from ..model import Function, SourceCondition
+from .sizes import function_sizes
+
+_NUMBERED = re.compile(r"[!#]\d+")
+# A block's label holds its function's number in the module.
+_FUNCTION_NUMBER = re.compile(r"(?<=BB|PI|TI)\d+_")
+
+
+class Variant(NamedTuple):
+    flags: tuple[str, ...] = ()
+    files: tuple[tuple[Path, bytes], ...] = ()
+    """What the edited files hold."""
+    stage: CompileStage = CompileStage.FRONT_END
+    """As for a `Proposal`."""
+
+    def request(self, stage: CompileStage, module: str = "") -> CompileRequest:
+        return CompileRequest(
+            stage, flags=self.flags, module=module, edits={} if module else dict(self.files)
+        )
+
+
+class _Sizes(Protocol):
+    def __call__(self) -> Mapping[str, int]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class CompiledFunction:
+    name: str
+    conditions: Sequence[SourceCondition]
+    instructions: tuple[str, ...]
+    sizes: _Sizes
+
+    @property
+    def bytes(self) -> int | None:
+        """It takes another run of the compiler, so it is asked for only of what is offered."""
+        return self.sizes().get(self.name)
+
+    @cached_property
+    def jumps(self) -> int:
+        return sum(form.jumps for condition in self.conditions for form in condition.copies)
+
+
+class Bench:
+    def __init__(self, compiles: Compiles, functions: Sequence[Function], control: Control) -> None:
+        """`functions` are the quick tier's."""
+        self._compiles, self._driver, self._control = compiles, compiles.driver, control
+        self._outlines = {function.name: function for function in functions}
+        self.front = lru_cache(maxsize=16)(self._front)
+        sizes = self._sizes(Variant().request(CompileStage.ASSEMBLY), compiles)
+        self.real = {
+            f.name: CompiledFunction(f.name, f.conditions, _instructions(compiles, f.name), sizes)
+            for f in functions
+        }
+        self.cut: dict[str, CompiledFunction] = {}
+        """The unchanged functions as the cut gives them, where that is as in the real build."""
+        self.is_excerpt = False
+        """Whether the optimiser too sees only a part of the module."""
+        self._unchanged: Compiles | None = None
+        if can_cut(compiles):
+            self._check_cut()
+
+    def _check_cut(self) -> None:
+        is_small = self._driver.optimises and self._excerpt(self._compiles, self._outlines)
+        for self.is_excerpt in (True, False) if is_small else (False,):
+            with suppress(ToolError):
+                self._unchanged, found = self._on_cut(Variant(), self._outlines, self._control, {})
+                self.cut = {name: f for name, f in found.items() if _forms(f) == _forms(self.real[name])}
+            if len(self.cut) == len(self.real):
+                return
+
+    def _excerpt(self, compiles: Compiles, names: Collection[str]) -> str:
+        return excerpt(compiles.front, names, len(compiles.front.text) // 3)
+
+    def _front(self, variant: Variant) -> Output:
+        if not (variant.flags or variant.files) or variant.stage is not CompileStage.FRONT_END:
+            return self._compiles.outputs[0]
+        return self._driver.compile(variant.request(CompileStage.FRONT_END), self._control)
+
+    def base(self, name: str) -> CompiledFunction:
+        """What `build` is to be compared with."""
+        return self.cut.get(name) or self.real[name]
+
+    def build(
+        self, variant: Variant, names: Collection[str], control: Control
+    ) -> dict[str, CompiledFunction]:
+        """A function is absent if it no longer has code of its own. Raises `ToolError`."""
+        on_cut = [name for name in names if name in self.cut]
+        if len(on_cut) < len(names):
+            found = self.build_really(variant, [name for name in names if name not in self.cut], control)
+        else:
+            found = {}
+        return found | (self._on_cut(variant, on_cut, control, self.cut)[1] if on_cut else {})
+
+    def build_really(
+        self, variant: Variant, names: Collection[str], control: Control
+    ) -> dict[str, CompiledFunction]:
+        driver, (front, optimised, _) = self._driver, self._compiles.outputs
+        request = variant.request(CompileStage.ASSEMBLY)
+        code = compile_finally(driver, request, control)
+        # Most changes leave most functions alone, and then the assembly says all.
+        final = self._compiles.code_of(code)
+        listings = {name: _listed(final.listing(name).instructions) for name in names if name in final.texts}
+        same = {name: self.real[name] for name in listings if listings[name] == self.real[name].instructions}
+        if len(same) == len(listings):
+            return same
+        if driver.optimises and variant.stage is not CompileStage.ASSEMBLY:
+            front = self.front(variant)
+            optimised = driver.compile(variant.request(CompileStage.OPTIMISED), control)
+        compiles = self._with(front, optimised, code)
+        return same | self._followed(compiles, listings.keys() - same.keys(), request, {})
+
+    def _on_cut(
+        self,
+        variant: Variant,
+        names: Collection[str],
+        control: Control,
+        bases: Mapping[str, CompiledFunction],
+    ) -> tuple[Compiles, dict[str, CompiledFunction]]:
+        driver, unchanged, same = self._driver, self._unchanged, {}
+        if unchanged and bases and (variant.stage is CompileStage.ASSEMBLY or not driver.optimises):
+            staged = unchanged
+        else:
+            front = optimised = self.front(variant)
+            if driver.optimises:
+                whole = self._with(front, front, front)
+                module = (self.is_excerpt and self._excerpt(whole, names)) or front.text
+                front = front._replace(text=module)
+                optimised = driver.compile(variant.request(CompileStage.OPTIMISED, module), control)
+            staged = self._with(front, optimised, optimised)
+        names = [name for name in names if staged.optimised.module.defines(name)]
+        if unchanged and bases and variant.stage is CompileStage.OPTIMISED:
+            same = {name: bases[name] for name in names if _body(staged, name) == _body(unchanged, name)}
+        if not (names := [name for name in names if name not in same]):
+            return staged, same
+        request = variant.request(CompileStage.ASSEMBLY, _cut(staged, names))
+        code = compile_finally(driver, request, control)
+        compiles = self._with(staged.outputs[0], staged.outputs[1], code, staged)
+        return compiles, same | self._followed(compiles, names, request, bases)
+
+    def _with(
+        self, front: Output, optimised: Output, code: Output, earlier: Compiles | None = None
+    ) -> Compiles:
+        """A module that the real build or `earlier` has indexed is not indexed again."""
+        known = [source for c in (self._compiles, earlier) if c for source in (c.front, c.optimised)]
+        return Compiles(
+            self._driver,
+            front,
+            optimised,
+            code,
+            lambda text: (
+                next((source for source in known if source.text is text), None) or type(known[0])(text)
+            ),
+        )
+
+    def _followed(
+        self,
+        compiles: Compiles,
+        names: Collection[str],
+        request: CompileRequest,
+        bases: Mapping[str, CompiledFunction],
+    ) -> dict[str, CompiledFunction]:
+        """The one place where a variant's forms are read."""
+        listings = {name: _instructions(compiles, name) for name in names if name in compiles.code.texts}
+        found = {n: bases[n] for n in listings if n in bases and bases[n].instructions == listings[n]}
+        sizes = self._sizes(request, compiles)
+        for function in quick_functions(compiles, [self._outlines[n] for n in listings if n not in found]):
+            self._control.check()
+            found[function.name] = CompiledFunction(
+                function.name, function.conditions, listings[function.name], sizes
+            )
+        return found
+
+    def _sizes(self, request: CompileRequest, compiles: Compiles) -> _Sizes:
+        _, optimised, code = compiles.outputs
+        return cache(partial(function_sizes, self._driver, request, optimised.text, code.text, self._control))
+
+
+def _instructions(compiles: Compiles, name: str) -> tuple[str, ...]:
+    return _listed(compiles.code.listing(name).instructions)
+
+
+def _listed(instructions: Mapping[int, str]) -> tuple[str, ...]:
+    return tuple(_FUNCTION_NUMBER.sub("", text) for text in instructions.values())
+
+
+def _forms(function: CompiledFunction) -> object:
+    return [(condition.key, condition.form) for condition in function.conditions]
+
+
+def _body(compiles: Compiles, name: str) -> str:
+    definition = compiles.optimised.module.definition(name)
+    return _NUMBERED.sub("", definition.text) if definition else ""

@@ -1,0 +1,34 @@
+"""Machine code for a compile's assembly, from which sizes in bytes can be read."""
+
+from __future__ import annotations
+
+from ..children import scratch_folder
+from ..control import Control
+from ..process import ToolError, run
+from .base import CompileRequest, Driver, scratch_file
+
+
+def object_file(driver: Driver, request: CompileRequest, ir: str, assembly: str, control: Control) -> bytes:
+    """`request` made `assembly` from the optimised `ir`. clang assembles; the others compile again."""
+    with scratch_folder() as scratch:
+        output = scratch / "output"
+        if driver.tool.kind == "clang":
+            source = scratch_file(scratch, "code.s", assembly)
+            words = [
+                *driver.flags,
+                *request.flags,
+                "-w",
+                "-g0",
+                "-c",
+                "-xassembler",
+                source,
+                "-o",
+                str(output),
+            ]
+        elif driver.tool.kind == "llc":
+            words = [*driver.words(request._replace(module=request.module or ir), scratch), "-filetype=obj"]
+        else:
+            words = [word.replace("--emit=asm=", "--emit=obj=") for word in driver.words(request, scratch)]
+        if run(driver._command(words, driver.build.timeout), control).status or not output.is_file():
+            raise ToolError(f"{driver.tool} made no object file")
+        return output.read_bytes()
