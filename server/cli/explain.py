@@ -29,7 +29,6 @@ from .source.options import (
     VERIFY_WITH,
     check_compilers,
 )
-from .summary import summarize
 
 SUMMARY = flag("summary", "rank the reasons and near misses of all files")
 CODE = string("code", "NAME", "print the manual's entry for a reason")
@@ -50,6 +49,8 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     if not options[SUMMARY]:
         return for_each_input(names, lambda name: _explain(name, options, flags))
     mir, sources = [name for name in names if not is_compiled(name)], list(filter(is_compiled, names))
+    from .summary import summarize  # its process pool is slow to import
+
     status = summarize(mir, options, as_json=options[JSON]) if mir else 0
     if sources:
         from .source.summary import summarize_sources

@@ -111,7 +111,7 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
         yield remark("", plain(e.outlook), gutter)
     yield from (remark("assumed", plain(text), gutter) for text in e.assumptions)
     if with_what_ifs:
-        found, would = what_ifs(e), f"would {plain(e.speaker.phrase('would'))}"
+        found, would = what_ifs(e, in_bulk=True), f"would {plain(e.speaker.phrase('would'))}"
         yield from (remark(would, plain(change.text), gutter) for change in found)
-        if last_word := afterword(e, found):
+        if last_word := afterword(e, found, in_bulk=True):
             yield remark("", plain(last_word), gutter)

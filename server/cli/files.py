@@ -4,7 +4,6 @@ import errno
 import hashlib
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -133,6 +132,8 @@ def write_output(name: str, data: bytes, made_from: Input | None = None) -> None
 
 
 def _replace(path: Path, data: bytes, made_from: Input | None) -> None:
+    import tempfile  # slow to import, and most commands write no file
+
     with tempfile.TemporaryDirectory(prefix=".mirls-", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         draft.write_bytes(data)
