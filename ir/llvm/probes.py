@@ -17,8 +17,9 @@ from .extract import extract
 from .hammocks import MOST_PHIS, Hammock, Hindrance, HindranceKind, body_of, hammock_at, hindrances
 from .module import Module
 from .names import NAME, name_of
-from .operations import IROperation, split_instruction
+from .operations import split_instruction
 from .splices import Splice, local, renamed, spliced
+from .types import result_type
 
 _OPAQUE = "@mirls.opaque"
 _MARK = re.compile(r"!mirls\.probe\.(\d+) ")
@@ -132,12 +133,6 @@ def _attached(instruction: IRInstruction, attachment: str) -> str:
     return f"  {code}{attachments.rstrip()}, {attachment}"
 
 
-def _result_type(operation: IROperation) -> str:
-    special = {"alloca": "ptr", "va_arg": operation.to_type, "cmpxchg": f"{{ {operation.type}, i1 }}"}
-    # A call with variable arguments spells out its callee's type: `i32 (ptr, ...)`.
-    return special.get(operation.opcode) or re.sub(r"\s+\(.*\)$", "", operation.type)
-
-
 class _ProbedCopy:
     def __init__(self, definition: IRDefinition) -> None:
         self._definition = definition
@@ -206,7 +201,7 @@ class _ProbedCopy:
                 continue
             self._texts[instruction] = ""
             if is_needed:
-                self._stand_ins[instruction.result] = _result_type(instruction.operation)
+                self._stand_ins[instruction.result] = result_type(instruction.operation)
 
     def _join(self, hammock: Hammock, join: str, phis: Sequence[IRInstruction], hides_boolean: bool) -> str:
         true, false = map(local, hammock.sides)

@@ -19,12 +19,12 @@ from .hammocks import Hammock, body_of
 from .names import NAME, name_of, split_comment
 from .operations import split_instruction
 from .splices import Splice, local, renamed, spliced
+from .types import result_type
 
 _ONLY_POISON = ("range", "nonnull", "align", "fpmath", "annotation")
 _UNDEFINING = re.compile(r'("[^"]*")|(?<![%@\w.$-])(?:noundef|dereferenceable(?:_or_null)?\(\d+\)) ')
 _LABEL = re.compile(rf"[ \t]*{NAME}:")
 _PREDECESSORS = re.compile(r"; preds = .*?(?=\r?$)", re.MULTILINE)
-_WITHOUT_RESULT = ("store", "fence", "br", "switch", "indirectbr", "ret", "resume", "unreachable")
 
 
 def can_rewrite(definition: IRDefinition, hammock: Hammock, module_text: str) -> bool:
@@ -45,9 +45,9 @@ def _has_unwritten_numbers(definition: IRDefinition) -> bool:
     """Such a value or block takes the next number, which would change."""
     if not all(block.name for block in definition.blocks):
         return True
-    unnamed = (i for i in definition.instructions() if not i.result and i.opcode not in _WITHOUT_RESULT)
+    unnamed = (i for i in definition.instructions() if not i.result)
     is_numbered = any(name.isdecimal() for name in definition.local_names)
-    return is_numbered and any(i.operation.type != "void" for i in unnamed)
+    return is_numbered and any(result_type(i.operation) != "void" for i in unnamed)
 
 
 def speculated(definition: IRDefinition, hammock: Hammock) -> str:

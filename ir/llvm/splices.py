@@ -6,10 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from .names import NAME, name_of
+from .names import NAME, name_of, spelled
 
-_PLAIN = re.compile(r"[-A-Za-z$._][-\w$.]*|\d+", re.ASCII)
-_UNPRINTABLE = re.compile(rb'[^ -~]|["\\]')
 _LOCAL = re.compile(rf'%({NAME})|"[^"\n]*"|;.*')
 
 
@@ -30,10 +28,7 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 def local(name: str) -> str:
     """A value or block as an operand: `%x` or `%"a b"`."""
-    if _PLAIN.fullmatch(name):
-        return f"%{name}"
-    escaped = _UNPRINTABLE.sub(lambda byte: b"\\%02X" % byte[0][0], name.encode(errors="surrogateescape"))
-    return f'%"{escaped.decode()}"'
+    return f"%{spelled(name)}"
 
 
 def renamed(text: str, names: Mapping[str, str]) -> str:

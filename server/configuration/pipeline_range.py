@@ -9,7 +9,8 @@ START_BEFORE = string("start-before", "PASS", "the first pass that llc runs")
 START_AFTER = string("start-after", "PASS", "the last pass that llc skips")
 STOP_BEFORE = string("stop-before", "PASS", "the first pass that llc no longer runs")
 STOP_AFTER = string("stop-after", "PASS", "the last pass that llc runs")
-PASSES = names("passes", "PASS,...", "the passes to run, under the new pass manager")
+PASSES = names("passes", "PIPELINE", "of a .ll file: run opt first (default: as its RUN line says)")
+"""On a MIR file's `RUN:` line it is llc's own option, which names machine passes."""
 OPTIONS = (START_BEFORE, START_AFTER, STOP_BEFORE, STOP_AFTER, PASSES)
 """Only `RUN:` lines have them."""
 

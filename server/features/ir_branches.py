@@ -1,4 +1,4 @@
-"""The hover and the code actions on a `br` of a `.ll` file. Both may run opt, so they belong in a worker."""
+"""The hover and the code actions on a `br` of a `.ll` file. Both may run opt, and block until it ends."""
 
 from __future__ import annotations
 
@@ -99,8 +99,8 @@ def branch_hover(text: str, row: int, toolchain: Toolchain, control: Control) ->
     return "\n\n".join([*_paragraphs(verdict, text.split("\n")), build])
 
 
-def branch_actions(text: str, row: int, toolchain: Toolchain, control: Control) -> list[Action]:
-    """Without opt, arms with a load get none, and no title says "anyway"."""
+def branch_actions(text: str, row: int, toolchain: Toolchain | None, control: Control) -> list[Action]:
+    """`toolchain` is None where nothing may run. Without opt, a load rules an action out."""
     branch = _branch_on(text, row)
     hammock = branch and hammock_at(branch.definition, branch.head.name)
     if not (branch and hammock and can_rewrite(branch.definition, hammock, text)):
@@ -111,9 +111,9 @@ def branch_actions(text: str, row: int, toolchain: Toolchain, control: Control) 
     is_safe, is_kept = not hazards, False
     try:
         with suppress(WrongProgram):
-            simplify = _simplify_cfg(text, toolchain, control)
-            is_safe = is_safe or simplify.finds_loads_safe(branch.module, branch.definition, hammock)
-            is_kept = is_safe and simplify.keeps(branch.module, branch.definition, branch.head.name)
+            if simplify := toolchain and _simplify_cfg(text, toolchain, control):
+                is_safe = is_safe or simplify.finds_loads_safe(branch.module, branch.definition, hammock)
+                is_kept = is_safe and simplify.keeps(branch.module, branch.definition, branch.head.name)
     except ToolError:
         return []
     title = f"Speculate this {hammock.shape}{' anyway' * is_kept}"

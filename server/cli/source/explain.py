@@ -12,6 +12,7 @@ from ....ir.text.document import Document
 from ....ir.text.source import Source
 from ....passes.options import Options
 from ...configuration.config import RUN_LINE
+from ...configuration.pipeline_range import PASSES
 from ...explain.cross_check import CrossCheck, exit_status
 from ...explain.report import branches_json, check_json, function_json
 from ...journeys import report
@@ -22,7 +23,7 @@ from ...workspace.snapshot import Snapshot
 from ..explain_text import Origin, file_text
 from ..files import Input, write_output
 from ..terminal import paint
-from .options import ALL, FORMS, JSON, LINE, MIR, NO_WHAT_IF, SAVE_MIR, VERIFY_WITH
+from .options import ALL, FORMS, JSON, LINE, MIR, NO_WHAT_IF, SAVE_MIR, VERIFY_WITH, with_passes
 from .selection import Selection
 from .session import build_for, compiling
 from .text import folded_as, function_text, heading
@@ -34,6 +35,7 @@ _CONDITIONS_A_BATCH = 400
 def explain_source(
     name: str, options: Options, flags: Sequence[str], verify: Callable[[Snapshot], list[CrossCheck]]
 ) -> int:
+    flags, options = with_passes([name], options, flags), options.without(PASSES)
     wants_text = options[MIR] or VERIFY_WITH in options
     wants_mir = wants_text or SAVE_MIR in options
     with ThreadPoolExecutor(1) as background, compiling(name) as bar:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ....passes.options import Option, OptionError, Options, flag, integer, string
-from ...toolchain.choice import LONGEST_TIMEOUT, Toolchain, is_compiled
+from ...configuration.pipeline_range import PASSES
+from ...toolchain.choice import LONGEST_TIMEOUT, Language, Toolchain, is_compiled, language_of
 
 LLC = string("llc", "LLC", "the llc that compiles .ll files (default: search PATH)")
 CLANG = string("clang", "CLANG", "the clang that compiles C and C++ (default: search PATH)")
@@ -30,7 +31,16 @@ FORMS = flag("forms", "of a source file: only each condition's final form, which
 ALL = flag("all", "of a source file: loop tests, branches around calls and removed conditions too")
 MIR = flag("mir", "of a source file: the verdicts on its MIR too")
 SAVE_MIR = string("save-mir", "OUT", "of a source file: keep the MIR before if-conversion")
-OF_SOURCES = (LINE, FORMS, ALL, MIR, SAVE_MIR)
+OF_SOURCES = (LINE, FORMS, ALL, MIR, SAVE_MIR, PASSES)
+
+
+def with_passes(names: Sequence[str], options: Options, flags: Sequence[str]) -> Sequence[str]:
+    """The pipeline is a flag of the build, which llc's driver hands to opt."""
+    if PASSES not in options:
+        return flags
+    for name in (name for name in names if language_of(name) is not Language.IR):
+        raise OptionError(f"--passes needs a .ll file, and {name} is none")
+    return [*flags, f"-passes={','.join(options[PASSES])}"]
 
 
 def check_compilers(names: Sequence[str], options: Options, flags: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from ...journeys.model import FRONT_END, UNKNOWN_PASS, Form, SourceCondition
 from ...printable import printable
 from ..files import for_each_input
 from ..terminal import paint
-from .options import FORMS, JSON
+from .options import FORMS, JSON, with_passes
 from .selection import Selection
 from .session import Builds, compiling
 from .text import folded_as
@@ -42,7 +42,7 @@ class _Tally:
 
 
 def summarize_sources(names: Sequence[str], options: Options, flags: Sequence[str]) -> int:
-    tally, builds = _Tally(), Builds(names, options, flags)
+    tally, builds = _Tally(), Builds(names, options, with_passes(names, options, flags))
 
     def count(name: str) -> int:
         with compiling(name) as bar:

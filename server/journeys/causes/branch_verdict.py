@@ -105,13 +105,15 @@ class SimplifyCFG(NamedTuple):
         place = BranchPlace(_COPY, labels[0])
         refusal = self._replay(result).refusals([place], wants_all=True)[place]
         refusal.is_too_costly = False
-        first = refusal_cause(hammock, refusal, shapes)
-        others = [
-            hindrance_cause(hammock, h, shapes, SIMPLIFY_CFG, Basis.EXPERIMENT)
-            for h in refusal.hindrances[1:]
-        ]
+        if len(refusal.hindrances) > 1:
+            causes = [
+                hindrance_cause(hammock, h, shapes, SIMPLIFY_CFG, Basis.EXPERIMENT)
+                for h in refusal.hindrances
+            ]
+        else:
+            causes = [refusal_cause(hammock, refusal, shapes)]
         quotes = [_quote(result, i) if i else None for _, i in refusal.hindrances] or [None]
-        return BranchVerdict(kept, list(zip([first, *others], quotes, strict=True)))
+        return BranchVerdict(kept, list(zip(causes, quotes, strict=True)))
 
     def _costs(self, module: Module, definition: IRDefinition, hammock: Hammock) -> list[tuple[Quote, int]]:
         """As computeSpeculationCost asks for them."""

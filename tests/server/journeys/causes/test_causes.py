@@ -230,7 +230,7 @@ def test_one_search_serves_many_branches():
 @pytest.mark.parametrize(
     ("run_line", "words", "form", "code"),
     [
-        ("", ["--passes=simplifycfg"], "select", "arms-speculated"),
+        ("", ["--passes", "simplifycfg"], "select", "arms-speculated"),
         (
             "",
             ["--passes=function(sroa,simplifycfg<no-keep-loops;bonus-inst-threshold=2>),verify"],
@@ -246,5 +246,5 @@ def test_one_search_serves_many_branches():
 )
 def test_opt_runs_first_as_the_option_or_the_run_line_says(conditions, run_line, words, form, code):
     Path("a.ll").write_text(f"; RUN: {run_line or 'llc'} -mtriple=x86_64 %s\n{TRIANGLE}")
-    ((condition,),) = conditions("a.ll", "--no-what-if", "--", *words).values()
+    ((condition,),) = conditions("a.ll", "--no-what-if", *words).values()
     assert (condition["form"], condition["reasons"][0]["code"]) == (form, code)
