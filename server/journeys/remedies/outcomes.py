@@ -58,15 +58,18 @@ class CodeChange:
 
     def _as_before(self, condition: SourceCondition) -> _Placed | None:
         """The quick tier must see the condition as its journey does, or a difference proves nothing."""
-        found = [self._by_key[condition.key]] if condition.key in self._by_key else []
-        if not found and not condition.is_written:
-            lines = {at[:2] for at in condition.places}
-            made = (p for p in self._before if not p.condition.is_written and p.key.chain[0][:2] in lines)
-            found = [p for p in made if p.key.chain[1:] == condition.inlined_at and p.form is condition.form]
-        if len(found) != 1:
-            return None
-        form, was = found[0].form, condition.form
-        return found[0] if form is was or not (form.jumps or was.jumps or form is Form.UNKNOWN) else None
+        was = condition.form
+
+        def agrees(form: Form) -> bool:
+            return form is was or not (form.jumps or was.jumps or form is Form.UNKNOWN)
+
+        if (twin := self._by_key.get(condition.key)) and agrees(twin.form):
+            return twin
+        # It may put what the compiler made at another column, or where the mask is used.
+        lines = {at[:2] for at in condition.places if not condition.is_written}
+        made = (p for p in self._before if not p.condition.is_written and p.key.chain[0][:2] in lines)
+        found = [p for p in made if p.key.chain[1:] == condition.inlined_at and p.form is was]
+        return found[0] if len(found) == 1 else None
 
     def _is_near(self, subject: _Placed, other: _Placed, rewrite: Rewrite | None) -> bool:
         """Whether it is on the subject's line or in the rewrite, in the same inlined copy."""
@@ -126,7 +129,8 @@ class CodeChange:
 
     def side_effects(self, condition: SourceCondition, is_exact: bool) -> str:
         """`is_exact` says whether the two builds' sizes are those of the real one."""
-        pairs = ((self._by_key.get(p.key), p) for p in self._after if p.key != condition.key)
+        subject = self._as_before(condition)
+        pairs = ((self._by_key.get(p.key), p) for p in self._after if not subject or p.key != subject.key)
         flipped = [
             old
             for old, new in pairs

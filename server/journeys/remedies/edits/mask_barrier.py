@@ -43,6 +43,8 @@ def _masks(site: EditSite, statement: Node) -> Iterator[Node]:
         for side in map(bare, sides):
             if side.type == "identifier" and (made := _last_value(site, statement, site.text(side))):
                 yield made
+            elif side.type == "identifier" and site.text(side).isupper():
+                continue
             elif not side.type.endswith(_NO_MASKS) and not _is_assigned(side):
                 yield side
     yield from (value for _, value in _definitions(statement) if holds(value, site.node))
