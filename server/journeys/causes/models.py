@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ....ir.syntax.statements import Instruction, Label
+from ....ir.text.document import Document
 from ....passes.decisions import Verdict
 from ...crosscheck.compile import model_flags
 from ...errors import USER_ERRORS
@@ -23,8 +25,8 @@ from ..lineage.track import Track
 from ..lineage.trail import Trail
 from ..model import Basis, Cause, Form, SourceCondition
 
+# In a verdict's prose: `(line 12)`, and the advice that ends one.
 _OF_MIR = re.compile(r" \(lines? \d[^)]*\)| To keep the CMOV.*")
-_BLOCK = re.compile(r"\s*bb\.(\d+)")
 
 
 class Verdicts(NamedTuple):
@@ -93,17 +95,17 @@ def _message(e: Explanation) -> str:
 
 
 def row_in_mir(text: str, function: str, condition: SourceCondition, pass_name: str) -> int:
-    lines = text.split("\n")
-    names = {function, f"'{function}'", f'"{function}"'}
-    start = next(
-        (row for row, line in enumerate(lines) if line[:5] == "name:" and line[5:].strip() in names), 0
-    )
+    """Of the condition's instruction in the MIR from before a pass, or else of the function's name."""
+    document = Document.parse(text)
+    if (section := document.first_named.get(function)) is None:
+        return 0
     place = next((place for place in condition.machine_places if place.pass_name == pass_name), None)
     block, alike = "", []
-    for row in range(start, len(lines)):
-        if lines[row] == "...":
-            break
-        block = head[1] if (head := _BLOCK.match(lines[row])) else block
-        if place and block == place.block and f" {place.opcode} " in f"{lines[row]} ":
-            alike.append(row)
-    return alike[min(place.earlier, len(alike) - 1)] if place and alike else start
+    for row, line in zip(section.body_rows, section.body, strict=True) if place else ():
+        for statement in line.statements:
+            if isinstance(statement, Label):
+                block = str(statement.id)
+            elif place and isinstance(statement, Instruction):
+                alike += [row] * ((block, statement.opcode) == (place.block, place.opcode))
+    row = alike[min(place.earlier, len(alike) - 1)] if place and alike else dict(section.keys)["name"].start
+    return document.start_of(section) + row
