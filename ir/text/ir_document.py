@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from .document import Document, Position, edited_lines
 from .section import Section
+
+_FLEX = re.compile(r"\n%%[ \t]*\r?\n")
 
 
 class IRSection(Section):
@@ -40,7 +43,12 @@ class IRDocument(Document):
 
 
 def read_ll(text: str) -> Document:
-    """Dumps are often saved as `.ll` too. A single dump of IR is a module with a comment on top."""
+    """Dumps are often saved as `.ll` too. A single dump of IR is a module with a comment on top.
+
+    C++ scanners for flex have the extension as well. They give a document that is neither IR nor MIR.
+    """
+    if _FLEX.search(text):
+        return Document.parse(text)
     if "*** IR Dump" in text or "# Machine code for" in text:
         document = Document.parse(text)
         dumps = [section for section in document.sections if section.is_dump]

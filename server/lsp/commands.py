@@ -123,6 +123,7 @@ def register(server: Server) -> None:
     add_command(server, "mirls.explain", _explain)
     add_command(server, "mirls.target", _target)
     add_command(server, "mirls.setOptions", _set_options)
+    add_command(server, "mirls.otherServer", llvm_ir.note_other_server)
     add_command(server, "mirls.locate", locate)
     for name, handler in (llc.COMMANDS | journeys.COMMANDS).items():
         add_command(server, name, handler)

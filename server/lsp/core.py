@@ -82,6 +82,12 @@ class Server(Session):
     def options(self) -> Options:
         return self.command_line | self.settings.options
 
+    @property
+    def traces_ir_unasked(self) -> bool:
+        """Our own clients open every `.ll` file, and send `mirls.trace` for those that the user turns on."""
+        experimental = self.client_capabilities.experimental
+        return not (isinstance(experimental, dict) and experimental.get("mirlsTracesOnRequest"))
+
     def report_server_error(self, error: Exception, source: Any) -> None:
         """A failed request has its answer already, and needs no pop-up."""
 
@@ -100,7 +106,7 @@ class Server(Session):
             item.uri, item.version, Snapshot(document, self.options), self.workspace.position_codec
         )
         self.analyze(file, _OPENING_DELAY)
-        if self.settings.traces_ir and "; mirls:" in item.text:
+        if self.traces_ir_unasked and "; mirls:" in item.text:
             self.traced(item.uri)
 
     def traced(self, uri: str) -> OpenSource | None:
@@ -169,7 +175,13 @@ class Server(Session):
     def file(self, uri: str) -> OpenFile | None:
         """None also for a file in some other language, about which the server keeps silent."""
         file = self.files.get(uri)
-        return file if file and (file.document.is_mir or (self.ir(uri) and self.settings.edits_ir)) else None
+        is_ours = self.edits(file) if isinstance(file, OpenIR) else file and file.document.is_mir
+        return file if is_ours else None
+
+    def edits(self, file: OpenIR) -> bool:
+        """Whether errors, navigation and completion are ours to give. If-conversion always is."""
+        chosen = self.settings.values["ir.edit"]
+        return not file.has_other_server if chosen is None else bool(chosen)
 
     def ir(self, uri: str) -> OpenIR | None:
         """Also where editing is left to another server."""

@@ -89,6 +89,7 @@ class OpenIR(OpenFile):
     problems: list[Problem] = field(default_factory=list)
     second_opinion: asyncio.Task[None] | None = None
     """The run of opt's verifier."""
+    has_other_server: bool = False
 
     def surveyed(self) -> list[Survey]:
         return [Survey(0, list(map(diagnostic_of, self.problems)))]

@@ -50,11 +50,11 @@ async def verify(server: Server, file: OpenIR, publish: Callable[[], Awaitable[N
     if file.second_opinion:
         file.second_opinion.cancel()
     text, due = file.document.text, time.monotonic() + _TURN_SECONDS
-    for _ in file.verifier.steps(text) if server.settings.edits_ir else ():
+    for _ in file.verifier.steps(text) if server.edits(file) else ():
         if time.monotonic() > due:
             await asyncio.sleep(0)
             due = time.monotonic() + _TURN_SECONDS
-    file.problems = file.verifier.problems if server.settings.edits_ir else []
+    file.problems = file.verifier.problems if server.edits(file) else []
 
     async def ask_opt(own: list[Problem]) -> None:
         await asyncio.sleep(_OPT_DELAY)
@@ -65,7 +65,7 @@ async def verify(server: Server, file: OpenIR, publish: Callable[[], Awaitable[N
                 await publish()
 
     is_sound = not any(problem.severity is Severity.ERROR for problem in file.problems)
-    if is_sound and server.settings.edits_ir and server.settings.source.trusted and text.strip():
+    if is_sound and server.edits(file) and server.settings.source.trusted and text.strip():
         file.second_opinion = asyncio.ensure_future(ask_opt(file.problems))
 
 
@@ -73,7 +73,7 @@ async def hover(server: Server, file: OpenIR, at: types.Position) -> types.Hover
     """On a name, what it stands for. Elsewhere on a traced line, what llc made of its condition."""
     positions = file.positions
     position = positions.read(at)
-    if server.settings.edits_ir and (found := about_ir_name(file.document, position)):
+    if server.edits(file) and (found := about_ir_name(file.document, position)):
         return server.can.hover(found.markdown, positions.range(found.range))
     source = server.sources.get(file.uri)
     return await requests.hover_at(source, at) if source and not source.failure else None
@@ -116,7 +116,7 @@ async def preview(request: Request, file: OpenIR) -> Json:
 def graph(request: Request, file: OpenIR) -> Json:
     function, about = _function(request, file)
     rows = {f"bb{index}": block.row for index, block in enumerate(function.blocks)}
-    return about | {"dot": cfg.ir_dot(file.document.module, function), "blocks": rows, "kept": []}
+    return about | {"dot": cfg.ir_dot(file.document.module, function), "blocks": rows}
 
 
 def target(request: Request, file: OpenIR) -> Json:
@@ -128,3 +128,9 @@ def target(request: Request, file: OpenIR) -> Json:
         "suggestedCpus": [],
     }
     return about | unknown | {"triple": file.document.module.triple or None}
+
+
+def note_other_server(request: Request) -> None:
+    if file := request.ir:
+        file.has_other_server = request.get("present", bool, True)
+        request.server.reanalyze(file.uri)

@@ -68,8 +68,7 @@ _KEYS = {
     ),
     "verifyInHover": _switch(False),
     "trusted": _switch(True),
-    "ir.edit": _switch(True),
-    "ir.trace": _switch(True),
+    "ir.edit": _switch(True)._replace(default=None),
     "ir.passes": _Key("", "a pipeline, as for opt -passes", lambda value: isinstance(value, str)),
     "source.compileCommands": _PATH,
     "source.flags": _WORDS._replace(default=["-O2"]),
@@ -95,14 +94,6 @@ class Settings:
     @property
     def verify_in_hover(self) -> bool:
         return bool(self.values["verifyInHover"])
-
-    @property
-    def edits_ir(self) -> bool:
-        return bool(self.values["ir.edit"])
-
-    @property
-    def traces_ir(self) -> bool:
-        return bool(self.values["ir.trace"])
 
     @property
     def ir_passes(self) -> str:

@@ -58,7 +58,7 @@ def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     async def _inlay_hints(params: types.InlayHintParams) -> object:
         uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
-        if source := server.traced(uri) if server.settings.traces_ir else server.sources.get(uri):
+        if source := server.traced(uri) if server.traces_ir_unasked else server.sources.get(uri):
             return await requests.inlay_hints(source, params.range)
         if server.ir(uri) or (file := server.file(uri)) is None:
             return []

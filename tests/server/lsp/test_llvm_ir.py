@@ -94,7 +94,7 @@ def test_llc_runs_only_once_a_trace_is_asked_for(tmp_path):
     (path := tmp_path / "clamp.ll").write_text(CLAMP)
     uri = path.as_uri()
     everything = {"start": {"line": 0, "character": 0}, "end": {"line": 99, "character": 0}}
-    with Client(settings={"ir": {"trace": False}}) as client:
+    with Client({"experimental": {"mirlsTracesOnRequest": True}}) as client:
 
         def hints():
             return client.request(
