@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import __version__
-from ...ir.problem import did_you_mean
-from ...passes.options import Option
-from ...passes.plugins import blaming
-from ..configuration.config import llc_options, parse_options
-from ..errors import USER_ERRORS, InputError
-from .files import report_error
+
+if TYPE_CHECKING:
+    from ...passes.options import Option
 
 # Each is a module here, with OPTIONS and run(arguments), and then the FLAGS if its usage has any.
 COMMANDS = {
     "explain": ("[--json] FILE... [-- FLAGS]", "the outcome of every conditional branch, and why"),
     "check": ("[--json] FILE... [-- FLAGS]", "mistakes in MIR, and `mirls:` comments that do not hold"),
-    "compare": ("FILE... [-- FLAGS]", "the conditions whose form differs between two builds"),
+    "compare": ("FILE... [-- FLAGS]", "the conditions or verdicts that differ between two builds"),
     "opt": ("-run-pass=A[,B] FILE [-o OUT]", "MIR after those passes"),
     "reduce": ("FILE --line N [-o TEST]", "the smallest test that keeps a branch's verdict"),
     "update-checks": ("FILE...", "refresh a test's CHECK lines"),
@@ -61,7 +58,7 @@ def _overview() -> str:
 def _run(words: Sequence[str]) -> int:
     if not words and "_ARGCOMPLETE" in os.environ:
         # The script of `mirls completion` is asking. This ends the process.
-        import_module(f"{__package__}.completer").complete()
+        return _reporting(lambda: import_module(f"{__package__}.completer").complete())
     if not words or words[0] in (*_HELP, "help"):
         print(_overview(), file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
@@ -69,6 +66,32 @@ def _run(words: Sequence[str]) -> int:
     if name in ("--version", "-version"):
         print(f"mirls {__version__}")
         return 0
+    return _reporting(lambda: _run_command(name, rest))
+
+
+def _reporting(work: Callable[[], int]) -> int:
+    """The rest of mirls is imported only from here on, so `--help` and `--version` are quick."""
+    from ...passes.plugins import blaming
+    from ..errors import USER_ERRORS
+
+    try:
+        with blaming():
+            return work()
+    except USER_ERRORS as error:
+        return _report(error)
+
+
+def _report(error: object) -> int:
+    from .files import report_error
+
+    return report_error(error)
+
+
+def _run_command(name: str, rest: list[str]) -> int:
+    from ...ir.problem import did_you_mean
+    from ..configuration.config import llc_options, parse_options
+    from ..errors import InputError
+
     if name not in COMMANDS:
         raise InputError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see `mirls --help`'}")
     command = import_module(f"{__package__}.{name.replace('-', '_')}")
@@ -87,10 +110,7 @@ def _run(words: Sequence[str]) -> int:
 def dispatch(words: Sequence[str]) -> int:
     try:
         try:
-            with blaming():
-                return _run(words)
-        except USER_ERRORS as error:
-            return report_error(error)
+            return _run(words)
         finally:
             # The language server closes it as it exits.
             if not sys.stdout.closed:
@@ -100,5 +120,5 @@ def dispatch(words: Sequence[str]) -> int:
     except OSError as error:
         # Standard error may be what failed.
         with suppress(OSError):
-            report_error(": ".join(map(str, filter(None, (error.filename, error.strerror or error)))))
+            _report(": ".join(map(str, filter(None, (error.filename, error.strerror or error)))))
         return 2

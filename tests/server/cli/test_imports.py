@@ -19,6 +19,10 @@ def test_every_built_in_option_is_found_by_its_name():
     assert declared and [built_in_option(option.name) for option in declared] == declared
 
 
+def test_the_version_needs_neither_the_reader_nor_the_passes():
+    assert not [name for name in modules_after("--version") if name.startswith(("mirls.ir", "mirls.passes"))]
+
+
 def test_an_arm_file_loads_no_other_target(tmp_path):
     file = tmp_path / "f.mir"
     file.write_text(
