@@ -12,6 +12,7 @@ from tests.editors.common import (
     CLANG_DUMP,
     DUMP,
     LONG,
+    ROOT,
     STEER,
     TWICE,
     TWO_FUNCTIONS,
@@ -351,3 +352,39 @@ def test_settings_arrive_and_outlast_a_restart(code, tmp_path):
     code.configure()
     expect(code.page.locator('.monaco-editor[data-uri$="llc.diff"]')).to_contain_text("Out of date")
     expect(code.status).to_contain_text("cortex-m4")
+
+
+def test_editing_llvm_ir(bare, tmp_path):
+    require("opt-22"), require("llc-22")
+    code, text = bare, (ROOT / "examples/clamp.ll").read_text()
+    use, subtraction = (text[: text.index(part)].count("\n") + 1 for part in ("ret i32 %result", "%below ="))
+    code.open(f"{tmp_path.name}.ll", text)
+    expect(code.status).to_contain_text("LLVM IR")
+    code.go(use, 13)
+    code.command("Show or Focus Hover")
+    expect(code.hover).to_contain_text("defined in %done")
+    code.keys.press("Escape")
+    code.command("Go to Definition")
+    expect(code.status).to_contain_text(f"Ln {use - 1},")
+
+    code.keys.press("Delete")
+    expect(code.source.locator(".squiggly-error").first).to_be_attached()
+    code.keys.press("Control+z")
+    expect(code.source.locator(".squiggly-error")).to_have_count(0)
+
+    code.go(subtraction - 4, 5)
+    code.keys.press("F2")
+    code.page.locator(".rename-input:visible").fill("above")
+    code.keys.press("Enter")
+    expect(code.line("CHECK: select")).to_contain_text("%above")
+
+    code.command("MIR: Preview If-Conversion")
+    expect(code.preview).to_contain_text(re.compile(r"select\si1\s%above"))
+    code.go(subtraction, 30)
+    code.keys.type("7")
+    expect(code.preview).to_contain_text(re.compile(r"%limit,\s17"))
+    code.command("MIR: Show Control-Flow Graph")
+    expect(code.graph.locator(".node")).to_have_count(3)
+    expect(code.graph.locator("#next")).to_be_hidden()
+    code.command("MIR: Explain Branches in This File")
+    expect(code.status).to_contain_text("llc 22")

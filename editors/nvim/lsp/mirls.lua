@@ -3,7 +3,13 @@ local client = require('mirls.client')
 ---@type vim.lsp.Config
 return {
   cmd = { require('mirls.program').default(), 'serve' },
-  filetypes = { 'mir' },
+  filetypes = { 'mir', 'llvm' },
+  capabilities = { experimental = { mirlsTracesOnRequest = true } },
+  handlers = {
+    ['$/mirls/traced'] = function(_, traced)
+      require('mirls.source').on_traced(traced)
+    end,
+  },
   on_exit = client.report_exit,
   commands = {
     -- The code lens. The server's own answer would be a diff that does not follow edits.

@@ -36,6 +36,15 @@ vim.api.nvim_create_autocmd('LspAttach', {
   end,
 })
 
+vim.api.nvim_create_autocmd({ 'LspAttach', 'LspDetach' }, {
+  group = group,
+  callback = function(event)
+    if vim.bo[event.buf].filetype == 'llvm' then
+      require('mirls.ir').clients_changed(event.buf, event.event == 'LspDetach' and event.data.client_id)
+    end
+  end,
+})
+
 vim.api.nvim_create_user_command('Mirls', function(call)
   require('mirls.commands').run(call.fargs)
 end, {

@@ -7,7 +7,7 @@ import { report } from "./errors";
 import { GraphPanel } from "./graph";
 import { ask, cancellable } from "./input";
 import { Installation } from "./installation";
-import { forgetLanguage, settleLanguage } from "./languages";
+import { forgetLanguage, isIR, settleLanguage } from "./languages";
 import { compile, makeTest, verify } from "./llc";
 import type { Place, Preview, Target, Tidy } from "./protocol";
 import { isServed, Server } from "./server";
@@ -32,7 +32,11 @@ export function activate(context: vscode.ExtensionContext): void {
   const texts = new Texts();
   const cursor: Cursor<Target> = new Cursor(
     server,
-    { accepts: isServed, locate: (place) => server.run("target", place), advice: "open a MIR file first" },
+    {
+      accepts: isServed,
+      locate: (place) => server.run("target", place),
+      advice: "open a MIR or LLVM IR file first",
+    },
     subscriptions,
   );
   const diff = new LiveView("MIR Preview", ["before.mir", "after.mir"], texts, cursor, subscriptions);
@@ -82,9 +86,10 @@ export function activate(context: vscode.ExtensionContext): void {
     preview: () => preview((place, token) => server.run("preview", place, token)),
     previewFinal: () => preview((place, token) => server.run("preview", { ...place, final: true }, token)),
     previewPasses: async () => {
-      const passes = (await ask('Passes of mirls, as "mirls passes" lists them', "if-converter"))?.split(
-        /[\s,]+/,
-      );
+      const typed = isIR(cursor.editor?.document)
+        ? ask("A pipeline of your opt, as for -passes", "simplifycfg")
+        : ask('Passes of mirls, as "mirls passes" lists them', "if-converter");
+      const passes = (await typed)?.split(/[\s,]+/);
       if (passes) await preview((place, token) => server.run("preview", { ...place, passes }, token));
     },
     llcPreview: async () => {
@@ -144,6 +149,7 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.workspace.onDidGrantWorkspaceTrust(() =>
       server.settingsChanged().then(() => sources.sync(), report),
     ),
+    vscode.extensions.onDidChange(() => server.settingsChanged().catch(report)),
     vscode.workspace.onDidOpenTextDocument(settleLanguage),
     vscode.workspace.onDidCloseTextDocument(forgetLanguage),
   );

@@ -44,6 +44,7 @@ export class GraphPanel {
   async nextKept(): Promise<void> {
     const { uri, line } = this.cursor.place;
     const { kept, function: name } = await this.server.run("cfg", { uri, line });
+    if (!kept) throw new Error("this command works on MIR, not on LLVM IR");
     const next = kept.find((branch) => branch > line) ?? kept[0];
     if (next === undefined)
       void vscode.window.showInformationMessage(withoutLinks(`${name} has no kept branch.`));
@@ -63,7 +64,12 @@ export class GraphPanel {
       const { place } = this.cursor;
       const graph = await this.latest.run((token) => this.server.run("cfg", place, token));
       this.shown = { uri: place.uri, blocks: graph.blocks };
-      this.post({ kind: "graph", function: graph.function, dot: graph.dot });
+      this.post({
+        kind: "graph",
+        function: graph.function,
+        dot: graph.dot,
+        hasVerdicts: graph.kept !== undefined,
+      });
       this.markCursor();
     } catch (error) {
       if (error instanceof vscode.CancellationError) return;

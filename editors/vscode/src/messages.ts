@@ -1,7 +1,7 @@
 // What the extension and the graph's webview say to each other.
 
 export type ToGraph =
-  | { kind: "graph"; function: string; dot: string }
+  | { kind: "graph"; function: string; dot: string; hasVerdicts: boolean }
   | { kind: "error"; message: string }
   | { kind: "cursor"; block: string | undefined };
 

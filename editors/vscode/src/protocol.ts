@@ -36,7 +36,8 @@ export interface Graph {
   function: string;
   dot: string;
   blocks: Record<string, number>;
-  kept: number[];
+  /** Only MIR has verdicts. */
+  kept?: number[];
 }
 
 export interface Verification {
@@ -93,7 +94,7 @@ export interface Commands {
   makeTest: [Place, { text: string; warning: string }];
   locate: [Place & { path: string; sourceLine: number }, { line: number | null }];
   focus: [Place, Focus];
-  trace: [{ uri: string; cargo?: boolean }, null];
+  trace: [{ uri: string; cargo?: boolean; stop?: boolean }, null];
   timeline: [Place, { timelines: Timeline[] }];
   passDiff: [Place & Tidy & Step, Preview & { languages: string[] }];
   /** In a file of dumps there is only a line of that file. */

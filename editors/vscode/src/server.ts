@@ -7,13 +7,14 @@ import {
   DidChangeConfigurationNotification,
   ErrorAction,
   ExecuteCommandRequest,
+  type InitializeParams,
   LanguageClient,
   State,
 } from "vscode-languageclient/node";
 import which from "which";
 import { messageOf, report, withoutLinks } from "./errors";
 import type { Installation } from "./installation";
-import { isRustMir } from "./languages";
+import { IR_LANGUAGES, isIR, isRustMir } from "./languages";
 import type { Commands, Place, Traced } from "./protocol";
 import { openSetting, program, serverSettings, workingDirectory } from "./settings";
 
@@ -26,11 +27,17 @@ const FROM_A_CLONE = 'To install it, run "pipx install ." in a clone of mirls.';
 type Choices = Record<string, () => Promise<void> | void>;
 
 export function isServed(document: vscode.TextDocument): boolean {
-  return document.languageId === "mir" && SCHEMES.includes(document.uri.scheme) && !isRustMir(document);
+  const isOurs = isIR(document) || (document.languageId === "mir" && !isRustMir(document));
+  return isOurs && SCHEMES.includes(document.uri.scheme);
 }
 
-/** The library's pop-ups about a lost connection do not say why it was lost. Ours does. */
 class Client extends LanguageClient {
+  protected override fillInitializeParams(params: InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { mirlsTracesOnRequest: true };
+  }
+
+  /** The library's pop-ups about a lost connection do not say why it was lost. Ours does. */
   override error(message: string, data?: unknown, show?: boolean | "force"): void {
     super.error(message, data, this.isRunning() && show);
   }
@@ -157,7 +164,9 @@ export class Server {
     if (!command) return undefined;
     const child = spawn(command, ["serve"], { cwd: workingDirectory(), windowsHide: true });
     const client = new Client("mirls", () => Promise.resolve(child), {
-      documentSelector: SCHEMES.map((scheme) => ({ scheme, language: "mir" })),
+      documentSelector: SCHEMES.flatMap((scheme) =>
+        ["mir", ...IR_LANGUAGES].map((language) => ({ scheme, language })),
+      ),
       initializationOptions: serverSettings,
       outputChannel: this.output,
       initializationFailedHandler: () => false,

@@ -3,6 +3,7 @@
 import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
+import { hasOtherIRServer } from "./languages";
 import type { Tidy } from "./protocol";
 
 export function settings(): vscode.WorkspaceConfiguration {
@@ -37,6 +38,7 @@ export function serverSettings(): object {
     rustc: program("rustc"),
     tables: program("tables"),
     trusted: vscode.workspace.isTrusted,
+    ir: { edit: settings().get("ir.edit") ?? !hasOtherIRServer(), passes: settings().get("ir.passes") },
     source: {
       compileCommands: database && path.resolve(workingDirectory(), database),
       flags: settings().get("compileFlags"),

@@ -2,10 +2,12 @@
 //
 // They are outside the language client's selector, which would also claim completion, the outline and
 // semantic tokens from clangd or rust-analyzer. So this file syncs them, and asks for three things only.
+// The client has a `.ll` file open already, so for that only the trace is started and stopped.
 
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { report } from "./errors";
+import { isIR } from "./languages";
 import type { Traced } from "./protocol";
 import type { Server } from "./server";
 import { settings } from "./settings";
@@ -13,15 +15,15 @@ import { WARNING } from "./views";
 
 const STORED = "sources";
 const STORED_FOR_ALL = "allSources";
-const SELECTOR = [
-  ...["c", "cpp", "rust"].map((language) => ({ scheme: "file", language })),
-  { scheme: "file", pattern: "**/*.ll" },
-];
+const SELECTOR = ["c", "cpp", "rust"].map((language) => ({ scheme: "file", language }));
 const LINKS = { "mir.timeline": "Timeline", "mir.assembly": "Assembly" };
 const ICONS = { tracing: "sync~spin", traced: "git-branch", stopped: "debug-pause", failed: "warning" };
 
 export function isSource(document: vscode.TextDocument): boolean {
-  return vscode.languages.match(SELECTOR, document) > 0 && document.languageId !== "mir";
+  const { scheme, path } = document.uri;
+  return isIR(document)
+    ? scheme === "file" && path.endsWith(".ll")
+    : vscode.languages.match(SELECTOR, document) > 0;
 }
 
 export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider, vscode.CodeActionProvider {
@@ -56,7 +58,7 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
         this.sync();
       }),
       vscode.workspace.onDidChangeTextDocument((event) => {
-        if (this.sent.has(event.document) && event.contentChanges.length) {
+        if (this.sent.has(event.document) && !isIR(event.document) && event.contentChanges.length) {
           const { version } = event.document;
           this.notify("didChange", (to) => to.asChangeTextDocumentParams(event, event.document.uri, version));
         }
@@ -110,12 +112,17 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
     for (const document of this.sent.keys()) {
       if (this.isOn(document)) continue;
       this.sent.delete(document);
-      this.notify("didClose", (to) => to.asCloseTextDocumentParams(document));
+      if (isIR(document)) this.traceIR(document, false);
+      else this.notify("didClose", (to) => to.asCloseTextDocumentParams(document));
       this.changed.fire();
     }
     for (const { document } of vscode.window.visibleTextEditors) {
       if (this.sent.has(document) || !this.isOn(document)) continue;
       this.sent.set(document, undefined);
+      if (isIR(document)) {
+        this.traceIR(document, true);
+        continue;
+      }
       const { uri, languageId, version } = document;
       const textDocument = { uri: uri.toString(), languageId, version, text: document.getText() };
       this.notify("didOpen", () => ({ textDocument }));
@@ -128,6 +135,10 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
       );
     }
     this.showState();
+  }
+
+  private traceIR({ uri }: vscode.TextDocument, on: boolean): void {
+    this.server.run("trace", { uri: uri.toString(), stop: !on }).catch(report);
   }
 
   private notify(method: string, params: (to: lsp.Code2ProtocolConverter) => unknown): void {

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Cursor } from "./cursor";
+import { isIR } from "./languages";
 import type { Target } from "./protocol";
 import { isServed, type Server } from "./server";
 import { WARNING } from "./views";
@@ -68,7 +69,7 @@ export class TargetStatus {
 
   private update(): void {
     const { editor, target } = this.cursor;
-    if (!editor || !target || !vscode.window.visibleTextEditors.includes(editor)) {
+    if (!editor || !target || isIR(editor.document) || !vscode.window.visibleTextEditors.includes(editor)) {
       this.item.hide();
       return;
     }

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { type Cursor, Latest } from "./cursor";
 import { messageOf, report } from "./errors";
+import { isIR } from "./languages";
 import type { Origins, Place, Preview } from "./protocol";
 
 export const SCHEME = "mirls-preview";
@@ -248,10 +249,11 @@ export class LiveView {
     this.caption.backgroundColor = page.warning ? WARNING : undefined;
     this.caption.show();
     // On one side only: as a change, it is not folded away.
-    const banner = lines.map((line) => `# ${line}\n`).join("");
+    const showsIR = isIR(this.cursor.editor?.document) && this.names.length > 1;
+    const banner = lines.map((line) => `${showsIR ? ";" : "#"} ${line}\n`).join("");
     const uris = this.names.map((name, side) =>
       this.texts.set(
-        `${folder}/${name}`,
+        `${folder}/${showsIR ? name.replace(".mir", ".ll") : name}`,
         (side === this.names.length - 1 ? banner : "") + (page.texts[side] ?? ""),
       ),
     );

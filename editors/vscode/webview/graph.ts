@@ -105,8 +105,10 @@ function markCursor(block: string | undefined): void {
 
 window.addEventListener("message", ({ data }: MessageEvent<ToGraph>) => {
   try {
-    if (data.kind === "graph") draw(data.function, data.dot);
-    else if (data.kind === "cursor") markCursor(data.block);
+    if (data.kind === "graph") {
+      document.body.classList.toggle("without-verdicts", !data.hasVerdicts);
+      draw(data.function, data.dot);
+    } else if (data.kind === "cursor") markCursor(data.block);
     else fail(data.message);
   } catch (error) {
     fail(`Graphviz failed: ${String(error)}`);

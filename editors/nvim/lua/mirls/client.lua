@@ -37,16 +37,19 @@ function M.is_mir(buf)
   return vim.bo[buf].filetype == 'mir' and vim.bo[buf].buftype == ''
 end
 
+function M.is_ir(buf)
+  return vim.bo[buf].filetype == 'llvm' and vim.bo[buf].buftype == ''
+end
+
 function M.is_source(buf)
-  local name = vim.api.nvim_buf_get_name(buf)
-  -- Neovim takes `.ll` for LifeLines, unless the file starts like IR.
-  local known = vim.list_contains({ 'c', 'cpp', 'rust', 'llvm' }, vim.bo[buf].filetype) or name:find('%.ll$')
-  return known and name ~= '' and vim.bo[buf].buftype == '' and not M.is_mir(buf) or false
+  local known = vim.list_contains({ 'c', 'cpp', 'rust', 'llvm' }, vim.bo[buf].filetype)
+  return known and vim.api.nvim_buf_get_name(buf) ~= '' and vim.bo[buf].buftype == ''
 end
 
 ---@return vim.lsp.Client?
 function M.attached(buf)
-  return vim.lsp.get_clients({ name = M.is_source(buf) and M.SOURCE or 'mirls', bufnr = buf })[1]
+  local name = M.is_source(buf) and not M.is_ir(buf) and M.SOURCE or 'mirls'
+  return vim.lsp.get_clients({ name = name, bufnr = buf })[1]
 end
 
 function M.when_attached(buf, action)

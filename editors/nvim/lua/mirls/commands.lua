@@ -52,6 +52,8 @@ local about_mir = {
   timeline = require('mirls.timeline').open,
 }
 
+local about_ir = { preview = true, graph = true }
+
 local about_source = { assembly = llc.assembly, timeline = about_mir.timeline, trace = source.trace }
 
 local anywhere = {
@@ -82,7 +84,7 @@ function M.run(words)
   local buf, rest = vim.api.nvim_win_get_buf(win), vim.list_slice(words, 2)
   if anywhere[name] then
     anywhere[name](win, rest)
-  elseif about_mir[name] and client.is_mir(buf) then
+  elseif about_mir[name] and client.is_mir(buf) or about_ir[name] and client.is_ir(buf) then
     about_mir[name](win, rest)
   elseif about_source[name] and client.is_source(buf) then
     source.with_server(win, function()

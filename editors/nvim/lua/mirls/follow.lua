@@ -35,7 +35,10 @@ function Follower.start(win, command, extra, show, moved)
       end,
     }),
   }
-  self.is_source = client.is_source(vim.api.nvim_win_get_buf(win))
+  local buf = vim.api.nvim_win_get_buf(win)
+  -- Of the views of LLVM IR, only the assembly comes from a trace.
+  self.is_source = client.is_source(buf) and (command == 'assembly' or not client.is_ir(buf))
+  self.accepts = self.is_source and client.is_source or client.is_ir(buf) and client.is_ir or client.is_mir
   self:update()
   return self
 end
@@ -76,7 +79,7 @@ end
 
 function Follower:update()
   local buf = vim.api.nvim_win_is_valid(self.win) and vim.api.nvim_win_get_buf(self.win)
-  if not (buf and (self.is_source and client.is_source or client.is_mir)(buf)) then
+  if not (buf and self.accepts(buf)) then
     return
   end
   local tick = vim.b[buf].changedtick

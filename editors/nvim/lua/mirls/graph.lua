@@ -131,7 +131,7 @@ local function gutter(lanes, index, head)
   return table.concat(cells) .. (head and (wired and '▶ ' or '  ') or (wired and '─── ' or '  '))
 end
 
-local function draw(pane, rows, lanes)
+local function draw(pane, rows, lanes, has_verdicts)
   local gutters, lines = {}, {}
   for index, row in ipairs(rows) do
     gutters[index] = gutter(lanes, index, row.head)
@@ -153,7 +153,7 @@ local function draw(pane, rows, lanes)
   end
   local legend = vim.tbl_map(function(entry)
     return { { '■ ' .. entry[1], entry[2] } }
-  end, LEGEND)
+  end, has_verdicts and LEGEND or {})
   vim.api.nvim_buf_set_extmark(pane.buf, Pane.namespace, math.max(#lines - 1, 0), 0, { virt_lines = legend })
 end
 
@@ -164,6 +164,9 @@ function M.next_kept(win)
     'cfg',
     nil,
     client.or_notify(function(graph)
+      if not graph.kept then
+        return client.notify('this is not a MIR file')
+      end
       local line = vim.api.nvim_win_get_cursor(win)[1] - 1
       local found = vim.iter(graph.kept):find(function(branch)
         return branch > line
@@ -194,7 +197,7 @@ function M.open(win)
     local wires
     rows, wires = lay_out(read(graph.dot))
     lines, buf = graph.blocks, vim.api.nvim_win_get_buf(win)
-    draw(pane, rows, route(wires))
+    draw(pane, rows, route(wires), graph.kept ~= nil)
     pane.origins = {}
     for index, row in ipairs(rows) do
       pane.origins[index] = row.head and lines[row.block] or nil

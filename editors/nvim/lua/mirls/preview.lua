@@ -37,7 +37,7 @@ end
 
 --- `command` is one that answers with a preview.
 function M.open(win, command, extra)
-  local pane = Pane.open('preview', 'mir', win)
+  local pane = Pane.open('preview', client.is_ir(vim.api.nvim_win_get_buf(win)) and 'llvm' or 'mir', win)
   pane:follow(command, M.tidy(extra), function(preview)
     draw(pane, preview, preview.title)
     pane.origins = preview.origins

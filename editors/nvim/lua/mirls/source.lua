@@ -31,7 +31,7 @@ local function is_on(buf)
   return all[longest] or false
 end
 
-local function on_traced(_, traced)
+function M.on_traced(traced)
   local buf = vim.uri_to_bufnr(traced.uri)
   local headline = traced.message:match('[^\n]*')
   vim.b[buf].mirls_status = headline
@@ -54,7 +54,6 @@ local function config()
   local own = vim.lsp.config.mirls
   return vim.tbl_extend('force', own, {
     name = client.SOURCE,
-    handlers = vim.tbl_extend('force', own.handlers or {}, { ['$/mirls/traced'] = on_traced }),
     on_init = function(server)
       local offered = server.server_capabilities
       server.server_capabilities = {}
@@ -67,8 +66,12 @@ end
 
 --- Attaches or detaches, as the user has chosen.
 function M.sync(buf)
-  local attached = vim.lsp.get_clients({ name = client.SOURCE, bufnr = buf, _uninitialized = true })[1]
   local wanted = client.is_source(buf) and is_on(buf)
+  if client.is_ir(buf) then
+    vim.b[buf].mirls_status = wanted and vim.b[buf].mirls_status or nil
+    return require('mirls.ir').trace(buf, wanted)
+  end
+  local attached = vim.lsp.get_clients({ name = client.SOURCE, bufnr = buf, _uninitialized = true })[1]
   if wanted and not attached then
     client.warn_if_missing()
     if not client.missing_program() then
