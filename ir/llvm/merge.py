@@ -31,6 +31,7 @@ _ELSEWHERE = re.compile(
     rf"declare |define available_externally |@{NAME} = (?:external|available_externally) "
 )
 _SUMMARY = re.compile(r"^\^\d+ = .*\n", re.MULTILINE)
+_LAST_COMMENTS = re.compile(r"(?:\n;.*)+\n\Z")
 _PLAIN = re.compile(r"[-A-Za-z_.$][-\w.$]*|\d+", re.ASCII)
 _EMBEDDED = re.compile(r"--- \|\n(.*?\n)\.\.\.\n", re.DOTALL)
 
@@ -99,21 +100,31 @@ def _own_variables(module: str, index: int) -> Callable[[str], str]:
     return lambda name: f"{name}.module{index}" if name in local else name
 
 
+def _entities(module: str) -> Iterator[tuple[str, str]]:
+    """Each with the comments before it, where rustc writes a function's own name."""
+    comments = ""
+    for text in Module(module).entities():
+        end = _LAST_COMMENTS.search(text)
+        yield text[: end.start() + 1] if end else text, comments
+        comments = end[0] if end else ""
+
+
 def merged_modules(modules: Sequence[str]) -> str:
     if len(modules) == 1:
         return _SUMMARY.sub("", modules[0])
-    entities: dict[object, str] = {}
+    entities: dict[object, tuple[str, str]] = {}
     for index, (text, offset) in enumerate(zip(modules, _offsets(modules), strict=True)):
         text = _shifted(renamed(_SUMMARY.sub("", text), _own_variables(text, index)), offset)
-        for entity in Module(text).entities():
+        for entity, comments in _entities(text):
             if head := _HEAD.match(entity):
                 key: object = "@" + name_of(head[2] or head[3])
             else:
                 key = once[0] if (once := _ONCE.match(entity)) else len(entities)
-            if key not in entities or (_ELSEWHERE.match(entities[key]) and not _ELSEWHERE.match(entity)):
-                entities[key] = entity
+            if key not in entities or (_ELSEWHERE.match(entities[key][0]) and not _ELSEWHERE.match(entity)):
+                entities[key] = entity, comments
     # LLVM wants the target and the types before their uses, and the rest in any order.
-    return "".join(sorted(entities.values(), key=lambda entity: not _ONCE.match(entity) or entity[0] == "!"))
+    ordered = sorted(entities.values(), key=lambda pair: not _ONCE.match(pair[0]) or pair[0][0] == "!")
+    return "".join(comments + entity for entity, comments in ordered)
 
 
 def merged_mir(files: Sequence[str]) -> str:

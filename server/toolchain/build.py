@@ -34,6 +34,8 @@ class Build:
     link: Link | None = None
     inputs: tuple[Path, ...] = ()
     """The project's files that decided all this, and those that would if they existed."""
+    shown: Path | None = None
+    """A Rust file whose `pub` functions are compiled alone, where the build makes no code of them."""
     name: str = ""
     """What tells it from the file's other builds."""
     variant: str = ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from ....ir.problem import Severity
@@ -29,7 +30,7 @@ def check_source(name: str, builds: Builds) -> list[CheckedBuild]:
     for build in found:
         try:
             with compiling(name) as bar:
-                tracer = builds.tracer(build)
+                tracer = builds.tracer(replace(build, shown=None))
                 diagnostics = _judged(tracer, Path(name), text, bar.control)
             results.append(
                 CheckedBuild(build.name, [*_doubts(tracer, text), *diagnostics], tracer.driver.notes)

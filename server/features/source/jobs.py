@@ -135,6 +135,9 @@ def broken_comments(
 ) -> list[Broken]:
     from ...journeys.checks.judge import judge
 
+    if _tracer(session).driver.alone:
+        # Code that was compiled alone does not ship, so it can pass no check.
+        session = session._replace(build=replace(session.build, shown=None))
     return [
         Broken(f.expectation.line - 1, f.expectation.column - 1, f.code, f.message, f.condition)
         for f in judge(_tracer(session), path, text, control, with_remedies).failures

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from io import BytesIO
 
+from ....ir.dumps.modules import PROMOTED
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, Driver
-from ...toolchain.drivers.objects import object_file
+from ...toolchain.drivers.objects import object_files
 from ...toolchain.process import ToolError
 
 
@@ -19,10 +20,9 @@ def function_sizes(
     from elftools.elf.sections import SymbolTableSection
 
     try:
-        sections = ELFFile(BytesIO(object_file(driver, request, ir, assembly, control))).iter_sections(
-            "SHT_SYMTAB"
-        )
-        tables = [section for section in sections if isinstance(section, SymbolTableSection)]
-        return {s.name: s["st_size"] for table in tables for s in table.iter_symbols() if s["st_size"]}
+        files = [ELFFile(BytesIO(data)) for data in object_files(driver, request, ir, assembly, control)]
+        tables = [s for file in files for s in file.iter_sections() if isinstance(s, SymbolTableSection)]
+        symbols = (symbol for table in tables for symbol in table.iter_symbols() if symbol["st_size"])
+        return {PROMOTED.sub("", symbol.name): symbol["st_size"] for symbol in symbols}
     except (ToolError, ELFError):
         return {}

@@ -15,7 +15,7 @@ from .clang import Clang
 from .llc import Llc
 from .lto import ClangLto
 from .memo import Memo
-from .rustc import Rustc
+from .rust_alone import RustWithPublic, real_rustc
 
 __all__ = [
     "CompileError",
@@ -47,8 +47,9 @@ async def find_driver(build: Build, memo: Memo | None = None) -> Driver:
     tool = await _compiler_of(build)
     if tool.kind == "clang" and link_time_mode(build.flags):
         return await _linking_driver(build, tool, memo or Memo())
-    drivers: dict[str, type[Driver]] = {"clang": Clang, "rustc": Rustc, "llc": Llc}
-    return drivers[tool.kind](build, tool)
+    if tool.kind == "rustc":
+        return RustWithPublic(build, tool) if build.shown else real_rustc(build, tool)
+    return (Clang if tool.kind == "clang" else Llc)(build, tool)
 
 
 async def _linking_driver(build: Build, clang: Tool, memo: Memo) -> Driver:

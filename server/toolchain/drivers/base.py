@@ -17,6 +17,7 @@ from ..tools import Tool
 
 # A compile that prints its passes may take this many times as long as a plain one.
 PATIENCE_FOR_DUMPS = 20
+FILTER = "-filter-print-funcs="
 _DEPENDENCY = re.compile(r"(?:\\[ #]|[^ ])+")
 _CRASH = re.compile(r"PLEASE submit a bug report|command failed due to signal|Stack dump:")
 _DIAGNOSTIC = re.compile(r"^(?:.*: )?(?:fatal )?error\b", re.MULTILINE)
@@ -76,6 +77,8 @@ class Driver(ABC):
     """Whether passes run before the back end."""
     pass_log_flags: Sequence[str] = ()
     """They make the optimiser log each pass, with the function's size and what it invalidates."""
+    alone: Sequence[str] = ()
+    """The functions that are compiled alone, of which the real build has no code."""
     flags: list[str]
     """The user's, without those that choose or write an output."""
 
@@ -121,14 +124,14 @@ class Driver(ABC):
 
     def run(self, request: CompileRequest, scratch: Path, control: Control) -> Finished:
         seconds = self.build.timeout * (PATIENCE_FOR_DUMPS if request.prints_passes else 1)
-        finished = run(self._command(self.words(request, scratch), seconds), control, request.listen)
+        finished = run(self.invocation(self.words(request, scratch), seconds), control, request.listen)
         if finished.status:
             raise self.failure(finished, scratch)
         if not (scratch / "output").is_file():
             raise ToolError(f"{self.tool} wrote no code; one of the flags asks it for something else")
         return finished
 
-    def _command(self, words: Sequence[str], seconds: float) -> Invocation:
+    def invocation(self, words: Sequence[str], seconds: float) -> Invocation:
         environment = dict(self.build.environment + self.tool.environment)
         return Invocation([self.tool.path, *words], seconds, self.build.folder, environment)
 
@@ -173,3 +176,11 @@ def response_file(scratch: Path, words: Iterable[str]) -> str:
     """A word that stands for them all. A list of functions or files may be too long for a command line."""
     quoted = (re.sub(r'([\\"])', r"\\\1", word) for word in words)
     return "@" + scratch_file(scratch, "options", "\n".join(f'"{word}"' for word in quoted))
+
+
+def filtered(options: Sequence[str], spelled: Callable[[str], list[str]]) -> list[str] | None:
+    """With the functions to print as one module spells them. None where it has none of them."""
+    wanted = [n for o in options if o.startswith(FILTER) for n in o.removeprefix(FILTER).split(",")]
+    names = [raw for name in wanted for raw in spelled(name)]
+    others = [option for option in options if not option.startswith(FILTER)]
+    return [*others, FILTER + ",".join(names)] if names else None if wanted else others

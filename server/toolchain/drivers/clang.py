@@ -79,7 +79,7 @@ class Clang(Driver):
 
     def llvm_options(self, control: Control) -> list[str]:
         if self._implied is None:
-            command = self._command(["-###", *self.flags, "-S", self.file_word], self.build.timeout)
+            command = self.invocation(["-###", *self.flags, "-S", self.file_word], self.build.timeout)
             self._implied = re.findall(r'"-mllvm" "([^"]*)"', run(command, control).errors)
         return self._implied
 

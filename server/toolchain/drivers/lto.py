@@ -34,10 +34,10 @@ from ....ir.llvm.module import Module
 from ..build import Build, Link, link_time_mode
 from ..children import scratch_folder
 from ..control import Control
-from ..process import ToolError, run, text_of
+from ..process import run, text_of
 from ..tools import Tool
 from . import lld
-from .base import PATIENCE_FOR_DUMPS, CompileRequest, CompileStage, Output, without
+from .base import FILTER, PATIENCE_FOR_DUMPS, CompileRequest, CompileStage, Output, filtered, without
 from .clang import Clang
 from .lld import Linked, unit_name
 from .memo import Memo
@@ -45,7 +45,6 @@ from .memo import Memo
 T = TypeVar("T")
 Rename = Callable[[str], str]
 _FOR_LINKER = "-Wl,-mllvm,"
-_FILTER = "-filter-print-funcs="
 _OF_BACK_END = re.compile(
     r"-(?:x86|aarch64|arm|hexagon|ppc|riscv|systemz)-.*|-.*(?:ifcvt|cgp|select-opt|jump-is-expensive).*"
 )
@@ -113,8 +112,6 @@ class ClangLto(Clang):
             printed = self._renamed_runs(request._replace(llvm=[PRINT_LAST]), plan, control)
             texts = [renamed(m, name) for _, log, name in printed for m in modules.last_modules(log)[:1]]
             return Output(merged_modules(texts[::-1]), "", ())
-        if request.stage is not CompileStage.ASSEMBLY:
-            raise ToolError("with LTO, no file has an object of its own")
         runs = self._renamed_runs(request, plan, control)
         log = "".join(renamed_in_dumps(log, name) for _, log, name in runs)
         if request.listen:
@@ -201,7 +198,7 @@ class ClangLto(Clang):
         """The folders that clang searches by itself."""
         own = without(self.flags, re.compile(r"-(?:I|iquote).+"), re.compile(r"-I|-iquote|-include"))
         words = [*own, f"-x{self.build.language}", "-E", "-v", os.devnull]
-        listed = run(self._command(words, self.build.timeout), control).errors.partition("<...>")[2]
+        listed = run(self.invocation(words, self.build.timeout), control).errors.partition("<...>")[2]
         return [(self.build.folder / line[1:]).resolve() for line in listed.split("\n") if line[:1] == " "]
 
     def _external_names(self, control: Control) -> list[str]:
@@ -228,7 +225,7 @@ class ClangLto(Clang):
             names = plan.statics[index]
             local = {known: name for name, known in names.items()}
             defined = {names.get(f.name, f.name) for f in functions_defined(plan.fronts[index].text)}
-            llvm = _filtered(options, lambda name: [local.get(name, name)] * (name in defined))
+            llvm = filtered(options, lambda name: [local.get(name, name)] * (name in defined))
             if llvm is None:
                 return ""
             own = self._for_unit(index, request, control)._replace(llvm=llvm, prints_passes=True)
@@ -248,7 +245,7 @@ class ClangLto(Clang):
         def ask() -> list[str]:
             given = self.flags if self._link.flags is None else self._link.flags
             words = [*given, *flags, f"-flto={self._mode}", "-fuse-ld=lld", f"--ld-path={self._linker.path}"]
-            command = self._command(["-###", *words, "-xnone", os.devnull], self.build.timeout)
+            command = self.invocation(["-###", *words, "-xnone", os.devnull], self.build.timeout)
             last = run(command, control).errors.strip().rpartition("\n")[2]
             program, *job = shlex.split(last) if last.startswith(' "') else [""]
             # For some bare-metal targets clang would have GCC run the linker.
@@ -312,7 +309,8 @@ class ClangLto(Clang):
                 return [raw for raw, known in names.items() if known == name] + [name] * (name not in names)
 
             # A unit that lacks all of the wanted functions still has its code made.
-            llvm = _filtered(request.llvm, spelled) or [f"{_FILTER}."]
+            llvm = filtered(request.llvm, spelled)
+            llvm = [f"{FILTER}."] if llvm is None else llvm
             more = ["--lto-emit-llvm"] * until_back_end
             linked = self._run(unit, request._replace(llvm=llvm), more, control)
             return linked.assembly.get("" if unit is None else unit_name(unit), ""), linked.log, rename
@@ -324,7 +322,7 @@ class ClangLto(Clang):
     ) -> dict[int | None, dict[str, str]]:
         """For each run, what callers know a static function as, by the name that the linker gives it."""
         units = self._runs(plan)
-        is_filtered = any(option.startswith(_FILTER) for option in request.llvm)
+        is_filtered = any(option.startswith(FILTER) for option in request.llvm)
         if not (plan.has_clash or (is_filtered and self._mode == "thin")):
             return {unit: {} for unit in units}
         plain = CompileRequest(request.stage, [PRINT_FIRST], request.flags, edits=request.edits)
@@ -366,14 +364,6 @@ def _statics_in(start: str, plan: _Plan, files: dict[str, int]) -> Iterator[tupl
 
 def _by(names: dict[str, str]) -> Rename:
     return lambda name: names.get(name, name)
-
-
-def _filtered(options: Sequence[str], spelled: Callable[[str], list[str]]) -> list[str] | None:
-    """With the functions to print as one module spells them. None where it has none of them."""
-    wanted = [n for o in options if o.startswith(_FILTER) for n in o.removeprefix(_FILTER).split(",")]
-    names = [raw for name in wanted for raw in spelled(name)]
-    others = [option for option in options if not option.startswith(_FILTER)]
-    return [*others, _FILTER + ",".join(names)] if names else None if wanted else others
 
 
 def _each(work: Callable[..., T], items: Sequence[object]) -> list[T]:

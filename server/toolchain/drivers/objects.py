@@ -6,10 +6,18 @@ from ..children import scratch_folder
 from ..control import Control
 from ..process import ToolError, run
 from .base import CompileRequest, Driver, scratch_file
+from .rust_alone import RustWithPublic
+from .rust_units import RustUnits
 
 
-def object_file(driver: Driver, request: CompileRequest, ir: str, assembly: str, control: Control) -> bytes:
+def object_files(
+    driver: Driver, request: CompileRequest, ir: str, assembly: str, control: Control
+) -> list[bytes]:
     """`request` made `assembly` from the optimised `ir`. clang assembles; the others compile again."""
+    if isinstance(driver, RustWithPublic):
+        return object_files(driver.real, request, ir, assembly, control)
+    if isinstance(driver, RustUnits):
+        return driver.object_files(request, control)
     with scratch_folder() as scratch:
         output = scratch / "output"
         if driver.tool.kind == "clang":
@@ -29,6 +37,6 @@ def object_file(driver: Driver, request: CompileRequest, ir: str, assembly: str,
             words = [*driver.words(request._replace(module=request.module or ir), scratch), "-filetype=obj"]
         else:
             words = [word.replace("--emit=asm=", "--emit=obj=") for word in driver.words(request, scratch)]
-        if run(driver._command(words, driver.build.timeout), control).status or not output.is_file():
+        if run(driver.invocation(words, driver.build.timeout), control).status or not output.is_file():
             raise ToolError(f"{driver.tool} made no object file")
-        return output.read_bytes()
+        return [output.read_bytes()]

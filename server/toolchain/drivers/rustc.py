@@ -1,26 +1,34 @@
-"""rustc."""
+"""rustc, with the crate as one codegen unit."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from ....ir.llvm.names import unescape
 from ..build import Build
+from ..children import scratch_folder
 from ..control import Control
+from ..process import Invocation, run
 from ..tools import Tool
 from .base import CompileRequest, CompileStage, Driver, Output, scratch_file, without
 
 _OUTPUTS = re.compile(
     r"\+.*|-g|-o.+|--(?:emit|out-dir|json|error-format|color|remap-path-prefix)=.*"
-    r"|-C(?:incremental|save-temps|codegen-units|debuginfo|split-debuginfo|strip|embed-bitcode)\b.*"
+    r"|-C(?:save-temps|debuginfo|split-debuginfo|strip)\b.*"
 )
 _OUTPUTS_WITH_VALUE = re.compile(r"-o|--(?:emit|out-dir|json|error-format|color|remap-path-prefix)")
-_LINK_TIME = re.compile(r"-C(?:linker-plugin-)?lto(?:=(.*))?")
+_OF_UNITS = re.compile(r"-C((?:linker-plugin-)?lto|codegen-units|embed-bitcode|incremental)(?:=(.*))?")
+_OFF = ("off", "no", "n", "false")
+_LINKED_TYPE = re.compile(r"(?:--crate-type=)?(?:bin|cdylib|staticlib|dylib)|--test")
+UNSTABLE = "RUSTC_BOOTSTRAP", "1"
+"""In a build's environment, it allows `-Z` options."""
+_PROBE_SECONDS = 60
 _LEVEL = re.compile(r"-O|-Copt-level=(\w)")
 _SPLIT_NAME = re.compile(r'^(\t\.file\t\d+) "([^"\n]+)" "([^"\n/]+)"', re.MULTILINE)
-_MAIN = re.compile(rb"\bfn\s+main\s*\(|#!\[crate_type")
+_MAIN = re.compile(rb"\bfn\s+main\s*\(")
 
 
 def _joined(flags: Iterable[str]) -> Iterator[str]:
@@ -33,20 +41,39 @@ def _joined(flags: Iterable[str]) -> Iterator[str]:
         yield re.sub(r"^-C\w+", lambda name: name[0].replace("_", "-"), flag)
 
 
+@lru_cache(maxsize=8)
+def _mangles_as_cpp(rustc: Tool) -> bool:
+    """Allowing unstable options also gives rustc a nightly's way to name symbols, which must be undone."""
+    words = [rustc.path, "-", "--crate-type=lib", "--emit=llvm-ir=-"]
+    with scratch_folder() as scratch:
+        probe = Invocation(words, _PROBE_SECONDS, scratch, dict(rustc.environment), "pub fn f() {}")
+        return "@_ZN" in run(probe, Control()).output
+
+
 class Rustc(Driver):
     takes_modules = False
 
     def __init__(self, build: Build, tool: Tool) -> None:
         super().__init__(build, tool)
         flags = without(_joined(build.flags), _OUTPUTS, _OUTPUTS_WITH_VALUE)
-        link_time = [match[1] for flag in flags if (match := _LINK_TIME.fullmatch(flag))]
-        if link_time and link_time[-1] not in ("off", "no", "n", "false"):
-            self.notes.append(
-                "With LTO the final code is made when linking, so this shows the crate compiled without it."
-            )
-        self.flags = [flag for flag in flags if not _LINK_TIME.fullmatch(flag)]
+        self.flags = [flag for flag in flags if not _OF_UNITS.fullmatch(flag)]
         if not any(flag.startswith(("--crate-type", "--test")) for flag in flags):
-            self.flags += ["--crate-type=lib"] * (not _MAIN.search(build.path.read_bytes()))
+            source = build.path.read_bytes()
+            kind = "bin" if _MAIN.search(source) else "lib"
+            self.flags += [f"--crate-type={kind}"] * (b"#![crate_type" not in source)
+        given = {match[1]: match for flag in flags if (match := _OF_UNITS.fullmatch(flag))}
+        wanted = {
+            name for name in ("lto", "linker-plugin-lto") if name in given and given[name][2] not in _OFF
+        }
+        self.has_lto = wanted == {"lto"} and any(map(_LINKED_TYPE.fullmatch, self.flags))
+        if wanted and not self.has_lto and not build.link:
+            self.doubts.append("With LTO, the crate's code is made in a program that mirls does not know.")
+        self.unit_flags = [match[0] for match in given.values()]
+        """How the crate is split and joined again, which asking for IR or assembly would override."""
+        self.code_flags = [match[0] for name, match in given.items() if self.has_lto or name not in wanted]
+        """The same, but never leaving anything to a later link."""
+        self.code_flags += ["-Cembed-bitcode=no"] * (not self.has_lto)
+        self.is_one_unit = not self.has_lto and (self.level == "0" or "-Ccodegen-units=1" in self.unit_flags)
         if self.level == "0":
             self.notes.append(
                 "At opt-level 0, which is rustc's default, nothing is converted; give -C opt-level=3."
@@ -80,21 +107,31 @@ class Rustc(Driver):
             # Values keep their names only where IR is asked for.
             CompileStage.ASSEMBLY: [f"--emit=asm={output},llvm-ir={scratch / 'named.ll'}", "-Awarnings"],
         }
-        flags = [*self.flags, *request.flags, "-Cdebuginfo=line-tables-only", "-Ccodegen-units=1"]
-        flags += ["--color=never", *emitted[request.stage], f"--out-dir={scratch}"]
+        return self.words_with(
+            ["-Ccodegen-units=1", *emitted[request.stage], f"--out-dir={scratch}"], request, scratch
+        )
+
+    def words_with(self, output: Sequence[str], request: CompileRequest, scratch: Path) -> list[str]:
+        flags = [*self.flags, "-Cdebuginfo=line-tables-only", *request.flags, "--color=never", *output]
+        is_unstable = UNSTABLE in self.build.environment
+        if is_unstable and _mangles_as_cpp(self.tool) and "symbol-mangling-version" not in "".join(flags):
+            flags += ["-Zunstable-options", "-Csymbol-mangling-version=legacy"]
         if request.llvm:
             flags.append("@" + scratch_file(scratch, "options", "\n".join(self.llvm_flags(request.llvm))))
         return [*flags, *(self._mirrored(request.edits, scratch) if request.edits else [self.file_word])]
 
     def compile(self, request: CompileRequest, control: Control) -> Output:
+        output = super().compile(request, control)
+        return output._replace(text=self.with_whole_names(output.text))
+
+    def with_whole_names(self, assembly: str) -> str:
         """Assembly splits the absolute name of a file outside the working folder, where the IR does not."""
 
         def whole(file: re.Match[str]) -> str:
             is_here = Path(unescape(file[2])) == self.build.folder.resolve()
             return file[0] if is_here else f'{file[1]} "{file[2]}/{file[3]}"'
 
-        output = super().compile(request, control)
-        return output._replace(text=_SPLIT_NAME.sub(whole, output.text))
+        return _SPLIT_NAME.sub(whole, assembly)
 
     def _mirrored(self, edits: Mapping[Path, bytes], scratch: Path) -> list[str]:
         """A crate finds its modules by relative paths, so the edited files stand in a tree of links."""

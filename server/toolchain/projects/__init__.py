@@ -56,6 +56,7 @@ async def find_builds(
         if language is Language.RUST:
             found = [] if is_alone else await cargo_builds(path, chosen, own)
             found = found or [build_of(file, fallback, chosen).adding(own.flags)]
+            found = [replace(build, shown=path) for build in found]
         else:
             found = await _llvm_builds(file, database, chosen, own, fallback, folder)
         for build, label in zip(found, _labels(found), strict=True):

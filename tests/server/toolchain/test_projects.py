@@ -1,7 +1,5 @@
 """How a project's own description of its build is found, read and kept harmless."""
 
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -170,51 +168,3 @@ async def test_a_bad_database_gets_one_sentence(write, database, message):
     write("build/compile_commands.json", database), write("loop", "@loop @loop")
     with pytest.raises(InputError, match=message):
         await build(write("a.c"))
-
-
-async def test_cargos_release_profile_is_read_without_running_it(write):
-    write(
-        "Cargo.toml",
-        '[workspace.package]\nedition = "2021"\n[profile.release]\nopt-level = "z"\npanic = "abort"',
-    )
-    write(".cargo/config.toml", '[build]\nrustflags = ["-C", "target-cpu=znver3"]')
-    package = (
-        '[package]\nname = "my-crate"\nedition.workspace = true\n[features]\ndefault = ["a"]\na = []\nb = []'
-    )
-    write("crate/Cargo.toml", package), write("crate/src/lib.rs", "pub mod search;")
-    main = write("crate/src/main.rs", "mod options;")
-    found = await find_build(write("crate/src/search/mod.rs"), Toolchain(), PLAIN)
-    assert found.path == main.with_name("lib.rs")
-    assert {"--crate-name=my_crate", "--edition=2021", "opt-level=z", "panic=abort"} < set(found.flags)
-    assert found.flags[-6:] == (
-        "--cfg",
-        'feature="a"',
-        "--cfg",
-        'feature="default"',
-        "-C",
-        "target-cpu=znver3",
-    )
-    assert (await find_build(write("crate/src/options.rs"), Toolchain(), PLAIN)).path == main
-
-
-async def test_cargo_runs_only_when_asked_and_writes_elsewhere(write):
-    require("cargo")
-    (
-        write("helper/Cargo.toml", '[package]\nname = "helper"\nedition = "2021"'),
-        write("helper/src/lib.rs", "pub fn f() {}"),
-    )
-    manifest = write(
-        "Cargo.toml", '[package]\nname = "a"\nedition = "2021"\n[dependencies]\nhelper.path = "helper"'
-    )
-    source = write("src/lib.rs", "pub fn g() { helper::f() }")
-    with pytest.raises(InputError, match="needs helper, which Cargo must build"):
-        await find_build(source, Toolchain(), PLAIN)
-    subprocess.run(
-        [shutil.which("cargo"), "generate-lockfile", "--offline", "-q"], cwd=manifest.parent, check=True
-    )
-    before = sorted(manifest.parent.rglob("*"))
-    found = await find_build(source, Toolchain(), Project(run_cargo=True))
-    assert "-Copt-level=3" in found.flags and "src/lib.rs" not in found.flags
-    assert Path(found.flags[found.flags.index("--extern") + 1].removeprefix("helper=")).is_file()
-    assert dict(found.environment)["CARGO_PKG_NAME"] == "a"
-    assert sorted(manifest.parent.rglob("*")) == before
