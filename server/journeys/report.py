@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .model import FRONT_END, UNKNOWN_PASS, Cause, Form, Function, SourceCondition, Trial
+from .profiles.ranking import rank
 
 Json = dict[str, Any]
 _NAMES = {
@@ -69,6 +71,7 @@ def trial_json(trial: Trial) -> Json:
         "assumes": list(trial.assumes),
         "instructions": trial.instructions,
         "bytes": trial.bytes,
+        "builds": list(trial.builds),
     }
 
 
@@ -102,3 +105,16 @@ def condition_json(condition: SourceCondition) -> Json:
 def function_json(function: Function) -> Json:
     conditions = list(map(condition_json, function.conditions))
     return {"name": function.name, "display_name": function.display_name, "conditions": conditions}
+
+
+def ranked_json(functions: Sequence[Function]) -> list[Json]:
+    """The conditions stay in the order of the source, and each jumping one gets its `rank`, from 1."""
+    found = list(map(function_json, functions))
+    pairs = [
+        pair
+        for function, own in zip(functions, found, strict=True)
+        for pair in zip(function.conditions, own["conditions"], strict=True)
+    ]
+    for number, (condition, own) in enumerate(sorted(pairs, key=lambda pair: rank(pair[0])), 1):
+        own["rank"] = number if condition.form.jumps else None
+    return found

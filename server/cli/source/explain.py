@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,100 +15,202 @@ from ....ir.text.source import Source
 from ....passes.options import Options
 from ...configuration.config import RUN_LINE
 from ...configuration.pipeline_range import PASSES
+from ...errors import InputError
 from ...explain.cross_check import CrossCheck, exit_status
 from ...explain.report import branches_json, check_json, function_json
 from ...journeys import report
 from ...journeys.model import Function, SourceCondition
+from ...journeys.profiles.costs import Costs
+from ...journeys.profiles.measured import Measurement, read_measurement
+from ...journeys.profiles.ranking import rank
+from ...journeys.remedies.builds import across_builds
 from ...journeys.tracer import Tracer
-from ...toolchain.control import Control
+from ...printable import printable
 from ...workspace.snapshot import Snapshot
 from ..explain_text import Origin, file_text
 from ..files import Input, write_output
 from ..terminal import paint
-from .options import ALL, FORMS, JSON, LINE, MIR, NO_WHAT_IF, SAVE_MIR, VERIFY_WITH, with_passes
+from .options import (
+    ALL,
+    DIFF,
+    FORMS,
+    JSON,
+    LINE,
+    MIR,
+    NO_WHAT_IF,
+    PROFILE,
+    SAVE_MIR,
+    VERIFY_WITH,
+    with_passes,
+)
+from .patch import chosen_edits, patch
+from .remedy_text import RemedyList, costliest, costliest_text, trials_text
 from .selection import Selection
-from .session import build_for, compiling
-from .text import folded_as, function_text, heading
+from .session import Builds, ProgressBar, compiling
+from .text import folded_as, folded_text, function_text, heading, stories
 
-# Experiments on the first functions are shown before those on the last begin.
-_CONDITIONS_A_BATCH = 400
+Verify = Callable[[Snapshot], list[CrossCheck]]
 
 
-def explain_source(
-    name: str, options: Options, flags: Sequence[str], verify: Callable[[Snapshot], list[CrossCheck]]
-) -> int:
+def explain_source(name: str, options: Options, flags: Sequence[str], verify: Verify) -> int:
     flags, options = with_passes([name], options, flags), options.without(PASSES)
-    wants_text = options[MIR] or VERIFY_WITH in options
-    wants_mir = wants_text or SAVE_MIR in options
+    for option in (JSON, FORMS, NO_WHAT_IF, MIR, VERIFY_WITH) if options[DIFF] else ():
+        if option in options:
+            raise InputError(f"--diff takes no --{option.name}")
+    measurement = read_measurement(Path(options[PROFILE])) if PROFILE in options else None
     with ThreadPoolExecutor(1) as background, compiling(name) as bar:
-        tracer = Tracer(build_for(name, options, flags))
-        trace = tracer.outline(bar.control)
-        selection = Selection(tracer, Path(name), options, bar.control)
-        has_branches = options[JSON] and not options[FORMS] and tracer.has_if_conversion(bar.control)
-        alone = (
-            selection.names[0]
-            if selection.is_narrowed and len(selection.names) == 1 and not wants_mir
-            else ""
-        )
-        mir = (
-            background.submit(tracer.first_mir, options, bar.control, alone)
-            if wants_mir or has_branches
-            else None
-        )
+        builds = Builds([name], options, flags)
+        tracers = list(map(builds.tracer, builds.listed(name)))
+        if len(tracers) > 1 and SAVE_MIR in options:
+            raise InputError("--save-mir needs exactly one build")
+        reports = [_BuildReport(name, tracer, options, measurement, bar) for tracer in tracers]
+        mirs = [background.submit(each.mir) for each in reports]
+        for each in reports:
+            each.follow(is_only=len(reports) == 1)
+        if not (options[FORMS] or options[NO_WHAT_IF]):
+            _try_remedies(reports, options, bar)
+        _print(bar, reports[0].closing_text)
+        files = [_saved(text, options) if text else None for text in (mir.result() for mir in mirs)]
+    if options[DIFF]:
+        _print_patch(reports, options)
+    return max(each.finish(file, verify) for each, file in zip(reports, files, strict=True))
+
+
+def _print(bar: ProgressBar, lines: Iterable[str]) -> None:
+    if text := list(lines):
         bar.clear()
-        if not options[JSON]:
-            print(*heading(name, trace), sep="\n")
-        found = []
-        for function in _functions(tracer, selection, options, bar.control):
-            if options[JSON]:
-                found.append(report.function_json(function))
-            elif function.conditions or selection.is_narrowed or len(selection.names) == 1:
-                bar.clear()
-                shows_all = options[ALL] or LINE in options
-                text = function_text(function, tracer.build.folder, shows_all, not options[NO_WHAT_IF])
-                print(*text, sep="\n", flush=True)
-        file = _saved(mir.result(), options) if mir else None
-    checks = verify(file.snapshot) if file and VERIFY_WITH in options else []
-    if options[JSON]:
-        about = {"compiler": trace.compiler, "target": trace.triple, "notes": trace.notes}
-        functions = found if options[FORMS] and not file else _with_branches(found, file, checks, options)
-        print(json.dumps({"file": name, "functions": functions, "mir": options[SAVE_MIR] or None} | about))
-    elif file and wants_text:
-        source = Document.parse(tracer.build.path.read_text("utf-8-sig", "replace"))
-        print("", *file_text(file, not options[NO_WHAT_IF], checks, Origin(name, source)), sep="\n")
-        if SAVE_MIR not in options:
-            print(paint(f"Other line numbers are those of {file.name}; --save-mir=OUT keeps it.", "dim"))
-    if file:
-        file.snapshot.instruments.report()
-    return exit_status(checks)
+        print(*text, sep="\n", flush=True)
 
 
-def _functions(
-    tracer: Tracer, selection: Selection, options: Options, control: Control
-) -> Iterator[Function]:
-    if options[FORMS]:
-        yield from map(selection.of, tracer.quick(selection.names, control))
-        return
-    journeys = map(selection.of, tracer.journeys(selection.names, control))
-    if options[NO_WHAT_IF]:
-        yield from journeys
-        return
+class _BuildReport:
+    """All that is said of one build."""
 
-    def is_wanted(condition: SourceCondition) -> bool:
-        if LINE in options or options[ALL]:
-            return True
-        return condition.routine != "loop" if options[JSON] else not folded_as(condition)
+    def __init__(
+        self, name: str, tracer: Tracer, options: Options, measurement: Measurement | None, bar: ProgressBar
+    ) -> None:
+        self._name, self.tracer, self._options, self._bar = name, tracer, options, bar
+        self._trace = tracer.outline(bar.control)
+        self.selection = Selection(tracer, Path(name), options, bar.control)
+        self.costs = Costs(tracer.compiles(bar.control), measurement)
+        if measurement:
+            doubts = self.costs.doubts(tracer.quick(None, bar.control), self._trace.inputs)
+            self._trace = replace(self._trace, notes=(*self._trace.notes, *doubts))
+        self._shows_all = options[ALL] or LINE in options
+        self._wants_mir_text = options[MIR] or VERIFY_WITH in options
+        self.is_text = not (options[JSON] or options[DIFF])
+        self.functions: list[Function] = []
+        self.only_condition: SourceCondition | None = None
+        """Set where no other is shown, so that its remedies can follow its journey at once."""
+        self.closing_text: list[str] = []
 
-    batch: list[Function] = []
-    for function in journeys:
-        batch.append(function)
-        if (
-            not options[JSON]
-            and sum(is_wanted(c) for f in batch for c in f.conditions) >= _CONDITIONS_A_BATCH
-        ):
-            yield from tracer.experiments(batch, is_wanted, control)
-            batch = []
-    yield from tracer.experiments(batch, is_wanted, control)
+    def mir(self) -> str:
+        options, names, control = self._options, self.selection.names, self._bar.control
+        if self._wants_mir_text or SAVE_MIR in options:
+            return self.tracer.first_mir(options, control)
+        if options[JSON] and not options[FORMS] and self.tracer.has_if_conversion(control):
+            alone = names[0] if self.selection.is_narrowed and len(names) == 1 else ""
+            return self.tracer.first_mir(options, control, alone)
+        return ""
+
+    def follow(self, is_only: bool) -> None:
+        """Prints each function as soon as it is ready, unless a profile is to order them."""
+        tracer, selection, variant = self.tracer, self.selection, self.tracer.build.variant
+        if self.is_text:
+            _print(self._bar, heading(f"{self._name} [{variant}]" if variant else self._name, self._trace))
+        found = (tracer.quick if self._options[FORMS] else tracer.journeys)(
+            selection.names, self._bar.control
+        )
+        functions: Iterable[Function] = map(selection.of, map(self.costs.of, found))
+        if self.is_text and self.costs.has_profile:
+            functions = sorted(functions, key=lambda f: min(map(rank, f.conditions), default=(2,)))
+            _print(self._bar, costliest_text(functions))
+        for function in functions:
+            self.functions.append(function)
+            if self.is_text and (function.conditions or selection.is_narrowed or len(selection.names) == 1):
+                _print(self._bar, function_text(function, tracer.build.folder, self._shows_all))
+                folded = [] if self._shows_all else list(folded_text(function))
+                shown = stories(function, self._shows_all)
+                if is_only and len(selection.names) == 1 and len(shown) == 1:
+                    self.only_condition, self.closing_text = shown[0][0], folded
+                else:
+                    _print(self._bar, folded)
+
+    def is_wanted(self, condition: SourceCondition) -> bool:
+        if self._shows_all or condition.is_tried:
+            return not condition.is_tried
+        return condition.routine != "loop" if self._options[JSON] else not folded_as(condition)
+
+    def try_remedies(self, wanted: Callable[[SourceCondition], bool]) -> None:
+        self.functions = self.tracer.experiments(self.functions, wanted, self._bar.control)
+
+    def finish(self, file: Input | None, verify: Verify) -> int:
+        options, trace, name = self._options, self._trace, self._name
+        checks = verify(file.snapshot) if file and VERIFY_WITH in options else []
+        if options[JSON]:
+            about = {"compiler": trace.compiler, "target": trace.triple, "notes": trace.notes}
+            about |= {"build": self.tracer.build.variant} if self.tracer.build.variant else {}
+            found = report.ranked_json(self.functions)
+            functions = found if options[FORMS] and not file else _with_branches(found, file, checks, options)
+            print(
+                json.dumps({"file": name, "functions": functions, "mir": options[SAVE_MIR] or None} | about)
+            )
+        elif options[DIFF]:
+            sys.stderr.writelines(f"note: {printable(note)}\n" for note in trace.notes)
+        elif file and self._wants_mir_text:
+            source = Document.parse(self.tracer.build.path.read_text("utf-8-sig", "replace"))
+            print("", *file_text(file, not options[NO_WHAT_IF], checks, Origin(name, source)), sep="\n")
+            if SAVE_MIR not in options:
+                print(paint(f"Other line numbers are those of {file.name}; --save-mir=OUT keeps it.", "dim"))
+        if file:
+            file.snapshot.instruments.report()
+        return exit_status(checks)
+
+
+def _try_remedies(reports: Sequence[_BuildReport], options: Options, bar: ProgressBar) -> None:
+    first = reports[0]
+    listing = RemedyList(first.tracer.build.folder, first.selection.is_narrowed or options[ALL])
+
+    def show() -> None:
+        found = [(r, f, c) for r in reports for f in r.functions for c in f.conditions]
+        if only := first.only_condition:
+            _print(bar, trials_text(next(c for _, _, c in found if c.key == only.key)))
+        elif first.is_text:
+            _print(bar, listing.text((_where(r, function), condition) for r, function, condition in found))
+
+    # With a profile, whoever watches need not wait for the conditions that hardly matter.
+    top = [c for _, c in costliest(first.functions)] if first.is_text and len(reports) == 1 else []
+    if top and not first.only_condition:
+        first.try_remedies(top.__contains__)
+        show()
+    for each in reports:
+        each.try_remedies(each.is_wanted)
+    if len(reports) > 1:
+        tried = across_builds({each.tracer.build.name: each.functions for each in reports})
+        for each in reports:
+            each.functions = tried[each.tracer.build.name]
+    show()
+
+
+def _where(own: _BuildReport, function: Function) -> str:
+    return f"in '{function.display_name}'" + f" [{own.tracer.build.variant}]" * bool(own.tracer.build.variant)
+
+
+def _print_patch(reports: Sequence[_BuildReport], options: Options) -> None:
+    if not all(each.tracer.is_current() for each in reports):
+        raise InputError("a file has changed meanwhile, so the edits no longer fit")
+    conditions = [c for each in reports for function in each.functions for c in function.conditions]
+    trials, left_out = chosen_edits(conditions, LINE in options)
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(patch(trials))
+    sys.stdout.flush()
+    if left_out:
+        print(
+            f"note: {left_out} more share lines with these; apply the patch and run again.", file=sys.stderr
+        )
+    if not trials:
+        assuming = any(trial.assumes for condition in conditions for trial in condition.remedies)
+        hint = " Those that assume something are printed only for a --line." * assuming
+        print(f"note: there is no edit to print.{hint}", file=sys.stderr)
 
 
 def _saved(mir: str, options: Options) -> Input:

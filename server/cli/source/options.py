@@ -31,7 +31,9 @@ FORMS = flag("forms", "of a source file: only each condition's final form, which
 ALL = flag("all", "of a source file: loop tests, branches around calls and removed conditions too")
 MIR = flag("mir", "of a source file: the verdicts on its MIR too")
 SAVE_MIR = string("save-mir", "OUT", "of a source file: keep the MIR before if-conversion")
-OF_SOURCES = (LINE, FORMS, ALL, MIR, SAVE_MIR, PASSES)
+PROFILE = string("profile", "FILE", "of a source file: rank by cachegrind's or perf script's mispredictions")
+DIFF = flag("diff", "of a source file: print the edits that remove jumps as a patch")
+OF_SOURCES = (LINE, FORMS, ALL, MIR, SAVE_MIR, PROFILE, DIFF, PASSES)
 
 
 def with_passes(names: Sequence[str], options: Options, flags: Sequence[str]) -> Sequence[str]:

@@ -8,16 +8,16 @@ from functools import cache
 from pathlib import Path
 
 from ....ir.llvm.locations import SourceLocation
-from ...journeys.model import Basis, Form, Function, SourceCondition, Trace, Trial
+from ...journeys.model import Basis, Form, Function, SourceCondition, Trace
+from ...journeys.profiles.ranking import cost_line, rank
 from ...journeys.report import headline, journey_line
 from ...printable import printable
 from ...toolchain.choice import Language, language_of
 from ..terminal import paint, remark
 
-_GUTTER = 5
+GUTTER = 5
 _LONGEST_LINE = 160
 _MOST_REASONS = 3
-_MOST_REMEDIES = 4
 _MOST_INSTRUCTIONS = 6
 _STYLES = {Form.BRANCH: "kept", Form.EXIT: "kept", Form.UNKNOWN: "note", Form.GONE: "dim"}
 _FOLDED = {
@@ -45,7 +45,7 @@ def heading(name: str, trace: Trace) -> Iterator[str]:
 
 
 @cache
-def _lines(path: Path) -> list[bytes]:
+def source_lines(path: Path) -> list[bytes]:
     try:
         return path.read_bytes().splitlines()
     except (OSError, ValueError):
@@ -53,7 +53,7 @@ def _lines(path: Path) -> list[bytes]:
 
 
 def excerpt(folder: Path, at: SourceLocation, style: str) -> Iterator[str]:
-    lines = _lines(folder / at.file)
+    lines = source_lines(folder / at.file)
     if 0 < at.line <= len(lines):
         line = lines[at.line - 1]
         text, before = (
@@ -61,9 +61,9 @@ def excerpt(folder: Path, at: SourceLocation, style: str) -> Iterator[str]:
             for part in (line, line[: max(at.column - 1, 0)])
         )
         skipped = max(len(before) - _LONGEST_LINE // 2, 0) if len(text) > _LONGEST_LINE else 0
-        yield paint(f"{at.line:{_GUTTER}} | ", "dim") + text[skipped : skipped + _LONGEST_LINE]
+        yield paint(f"{at.line:{GUTTER}} | ", "dim") + text[skipped : skipped + _LONGEST_LINE]
         if at.column:
-            yield paint(f"{'':{_GUTTER}} | ", "dim") + " " * (len(before) - skipped) + paint("^", style)
+            yield paint(f"{'':{GUTTER}} | ", "dim") + " " * (len(before) - skipped) + paint("^", style)
 
 
 def spelled(at: SourceLocation) -> str:
@@ -71,24 +71,10 @@ def spelled(at: SourceLocation) -> str:
 
 
 def said(label: str, text: str) -> str:
-    return remark(label, printable(text), _GUTTER)
+    return remark(label, printable(text), GUTTER)
 
 
-def _trial(trial: Trial) -> Iterator[str]:
-    yield said(f"gives {trial.form}", f"{trial.message}. {trial.side_effects}")
-    if not trial.edits:
-        return
-    # Lines between the edited ones are shown too, so that the new text reads as a whole.
-    old, new = _lines(trial.edits[0].file), {edit.line: edit.text for edit in trial.edits}
-    kept = {n: old[n - 1].decode(errors="replace") for n in range(min(new), min(max(new), len(old)) + 1)}
-    texts = (text for text in (kept | new).values() if text is not None)
-    numbers = "-".join(map(str, sorted({min(new), max(new)})))
-    for line in "\n".join(texts).split("\n"):
-        yield paint(f"{numbers:>{_GUTTER}} + ", "converted") + printable(line.replace("\t", " "))
-        numbers = ""
-
-
-def _condition_text(alike: Sequence[SourceCondition], folder: Path, was_asked_to_try: bool) -> Iterator[str]:
+def _condition_text(alike: Sequence[SourceCondition], folder: Path) -> Iterator[str]:
     condition = alike[0]
     at, style = condition.chain[0], _STYLES.get(condition.form, "converted")
     yield f"{paint(f'{spelled(at)}:', 'bold')} {paint(headline(condition), style)}"
@@ -97,6 +83,8 @@ def _condition_text(alike: Sequence[SourceCondition], folder: Path, was_asked_to
         yield said("inlined at", ", ".join(map(spelled, calls)))
         if at.file != calls[0].file:
             yield from excerpt(folder, calls[0], "note")
+    if cost := cost_line(condition.cost):
+        yield said("profile", cost)
     if condition.decided_by:
         yield said("journey", journey_line(condition))
     if len(set(condition.copies)) > 1 and condition.form.jumps is not all(f.jumps for f in condition.copies):
@@ -112,37 +100,29 @@ def _condition_text(alike: Sequence[SourceCondition], folder: Path, was_asked_to
             reason.basis is not Basis.OBSERVED
         )
         yield said("also" if index else "why", f"{reason.message} [{basis}]")
-    for trial in condition.remedies[:_MOST_REMEDIES]:
-        yield from _trial(trial)
-    if others := condition.remedies[_MOST_REMEDIES:]:
-        yield said("so do", "; ".join(trial.message for trial in others))
-    yield from (said("withheld", sentence) for sentence in condition.withheld)
-    if condition.no_effect:
-        yield said("no effect", "; ".join(trial.message for trial in condition.no_effect))
-    if was_asked_to_try and (condition.remedies or condition.no_effect) and not condition.is_tried:
-        yield said("", f"Not every edit was tried; --line={condition.chain[-1].line} tries them.")
 
 
-def function_text(function: Function, folder: Path, shows_all: bool, was_asked_to_try: bool) -> Iterator[str]:
+def stories(function: Function, shows_all: bool) -> list[list[SourceCondition]]:
+    """The conditions to show, costliest first. The copies that inlining and macros make are told once."""
+    groups: dict[object, list[SourceCondition]] = {}
+    for c in sorted(function.conditions, key=rank):
+        if shows_all or not folded_as(c):
+            story = c.form, c.joined_to, journey_line(c), *(reason.code for reason in c.reasons)
+            groups.setdefault((c.chain[0], story), []).append(c)
+    return list(groups.values())
+
+
+def function_text(function: Function, folder: Path, shows_all: bool) -> Iterator[str]:
     counts = Counter(c.form for c in function.conditions if folded_as(c) != "value" or shows_all)
     totals = ", ".join(f"{counts[form]} {form}" for form in Form if counts[form]) or "no conditions"
     yield from ("", paint(printable(f"In '{function.display_name}': {totals}"), "bold"))
-    # The copies that inlining and macros make are told once.
-    groups: dict[object, list[SourceCondition]] = {}
-    for c in function.conditions:
-        if shows_all or not folded_as(c):
-            story = (
-                c.form,
-                c.joined_to,
-                journey_line(c),
-                [r.code for r in c.reasons],
-                [t.message for t in c.remedies],
-            )
-            groups.setdefault((c.chain[0], repr(story)), []).append(c)
-    for alike in groups.values():
-        yield from ("", *_condition_text(alike, folder, was_asked_to_try))
+    for alike in stories(function, shows_all):
+        yield from ("", *_condition_text(alike, folder))
+
+
+def folded_text(function: Function) -> Iterator[str]:
     folded = Counter(map(folded_as, function.conditions))
     parts = [f"{folded[kind]} {words[folded[kind] > 1]}" for kind, words in _FOLDED.items() if folded[kind]]
-    if parts and not shows_all:
-        yield from [""] * bool(groups)
-        yield paint(f"{'':{_GUTTER}} Not shown without --all: {', '.join(parts)}.", "dim")
+    if parts:
+        yield from [""] * bool(stories(function, False))
+        yield paint(f"{'':{GUTTER}} Not shown without --all: {', '.join(parts)}.", "dim")

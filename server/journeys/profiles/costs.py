@@ -24,6 +24,8 @@ from .measured import Measurement, SourceLine, source_line
 _FILE = re.compile(r'^\s*\.file\s+(\d+) (?:"[^"\n]*" (?="))?"([^"\n]*)"', re.MULTILINE)
 _LOC = re.compile(r"\s*\.loc\s+(\d+) (\d+)")
 _NAMES_A_BLOCK = re.compile(r"\s+[a-z][^#;@]*BB\d+_\d+")
+# `callq *%rax`, `rep;movsq`, `blr x8`, or a conditional tail call such as `jne f`
+_OTHER_BRANCH = re.compile(r"\s+(?:.*\s\*|rep|j(?!mp)\w+\s|(?:blr|br|blx|bx|bctrl?|jalr|jr)\b)")
 _ARGUMENTS = re.compile(r"<[^<>]*>|\([^()]*\)(?: const)?|::h[0-9a-f]{16}$|\[[^][]*\]")
 # Above this share of a profile's branches on lines where the build has no jump, it is of another build.
 _MOST_STRAYS = 0.02
@@ -117,9 +119,8 @@ def _jump_lines(rows: Sequence[tuple[SourceLine, str]], condition: SourceConditi
 
 def _may_jump(text: str) -> bool:
     """cachegrind counts indirect jumps and calls, and x86's repeated string instructions, as branches too."""
-    return bool(
-        _NAMES_A_BLOCK.match(text) or re.match(r"\s+(?:notrack|rep|call|j|b(?:l|r|x|lr|ctr)|ret)", text)
-    )
+    is_conditional = _NAMES_A_BLOCK.match(text) and not re.match(r"\s+(?:jmp|j|b)\s", text)
+    return bool(is_conditional or _OTHER_BRANCH.match(text))
 
 
 def _bare(name: str) -> str:

@@ -244,6 +244,10 @@ class Execution:
         if opcode == "getelementptr" and operation.operands[0].type == "ptr":
             offset = self._offset(operation.type, [self.memory.term(index) for index in values[1:]])
             base = values[0]
+            if isinstance(base, Address) and isinstance(base.target, Temporary):
+                # An index into a pair of values is a choice between them.
+                starts = [start for start, cell in base.target.cells.items() if not cell[1]]
+                offset = next((self._pointer(n) for n in starts[:2] if self._decide(offset == n)), offset)
             return base._replace(offset=base.offset + offset) if isinstance(base, Address) else base + offset
         if opcode == "freeze":
             return values[0]
