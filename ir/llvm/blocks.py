@@ -34,6 +34,10 @@ _OPENERS = OPCODES | {"tail", "musttail", "notail"}
 _LOCAL = re.compile(rf'%({NAME})|"[^"]*"')
 _PARAMETER = re.compile(rf"\s%({NAME})$")
 _LABEL = re.compile(rf"(?<![^\s{{])({NAME}):")
+_DEBUG_RECORD = re.compile(r"#dbg_.*")
+_INTRINSIC_CALL = r"call(?= [^@\n]*+@llvm\.(?!assume|lifetime|dbg|experimental\.noalias))"
+_ON_BOOLEANS = r"(?:and|or|xor|[sz]ext|[su]itofp)(?=(?: [a-z]++(?= ))* (?:<[^>\n]* )?i1[> ])"
+_ON_CONDITIONS = rf"br i1|switch|indirectbr|select|{_ON_BOOLEANS}|{_INTRINSIC_CALL}"
 
 
 def _end_of_instruction(text: str, start: int) -> int:
@@ -296,6 +300,20 @@ class IRDefinition:
         start = rf"\n[ \t]*+{_LABELLED}(?:%{NAME}[ \t]*=[ \t]*)?(?:(?:must|no)?tail )?"
         found = re.finditer(rf"{start}(?:{'|'.join(opcodes)})(?![-\w.$:])", self._body)
         return (self._instruction(match.start() + 1) for match in found)
+
+    def acting_on_conditions(self) -> Iterator[IRInstruction]:
+        """The conditional terminators and selects, the casts and logic on booleans, and the intrinsics."""
+        return self.instructions_with(_ON_CONDITIONS)
+
+    def intrinsic_calls(self) -> Iterator[IRInstruction]:
+        """Without those that only promise something to the optimiser."""
+        return self.instructions_with(_INTRINSIC_CALL)
+
+    @cached_property
+    def used_parameters(self) -> list[str]:
+        code = _DEBUG_RECORD.sub("", self._body) if "#dbg_" in self._body else self._body
+        spelled = (rf'%"?{re.escape(name)}(?![-\w.$])' for name in self.parameters)
+        return [name for name, use in zip(self.parameters, spelled, strict=True) if re.search(use, code)]
 
     @cached_property
     def values(self) -> Mapping[str, IRInstruction]:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from .metadata import Metadata
 
 _PLACE = re.compile(r"\s*(.*?):(\d{1,9})(?::(\d{1,9}))?[\s\]]*(?: line no:.*)?")
+_DEBUG = re.compile(r"!dbg (!\d+)")
+_PLAIN_NODE = re.compile(
+    r"!DILocation\(line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?"
+)
 
 
 class SourceLocation(NamedTuple):
@@ -43,6 +48,40 @@ def locations_in(comment: str) -> tuple[SourceLocation, ...]:
 def location_in(comment: str) -> Location:
     chain = locations_in(comment)
     return chain if chain and chain[0].line else ()
+
+
+def commented_location(instruction: str) -> Location:
+    """From the comment that `-print-inst-debug-locs` ends an instruction with."""
+    _, found, comment = instruction.rpartition("; ")
+    return location_in(comment) if found and "!dbg " in instruction else ()
+
+
+class Locator:
+    """An instruction's location from its module's metadata, for IR that has no comments to tell it."""
+
+    def __init__(self, metadata: Metadata) -> None:
+        self._metadata = metadata
+        self._chains: dict[str, Location] = {}
+        self._files: dict[str, str] = {}
+
+    def __call__(self, instruction: str) -> Location:
+        chain = self._chain(match[1]) if (match := _DEBUG.search(instruction)) else ()
+        return chain if chain and chain[0].line else ()
+
+    def all_in(self, text: str) -> Iterator[Location]:
+        return filter(None, map(self, {match[0] for match in _DEBUG.finditer(text)}))
+
+    def _chain(self, node: str) -> Location:
+        if node not in self._chains:
+            metadata, self._chains[node] = self._metadata, ()
+            if plain := _PLAIN_NODE.match(metadata.text(node)):
+                line, column, scope, caller = plain.groups()
+                if scope not in self._files:
+                    file = metadata.fields(scope).get("file", "")
+                    self._files[scope] = metadata.fields(file).get("filename", "")
+                place = SourceLocation(self._files[scope], int(line), int(column or 0))
+                self._chains[node] = (place, *(self._chain(caller) if caller else ()))
+        return self._chains[node]
 
 
 def _number(fields: dict[str, str], key: str) -> int:

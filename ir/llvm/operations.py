@@ -112,6 +112,11 @@ _by_text: dict[str, IROperation] = forgettable({})
 _by_shape: dict[tuple[str, ...], IROperation] = forgettable({})
 
 
+def is_boolean(type_: str) -> bool:
+    """Whether it is `i1`, or a vector of them."""
+    return type_ == "i1" or type_.endswith(" i1>")
+
+
 def split_instruction(text: str) -> tuple[str, str, str]:
     """Its code on one line, its attachments from their first comma, and its last line's comment."""
     if "\n" in text:

@@ -46,3 +46,9 @@ def is_store(memory_operand: str) -> bool:
 def pointer_of(memory_operand: str) -> str:
     """Such as `%ir.p + 4` or `%stack.2`. Empty where it is not known."""
     return match[1] if (match := _POINTER.search(memory_operand)) else ""
+
+
+def ir_pointer_of(memory_operand: str) -> str:
+    """The name of the IR value or the global that it is based on. Empty for any other."""
+    base = pointer_of(memory_operand).partition(" ")[0]
+    return base.removeprefix("%ir.").removeprefix("@").strip('"') if base.startswith(("%ir.", "@")) else ""

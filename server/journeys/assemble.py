@@ -27,7 +27,7 @@ def journeys_of(
     """`functions` are the quick tier's, which know what is inlined into them."""
     quick = {function.name: function for function in functions}
     watched = dict.fromkeys(name for function in functions for name in (function.name, *function.inlined))
-    follower = Follower(compiles.front, watched)
+    follower = Follower(compiles.front, compiles.tables, watched)
     lost, parts = None, parts_of(compiles, list(quick))
     early: dict[str, tuple[Part, list[Dump]]] = {}
 
@@ -44,7 +44,7 @@ def journeys_of(
         except Crash as error:
             # The plain compile worked, so the back end can still be watched.
             follower, lost = (
-                Follower(compiles.front, watched),
+                Follower(compiles.front, compiles.tables, watched),
                 reason(UNKNOWN_PASS, "watch-failed", error=error),
             )
     for name in quick:
@@ -53,7 +53,7 @@ def journeys_of(
             follower.advance(name, state, UNKNOWN_PASS)
         follower.tracks[name].mark_optimised()
     for name in watched.keys() - quick.keys():
-        follower.release(name)
+        follower.tracks.pop(name, None)
 
     remarks, evidence = Remarks(), Evidence(compiles, list(quick), spell, control)
 
@@ -64,8 +64,8 @@ def journeys_of(
     def finish(part: Part, control: Control) -> Iterator[Function]:
         models = Models(compiles, part, control)
         for name in part.names:
-            track, shapes = follower.tracks[name], evidence.shapes[name]
-            found = list(conditions_of(track, compiles.assembly.read(name)))
+            track, shapes = follower.finish(name, compiles.code.machine(name)), evidence.shapes[name]
+            found = conditions_of(track, compiles.code.listing(name))
             modelled = models.reasons(track)
             conditions = []
             for trail, condition in found:
@@ -76,7 +76,6 @@ def journeys_of(
                 if lost and condition.decided_by in (FRONT_END, UNKNOWN_PASS):
                     condition, reasons = replace(condition, decided_by=UNKNOWN_PASS), (lost, *reasons)
                 conditions.append(replace(condition, reasons=reasons))
-            follower.release(name)
             yield replace(quick[name], conditions=checks_last(conditions))
 
     def follow_all(names: Sequence[str], control: Control) -> list[Function]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ...ir.llvm.locations import SourceLocation
 from ..toolchain.control import Control
 from .causes.histories import histories, parting
+from .lineage.machine_sites import MachineState
 from .model import FRONT_END, UNKNOWN_PASS, Form, Function, SourceCondition
 from .tracer import Tracer
 
@@ -99,10 +100,10 @@ def _with_ir_partings(
 
 def _final_code(tracer: Tracer, control: Control) -> Counter[tuple[str, int, Form]]:
     """How many jumps, selects and predicated instructions the assembly has from each source line."""
-    assembly = tracer.compiles(control).assembly
-    listings = map(assembly.read, assembly.texts)
+    code = tracer.compiles(control).code
+    states = (MachineState(code.machine(name)) for name in code.texts)
     sites = (
-        (listing.line_locations[site.offset], site.form) for listing in listings for site in listing.sites
+        (site.at, site.form) for state in states for site in state.sites if site.form is not Form.ARITHMETIC
     )
     return Counter((Path(at[0].file).name, at[0].line, form) for at, form in sites if at)
 

@@ -1,4 +1,4 @@
-"""The quick tier: final forms, from the IR before and after the optimiser and the assembly."""
+"""The quick tier: final forms, from the IR before and after the optimiser and the final machine code."""
 
 from __future__ import annotations
 
@@ -23,21 +23,20 @@ def outline_of(compiles: Compiles, name: str, display_name: str) -> Function:
 
 
 def quick_functions(compiles: Compiles, outlines: Iterable[Function]) -> Iterator[Function]:
-    follower = Follower(compiles.front, is_detailed=False)
+    follower = Follower(compiles.front, compiles.tables, is_detailed=False)
     for function in outlines:
         name = function.name
         if not (state := compiles.optimised.state(name)):
             continue
         follower.advance(name, state, UNKNOWN_PASS)
-        track = follower.tracks[name]
-        track.mark_optimised()
+        follower.tracks[name].mark_optimised()
+        track = follower.finish(name, compiles.code.machine(name))
         shapes = Shapes(compiles.optimised.module, name)
         conditions = [
             replace(condition, routine=shapes.routine(trail), clues=shapes.clues(trail))
-            for trail, condition in conditions_of(track, compiles.assembly.read(name))
+            for trail, condition in conditions_of(track, compiles.code.listing(name))
         ]
-        follower.release(name)
         inlined = tuple(dict.fromkeys(callee for callee, _ in track.inlined))
         yield replace(
-            function, conditions=tuple(conditions), assembly=compiles.assembly.texts[name], inlined=inlined
+            function, conditions=tuple(conditions), assembly=compiles.code.texts[name], inlined=inlined
         )

@@ -199,6 +199,8 @@ class SourceCondition:
     instructions: tuple[str, ...] = ()
     rows: tuple[int, ...] = ()
     """Of the instructions in the function's `assembly`, from 0. For a dump file, all its rows there."""
+    jumps: tuple[int, ...] = ()
+    """The index in the final MIR of each jump that it steers, alone or with other tests."""
     mnemonic: str = ""
     """The target's word for a select or a predicate, such as `cmov` or `it`."""
     copies: tuple[Form, ...] = ()

@@ -71,7 +71,7 @@ class Tracer:
         control = control or Control()
         compiles = self.compiles(control)
         if (trace := self._outline or self._store.get("outline")) is None:
-            symbols = {*compiles.front.module.defined_names, *compiles.assembly.texts}
+            symbols = {*compiles.front.module.defined_names, *compiles.code.texts}
             symbols |= {
                 g.name for g in compiles.optimised.module.globals if g.keyword and g.name[:2] in ("_Z", "_R")
             }
@@ -81,7 +81,7 @@ class Tracer:
                 compiles.triple,
                 f"-O{self.driver.level}",
                 (),
-                tuple(outline_of(compiles, name, names[name]) for name in compiles.assembly.texts),
+                tuple(outline_of(compiles, name, names[name]) for name in compiles.code.texts),
                 tuple(dict.fromkeys(compiles.outputs[0].inputs)),
                 {symbol: (names[symbol], source_name(compiles.front, symbol)) for symbol in symbols},
             )

@@ -13,7 +13,9 @@ from ...explain.modelled import is_modelled
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage
 from ...toolchain.process import ToolError
+from ..lineage.listing import functions_in, jumps_in
 from .compiles import SMALL_MODULE, Compiles
+from .final_code import SHORT_MASKS
 from .optimiser import location_options, only
 
 _LINES_A_PART = 700
@@ -86,9 +88,9 @@ def _cut(compiles: Compiles, names: Sequence[str]) -> str:
 
 
 def _faithful(compiles: Compiles, names: Sequence[str], assembly: str) -> list[str]:
-    """Those whose jumps and selects are the real build's."""
-    own, real = compiles.assembly_of(assembly), compiles.assembly
-    return [name for name in names if name in own.texts and own.read(name).outline == real.read(name).outline]
+    """Those whose jumps are the real build's."""
+    own, real = dict(functions_in(assembly, names)), compiles.code.texts
+    return [name for name in names if name in own and jumps_in(own[name]) == jumps_in(real[name])]
 
 
 def part_for(compiles: Compiles, name: str, control: Control) -> Part:
@@ -147,7 +149,7 @@ def _watch(compiles: Compiles, part: Part, take: Callable[[Dump], None], control
     text = part.module or compiles.optimised.text
     on_ir = [name for name in on_ir if name not in _NEEDS or any(word in text for word in _NEEDS[name])]
     # -print-changed misses the back end's IR passes. The empty name is that of each unregistered pass.
-    options = ["-print-changed=quiet", *location_options(compiles), *only(part.names)]
+    options = ["-print-changed=quiet", SHORT_MASKS, *location_options(compiles), *only(part.names)]
     options += [f"-print-after={','.join(on_ir)}", f"-filter-passes=,{','.join(on_mir)}"] * bool(on_mir)
     options += (f"-print-before={name}" for name in modelled_passes(compiles))
     # A loop pass prints only its loop, so its work is seen before the next pass.

@@ -10,7 +10,6 @@ from functools import cached_property
 from ....ir.target.backend import Backend, TargetError, backend_for
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage, Driver, Output
-from ..dumps.assembly import Assembly
 from ..lineage.follower import DumpSource
 from .final_code import FinalCode, compile_finally, pipeline_in
 from .parallel import each
@@ -65,13 +64,6 @@ class Compiles:
     def code_of(self, output: Output) -> FinalCode:
         """For a result of `compile_finally`, on this module or a part of it."""
         return FinalCode(output, set(self.optimised.module.defined_names), self.tables)
-
-    @cached_property
-    def assembly(self) -> Assembly:
-        return self.assembly_of(self.outputs[2].text)
-
-    def assembly_of(self, text: str) -> Assembly:
-        return Assembly(text, self.optimised.module.defined_names, self.backend)
 
 
 def prints_locations(driver: Driver) -> bool:

@@ -11,7 +11,7 @@ from ....ir.dumps.stream import dumps_in
 from ....ir.target.backend import Backend
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, Driver, Output
-from .listing import Listing, functions_in
+from ..lineage.listing import Listing, functions_in
 
 SHORT_MASKS = "-print-regmask-num-regs=0"
 # LLVM prints before a pass only by its name, and ignores a name that it lacks.

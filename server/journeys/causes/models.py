@@ -20,7 +20,7 @@ from ...explain.wording.text import plain
 from ...toolchain.control import Control
 from ..capture.back_end import Part, mir_before, modelled_passes
 from ..capture.compiles import Compiles
-from ..dumps.state import Site
+from ..lineage.sites import Site
 from ..lineage.track import Track
 from ..lineage.trail import Trail
 from ..model import Basis, Cause, Form, SourceCondition

@@ -114,11 +114,7 @@ class _Court:
 
     def _subjects(self, expectation: Expectation, function: Function) -> Iterator[SourceCondition]:
         """A condition may have its place on one line, and its jump on another."""
-        listing = self.compiles.assembly.read(function.name)
-        sites = (
-            site for site in listing.sites if self._lies_in(expectation, listing.line_locations[site.offset])
-        )
-        rows = {listing.text.count("\n", 0, site.offset) for site in sites}
+        locations = self.compiles.code.machine(function.name).locations
         is_whole = expectation.is_function and self._lies_in(
             expectation, [SourceLocation(function.file, function.line, 0)]
         )
@@ -131,7 +127,9 @@ class _Court:
         ]
         for condition in function.conditions:
             places = (*condition.chain, condition.clues.anchor)
-            by_its_jump = not expectation.forms and rows.intersection(condition.rows)
+            by_its_jump = not expectation.forms and any(
+                self._lies_in(expectation, locations[index]) for index in condition.jumps
+            )
             by_its_mask = not condition.is_written and self._lies_in(
                 expectation, self._inputs(function, condition)
             )

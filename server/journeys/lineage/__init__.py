@@ -1,1 +1,3 @@
-"""Tells which condition each site of a dump is, from the dump before it."""
+"""Follows each condition from the front end's IR to the final machine code. docs/algorithms.md has the
+design.
+"""

@@ -3,44 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ....ir.llvm.locations import SourceLocation
-from ..dumps.assembly import Listing
-from ..dumps.state import Site
-from ..model import FRONT_END, Event, Form, SourceCondition
-from .track import Track
+from ....ir.llvm.locations import Location, SourceLocation
+from ....ir.model.control import only_tests
+from ....ir.target import mcid
+from ..model import FRONT_END, UNKNOWN_PASS, Event, Form, SourceCondition
+from .listing import Listing
+from .machine_sites import MachineState
+from .track import Holding, Track
 from .trail import SOME_CALL, Trail
 
 _VISIBLE = (Form.BRANCH, Form.EXIT, Form.PREDICATED, Form.SELECT)
 _MOST_ARITHMETIC = 8
 _FAMILY = re.compile(r"c?f?cmov|isel|loc|sel|czero|v?p?blendv")
+_IT_STATE = "$itstate"
 
 
-def _resolve_partners(trails: Sequence[Trail]) -> None:
-    """One that has become part of another's code has that one's fate from then on."""
-    done: set[Trail] = set()
-
-    def resolve(trail: Trail) -> None:
-        if trail in done or not (partner := trail.partner):
-            return
-        done.add(trail)
-        resolve(partner)
-        if trail.shares_from is not None:
-            trail.events += (event for event in partner.events[trail.shares_from :] if event.is_step)
-            trail.form = partner.form
-        elif trail.form is Form.CHAINED and partner.form is Form.GONE:
-            trail.events += [event for event in partner.events if event.is_step][-1:]
-            trail.form = Form.GONE
-
-    for trail in trails:
-        resolve(trail)
-
-
-def _is_worth_telling(trail: Trail) -> bool:
-    if trail.form in _VISIBLE:
+def _is_worth_telling(trail: Trail, holdings: Sequence[Holding]) -> bool:
+    if any(holding.site.form in _VISIBLE for holding in holdings):
         return True
     if SOME_CALL in trail.where:
         return False
@@ -62,29 +45,36 @@ def decider(start: Form, events: Sequence[Event]) -> str:
     return found
 
 
-def _joined_to(trail: Trail) -> Form | None:
-    seen = [trail]
-    while (last := seen[-1]).form is Form.CHAINED and last.partner and last.partner not in seen:
-        seen.append(last.partner)
-    if trail.form is not Form.CHAINED:
-        return None
-    return Form.UNKNOWN if seen[-1].form is Form.CHAINED else seen[-1].form
+def _in_doubt(track: Track) -> set[Trail]:
+    """Conditions that may have been confused keep their forms only if all of them end alike."""
+
+    def ending(trail: Trail) -> Form:
+        holdings = track.holdings.get(trail)
+        return holdings[0].site.form if holdings else trail.form
+
+    doubted, seen = set[Trail](), set[Trail]()
+    for first in (trail for trail in track.trails if trail not in seen):
+        circle, pending = {first}, [first]
+        while pending:
+            trail = pending.pop()
+            found = (trail.rivals | track.machine_rivals.get(trail, set())) - circle
+            circle |= found
+            pending += found
+        seen |= circle
+        if len(set(map(ending, circle))) > 1:
+            doubted |= circle
+    return doubted
 
 
 def conditions_of(track: Track, listing: Listing | None) -> Iterator[tuple[Trail, SourceCondition]]:
-    """In the order of the source."""
-    owned = track.attach(listing) if listing else track.sites
-    _resolve_partners(track.trails)
-    claimed = {offset for site in listing.sites for offset in site.offsets} if listing else set()
-    claimed.update(
-        offset for offset, code in (listing.instructions.items() if listing else ()) if "BB" in code
-    )
-    ordinals: Counter[object] = Counter()
-    trails = [trail for trail in track.trails if trail in owned or _is_worth_telling(trail)]
+    """In the order of the source. With `listing`, the track must have come to the final machine code."""
+    doubted, ordinals = _in_doubt(track), Counter[Location]()
+    code = _Code(track, listing) if listing else None
+    trails = [trail for trail in track.trails if _is_worth_telling(trail, track.holdings.get(trail, ()))]
     for trail in sorted(trails, key=lambda t: (not t.where, t.where[::-1], not t.is_written)):
         place, *calls = [at for at in trail.where if at != SOME_CALL] or [SourceLocation("", 0, 0)]
-        sites = owned.get(trail, [])
-        decided_by = decider(trail.start, trail.events) if track.is_detailed else ""
+        holdings = track.holdings.get(trail, [])
+        shown = [holding for holding in holdings if holding.site.form in _VISIBLE]
         condition = SourceCondition(
             *place,
             inlined_at=tuple(calls),
@@ -93,35 +83,88 @@ def conditions_of(track: Track, listing: Listing | None) -> Iterator[tuple[Trail
             is_written=trail.is_written,
             start=trail.start,
             form=trail.form,
-            decided_by=decided_by,
+            decided_by=decider(trail.start, trail.events) if track.is_detailed else "",
             events=tuple(trail.events) if track.is_detailed else (),
             rows=tuple(trail.rows),
-            copies=tuple({(site.group, site.form): site.shown_form for site in sites}.values()),
-            joined_to=_joined_to(trail),
+            copies=tuple(holding.form for holding in sorted(shown, key=lambda holding: holding.site.offset)),
+            joined_to=holdings[0].site.form if trail.form is Form.CHAINED else None,
             machine_places=tuple(trail.machine_places.values()),
             clues=trail.clues,
         )
         ordinals[trail.where] += 1
-        yield trail, _with_assembly(condition, trail, sites, listing, claimed) if listing else condition
+        condition = code.shown(condition, trail, holdings) if code else condition
+        yield trail, unsure(condition) if trail in doubted else condition
 
 
-def _with_assembly(
-    condition: SourceCondition, trail: Trail, sites: Sequence[Site], listing: Listing, claimed: set[int]
-) -> SourceCondition:
-    offsets = {offset for site in sites for offset in (*listing.setups[site.offset], *site.offsets)}
-    if not sites and trail.form in (Form.ARITHMETIC, Form.CHAINED):
-        places = trail.places if listing.has_calls else {at[:1] for at in trail.places}
-        found = sorted(offset for at in places for offset in listing.offsets.get(at, ()))
-        offsets = set([offset for offset in found if offset not in claimed][:_MOST_ARITHMETIC])
-    instructions = tuple(listing.instructions[offset] for offset in sorted(offsets))
-    word = next((site.opcode for site in sites if site.form in (Form.SELECT, Form.PREDICATED)), "")
-    if any(re.match(r"it[te]* ", line) for line in instructions):
-        word = "it"
-    elif trail.form is Form.PREDICATED or not word[:1].isalpha():
-        word = ""
+def unsure(condition: SourceCondition) -> SourceCondition:
+    """It keeps its instructions, so that each jump is still listed somewhere."""
+    decided_by = condition.decided_by and UNKNOWN_PASS
     return replace(
-        condition,
-        instructions=instructions,
-        rows=tuple(map(listing.row_of, sorted(offsets))),
-        mnemonic=(family[0] if (family := _FAMILY.match(word)) else word) * (not trail.form.jumps),
+        condition, form=Form.UNKNOWN, joined_to=None, copies=(), mnemonic="", decided_by=decided_by, events=()
     )
+
+
+class _Code:
+    """Gives each condition its lines of the assembly."""
+
+    def __init__(self, track: Track, listing: Listing) -> None:
+        assert isinstance(track.state, MachineState)
+        self._state, self._listing = track.state, listing
+        self._deciding = {
+            index for site in track.state.sites if site.form in _VISIBLE for index in site.members
+        }
+        self._listed_jumps: set[int] = set()
+        self._at: Mapping[Location, list[int]] = defaultdict(list)
+        for index, at in enumerate(track.state.code.locations):
+            self._at[at].append(index)
+
+    def shown(self, condition: SourceCondition, trail: Trail, holdings: Sequence[Holding]) -> SourceCondition:
+        indices = {index for holding in holdings for index in self._indices(trail, holding)}
+        if not indices and trail.form in (Form.ARITHMETIC, Form.CHAINED):
+            code = self._state.code
+            found = sorted(index for at in trail.places for index in self._at.get(at, ()))
+            plain = [i for i in found if i not in self._deciding and not code.instrs[i].has(mcid.TERMINATOR)]
+            indices = set(plain[:_MOST_ARITHMETIC])
+        rows = self._rows(sorted(indices))
+        word = ""
+        if trail.form in (Form.SELECT, Form.PREDICATED):
+            first = self._rows([holdings[0].site.offset])
+            word = self._listing.instructions[first[0]].partition(" ")[0] if len(first) == 1 else ""
+            is_it = any(re.match(r"it[te]* ", self._listing.instructions[row]) for row in rows)
+            word = "it" if is_it else word * (trail.form is Form.SELECT and word[:1].isalpha())
+        return replace(
+            condition,
+            instructions=tuple(self._listing.instructions[row] for row in rows),
+            rows=tuple(rows),
+            mnemonic=family[0] if (family := _FAMILY.match(word)) else word,
+            jumps=tuple(sorted({site.offset for site, _ in holdings if site.form.jumps})),
+        )
+
+    def _indices(self, trail: Trail, holding: Holding) -> Iterator[int]:
+        site, code = holding.site, self._state.code
+        if holding.is_chained:
+            yield from (
+                i
+                for i in site.inputs.feeders
+                if i >= 0 and code.locations[i] in trail.places and i not in self._deciding
+            )
+            return
+        if site.form.jumps:
+            if site.offset in self._listed_jumps:
+                return
+            self._listed_jumps.add(site.offset)
+        yield from site.members
+        for index in site.inputs.compares:
+            mi = code.instrs[index]
+            is_test = mi.has(mcid.COMPARE) or only_tests(mi, code.backend) or site.form is Form.SELECT
+            is_own = is_test or (
+                code.locations[index] in trail.places and not mi.has(mcid.MAY_LOAD | mcid.CALL)
+            )
+            if is_own and not mi.has(mcid.TERMINATOR | mcid.CALL):
+                yield index
+        for index in site.members:
+            if any(op.reg == _IT_STATE for op in code.instrs[index].operands):
+                yield from (i for i in self._state.reaching.definitions(index, _IT_STATE) if i >= 0)
+
+    def _rows(self, indices: Sequence[int]) -> list[int]:
+        return sorted({row for index in indices for row in self._listing.rows.get(index, ())})

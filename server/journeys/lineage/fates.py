@@ -1,212 +1,246 @@
-"""What became of a site that has no descendant."""
+"""What became of a site that has no heir of its own, or whose heir only feeds another site."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from ..dumps.ir import tested_at
-from ..dumps.opcodes import CHAINING
-from ..dumps.state import Level, Location, Site, State
+from ....ir.llvm.locations import Location
 from ..model import Form
-from .matching import Matching, stem
-
-_ASSUME = re.compile(r"@llvm\.assume\(.*")
+from .ir_sites import IRState
+from .machine_sites import MachineState
+from .pairing import Pairing
+from .sites import MOST_STEPS, Argument, Pointer, Site, State, stem
 
 Homes = Mapping[Site, tuple[State, Location]]
 """For sites that inlining has just brought: the callee, and the call."""
 
 
-class Fate(NamedTuple):
-    form: Form
-    partner: Site | None = None
-    """The new site that took it in."""
-    shares: bool = False
-    """It is that very instruction, not just one of its tests."""
+class Relation(Enum):
+    PART = auto()
+    """The old test is now one part of the host's."""
+    SAME_TEST = auto()
+    HANDED_OVER = auto()
+    """See `hands_over`."""
+
+
+class Host(NamedTuple):
+    """The new site that took an old one in."""
+
+    site: Site
+    relation: Relation = Relation.PART
+
+
+def _is_same_test(site: Site, other: Site) -> bool:
+    if site.name == other.name != "" and site.at[1:] == other.at[1:]:
+        return True
+    a, b = site.inputs, other.inputs
+    return bool(site.bound and a.roots) and (site.bound, a.roots, a.constants) == (
+        other.bound,
+        b.roots,
+        b.constants,
+    )
 
 
 class Fates:
-    def __init__(self, old: State, new: State, matching: Matching, homes: Homes, is_coarse: bool) -> None:
+    def __init__(self, old: State, new: State, pairing: Pairing, homes: Homes, is_coarse: bool) -> None:
         """A coarse step spans many passes, so it leaves less evidence."""
-        self._old, self._new, self._matching, self._is_coarse = old, new, matching, is_coarse
-        self._homes = homes
-        self._heirs: dict[Site, Site] = {}
-        for site, parent in matching.parents.items():
-            self._heirs.setdefault(parent, site)
-
-    def of(self, site: Site) -> Fate:
-        if self._new.level is Level.IR:
-            fate = self._joined_in_ir(site)
-        else:
-            fate = self._joined(site) if self._old.level is Level.IR else None
-        if site.form is Form.BRANCH:
-            in_ir = self._new.level is Level.IR
-            return fate or (self._ir_branch(site) if in_ir else self._machine_branch(site))
-        return fate or self._select(site)
+        self._old, self._new, self._pairing, self._homes, self._is_coarse = (
+            old,
+            new,
+            pairing,
+            homes,
+            is_coarse,
+        )
 
     @cached_property
-    def _by_block(self) -> dict[str, list[Site]]:
-        blocks = defaultdict(list)
-        for site in self._matching.old:
-            blocks[site.label].append(site)
-        return blocks
+    def _index(self) -> dict[Hashable, list[Site]]:
+        """The new sites, by what may tie an old one to them."""
+        found, scored = defaultdict(list), set(self._pairing.scored)
+        for site in self._new.sites:
+            parent = self._pairing.parents.get(site)
+            keys: set[Hashable] = {site.test_at, ("targets", site.targets)}
+            # One that a pass has left alone cannot have taken in another's inputs.
+            if site in scored or self._is_coarse:
+                keys |= site.inputs.roots | site.inputs.steps
+            elif parent and site.members:
+                keys |= parent.inputs.roots
+            if parent:
+                keys |= {("group", parent.group), ("name", parent.name), parent.test_at}
+                keys |= {("label", label) for label in (parent.label, *parent.targets)}
+            for key in keys - {(), ("targets", ()), ("name", "")}:
+                found[key].append(site)
+        return found
 
-    def _line_of(self, site: Site) -> str:
-        return self._homes.get(site, (self._old, ()))[0].line_at(site.offset)
+    def _candidates(self, site: Site) -> list[tuple[Site, Site | None]]:
+        """Each with its parent. Those that decide come first, and then those that share an input."""
+        keys: list[Hashable] = [
+            ("group", site.group),
+            ("name", site.name),
+            ("targets", site.targets),
+            site.test_at,
+        ]
+        keys += (("label", label) for label in (site.label, *site.targets))
+        found = {new for key in (*keys, *site.inputs.roots) for new in self._index.get(key, ())}
+        ordered = sorted(
+            found,
+            key=lambda new: (
+                site.inputs.roots.isdisjoint(new.inputs.roots),
+                list(Form).index(new.form),
+                new.offset,
+            ),
+        )
+        return [(new, self._pairing.parents.get(new)) for new in ordered]
 
-    def _siblings(self, site: Site) -> list[Site]:
-        """The other tests of its instruction that live on."""
-        return [s for s in self._by_block[site.label] if s.group == site.group and s in self._heirs]
+    def host_of(self, site: Site) -> Host | None:
+        """For a site without an heir."""
+        candidates, is_machine = self._candidates(site), self._new.is_machine
+        for new, parent in candidates:
+            if parent and self._has_taken_in(new, parent, site):
+                return Host(new)
+        for new, parent in candidates:
+            if not parent:
+                continue
+            if is_machine:
+                # Selects on one test become one branch, and equal tails are merged with their jumps.
+                is_tail = (
+                    site.form is parent.form is new.form is Form.BRANCH and site.targets == parent.targets
+                )
+                is_near = site.label == parent.label or site.form is parent.form
+                if is_tail or (is_near and _is_same_test(site, parent)):
+                    return Host(new, Relation.SAME_TEST)
+            elif hands_over(site, parent, new) or hands_over(parent, site, new):
+                return Host(new, Relation.HANDED_OVER)
+            # LLVM gives two equal instructions that it merges a location of neither.
+            elif site.form is new.form and parent.at and not new.at and _is_same_test(site, parent):
+                return Host(new, Relation.SAME_TEST)
+        return None
 
-    def _joined(self, site: Site) -> Fate | None:
-        siblings = self._siblings(site)
-        return Fate(Form.CHAINED, self._heirs[siblings[0]]) if siblings and site.is_joined else None
+    def fed_by(self, site: Site) -> Iterable[Host]:
+        """The jumps that a test steers through the machine code of its own, as in `cmp; it; cmpne; bne`."""
+        heirs = self._pairing.heirs[site]
+        if any(heir.form.jumps for heir in heirs):
+            return
+        for new in dict.fromkeys(
+            n for label in (site.label, *site.targets) for n in self._index.get(("label", label), ())
+        ):
+            if new.form.jumps and self._has_taken_in(new, self._pairing.parents[new], site):
+                if any(not new.inputs.feeders.isdisjoint((*h.members, *h.inputs.compares)) for h in heirs):
+                    yield Host(new)
 
-    def _joined_in_ir(self, site: Site) -> Fate | None:
-        """Two tests that are merged get a new value. Where the other is untouched, this one was redundant."""
-        siblings = self._siblings(site)
-        for sibling in siblings:
-            if (heir := self._heirs[sibling]).name != sibling.name or not heir.name:
-                return Fate(Form.CHAINED, heir)
-        return Fate(Form.GONE) if siblings and not self._is_coarse else None
+    def _has_taken_in(self, new: Site, parent: Site, site: Site) -> bool:
+        """Whether `new` tests what `site` did besides what its parent did."""
+        had, has = parent.inputs, new.inputs
+        is_sibling = site.group == parent.group
+        if not site.inputs.roots.isdisjoint(has.roots - had.roots - had.steps) and had.roots.isdisjoint(
+            site.inputs.roots
+        ):
+            is_near = site.label == parent.label or (
+                site.form is Form.BRANCH and self._are_neighbours(site, parent)
+            )
+            return is_near or not self._new.is_machine
+        if self._new.is_machine:
+            # AArch64 chains the tests of two blocks with CCMP, and the first block's jump goes.
+            is_chained = site.form is parent.form is Form.BRANCH and self._is_short_circuit(site, parent)
+            if not is_sibling:
+                return is_chained and site.test_at in has.steps
+            # A back end may split a select on two tests, and make arithmetic of one half.
+            return site.form is Form.BRANCH or self._may_feed(site, new)
+        # Two tests that are merged get a new value. Where the other is untouched, this one was redundant.
+        is_changed = stem(new.name) != stem(parent.name) or not stem(new.name) or new.bound != parent.bound
+        if new.opcode == "switch":
+            has_same_input = had.roots & site.inputs.roots or had.steps & site.inputs.steps
+            return bool(
+                is_changed
+                and (
+                    is_sibling
+                    or self._is_short_circuit(site, parent)
+                    or (has_same_input and self._are_neighbours(site, parent))
+                )
+            )
+        return is_changed and (is_sibling or self._is_short_circuit(site, parent))
 
-    def _is_still_computed(self, site: Site) -> bool:
-        """Whether its test is left, as a value that no site reads."""
+    def _may_feed(self, site: Site, new: Site) -> bool:
+        """False only where all that `new` starts from is known, and none of it is this test's."""
+        siblings = (
+            other.inputs for other in self._old.sites if other.group == site.group and other is not site
+        )
+        others = {mark for inputs in siblings for mark in inputs.roots | inputs.steps}
+        own = site.inputs.roots or site.inputs.steps
+        is_cut_short = len(new.inputs.feeders) >= MOST_STEPS
+        return not own or is_cut_short or any(s & own or not s & others for s in new.inputs.starts)
+
+    def _are_neighbours(self, site: Site, other: Site) -> bool:
+        is_linked = site.label == other.label or site.label in other.targets or other.label in site.targets
+        return is_linked and self._homes.get(site) == self._homes.get(other)
+
+    def _is_short_circuit(self, site: Site, other: Site) -> bool:
+        """The halves of `a && b` follow each other, and lead to one block."""
+        return self._are_neighbours(site, other) and not set(site.targets).isdisjoint(other.targets)
+
+    def form_of(self, site: Site) -> Form:
+        """For a site with neither an heir nor a host."""
         new = self._new
-        if any(other.name == site.name != "" or other.test_at == site.test_at != () for other in new.sites):
-            return False
-        name = f"%{site.name}"
-        if site.name and f"{name} = " in new.text:
-            uses = sum(new.text.count(f" {name}{end}") for end in (",", ")", "\n", " ]", " to "))
-            return uses > new.text.count(f"@llvm.assume(i1 {name})")
-        # In a macro everything has the one location.
-        if self._is_coarse:
-            return site.at != site.test_at in new.locations
-        return not site.name and site.at != site.test_at in self._tests
+        if isinstance(new, MachineState):
+            code = new.code
+            is_obscure = any(mi.desc.number < 0 for mi in code.instrs) and not code.backend
+            if site.form is Form.BRANCH:
+                return Form.UNKNOWN if self._is_coarse or is_obscure else Form.GONE
+            return Form.UNKNOWN if is_obscure and site.form is not Form.ARITHMETIC else Form.ARITHMETIC
+        assert isinstance(new, IRState)
+        # In one step over many passes, any test of the same value may have taken this one's place.
+        inputs = site.inputs
+        if self._is_coarse and any(mark in self._index for mark in inputs.roots or inputs.steps):
+            return Form.UNKNOWN if site.form is not Form.ARITHMETIC else Form.GONE
+        if not new.mask_marks.isdisjoint((site.at, site.test_at, stem(site.result))):
+            return Form.ARITHMETIC
+        if (
+            not new.is_located
+            and site.form is Form.SELECT
+            and any(self._is_alive(r, new) for r in site.inputs.roots)
+        ):
+            return Form.UNKNOWN
+        is_possible = any(self._is_alive(root, new) for root in site.inputs.roots) or not site.inputs.roots
+        return (
+            Form.UNKNOWN
+            if self._is_coarse and is_possible and self._may_both_arms_live(site, new)
+            else Form.GONE
+        )
+
+    def has_left_nothing(self, site: Site) -> bool:
+        """For one that had become arithmetic, which later passes may remove in turn."""
+        new = self._new
+        assert isinstance(new, IRState)
+        is_dead = bool(site.inputs.roots) and not any(self._is_alive(root, new) for root in site.inputs.roots)
+        return is_dead and new.is_located and new.mask_marks.isdisjoint((site.at, site.test_at))
+
+    def _is_alive(self, root: Hashable, new: IRState) -> bool:
+        if isinstance(root, Argument):
+            return root in new.used_arguments
+        return root.stem in self._stems if isinstance(root, Pointer) else root in new.locations
 
     @cached_property
-    def _tests(self) -> set[Location]:
-        """The load that feeds a test may have its location, and outlive it."""
-        return tested_at(self._new)
+    def _stems(self) -> set[Hashable]:
+        assert isinstance(self._new, IRState)
+        return set(map(stem, self._new.definition.values))
 
-    def _ir_branch(self, site: Site) -> Fate:
-        old, new = self._old, self._new
-        for switch in (s for s in new.sites if s.opcode == "switch"):
-            parent = self._matching.parents.get(switch)
-            has_grown = not parent or parent.opcode != "switch" or len(parent.targets) < len(switch.targets)
-            if has_grown and (site.label.isdecimal() or _have_a_common_target(site, switch)):
-                return Fate(Form.CHAINED, switch)
-        is_table = site.opcode == "switch" and new.text.count("%switch.") > old.text.count("%switch.")
-        if is_table and (site.at in new.locations or not new.is_located):
-            return Fate(Form.ARITHMETIC)
-        if self._is_coarse:
-            # The halves of `a && b` lead to one block, and become one test.
-            for other, heir in self._heirs.items():
-                is_near = bool(site.at and other.at) and site.at[1:] == other.at[1:]
-                is_linked = other.label in site.targets or site.label in other.targets
-                if (
-                    is_near
-                    and is_linked
-                    and set(site.targets) & set(other.targets)
-                    and heir.name != other.name
-                ):
-                    return Fate(Form.CHAINED, heir)
-        if not self._is_assumed(site) and self._is_still_computed(site):
-            return Fate(Form.ARITHMETIC)
-        return Fate(Form.UNKNOWN if self._is_coarse and self._do_both_arms_live(site) else Form.GONE)
-
-    def _is_assumed(self, site: Site) -> bool:
-        """A branch to code that cannot run is left as a promise."""
-        if self._is_coarse:
-            return False
-        before, now = (_ASSUME.findall(state.text) for state in (self._old, self._new))
-        return len(now) > len(before) or (bool(site.at) and site.at in map(self._new.locate, now))
-
-    def _do_both_arms_live(self, site: Site) -> bool:
+    def _may_both_arms_live(self, site: Site, new: IRState) -> bool:
         """If so, the test may have been unrolled or threaded away, or may live on unrecognised."""
         state, call = self._homes.get(site, (self._old, ()))
-        if site.label not in state.blocks or not (site.at or site.test_at):
-            return False
-        arms = (
-            {at + call for _, at in state.located_lines(label)} - {site.at}
-            for label in state.blocks[site.label].successors
-            if label in state.blocks
-        )
-        alive = [any(at in self._new.locations for at in arm) for arm in arms if arm]
+        labels: Sequence[str] = state.successors(site.label) if site.form is Form.BRANCH else ()
+        arms = ({at + call for _, at in state.located(label)} - {site.at} for label in labels)
+        alive = [not arm.isdisjoint(new.locations) for arm in arms if arm]
         return all(alive) and bool(alive)
 
-    def _machine_branch(self, site: Site) -> Fate:
-        old, new = self._old, self._new
-        here = [s for s in new.sites if s.block == site.block != "" or s.label == site.label]
-        if len(CHAINING.findall(new.text)) > len(CHAINING.findall(old.text)):
-            following = old.blocks[site.label].successors if site.label in old.blocks else ()
-            heirs = [self._heirs[s] for label in following for s in self._by_block[label] if s in self._heirs]
-            partner = next((s for s in reversed(here) if s in heirs), None)
-            if partner or not self._is_coarse:
-                return Fate(Form.CHAINED, partner or next(iter(here), None))
-        # Equal tails are merged, with the jumps that end them.
-        for other, heir in self._heirs.items():
-            if other.form is Form.BRANCH and other.targets == site.targets and any(site.targets):
-                return Fate(heir.form, heir, shares=True)
-        for other in here:
-            parent = self._matching.parents.get(other)
-            if parent and parent.form is Form.BRANCH and other.form in (Form.PREDICATED, Form.EXIT):
-                return Fate(other.form, other, shares=True)
-        for other in new.sites:
-            if other.form is not Form.BRANCH and other.test_at and other.test_at in (site.test_at, site.at):
-                return Fate(other.form, other, shares=True)
-        return Fate(Form.UNKNOWN if self._is_coarse else Form.GONE)
 
-    def _select(self, site: Site) -> Fate:
-        old, new = self._old, self._new
-        # A row of selects on one test becomes one branch.
-        expanded = [
-            (other, heir)
-            for other in self._by_block[site.label]
-            if other.form is not Form.BRANCH and (heir := self._heirs.get(other)) and heir.form is Form.BRANCH
-        ]
-        for other, heir in sorted(expanded, key=lambda pair: abs(pair[0].offset - site.offset)):
-            if old.level is Level.MIR or _have_one_test(site, other):
-                return Fate(Form.BRANCH, heir, shares=True)
-        # Equal tails are merged, with the selects in them.
-        for other, heir in self._heirs.items() if old.level is Level.MIR else ():
-            ends = old.blocks[other.label].successors, old.blocks[site.label].successors
-            has_moved = (heir.block, heir.at) != (other.block, other.at) or heir.label in ends[1]
-            is_tail = other.label != site.label and other.opcode == site.opcode and ends[0] == ends[1]
-            if is_tail and (has_moved or site.at not in new.locations):
-                return Fate(heir.form, heir, shares=True)
-        if old.level is Level.IR and new.level is not Level.IR:
-            return Fate(Form.ARITHMETIC)
-        # An earlier branch has decided it on each path.
-        if site.result and f" %{site.result} = phi " in new.text:
-            return Fate(Form.GONE)
-        if not (new.is_located and site.at):
-            is_constant = site.opcode == "select" and re.search(r"i1 (?:true|false),", self._line_of(site))
-            return Fate(Form.GONE if is_constant else Form.ARITHMETIC)
-        if old.level is Level.MIR:
-            return Fate(Form.ARITHMETIC if site.at in new.locations else Form.GONE)
-        # It now reads the test that once only fed it, and so counts as that test's select.
-        for other in new.sites:
-            parent = self._matching.parents.get(other)
-            if other.at == site.at and other.form is site.form and parent and parent.at != site.at:
-                return Fate(other.form, other, shares=True)
-        # What takes a select's place gets its name or its location, which its neighbours may have too.
-        state, call = self._homes.get(site, (old, ()))
-        neighbours = state.locations[site.at[: len(site.at) - len(call)]] - 1
-        result = self._line_of(site).strip().partition(" = ")[0]
-        has_heir = state is old and not result[1:].isdecimal() and f" {result} = " in new.text
-        is_replaced = has_heir or new.locations[site.at] > neighbours
-        return Fate(Form.ARITHMETIC if is_replaced or self._is_still_computed(site) else Form.GONE)
+def hands_over(giver: Site, taker: Site, new: Site) -> bool:
+    """Whether `taker` tested a value that `giver` made from its test, and `new` reads that test directly.
 
-
-def _have_a_common_target(site: Site, other: Site) -> bool:
-    is_same_call = not (site.at and other.at) or site.at[1:] == other.at[1:]
-    return is_same_call and not set(map(stem, site.targets)).isdisjoint(map(stem, other.targets))
-
-
-def _have_one_test(site: Site, other: Site) -> bool:
-    """Names come first, since a hoisted test gets the location of the branch above it."""
-    return site.name == other.name if site.name and other.name else site.test_at == other.test_at != ()
+    So it is with a `bool` variable, and with the `Some` or `None` of Rust's `v.get(i).unwrap_or(7)`.
+    """
+    is_read = giver.test_at == new.test_at != () or (stem(giver.name) and stem(giver.name) == stem(new.name))
+    fed = taker.inputs.steps | taker.inputs.roots
+    return bool(is_read) and giver.form is not Form.BRANCH and not fed.isdisjoint((giver.test_at, giver.at))

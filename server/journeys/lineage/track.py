@@ -1,49 +1,58 @@
-"""The conditions of one function, from dump to dump."""
+"""The conditions of one function, from dump to dump.
+
+Each site has claims, which say whose test it is. A step pairs the new dump's sites with earlier ones and
+hands the claims on. A dump of IR is paired with the one before. Every dump of machine code is paired with the
+last IR, so the final form rests on the final code alone, and a slip in one machine pass cannot spread to the
+next.
+"""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ..dumps.assembly import Listing
-from ..dumps.ir import comparison_of, mask_behind
-from ..dumps.mir import predecessors_in
-from ..dumps.state import Level, Location, Site, State
+from ....ir.llvm.locations import Location
 from ..model import UNKNOWN_PASS, Clues, Event, Form, FormChange, Neighbourhood
-from . import matching
-from .fates import Fate, Fates
-from .lending import loans
-from .matching import Matching, Rank
-from .trail import SOME_CALL, Sighting, Trail
+from .fates import Fates, Host, Relation, hands_over
+from .ir_sites import IRState
+from .machine_sites import MachineState
+from .neighbourhood import neighbourhood
+from .pairing import Pairing, untouched
+from .sites import Site, State, stem
+from .trail import SOME_CALL, Claim, Sighting, Trail
+
+Claims = dict[Site, list[Claim]]
 
 _ORDER = list(Form)
-_NO_REGION = Neighbourhood("llvm", "", (), 0)
-_COUNTERS = ("ctlz", "cttz")
+_NOWHERE = Neighbourhood("llvm", "", (), 0)
 # How clang leaves a scope that has something to clean up.
 _CLEANUP = "cleanup.dest"
+
+
+class Holding(NamedTuple):
+    site: Site
+    is_chained: bool
+
+    @property
+    def form(self) -> Form:
+        return Form.CHAINED if self.is_chained else self.site.form
+
+    @property
+    def rank(self) -> tuple[bool, int, int]:
+        """A condition with several sites has the form of the lowest. Whatever steers a jump comes first."""
+        return not self.site.form.jumps, _ORDER.index(self.form), _ORDER.index(self.site.form)
 
 
 @dataclass
 class Arrivals:
     """What inlining has brought since the last dump."""
 
-    owners: dict[Site, Trail] = field(default_factory=dict)
-    trails: list[Trail] = field(default_factory=list)
-    origins: dict[Trail, Sighting] = field(default_factory=dict)
+    claims: Claims = field(default_factory=dict)
+    dormant: Claims = field(default_factory=dict)
+    origins: dict[Trail, tuple[State, list[Site]]] = field(default_factory=dict)
     homes: dict[Site, tuple[State, Location]] = field(default_factory=dict)
-
-
-def _form_of(sites: Iterable[Site]) -> Form:
-    return min((site.shown_form for site in sites), key=_ORDER.index)
-
-
-def _marks(state: State) -> list[object]:
-    sites = state.sites
-    return [
-        (s.form, s.at, s.name, s.test_at, s.block, s.targets, s.group == sites[index - 1].group)
-        for index, s in enumerate(sites)
-    ]
 
 
 class Track:
@@ -51,276 +60,331 @@ class Track:
         self.name, self.state = name, state
         self.is_detailed, self._keeps_rows = is_detailed, keeps_rows
         self.trails: list[Trail] = []
-        self.owners: dict[Site, Trail] = {}
+        self.claims: Claims = {}
+        self.dormant: Claims = {}
+        """The last sites of the conditions that have none now."""
+        self.holdings: dict[Trail, list[Holding]] = {}
+        self.machine_rivals: dict[Trail, set[Trail]] = {}
+        """As `Trail.rivals`, for the latest machine code alone."""
         self.inlined: dict[tuple[str, Location], None] = {}
         self.predecessors: dict[str, dict[int, list[int]]] = {}
         """Of each block, before each modelled pass."""
         self.loop_pass = ""
         """One that changed a loop since the last dump, and left no dump of its own."""
         self.find_written: Callable[[Site], Trail | None] = lambda _: None
+        self._base: tuple[State, Claims] | None = None
+        self._parents: dict[Site, Site] = {}
+        """For the latest machine code, in the base."""
+        self._made: dict[Hashable, Trail] = {}
         at_once = Counter(site.at for site in state.sites)
         for site in state.sites:
             is_written = site.form is not Form.ARITHMETIC and not site.name.startswith(_CLEANUP)
             # clang puts both halves of `a && b` at the operator.
             own = site.test_at if at_once[site.at] > 1 and site.test_at[1:] == site.at[1:] else ()
             where = own or (not is_written and site.test_at) or site.at or site.test_at
-            test = comparison_of(state, site) if site.form is Form.ARITHMETIC else ""
-            clues = Clues(site.at[0] if site.at else None, test)
+            clues = Clues(site.at[0] if site.at else None, site.test * (site.form is Form.ARITHMETIC))
             is_written = is_written and (bool(where) or not state.is_located)
-            self.owners[site] = self._begin(Trail(where, name, is_written, site.form, site.form, clues))
-        self._choose_carriers(state, {})
-        for site, trail in self.owners.items():
-            trail.start = trail.form = site.shown_form
-        self._settle(state, self._sites_by_trail(self.owners))
-
-    def _begin(self, trail: Trail) -> Trail:
-        self.trails.append(trail)
-        return trail
-
-    @staticmethod
-    def _sites_by_trail(owners: Mapping[Site, Trail]) -> dict[Trail, list[Site]]:
-        sites = defaultdict(list)
-        for site, trail in owners.items():
-            sites[trail].append(site)
-        return dict(sites)
+            self.trails.append(trail := Trail(where, name, is_written, site.form, site.form, clues))
+            self.claims[site] = [Claim(trail, trail)]
+        self._settle(state, self.claims)
+        for trail, (holding,) in self.holdings.items():
+            trail.start = trail.form = holding.form
 
     @property
-    def sites(self) -> dict[Trail, list[Site]]:
-        return self._sites_by_trail(self.owners)
+    def selected_from(self) -> IRState | None:
+        """The IR that the machine code is paired with."""
+        state = self._base[0] if self._base else self.state
+        return state if isinstance(state, IRState) else None
+
+    def sites_of(self, trail: Trail) -> list[Site]:
+        return [holding.site for holding in self.holdings.get(trail, ())]
 
     def advance(self, new: State, pass_name: str, arrivals: Arrivals | None = None) -> None:
         """The quick tier's steps span many passes, and name none."""
         old, arrivals = self.state, arrivals or Arrivals()
-        if not arrivals.trails and old.level is new.level and _marks(old) == _marks(new):
-            pairs = list(zip(old.sites, new.sites, strict=True))
-            for was_site, site in pairs:
-                site.is_joined = was_site.is_joined
-            self.owners = {site: self.owners[was_site] for was_site, site in pairs}
-            self.state, self.loop_pass = new, ""
-            self._note_rows(new)
-            return
-        previous = self.owners | arrivals.owners
-        self.trails += arrivals.trails
-        found = self._match(old, new, previous)
-        self.owners = {site: previous[found.parents[site]] for site in new.sites if site in found.parents}
-        before = self._sites_by_trail(previous)
-        made = self._explain(new, found, before, pass_name)
-        if new.level is Level.IR:
-            self._choose_carriers(new, found.parents)
-            for lender, site in loans(old, new, found, arrivals.owners) if self.is_detailed else ():
-                if previous[lender] is not self.owners[site]:
-                    previous[lender].borrower = self.owners[site]
-        if not new.is_located:
-            for site, parent in found.parents.items():
-                site.at, site.test_at = parent.at, parent.test_at
-        after = self.sites
-        step = _Step(self, old, new, pass_name, arrivals)
-        for trail in arrivals.trails:
-            step.record(trail, FormChange.INLINED, trail.form, before.get(trail, []), after.get(trail, []))
-        for trail, sites in after.items():
-            form, was = _form_of(sites), before.get(trail, [])
-            if trail in made or form is not trail.form:
-                step.record(trail, FormChange.MADE if trail in made else FormChange.FORM, form, was, sites)
-            elif form is Form.BRANCH and len(sites) > len(was) and trail not in arrivals.origins:
-                step.record(trail, FormChange.COPIED, form, was, sites)
-        fates = Fates(old, new, found, arrivals.homes, is_coarse=not self.is_detailed)
-        for trail, was in before.items():
-            if trail not in after:
-                self._end(trail, was, fates, step)
-        self.state, self.loop_pass = new, ""
-        self._settle(new, after)
-
-    def _match(self, old: State, new: State, previous: Mapping[Site, Trail]) -> Matching:
-        def rank(site: Site) -> Rank:
-            claim = not previous[site].is_written, site.is_joined
-            if old.level is Level.IR and new.level is not Level.IR:
-                return site.form is Form.ARITHMETIC, *claim, site.maskability
-            return claim
-
-        found = Matching(list(previous), new.sites, rank)
-        if new.level is Level.IR:
-            matching.within_ir(found, new.is_located and old.is_located, not self.is_detailed)
-        elif old.level is Level.IR:
-            flat = isinstance(new, Listing) and not new.has_calls
-            for site in old.sites if flat else ():
-                site.at, site.test_at = site.at[:1], site.test_at[:1]
-            matching.into_machine_code(found, old, flat, is_listing=isinstance(new, Listing))
-        else:
-            matching.within_mir(found, old)
-        return found
-
-    def _explain(
-        self, new: State, found: Matching, before: Mapping[Trail, list[Site]], pass_name: str
-    ) -> set[Trail]:
-        """Give an owner to each site that descends from none. Returns the conditions that are new."""
-        alive = set(self.owners.values())
-        # `x ? ctz(x) : 32` becomes part of the count, which is expanded again later.
-        for site in (s for s in new.sites if s.opcode in _COUNTERS and s in self.owners):
-            guards = (t for t, was in before.items() if t not in alive and was[0].block == site.block)
-            if not self.owners[site].is_written and (
-                guard := next((t for t in guards if t.is_written), None)
-            ):
-                self.trails.remove(self.owners[site])
-                self.owners[site] = guard
-        made: dict[object, Trail] = {}
-        dormant: dict[Location, Trail] = {}
-        for trail in self.trails if found.unexplained else ():
-            if trail not in alive and trail.form is not Form.GONE:
-                dormant |= dict.fromkeys(trail.places, trail)
-        for site in found.unexplained:
-            owner = dormant.get(site.at) or dormant.get(site.test_at)
-            is_trip_count = site.opcode[1:] in ("min", "max") and self.is_detailed
-            if owner and not (is_trip_count and owner.form in (Form.BRANCH, Form.CHAINED)):
-                owner.partner = owner.shares_from = None
-            elif not (owner := made.get(site.at or site.group)):
-                where = (new.level is Level.IR and site.test_at) or site.at or new.nearest_location(site)
-                owner = self.find_written(site) if pass_name == UNKNOWN_PASS else None
-                owner = self._begin(owner or Trail(where, self.name, False, Form.ARITHMETIC, Form.ARITHMETIC))
-                made[site.at or site.group] = owner
-                if self.is_detailed and site.opcode == "select" and site.at and site.test_at in ((), site.at):
-                    if mask := mask_behind(self.state, new, site.at):
-                        owner.where, owner.clues = mask, Clues(user=site.at[0])
-                dormant |= {site.at: owner} if site.at else {}
-            self.owners[site] = owner
-        self.owners = {site: self.owners[site] for site in new.sites}
-        return {trail for trail in made.values() if not trail.is_written}
-
-    def _choose_carriers(self, state: State, parents: Mapping[Site, Site]) -> None:
-        """Of the tests in one instruction, one stands for it. It stays the same one from dump to dump."""
-
-        def claim(site: Site) -> tuple[object, ...]:
-            parent, trail = parents.get(site, site), self.owners[site]
-            was = parent.is_joined, parent.form is not Form.BRANCH, parent.result != site.result
-            return not trail.is_written, *was, trail.where[::-1]
-
-        groups = defaultdict(list)
-        for site in state.sites if state.level is Level.IR else ():
-            groups[site.group].append(site)
-        for sites in groups.values():
-            if len(sites) > 1 and sites[0].form is not Form.ARITHMETIC:
-                carrier = min(sites, key=claim)
-                for site in sites:
-                    site.is_joined = site is not carrier
-                    if site.is_joined and self.owners[site] is not self.owners[carrier]:
-                        self.owners[site].partner = self.owners[carrier]
-
-    def _end(self, trail: Trail, was: list[Site], fates: Fates, step: _Step) -> None:
-        fate = min(map(fates.of, was), key=lambda fate: _ORDER.index(fate.form))
+        is_final = new.is_machine and pass_name == UNKNOWN_PASS
         if (
-            trail.form is Form.CHAINED
-            and trail.partner
-            and not fate.partner
-            and trail.partner not in step.alive
+            not (arrivals.origins or is_final)
+            and old.is_machine is new.is_machine
+            and _marks(old) == _marks(new)
         ):
-            fate = Fate(Form.CHAINED)  # it goes the way of its partner
-        elif fate.form in (Form.GONE, Form.ARITHMETIC) and trail.borrower and step.new.level is Level.IR:
-            tests = {site.test_at for site in was}
-            readers = (
-                s for s, owner in self.owners.items() if owner is trail.borrower and s.test_at in tests
+            twins = dict(zip(old.sites, new.sites, strict=True))
+            self._parents = {twins[site]: parent for site, parent in self._parents.items()}
+            self._settle(new, {twins[site]: claims for site, claims in self.claims.items()})
+            return
+        if new.is_machine and not self._base:
+            self._base = old, self.claims
+        base, known = self._base or (old, self.claims | arrivals.claims)
+        self.trails += arrivals.origins
+        self.dormant |= arrivals.dormant
+        were, loop_pass = {trail: self.sites_of(trail) for trail in self.holdings}, self.loop_pass
+        if not new.is_machine:
+            settled = untouched(
+                list(known), new.sites, lambda site: (stem(site.name) or site.test_at) and site.marks
             )
-            fate = next((Fate(Form.CHAINED, site) for site in readers), fate)
-        if fate.form is Form.CHAINED and fate.partner and step.old.level is Level.MIR:
-            # The jump now tests both, and stays with the one that has had it all along.
-            other = self.owners[fate.partner]
-            if any(e.is_step for e in other.events) and not any(e.is_step for e in trail.events):
-                self.owners[fate.partner], trail = trail, other
-                other.before, self.owners[fate.partner].before = (
-                    self.owners[fate.partner].before,
-                    other.before,
-                )
-        if fate.partner and (partner := self.owners[fate.partner]) is not trail:
-            trail.partner, trail.shares_from = partner, len(partner.events) if fate.shares else None
-        if fate.form is not trail.form:
-            is_loops = self.loop_pass and fate.form is Form.GONE and _in_cycle(step.old, was[0].label)
-            sites = [fate.partner] if fate.partner else []
-            step.record(trail, FormChange.FORM, fate.form, was, sites, self.loop_pass if is_loops else "")
+        else:
+            same = untouched(old.sites, new.sites, _place) if old.is_machine and not is_final else {}
+            settled = {site: self._parents[twin] for site, twin in same.items() if twin in self._parents}
+        pairing = Pairing(list(known), new.sites, list(self.dormant), settled)
+        step = _Step(self, base, new, known, pairing, arrivals.homes, pass_name)
+        self._parents = pairing.parents if new.is_machine else {}
+        self._settle(new, step.claims)
 
-    def _settle(self, state: State, sites: Mapping[Trail, list[Site]]) -> None:
-        for trail, own in sites.items():
-            trail.places = {at for site in own for at in (site.at, site.test_at) if at} or trail.places
+        def record(trail: Trail, change: FormChange, form: Form, by: str = pass_name) -> None:
+            state, was = arrivals.origins.get(trail) or (old, were.get(trail, []))
+            trail.form = form
+            trail.events.append(self._event(trail, by, change, state, was))
+
+        for trail in arrivals.origins:
+            record(trail, FormChange.INLINED, trail.form)
+        for trail, holdings in self.holdings.items():
+            form = holdings[0].form
+            if trail in step.made or form is not trail.form:
+                record(trail, FormChange.MADE if trail in step.made else FormChange.FORM, form)
+            elif form is Form.BRANCH and len(holdings) > len(were.get(trail, holdings)):
+                record(trail, FormChange.COPIED, form)
+        for trail in dict.fromkeys(
+            [*were, *(t for t, (_, sites) in arrivals.origins.items() if sites), *step.ended]
+        ):
+            if trail not in self.holdings and (form := step.ended.get(trail, Form.GONE)) is not trail.form:
+                is_loops = loop_pass and form is Form.GONE and _in_cycle(old, were.get(trail, []))
+                record(trail, FormChange.FORM, form, loop_pass if is_loops else pass_name)
+
+    def _event(self, trail: Trail, pass_name: str, change: FormChange, old: State, was: list[Site]) -> Event:
+        new, now, before, after = self.state, self.sites_of(trail), _NOWHERE, _NOWHERE
+        if self.is_detailed:
+            before, after = neighbourhood(old, was, new, now), neighbourhood(new, now, old, was)
+            if isinstance(old, MachineState) and pass_name not in trail.before:
+                trail.note_before(pass_name, old, was)
+        old_opcode, opcode = (sites[0].opcode if sites else "" for sites in (was, now))
+        return Event(pass_name, change, trail.form, before, after, old_opcode, opcode)
+
+    def _settle(self, state: State, claims: Claims) -> None:
+        self.state, self.claims, self.loop_pass = state, claims, ""
+        self.holdings = _holdings(claims)
+        for trail, holdings in self.holdings.items():
+            site = holdings[0].site
+            if not state.is_machine and (site.at or site.test_at):
+                trail.places = {site.at, site.test_at} - {()}
             if state.is_located and (not trail.where or SOME_CALL in trail.where):
-                at = own[0].at or own[0].test_at or state.nearest_location(own[0])
+                at = site.at or site.test_at or state.nearest_location(site)
                 known = trail.where[: trail.where.index(SOME_CALL)] if trail.where else ()
                 is_same = bool(known and at) and known[0][:2] == at[0][:2]
                 trail.where = (*known[:1], *at[1:]) if is_same else at or trail.where
-        self._note_rows(state)
+            if self._keeps_rows:
+                trail.rows += (
+                    state.row_of(at) for site, _ in holdings for at in site.members or [site.offset]
+                )
 
-    def _note_rows(self, state: State) -> None:
-        for site, trail in self.owners.items() if self._keeps_rows else ():
-            trail.rows += map(state.row_of, site.offsets)
+    def made_at(self, site: Site, old: State, new: State, pass_name: str) -> tuple[Trail, bool]:
+        """The condition for a site that descends from none, and whether it is new."""
+        key = (site.at or site.block or site.label) if new.is_machine else (site.at or site.group, new)
+        if key in self._made:
+            return self._made[key], False
+        where = (not new.is_machine and site.test_at) or site.at or new.nearest_location(site)
+        written = self.find_written(site) if pass_name == UNKNOWN_PASS else None
+        trail = self._made[key] = written or Trail(where, self.name, False, Form.ARITHMETIC, Form.ARITHMETIC)
+        self.trails.append(trail)
+        if (
+            isinstance(old, IRState)
+            and isinstance(new, IRState)
+            and self.is_detailed
+            and site.opcode == "select"
+        ):
+            if site.at and site.test_at in ((), site.at) and (mask := old.mask_behind(site.at, new)):
+                trail.where, trail.clues = mask, Clues(user=site.at[0])
+        return trail, not written
 
     def mark_optimised(self) -> None:
-        for trail, sites in self.sites.items():
-            trail.optimised = Sighting(self.state, sites)
+        assert isinstance(self.state, IRState)
+        self._made.clear()
+        for trail in self.holdings:
+            trail.optimised = Sighting(self.state, self.sites_of(trail))
 
     def mark_before(self, pass_name: str) -> None:
-        self.predecessors[pass_name] = predecessors_in(self.state)
-        for trail, sites in self.sites.items():
-            trail.note_before(pass_name, self.state, sites)
-
-    def attach(self, listing: Listing) -> dict[Trail, list[Site]]:
-        """The lines of the assembly that each condition owns."""
-        if self.state.level is Level.IR:
-            self.advance(listing, UNKNOWN_PASS)
-            return self.sites
-        found = Matching(self.state.sites, listing.sites, lambda _: ())
-        matching.into_listing(found, self.state, listing)
-        owners = {site: self.owners[parent] for site, parent in found.parents.items()}
-        step = _Step(self, self.state, self.state, "asm-printer", Arrivals())
-        for site in found.unexplained:
-            if site.form is Form.BRANCH:
-                where = site.at or listing.nearest_location(site)
-                owners[site] = self._begin(Trail(where, self.name, False, Form.ARITHMETIC, Form.ARITHMETIC))
-                step.record(owners[site], FormChange.MADE, Form.BRANCH, [], [])
-        return self._sites_by_trail({site: owners[site] for site in listing.sites if site in owners})
+        state = self.state
+        assert isinstance(state, MachineState)
+        blocks = (block for block in state.code.blocks if block.predecessors)
+        self.predecessors[pass_name] = {int(b.label): [int(p.label) for p in b.predecessors] for b in blocks}
+        for trail in self.holdings:
+            trail.note_before(pass_name, state, self.sites_of(trail))
 
 
 class _Step:
-    """Words one pass's changes as events."""
+    """Hands the claims on the sites of `old` to those of `new`."""
 
-    def __init__(self, track: Track, old: State, new: State, pass_name: str, arrivals: Arrivals) -> None:
-        self.old, self.new, self._pass_name, self._arrivals = old, new, pass_name, arrivals
-        self._is_detailed = track.is_detailed
-        self.alive = set(track.owners.values())
-
-    def record(
+    def __init__(
         self,
-        trail: Trail,
-        change: FormChange,
-        form: Form,
-        was: Sequence[Site],
-        now: Sequence[Site],
-        by: str = "",
+        track: Track,
+        old: State,
+        new: State,
+        known: Claims,
+        pairing: Pairing,
+        homes: Mapping[Site, tuple[State, Location]],
+        pass_name: str,
     ) -> None:
-        trail.form, before, after = form, _NO_REGION, _NO_REGION
-        was, now = (sorted(sites, key=lambda site: site.shown_form is not form) for sites in (was, now))
-        if self._is_detailed:
-            old, new = self.old, self.new
-            if trail in self._arrivals.origins:
-                old, was = self._arrivals.origins[trail]
-            before = old.region([*old.labels_around(was), *_counterparts(new, now, old)], was)
-            after = new.region([*new.labels_around(now), *_counterparts(old, was, new)], now)
-            if old.level is Level.MIR and self._pass_name not in trail.before:
-                trail.note_before(self._pass_name, old, list(was))
-        old_opcode, opcode = (sites[0].opcode if sites else "" for sites in (was, now))
-        trail.events.append(Event(by or self._pass_name, change, form, before, after, old_opcode, opcode))
+        self._track, self._new, self._known = track, new, track.dormant | known
+        self._pairing = pairing
+        self.claims: Claims = {}
+        self.made: set[Trail] = set()
+        self.ended: dict[Trail, Form] = {}
+        for site in new.sites:
+            if parent := pairing.parents.get(site):
+                self.claims[site] = list(self._known[parent])
+                if not (new.is_located or new.is_machine):
+                    site.at, site.test_at = parent.at, parent.test_at
+            # A back end computes with flags for many reasons, such as a wide addition.
+            elif not (new.is_machine and site.form is Form.ARITHMETIC):
+                trail, is_new = track.made_at(site, old, new, pass_name)
+                self.claims[site] = [Claim(trail, trail)]
+                self.made |= {trail} if is_new else set()
+        self._hosted: set[Site] = set()
+        self._find_hosts(Fates(old, new, pairing, homes, is_coarse=not track.is_detailed), known)
+        self._note_doubts()
+
+    def _trails(self, site: Site) -> list[Trail]:
+        return [claim.trail for claim in self._known[site]]
+
+    def _is_written(self, *sites: Site) -> bool:
+        return any(trail.is_written for site in sites for trail in self._trails(site))
+
+    def _note_doubts(self) -> None:
+        pairing, rivals = self._pairing, defaultdict[Trail, set[Trail]](set)
+        doubted = {doubt.site for doubt in pairing.doubts}
+
+        def has_another(parent: Site, site: Site) -> bool:
+            """Whether its form is the same with this heir or without."""
+            rank = _ORDER.index(site.form)
+            return site.form is Form.ARITHMETIC or any(
+                heir not in doubted and _ORDER.index(heir.form) <= rank for heir in pairing.heirs[parent]
+            )
+
+        def is_one_condition(site: Site, parent: Site, other: Site) -> bool:
+            """As a widened compare is with its user, and so are two selects that were made of one mask."""
+            is_mask = bool(other.inputs.roots & parent.inputs.roots) and not self._is_written(parent, other)
+            is_pair = parent.group == other.group and parent.form is Form.BRANCH
+            is_here = {t.where for t in self._trails(parent)} == {t.where for t in self._trails(other)}
+            return (
+                is_mask
+                or is_pair
+                or (is_here and not self._is_written(other))
+                or hands_over(parent, other, site)
+                or hands_over(other, parent, site)
+            )
+
+        for site, other in pairing.doubts:
+            if parent := pairing.parents.get(site):
+                is_harmless = has_another(parent, site) and has_another(other, site)
+                is_harmless = is_harmless or is_one_condition(site, parent, other)
+            else:
+                is_harmless = other in self._hosted or has_another(other, site)
+            for claim in () if is_harmless else self.claims.get(site, ()):
+                for trail in self._trails(other):
+                    rivals[trail].add(claim.trail)
+                    rivals[claim.trail].add(trail)
+        if self._new.is_machine:
+            self._track.machine_rivals = dict(rivals)
+        for trail in () if self._new.is_machine else rivals:
+            trail.rivals |= rivals[trail]
+
+    def _find_hosts(self, fates: Fates, known: Claims) -> None:
+        is_machine, track = self._new.is_machine, self._track
+        alive = {claim.trail for claims in self.claims.values() for claim in claims}
+        ended: list[Site] = []
+        for site in self._pairing.lost:
+            if is_machine or not alive.issuperset(self._trails(site)):
+                if (host := fates.host_of(site)) and host.site in self.claims:
+                    self._join(site, host)
+                    self._hosted.add(site)
+                else:
+                    ended.append(site)
+        for site in known if is_machine else ():
+            for host in fates.fed_by(site) if self._pairing.heirs[site] else ():
+                self._join(site, host)
+        alive = {claim.trail for claims in self.claims.values() for claim in claims}
+        for site in ended:
+            if trails := [trail for trail in self._trails(site) if trail not in alive]:
+                form = fates.form_of(site)
+                for trail in trails:
+                    self.ended[trail] = min(form, self.ended.get(trail, form), key=_ORDER.index)
+        if not is_machine:
+            for site, claims in track.dormant.items():
+                computed = [
+                    trail for trail, _ in claims if trail.form is Form.ARITHMETIC and trail not in alive
+                ]
+                if any(trail.is_written for trail in computed) and fates.has_left_nothing(site):
+                    self.ended |= dict.fromkeys(computed, Form.GONE)
+            # A pass that removes a branch leaves nothing that could become one again.
+            waiting = {
+                s: known[s]
+                for s in ended
+                if s.inputs and (s.form is not Form.BRANCH or not track.is_detailed)
+            }
+            track.dormant = {
+                site: asleep
+                for site, claims in (track.dormant | waiting).items()
+                if (asleep := [claim for claim in claims if claim.trail not in alive])
+            }
+
+    def _join(self, site: Site, host: Host) -> None:
+        claims, guests = self.claims[host.site], self._known[site]
+        # A comparison that was only widened on its way belongs to the condition that acts on it.
+        if host.relation is Relation.HANDED_OVER:
+            written = [claim for claim in (*claims, *guests) if claim.trail.is_written]
+            claims[:], guests = (
+                [c for c in claims if c in written or not written],
+                [c for c in guests if c in written],
+            )
+        elif host.relation is Relation.SAME_TEST:
+            guests = [g._replace(test=claims[0].test) if g.test is guests[0].test else g for g in guests]
+        present = {claim.trail for claim in claims}
+        claims += (guest for guest in guests if guest.trail not in present)
 
 
-def _counterparts(state: State, sites: Sequence[Site], other: State) -> list[str]:
-    """The blocks of the other dump that stand for those around these sites."""
-    names = {state.blocks[label].name for label in state.labels_around(sites[:2]) if label in state.blocks}
-    if state.level is other.level is Level.MIR:
-        labels = (label for label in state.labels_around(sites[:2]) if label in other.blocks)
-        if same := [label for label in labels if other.blocks[label].name in names]:
-            return same
-    return [label for label, block in other.blocks.items() if block.name in names and block.name]
+def _holdings(claims: Claims) -> dict[Trail, list[Holding]]:
+    """Of the tests in one instruction, one carries it. The choice needs no history, so both tiers make the
+    same.
+    """
+    groups: dict[Hashable, list[tuple[Site, Claim]]] = defaultdict(list)
+    for site, own in claims.items():
+        groups[site.group] += ((site, claim) for claim in own)
+
+    def precedence(pair: tuple[Site, Claim]) -> tuple[object, ...]:
+        site, (trail, _) = pair
+        is_elsewhere = site.form is Form.SELECT and site.at[:1] != (trail.clues.anchor,)
+        return not trail.is_written, is_elsewhere, not trail.where, trail.where[::-1]
+
+    found: dict[Trail, dict[Hashable, Holding]] = defaultdict(dict)
+    for pairs in groups.values():
+        _, carrier = min(pairs, key=precedence) if len(pairs) > 1 else pairs[0]
+        for site, (trail, test) in pairs:
+            is_chained = (
+                test is not carrier.test and trail is not carrier.trail and site.form is not Form.ARITHMETIC
+            )
+            found[trail][site] = Holding(site, is_chained)
+    return {
+        trail: sorted(own.values(), key=lambda holding: holding.rank) if len(own) > 1 else list(own.values())
+        for trail, own in found.items()
+    }
 
 
-def _in_cycle(state: State, label: str) -> bool:
+def _marks(state: State) -> list[Hashable]:
+    sites = state.sites
+    if state.is_machine:
+        return list(map(_place, sites))
+    return [(site.marks, site.group == sites[index - 1].group) for index, site in enumerate(sites)]
+
+
+def _place(site: Site) -> Hashable:
+    """Machine passes move and merge blocks, so only a site that has a location is known without its block."""
+    return site.form, site.at or site.block, site.block * (not site.form.jumps)
+
+
+def _in_cycle(state: State, sites: Sequence[Site]) -> bool:
     seen: set[str] = set()
-    pending = list(state.blocks[label].successors) if label in state.blocks else []
-    while pending and label not in seen:
-        if (block := pending.pop()) not in seen and block in state.blocks:
-            seen.add(block)
-            pending += state.blocks[block].successors
-    return label in seen
+    pending = list(state.successors(sites[0].label)) if sites else []
+    while pending and sites[0].label not in seen:
+        if (label := pending.pop()) not in seen:
+            seen.add(label)
+            pending += state.successors(label)
+    return bool(sites) and sites[0].label in seen

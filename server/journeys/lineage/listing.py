@@ -55,6 +55,12 @@ def functions_in(assembly: str, names: Collection[str]) -> Iterator[tuple[str, s
         position = end.end()
 
 
+def jumps_in(text: str) -> list[tuple[str, str]]:
+    """Each instruction that names a block, as its first word and the block's number."""
+    lines = (_COMMENT.sub("", line) for line in text.split("\n") if line[:1] == "\t" and "BB" in line)
+    return [(line.split()[0], target[1]) for line in lines if (target := _TARGET.search(line))]
+
+
 class _Printed(NamedTuple):
     """An instruction, or one of Hexagon's packets."""
 

@@ -1,1 +1,0 @@
-"""Finds the conditions in one function's IR, MIR or assembly, fast enough for thousands of dumps."""
