@@ -9,7 +9,7 @@ from ...passes.options import Arguments, OptionError, Options, string
 from ..errors import InputError
 from ..features.diagnostics import Diagnostic, problems
 from ..printable import printable
-from ..toolchain.choice import is_compiled
+from ..toolchain.choice import Language, is_compiled, language_of
 from ..workers.sections import map_sections
 from ..workspace.problems import unchecked
 from .files import for_each_input, input_names, read_input, report_error
@@ -72,13 +72,17 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     if any(map(is_compiled, names)):
         # Imported late, since MIR needs no compiler.
         from .source.check import check_source
+        from .source.check_ir import check_ir
         from .source.session import Builds
 
         builds = Builds(names, options, flags)
 
     def check(name: str) -> int:
         try:
-            results = check_source(name, builds) if is_compiled(name) else [_check_text(name, options)]
+            if language_of(name) is Language.IR:
+                results = check_ir(name, options, builds)
+            else:
+                results = check_source(name, builds) if is_compiled(name) else [_check_text(name, options)]
         except InputError as error:
             log.note(name, str(error), "error")
             raise

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 # Each is a module here, with OPTIONS and run(arguments), and then the FLAGS if its usage has any.
 COMMANDS = {
     "explain": ("[--json] FILE... [-- FLAGS]", "the outcome of every conditional branch, and why"),
-    "check": ("[--json] FILE... [-- FLAGS]", "mistakes in MIR, and `mirls:` comments that do not hold"),
+    "check": (
+        "[--json] FILE... [-- FLAGS]",
+        "mistakes in MIR and IR, and `mirls:` comments that do not hold",
+    ),
     "compare": ("FILE... [-- FLAGS]", "the conditions or verdicts that differ between two builds"),
     "opt": ("-run-pass=A[,B] FILE [-o OUT]", "MIR after those passes"),
     "reduce": ("FILE --line N [-o TEST]", "the smallest test that keeps a branch's verdict"),

@@ -16,6 +16,7 @@ from ...ir.problem import did_you_mean
 from ...ir.target.backend import TargetError
 from ...ir.target.subtarget import make_subtarget
 from ...ir.text.document import Document
+from ...ir.text.ir_document import read_ll
 from ...ir.text.source import NotText, Source, decode
 from ...passes.options import Arguments, Options, names, string
 from ..configuration.config import FORCE_CPU, MCPU, RUN_LINE, chosen_tables, run_lines_of, triple_of
@@ -54,11 +55,16 @@ def _read_bytes(name: str) -> bytes:
     return b"".join(chunks)
 
 
-def read_input(name: str, options: Options) -> Input:
+def read_input(name: str, options: Options, takes_ir: bool = False) -> Input:
+    is_ll = takes_ir and name.endswith(".ll")
     try:
         source = decode(data := _read_bytes(name))
-        snapshot = Snapshot(Document.parse(source.text), options)
+        snapshot = Snapshot((read_ll if is_ll else Document.parse)(source.text), options)
+        if snapshot.document.is_ir:
+            return Input(name, source, snapshot, hashlib.sha256(data).digest())
         if source.text.strip() and not snapshot.document.is_mir:
+            if is_ll:
+                raise NotText("not LLVM IR")
             raise NotText("not LLVM Machine IR: it has no machine function and no `--- |` module")
         if refusal := snapshot.document.refusal:
             raise InputError(f"{name}:{refusal.line + 1}: {refusal.message}")
@@ -84,7 +90,8 @@ def chosen_functions(name: str, snapshot: Snapshot, options: Options) -> tuple[s
 
 
 def check_functions(name: str, snapshot: Snapshot, wanted: Sequence[str]) -> None:
-    known = [section.name for section in snapshot.document.functions()] if wanted else []
+    document = snapshot.document
+    known = [*(document.module.defined_names if document.is_ir else document.first_named)] if wanted else []
     for missing in (function for function in wanted if function not in known):
         raise InputError(f"{name}: no function '{missing}'{did_you_mean(missing, known)}")
 

@@ -15,6 +15,7 @@ from ..toolchain.choice import Toolchain
 from ..toolchain.control import Control
 from ..toolchain.opt import INPUT, Opt, find_opt
 from ..toolchain.opt_command import opt_command
+from ..toolchain.tools import WrongProgram
 
 DEFAULT_PASSES = "simplifycfg"
 _MOST_RESULTS = 4
@@ -31,7 +32,7 @@ def opt_problems(text: str, toolchain: Toolchain, control: Control) -> list[Prob
     opt, text = find_opt(toolchain), _for_opt(text)
     release = opt.tool.major or NEWEST_RELEASE
     if release < OLDEST_RELEASE:
-        raise InputError(f"{opt.tool} is older than LLVM {OLDEST_RELEASE}")
+        raise WrongProgram(f"{opt.tool} is older than LLVM {OLDEST_RELEASE}", "llc")
     finished = opt.run(text, "verify", ["-disable-output"], control)
     if not (finished.status or finished.errors):
         return []

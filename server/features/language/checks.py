@@ -1,12 +1,13 @@
-"""A test's FileCheck lines, which have to go on matching what llc prints after a rename."""
+"""A test's FileCheck lines, which have to go on matching what llc or opt prints after a rename."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from ....ir.llvm.keywords import ATTRIBUTES, CONSTANTS, OPCODES, PREDICATES, TYPES
 from ....ir.llvm.names import block_address_owner, name_of
 from ....ir.target.backend import Backend
 from ....ir.target.conditions import codes_of
@@ -25,7 +26,12 @@ _VARIABLE = re.compile(r"\[\[[#$@]?[^\]:]*")
 # What stands for a number or for space in a pattern.
 _WILD = r"(?:\{\{(?:(?!\}\}).)*\}\}+|\[\[(?:(?!\]\]).)*\]\]+)"
 _FUNCTION_KEY = re.compile(rf"(?:(?<!, )\bname:|\bcallee:|\bfunction:?)(?:\s|{_WILD})*['\"]?$")
-_FUNCTION_LINE = re.compile(r"\s*(?:name:|define\b)")
+_FUNCTION_LINE = re.compile(r"\s*(?:name:|define\b|@[-\w.$]+\()")
+# What passes append to the name of the value or block from which they make another.
+_DERIVED = re.compile(
+    r"(?:\.(?:not|neg|lobit|fr|off|mask|sink|pre|lcssa|mux|preheader|ph|loopexit|backedge|split|thread|us)\d*)+"
+    r"(?![-\w.$])"
+)
 _IR_LOCAL = re.compile(
     rf"(?:%ir|%ir-block|(?:bb|%stack)\.(?:\d+|{_WILD})|(?:bb|%stack){_WILD})\.$|, name: +'?$"
 )
@@ -42,6 +48,7 @@ _ANY_NUMBER = re.compile(
 )
 _NUMERIC_VARIABLE = re.compile(r"%\[\[#")
 _FILTER = re.compile(r"-filter-print-funcs=\S*")
+_IR_WORDS = OPCODES | ATTRIBUTES | CONSTANTS | TYPES | PREDICATES["icmp"] | {"define", "declare", "label"}
 
 
 class CheckLine(NamedTuple):
@@ -142,7 +149,16 @@ class Checks:
     def _function_in(self, pattern: str) -> str:
         words = re.findall(r"[-\w.$]+", _REGEX.sub(" ", pattern).replace("name:", " ", 1))
         names = (name for word in words for name in (word, word.removeprefix("_")))
-        return next((name for name in names if name in self._document.first_named), "")
+        found = (name for name in (*re.findall(r"@([-\w.$]+)", pattern), *names) if name in self._functions)
+        return next(found, "")
+
+    @cached_property
+    def _functions(self) -> Collection[str]:
+        document = self._document
+        return document.module.defined_names if document.is_ir else document.first_named
+
+    def are_about(self, function: str) -> bool:
+        return any(check.function in (function, "") for check in self._checks)
 
     def _function_at(self, section: Section, line: int) -> str:
         if section.is_module:
@@ -188,8 +204,10 @@ class Checks:
                     yield TextEdit(Range.on_line(line, *listed.span()), new)
 
     def _senses(self, name: str, places: list[Place]) -> _Senses:
-        is_referred_to = any(p.role is Role.USE and p.row in p.section.body_rows for p in places)
-        senses = _Senses(is_keyword=self._is_keyword(name, places), is_referred_to=is_referred_to)
+        is_ir = self._document.is_ir
+        is_referred_to = any(p.role is Role.USE and (is_ir or p.row in p.section.body_rows) for p in places)
+        is_keyword = (is_ir and name in _IR_WORDS) or self._is_keyword(name, places)
+        senses = _Senses(is_keyword=is_keyword, is_referred_to=is_referred_to)
         if not (backend := self._backend):
             return senses
         conditions = (code.name for code in codes_of(backend).values())
@@ -216,14 +234,32 @@ class Checks:
             before, after = check.text[check.start : match.start()], check.text[match.end() :]
             sigil = max(check.text.rfind("%", 0, match.start()), 0)
             owner = block_address_owner(check.text, sigil) or check.function or self._first_with(symbol.name)
-            if owner != symbol.owner or re.match(r"\.\w", after):
+            if owner != symbol.owner:
                 continue
+            if re.match(r"\.\w", after):
+                if not (suffix := self._made_from(symbol, after)):
+                    continue
+                after = after.removeprefix(suffix)
             if before.endswith("%"):
                 is_ours = not (has_namesake and _MIR_MARKS.search(check.text, check.start))
             else:
                 is_label = not _REGEX.sub("", before).strip() and re.match(r":\s*(;|$)", after)
                 is_ours = bool(_IR_LOCAL.search(before) or (is_label and symbol.name not in self._not_labels))
             if is_ours:
+                yield self._edit(check, match, new)
+
+    def _made_from(self, symbol: Symbol, after: str) -> str:
+        """The `.not` of a `%x.not` that is not in the file, so that opt must have made it from `%x`."""
+        suffix, function = _DERIVED.match(after), self._document.module.definition(symbol.owner)
+        if not (self._document.is_ir and suffix and function):
+            return ""
+        parts = suffix[0].split(".")
+        longer = (symbol.name + ".".join(parts[:count]) for count in range(2, len(parts) + 1))
+        return suffix[0] if function.local_names.isdisjoint(longer) else ""
+
+    def of_type(self, old: str, new: str) -> Iterator[TextEdit]:
+        for check, match in self._matches(_word(old)):
+            if check.text[: match.start()].endswith("%") and not re.match(r"\.\w", check.text[match.end() :]):
                 yield self._edit(check, match, new)
 
     @cached_property

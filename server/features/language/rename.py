@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
+from ....ir.llvm.blocks import IRDefinition
 from ....ir.llvm.names import name_of
+from ....ir.llvm.types import result_type
 from ....ir.syntax.drafts import T, draft_of
+from ....ir.target.backend import Backend, backend_for
 from ....ir.text.document import Document, Position
 from ....ir.text.section import Section
-from ...errors import InputError
+from ...configuration.config import triple_of
+from ...errors import USER_ERRORS, InputError
 from ...ranges import Range, TextEdit
 from ...workspace.snapshot import Snapshot
 from .checks import Checks, printed_registers
@@ -24,7 +29,8 @@ _REGISTER_NAME = re.compile(r"[A-Za-z_][-\w$]*", re.ASCII)
 # With a sub-register index, `%stack.sub0` would no longer be read as a register.
 _RESERVED = ("bb", "stack", "fixed-stack", "const", "jump-table", "subreg", "ir", "ir-block")
 _MOST_DIGITS = 9
-_PREFIXES = {Space.BLOCK: r"%?bb\.", Space.IR_LOCAL: r"%ir\.|%ir-block\.|%"}
+_PREFIXES = {Space.BLOCK: r"%?bb\.", Space.IR_LOCAL: r"%ir\.|%ir-block\.|%", Space.IR_TYPE: "%"}
+_OF_IR = (Space.GLOBAL, Space.IR_LOCAL, Space.IR_TYPE)
 _IN_DUMP = "This is one of llc's dumps, which it cannot read back."
 _ITEM = re.compile(r"\s*- ")
 
@@ -59,7 +65,7 @@ def rename(snapshot: Snapshot, position: Position, text: str) -> list[TextEdit]:
         return []
     _check_name(new)
     if clashes := find_all(document, new, place.section):
-        raise RenameError(f"{new} is already in use, on line {clashes[0].line + 1}.")
+        raise RenameError(f"{new.spelled(document.is_ir)} is already in use, on line {clashes[0].line + 1}.")
     places = find_all(document, old, place.section)
     if space is Space.VIRTUAL and not new.is_numbered:
         edits = _name_register(document, places, new.name)
@@ -72,16 +78,50 @@ def _in_checks(snapshot: Snapshot, home: Section, places: list[Place], name: str
     """llc numbers blocks and stack objects anew, so their numbers leave its output as it is."""
     document, old = snapshot.document, places[0].symbol
     function = home if home.is_function else next(document.functions(), None)
-    checks = Checks(document, backend_of(snapshot.function(function)) if function else None)
+    checks = Checks(document, backend_of(snapshot.function(function)) if function else _ir_backend(snapshot))
     match old.space:
         case Space.GLOBAL:
             return checks.of_global(old.name, name, places)
         case Space.IR_LOCAL:
             return checks.of_ir_local(old, name)
+        case Space.IR_TYPE:
+            return checks.of_type(old.name, name)
         case Space.VIRTUAL:
             literal = checks.of_registers(home, printed_registers(document, home, old.name, name))
             return [*literal, *checks.of_register_patterns(home, old.name, name)]
     return ()
+
+
+def _ir_backend(snapshot: Snapshot) -> Backend | None:
+    """That of a `.ll` file that is a test of llc, whose checks hold mnemonics."""
+    with suppress(*USER_ERRORS):
+        if snapshot.document.run_lines and (
+            triple := triple_of(snapshot.options, snapshot.document.module.triple)
+        ):
+            return backend_for(triple)
+    return None
+
+
+def _may_lose_number(document: Document, symbol: Symbol) -> bool:
+    """Since LLVM 19, numbers may have gaps. But what takes its number from its place would shift.
+
+    So would the numbers that opt prints, and that the checks expect.
+    """
+    function = document.module.definition(symbol.owner) if document.is_ir else None
+    if not function or Checks(document, None).are_about(function.name):
+        return False
+    is_entry_labelled = symbol.name != function.entry_number or f"\n{symbol.name}:" in function.text
+    return (
+        is_entry_labelled
+        and not (symbol.name in function.parameters and _counts_on_parameters(function))
+        and all(block.name for block in function.blocks)
+        and all(i.result or result_type(i.operation) == "void" for i in function.instructions())
+    )
+
+
+def _counts_on_parameters(function: IRDefinition) -> bool:
+    """Whether it mentions a number that the text gives to no parameter and no label."""
+    return not all(function.parameters) or function.entry_number in function.local_names
 
 
 def _check_renamable(document: Document, place: Place) -> None:
@@ -94,11 +134,12 @@ def _check_renamable(document: Document, place: Place) -> None:
         raise RenameError(
             f"llc takes the number of {symbol} for its place in 'constants', so it has to stay."
         )
-    if symbol.space is Space.METADATA:
-        raise RenameError("Metadata nodes cannot be renamed.")
-    if symbol.space in (Space.IR_LOCAL, Space.GLOBAL) and symbol.is_numbered:
+    if symbol.space in (Space.METADATA, Space.ATTRIBUTES):
+        raise RenameError("Metadata nodes and attribute groups cannot be renamed.")
+    if symbol.space in _OF_IR and symbol.is_numbered and not _may_lose_number(document, symbol):
         raise RenameError(
-            f"{symbol} is numbered by its place in the IR. Naming it would shift those after it."
+            f"{symbol.spelled(document.is_ir)} is numbered by its place in the IR. "
+            "Naming it would shift those after it."
         )
     if symbol.space is Space.GLOBAL and symbol.name.startswith("llvm."):
         raise RenameError(f"LLVM knows {symbol} by its name.")
@@ -107,6 +148,9 @@ def _check_renamable(document: Document, place: Place) -> None:
             raise RenameError(f"The file has no IR that defines {symbol}.")
         if symbol.name in module.module.type_names:
             raise RenameError(f"%{symbol.name} is also the name of a type in the IR.")
+    elif symbol.space is Space.IR_TYPE:
+        if any(symbol.name in f.values or symbol.name in f.parameters for f in document.module.definitions()):
+            raise RenameError(f"%{symbol.name} is also the name of a value in the IR.")
     elif symbol.space is not Space.VIRTUAL:
         roles = [p.role for p in find_all(document, symbol, place.section)]
         if Role.DEFINITION not in roles and Role.DECLARATION not in roles:
@@ -117,7 +161,7 @@ def _check_renamable(document: Document, place: Place) -> None:
 
 def _check_name(new: Symbol) -> None:
     name = new.name
-    if new.space in (Space.GLOBAL, Space.IR_LOCAL):
+    if new.space in _OF_IR:
         if not _IR_NAME.fullmatch(name):
             raise RenameError(f"'{name}' is no plain IR name: use a letter, then letters, digits and _ . $ -")
         if new.space is Space.GLOBAL and name.startswith("llvm."):

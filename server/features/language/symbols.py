@@ -41,6 +41,11 @@ class Symbol(NamedTuple):
     def __str__(self) -> str:
         return self.space.value + self.name
 
+    def spelled(self, in_ir: bool) -> str:
+        """MIR has a prefix of its own for IR's values."""
+        is_plain = self.space is Space.IR_TYPE or (in_ir and self.space is Space.IR_LOCAL)
+        return f"%{self.name}" if is_plain else str(self)
+
     @property
     def is_numbered(self) -> bool:
         return is_number(self.name)
