@@ -23,6 +23,7 @@ from ..features import cfg, ir_opt
 from ..features.actions import Action
 from ..features.language.about_ir import about_ir_name
 from ..features.quick_fixes import replacement_fix
+from ..ranges import Range
 from ..toolchain.children import kill_on_termination
 from ..toolchain.control import Control
 from .core import Server
@@ -70,23 +71,53 @@ async def verify(server: Server, file: OpenIR, publish: Callable[[], Awaitable[N
 
 
 async def hover(server: Server, file: OpenIR, at: types.Position) -> types.Hover | None:
-    """On a name, what it stands for. Elsewhere on a traced line, what llc made of its condition."""
-    positions = file.positions
+    """On a `br`, SimplifyCFG's verdict. Then what a name stands for, or what llc made of a traced line."""
+    positions, document, verdict = file.positions, file.document, ""
     position = positions.read(at)
-    if server.edits(file) and (found := about_ir_name(file.document, position)):
-        return server.can.hover(found.markdown, positions.range(found.range))
+    if server.settings.source.trusted and _may_branch(file, position.line):
+        # Imported late: it brings in the toolchain's drivers.
+        from ..features.ir_branches import branch_hover
+
+        verdict = await in_thread(
+            partial(branch_hover, document.text, position.line, server.settings.toolchain)
+        )
+    if server.edits(file) and (found := about_ir_name(document, position)):
+        markdown = "\n\n---\n\n".join(filter(None, [verdict, found.markdown]))
+        return server.can.hover(markdown, positions.range(found.range))
     source = server.sources.get(file.uri)
-    return await requests.hover_at(source, at) if source and not source.failure else None
+    traced = await requests.hover_at(source, at) if source and not source.failure else None
+    if not verdict:
+        return traced
+    line = Range.on_line(position.line, 0, len(document.line(position.line).rstrip()))
+    shown = server.can.hover(f"{verdict}\n\n---\n\n" if traced else verdict, positions.range(line))
+    if (
+        traced
+        and isinstance(traced.contents, types.MarkupContent)
+        and isinstance(shown.contents, types.MarkupContent)
+    ):
+        shown.contents.value += traced.contents.value
+    return shown
+
+
+def _may_branch(file: OpenIR, line: int) -> bool:
+    """Spares all other lines the work of indexing the module."""
+    return "br" in file.document.line(line).split()[:2]
 
 
 async def actions(server: Server, file: OpenIR, first: int, last: int) -> list[Action]:
     await server.analysed(file.uri)
     problems = (problem for problem in file.problems if first <= problem.line <= last)
     fixes = (replacement_fix(problem, file.document, problem.line) for problem in problems)
-    return [
+    found = [
         Action(title, "quickfix", edits, edits[0].range.start.line, True)
         for title, edits in filter(None, fixes)
     ]
+    if _may_branch(file, first) and not any(problem.severity is Severity.ERROR for problem in file.problems):
+        from ..features.ir_branches import branch_actions
+
+        toolchain = server.settings.toolchain if server.settings.source.trusted else None
+        found += await in_thread(partial(branch_actions, file.document.text, first, toolchain))
+    return found
 
 
 def _function(request: Request, file: OpenIR) -> tuple[IRDefinition, Json]:

@@ -93,3 +93,12 @@ def test_another_server_keeps_the_editing(nvim):
     nvim.until(lambda: not errors(nvim))
     nvim.command(f"lua vim.lsp.buf_detach_client(0, {other})")
     nvim.until(lambda: errors(nvim))
+
+
+def test_speculating(nvim):
+    require("opt-22")
+    nvim.go(line_of("br i1 %over"))
+    nvim.keys("^K")
+    nvim.sees("turns this branch into a select")
+    nvim.act("Speculate this triangle")
+    nvim.until(lambda: "%result = select i1 %over" in nvim.text() and "then:" not in nvim.text())

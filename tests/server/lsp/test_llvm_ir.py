@@ -107,3 +107,15 @@ def test_llc_runs_only_once_a_trace_is_asked_for(tmp_path):
         assert row_of("br i1") in [hint["position"]["line"] for hint in hints()]
         command(client, "trace", uri, stop=True)
         assert hints() == []
+
+
+async def test_a_branch_has_a_verdict_and_an_action(editor):
+    require("opt-22")
+    editor.open(CLAMP, URI, "llvm")
+    row = row_of("br i1 %over")
+    assert (await editor.hover(row, 3)).startswith("**Select**")
+    on_name = await editor.hover(row, 10)
+    assert on_name.startswith("**Select**") and "`i1`" in on_name
+    editor.apply((await editor.actions(row))["Speculate this triangle"].edit)
+    assert "%result = select i1 %over, i32 %below, i32 %x" in editor.text
+    assert "then:" not in editor.text
