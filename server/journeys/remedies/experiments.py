@@ -231,6 +231,9 @@ class _Series:
             build = self._bench.build_really if is_real else self._bench.build
             built = build(variant, names, control) if names else {}
         except ToolError:
+            # One edit that the back end refuses has taken the others of its round with it.
+            for experiment in members if len(members) > 1 else ():
+                experiment.is_tried = False
             return
         changes = {
             name: CodeChange(self._bench.real[name] if is_real else self._bench.base(name), other, edited)

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..model import Edit
-from ..syntax.tree import SourceBytes
+from ..syntax.tree import SourceBytes, SourceTree
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 
@@ -64,20 +64,25 @@ class Rewrite(NamedTuple):
         kept = sum(len(_LINE_END.findall(text)) for text, _ in self.spelled(data, is_offered=False))
         return len(_LINE_END.findall(data, *self.span)) - kept
 
-    def line_edits(self, source: SourceBytes, remarks: Sequence[str] = ()) -> tuple[Edit, ...]:
+    def line_edits(self, source: SourceTree, remarks: Sequence[str] = ()) -> tuple[Edit, ...]:
         """Each remark becomes a comment on a line of its own, above the span."""
         first, last = (source.position(offset)[0] for offset in self.span)
         old = [source.line(number) for number in range(first, last + 1)]
         text = b"".join(text for text, _ in self.spelled(source.data, is_offered=True))
         before = source.data[source.offset(first) : self.span.start]
         new = _LINE_END.split(before + text + old[-1][self.span.end - source.offset(last) :])
-        if remarks:
+        # The user's text in a remark must not open or close a comment.
+        texts = (re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)", " ", remark) for remark in remarks)
+        comments = [f"/* {text} */".encode(errors="surrogateescape") for text in texts]
+        leading = source.node_at(first, 1)
+        if re.search("comment|string", leading.type) and leading.start_byte < source.offset(first):
+            # The line starts inside a comment or a string, so there is no room above it.
+            new[0] = before + b" ".join([*comments, new[0][len(before) :]])
+        elif comments:
             mark = codecs.BOM_UTF8 * old[0].startswith(codecs.BOM_UTF8)
             line = new[0].removeprefix(mark)
             indent = line[: len(line) - len(line.lstrip())]
-            # The user's text in a remark must not open or close a comment.
-            texts = (re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)", " ", remark) for remark in remarks)
-            new[:1] = [*(indent + f"/* {text} */".encode(errors="surrogateescape") for text in texts), line]
+            new[:1] = [*(indent + comment for comment in comments), line]
             new[0] = mark + new[0]
         return tuple(
             Edit(

@@ -36,8 +36,10 @@ def propose(site: EditSite) -> Iterator[Proposal]:
 def _masks(site: EditSite, statement: Node) -> Iterator[Node]:
     """The expressions that may be the mask, the likeliest first."""
     around = [node for node in ancestors(site.node) if holds(statement, node)]
-    maskings = [node for node in around if operator(node) in _MASKING and len(parts(node)) == 2]
-    for masking in maskings[:2]:
+    # Where the mask is used, the location may be that of the operator that takes the masked value.
+    within = descendants(site.node.parent) if site.node.parent and not site.node.is_named else ()
+    maskings = [node for node in (*around, *within) if operator(node) in _MASKING and len(parts(node)) == 2]
+    for masking in list(dict.fromkeys(maskings))[:2]:
         # The side that holds the location makes the mask. At the operator itself, either side may.
         sides = [side for side in parts(masking) if holds(side, site.node)] or parts(masking)
         for side in map(bare, sides):

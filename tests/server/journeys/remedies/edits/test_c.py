@@ -30,7 +30,8 @@ void bound(int *a, int i, int n) { if (i < n) a[i] = 0; }
 void divide(int a, int b) { if (b && a / b > 3) g(); }
 void port(volatile int *p, int x) { if (x) *p = 1; }
 int here(int *p, int x) {
-  if (x > 2) {
+  /* A comment that
+     ends here. */ if (x > 2) {
     *p = x;
   }
   return __LINE__;
@@ -49,7 +50,7 @@ def test_stores_loads_joins_and_tables(remedies):
     assert len(found.edit("swap", "a[j] = __builtin_unpredictable")["assumes"]) == 2
     assert found.edit("join", "(a > 3) & (b[1] < 9)")["form"] == "chained"
     assert found.edit("table", "static const unsigned char")["assumes"] == []
-    assert found.edit("here", "*p = ")
+    assert "ends here. */ /* Assumes" in found.edit("here", "*p = ")["text"]
     for function, why in {"null": "safe", "bound": "safe", "divide": "divide", "port": "volatile"}.items():
         assert not found.edit(function, "") or "asm" in found.edit(function, "")["text"]
         assert why in found.withheld(function) or (function == "port" and not found.withheld(function))
@@ -69,10 +70,10 @@ MASKS = """\
 static short sign(short x) { return x >> 15; }
 short part(short u) { u += (u >> 15) & 3329; return u; }
 short helper(short u) { return u + (sign(u) & 3329); }
-unsigned earlier(unsigned bit, unsigned a, unsigned *count) {
-  const unsigned mask = -(bit & 1);
+short earlier(short u, unsigned *count) {
+  const short mask = u >> 15;
   ++*count;
-  return a & mask;
+  return u + (mask & 3329);
 }
 """
 
