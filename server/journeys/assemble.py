@@ -65,7 +65,7 @@ def journeys_of(
         models = Models(compiles, part, control)
         for name in part.names:
             track, shapes = follower.finish(name, compiles.code.machine(name)), evidence.shapes[name]
-            found = conditions_of(track, compiles.code.listing(name))
+            found = conditions_of(track, compiles.code.listing(name), quick[name].conditions)
             modelled = models.reasons(track)
             conditions = []
             for trail, condition in found:

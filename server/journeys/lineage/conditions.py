@@ -66,8 +66,15 @@ def _in_doubt(track: Track) -> set[Trail]:
     return doubted
 
 
-def conditions_of(track: Track, listing: Listing | None) -> Iterator[tuple[Trail, SourceCondition]]:
-    """In the order of the source. With `listing`, the track must have come to the final machine code."""
+def conditions_of(
+    track: Track, listing: Listing | None, quick: Sequence[SourceCondition] = ()
+) -> Iterator[tuple[Trail, SourceCondition]]:
+    """In the order of the source. With `listing`, the track must have come to the final machine code.
+
+    The `quick` tier pairs other dumps, so where it is sure of the form that is likeliest here, that settles a
+    doubt.
+    """
+    confirmed = {(condition.key, condition.form) for condition in quick}
     doubted, ordinals = _in_doubt(track), Counter[Location]()
     code = _Code(track, listing) if listing else None
     trails = [trail for trail in track.trails if _is_worth_telling(trail, track.holdings.get(trail, ()))]
@@ -93,10 +100,11 @@ def conditions_of(track: Track, listing: Listing | None) -> Iterator[tuple[Trail
         )
         ordinals[trail.where] += 1
         condition = code.shown(condition, trail, holdings) if code else condition
-        yield trail, unsure(condition) if trail in doubted else condition
+        is_unsure = trail in doubted and (condition.key, condition.form) not in confirmed
+        yield trail, _unsure(condition) if is_unsure else condition
 
 
-def unsure(condition: SourceCondition) -> SourceCondition:
+def _unsure(condition: SourceCondition) -> SourceCondition:
     """It keeps its instructions, so that each jump is still listed somewhere."""
     decided_by = condition.decided_by and UNKNOWN_PASS
     return replace(

@@ -12,7 +12,7 @@ from ....ir.llvm.locations import Location
 from ..model import Form
 from .ir_sites import IRState
 from .machine_sites import MachineState
-from .pairing import Pairing
+from .pairing import Pairing, stays_in_place
 from .sites import MOST_STEPS, Argument, Pointer, Site, State, stem
 
 Homes = Mapping[Site, tuple[State, Location]]
@@ -62,7 +62,7 @@ class Fates:
         found, scored = defaultdict(list), set(self._pairing.scored)
         for site in self._new.sites:
             parent = self._pairing.parents.get(site)
-            keys: set[Hashable] = {site.test_at, ("targets", site.targets)}
+            keys: set[Hashable] = {site.test_at, ("targets", site.targets), ("user", site.at)}
             # One that a pass has left alone cannot have taken in another's inputs.
             if site in scored or self._is_coarse:
                 keys |= site.inputs.roots | site.inputs.steps
@@ -71,9 +71,16 @@ class Fates:
             if parent:
                 keys |= {("group", parent.group), ("name", parent.name), parent.test_at}
                 keys |= {("label", label) for label in (parent.label, *parent.targets)}
-            for key in keys - {(), ("targets", ()), ("name", "")}:
+            for key in keys - {(), ("targets", ()), ("name", ""), ("user", ())}:
                 found[key].append(site)
         return found
+
+    @cached_property
+    def _groups(self) -> dict[Hashable, list[Site]]:
+        groups = defaultdict(list)
+        for site in (*self._old.sites, *self._homes):
+            groups[site.group].append(site)
+        return groups
 
     def _candidates(self, site: Site) -> list[tuple[Site, Site | None]]:
         """Each with its parent. Those that decide come first, and then those that share an input."""
@@ -83,6 +90,7 @@ class Fates:
             ("targets", site.targets),
             site.test_at,
         ]
+        keys += [("user", site.at)]
         keys += (("label", label) for label in (site.label, *site.targets))
         found = {new for key in (*keys, *site.inputs.roots) for new in self._index.get(key, ())}
         ordered = sorted(
@@ -117,6 +125,11 @@ class Fates:
             # LLVM gives two equal instructions that it merges a location of neither.
             elif site.form is new.form and parent.at and not new.at and _is_same_test(site, parent):
                 return Host(new, Relation.SAME_TEST)
+        # Its instruction is still there, and now reads the tests that its own was computed from.
+        if not any(self._pairing.heirs[other] for other in self._groups[site.group]):
+            return next(
+                (Host(new, Relation.HANDED_OVER) for new, _ in candidates if stays_in_place(site, new)), None
+            )
         return None
 
     def fed_by(self, site: Site) -> Iterable[Host]:
@@ -141,7 +154,10 @@ class Fates:
             is_near = site.label == parent.label or (
                 site.form is Form.BRANCH and self._are_neighbours(site, parent)
             )
-            return is_near or not self._new.is_machine
+            if self._new.is_machine:
+                return is_near
+            # The front end's IR hides inputs in memory, so a test may only seem to have gained one.
+            return not self._is_coarse or (is_near and bool(had.roots))
         if self._new.is_machine:
             # AArch64 chains the tests of two blocks with CCMP, and the first block's jump goes.
             is_chained = site.form is parent.form is Form.BRANCH and self._is_short_circuit(site, parent)
@@ -165,9 +181,7 @@ class Fates:
 
     def _may_feed(self, site: Site, new: Site) -> bool:
         """False only where all that `new` starts from is known, and none of it is this test's."""
-        siblings = (
-            other.inputs for other in self._old.sites if other.group == site.group and other is not site
-        )
+        siblings = (other.inputs for other in self._groups[site.group] if other is not site)
         others = {mark for inputs in siblings for mark in inputs.roots | inputs.steps}
         own = site.inputs.roots or site.inputs.steps
         is_cut_short = len(new.inputs.feeders) >= MOST_STEPS
@@ -179,7 +193,11 @@ class Fates:
 
     def _is_short_circuit(self, site: Site, other: Site) -> bool:
         """The halves of `a && b` follow each other, and lead to one block."""
-        return self._are_neighbours(site, other) and not set(site.targets).isdisjoint(other.targets)
+        # Where clang needs the value, both halves lead to the block that acts on it.
+        is_value = any(one.label.startswith(("land.end", "lor.end")) for one in (site, other))
+        return self._are_neighbours(site, other) and (
+            is_value or not set(site.targets).isdisjoint(other.targets)
+        )
 
     def form_of(self, site: Site) -> Form:
         """For a site with neither an heir nor a host."""
@@ -203,12 +221,7 @@ class Fates:
             and any(self._is_alive(r, new) for r in site.inputs.roots)
         ):
             return Form.UNKNOWN
-        is_possible = any(self._is_alive(root, new) for root in site.inputs.roots) or not site.inputs.roots
-        return (
-            Form.UNKNOWN
-            if self._is_coarse and is_possible and self._may_both_arms_live(site, new)
-            else Form.GONE
-        )
+        return Form.UNKNOWN if self._is_coarse and self._may_both_arms_live(site, new) else Form.GONE
 
     def has_left_nothing(self, site: Site) -> bool:
         """For one that had become arithmetic, which later passes may remove in turn."""
@@ -241,6 +254,11 @@ def hands_over(giver: Site, taker: Site, new: Site) -> bool:
 
     So it is with a `bool` variable, and with the `Some` or `None` of Rust's `v.get(i).unwrap_or(7)`.
     """
+    # The giver may also be the last test of a callee whose result the taker tested.
+    if taker.at == new.at and any(
+        giver.at[depth:] in taker.inputs.roots for depth in range(1, len(giver.at))
+    ):
+        return True
     is_read = giver.test_at == new.test_at != () or (stem(giver.name) and stem(giver.name) == stem(new.name))
     fed = taker.inputs.steps | taker.inputs.roots
     return bool(is_read) and giver.form is not Form.BRANCH and not fed.isdisjoint((giver.test_at, giver.at))

@@ -48,8 +48,8 @@ class IRState(State):
             first = op.operands[0]
             if opcode in ("br", "switch", "indirectbr"):
                 yield from self._sites_of(instruction, Form.BRANCH, opcode, first.name)
-            elif opcode in _JOINING or (opcode == "select" and is_boolean(op.type)):
-                if sum(operand.is_local for operand in op.operands) > 1:
+            elif opcode in _JOINING or (opcode == "select" and is_boolean(op.type)) or _is_discriminant(op):
+                if sum(operand.is_local for operand in op.operands) > 1 or _is_discriminant(op):
                     self._joins[op.result] = instruction
             elif opcode == "select":
                 yield from self._sites_of(instruction, Form.SELECT, opcode, first.name)
@@ -123,6 +123,8 @@ class IRState(State):
         if not instruction or instruction.opcode in ("icmp", "fcmp", "load"):
             return ()
         op = instruction.operation
+        if op.opcode == "trunc" and op.uses and (wide := self.definition.values.get(op.uses[0])):
+            return [wide.result] * _is_discriminant(wide.operation)
         booleans = [
             operand.name for operand in op.operands if _is_variable(operand) and is_boolean(operand.type)
         ]
@@ -130,6 +132,7 @@ class IRState(State):
         is_short_circuit = op.opcode == "phi" and len(booleans) == 1
         is_hint = op.callee.startswith(("llvm.expect.", "llvm.vector.reduce."))
         is_logic = op.opcode in (*_JOINING, *_PASSING) or (op.opcode == "select" and is_boolean(op.type))
+        is_logic = is_logic or _is_discriminant(op)
         return booleans if is_logic or is_short_circuit or is_hint else ()
 
     def inputs_of(self, value: str) -> Inputs:
@@ -206,7 +209,12 @@ class IRState(State):
         """The locations and stems of the instructions that LLVM makes where it replaces a choice with
         arithmetic.
         """
-        found = [*self.definition.instructions_with(*_MASKING), *self.definition.intrinsic_calls()]
+        found = [
+            i
+            for i in self.definition.instructions_with(*_MASKING)
+            if i.opcode != "xor" or i.operation.type != "i1"
+        ]
+        found += self.definition.intrinsic_calls()
         found += (
             self.definition.values[name] for name in self.definition.values if name.startswith("switch.")
         )
@@ -246,6 +254,11 @@ class IRState(State):
 
     def row_of(self, offset: int) -> int:
         return self.row + self.definition.row_at(offset)
+
+
+def _is_discriminant(op: IROperation) -> bool:
+    """rustc tells `Some` from a null `None` with a select of 0 or 1, which it narrows again at once."""
+    return op.opcode == "select" and op.type == "i64" and {arm.text for arm in op.operands[1:]} == {"0", "1"}
 
 
 def _is_variable(operand: IROperand) -> bool:

@@ -24,6 +24,8 @@ MARGIN = 2
 _SURVIVAL = 2
 _FLOOR = 3
 """What it is worth to say that the compiler made the site. A parent must beat that by the margin."""
+_TRADED = -12
+"""Where a pass has put one known test in another's place, and that other lives on elsewhere."""
 # A mark that more sites share tells nothing, and would make the search quadratic.
 _MOST_ALIKE = 48
 _TRIP_COUNT = re.compile(r"[su]m(?:in|ax)\d*(?:\.|$)")
@@ -45,7 +47,7 @@ def _in_same_block(old: Site, new: Site) -> bool:
     return block_stem(old.block) == block_stem(new.block) and _named(old.block, new)
 
 
-def _stays_in_place(old: Site, new: Site) -> bool:
+def stays_in_place(old: Site, new: Site) -> bool:
     """Such an instruction is the same one, even if it now reads another's equal test."""
     is_same_user = _in_same_block(old, new) or (
         bool(stem(old.result)) and stem(old.result) == stem(new.result)
@@ -67,6 +69,10 @@ def _in_other_calls(old: Site, new: Site) -> bool:
     return any(a != b for a, b in zip(old.at[:0:-1], new.at[:0:-1], strict=False))
 
 
+def _is_another_test(old: Site, new: Site) -> bool:
+    return () != stem(old.name) != stem(new.name) != () and _disjoint_inputs(old, new)
+
+
 def _disjoint_inputs(old: Site, new: Site) -> bool:
     a, b = old.inputs, new.inputs
     return bool(a.roots and b.roots) and a.roots.isdisjoint(b.roots | b.steps) and b.roots.isdisjoint(a.steps)
@@ -77,6 +83,7 @@ EVIDENCE = [
     Evidence("the whole name", 2, lambda old, new: stem(old.name) and old.name == new.name),
     Evidence("the test's location", 3, _test_location),
     Evidence("a shared input", 5, lambda old, new: old.inputs.roots & new.inputs.roots),
+    Evidence("another test", -3, _is_another_test),
     Evidence("no shared input", -2, _disjoint_inputs),
     Evidence("a shared step", 1, lambda old, new: old.inputs.steps & new.inputs.steps),
     Evidence("the bound", 1, lambda old, new: old.bound and old.bound == new.bound),
@@ -91,7 +98,8 @@ EVIDENCE = [
     Evidence(
         "a branch elsewhere", -3, lambda old, new: new.form is Form.BRANCH and () != old.at != new.at != ()
     ),
-    Evidence("the same instruction", 5, _stays_in_place),
+    Evidence("the intrinsic", 8, lambda old, new: old.opcode == new.opcode and old.test.startswith("call")),
+    Evidence("the same instruction", 5, stays_in_place),
     Evidence(
         "the result's name", 2, lambda old, new: stem(old.result) and stem(old.result) == stem(new.result)
     ),
@@ -156,7 +164,7 @@ class Pairing:
         self.parents: dict[Site, Site] = {}
         self.heirs: dict[Site, list[Site]] = defaultdict(list)
         self.doubts: list[Doubt] = []
-        self._live = set(old)
+        self._live, self._names = set(old), {stem(site.name) for site in new} - {()}
         for site, parent in settled.items():
             self._adopt(site, parent)
         self.scored = rest = [site for site in new if site not in settled]
@@ -176,6 +184,7 @@ class Pairing:
             is_kept = bool(self.heirs[site])
             for key in {site.at, site.test_at, ("name", stem(site.name))} if is_kept else _keys(site):
                 index[key].append(site)
+        known = {stem(site.name) for site in old} - {()}
         for site in new:
             lists = (
                 alike
@@ -183,7 +192,11 @@ class Pairing:
                 if len(alike := index.get(key, ())) <= _MOST_ALIKE
             )
             parents = {parent for alike in lists for parent in alike}
-            yield site, {p: sum(rule.weight for rule in EVIDENCE if rule.holds(p, site)) for p in parents}
+            scores = {p: sum(rule.weight for rule in EVIDENCE if rule.holds(p, site)) for p in parents}
+            if (name := stem(site.name)) in known:
+                for parent in parents:
+                    scores[parent] += _TRADED * (name != stem(parent.name) in self._names)
+            yield site, scores
 
     def _bonus(self, parent: Site, heirs: int) -> int:
         """For a further heir of a site that has this many."""

@@ -351,7 +351,7 @@ def _holdings(claims: Claims) -> dict[Trail, list[Holding]]:
 
     def precedence(pair: tuple[Site, Claim]) -> tuple[object, ...]:
         site, (trail, _) = pair
-        is_elsewhere = site.form is Form.SELECT and site.at[:1] != (trail.clues.anchor,)
+        is_elsewhere = site.at[:1] != (trail.clues.anchor,)
         return not trail.is_written, is_elsewhere, not trail.where, trail.where[::-1]
 
     found: dict[Trail, dict[Hashable, Holding]] = defaultdict(dict)
