@@ -168,7 +168,7 @@ class _BuildReport:
 
 def _try_remedies(reports: Sequence[_BuildReport], options: Options, bar: ProgressBar) -> None:
     first = reports[0]
-    listing = RemedyList(first.tracer.build.folder, first.selection.is_narrowed or options[ALL])
+    listing = RemedyList(first.tracer.build.folder, LINE in options or options[ALL])
 
     def show() -> None:
         found = [(r, f, c) for r in reports for f in r.functions for c in f.conditions]

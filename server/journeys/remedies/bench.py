@@ -64,7 +64,7 @@ class CompiledFunction:
 
     @cached_property
     def jumps(self) -> int:
-        return sum(form.jumps for condition in self.conditions for form in condition.copies)
+        return len({index for condition in self.conditions for index in condition.jumps})
 
 
 class Bench:
@@ -113,12 +113,20 @@ class Bench:
         """A function is absent if it no longer has code of its own. Raises `ToolError`."""
         on_cut = [name for name in names if name in self.cut]
         if len(on_cut) < len(names):
-            found = self.build_really(variant, [name for name in names if name not in self.cut], control)
+            found = self._build_really(variant, [name for name in names if name not in self.cut], control)
         else:
             found = {}
         return found | (self._on_cut(variant, on_cut, control, self.cut)[1] if on_cut else {})
 
-    def build_really(
+    def confirm(
+        self, variant: Variant, names: Collection[str], control: Control
+    ) -> dict[str, CompiledFunction]:
+        """Runs the real command, up to the back end, which works on one function at a time anyway."""
+        optimised = self._driver.compile(variant.request(CompileStage.OPTIMISED), control)
+        staged = self._with(self.front(variant), optimised, optimised)
+        return self._lowered(variant, staged, names, control, self.real)[1]
+
+    def _build_really(
         self, variant: Variant, names: Collection[str], control: Control
     ) -> dict[str, CompiledFunction]:
         driver, (front, optimised, _) = self._driver, self._compiles.outputs
@@ -154,15 +162,26 @@ class Bench:
                 front = front._replace(text=module)
                 optimised = driver.compile(variant.request(CompileStage.OPTIMISED, module), control)
             staged = self._with(front, optimised, optimised)
-        names = [name for name in names if staged.optimised.module.defines(name)]
         if unchanged and bases and variant.stage is CompileStage.OPTIMISED:
             same = {name: bases[name] for name in names if _body(staged, name) == _body(unchanged, name)}
-        if not (names := [name for name in names if name not in same]):
-            return staged, same
+        compiles, found = self._lowered(variant, staged, [n for n in names if n not in same], control, bases)
+        return compiles, same | found
+
+    def _lowered(
+        self,
+        variant: Variant,
+        staged: Compiles,
+        names: Collection[str],
+        control: Control,
+        bases: Mapping[str, CompiledFunction],
+    ) -> tuple[Compiles, dict[str, CompiledFunction]]:
+        """Runs the back end on some functions of an optimised module."""
+        if not (names := [name for name in names if staged.optimised.module.defines(name)]):
+            return staged, {}
         request = variant.request(CompileStage.ASSEMBLY, _cut(staged, names))
-        code = compile_finally(driver, request, control)
+        code = compile_finally(self._driver, request, control)
         compiles = self._with(staged.outputs[0], staged.outputs[1], code, staged)
-        return compiles, same | self._followed(compiles, names, request, bases)
+        return compiles, self._followed(compiles, names, request, bases)
 
     def _with(
         self, front: Output, optimised: Output, code: Output, earlier: Compiles | None = None

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ...toolchain.control import Control
+from ...toolchain.drivers import CompileStage
 from ...toolchain.process import ToolError
 from ..capture.compiles import Compiles
 from ..capture.parallel import each
@@ -34,6 +35,7 @@ _ROUNDS_APART = 3
 _MOST_ROUNDS = 8
 _ROUNDS_FOR_SIZES = 2
 _MOST_FLAGS_CONFIRMED = 2
+_BEFORE_BACK_END = (CompileStage.FRONT_END, CompileStage.OPTIMISED)
 
 
 class Subject(NamedTuple):
@@ -194,11 +196,17 @@ class _Series:
 
     def _confirm(self, experiments: Sequence[_Experiment]) -> None:
         """Flags need it only after an excerpt, as otherwise the optimiser had the whole module."""
-        on_cut = [e for e in experiments if any(subject.function in self._bench.cut for subject in e.winners)]
-        edits = _rounds((e for e in on_cut if e.proposal.rewrite), 0, 1)
-        flags = [[e] for e in on_cut if not e.proposal.rewrite and self._bench.is_excerpt]
-        rounds = [*edits, *flags[:_MOST_FLAGS_CONFIRMED]]
-        self._compile_all(rounds, "Confirming remedies", lambda e: e.winners, is_real=True)
+
+        def on_cut(experiment: _Experiment) -> list[Subject]:
+            return [subject for subject in experiment.winners if subject.function in self._bench.cut]
+
+        experiments = list(filter(on_cut, experiments))
+        edits = _rounds((e for e in experiments if e.proposal.rewrite), 0, 1)
+        flags = [[e] for e in experiments if e.proposal.stage in _BEFORE_BACK_END and not e.proposal.rewrite]
+        flags *= self._bench.is_excerpt
+        self._compile_all(
+            [*edits, *flags[:_MOST_FLAGS_CONFIRMED]], "Confirming remedies", on_cut, is_real=True
+        )
 
     def _compile_all(
         self,
@@ -228,7 +236,7 @@ class _Series:
                 self._vetting.variant(edited) if first.rewrite else Variant(first.flags, (), first.stage)
             )
             names = sorted({subject.function for subjects in members.values() for subject in subjects})
-            build = self._bench.build_really if is_real else self._bench.build
+            build = self._bench.confirm if is_real else self._bench.build
             built = build(variant, names, control) if names else {}
         except ToolError:
             # One edit that the back end refuses has taken the others of its round with it.

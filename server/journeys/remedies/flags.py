@@ -107,7 +107,7 @@ def _levels(driver: Driver, condition: SourceCondition) -> str:
         return ""
     is_back_ends = was_select(condition) or not condition.is_written or not condition.form.jumps
     wanted = "23" if driver.level in "1sz" else "3" if driver.level == "2" else "2"
-    return wanted + "sz".replace(driver.level, "") * (is_back_ends and driver.tool.kind != "llc")
+    return wanted + ("z" if driver.level == "s" else "s") * (is_back_ends and driver.tool.kind != "llc")
 
 
 def _against_branch(driver: Driver, target: BuildTarget, condition: SourceCondition) -> Iterator[Proposal]:
@@ -128,7 +128,8 @@ def _against_branch(driver: Driver, target: BuildTarget, condition: SourceCondit
         yield _option(driver, f"{margin.option}={needed}", CompileStage.OPTIMISED)
     elif driver.optimises:
         yield _option(driver, _FOLDING.format(20), CompileStage.OPTIMISED)
-    if "early-ifcvt" in target.pipeline:
+    is_nested = any(reason.code == "arm-branches" for reason in condition.reasons)
+    if "early-ifcvt" in target.pipeline and not is_nested:
         yield _option(driver, "-x86-early-ifcvt" if is_x86 else "-stress-early-ifcvt")
 
 
@@ -137,7 +138,8 @@ def _for_branch(driver: Driver, target: BuildTarget, condition: SourceCondition)
         threshold = math.ceil(round(100 * odds, 4)) - 1
         # Both the optimiser and the back end read it.
         yield _option(driver, f"-predictable-branch-threshold={threshold}", CompileStage.FRONT_END)
-    if driver.optimises and any(step.pass_name == "simplifycfg" for step in condition.steps):
+    # In a source file an edit does this for the one condition.
+    if driver.tool.kind == "llc" and any(step.pass_name == "simplifycfg" for step in condition.steps):
         yield _option(driver, _FOLDING.format(0), CompileStage.OPTIMISED)
     if target.backend == "X86" and condition.form is Form.SELECT:
         yield _option(driver, "-x86-cmov-converter-force-all")

@@ -91,9 +91,9 @@ class CodeChange:
         own = [placed for placed in near if self._inherits(placed, subject)]
         if not own and subject.condition.is_written and not (rewrite and rewrite in subject.spans):
             return None
-        # Where no instruction names a block, a lost trail cannot hide a jump.
-        may_hide = not was.jumps or self.other.jumps or any("BB" in text for text in self.other.instructions)
-        forms = [p.form for p in own if may_hide or p.form is not Form.UNKNOWN] or [Form.ARITHMETIC]
+        # A test that the rewrite has added, such as a bounds check, is harmless if no jump can depend on it.
+        told = (p for p in own if p.form is not Form.UNKNOWN or p.condition.jumps or p.key == subject.key)
+        forms = [placed.form for placed in told] or [Form.ARITHMETIC]
         if Form.UNKNOWN in forms and Form.BRANCH not in forms:
             return None
         form, has_fewer_jumps = min(forms, key=_ORDER.index), self.other.jumps < self.base.jumps
@@ -157,7 +157,7 @@ class CodeChange:
 
 
 def _jumping(conditions: Sequence[_Placed]) -> int:
-    return sum(form.jumps for placed in conditions for form in placed.condition.copies)
+    return len({index for placed in conditions for index in placed.condition.jumps})
 
 
 def _jump_opcodes(placed: _Placed) -> set[str]:

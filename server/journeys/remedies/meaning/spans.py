@@ -18,6 +18,8 @@ _MOST_PATHS = 100
 # The solver's own count of its work, so that a verdict does not depend on the machine. This is about a
 # second.
 _EFFORT = 4_000_000
+# Giving up on any other question only adds a path or an assumption.
+_LESSER_EFFORT = 150_000
 
 
 class Assumption(NamedTuple):
@@ -36,12 +38,12 @@ class SpanPath(NamedTuple):
     """What holds on it."""
 
 
-def is_possible(facts: Iterable[z3.ExprRef]) -> bool:
+def is_possible(facts: Iterable[z3.ExprRef], effort: int = _LESSER_EFFORT) -> bool:
     """True also where the solver gives up."""
     if z3.is_false(whole := z3.simplify(z3.And(*facts))) or z3.is_true(whole):
         return bool(z3.is_true(whole))
     solver = z3.SimpleSolver()
-    solver.set(rlimit=_EFFORT)
+    solver.set(rlimit=effort)
     solver.add(whole)
     return bool(solver.check() != z3.unsat)
 
@@ -49,7 +51,7 @@ def is_possible(facts: Iterable[z3.ExprRef]) -> bool:
 def are_equal(known: list[z3.ExprRef], a: z3.ExprRef | None, b: z3.ExprRef | None) -> bool:
     if a is None or b is None or a.sort() != b.sort():
         return a is b
-    return bool(a.eq(b)) or not is_possible([*known, a != b])
+    return bool(a.eq(b)) or not is_possible([*known, a != b], _EFFORT)
 
 
 class _Decisions:
