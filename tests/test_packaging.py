@@ -26,7 +26,7 @@ def files_to_install():
         for path in paths
         if path.is_file()
         and path.suffix not in (".pyc", ".so")
-        and ROOT / "ir/syntax/grammar" not in path.parents
+        and "grammar" not in path.relative_to(ROOT).parts
     }
 
 
@@ -37,7 +37,7 @@ def test_the_archives_are_whole_and_clean_and_work_outside_the_checkout(tmp_path
 
     with tarfile.open(sdist) as archive:
         sources = {name.partition("/")[2] for name in archive.getnames()}
-    assert {"LICENSE", "NOTICE", "ir/syntax/grammar/grammar.js"} <= sources
+    assert {"LICENSE", "NOTICE", "ir/syntax/grammar/grammar.js", "ir/llvm/grammar/grammar.js"} <= sources
     unwanted = ("tests", "mirls/ir", "mirls/passes", "mirls/server")
     assert [name for name in sources if name.startswith(unwanted) or name.endswith(".so")] == []
 
@@ -47,16 +47,20 @@ def test_the_archives_are_whole_and_clean_and_work_outside_the_checkout(tmp_path
     about = f"mirls-{__version__}.dist-info/"
     assert {f"{about}licenses/LICENSE", f"{about}licenses/NOTICE"} <= contents.keys()
     installed = {name for name in contents if not name.startswith(about)}
-    assert installed == files_to_install() | {"mirls/ir/syntax/_grammar.abi3.so"}
+    parsers = {f"mirls/ir/{folder}/_grammar.abi3.so" for folder in ("syntax", "llvm")}
+    assert installed == files_to_install() | parsers
     if sys.platform == "linux":
         marks = b"build-via-sdist", f"{sys.base_prefix}/lib".encode(), bytes(tmp_path)
-        assert [mark for mark in marks if mark in contents["mirls/ir/syntax/_grammar.abi3.so"]] == []
+        assert [mark for mark in marks for name in parsers if mark in contents[name]] == []
 
     # The working directory comes first on the path, ahead of the editable install.
     script = "import sys, mirls.server.cli.main as m; print(m.__file__); sys.exit(m.main(sys.argv[1:]))"
     command = [sys.executable, "-c", script, "explain", ROOT / "examples/steer.mir"]
     out = subprocess.run(command, cwd=site, check=True, capture_output=True, text=True).stdout
     assert out.startswith(str(site)) and "Diamond kept" in out
+    subprocess.run(
+        [*command[:3], "check", ROOT / "examples/clamp.ll"], cwd=site, check=True, capture_output=True
+    )
 
 
 @pytest.mark.parametrize("name", ["package.json", "package-lock.json"])

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+from .parser import parse, text_of
 from .profile import ProfileSummary
 
-_ATTRIBUTE = re.compile(r';.*|"([^"]*)"(?: *= *"([^"]*)")?|(#\d+)|[!@%$][-\w.$]*|([a-z_]\w*)(?:\([^)]*\))?')
 _CPU = re.compile(r' ?"(?:target|tune)-cpu"\s*=\s*"[^"]*"')
 
 
@@ -47,14 +47,28 @@ class IRFunction:
         return self.has("optsize") or self.has_minsize
 
 
+@lru_cache(1024)
+def _written(text: str) -> list[str]:
+    """Around a syntax error, those that the grammar can still make out."""
+    found, pending = [], [parse(f"define void @f() {text}\n{{")]
+    while pending:
+        if (node := pending.pop()).type == "attribute":
+            found.append(text_of(node))
+        else:
+            pending += node.named_children[::-1]
+    return list(filter(None, found))
+
+
 def attributes_in(text: str, group: Callable[[str], str] = lambda _: "") -> list[tuple[str, str]]:
     """`group` gives the text that `#0` stands for."""
     pairs: list[tuple[str, str]] = []
-    for key, value, number, keyword in _ATTRIBUTE.findall(text):
-        if number:
-            pairs += attributes_in(group(number))
-        elif key or keyword:
-            pairs.append((key or keyword, value))
+    for written in _written(text):
+        if written[0] == "#":
+            pairs += attributes_in(group(written))
+        elif written[0] == '"':
+            pairs.append((written.split('"')[1], "".join(written.split('"')[3:4])))
+        else:
+            pairs.append((re.split(r"\W", written)[0], ""))
     return pairs
 
 

@@ -17,6 +17,7 @@ from .locations import SourceLocation, locations_in
 from .metadata import attachments_in, split_list
 from .names import GLOBAL_HEAD, NAME, name_of, split_comment
 from .operations import IROperation, operation_of, split_instruction
+from .signatures import IRParameter, parameters_in
 
 _HEAD = re.compile(GLOBAL_HEAD + r"\s*\(?")
 _BRACE = re.compile(r'"[^"]*"|;.*|(\{)')
@@ -32,7 +33,6 @@ _NEXT_LINE = re.compile(rf"\n[ \t]*+(?:({NAME}:|%{NAME}[ \t]*=|#dbg_)|([a-z_]+)|
 _CONTINUATIONS = frozenset(["to", "unwind", "cleanup", "catch", "filter"])
 _OPENERS = OPCODES | {"tail", "musttail", "notail"}
 _LOCAL = re.compile(rf'%({NAME})|"[^"]*"')
-_PARAMETER = re.compile(rf"\s%({NAME})$")
 _LABEL = re.compile(rf"(?<![^\s{{])({NAME}):")
 _DEBUG_RECORD = re.compile(r"#dbg_.*")
 _INTRINSIC_CALL = r"call(?= [^@\n]*+@llvm\.(?!assume|lifetime|dbg|experimental\.noalias))"
@@ -180,15 +180,14 @@ class IRDefinition:
         return range(self.row, self.row + self.text.count("\n") + 1)
 
     @cached_property
-    def _parameters(self) -> tuple[list[str], int]:
-        return split_list(self.text, self.parameters_start)
+    def typed_parameters(self) -> tuple[IRParameter, ...]:
+        """Empty while their list has a syntax error."""
+        return parameters_in(self.text[max(self.parameters_start - 1, 0) : self.attribute_span[0]])
 
     @cached_property
     def parameters(self) -> list[str]:
         """Their names; empty for one that has none."""
-        items = (" ".join(split_comment(line)[0] for line in p.split("\n")) for p in self._parameters[0])
-        named = (_PARAMETER.search(code) for item in items if (code := item.strip()) not in ("", "..."))
-        return [name_of(match[1]) if match else "" for match in named]
+        return [parameter.name for parameter in self.typed_parameters]
 
     @property
     def entry_number(self) -> str:
@@ -198,7 +197,7 @@ class IRDefinition:
     @cached_property
     def attribute_span(self) -> tuple[int, int]:
         """From the end of the parameter list to the opening brace."""
-        start = min(self._parameters[1] + 1, len(self.text))
+        start = min(split_list(self.text, self.parameters_start)[1] + 1, len(self.text))
         return start, next((m.start() for m in _BRACE.finditer(self.text, start) if m[1]), start)
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -84,12 +84,12 @@ class Locator:
         return self._chains[node]
 
 
-def _number(fields: dict[str, str], key: str) -> int:
+def _number(fields: Mapping[str, str], key: str) -> int:
     value = fields.get(key, "")
     return int(value) if value.isdecimal() and len(value) < 10 else 0
 
 
-def _subprogram(metadata: Metadata, scope: str) -> dict[str, str]:
+def _subprogram(metadata: Metadata, scope: str) -> Mapping[str, str]:
     seen = set()
     while metadata.text(scope).startswith("!DILexicalBlock") and scope not in seen:
         seen.add(scope)

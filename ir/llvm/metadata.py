@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import KeysView
-from functools import cached_property
+from collections.abc import KeysView, Mapping
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
+from ..caches import forgetful
 from .names import unescape
+from .parser import parse, text_of
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_MAX_CACHED = 30_000
 # A node goes on in the next line after a comma or an opening bracket.
 _NODE = re.compile(r"\n[ \t]*+(![-\w.$]+) *= *(?:distinct +)?(.*+(?:(?:(?<=[,({])|(?<=[,({]\r))\n.*+)*)")
-_FIELD = re.compile(r'(\w+): (?:"([^"]*)"|(![A-Z]\w*\(|!?[-\w]+))|"[^"]*"|([()])')
 _PIECE = re.compile(r'"[^"]*"|;.*|[,(){}\[\]<>]')
 _ATTACHMENT = re.compile(r'"[^"]*"|!([A-Za-z_][-\w.]*) (!\d+|![A-Z]\w*\(.*\)|!\{[^}]*\}|<0x\w+>)')
 
@@ -36,6 +42,29 @@ def attachments_in(code: str) -> dict[str, str]:
     return {kind: node for kind, node in _ATTACHMENT.findall(code) if kind} if "!" in code else {}
 
 
+def _parts(text: str) -> list[Node]:
+    """Of a node that is written out. With a syntax error, those that the grammar can still make out."""
+    found = [node for statement in parse(f"!0 = {text}").children[:1] for node in statement.named_children]
+    return next((node.named_children for node in found if node.type == "metadata"), found)
+
+
+def _unquoted(text: str) -> str:
+    return unescape(text.removeprefix("!")[1:-1]) if text.startswith(('"', '!"')) else text
+
+
+@forgetful
+@lru_cache(_MAX_CACHED)
+def _fields(text: str) -> dict[str, str]:
+    pairs = (text_of(part).partition(":") for part in _parts(text) if part.type == "field")
+    return {key: _unquoted(value.strip()) for key, colon, value in pairs if colon}
+
+
+@forgetful
+@lru_cache(_MAX_CACHED)
+def _operands(text: str) -> tuple[str, ...]:
+    return tuple(_unquoted(text_of(part)) for part in _parts(text) if part.type not in ("type", "comment"))
+
+
 class Metadata:
     """Each method takes a node as `!12`, as `!llvm.module.flags`, or written out in place."""
 
@@ -53,33 +82,15 @@ class Metadata:
     def text(self, node: str) -> str:
         return self._nodes.get(node, node)
 
-    def fields(self, node: str) -> dict[str, str]:
+    def fields(self, node: str) -> Mapping[str, str]:
         """Of a node such as `!DILocation(line: 3, scope: !5)`. Strings lose their quotes."""
-        text, depth = self.text(node), 0
-        fields: dict[str, str] = {}
-        key, start = "", 0
-        for match in _FIELD.finditer(text):
-            value = unescape(match[2]) if match[2] else match[3] or ""
-            if match[1] and depth == 1:
-                key, start = match[1], match.start(3)
-                fields[key] = value
-            elif match[4] == ")" and depth == 2 and key:
-                fields[key] = text[start : match.end()]
-            depth += (match[4] == "(" or (match[3] or "").endswith("(")) - (match[4] == ")")
-        return fields
+        text = self.text(node)
+        return _fields(text) if text[1:2].isupper() else {}
 
     def operands(self, node: str) -> list[str]:
         """Of a tuple, without types and quotes: `!{!"a", i32 1}` has `a` and `1`."""
         text = self.text(node)
-        items = split_list(text, 2)[0] if text.startswith("!{") else []
-        return [
-            unescape(item[2:-1])
-            if item.startswith('!"')
-            else item
-            if item[:1] == "!"
-            else item.split(" ")[-1]
-            for item in items
-        ]
+        return list(_operands(text)) if text.startswith("!{") else []
 
     def flag(self, name: str) -> str | None:
         """The value of a module flag."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..caches import forgetful
 from .names import name_of
-from .parser import text_of
+from .parser import parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -50,3 +52,11 @@ def signature_in(header: Node) -> IRSignature:
         _texts(before, "attribute"),
         _texts(after, "attribute"),
     )
+
+
+@forgetful
+@lru_cache(4096)
+def parameters_in(text: str) -> tuple[IRParameter, ...]:
+    """`text` is their list, with its parentheses."""
+    root = parse(f"declare void @f{text}")
+    return () if root.has_error else signature_in(root.children[0]).parameters

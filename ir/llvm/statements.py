@@ -16,12 +16,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from .. import limits
 from ..caches import forgetful, forgettable
 from ..problem import Problem
-from .blocks import IRDefinition
 from .keywords import OPCODES, TAIL_MARKERS
 from .names import NAME, name_of, names_in, references, split_comment
 from .operations import IROperation, operation_of, split_instruction
 from .parser import parse, text_of
-from .signatures import IRParameter, IRSignature, signature_in
+from .signatures import IRSignature, signature_in
 from .spelling import misspelled, misspelled_in, syntax_error
 from .types import result_type
 
@@ -261,9 +260,3 @@ def is_local_at(line: str, column: int) -> bool:
     offset = len(line[:column].encode(errors="surrogatepass"))
     node = parse(line).named_descendant_for_byte_range(offset, offset + 1)
     return node is not None and node.type not in ("type_name", "attribute")
-
-
-def parameters_of(function: IRDefinition) -> tuple[IRParameter, ...]:
-    """Empty while its header has a syntax error."""
-    signature = read(function.text[: function.attribute_span[1] + 1])[0].signature
-    return signature.parameters if signature else ()

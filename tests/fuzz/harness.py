@@ -49,9 +49,10 @@ def seeds():
     return [opening + function for opening, *functions in parts for function in functions] + dumps
 
 
-def damaged(data):
+def damaged(data, texts=None):
     """Two bytes choose the seed, and every four after them make one change. Returns the text and a line."""
-    lines = seeds()[int.from_bytes(data[:2]) % len(seeds())].split("\n")
+    texts = texts or seeds()
+    lines = texts[int.from_bytes(data[:2]) % len(texts)].split("\n")
     words, row = ODD_WORDS + sorted(set(WORD.findall(" ".join(lines)))), 0
     for kind, place, which, choice in zip(*(data[start:34:4] for start in range(2, 6)), strict=False):
         row = place % len(lines)

@@ -4,6 +4,7 @@ import pytest
 
 from mirls.server.explain.wording.text import plain
 from tests.fuzz.harness import exercise
+from tests.fuzz.ir_harness import exercise_ir
 from tests.support.mir import explain, line_of
 
 
@@ -12,6 +13,12 @@ def test_no_damage_breaks_a_feature(seed):
     rng = random.Random(seed)
     for _ in range(100):
         exercise(rng.randbytes(2 + 4 * rng.choice([1, 1, 2, 5])))
+
+
+def test_no_damage_breaks_a_feature_of_llvm_ir():
+    rng = random.Random(1)
+    for _ in range(200):
+        exercise_ir(rng.randbytes(2 + 4 * rng.choice([1, 1, 2, 5])))
 
 
 def test_branch_folding_gives_up_on_code_after_a_terminator():

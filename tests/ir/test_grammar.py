@@ -1,12 +1,14 @@
 import shutil
 import subprocess
 
+import pytest
+
 from tests.support.mir import ROOT
 from tests.support.tools import require
 
 
-def copy_of_grammar(tmp_path):
-    return shutil.copytree(ROOT / "ir" / "syntax" / "grammar", tmp_path / "grammar")
+def copy_of_grammar(tmp_path, folder="syntax"):
+    return shutil.copytree(ROOT / "ir" / folder / "grammar", tmp_path / "grammar")
 
 
 def test_the_corpus_parses_as_recorded(tmp_path, monkeypatch):
@@ -16,10 +18,11 @@ def test_the_corpus_parses_as_recorded(tmp_path, monkeypatch):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
-def test_the_generated_parser_is_current(tmp_path):
-    copy = copy_of_grammar(tmp_path)
+@pytest.mark.parametrize("folder", ["syntax", "llvm"])
+def test_the_generated_parser_is_current(tmp_path, folder):
+    copy = copy_of_grammar(tmp_path, folder)
     subprocess.run([require("tree-sitter"), "generate", "--js-runtime", "native"], cwd=copy, check=True)
     for name in ("parser.c", "grammar.json", "node-types.json"):
-        assert (copy / "src" / name).read_text() == (ROOT / "ir/syntax/grammar/src" / name).read_text(), (
-            "run `make grammar`"
-        )
+        assert (copy / "src" / name).read_text() == (
+            ROOT / "ir" / folder / "grammar/src" / name
+        ).read_text(), "run `make grammar`"

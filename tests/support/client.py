@@ -81,8 +81,8 @@ class Client:
         self.ask(method, params)
         return self.response()["result"]
 
-    def open(self, text):
-        item = {"uri": URI, "languageId": "mir", "version": self.version, "text": text}
+    def open(self, text, language="mir"):
+        item = {"uri": URI, "languageId": language, "version": self.version, "text": text}
         self.notify("textDocument/didOpen", {"textDocument": item})
 
     def replace(self, line, start, end, text):

@@ -9,7 +9,6 @@ from ....ir.llvm.blocks import IRDefinition
 from ....ir.llvm.module import Module
 from ....ir.llvm.names import spelled, split_comment
 from ....ir.llvm.operations import split_instruction
-from ....ir.llvm.statements import parameters_of
 from ....ir.llvm.types import result_type
 from ....ir.text.document import Document, Position
 from ...explain.wording.text import escape_markdown
@@ -53,7 +52,7 @@ def about_ir_name(document: Document, position: Position) -> Hover | None:
 def _about_local(function: IRDefinition, place: Place) -> Iterator[str]:
     name, start = place.symbol.name, place.line - place.row
     title = f"**{_code(f'%{spelled(name)}')}**"
-    parameters = parameters_of(function)
+    parameters = function.typed_parameters
     if made := function.values.get(name):
         type_, block = result_type(made.operation), function.block_at(made.offset)
         where = f" in {_code(f'%{spelled(block.name)}')}" if block and block.name else ""

@@ -10,7 +10,7 @@ from ....ir.llvm import keywords
 from ....ir.llvm.blocks import IRDefinition
 from ....ir.llvm.module import Module
 from ....ir.llvm.names import NAME, spelled, split_comment
-from ....ir.llvm.statements import parameters_of, read
+from ....ir.llvm.statements import read
 from ....ir.llvm.types import result_type
 from .suggestions import MOST_ITEMS, Item
 
@@ -115,7 +115,7 @@ class IRCursor:
         for made, text in reversed(fitting):
             if made.row < self._row:
                 yield Item(text, "register", result_type(made.operation))
-        types = {p.name: p.type for p in parameters_of(function)}
+        types = {p.name: p.type for p in function.typed_parameters}
         yield from (Item(text, "register", types[name]) for name, text in self._names("%", types))
         for made, text in fitting:
             if made.row > self._row or (made.row == self._row and made.opcode == "phi"):
