@@ -13,6 +13,7 @@ from ....ir.llvm.locations import SourceLocation
 from ....ir.llvm.module import Module
 from ...toolchain.choice import Language
 from ...toolchain.drivers import CompileError
+from ...toolchain.process import ToolError
 from ..capture.compiles import Compiles
 from ..syntax.tree import ancestors
 from .bench import Bench, Variant
@@ -92,14 +93,26 @@ class Vetting:
         return left
 
     def clear(self, rewrites: Sequence[Rewrite]) -> dict[Rewrite, Clearance]:
-        """They are tried together, and again in smaller groups where one's fault hides the others."""
-        found = self._together(rewrites) if rewrites else {}
-        left = [rewrite for rewrite in rewrites if rewrite not in found]
-        if found or not left:
-            return found | self.clear(left) if left else found
-        return self.clear(left[: len(left) // 2]) | self.clear(left[len(left) // 2 :])
+        found = self._each(rewrites, ())
+        if self._is_rust and (doubted := [rewrite for rewrite in rewrites if found[rewrite].objection]):
+            # rustc's own optimiser lets an edit change how the code around it keeps its variables.
+            given = " ".join(self._compiles.driver.flags)
+            flags = ("-Copt-level=0", *["-Cdebug-assertions=off"] * ("debug-assertions" not in given))
+            found |= {
+                r: clearance for r, clearance in self._each(doubted, flags).items() if not clearance.objection
+            }
+        return found
 
-    def _together(self, rewrites: Sequence[Rewrite]) -> dict[Rewrite, Clearance]:
+    def _each(self, rewrites: Sequence[Rewrite], flags: tuple[str, ...]) -> dict[Rewrite, Clearance]:
+        """They are tried together, and again in smaller groups where one's fault hides the others."""
+        if not rewrites:
+            return {}
+        found = self._together(rewrites, flags)
+        left = [rewrite for rewrite in rewrites if rewrite not in found]
+        half = 0 if found else len(left) // 2
+        return found | self._each(left[:half], flags) | self._each(left[half:], flags)
+
+    def _together(self, rewrites: Sequence[Rewrite], flags: tuple[str, ...]) -> dict[Rewrite, Clearance]:
         # The solver takes a while to load, and most runs have no edit to offer.
         from .meaning.verdicts import compare_meanings
         from .meaning.versions import ModuleVersion
@@ -107,13 +120,16 @@ class Vetting:
         edited = EditedSources(self._sources, rewrites)
         alone = rewrites[:1] if len(rewrites) == 1 else []
         try:
-            front = self._bench.front(self.variant(edited))
-        except CompileError:
+            front = self._bench.front(Variant(flags, edited.files) if flags else self.variant(edited))
+            before = (
+                Module([self._bench.front(Variant(flags)).text]) if flags else self._compiles.front.module
+            )
+        except ToolError:
             return dict.fromkeys(alone, Clearance("it does not compile"))
         if warnings := self._new_warnings(edited, front.errors):
             blamed = ((r, m) for m in warnings for r in alone or edited.on_line(m.file, m.line))
             return {rewrite: Clearance(f"it brings a new warning: {m.text}") for rewrite, m in blamed}
-        old = ModuleVersion(self._compiles.front.module, edited.unedited)
+        old = ModuleVersion(before, edited.unedited)
         new = ModuleVersion(Module([front.text]), edited.origin)
         return {
             rewrite: Clearance(meaning.doubt, self._worded(rewrite, meaning.assumptions))
