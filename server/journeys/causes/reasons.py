@@ -22,7 +22,9 @@ _REMARK = re.compile(
 )
 _SELECTION = re.compile(r"(?!finalize).*-isel|irtranslator|legalizer|instruction-select")
 _PREDICATING = ("if-converter", "hexagon-early-if")
+_COUNTS = ("cttz", "ctlz")
 _THREADING = ("jump-threading", "dfa-jump-threading")
+_REMOVALS = ("condition-removed", "threaded")
 _UNSWITCH = "simple-loop-unswitch"
 # The names that SimplifyCFG gives to a table's load, and to what it computes in the place of a small table.
 _LOOKUP = re.compile(r"%switch\.(?:load|masked|offset|idx\.)")
@@ -35,7 +37,7 @@ _NOUNS = {
     Form.CHAINED: "part of another test",
     Form.ARITHMETIC: "arithmetic",
 }
-_TYPES = {"ptr": "pointers", "float": "`float`", "double": "`double`", "": "this type"}
+_TYPES = {"ptr": "pointers", "float": "`float`", "double": "`double`"}
 
 
 class Remarks:
@@ -73,7 +75,11 @@ def reasons_of(
         acted.get(step.pass_name) or _of_step(condition, step, form, remarks)
         for step, form in zip(condition.steps, forms, strict=False)
     ][::-1]
-    steps.sort(key=lambda found: found.pass_name != condition.decided_by)
+    if condition.form is not Form.GONE:
+        steps.sort(key=lambda found: found.pass_name != condition.decided_by)
+        steps = [cause for cause in steps if cause.code not in _REMOVALS]
+    if any(cause.code == "computed-jump" for cause in kept):
+        steps = []
     order = [event.pass_name for event in condition.steps]
     declined = [
         verdict.reason
@@ -83,7 +89,11 @@ def reasons_of(
     masks = [cause for cause in kept if cause.code.startswith("vectorised")]
     if masks:
         steps = [cause for cause in steps if cause.pass_name != masks[0].pass_name]
-    first = [*of_target(condition), *masks * (condition.form is not Form.SELECT or not steps)]
+    chosen = list(of_target(condition))
+    if chosen:
+        steps = [cause for cause in steps if cause.code != "form-changed"]
+    first = [*chosen, *masks * (condition.form is not Form.SELECT or not steps)]
+    first += [cause for cause in steps if cause.code == "count-expanded"]
     first += [*_of_copies(condition), *(kept[:1] if condition.routine == "check" else ())]
     if condition.form is Form.BRANCH and condition.decided_by == FRONT_END:
         # Where a predicating pass weighed it, what stopped the optimiser no longer stands in the way.
@@ -129,6 +139,8 @@ def _of_step(condition: SourceCondition, step: Event, was: Form, remarks: Sequen
         return reason(name, "select-from-arithmetic")
     if form is Form.CHAINED:
         return reason(name, "case-of-a-switch" if step.opcode == "switch" else "tests-joined")
+    if _SELECTION.fullmatch(name) and step.old_opcode in _COUNTS and form is Form.SELECT:
+        return reason(name, "count-expanded", operation=step.old_opcode)
     if _SELECTION.fullmatch(name) and step.opcode and was is not Form.BRANCH:
         return reason(name, "select-instruction", opcode=step.opcode)
     return reason(name, "form-changed", was=_NOUNS.get(was, "nothing"), form=_NOUNS.get(form, form))
@@ -136,7 +148,7 @@ def _of_step(condition: SourceCondition, step: Event, was: Form, remarks: Sequen
 
 def _made_a_branch(condition: SourceCondition, step: Event, was: Form, remarks: Sequence[str]) -> Cause:
     name, clues = step.pass_name, condition.clues
-    if name == "codegenprepare" and step.old_opcode in ("cttz", "ctlz"):
+    if name == "codegenprepare" and step.old_opcode in _COUNTS:
         return reason(name, "count-guarded", operation=step.old_opcode)
     if name == "codegenprepare" and was is Form.SELECT:
         if clues.odds is not None and clues.odds > PREDICTABLE:
@@ -156,7 +168,7 @@ def _made_a_branch(condition: SourceCondition, step: Event, was: Form, remarks: 
     if was in (Form.SELECT, Form.PREDICATED) and step.is_machine and re.search("isel|pseudo|expand", name):
         kind = clues.selected_type
         spelled = _TYPES.get(kind) or (f"{kind[1:]}-bit integers" if kind[1:].isdecimal() else f"`{kind}`")
-        return reason(name, "select-pseudo", opcode=step.old_opcode, type=spelled)
+        return reason(name, "select-pseudo", opcode=step.old_opcode, type=spelled if kind else "these values")
     if step.change is FormChange.MADE:
         return reason(name, "branch-made")
     return reason(name, "form-changed", was=_NOUNS.get(was, "nothing"), form=_NOUNS[Form.BRANCH])

@@ -48,8 +48,9 @@ class Recompiles:
         can_cut = driver.takes_modules and len(front.text) > SMALL_MODULE
         module = excerpt(front, names, len(front.text) * 2 // 3) if can_cut else ""
         self._left -= len(module or front.text) * bool(llvm)
+        request = CompileRequest(CompileStage.OPTIMISED, (), [*flags, *driver.llvm_flags(llvm)], module)
         with suppress(ToolError):
-            return driver.compile(CompileRequest(CompileStage.OPTIMISED, llvm, flags, module), self._control)
+            return driver.compile(request, self._control)
         return None
 
     def kept(

@@ -83,7 +83,11 @@ class VectoriserRemarks:
         )
         if not (verdicts := [found for start in starts for found in self._verdicts.get(start, ())]):
             causes = tuple((start, said) for start in sorted(starts) for said in self._causes.get(start, ()))
-            return LoopRemarks(False, causes) if causes and shapes.loop_start(loop) else None
+            # Where the start is a guess, only a remark that is always at a loop's start can be this loop's.
+            causes = tuple(
+                cause for cause in causes if shapes.loop_start(loop) or cause[1] == _NOT_BENEFICIAL
+            )
+            return LoopRemarks(False, causes) if causes else None
         code = (i for label in loop.blocks for i in definition.block_named[label].instructions)
         own = starts | {_place(at) for instruction in code for at in shapes.chain(instruction)[:1]}
         # An earlier loop may have left its causes. A cause that has no line is put on the function.

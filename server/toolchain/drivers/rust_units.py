@@ -31,6 +31,7 @@ from .memo import Memo
 from .rustc import UNSTABLE, Rustc
 
 _UNSTABLE = ("-Zno-parallel-backend", "-Zfewer-names=no")
+_NOTE = re.compile(r"^(?:note|remark): .*\n", re.MULTILINE)
 _COPY = re.compile(r"\.copy\d+$")
 _LABEL = re.compile(r'^"?_?(_[ZR][\w.$]+)"?:', re.MULTILINE)
 _PATIENCE_FOR_LTO = 10
@@ -55,10 +56,11 @@ class RustUnits(Rustc):
                     log = self._objects(index, self._spelled(watching, control), scratch, control)
                 request.listen(one_copy(PROMOTED.sub("", log)).encode(errors="surrogateescape"))
         copies, texts = CopyNames(), []
-        for text in self._last_modules(request, control):
+        last, notes = self._last_modules(request, control)
+        for text in last:
             text = PROMOTED.sub("", text)
             texts.append(renamed(text, copies.next_module({f.name for f in functions_defined(text)})))
-        return Output(merged_modules(texts), "", ())
+        return Output(merged_modules(texts), notes, ())
 
     def object_files(self, request: CompileRequest, control: Control) -> list[bytes]:
         with scratch_folder() as scratch:
@@ -110,11 +112,14 @@ class RustUnits(Rustc):
             note = f"The assembly is not shown, unless `codegen-units` is 1 and there is no LTO: {error}."
             self.notes += [note] * (note not in self.notes)
 
-    def _last_modules(self, request: CompileRequest, control: Control) -> list[str]:
-        def make() -> list[str]:
+    def _last_modules(self, request: CompileRequest, control: Control) -> tuple[list[str], str]:
+        """With the remarks of passes."""
+
+        def make() -> tuple[list[str], str]:
             plain = CompileRequest(request.stage, [PRINT_LAST], request.flags, edits=request.edits)
             with scratch_folder() as scratch:
-                return modules.last_modules(self._objects(len(self._crates) - 1, plain, scratch, control))
+                log = self._objects(len(self._crates) - 1, plain, scratch, control)
+            return modules.last_modules(_NOTE.sub("", log)), "".join(_NOTE.findall(log))
 
         return make() if request.flags or request.edits else self._memo.get("last", make)
 
@@ -122,7 +127,7 @@ class RustUnits(Rustc):
         """With the functions to print under the names that ThinLTO gives them too."""
 
         def promoted() -> list[str]:
-            texts = self._last_modules(CompileRequest(request.stage), control)
+            texts, _ = self._last_modules(CompileRequest(request.stage), control)
             names = {
                 n for t in texts for n in (*functions_declared(t), *(f.name for f in functions_defined(t)))
             }

@@ -90,7 +90,9 @@ class Rustc(Driver):
         return [f"-Copt-level={level}"]
 
     def remark_flags(self, pass_name: str) -> list[str]:
-        return [f"-Cremark={pass_name}"]
+        """rustc does not listen while ThinLTO optimises, so there LLVM has to print them itself."""
+        own = (f"-pass-remarks{kind}={pass_name}" for kind in ("", "-missed", "-analysis"))
+        return [f"-Cremark={pass_name}", *self.llvm_flags(own)]
 
     def llvm_options(self, control: Control) -> list[str]:
         given = (flag.removeprefix("-Cllvm-args=") for flag in self.flags if flag.startswith("-Cllvm-args="))

@@ -203,6 +203,16 @@ def test_rust(tracer):
     assert found["both"][0].reasons[0][1:3] == ("threaded-by-rustc", "experiment")
 
 
+@pytest.mark.parametrize("units", [1, 16])
+def test_the_vectoriser_is_heard_through_rustc(tracer, units):
+    require("rustc")
+    text = """#[no_mangle] pub fn f(a: &[u32], at: &[usize]) -> u32 {
+        let mut s = 0; for &i in at { s ^= a[i] } s }"""
+    (function,) = tracer(text, f"-O -Ccodegen-units={units}", "a.rs").journeys()
+    (check,) = (condition for condition in function.conditions if condition.routine == "check")
+    assert [cause.code for cause in check.reasons] == ["bounds-check", "stops-vectoriser"]
+
+
 def test_simplifycfg_is_not_blamed_where_it_never_ran(tracer):
     (found,) = causes(tracer(TRIANGLE, "-mtriple=x86_64", "a.ll"))
     assert [cause[:2] for cause in found] == [("frontend", "not-simplified")]
@@ -248,3 +258,12 @@ def test_opt_runs_first_as_the_option_or_the_run_line_says(conditions, run_line,
     Path("a.ll").write_text(f"; RUN: {run_line or 'llc'} -mtriple=x86_64 %s\n{TRIANGLE}")
     ((condition,),) = conditions("a.ll", "--no-what-if", *words).values()
     assert (condition["form"], condition["reasons"][0]["code"]) == (form, code)
+
+
+@pytest.mark.parametrize(
+    ("arm", "code"), [("", "lane-mask"), ("store volatile i32 1, ptr null", "lane-mask-skip")]
+)
+def test_a_lane_mask(tracer, arm, code):
+    text = TRIANGLE.replace("  br label %join", f"  {arm}\n  br label %join")
+    (function,) = tracer(text, "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx1030", "a.ll").journeys()
+    assert [c.reasons[0].code for c in function.conditions if c.line == 4] == [code]
