@@ -34,7 +34,10 @@ _BLOCK = re.compile(r"%bb\.(\d+)")
 _MARGIN = re.compile(r"^(?:\d+B)?\t", re.MULTILINE)
 _LIVE_INS = re.compile(r"^Function Live Ins: (.*)", re.MULTILINE)
 _REGISTER = re.compile(r"\$\w+")
-_DEBUG_LOCATION = re.compile(r",? debug-(?:location (?:!\d+|!DILocation\([^)]*\)|<0x\w+>)|instr-number \d+)")
+# A location that the back end made is printed in full: !DILocation(line: 3, inlinedAt: !DILocation(line: 0))
+_DEBUG_LOCATION = re.compile(
+    r",? debug-(?:location (?:!\d+|!DILocation\([^)]*\)(?:(?:, \w+: \w+)*\))*|<0x\w+>)|instr-number \d+)"
+)
 _BETWEEN_ACCESSES = re.compile(r"(?<=\)), (?=\()")
 
 

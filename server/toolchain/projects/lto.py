@@ -39,10 +39,8 @@ async def with_link(
         return await _from_command(build, own, given[-1], [*known, *given], objects, make, project)
     links = links_of(own.output, known) if own and own.output else []
     if project.link:
-        names = project.link, f"lib{project.link}"
-        links = [
-            link for link in links if link.output.name in names or link.output.name.split(".")[0] in names
-        ]
+        starts = f"{project.link}.", f"lib{project.link}."
+        links = [link for link in links if f"{link.output.name}.".startswith(starts)]
         if not links:
             return None
     if len(links) > 1 and not project.wants_one:
@@ -134,7 +132,8 @@ async def _from_command(
         notes.append("The project may use another linker, whose choice of what to export can differ.")
     flags = None if command.is_archive else (*vetted.flags, *_levels(project.flags))
     link = Link(tuple(inputs), flags, is_guessed=command.is_archive)
-    return replace(build, link=link, notes=(*build.notes, *notes), doubts=tuple(doubts))
+    build = replace(build, link=link, name=command.output.name)
+    return replace(build, notes=(*build.notes, *notes), doubts=tuple(doubts))
 
 
 def _levels(flags: Sequence[str]) -> list[str]:

@@ -108,7 +108,9 @@ def test_the_users_link_command_is_data(mirls, write):
 
 
 @pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
-async def test_the_jumps_are_those_of_cmakes_own_build(generator):
+async def test_the_jumps_are_those_of_cmakes_own_build(generator, monkeypatch):
+    # As in a large project, the second time: only the units that hold the file's code are finished.
+    monkeypatch.setattr("mirls.server.toolchain.drivers.lto._FEW_UNITS", 1 if generator == "Ninja" else 2)
     require("ninja" if generator == "Ninja" else "make")
     configure(generator)
     (build,) = await find_builds(Path("mix.c"), Toolchain(clang="clang-22"), Project())
