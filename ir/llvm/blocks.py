@@ -43,15 +43,17 @@ _ON_CONDITIONS = rf"br i1|switch|indirectbr|select|{_ON_BOOLEANS}|{_INTRINSIC_CA
 def _end_of_instruction(text: str, start: int) -> int:
     """The cases of a `switch`, the targets of an `invoke` and a wrapped list are on further lines."""
     end = text.index("\n", start)
-    code, scanned = "", start
+    code, depth, scanned = "", 0, start
     while (line := _NEXT_LINE.match(text, max(end, scanned))) and not line[1] and line[2] not in _OPENERS:
-        code = code or split_comment(text[start:end])[0].rstrip()
+        if not code:
+            code = split_comment(text[start:end])[0].rstrip()
+            depth = code.count("[") - code.count("]")
         more, scanned = split_comment(line[0])[0].strip(), line.end()
         if more:
-            is_open = code.endswith((",", "(", "=")) or code.count("[") > code.count("]")
+            is_open = code.endswith((",", "(", "=")) or depth > 0
             if not (is_open or line[3] or line[2] in _CONTINUATIONS):
                 break
-            code, end = f"{code} {more}", line.end()
+            code, depth, end = more, depth + more.count("[") - more.count("]"), line.end()
     return end
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ..problem import Flaw, Problem, unknown
@@ -29,6 +30,7 @@ _TOKEN = re.compile(r'[%@!#$]?(?:[-\w.$]+|"[^"\n]*")|\S')
 _START = re.compile(rf"\s*(%{NAME}\s*=\s*)?(?:(?:must|no)?tail\s+)?([A-Za-z_]\w*(?![-\w.$:]))?")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _LONGEST_QUOTE = 40
+_MOST_WORDS = 5
 
 
 def _problem(row: int, start: int, end: int, flaw: Flaw) -> Problem:
@@ -66,11 +68,10 @@ def placed(flaw: Flaw, text: str) -> Problem:
 
 
 def _unknown(written: Iterable[str], what: str, known: Collection[str]) -> Iterator[Flaw]:
-    for text in written:
-        if text not in known and (word := _WORD.match(text)) and word[0] not in known:
-            # `cc10` is a calling convention by its number.
-            if not re.fullmatch(r"cc\d+", text):
-                yield unknown(word[0], UNKNOWN_WORD, what, known)
+    words = (_WORD.match(text) for text in written if text not in known)
+    # `cc10` is a calling convention by its number.
+    odd = (word[0] for word in words if word and word[0] not in known and not re.fullmatch(r"cc\d+", word[0]))
+    return (unknown(word, UNKNOWN_WORD, what, known) for word in islice(odd, _MOST_WORDS))
 
 
 def misspelled_in(operation: IROperation, text: str) -> tuple[Problem, ...]:
@@ -119,7 +120,7 @@ def misspelled(statement: Node, text: str) -> tuple[Problem, ...]:
             word not in keywords.DEBUG_RECORDS
         )
     elif statement.type == "metadata_definition":
-        flaws = list(_in_metadata(statement))
+        flaws = list(islice(_in_metadata(statement), _MOST_WORDS))
     else:
         nodes = statement.named_children
         parameters = [p for node in nodes if node.type == "parameters" for p in node.named_children]

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from ...graphs import immediate_dominators, post_order, subtree_ranges
@@ -23,6 +24,7 @@ from .operands import expected_types, operand_flaws
 
 _MOST_SUGGESTIONS = 5
 _MOST_DIGITS = 9
+_MOST_PROBLEMS = 100
 
 
 def problem_at(here: PlacedStatement, flaw: Flaw) -> Problem:
@@ -72,7 +74,11 @@ class FunctionChecker:
         return self._found
 
     def _report(self, here: PlacedStatement, token: str, code: str, message: str, nth: int = 0) -> None:
-        self._found.append(problem_at(here, Flaw(token, code, message, nth=nth)))
+        self._add(here, Flaw(token, code, message, nth=nth))
+
+    def _add(self, here: PlacedStatement, flaw: Flaw) -> None:
+        if len(self._found) < _MOST_PROBLEMS:
+            self._found.append(problem_at(here, flaw))
 
     def _claim(self, name: str, here: PlacedStatement, nth: int = 0) -> str:
         """As in LLParser::checkValueID, numbers have to rise, and what has no name takes the next."""
@@ -134,7 +140,7 @@ class FunctionChecker:
                 last = block.instructions[-1][0] if block.instructions else block.start
                 message = f"block %{block.name} does not end with a terminator, such as br or ret"
                 self._report(last, "", "terminator", message)
-        return len(self._found) == before
+        return len(self._found) == before < _MOST_PROBLEMS
 
     def _check_names(self) -> bool:
         """Whether every label names a block."""
@@ -178,7 +184,7 @@ class FunctionChecker:
                     if not is_excused(name):
                         self._undefined(here, name, "block")
             for flaw in operand_flaws(operation, signature.return_type if signature else ""):
-                self._found.append(problem_at(here, flaw))
+                self._add(here, flaw)
         return has_labels
 
     def _undefined(self, here: PlacedStatement, name: str, what: str) -> None:
@@ -193,7 +199,7 @@ class FunctionChecker:
         )
         message = f"undefined {what} %{name}" + f"; did you mean %{best}?" * bool(best)
         fix = f"%{best}" if best and re.fullmatch(r"[-\w.$]+", best, re.ASCII) else None
-        self._found.append(problem_at(here, Flaw(f"%{name}", "undefined-name", message, replacement=fix)))
+        self._add(here, Flaw(f"%{name}", "undefined-name", message, replacement=fix))
 
     def _check_edges(self) -> None:
         entry = self._blocks[0]
@@ -214,9 +220,8 @@ class FunctionChecker:
                 else:
                     edges = edges or sorted([predecessor.name for predecessor in block.predecessors])
                     if sorted(operation.labels) != edges or len(set(edges)) < len(edges):
-                        self._found += [
-                            problem_at(here, f) for f in _phi_flaws(operation, edges, block.name)
-                        ][:1]
+                        for flaw in islice(_phi_flaws(operation, edges, block.name), 1):
+                            self._add(here, flaw)
 
     def _check_dominance(self) -> None:
         """As in DominatorTree::dominates, any use in an unreachable block is dominated."""
