@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import re
 import tempfile
@@ -35,23 +34,13 @@ def add_command(server: Server, name: str, handler: Callable[[Request], Any]) ->
         try:
             result = handler(Request(server, arguments[0] if arguments else None))
             if inspect.isawaitable(result):
-                _cancel_with_request(server)
+                server.protocol.cancel_with_request()
                 return await result
             return result
         except USER_ERRORS as error:
             raise refusal(explained(error)) from None
 
     server.command(name)(run)
-
-
-def _cancel_with_request(server: Server) -> None:
-    """pygls cancels the request, but not the task in which it runs the command."""
-    task, request_id = asyncio.current_task(), server.protocol.msg_id
-    if task and request_id is not None:
-        if (request := server.protocol._request_futures.get(request_id)) is None:
-            task.cancel()
-        else:
-            request.add_done_callback(lambda done: done.cancelled() and task.cancel())
 
 
 @cache

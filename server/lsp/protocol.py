@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import logging
+from collections import deque
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -14,6 +16,8 @@ from pygls.protocol import LanguageServerProtocol, default_converter
 from .wire import Plain
 
 _Code = types.ErrorCodes
+# A cancellation can arrive before its command has started, but not this many messages before.
+_MOST_CANCELLED = 64
 
 
 class _Undecodable(NamedTuple):
@@ -45,7 +49,29 @@ def tolerant_converter() -> Any:
 class StrictProtocol(LanguageServerProtocol):
     """Uses only the public members of pygls, so that a minor release of it cannot break the server."""
 
-    is_shut_down = False
+    def __init__(self, server: Any, converter: Any) -> None:
+        super().__init__(server, converter)
+        self.is_shut_down = False
+        self._commands: dict[object, asyncio.Task[Any]] = {}
+        self._recently_cancelled: deque[object] = deque(maxlen=_MOST_CANCELLED)
+
+    def cancel_with_request(self) -> None:
+        """pygls cancels a request, but not the current task, in which it runs the request's command."""
+        task, request_id = asyncio.current_task(), self.msg_id
+        if task is None:
+            return
+        self._commands[request_id] = task
+        task.add_done_callback(lambda _: self._commands.pop(request_id, None))
+        if request_id in self._recently_cancelled:
+            task.cancel()
+
+    def _note(self, method: str | None, params: Any) -> None:
+        if method == types.CANCEL_REQUEST:
+            self._recently_cancelled.append(params.id)
+        self.is_shut_down |= method == types.SHUTDOWN
+        for request_id, task in self._commands.items():
+            if self.is_shut_down or (request_id in self._recently_cancelled and not task.cancelling()):
+                task.cancel()
 
     @property
     def is_initialized(self) -> bool:
@@ -81,7 +107,7 @@ class StrictProtocol(LanguageServerProtocol):
         method = getattr(message, "method", None)
         if method is None or not (objection := self._objection(method)):
             super().handle_message(message)
-            self.is_shut_down |= method == types.SHUTDOWN
+            self._note(method, getattr(message, "params", None))
         elif hasattr(message, "id"):
             self.refuse(message.id, *objection)
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Coroutine, Iterable, Sequence
 from functools import partial
@@ -10,9 +11,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from ...errors import InputError
 from ...journeys.model import Function, Key, SourceCondition
 from ...toolchain.build import Build
 from . import jobs
+from .compile_error import ErrorPlace, files_involved, first_error
 from .jobs import Broken, Forms, SourceSettings, TracerHandle
 from .worker import Listener, SourceWorker
 
@@ -44,7 +47,9 @@ class Tracing:
         """With `cargo` it asks Cargo for the build. With a `build` it asks nobody."""
         self._worker, self._path, self._listen = worker, path, listen
         self.build = build
-        self._own_stamp = jobs.stamps_of([path])
+        self._stamps = jobs.stamps_of([path])
+        """Of the files that the result depends on, as far as they are known."""
+        self.error: ErrorPlace | None = None
         self._tasks: list[asyncio.Task[Any]] = []
         self._functions: dict[str, Function] = {}
         self._followed: set[str] = set()
@@ -67,18 +72,37 @@ class Tracing:
         for task in self._tasks:
             task.cancel()
 
-    def is_current(self) -> bool:
-        stamps = self.forms.stamps if self.forms else self._own_stamp
-        return stamps == jobs.stamps_of(stamps)
+    def changed_file(self) -> Path | None:
+        """One that the result, or the compiler's error, depends on."""
+        stamps = self._stamps
+        return next((path for path, now in jobs.stamps_of(stamps).items() if now != stamps[path]), None)
 
     async def _find_forms(self, settings: SourceSettings, cargo: bool) -> Forms:
         finding = partial(jobs.build_for, self._path, settings, cargo)
-        self.build = self.build or await self._worker.run(finding, self._listen)
-        session = TracerHandle(self.build, next(_numbers))
-        forms = await self._worker.run(partial(jobs.forms, self._path, session), self._listen)
-        self.forms = forms
+        build = self.build = self.build or await self._worker.run(finding, self._listen)
+        self._stamps = jobs.stamps_of(build.folder / name for name in build.inputs) | self._stamps
+        session, started = TracerHandle(build, next(_numbers)), time.time_ns()
+        try:
+            forms = await self._worker.run(partial(jobs.forms, self._path, session), self._listen)
+        except InputError as error:
+            self._watch_failure(error, build, started)
+            raise
+        self.forms, self._stamps = forms, forms.stamps | self._stamps
         self._take(forms, forms.trace.functions)
         return forms
+
+    def _watch_failure(self, error: InputError, build: Build, started: int) -> None:
+        from ...toolchain.drivers import CompileError  # slow to import, and seldom needed here
+
+        if not isinstance(error, CompileError):
+            return
+        self.error = first_error(error.diagnostics, build)
+        stamps = jobs.stamps_of([*error.inputs, *(files_involved(self.error, build) if self.error else ())])
+        # A file that was written during the compile may be mended already, so it counts as changed.
+        during = {
+            path: None for path, stamp in stamps.items() if stamp and started < stamp[0] <= time.time_ns()
+        }
+        self._stamps = stamps | during | self._stamps
 
     def _take(self, forms: Forms, functions: Iterable[Function]) -> None:
         for function in functions:

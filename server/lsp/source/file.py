@@ -1,10 +1,14 @@
-"""An open source file: traced as it opens and after each save, with the client kept informed."""
+"""An open source file: traced as it opens and whenever an input changes, with the client kept informed.
+
+The inputs are the file, its headers and what decides its flags. They lie anywhere, and change by checkouts and
+generators as well as by saves. Clients watch only their workspace, if anything, so the server polls them.
+"""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +33,7 @@ from ..session import Session
 
 T = TypeVar("T")
 _TRACED = "$/mirls/traced"
+_POLL_SECONDS = 1.0
 
 
 def source_path(item: types.TextDocumentItem) -> Path | None:
@@ -50,9 +55,11 @@ class OpenSource:
         self.is_pulled = False
         self._is_stopped = self._is_closed = False
         self._settings = session.settings.source
-        self._cargo_build: Build | None = None
+        self._uses_cargo = False
         self._map: LineMap | None = None
+        self._failed_text = self.text
         self._begin()
+        self._polling = asyncio.create_task(self._poll())
 
     @property
     def positions(self) -> Positions:
@@ -76,30 +83,56 @@ class OpenSource:
         self.version = version
 
     def saved(self) -> None:
-        """After the save of any file, which may be one that this includes."""
-        if self.failure or self._is_stopped or not self.tracing.is_current():
-            self.trace()
+        """After the save of any file, which may mend a failure in a way that is not watched."""
+        if not self._follow_changes() and (self.failure or self._is_stopped):
+            self._restart(build=self.tracing.build if self._uses_cargo else None)
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            # Hundreds of headers on a slow disk must not hold up requests.
+            if await asyncio.to_thread(self.tracing.changed_file):
+                self._follow_changes()
+
+    def _follow_changes(self) -> bool:
+        """Says whether there were any."""
+        if path := self.tracing.changed_file():
+            # Cargo runs build scripts, so it is asked again only when its own files change.
+            build = self.tracing.build if self._uses_cargo else None
+            is_build = build and path in (build.folder / name for name in build.inputs)
+            self._restart(path.name, None if is_build else build)
+        return path is not None
 
     def reconfigure(self) -> None:
         if self._settings != self.session.settings.source:
-            self._settings, self._cargo_build = self.session.settings.source, None
-            self.trace()
+            self._settings, self._uses_cargo = self.session.settings.source, False
+            self._restart("a setting")
 
     def close(self) -> None:
         self._is_closed = True
+        self._polling.cancel()
         self.tracing.stop()
         self.session.text_document_publish_diagnostics(types.PublishDiagnosticsParams(self.uri, []))
 
     def trace(self, cargo: bool = False) -> None:
-        self.tracing.stop()
-        self._begin(cargo)
+        """At the user's wish. Once Cargo has been chosen for a file, it stays."""
+        self._uses_cargo |= cargo
+        self._restart("the build" if self._uses_cargo else "")
 
-    def _begin(self, cargo: bool = False) -> None:
+    def _restart(self, changed: str = "", build: Build | None = None) -> None:
+        """`changed` names what has outdated the earlier results."""
+        had_diagnostics = bool(self.failure or self.tracing.broken)
+        self.tracing.stop()
+        self._begin(changed, build)
+        if had_diagnostics:
+            self.publish()
+
+    def _begin(self, changed: str = "", build: Build | None = None) -> None:
         self.failure, self._is_stopped = "", False
         progress = ProgressReport(self.session, f"Tracing {printable(self.path.name)}", self._stop)
-        build = None if cargo else self._cargo_build
-        self.tracing = Tracing(self.worker, self.path, self._settings, _listener(progress), cargo, build)
-        self._running = self.tracing.start(self._run(self.tracing, progress, cargo))
+        listen = _listener(progress)
+        self.tracing = Tracing(self.worker, self.path, self._settings, listen, self._uses_cargo, build)
+        self._running = self.tracing.start(self._run(self.tracing, progress, changed))
 
     def _stop(self) -> None:
         """At the user's wish. What is known stays, and a question still gets its function traced."""
@@ -107,13 +140,12 @@ class OpenSource:
         self.tracing.stop()
         self._announce("stopped")
 
-    async def _run(self, tracing: Tracing, progress: ProgressReport, cargo: bool) -> None:
+    async def _run(self, tracing: Tracing, progress: ProgressReport, changed: str) -> None:
         with closing(progress):
-            self._announce("tracing")
+            self._announce("tracing", changed)
             progress.report(message="Compiling")
             try:
                 forms = await tracing.formed()
-                self._cargo_build = tracing.build if cargo else self._cargo_build
                 self._announce("tracing")
                 self.session.refresh_hints()
                 await tracing.follow_first((self.line_map(forms).to_saved(self.cursor) or self.cursor) + 1)
@@ -125,11 +157,13 @@ class OpenSource:
                         await tracing.judge_comments(with_remedies=True)
             except InputError as error:
                 self.failure = printable(explained(error))
+                with suppress(OSError):
+                    self._failed_text = SourceText(self.path.read_text("utf-8-sig", "surrogateescape"))
             self._announce("failed" if self.failure else "traced")
             self.session.refresh_hints()
         self.publish()
 
-    def _announce(self, state: str) -> None:
+    def _announce(self, state: str, changed: str = "") -> None:
         forms = self.tracing.forms
         if self.failure:
             lines = [f"{self.path.name} is not traced{' in full' * bool(forms)}: {self.failure}"]
@@ -139,20 +173,38 @@ class OpenSource:
         else:
             lines = ["Tracing was stopped" if self._is_stopped else "Compiling"]
         message = "\n".join(map(printable, lines))
-        self.session.protocol.notify(
-            _TRACED, {"uri": self.uri, "state": state, "forms": forms is not None, "message": message}
-        )
+        fields = {"uri": self.uri, "state": state, "forms": forms is not None, "message": message}
+        self.session.protocol.notify(_TRACED, fields | {"changed": printable(changed) or None})
 
     def _to_end(self, line: int, column: int = 0) -> types.Range:
         return self.positions.range(Range.on_line(line, column, len(self.text.line(line).rstrip())))
 
+    def _failure(self) -> types.Diagnostic:
+        """On the compiler's first error, or on the `#include` that leads to it."""
+        severities, error = types.DiagnosticSeverity, self.tracing.error
+        # A comment that cannot be checked does not hold.
+        severity = severities.Error if "mirls:" in self.text.text else severities.Information
+        found = types.Diagnostic(
+            self._to_end(0), f"Not traced: {self.failure}", severity, "not-traced", source="mirls"
+        )
+        if error is None:
+            return found
+        saved, is_here = error.line_in(self.path), error.file.resolve() == self.path.resolve()
+        if saved is not None:
+            line = LineMap(self._failed_text, self.text).to_current(saved)
+            line = min(saved, max(len(self.text.lines) - 1, 0)) if line is None else line
+            before = self.text.line(line).encode(errors="replace")[: error.column * is_here]
+            found.range = self._to_end(line, len(before.decode(errors="ignore")))
+        where = "" if is_here else f"{error.file.name}:{error.line + 1}: "
+        found.message = printable(f"Not traced: {where}{error.text}")
+        if not is_here:
+            start = types.Position(error.line, 0)
+            at = types.Location(error.file.resolve().as_uri(), types.Range(start, start))
+            found.related_information = [types.DiagnosticRelatedInformation(at, printable(error.text))]
+        return found
+
     def diagnostics(self) -> list[types.Diagnostic]:
-        found, severities = [], types.DiagnosticSeverity
-        if self.failure:
-            # A comment that cannot be checked does not hold.
-            severity = severities.Error if "mirls:" in self.text.text else severities.Information
-            message = f"Not traced: {self.failure}"
-            found.append(types.Diagnostic(self._to_end(0), message, severity, "not-traced", source="mirls"))
+        found, severities = [self._failure()] if self.failure else [], types.DiagnosticSeverity
         if forms := self.tracing.forms:
             found += [
                 types.Diagnostic(
@@ -185,9 +237,7 @@ class OpenSource:
     async def ask(self, question: Callable[[Tracing, Forms], Awaitable[T]]) -> T:
         """A save may replace the tracing under a question, which is then asked of the new one."""
         while not self._is_closed:
-            # Files also change behind the editor's back.
-            if not self.tracing.is_current():
-                self.trace()
+            self._follow_changes()
             tracing = self.tracing
             try:
                 return await question(tracing, await tracing.formed())

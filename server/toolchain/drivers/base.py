@@ -26,8 +26,10 @@ _DIAGNOSTIC = re.compile(r"^(?:.*: )?(?:fatal )?error\b", re.MULTILINE)
 class CompileError(ToolError):
     """The user's code or flags are wrong."""
 
-    def __init__(self, message: str, diagnostics: str = "") -> None:
+    def __init__(self, message: str, diagnostics: str = "", inputs: Iterable[Path] = ()) -> None:
         super().__init__(message)
+        self.inputs = tuple(inputs)
+        """The files that the compiler had read, as far as it says."""
         self.diagnostics = diagnostics
         """As the compiler wrote them."""
 
@@ -140,7 +142,7 @@ class Driver(ABC):
         if finished.status < 0 or _CRASH.search(finished.errors):
             return Crash(str(error))
         if finished.status > 0 and _DIAGNOSTIC.search(finished.errors) and "IR Dump" not in finished.errors:
-            return CompileError(str(error), finished.errors)
+            return CompileError(str(error), finished.errors, self.inputs_in(scratch))
         return error
 
     def inputs_in(self, scratch: Path) -> Iterator[Path]:

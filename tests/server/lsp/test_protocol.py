@@ -150,7 +150,9 @@ def test_no_private_member_of_pygls_is_used():
     private = {name for each in (server, server.protocol) for name in dir(each) if re.match("_[a-z]", name)}
     used = set()
     for path in Path(inspect.getfile(lsp)).parent.rglob("*.py"):
-        for kind in ast.walk(ast.parse(path.read_text())):
-            if isinstance(kind, ast.ClassDef) and kind.bases:
-                used |= {getattr(node, "attr", getattr(node, "name", "")) for node in ast.walk(kind)}
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ClassDef) and node.bases:
+                used |= {getattr(inner, "attr", getattr(inner, "name", "")) for inner in ast.walk(node)}
+            elif isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
+                used.add(node.attr)
     assert "handle_message" in used and not used & private
