@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.editors.neovim import VERSIONS, neovim
-from tests.support.mir import line_of
+from tests.support.mir import EXAMPLE, line_of
 from tests.support.project import BRANCH, GUARDED, SELECT, WatchedClang, cmake_project
 
 HINTS = """vim.tbl_map(
@@ -13,6 +13,12 @@ HINTS = """vim.tbl_map(
   vim.lsp.inlay_hint.get({ bufnr = 0 }))"""
 MARKS = """vim.api.nvim_buf_get_extmarks(
   vim.fn.bufnr('mirls://assembly'), vim.api.nvim_create_namespace('mirls.here'), 0, -1, {})"""
+CPU = """(function()
+  local cpu
+  require('mirls.client').ask(0, 'target', nil, function(target) cpu = target and target.cpu or '' end)
+  vim.wait(60000, function() return cpu ~= nil end)
+  return cpu
+end)()"""
 # It stands for clangd.
 NEIGHBOUR = """
 vim.lsp.start({ name = 'neighbour', cmd = function()
@@ -116,3 +122,52 @@ def test_a_workspace_that_the_configuration_names(nvim, tmp_path):
     nvim.until(lambda: dict(nvim.lua(HINTS)).get(SELECT) == "cmov")
     nvim.command("Mirls off workspace")
     assert nvim.lua("#vim.lsp.get_clients({ bufnr = 0 })") == 0
+
+
+def test_files_that_change_on_disk_are_renamed_or_are_closed(nvim, tmp_path):
+    def errors():
+        return nvim.lua("vim.tbl_map(function(d) return d.lnum end, vim.diagnostic.get())")
+
+    header, source = tmp_path / "keys/include/keys.h", nvim.path.read_text()
+    nvim.command(f"edit {nvim.path}")
+    nvim.go(BRANCH + 1)
+    nvim.command("Mirls timeline")
+    nvim.until(lambda: "● x86-cmov-conversion" in nvim.rpc.current.line)
+    nvim.keys("m")
+    nvim.until(lambda: "CMOV" in nvim.rpc.current.line)
+    right = header.read_text()
+    header.write_text("typedef int other_word;\n")
+    nvim.until(lambda: nvim.screen().count("Out of date: keys.h has changed") == 2)
+    nvim.command("bwipeout! | Mirls close")
+    nvim.until(lambda: errors() == [line_of(source, "word pick")])
+    header.write_text(right)
+    nvim.until(lambda: not errors())
+
+    nvim.command("edit before.c")
+    nvim.rpc.current.buffer[:] = ["int f(int a, int b) { return a > b ? a + 3 : b; }"]
+    nvim.command("write | Mirls on")
+    nvim.until(lambda: nvim.lua("vim.b.mirls_status"))
+    nvim.command("unlet b:mirls_status | saveas after.c")
+    nvim.until(lambda: "clang 22" in (nvim.lua("vim.b.mirls_status") or ""))
+    nvim.command("bdelete | edit before.c")
+    assert nvim.lua("#vim.lsp.get_clients({ bufnr = 0 })") == 0
+    nvim.command("edit after.c")
+    nvim.until(lambda: nvim.lua("#vim.lsp.get_clients({ bufnr = 0 })"))
+
+    (tmp_path / "a.mir").write_text(EXAMPLE)
+    nvim.command("only")
+    nvim.open("a.mir")
+    nvim.go(line_of(EXAMPLE, "t2Bcc", 1) + 1)
+    nvim.command("Mirls preview")
+    nvim.sees("no change")
+    nvim.command("Mirls cpu cortex-m55")
+    nvim.until(lambda: "no change" not in nvim.screen())
+    for command in ("saveas b.mir", "edit!"):
+        nvim.command(command)
+        nvim.until(lambda: nvim.lua(CPU) == "cortex-m55")
+    nvim.command("bdelete")
+    nvim.sees("Out of date: the file was closed")
+    (tmp_path / "b.mir").write_text(EXAMPLE.replace("killed $r0, 0, 14", "killed $r0, 44, 14", 1))
+    nvim.command("vsplit b.mir")
+    nvim.go(line_of(EXAMPLE, "t2Bcc") + 1)
+    nvim.until(lambda: "$r0, 44, 12" in nvim.text("mirls://preview"))

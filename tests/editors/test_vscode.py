@@ -18,10 +18,11 @@ from tests.editors.common import (
     TWO_FUNCTIONS,
     disagreeing_llc,
     line_of,
+    until,
 )
 from tests.editors.vscode import package, vscode
 from tests.server.features.test_regions import thumb
-from tests.support.project import BRANCH, GUARDED, WatchedClang, cmake_project
+from tests.support.project import BRANCH, GUARDED, SOURCE, WatchedClang, cmake_project, project
 from tests.support.tools import require
 
 TRIANGLE, DIAMOND, STORE = line_of("t2Bcc"), line_of("t2Bcc", "name: steer"), line_of("t2STRi12")
@@ -74,7 +75,8 @@ def test_the_lens_opens_a_preview_that_follows_edits_the_cursor_and_the_cpu(code
     code.keys.type("4")
     expect(code.preview).to_contain_text("$r0, 40, 12 /* CC::gt */")
     code.keys.type("?")
-    expect(code.preview).to_contain_text("Out of date: ")
+    expect(code.status).to_contain_text("Out of date: ")
+    expect(code.preview).not_to_contain_text("Out of date")
     expect(code.preview).to_contain_text("$r0, 40, 12")
 
     code.go(DIAMOND)
@@ -388,3 +390,73 @@ def test_editing_llvm_ir(bare, tmp_path):
     expect(code.graph.locator("#next")).to_be_hidden()
     code.command("MIR: Explain Branches in This File")
     expect(code.status).to_contain_text("llc 22")
+
+
+def test_saving_reopening_and_renaming_beside_a_preview(code, tmp_path):
+    path = code.workspace / f"{tmp_path.name}.mir"
+    code.go(TRIANGLE)
+    code.command("MIR: Preview If-Conversion")
+    expect(code.preview).to_contain_text("clamp after")
+    code.go(line_of("name: steer"), 1)
+    expect(code.preview).to_contain_text("steer after")
+    expect(code.page.locator(".tab")).to_have_count(2)
+    code.keys.type("# saved\n")
+    code.keys.press("Control+s")
+    until(lambda: "# saved" in path.read_text())
+
+    code.status.get_by_text("cortex-m4").click()
+    code.choose("cortex-m55")
+    expect(code.status).to_contain_text("cortex-m55 (trying)")
+    code.rename(path.name, "renamed.mir")
+    code.go(TRIANGLE)
+    expect(code.status).to_contain_text("cortex-m55 (trying)")
+    code.open(path.name, STEER.read_text())
+    expect(code.status).to_contain_text("· cortex-m4")
+    code.go(TRIANGLE)
+    expect(code.preview).to_contain_text("$r0, 0, 12")
+
+    # Opened again, it has the same version number, and its function the same place.
+    code.command("View: Close Editor")
+    expect(code.page.locator(".tab", has_text=path.name)).to_have_count(0)
+    code.open(path.name, STEER.read_text().replace("killed $r0, 0, 14", "killed $r0, 44, 14", 1))
+    expect(code.status).to_contain_text("· cortex-m4")
+    expect(code.preview).to_contain_text("$r0, 44, 12")
+
+
+def test_a_header_that_changes_on_disk_and_a_renamed_source(bare):
+    path = project(bare.workspace / "watched")
+    header = bare.workspace / "watched/include/keys.h"
+    bare.configure(clang=require("clang-22"))
+    bare.open(path, SOURCE)
+    bare.go(BRANCH + 1, 12)
+    bare.command("MIR: Show the Condition's Timeline")
+    deciding = bare.page.get_by_role("treeitem").filter(has_text="decided here").first
+    expect(deciding).to_contain_text("x86-cmov-conversion")
+    deciding.click()
+    expect(bare.preview).to_contain_text("JCC_1")
+    deciding.get_by_role("button", name="Open the MIR Before This Pass").click()
+    expect(bare.status).to_contain_text("x86-64")
+
+    right = header.read_text()
+    header.write_text("typedef int other_word;\n")
+    expect(bare.status).to_contain_text("out of date: keys.h has changed")
+    expect(bare.page.locator(".part.panel")).to_contain_text("Out of date: keys.h has changed")
+    bare.keys.press("Control+1")
+    bare.go(1, 1)
+    expect(bare.source.locator(".squiggly-info")).to_be_attached()
+    bare.keys.press("F8")
+    expect(bare.status).to_contain_text(f"Ln {SOURCE[: SOURCE.index('word pick')].count(chr(10)) + 1},")
+    bare.keys.press("Escape")
+    header.write_text(right)
+    expect(bare.source.locator(".squiggly-info")).to_have_count(0)
+    expect(bare.line("a > b")).to_contain_text("cmov")
+
+    bare.open("before.c", C_SOURCE)
+    bare.command("MIR: Explain Branches in This File")
+    expect(bare.status).to_contain_text("clang 22")
+    bare.rename("before.c", "after.c")
+    bare.go(1)
+    expect(bare.source.locator('.monaco-editor[data-uri$="/after.c"]')).to_contain_text("branch")
+    bare.open("before.c", C_SOURCE)
+    expect(bare.status).not_to_contain_text("clang 22")
+    bare.configure()

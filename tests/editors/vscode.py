@@ -110,6 +110,14 @@ class VSCode:
         self.choose(name)
         expect(self.source.locator(f'.monaco-editor[data-uri$="/{name}"] .view-line').first).to_be_visible()
 
+    def rename(self, old, new):
+        """In the explorer, and back to the editor."""
+        self.page.get_by_role("treeitem", name=old, exact=True).click()
+        self.keys.press("F2")
+        self.page.locator(".explorer-folders-view input").fill(new)
+        self.keys.press("Enter")
+        self.page.locator(".tab", has_text=new).first.click()
+
     def go(self, line, column=5):
         self._quick_open(f":{line}:{column}")
         expect(self.choices.first).to_contain_text(f"line {line}")

@@ -27,11 +27,22 @@ vim.api.nvim_create_autocmd({ 'FileType', 'BufEnter', 'BufWritePost' }, {
   end,
 })
 
-vim.api.nvim_create_autocmd('LspAttach', {
+vim.api.nvim_create_autocmd('BufFilePre', {
   group = group,
   callback = function(event)
-    if vim.b[event.buf].mirls_cpu then
-      require('mirls.cpu').restore(event.buf)
+    -- `:saveas` also gives the old name to a new buffer, which is not loaded.
+    if package.loaded['mirls.client'] and vim.api.nvim_buf_is_loaded(event.buf) then
+      require('mirls.rename').follow(event.buf)
+    end
+  end,
+})
+
+-- The server forgets a file's CPU when it closes, as it also does when the buffer is read again.
+vim.api.nvim_create_autocmd('LspNotify', {
+  group = group,
+  callback = function(event)
+    if event.data.method == 'textDocument/didOpen' and package.loaded['mirls.cpu'] then
+      require('mirls.cpu').restore(event.data.params.textDocument.uri)
     end
   end,
 })

@@ -5,7 +5,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { Latest } from "./cursor";
 import type { Server } from "./server";
-import { beside, WARNING } from "./views";
+import { beside, Lapse, WARNING } from "./views";
 
 interface Result {
   source: vscode.Uri;
@@ -22,7 +22,7 @@ export class Compiled {
     "mir.compiled",
     vscode.StatusBarAlignment.Left,
   );
-  private readonly faded = vscode.window.createTextEditorDecorationType({ opacity: "0.55" });
+  private readonly faded = new Lapse();
 
   constructor(
     private readonly server: Server,
@@ -42,15 +42,21 @@ export class Compiled {
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         if (contentChanges.length) this.lapse(document.uri, "has changed");
       }),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) =>
+        this.lapse(uri, "is closed, and may have changed"),
+      ),
+      server.onDidTrace(({ uri, changed }) => {
+        if (changed) this.lapse(vscode.Uri.parse(uri), "has changed", changed);
+      }),
     );
   }
 
-  /** Marks what came from this source as out of date. `why` follows its name. */
-  lapse(source: vscode.Uri, why: string): void {
+  /** Marks what came from this source as out of date. `why` follows the name of the `culprit`. */
+  lapse(source: vscode.Uri, why: string, culprit = path.basename(source.fsPath)): void {
     const results = [...this.results.values()].filter(
       (result) => result.source.toString() === source.toString(),
     );
-    for (const result of results) result.lapse = `${path.basename(source.fsPath)} ${why}`;
+    for (const result of results) result.lapse = `${culprit} ${why}`;
     if (results.length) this.mark();
   }
 
@@ -110,7 +116,7 @@ export class Compiled {
   private mark(): void {
     this.caption.hide();
     for (const [editor, { lapse }] of this.shown()) {
-      editor.setDecorations(this.faded, lapse ? [new vscode.Range(0, 0, editor.document.lineCount, 0)] : []);
+      this.faded.mark(editor, lapse && `Out of date: ${lapse}`);
       if (lapse) {
         this.caption.text = `$(history) ${path.basename(editor.document.fileName)} is out of date: ${lapse}`;
         this.caption.show();

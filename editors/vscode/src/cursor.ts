@@ -40,7 +40,10 @@ export class Cursor<T extends Focus = Focus> {
       vscode.window.onDidChangeActiveTextEditor((editor) => this.follow(editor)),
       vscode.workspace.onDidOpenTextDocument(() => this.follow(vscode.window.activeTextEditor)),
       vscode.workspace.onDidCloseTextDocument((document) => {
-        if (document === this.editor?.document) this.editor = undefined;
+        if (document !== this.editor?.document) return;
+        // Opened again, it may have other text under the same version number.
+        [this.editor, this.target, this.seen] = [undefined, undefined, ""];
+        this.schedule();
       }),
       vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => {
         if (textEditor === this.editor) this.schedule();
@@ -104,6 +107,7 @@ export class Cursor<T extends Focus = Focus> {
 
   /** Without the typing delay. */
   async update(): Promise<void> {
+    if (!this.editor) this.changed.fire();
     if (!this.editor || !this.followed.accepts(this.editor.document)) return;
     const { place, timer } = this;
     const { version } = this.editor.document;

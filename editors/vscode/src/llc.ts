@@ -32,6 +32,7 @@ export async function verify(server: Server, cursor: Cursor, texts: Texts): Prom
     texts.set(DIFF, `# Out of date: ${found.function} was checked before a change\n${found.diff}`);
   watching = vscode.Disposable.from(
     server.onDidReconfigure(lapse),
+    vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.toString() === place.uri && lapse()),
     vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
       if (contentChanges.length && document.uri.toString() === place.uri) lapse();
     }),

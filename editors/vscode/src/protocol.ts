@@ -66,6 +66,8 @@ export interface Traced {
   state: "tracing" | "traced" | "stopped" | "failed";
   /** Whether the server can say what each condition became, without waiting. */
   forms: boolean;
+  /** The file whose change has just outdated all earlier results. */
+  changed: string | null;
   message: string;
 }
 

@@ -6,6 +6,7 @@
 
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { FileChoices } from "./choices";
 import { report } from "./errors";
 import { isIR } from "./languages";
 import type { Traced } from "./protocol";
@@ -29,6 +30,8 @@ export function isSource(document: vscode.TextDocument): boolean {
 export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider, vscode.CodeActionProvider {
   /** The documents that the server has, with its last word on each. */
   private readonly sent = new Map<vscode.TextDocument, Traced | undefined>();
+  /** The user's choice for single files, which goes before the workspace's setting. */
+  private readonly chosen: FileChoices<boolean>;
   private providers: vscode.Disposable | undefined;
   private readonly item = vscode.window.createStatusBarItem(
     "mir.source",
@@ -43,6 +46,7 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
     private readonly state: vscode.Memento,
     subscriptions: vscode.ExtensionContext["subscriptions"],
   ) {
+    this.chosen = new FileChoices(state, STORED, subscriptions);
     this.item.name = "MIR Branches";
     this.item.command = "mir.trace";
     subscriptions.push(
@@ -51,6 +55,7 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
       vscode.window.onDidChangeVisibleTextEditors(() => this.sync()),
       vscode.window.onDidChangeActiveTextEditor(() => this.showState()),
       vscode.workspace.onDidCloseTextDocument(() => this.sync()),
+      this.chosen.onDidMove(() => this.sync()),
       vscode.workspace.onDidChangeConfiguration(async (event) => {
         // The later of the setting and the command counts.
         if (!event.affectsConfiguration("mirls.source.enable")) return;
@@ -74,15 +79,10 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
         const document = [...this.sent.keys()].find(({ uri }) => uri.toString() === traced.uri);
         if (document) this.sent.set(document, traced);
         this.showState();
-        if (traced.forms || traced.state === "failed") this.changed.fire();
+        this.changed.fire();
       }),
     );
     this.sync();
-  }
-
-  /** The user's choice for single files, which goes before the workspace's setting. */
-  private get chosen(): Record<string, boolean | undefined> {
-    return this.state.get(STORED, {});
   }
 
   isOn(document: vscode.TextDocument): boolean {
@@ -90,19 +90,19 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
     // A definition in the standard library is not one of the workspace's files.
     const isInside = vscode.workspace.getWorkspaceFolder(document.uri) !== undefined;
     const forAll = this.state.get<boolean>(STORED_FOR_ALL) ?? settings().get("source.enable", false);
-    return this.chosen[document.uri.toString()] ?? (forAll && isInside);
+    return this.chosen.get(document.uri.toString()) ?? (forAll && isInside);
   }
 
   async turnFile(document: vscode.TextDocument | undefined, on: boolean): Promise<void> {
     if (!vscode.workspace.isTrusted) throw new Error("compiling needs a trusted workspace");
     if (!document || !isSource(document)) throw new Error("open a saved C, C++, Rust or LLVM IR file first");
-    await this.state.update(STORED, { ...this.chosen, [document.uri.toString()]: on });
+    await this.chosen.set(document.uri.toString(), on);
     this.sync();
   }
 
   /** Kept with the editor's state, so that no file appears in the project. */
   async turnWorkspace(on: boolean): Promise<void> {
-    await this.state.update(STORED, {});
+    await this.chosen.clear();
     await this.state.update(STORED_FOR_ALL, on);
     this.sync();
   }

@@ -1,6 +1,7 @@
 // The target in the status bar, and the picker for trying another CPU.
 
 import * as vscode from "vscode";
+import { FileChoices } from "./choices";
 import type { Cursor } from "./cursor";
 import { isIR } from "./languages";
 import type { Target } from "./protocol";
@@ -10,6 +11,8 @@ import { WARNING } from "./views";
 const STORED = "cpus";
 
 export class TargetStatus {
+  /** The CPU that the user has chosen for each file. The server forgets it as the file closes. */
+  private readonly chosen: FileChoices<string>;
   private readonly item = vscode.window.createStatusBarItem(
     "mir.target",
     vscode.StatusBarAlignment.Right,
@@ -19,27 +22,25 @@ export class TargetStatus {
   constructor(
     private readonly server: Server,
     private readonly cursor: Cursor<Target>,
-    private readonly state: vscode.Memento,
+    state: vscode.Memento,
     subscriptions: vscode.ExtensionContext["subscriptions"],
   ) {
+    this.chosen = new FileChoices(state, STORED, subscriptions);
     this.item.name = "MIR Target";
     this.item.command = "mir.pickCpu";
     subscriptions.push(
       this.item,
       cursor.onDidChange(() => this.update()),
+      cursor.onDidMove(() => this.update()),
+      this.chosen.onDidMove(() => vscode.workspace.textDocuments.forEach((open) => this.restore(open))),
       vscode.window.onDidChangeVisibleTextEditors(() => this.update()),
       server.onDidOpen((document) => this.restore(document)),
     );
   }
 
-  /** The CPU that the user has chosen for each file. The server forgets it as the file closes. */
-  private get chosen(): Record<string, string | undefined> {
-    return this.state.get(STORED, {});
-  }
-
   private restore(document: vscode.TextDocument): void {
     const uri = document.uri.toString();
-    const cpu = this.chosen[uri];
+    const cpu = this.chosen.get(uri);
     // The file may no longer be MIR.
     if (cpu && isServed(document)) this.server.setOptions(uri, [`-force-cpu=${cpu}`]).catch(() => undefined);
   }
@@ -47,7 +48,7 @@ export class TargetStatus {
   async pickCpu(): Promise<void> {
     const { place } = this.cursor;
     const target = await this.server.run("target", place);
-    const chosen = this.chosen[place.uri];
+    const chosen = this.chosen.get(place.uri);
     if (!target.cpus.length && !chosen) throw new Error(target.error ?? "the file names no target");
     const group = (label: string, cpus: string[]) => [
       { label, kind: vscode.QuickPickItemKind.Separator },
@@ -60,10 +61,7 @@ export class TargetStatus {
       { placeHolder: "Explain this file for another CPU. Its text stays as it is." },
     );
     if (!choice) return;
-    await this.state.update(STORED, {
-      ...this.chosen,
-      [place.uri]: choice === own ? undefined : choice.label,
-    });
+    await this.chosen.set(place.uri, choice === own ? undefined : choice.label);
     await this.server.setOptions(place.uri, choice === own ? [] : [`-force-cpu=${choice.label}`]);
   }
 
@@ -74,7 +72,7 @@ export class TargetStatus {
       return;
     }
     const isTrying = target.cpu !== target.ownCpu;
-    const cpu = isTrying ? `${this.chosen[this.cursor.place.uri] ?? target.cpu} (trying)` : target.cpu;
+    const cpu = isTrying ? `${this.chosen.get(this.cursor.place.uri) ?? target.cpu} (trying)` : target.cpu;
     this.item.text = target.triple
       ? `$(chip) ${target.triple} · ${cpu || "generic"}`
       : "$(warning) No target";

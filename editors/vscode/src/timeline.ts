@@ -7,7 +7,7 @@ import { cancellable } from "./input";
 import type { Place, Timeline } from "./protocol";
 import type { Server } from "./server";
 import { tidy } from "./settings";
-import { beside, type Texts, viewTabs } from "./views";
+import { beside, Lapse, openQuietly, type Texts, viewTabs } from "./views";
 
 const VIEW = "mir.timelineView";
 
@@ -20,6 +20,9 @@ export interface Row {
 export class TimelineView implements vscode.TreeDataProvider<Row> {
   private shown: { place: Place; editor: vscode.TextEditor; timelines: Timeline[] } | undefined;
   private diffs: vscode.Uri[] = [];
+  /** Why the diff no longer holds. The list is loaded again by itself, but the diff is not. */
+  private diffLapse: string | undefined;
+  private readonly faded = new Lapse();
   private row: Row | undefined;
   private count = 0;
   private readonly latest = new Latest();
@@ -38,9 +41,31 @@ export class TimelineView implements vscode.TreeDataProvider<Row> {
       this.view,
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         if (contentChanges.length && document === this.shown?.editor.document)
-          this.view.message = "Out of date: the file has changed.";
+          this.lapse("the file has changed");
       }),
+      vscode.workspace.onDidCloseTextDocument((document) => {
+        if (document !== this.shown?.editor.document) return;
+        this.lapse("the file was closed");
+        this.shown = undefined;
+        this.changed.fire(undefined);
+      }),
+      server.onDidTrace(({ uri, changed }) => {
+        if (changed && uri === this.shown?.place.uri) this.lapse(`${changed} has changed`);
+      }),
+      this.faded,
+      vscode.window.onDidChangeVisibleTextEditors(() => this.markDiff()),
     );
+  }
+
+  private lapse(why: string): void {
+    this.view.message = this.diffLapse = `Out of date: ${why}.`;
+    this.markDiff();
+  }
+
+  private markDiff(): void {
+    for (const editor of vscode.window.visibleTextEditors)
+      if (this.diffs.some((uri) => uri.toString() === editor.document.uri.toString()))
+        this.faded.mark(editor, this.diffLapse);
   }
 
   async open(editor: vscode.TextEditor | undefined): Promise<void> {
@@ -112,8 +137,8 @@ export class TimelineView implements vscode.TreeDataProvider<Row> {
     this.diffs = (["before", "after"] as const).map((name, side) =>
       this.texts.set(`${folder}/${name}.${suffix(side)}`, found[name]),
     );
-    const options = { viewColumn: beside(editor), preserveFocus: true, preview: false };
-    await vscode.commands.executeCommand("vscode.diff", ...this.diffs, found.title, options);
+    this.diffLapse = undefined;
+    await openQuietly(this.diffs, found.title, beside(editor));
     await vscode.window.tabGroups.close(
       viewTabs().flatMap(({ tab, uri }) => (uri.path === old[1]?.path ? tab : [])),
       true,

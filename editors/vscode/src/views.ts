@@ -40,6 +40,8 @@ export interface Page {
   origins?: Origins;
   /** Tells apart the pages of one function, such as its steps. */
   key?: string;
+  /** Why the texts no longer hold. It is no part of them, or a diff would paint it as an insertion. */
+  lapse?: string;
 }
 
 export function pageOf({ title, before, after, warning, origins }: Preview): Page {
@@ -58,6 +60,50 @@ export function beside(editor: vscode.TextEditor | undefined): vscode.ViewColumn
   const { all } = vscode.window.tabGroups;
   const source = all.findIndex(({ viewColumn }) => viewColumn === editor?.viewColumn);
   return all[source + 1]?.viewColumn ?? vscode.ViewColumn.Beside;
+}
+
+/**
+ * Opens a diff or a document, and leaves the active editor active, so that Ctrl+S still saves it.
+ * Despite `preserveFocus`, these commands activate a group that they are given by number.
+ */
+export async function openQuietly(
+  uris: vscode.Uri[],
+  label: string,
+  column: vscode.ViewColumn,
+  selection?: vscode.Range,
+): Promise<void> {
+  const { activeTextEditor: active, tabGroups } = vscode.window;
+  const from = tabGroups.activeTabGroup.viewColumn;
+  const isToRight =
+    vscode.workspace.getConfiguration("workbench.editor").get("openSideBySideDirection") === "right";
+  const isBeside = isToRight && tabGroups.all.length === 2 && column - from === 1;
+  const viewColumn = isBeside ? vscode.ViewColumn.Beside : column;
+  const options = { viewColumn, selection, preserveFocus: true, preview: false };
+  await (uris.length > 1
+    ? vscode.commands.executeCommand("vscode.diff", ...uris, label, options)
+    : vscode.commands.executeCommand("vscode.open", ...uris, options, label));
+  if (active?.viewColumn === from && viewColumn !== vscode.ViewColumn.Beside && viewColumn !== from)
+    await vscode.window.showTextDocument(active.document, from);
+}
+
+/** Fades a text that no longer holds, and says why before its first line. */
+export class Lapse {
+  private readonly faded = vscode.window.createTextEditorDecorationType({ opacity: "0.55" });
+  private readonly label = vscode.window.createTextEditorDecorationType({
+    after: { color: new vscode.ThemeColor("editorWarning.foreground"), margin: "0 1em 0 0" },
+  });
+
+  /** Without a `why`, the text is current. */
+  mark(editor: vscode.TextEditor, why: string | undefined): void {
+    const [range, contentText] = [new vscode.Range(0, 0, 0, 0), why];
+    editor.setDecorations(this.faded, why ? [new vscode.Range(0, 0, editor.document.lineCount, 0)] : []);
+    editor.setDecorations(this.label, why ? [{ range, renderOptions: { after: { contentText } } }] : []);
+  }
+
+  dispose(): void {
+    this.faded.dispose();
+    this.label.dispose();
+  }
 }
 
 export function viewTabs(): { tab: vscode.Tab; uri: vscode.Uri }[] {
@@ -107,6 +153,7 @@ export class LiveView {
     backgroundColor: new vscode.ThemeColor("editor.findMatchHighlightBackground"),
     overviewRulerColor: new vscode.ThemeColor("editorOverviewRuler.findMatchForeground"),
   });
+  private readonly lapse = new Lapse();
   private readonly switched = new vscode.EventEmitter<void>();
   /** It has a new source, or has been closed. */
   readonly onDidSwitch = this.switched.event;
@@ -122,6 +169,7 @@ export class LiveView {
     subscriptions.push(
       this.caption,
       this.here,
+      this.lapse,
       cursor.onDidChange(() => void this.refresh()),
       cursor.onDidMove(() => this.followCursor(true)),
       vscode.window.onDidChangeVisibleTextEditors(() => this.followCursor(false)),
@@ -167,9 +215,8 @@ export class LiveView {
       if (error instanceof vscode.CancellationError || source !== this.source) return;
       // A line is broken for most of the time that it is being typed, so the last result stays.
       const old = sheet?.key === this.keyOf(sheet?.page) && sheet.page.texts.length ? sheet.page : undefined;
-      const title = `${old ? "Out of date" : "Nothing to show"}: ${messageOf(error)}`;
-      await this.turnTo({ title, texts: old?.texts ?? [], key: old?.key, origins: [] });
-      this.caption.backgroundColor = WARNING;
+      const lapse = `${old ? "Out of date" : "Nothing to show"}: ${messageOf(error)}`;
+      await this.turnTo({ ...(old ?? { title: "", texts: [] }), origins: [], lapse });
     }
   }
 
@@ -215,17 +262,15 @@ export class LiveView {
   private async openTab({ uris, page, banner }: Sheet, viewColumn: vscode.ViewColumn): Promise<void> {
     const row = page.origins && banner + rowFor(page.origins, this.cursor.editor?.selection.active.line ?? 0);
     const selection = row === undefined ? undefined : new vscode.Range(row, 0, row, 0);
-    const options = { viewColumn, selection, preserveFocus: true, preview: false };
     const label = [this.label, this.cursor.target?.function].filter(Boolean).join(": ");
-    await (uris.length > 1
-      ? vscode.commands.executeCommand("vscode.diff", ...uris, label, options)
-      : vscode.commands.executeCommand("vscode.open", ...uris, options, label));
+    await openQuietly(uris, label, viewColumn, selection);
   }
 
   /** Marks the rows that came from the cursor's line. */
   private followCursor(scroll: boolean): void {
     const { editor, sheet } = this;
     const line = this.cursor.editor?.selection.active.line;
+    if (editor) this.lapse.mark(editor, sheet?.page.lapse);
     if (!editor || !sheet || line === undefined) return;
     const { origins = [] } = sheet.page;
     const at = (row: number) => new vscode.Range(sheet.banner + row, 0, sheet.banner + row, 0);
@@ -239,14 +284,14 @@ export class LiveView {
 
   /** A tab's label is fixed, so the title goes in a comment and, as that scrolls away, in the status bar. */
   private write(page: Page, key: string, folder: number): Sheet {
-    const lines = [page.title, ...(page.warning ? [`Warning: ${page.warning}`] : [])].map((line) =>
-      line.replace(/\s+/g, " "),
+    const lines = [page.title, page.warning && `Warning: ${page.warning}`].flatMap((line) =>
+      line ? line.replace(/\s+/g, " ") : [],
     );
-    const caption = lines.at(-1) ?? "";
+    const [caption, isAmiss] = [page.lapse ?? lines.at(-1) ?? "", Boolean(page.lapse ?? page.warning)];
     const short = caption.length > LONGEST_CAPTION ? `${caption.slice(0, LONGEST_CAPTION)}…` : caption;
-    this.caption.text = `$(${page.warning ? "warning" : "open-preview"}) ${short.replaceAll("$(", "\\$(")}`;
-    this.caption.tooltip = lines.join("\n");
-    this.caption.backgroundColor = page.warning ? WARNING : undefined;
+    this.caption.text = `$(${isAmiss ? "warning" : "open-preview"}) ${short.replaceAll("$(", "\\$(")}`;
+    this.caption.tooltip = page.lapse ?? lines.join("\n");
+    this.caption.backgroundColor = isAmiss ? WARNING : undefined;
     this.caption.show();
     // On one side only: as a change, it is not folded away.
     const showsIR = isIR(this.cursor.editor?.document) && this.names.length > 1;

@@ -23,12 +23,21 @@ local function buffers_of(source)
   end, vim.api.nvim_list_bufs())
 end
 
---- Marks what came from this buffer as out of date. `why` follows its name.
-function M.lapse(source, why)
+--- Marks what came from this buffer as out of date. `why` follows the name of the `culprit`, or its own.
+function M.lapse(source, why, culprit)
+  culprit = culprit or vim.fs.basename(vim.api.nvim_buf_get_name(source))
   for _, buf in ipairs(buffers_of(source)) do
-    set_banner(buf, ('Out of date: %s %s'):format(vim.fs.basename(vim.api.nvim_buf_get_name(source)), why))
+    set_banner(buf, ('Out of date: %s %s'):format(culprit, why))
   end
 end
+
+vim.api.nvim_create_autocmd('User', {
+  group = group,
+  pattern = 'MirlsOutdated',
+  callback = function(event)
+    M.lapse(event.data.buf, 'has changed', event.data.changed)
+  end,
+})
 
 local function move(win, line)
   if type(line) == 'number' and vim.api.nvim_win_is_valid(win) then
@@ -63,6 +72,13 @@ local function watch(source)
       if vim.bo[source].modified and vim.b[source].changedtick ~= tick then
         M.lapse(source, 'has changed')
       end
+    end,
+  })
+  vim.api.nvim_create_autocmd('BufUnload', {
+    group = group,
+    buffer = source,
+    callback = function()
+      M.lapse(source, 'was closed or read again')
     end,
   })
   vim.api.nvim_create_autocmd('CursorMoved', {

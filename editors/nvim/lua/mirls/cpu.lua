@@ -31,9 +31,10 @@ local function send(buf, cpu, done)
   )
 end
 
---- A new server knows nothing of the choice.
-function M.restore(buf)
-  if client.attached(buf) then
+--- After the file has been opened in a server, which knows nothing of the choice.
+function M.restore(uri)
+  local buf = vim.uri_to_bufnr(uri)
+  if vim.b[buf].mirls_cpu and client.attached(buf) then
     send(buf, vim.b[buf].mirls_cpu, function() end)
   end
 end

@@ -5,6 +5,7 @@ local TYPING_DELAY_MS = 150
 
 ---@class mirls.Follower
 ---@field win integer the source's window
+---@field lapsed fun(why: string) called when the result that is shown stops being current
 ---@field target? table the function that is shown, from `mirls.target`
 local Follower = {}
 Follower.__index = Follower
@@ -15,6 +16,7 @@ Follower.__index = Follower
 function Follower.start(win, command, extra, show, moved)
   local self = setmetatable({ win = win, command = command, extra = extra, show = show }, Follower)
   self.moved = moved or function() end
+  self.lapsed = function() end
   self.timer = assert(vim.uv.new_timer())
   local events = { 'CursorMoved', 'CursorMovedI', 'TextChanged', 'TextChangedI', 'BufWinEnter' }
   self.autocmds = {
@@ -27,6 +29,17 @@ function Follower.start(win, command, extra, show, moved)
       pattern = { 'MirlsOptionsChanged', 'MirlsTraced' },
       callback = function()
         self:invalidate()
+      end,
+    }),
+    vim.api.nvim_create_autocmd('BufUnload', {
+      callback = function(event)
+        self:lapse(event.buf, 'the file was closed')
+      end,
+    }),
+    vim.api.nvim_create_autocmd('User', {
+      pattern = 'MirlsOutdated',
+      callback = function(event)
+        self:lapse(event.data.buf, event.data.changed .. ' has changed')
       end,
     }),
     vim.api.nvim_create_autocmd('LspAttach', {
@@ -62,6 +75,15 @@ function Follower:is_current()
   return buf and vim.deep_equal(self.shown, { buf, vim.b[buf].changedtick })
 end
 
+--- What is shown no longer holds, if it came from this buffer.
+function Follower:lapse(buf, why)
+  if self.shown and self.shown[1] == buf then
+    self.shown = nil
+    self.lapsed(why)
+    self:invalidate()
+  end
+end
+
 function Follower:invalidate()
   self.seen = nil
   self:schedule()
@@ -78,6 +100,10 @@ function Follower:schedule()
 end
 
 function Follower:update()
+  -- Closing a file may close its window. The next one that the user works in takes its place.
+  if not vim.api.nvim_win_is_valid(self.win) and vim.bo.buftype == '' then
+    self.win = vim.api.nvim_get_current_win()
+  end
   local buf = vim.api.nvim_win_is_valid(self.win) and vim.api.nvim_win_get_buf(self.win)
   if not (buf and self.accepts(buf)) then
     return

@@ -98,16 +98,31 @@ function Pane:set_title(title, warning)
   end
 end
 
---- For a pane that does not follow: says so once the buffer has changed.
+--- For a pane that does not follow: says so once the buffer, or a file that it depends on, has changed.
 function Pane:lapse_with(buf)
+  local function lapse(why)
+    vim.schedule(function()
+      if vim.api.nvim_buf_is_valid(self.buf) then
+        self:set_title('Out of date: ' .. why)
+      end
+    end)
+    return true
+  end
+  local function changed()
+    return lapse('the file has changed')
+  end
   vim.api.nvim_buf_attach(buf, false, {
-    on_lines = function()
-      vim.schedule(function()
-        if vim.api.nvim_buf_is_valid(self.buf) then
-          self:set_title('Out of date: the file has changed')
-        end
-      end)
-      return true
+    on_lines = changed,
+    on_reload = changed,
+    on_detach = function()
+      lapse('the file was closed or read again')
+    end,
+  })
+  vim.api.nvim_create_autocmd('User', {
+    pattern = 'MirlsOutdated',
+    callback = function(event)
+      return not vim.api.nvim_buf_is_valid(self.buf)
+        or event.data.buf == buf and lapse(event.data.changed .. ' has changed')
     end,
   })
 end
@@ -180,6 +195,7 @@ function Pane:follow(command, extra, draw)
   local function show(result, message)
     self.is_stale = not result
     local target = self.follower and self.follower.target
+    self.source = self.follower and self.follower.win or self.source
     local subject = { vim.api.nvim_win_get_buf(self.source), target and target['function'] }
     if result then
       drawn = subject
@@ -198,6 +214,10 @@ function Pane:follow(command, extra, draw)
   self.follower = Follower.start(self.source, command, extra, show, function()
     self:show_cursor()
   end)
+  function self.follower.lapsed(why)
+    self.is_stale = true
+    self:set_title('Out of date: ' .. why)
+  end
 end
 
 return Pane

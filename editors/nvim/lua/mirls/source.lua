@@ -45,7 +45,11 @@ function M.on_traced(traced)
     vim.b[buf].mirls_announce = nil
     client.notify(traced.message, vim.log.levels.INFO)
   end
-  if traced.forms then
+  if type(traced.changed) == 'string' then
+    local data = { buf = buf, changed = traced.changed }
+    vim.api.nvim_exec_autocmds('User', { pattern = 'MirlsOutdated', data = data, modeline = false })
+  end
+  if traced.forms or traced.state == 'failed' then
     vim.api.nvim_exec_autocmds('User', { pattern = 'MirlsTraced', modeline = false })
   end
 end
@@ -81,6 +85,12 @@ function M.sync(buf)
     vim.lsp.buf_detach_client(buf, attached.id)
     vim.b[buf].mirls_status = nil
   end
+end
+
+--- The choice for a file goes with it, and is not left to a new file of the old name.
+function M.renamed(buf, old_name)
+  local old = vim.fs.normalize(old_name)
+  files[old], files[path_of(buf)] = nil, files[old]
 end
 
 --- Any header may be included by a file that is traced.
