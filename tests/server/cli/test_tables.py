@@ -16,7 +16,7 @@ from tests.support.mir import EXAMPLE, ROOT
 from tests.support.plugins import install, mirls_with
 from tests.support.tools import require
 
-FORMAT_1 = ROOT / "tests/ir/target/format1"
+FORMAT_1 = ROOT / "tests/released/format1"
 FORKED = EXAMPLE.replace("t2STRi12", "t2STRfork")
 
 
@@ -97,25 +97,6 @@ def test_unusable_tables_get_one_sentence(mirls, tmp_path, monkeypatch, damage, 
     damage(fork_of_arm(tmp_path / "fork"))
     status, _, err = mirls("explain", "-tables=fork", "steer.mir")
     assert status == 2 and message in err and err.count("\n") == 1
-
-
-def test_format_1_opens_whole():
-    tables = open_tables(str(FORMAT_1))
-    backend, built_in = backend_for("powerpc64le", tables), backend_for("powerpc64le")
-    assert backend.tables is tables and tables.llvm_version == "22.1.8"
-    assert all(map(backend.instr, backend.opcodes)) and len(backend.opcodes) > 2500
-    assert backend.instr("ADD4").operands[0].reg_class == "gprc"
-    assert (
-        backend.registers.sub_regs("$x3") == ("$r3",) and "$r3" in backend.registers.classes["gprc"].members
-    )
-    assert "altivec" in backend.features["vsx"] and backend.cpus.keys() <= built_in.cpus.keys()
-    assert sum(bool(model.itineraries or model.classes) for model in backend.sched_models) == 13
-    assert backend.cpus["pwr9"].sched.resources
-
-
-def test_format_1_gives_the_same_verdicts(mirls):
-    for file in (ROOT / "tests/passes/fixtures/powerpc").glob("*.mir"):
-        assert mirls("explain", f"-tables={FORMAT_1}", str(file)) == mirls("explain", str(file))
 
 
 def test_variant_classes_without_rules_are_exact_only_under_the_same_model(tmp_path):

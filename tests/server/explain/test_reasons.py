@@ -4,8 +4,6 @@ The file is reasons/TARGET/CODE[.VARIANT].mir. The branch in question is the one
 `; subject`, or else the function's first.
 """
 
-from pathlib import Path
-
 import pytest
 
 from mirls.server.explain.wording.catalogue import catalogue
@@ -16,7 +14,7 @@ from tests.support.llc import LLC, llc, mirls_opt, run_arguments
 from tests.support.mir import ROOT, explain
 from tests.support.tools import require
 
-PAIRS = sorted((Path(__file__).parent / "reasons").glob("*/*.mir"))
+PAIRS = sorted((ROOT / "tests/server/reasons").glob("*/*.mir"))
 each_pair = pytest.mark.parametrize("pair", PAIRS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 
 WITHOUT_A_PAIR = {

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import re
 import subprocess
 import sys
 
@@ -45,12 +44,6 @@ def abstract_methods():
     return {
         name: sorted(thing.__abstractmethods__) for name, thing in things.items() if inspect.isabstract(thing)
     }
-
-
-def flags(*command):
-    return sorted(
-        set(re.findall(r"^ +--?([\w-]+)", subprocess.run([*command, "--help"], **_RUN).stdout, re.M))
-    )
 
 
 def keys(value, path=""):

@@ -120,15 +120,20 @@ def test_typing_through_broken_lines_never_runs_the_whole_function_again(blocks_
     assert 0 < max(blocks_run) < 40
 
 
-def test_an_edit_reaches_a_far_branch_whose_arm_it_is_part_of():
-    text = stress("triangles", 200).replace("t2Bcc %bb.2,", "t2Bcc %bb.400,")
+def test_an_edit_reaches_a_far_branch_whose_arm_it_is_part_of(monkeypatch, blocks_run):
+    monkeypatch.setattr(edited, "LONG_FUNCTION", 0)
+    # Branch folding joins these into the first branch's arm, which is then longer than any excerpt's radius.
+    link = "  bb.{}:\n    liveins: $r0, $r1\n    $r0 = t2EORri killed $r0, 1, 14, $noreg, $noreg\n"
+    chain = "".join(map(link.format, range(1000, 1030)))
+    text = stress("triangles", 200).replace("  bb.2:\n", f"{chain}  bb.2:\n")
     outer = explain(text)[0]
-    assert outer.causes[0].code != "no-matching-shape"
-    row = line_of(text, "t2ADDri", 100)
+    row, whole = line_of(text, "t2EORri", 25), blocks_run.pop()
     snapshot = edit(outer.snapshot, row, "    INLINEASM &nop, 1\n")
-    assert all_that_is_said(snapshot, row) == all_that_is_said(
-        explain(snapshot.document.text)[0].snapshot, row
-    )
+    after = explanations(snapshot, next(snapshot.functions()))[0]
+    assert (outer.category, after.category) == ("unprofitable", "illegal")
+    assert 0 < max(blocks_run) < whole / 2
+    afresh = explain(snapshot.document.text)[0].snapshot
+    assert all_that_is_said(snapshot, row) == all_that_is_said(afresh, row)
 
 
 def test_ten_times_the_near_misses_cost_ten_times_the_blocks(blocks_run):

@@ -25,9 +25,9 @@ def test_surveys_are_those_of_the_whole_file(whole):
         if survey.is_idle(whole.document, section):
             assert not (expected.diagnostics or expected.inlay_hints or expected.lens)
         else:
-            assert (
-                survey.survey(Snapshot(abridged(whole, [section], reach=1)), section, Hints.ALL) == expected
-            )
+            part = abridged(whole, [section], reach=1)
+            assert len(part.text) < len(whole.document.text)
+            assert survey.survey(Snapshot(part), section, Hints.ALL) == expected
         found += expected.diagnostics
     assert {diagnostic.code for diagnostic in found} == {"convertible", "bad-machine-code"}
 
