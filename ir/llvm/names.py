@@ -82,13 +82,13 @@ def block_address_owner(line: str, column: int) -> str | None:
 
 def names_in(line: str) -> Iterator[Name]:
     """Any line has them, however broken."""
-    depth, head = 0, _HEAD.match(line)
+    depth, head, has_owners = 0, _HEAD.match(line), "blockaddress" in line
     for match in _TOKEN.finditer(line):
         text, (start, end) = match[0], match.span()
         depth += (text == "(") - (text == ")")
         if sigil := match[1] or match[2]:
             defines = bool(_ASSIGNED.match(line, end) or (head and end == head.end()))
-            owner = block_address_owner(line, start) if sigil == "%" else None
+            owner = block_address_owner(line, start) if has_owners and sigil == "%" else None
             yield Name(sigil, name_of(text[1:]), start, start + 1, end, defines, owner or "")
         elif match[3] and not depth:
             yield Name("%", name_of(match[3]), start, start, end - 1, True)

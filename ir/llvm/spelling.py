@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -49,17 +50,19 @@ def _blanked(text: str) -> str:
     return _OPAQUE.sub(lambda m: " " * len(m[0]) if m[0][0] == ";" else f'"{" " * (len(m[0]) - 2)}"', text)
 
 
+@lru_cache(1)
+def _name_spans(text: str) -> dict[str, list[tuple[int, int, int]]]:
+    spans: dict[str, list[tuple[int, int, int]]] = {}
+    for row, line in enumerate(text.split("\n")):
+        for name in names_in(line.partition("; preds")[0]):
+            spans.setdefault(name.sigil + name.name, []).append((row, name.start, name.end))
+    return spans
+
+
 def placed(flaw: Flaw, text: str) -> Problem:
     """On a word, on a name with its sigil, however that is spelled, or else on the first line's code."""
-    if flaw.token[:1] in ("%", "@", "!", "$"):
-        spans = [
-            (row, name.start, name.end)
-            for row, line in enumerate(text.split("\n"))
-            for name in names_in(line.partition("; preds")[0])
-            if name.sigil + name.name == flaw.token
-        ]
-        if spans:
-            return _problem(*spans[min(flaw.nth, len(spans) - 1)], flaw)
+    if spans := _name_spans(text).get(flaw.token):
+        return _problem(*spans[min(flaw.nth, len(spans) - 1)], flaw)
     code = _blanked(text)
     if span := flaw.find(code):
         return at_offset(text, *span, flaw)

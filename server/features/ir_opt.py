@@ -7,7 +7,7 @@ from ...ir.llvm.blocks import IRDefinition
 from ...ir.llvm.module import Module
 from ...ir.llvm.printed import origins_of, without_debug_info
 from ...ir.llvm.verifier import NEWEST_RELEASE, OLDEST_RELEASE
-from ...ir.llvm.verifier.complaints import parser_complaint, tagged, verifier_complaints
+from ...ir.llvm.verifier.complaints import ABORTED, parser_complaint, tagged, verifier_complaints
 from ...ir.problem import Problem, Severity
 from ..errors import InputError
 from ..explain.before_after import Preview
@@ -45,7 +45,7 @@ def opt_problems(text: str, toolchain: Toolchain, control: Control) -> list[Prob
     located = opt.run(tagged(text), "verify", ["-disable-output"], control)
     errors = finished.errors if parser_complaint(located.errors, INPUT, text) else located.errors
     found = list(verifier_complaints(errors, text, Severity.ERROR if finished.status else Severity.WARNING))
-    if finished.status < 0 or (finished.status and not found):
+    if (finished.status < 0 and ABORTED not in finished.errors) or (finished.status and not found):
         raise opt.tool.failure(finished)
     return found
 

@@ -17,12 +17,14 @@ from ..spelling import placed
 from ..statements import read, statements_in, without_block_comments
 
 CODE = "opt-verifier"
+ABORTED = "LLVM ERROR: Broken module"
+"""With debug information, opt aborts after the verifier's messages."""
 _TAG = re.compile(r", !mirls\.line\.(\d+) ")
 # An instruction, a metadata node, or a value after its type, such as `ptr @f` or `label %then`.
 _DETAIL = re.compile(
     r"\s|$|[!<%@#{\[]|(?:ptr|label|void|token|metadata|half|b?float|double|i\d+)\b(?! [a-z]+ [a-z]+ )"
 )
-_SUMMARY = re.compile(r"\S*opt\S*: |warning: |LLVM ERROR|in function ")
+_SUMMARY = re.compile(r"\S*opt\S*: |warning: |in function ")
 _NODE = re.compile(r"!\d+ = (.*)")
 _NUMBERS = re.compile(r"(?<=!)\d+|\s")
 _LONGEST_MESSAGE = 300
@@ -51,7 +53,7 @@ def tagged(text: str) -> str:
 def _reports(errors: str) -> list[tuple[str, list[str]]]:
     """Each message, with the lines that were printed after it."""
     reports: list[tuple[str, list[str]]] = []
-    for line in errors.split("\n"):
+    for line in errors.partition(ABORTED)[0].split("\n"):
         if reports and _DETAIL.match(line):
             reports[-1][1].append(line)
         elif line and not _SUMMARY.match(line):

@@ -56,6 +56,8 @@ def test_opts_errors_are_on_their_lines(tmp_path):
     assert checked(tmp_path, FOR_OPT)[:2] == (1, [(9, "opt-verifier")])
     parsable = FOR_OPT.replace("acquire", "release")
     assert checked(tmp_path, parsable)[:2] == (1, [(6, "opt-verifier"), (8, "opt-verifier")])
+    with_debug_info = parsable + '!llvm.module.flags = !{!0}\n!0 = !{i32 2, !"Debug Info Version", i32 3}\n'
+    assert checked(tmp_path, with_debug_info)[:2] == checked(tmp_path, parsable)[:2]
 
 
 def test_the_graph(tmp_path):
