@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ....ir.llvm.locations import Location, SourceLocation
-from ....ir.model.control import only_tests
+from ....ir.model.instr import MachineInstr
 from ....ir.target import mcid
+from ....ir.target.backend import Backend
+from ....ir.target.control import holds_condition
 from ..model import FRONT_END, UNKNOWN_PASS, Event, Form, SourceCondition
 from .listing import Listing
 from .machine_sites import MachineState
@@ -112,6 +114,10 @@ def _unsure(condition: SourceCondition) -> SourceCondition:
     )
 
 
+def _sets_condition(mi: MachineInstr, backend: Backend | None) -> bool:
+    return any(op.is_def and holds_condition(backend.name if backend else "", op.reg) for op in mi.operands)
+
+
 class _Code:
     """Gives each condition its lines of the assembly."""
 
@@ -128,7 +134,7 @@ class _Code:
 
     def shown(self, condition: SourceCondition, trail: Trail, holdings: Sequence[Holding]) -> SourceCondition:
         indices = {index for holding in holdings for index in self._indices(trail, holding)}
-        if not indices and trail.form in (Form.ARITHMETIC, Form.CHAINED):
+        if not indices and trail.form is Form.ARITHMETIC:
             code = self._state.code
             found = sorted(index for at in trail.places for index in self._at.get(at, ()))
             plain = [i for i in found if i not in self._deciding and not code.instrs[i].has(mcid.TERMINATOR)]
@@ -164,7 +170,7 @@ class _Code:
         yield from site.members
         for index in site.inputs.compares:
             mi = code.instrs[index]
-            is_test = mi.has(mcid.COMPARE) or only_tests(mi, code.backend) or site.form is Form.SELECT
+            is_test = mi.has(mcid.COMPARE) or _sets_condition(mi, code.backend) or site.form is Form.SELECT
             is_own = is_test or (
                 code.locations[index] in trail.places and not mi.has(mcid.MAY_LOAD | mcid.CALL)
             )

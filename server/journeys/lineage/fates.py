@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from ....ir.llvm.locations import Location
 from ..model import Form
+from .evidence import stays_in_place
 from .ir_sites import IRState
 from .machine_sites import MachineState
-from .pairing import Pairing, stays_in_place
+from .pairing import Pairing
 from .sites import MOST_STEPS, Argument, Pointer, Site, State, stem
 
 Homes = Mapping[Site, tuple[State, Location]]
@@ -127,9 +128,9 @@ class Fates:
                 return Host(new, Relation.SAME_TEST)
         # Its instruction is still there, and now reads the tests that its own was computed from.
         if not any(self._pairing.heirs[other] for other in self._groups[site.group]):
-            return next(
-                (Host(new, Relation.HANDED_OVER) for new, _ in candidates if stays_in_place(site, new)), None
-            )
+            readers = (new for new, _ in candidates if stays_in_place(site, new))
+            fed = (new for new in readers if new.test_at in site.inputs.steps or not new.test_at)
+            return next((Host(new, Relation.HANDED_OVER) for new in fed), None)
         return None
 
     def fed_by(self, site: Site) -> Iterable[Host]:
@@ -211,7 +212,8 @@ class Fates:
         assert isinstance(new, IRState)
         # In one step over many passes, any test of the same value may have taken this one's place.
         inputs = site.inputs
-        if self._is_coarse and any(mark in self._index for mark in inputs.roots or inputs.steps):
+        is_shared = any(root in self._index for root in inputs.roots)
+        if self._is_coarse and (is_shared or not (inputs.roots or inputs.steps.isdisjoint(new.locations))):
             return Form.UNKNOWN if site.form is not Form.ARITHMETIC else Form.GONE
         if not new.mask_marks.isdisjoint((site.at, site.test_at, stem(site.result))):
             return Form.ARITHMETIC

@@ -94,7 +94,7 @@ class Listing:
             elif inline := ("APP" in line or "nline" in line) and _INLINE.match(line):
                 is_inline = not inline[1]
             elif line[:1].isspace() and not is_inline:
-                code = " ".join(_COMMENT.sub("", line).split())
+                code = " ".join(_COMMENT.sub("", line).split()).removesuffix(";")
                 if code == "{" and self._has_packets:
                     packet = []
                 elif code[:1] == "}" and packet is not None:

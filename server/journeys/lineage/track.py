@@ -9,7 +9,7 @@ next.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ Claims = dict[Site, list[Claim]]
 
 _ORDER = list(Form)
 _NOWHERE = Neighbourhood("llvm", "", (), 0)
+_UNSWITCH = "simple-loop-unswitch"
 # How clang leaves a scope that has something to clean up.
 _CLEANUP = "cleanup.dest"
 
@@ -139,10 +140,12 @@ class Track:
             record(trail, FormChange.INLINED, trail.form)
         for trail, holdings in self.holdings.items():
             form = holdings[0].form
+            is_unswitched = "loop" in pass_name and _is_split(self.sites_of(trail), were.get(trail, ()))
+            by = _UNSWITCH if is_unswitched else pass_name
             if trail in step.made or form is not trail.form:
-                record(trail, FormChange.MADE if trail in step.made else FormChange.FORM, form)
-            elif form is Form.BRANCH and len(holdings) > len(were.get(trail, holdings)):
-                record(trail, FormChange.COPIED, form)
+                record(trail, FormChange.MADE if trail in step.made else FormChange.FORM, form, by)
+            elif is_unswitched or (form is Form.BRANCH and len(holdings) > len(were.get(trail, holdings))):
+                record(trail, FormChange.COPIED, form, by)
         for trail in dict.fromkeys(
             [*were, *(t for t, (_, sites) in arrivals.origins.items() if sites), *step.ended]
         ):
@@ -378,6 +381,14 @@ def _marks(state: State) -> list[Hashable]:
 def _place(site: Site) -> Hashable:
     """Machine passes move and merge blocks, so only a site that has a location is known without its block."""
     return site.form, site.at or site.block, site.block * (not site.form.jumps)
+
+
+def _is_split(sites: Iterable[Site], earlier: Iterable[Site]) -> bool:
+    """Unswitching replaces its loop, so LLVM prints nothing after it. It is known by the blocks that it names."""
+    now, before = (
+        any(".split" in target for site in own for target in site.targets) for own in (sites, earlier)
+    )
+    return now and not before
 
 
 def _in_cycle(state: State, sites: Sequence[Site]) -> bool:
