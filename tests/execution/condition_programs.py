@@ -70,7 +70,14 @@ class _Writer:
         if len(self.current.lines) < INPUTS and depth < 4 and self.random.random() < 0.5:
             self.statement(depth)
         else:
-            plain = ["{to} += {p};", "{to} = {p};", "{to} ^= {p};", "out[2] = {p};", "touch();", "return {p};"]
+            plain = [
+                "{to} += {p};",
+                "{to} = {p};",
+                "{to} ^= {p};",
+                "out[2] = {p};",
+                "touch();",
+                "return {p};",
+            ]
             self.write(depth, self.random.choice(plain))
 
     def statement(self, depth):

@@ -1,7 +1,7 @@
 """Holds what mirls says of each condition against running the compiled code.
 
-A condition steers a jump if changing its input alone can change which blocks run. That needs no debug location and no
-mnemonic, so it shares nothing with how mirls decides.
+A condition steers a jump if changing its input alone can change which blocks run. That needs no debug
+location and no mnemonic, so it shares nothing with how mirls decides.
 """
 
 import io
@@ -36,7 +36,9 @@ _RV32, _RV64 = (
     _machine(unicorn.UC_ARCH_RISCV, mode, riscv_const, "UC_RISCV_REG_", "A0 A1 A2 A3 SP RA")
     for mode in (unicorn.UC_MODE_RISCV32, unicorn.UC_MODE_RISCV64)
 )
-_MIPS = _machine(unicorn.UC_ARCH_MIPS, unicorn.UC_MODE_MIPS32, mips_const, "UC_MIPS_REG_", "A0 A1 A2 A3 SP RA")
+_MIPS = _machine(
+    unicorn.UC_ARCH_MIPS, unicorn.UC_MODE_MIPS32, mips_const, "UC_MIPS_REG_", "A0 A1 A2 A3 SP RA"
+)
 BUILDS = {
     "--target=x86_64-none-elf -O2": _X86,
     "--target=thumbv7m-none-eabi -Os": _ARM,
@@ -77,7 +79,9 @@ def steering_lines(source, flags, functions):
 
     found = set()
     for function in functions:
-        paths = {chosen: path(function, chosen) for chosen in product((LOW, HIGH), repeat=len(function.lines))}
+        paths = {
+            chosen: path(function, chosen) for chosen in product((LOW, HIGH), repeat=len(function.lines))
+        }
         for index, line in enumerate(function.lines):
             if any(taken != paths[(*c[:index], LOW, *c[index + 1 :])] for c, taken in paths.items()):
                 found.add(line)
@@ -96,7 +100,9 @@ def _forms(source, flags, option):
     forms = {}
     for condition in (condition for function in report["functions"] for condition in function["conditions"]):
         line = [condition, *condition["inlined_at"]][-1]["line"]
-        forms.setdefault(line, set()).update([condition["form"], condition["joined_to"], *condition["copies"]])
+        forms.setdefault(line, set()).update(
+            [condition["form"], condition["joined_to"], *condition["copies"]]
+        )
     return forms
 
 
@@ -124,5 +130,7 @@ def score(folder, seed, count, columns=("forms", "journeys", "secrets")):
         lines = [(e["locations"][0]["physicalLocation"]["region"]["startLine"], e["ruleId"]) for e in errors]
         for function in functions:
             codes = {code for line, code in lines if function.first_line <= line <= function.last_line}
-            judge("secrets", function.lines[0], True if "secret-branch" in codes else None if codes else False)
+            judge(
+                "secrets", function.lines[0], True if "secret-branch" in codes else None if codes else False
+            )
     return counts, misses

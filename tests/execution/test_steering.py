@@ -24,7 +24,7 @@ def test_running_the_code_tells_a_jump_from_a_select(tmp_path):
     _, (function,) = steering.program(0, 1)
     function.lines = [3, 4]
     (source := tmp_path / "a.c").write_text(
-        "__attribute__((noinline)) void touch(void) { __asm__ volatile(\"\"); }\n"
+        '__attribute__((noinline)) void touch(void) { __asm__ volatile(""); }\n'
         "int f0(int *s, int *out, int k0, int k1) {\n  if (k0 > 9) touch();\n  return k1 > 9 ? k0 : 77;\n}\n"
     )
     assert steering.steering_lines(source, next(iter(steering.BUILDS)), [function]) == {3}

@@ -1,7 +1,7 @@
 """What speaks for or against a later site being the descendant of an earlier one.
 
-Each rule has a weight and no order. The weights are coarse: about 5 for a mark that few tests share, about 2 for one
-that many do. `make jumps ARGS=--ablate` shows what leaving out each rule costs.
+Each rule has a weight and no order. The weights are coarse: about 5 for a mark that few tests share, about 2
+for one that many do. `make jumps ARGS=--ablate` shows what leaving out each rule costs.
 """
 
 from __future__ import annotations

@@ -384,7 +384,9 @@ def _place(site: Site) -> Hashable:
 
 
 def _is_split(sites: Iterable[Site], earlier: Iterable[Site]) -> bool:
-    """Unswitching replaces its loop, so LLVM prints nothing after it. It is known by the blocks that it names."""
+    """Unswitching replaces its loop, so LLVM prints nothing after it. It is known by the blocks that it
+    names.
+    """
     now, before = (
         any(".split" in target for site in own for target in site.targets) for own in (sites, earlier)
     )
