@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..candidate import Proposal
-from . import bit_test, cold_arm, hint, join, load, mask_barrier, pragma, store, table
+from . import bit_test, cold_arm, hint, join, load, mask_barrier, pragma, redirect, store, table
 from .site import EditSite
 
 # The smallest change first, which is the order that they are offered in.
-_MODULES = (hint, mask_barrier, cold_arm, bit_test, load, store, join, table, pragma)
+_MODULES = (hint, mask_barrier, cold_arm, bit_test, load, store, redirect, join, table, pragma)
 
 
 def edit_candidates(site: EditSite) -> Iterator[Proposal]:

@@ -14,7 +14,7 @@ from ..obstacles import ObstacleKind, obstacle_kind, was_select
 from ..rewrite import Copied
 from .site import Code, EditSite, copy, opaque, operator, parts
 
-_READS = ("subscript_expression", "field_expression", "pointer_expression")
+READS = ("subscript_expression", "field_expression", "pointer_expression")
 _NOT_ALWAYS_EVALUATED = ("sizeof_expression", "conditional_expression", "lambda_expression")
 
 
@@ -117,7 +117,7 @@ def _reads(node: Node) -> Iterator[Node]:
     """The outermost reads of memory that evaluating an expression always makes."""
     if node.type in _NOT_ALWAYS_EVALUATED or (node.type == "pointer_expression" and operator(node) == "&"):
         return
-    if node.type in _READS:
+    if node.type in READS:
         yield node
     elif node.type == "call_expression":
         for argument in parts(node.child_by_field_name("arguments")):

@@ -8,28 +8,17 @@ Each statement is rewritten where it stands, so that a later one sees what an ea
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from tree_sitter import Node
 
-from ...syntax.tree import descendants
 from ..candidate import Proposal
 from ..obstacles import ObstacleKind, obstacle_kind
 from .choice import Chooser, Style, spelled, styles
-from .site import IFS, Code, EditSite, copy, operator, parts, statements_of
+from .site import IFS, Code, EditSite, copy, parts, statements_of
+from .updates import Update, expression_of, update_of
 
 _MOST_STATEMENTS = 4
 _DECLARATIONS = ("declaration", "let_declaration")
-
-
-class _Update(NamedTuple):
-    target: Node
-    operator: str
-    """`+` for `+=` and `++`, and empty for `=`."""
-    value: Node | None
-    """None for the 1 of `++` and `--`."""
-    step: Node | None = None
-    """The `n++` of `out[n++] = x`."""
 
 
 def propose(site: EditSite) -> Iterator[Proposal]:
@@ -42,7 +31,7 @@ def propose(site: EditSite) -> Iterator[Proposal]:
     statements = [*then, *otherwise]
     if not 0 < len(statements) <= _MOST_STATEMENTS:
         return
-    if not all(s.type in _DECLARATIONS or _update(s) or _swapped(site, s) for s in statements):
+    if not all(s.type in _DECLARATIONS or update_of(s) or _swapped(site, s) for s in statements):
         return
     for style in styles(site):
         # Where the arms are safe to run, the hint alone does as much.
@@ -64,28 +53,11 @@ def _stands_alone(construct: Node) -> bool:
 
 
 def _are_plain(statements: Sequence[Node]) -> bool:
-    return all((update := _update(s)) and update.target.type == "identifier" for s in statements)
-
-
-def _expression(statement: Node) -> Node:
-    return parts(statement)[0] if statement.type == "expression_statement" and parts(statement) else statement
-
-
-def _update(statement: Node) -> _Update | None:
-    node = _expression(statement)
-    if node.type == "update_expression":
-        return _Update(parts(node)[0], operator(node)[0], None)
-    if node.type not in ("assignment_expression", "compound_assignment_expr"):
-        return None
-    target, value = parts(node)
-    steps = [inner for inner in descendants(target) if inner.type == "update_expression"]
-    if len(steps) > 1 or any(step.children[0].type != "identifier" for step in steps):
-        return None
-    return _Update(target, operator(node)[:-1], value, next(iter(steps), None))
+    return all((update := update_of(s)) and update.target.type == "identifier" for s in statements)
 
 
 def _swapped(site: EditSite, statement: Node) -> list[Node]:
-    call = _expression(statement)
+    call = expression_of(statement)
     function, arguments = call.child_by_field_name("function"), parts(call.child_by_field_name("arguments"))
     is_swap = site.is_cpp and function and site.text(function) in ("std::swap", "swap")
     return arguments if is_swap and len(arguments) == 2 else []
@@ -94,7 +66,7 @@ def _swapped(site: EditSite, statement: Node) -> list[Node]:
 def _unconditional(
     site: EditSite, test: Node, style: Style, then: Sequence[Node], otherwise: Sequence[Node]
 ) -> list[Code]:
-    firsts, seconds = ([_update(statement) for statement in arm] for arm in (then, otherwise))
+    firsts, seconds = ([update_of(statement) for statement in arm] for arm in (then, otherwise))
     pairs = [
         (a, b)
         for a, b in zip(firsts, seconds, strict=False)
@@ -118,7 +90,7 @@ def _rewrite_statement(site: EditSite, chooser: Chooser, statement: Node, runs_i
             [*target, " = ", *(chooser.choose(new, old) if runs_if else chooser.choose(old, new)), ";"]
         )
 
-    if update := _update(statement):
+    if update := update_of(statement):
         new = _new_value(site, chooser, update)
         assign(spelled(update.target, update.step), new, chooser.value(update.target, update.step))
         if update.step:
@@ -131,7 +103,7 @@ def _rewrite_statement(site: EditSite, chooser: Chooser, statement: Node, runs_i
         chooser.add([copy(statement)])
 
 
-def _new_value(site: EditSite, chooser: Chooser, update: _Update) -> Code:
+def _new_value(site: EditSite, chooser: Chooser, update: Update) -> Code:
     if not update.operator and update.value:
         return chooser.value(update.value)
     change = site.operand(update.value, chooser.loaded(update.value)) if update.value else ["1"]

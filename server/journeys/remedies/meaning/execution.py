@@ -214,7 +214,10 @@ class Execution:
         operation = instruction.operation
         slot, bits = operation.operands[-1].name, self._layout.bits(operation.type) or 0
         stored = self._value(operation.operands[0], frame) if operation.opcode == "store" else None
-        size = (bits + 7) // 8
+        size, metadata = (bits + 7) // 8, self._owner.module.metadata
+        tag = metadata.operands(instruction.attachments.get("tbaa", ""))
+        named = metadata.operands(tag[1])[0] if len(tag) > 1 and metadata.operands(tag[1]) else ""
+        self.memory.alias_type = "" if named == "omnipotent char" else named
         if frame is self.values and operation.operands[-1].is_local and slot in self._version.variables:
             key = self._version.keys[slot]
             if stored is not None:
@@ -231,7 +234,7 @@ class Execution:
             value = self.memory.load(self._value(operation.operands[0], frame), size, self._at)
             value = value if bits % 8 == 0 else resized(self.memory.term(value), bits)
         # That a `bool` is 0 or 1 is what lets it be stored back unchanged.
-        if self._owner.module.metadata.operands(instruction.attachments.get("range", "")) == ["0", "2"]:
+        if metadata.operands(instruction.attachments.get("range", "")) == ["0", "2"]:
             self.facts.append(z3.ULE(self.memory.term(value), 1))
         return value
 
@@ -339,6 +342,7 @@ class Execution:
                 return values[0]
         if callee.startswith(("llvm.memcpy.", "llvm.memmove.")) and operation.operands[3].text == "false":
             if z3.is_bv_value(size := self.memory.term(values[2])) and size.as_long() <= _LARGEST_COPY:
+                self.memory.alias_type = ""
                 self.memory.copy(values[0], values[1], size.as_long(), self._at)
                 return None
         if callee == "llvm.assume":

@@ -36,6 +36,8 @@ class SharedAccess(NamedTuple):
     epoch: int
     """How many opaque effects came before it."""
     at: SourceLocation | None
+    alias_type: str
+    """What TBAA takes it for. Empty where it may alias anything."""
 
 
 class PathMemory:
@@ -44,6 +46,8 @@ class PathMemory:
         self.accesses: list[SharedAccess] = []
         self.out_of_bounds: list[z3.ExprRef] = []
         """For each read of a constant, when it would miss it."""
+        self.alias_type = ""
+        """Of the access that comes next."""
         self.epoch = -1
         self._escaped = 0
         self.forget()
@@ -94,7 +98,7 @@ class PathMemory:
         if isinstance(pointer, Address) and not isinstance(pointer.target, Temporary):
             return self._constant(pointer.target[0], pointer.offset, size)
         address = self.term(pointer)
-        self.accesses.append(SharedAccess(False, address, size, self.epoch, at))
+        self.accesses.append(SharedAccess(False, address, size, self.epoch, at, self.alias_type))
         return self._joined([self.shared[address + index] for index in range(size)])
 
     def _constant(self, data: bytes, offset: z3.ExprRef, size: int) -> z3.ExprRef:
@@ -111,7 +115,7 @@ class PathMemory:
             private[0].cells.update({private[1] + index: (value, index, size) for index in range(size)})
             return
         address, value = self.term(pointer), self.term(value)
-        self.accesses.append(SharedAccess(True, address, size, self.epoch, at))
+        self.accesses.append(SharedAccess(True, address, size, self.epoch, at, self.alias_type))
         for index in range(size):
             self.shared = z3.Store(self.shared, address + index, self._byte(value, index, size))
 

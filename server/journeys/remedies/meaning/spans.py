@@ -163,7 +163,10 @@ class SpanComparison:
                 self.assumptions[Assumption(hazard.opcode, hazard.at)] = None
         tested = {leaf for test in tests for leaf in _inputs(test)}
         for access in new.memory.accesses:
-            if any(_covers(known, other, access) for other in old.memory.accesses):
+            if types := {other.alias_type for other in old.memory.accesses if _covers(known, other, access)}:
+                # A union's member may alias anything, but not once it is used through a plain pointer.
+                if access.alias_type not in ("", *types):
+                    raise NotShown("it would change what a load or a store may alias")
                 continue
             inputs = _inputs(access.address)
             # Every byte of a stack slot can be read.

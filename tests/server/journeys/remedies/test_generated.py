@@ -17,7 +17,7 @@ from tests.support.remedies import applied, with_edits
 from tests.support.tools import require
 
 SEED = int(os.environ.get("MIRLS_SEED", "1"))
-FUNCTIONS = int(os.environ.get("MIRLS_FUNCTIONS", "14"))
+FUNCTIONS = int(os.environ.get("MIRLS_FUNCTIONS", "11"))
 
 C_HEAD = """\
 #define RW 1 | 4

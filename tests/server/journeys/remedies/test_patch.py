@@ -16,7 +16,7 @@ u64 choose(u64 secret, const u64 *fresh, u64 old) {
 \tu64 mask = -(secret & 1);
 \treturn (*fresh & mask) | (old & ~mask);
 }
-void keep(int *p, int x) { if (x > *p) *p = x; }"""
+int keep(int *p, int x) { return x > 3 ? p[1] + x : 0; }"""
 X86 = ["--", "--target=x86_64-linux-gnu", "-O2"]
 
 
@@ -36,7 +36,7 @@ def test_a_patch_keeps_every_other_byte_and_assumes_nothing(end, start):
 
 def test_an_edit_that_assumes_something_needs_its_line_named(conditions):
     Path("a.c").write_bytes(SOURCE.encode("latin-1"))
-    assert b"/* Assumes that `*p`" in patched("a.c", "--line=6")
+    assert b"/* Assumes that `p[1]`" in patched("a.c", "--line=6")
     assert "branch" not in [c["form"] for c in conditions("a.c", "--forms", *X86)["keep"]]
 
 

@@ -28,6 +28,7 @@ CPP_DIFFERENT = [
     "float f(float a, float b) { return «a < b ? a : b»«b < a ? b : a»; }",
     "float f(float a, float b, int c) { «if (c) a += b;»«a += c ? b : 0.f;» return a; }",
     "void f(int *p, int *q, int c) { «if (c) { *p = 1; *q = 2; }»«if (c) { *q = 2; *p = 1; }» }",
+    "union U { int i; float g; }; void f(U *u) { «u->i = 1;»«int *p = &u->i; *p = 1;» }",
     "void f(S *s, int c) { «if (c) s->a = 1;»«if (c) s->b = 1;» }",
     "void f(volatile int *p, int c) { «if (c) *p = 1;»«*p = c ? 1 : *p;» }",
     "void f(int *p) { «*p = 1; call(0);»«call(0); *p = 1;» }",

@@ -51,9 +51,11 @@ def test_stores_loads_joins_and_tables(remedies):
     assert found.edit("join", "(a > 3) & (b[1] < 9)")["form"] == "chained"
     assert found.edit("table", "static const unsigned char")["assumes"] == []
     assert "ends here. */ /* Assumes" in found.edit("here", "*p = ")["text"]
-    for function, why in {"null": "safe", "bound": "safe", "divide": "divide", "port": "volatile"}.items():
-        assert not found.edit(function, "") or "asm" in found.edit(function, "")["text"]
-        assert why in found.withheld(function) or (function == "port" and not found.withheld(function))
+    for function in ("null", "bound"):
+        assert found.edit(function, "*place")["assumes"] == [] and "safe" in found.withheld(function)
+    assert "*place" in found.functions["keep"][0]["what_if"][0]["edits"][-1]["text"]
+    assert not found.edit("divide", " & ") and "divide" in found.withheld("divide")
+    assert not found.edit("port", "")
 
 
 def test_a_hint_over_several_lines_in_a_template_of_a_header(remedies):
