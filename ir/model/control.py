@@ -79,7 +79,8 @@ def _is_read(op: Operand) -> bool:
 
 
 def _is_own_use(mi: MachineInstr, op: Operand) -> bool:
-    return mi.desc.number < 0 or op.reg in mi.desc.implicit_uses
+    # SystemZ adds the use of its flags when it predicates a tail call.
+    return mi.desc.number < 0 or op.reg in mi.desc.implicit_uses or op.reg == "$cc"
 
 
 def _kind_of(mi: MachineInstr, index: int, op: Operand) -> str:

@@ -101,7 +101,8 @@ def listed(opcode: str) -> Listed | None:
 @cache
 def holds_condition(backend: str, name: str) -> bool:
     """`name` is that of a physical register or of a register class. An unknown `backend` is empty."""
-    return bool(re.fullmatch(_CONDITION_REGISTERS.get(backend, "" if backend else _USUAL_FLAGS), name))
+    pattern = _CONDITION_REGISTERS.get(backend) if backend else _USUAL_FLAGS
+    return bool(pattern and re.fullmatch(pattern, name))
 
 
 @cache

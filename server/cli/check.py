@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
+from ...ir.problem import Severity
 from ...passes.options import Arguments, OptionError, Options, string
 from ..errors import InputError
 from ..features.diagnostics import Diagnostic, problems
@@ -15,15 +16,19 @@ from ..workspace.problems import unchecked
 from .files import for_each_input, input_names, read_input, report_error
 from .sarif import SarifLog
 from .source.matrix import CheckedBuild, check_table, in_builds, merged_diagnostics, merged_notes
-from .source.options import COMPILERS, JSON, check_compilers
+from .source.options import COMPILER_MADE, COMPILERS, JSON, NO_WHAT_IF, check_compilers
 from .terminal import paint, place
 
 FORMAT = string("format", "text|json|sarif", "SARIF is one log for all files, for code scanning")
-OPTIONS = (JSON, FORMAT, *COMPILERS)
+OPTIONS = (JSON, FORMAT, COMPILER_MADE, NO_WHAT_IF, *COMPILERS)
 
 
 def _json(diagnostic: Diagnostic) -> dict[str, object]:
     start, end = diagnostic.range
+    path = [
+        {"file": file, "line": at.start.line + 1, "column": at.start.column + 1, "message": text}
+        for file, at, text in diagnostic.steps
+    ]
     return {
         "line": start.line + 1,
         "column": start.column + 1,
@@ -31,6 +36,8 @@ def _json(diagnostic: Diagnostic) -> dict[str, object]:
         "severity": diagnostic.severity.value,
         "code": diagnostic.code,
         "message": diagnostic.message,
+        **({"file": diagnostic.file} if diagnostic.file else {}),
+        **({"path": path} if path else {}),
     }
 
 
@@ -53,7 +60,11 @@ def _report(name: str, results: Sequence[CheckedBuild], form: str, log: SarifLog
     for plain, builds in found.items():
         d = plain._replace(message=f"{plain.message} {in_builds(builds)}") if builds else plain
         if form == "text":
-            print(f"{place(name, d.range)} {paint(f'{d.severity}:', d.severity)} {printable(d.message)}")
+            severity = paint(f"{d.severity}:", d.severity)
+            print(f"{place(d.file or name, d.range)} {severity} {printable(d.message)}")
+            # A warning's path is in the JSON, since there may be many of them.
+            for file, at, text in d.steps if d.severity is Severity.ERROR else ():
+                print(f"  {place(file, at)} {printable(text)}")
         else:
             log.add(name, d)
     if note and form == "text":
@@ -68,6 +79,8 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     if form not in FORMAT.placeholder.split("|") or (options[JSON] and form != "json"):
         raise OptionError("choose one --format: text, json or sarif")
     check_compilers(names, options, flags)
+    if options[COMPILER_MADE] and not any(map(is_compiled, names)):
+        raise OptionError("--compiler-made needs a C, C++, Rust or .ll file")
     log, checked = SarifLog(), dict[str, Sequence[CheckedBuild]]()
     if any(map(is_compiled, names)):
         # Imported late, since MIR needs no compiler.
@@ -82,7 +95,9 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
             if language_of(name) is Language.IR:
                 results = check_ir(name, options, builds)
             else:
-                results = check_source(name, builds) if is_compiled(name) else [_check_text(name, options)]
+                results = (
+                    check_source(name, options, builds) if is_compiled(name) else [_check_text(name, options)]
+                )
         except InputError as error:
             log.note(name, str(error), "error")
             raise

@@ -71,8 +71,6 @@ def _check_usage(names: Sequence[str], options: Options, flags: Sequence[str]) -
     for option in (VERIFY_WITH, FUNCTION, LINE, SAVE_MIR, MIR) if options[SUMMARY] else ():
         if option in options:
             raise InputError(f"--summary takes no --{option.name}")
-    if LINE in options and options[LINE] < 1:
-        raise InputError("--line takes a line number, from 1")
 
 
 def _explain(name: str, options: Options, flags: Sequence[str]) -> int:

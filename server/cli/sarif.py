@@ -67,16 +67,17 @@ class SarifLog:
     notifications: list[Json] = field(default_factory=list)
 
     def add(self, name: str, diagnostic: Diagnostic) -> None:
+        places = (*((name, *place) for place in diagnostic.related), *diagnostic.steps)
         related = [
-            {"id": number, **_location(name, at), "message": _message(text)}
-            for number, (at, text) in enumerate(diagnostic.related, 1)
+            {"id": number, **_location(file, at), "message": _message(text)}
+            for number, (file, at, text) in enumerate(places, 1)
         ]
         self.results.append(
             {
                 "ruleId": diagnostic.code,
                 "level": _LEVELS[diagnostic.severity],
                 "message": _message(diagnostic.message),
-                "locations": [_location(name, diagnostic.range)],
+                "locations": [_location(diagnostic.file or name, diagnostic.range)],
                 **({"relatedLocations": related} if related else {}),
             }
         )

@@ -35,6 +35,10 @@ class Diagnostic(NamedTuple):
     code: str
     message: str
     related: tuple[tuple[Range, str], ...] = ()
+    file: str = ""
+    """Where it is not in the file that was checked, but in a header."""
+    steps: tuple[tuple[str, Range, str], ...] = ()
+    """Like `related`, with a file for each."""
 
 
 def diagnostic_of(problem: Problem, start: int = 0) -> Diagnostic:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...passes.hooks.table import pipeline_of
 from ...passes.options import Options
@@ -15,17 +15,19 @@ from ..crosscheck.compile import first_mir, first_pass, with_run_line
 from ..errors import InputError
 from ..toolchain.build import Build
 from ..toolchain.control import Control, Progress
-from ..toolchain.drivers import Memo, driver_for
+from ..toolchain.drivers import CompileRequest, CompileStage, Memo, Output, driver_for
 from .assemble import journeys_of
 from .capture.back_end import mir_before, part_for
 from .capture.compiles import Compiles, backend_name, compile_plainly
 from .capture.names import display_names, source_name
+from .capture.printed import PrintedCode, print_final_code
 from .capture.store import Store
 from .causes.models import row_in_mir
 from .forms import outline_of, quick_functions
 from .model import Function, SourceCondition, Trace
 from .remedies.experiments import Laboratory
 
+T = TypeVar("T")
 _MOST_TRIES = 5
 
 
@@ -47,6 +49,8 @@ class Tracer:
         self.build, self.driver = build, driver_for(build, self._memo)
         self._store = Store(self.driver)
         self._compiles: Compiles | None = None
+        self._front: Output | None = None
+        self._printed: PrintedCode | None = None
         self._outline: Trace | None = None
         self._quick: dict[str, Function] = {}
 
@@ -65,6 +69,29 @@ class Tracer:
                 self._memo = Memo()
                 self.driver = driver_for(self.build, self._memo)
         raise InputError(f"{self.build.file} or a file that it includes keeps changing while it is compiled")
+
+    def front(self, control: Control) -> Output:
+        """The front end's IR and inputs, without the other compiles."""
+        if self._compiles:
+            return self._compiles.outputs[0]
+        self._front = self._front or self.driver.compile(CompileRequest(CompileStage.FRONT_END), control)
+        return self._front
+
+    def printed(self, control: Control) -> PrintedCode:
+        self._printed = self._printed or print_final_code(self.driver, control)
+        return self._printed
+
+    def consistently(self, work: Callable[[Tracer], T], control: Control) -> T:
+        """For work that reads files itself. It starts again, with a new tracer, if one is saved meanwhile."""
+        tracer = self
+        for _ in range(_MOST_TRIES):
+            started, result = tracer._memo.started, work(tracer)
+            if not (tracer._front or tracer._compiles) or Store(tracer.driver).begin(
+                [tracer.front(control)], started
+            ):
+                return result
+            tracer = Tracer(self.build)
+        raise InputError(f"{self.build.file} or a file that it includes keeps changing while it is checked")
 
     def outline(self, control: Control | None = None) -> Trace:
         """The file's functions, without their conditions or what is inlined into them."""

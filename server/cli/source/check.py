@@ -2,59 +2,83 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from ....ir.problem import Severity
+from ....passes.options import Options
 from ...errors import InputError
 from ...features.diagnostics import Diagnostic
-from ...journeys.checks.comments import expectations_in
-from ...journeys.checks.judge import UNDECIDED, judge
-from ...journeys.tracer import Tracer
+from ...journeys.checks.comments import comments_in
+from ...journeys.checks.findings import CheckFinding
+from ...journeys.checks.judge import NOTHING, judge
 from ...ranges import Range
-from ...toolchain.choice import Language, language_of
-from ...toolchain.control import Control
+from ...toolchain.choice import Language, is_source, language_of
 from ...toolchain.projects.database import read_text
 from .matrix import CheckedBuild
+from .options import COMPILER_MADE, NO_WHAT_IF
 from .session import Builds, compiling
 
 
-def check_source(name: str, builds: Builds) -> list[CheckedBuild]:
+def check_source(name: str, options: Options, builds: Builds) -> list[CheckedBuild]:
     """Where there are several, one that cannot be compiled leaves the others to be checked."""
     text = read_text(Path(name))
-    if not expectations_in(text, language_of(name) or Language.C):
-        return [CheckedBuild("", notes=["nothing was checked: the file has no `mirls:` comment"])]
+    try:
+        return list(_checked(name, options, builds))
+    except InputError:
+        if options[COMPILER_MADE] or comments_in(
+            text.encode(errors="replace"), language_of(name) or Language.C
+        ):
+            raise
+        return [CheckedBuild("", notes=[f"{NOTHING}, and cannot be compiled, so its headers were not read"])]
+
+
+def _checked(name: str, options: Options, builds: Builds) -> Iterator[CheckedBuild]:
     with compiling(name):
         found = builds.of(name)
-    results = []
+    results: list[tuple[str, CheckedBuild, Sequence[CheckFinding]]] = []
     for build in found:
         try:
             with compiling(name) as bar:
                 tracer = builds.tracer(replace(build, shown=None))
-                diagnostics = _judged(tracer, Path(name), text, bar.control)
-            results.append(
-                CheckedBuild(build.name, [*_doubts(tracer, text), *diagnostics], tracer.driver.notes)
-            )
+                findings, notes, has_checked = judge(
+                    tracer, Path(name), bar.control, options[COMPILER_MADE], not options[NO_WHAT_IF]
+                )
         except InputError as error:
             if len(found) == 1:
                 raise
-            results.append(CheckedBuild(build.name, error=str(error)))
-    return results
+            results.append(("", CheckedBuild(build.name, error=str(error)), ()))
+            continue
+        result = CheckedBuild(build.name, (), [*tracer.driver.notes * has_checked, *notes])
+        results.append((build.variant, result, findings))
+    places = _Places(name)
+    for variant, result, own in results:
+        # A header's function needs code in only one of the files that include it.
+        others = [f for v, r, f in results if v == variant and not r.error and not is_source(name)]
+        kept = (f for f in own if not f.lacks_code or all(f in other for other in others))
+        yield result._replace(diagnostics=list(map(places.diagnostic, kept)))
 
 
-def _doubts(tracer: Tracer, text: str) -> list[Diagnostic]:
-    """A check of code that may not be the code that ships cannot pass. They stand on the first comment."""
-    lines = text.split("\n")
-    row = next((row for row, line in enumerate(lines) if "mirls:" in line), 0)
-    at = Range.on_line(row, 0, len(lines[row].rstrip()))
-    return [Diagnostic(at, Severity.ERROR, UNDECIDED, doubt) for doubt in tracer.driver.doubts]
+class _Places:
+    """Spells a finding's files as the user would, and ends its ranges where their lines end."""
 
+    def __init__(self, name: str) -> None:
+        self._name, self._path = name, Path(name).resolve()
+        self._lines = cache(lambda path: read_text(path).split("\n"))
 
-def _judged(tracer: Tracer, path: Path, text: str, control: Control) -> list[Diagnostic]:
-    """The findings of one build."""
-    lines, found = text.split("\n"), []
-    for expectation, code, message, *_ in judge(tracer, path, text, control).failures:
-        row = expectation.line - 1
-        at = Range.on_line(row, expectation.column - 1, len(lines[row].rstrip()))
-        found.append(Diagnostic(at, Severity.ERROR, code, message))
-    return found
+    def _file(self, path: Path) -> str:
+        if path == self._path:
+            return self._name
+        return os.path.relpath(path) if Path.cwd().resolve().parent in path.parents else str(path)
+
+    def _range(self, path: Path, line: int, column: int) -> Range:
+        length = len("".join(self._lines(path)[line - 1 : line]).rstrip())
+        return Range.on_line(line - 1, min(column - 1, length), length)
+
+    def diagnostic(self, finding: CheckFinding) -> Diagnostic:
+        at = self._range(finding.file, finding.line, finding.column)
+        file = "" if finding.file == self._path else self._file(finding.file)
+        steps = tuple((self._file(step.file), self._range(*step[:3]), step.message) for step in finding.path)
+        return Diagnostic(at, finding.severity, finding.code, finding.message, (), file, steps)

@@ -8,12 +8,13 @@ from ....passes.options import Options
 from ...errors import InputError
 from ...features.diagnostics import diagnostic_of
 from ...features.ir_opt import opt_problems
-from ...journeys.checks.comments import expectations_in
+from ...journeys.checks.comments import comments_in
 from ...toolchain.choice import Language
 from ...toolchain.tools import WrongProgram
 from ..files import read_input
 from .check import check_source
 from .matrix import CheckedBuild
+from .options import COMPILER_MADE
 from .session import Builds, compiling, toolchain_of
 
 
@@ -30,9 +31,11 @@ def check_ir(name: str, options: Options, builds: Builds) -> list[CheckedBuild]:
             except WrongProgram as error:
                 notes.append(f"LLVM's own verifier was not run: {error}")
     own = CheckedBuild("", list(map(diagnostic_of, problems)), notes)
-    if own.failures or not expectations_in(text, Language.IR):
+    if own.failures or not (
+        options[COMPILER_MADE] or comments_in(text.encode(errors="replace"), Language.IR)
+    ):
         return [own]
     return [
         build._replace(diagnostics=[*own.diagnostics, *build.diagnostics], notes=[*notes, *build.notes])
-        for build in check_source(name, builds)
+        for build in check_source(name, options, builds)
     ]

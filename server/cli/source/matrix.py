@@ -31,12 +31,13 @@ class CheckedBuild(NamedTuple):
 
 
 def merged_diagnostics(builds: Sequence[CheckedBuild]) -> dict[Diagnostic, list[str]]:
-    """Each with the names of the builds that have it."""
+    """Each with the names of the builds that have it, and with the steps of the first."""
+    first: dict[Diagnostic, Diagnostic] = {}
     found: dict[Diagnostic, list[str]] = {}
     for build in builds:
-        for diagnostic in dict.fromkeys(build.diagnostics):
+        for diagnostic in dict.fromkeys(first.setdefault(d._replace(steps=()), d) for d in build.diagnostics):
             found.setdefault(diagnostic, []).extend(filter(None, [build.name]))
-    return dict(sorted(found.items(), key=lambda item: item[0].range))
+    return dict(sorted(found.items(), key=lambda item: (item[0].file, item[0].range)))
 
 
 def merged_notes(builds: Sequence[CheckedBuild]) -> list[str]:
@@ -57,7 +58,9 @@ def check_table(files: Mapping[str, Sequence[CheckedBuild]]) -> Iterator[str]:
     broken = set()
     for file, builds in files.items():
         for build in (build for build in builds if build.name):
-            own = [f"{file}:{d.range.start.line + 1}" for d in build.failures] + [file] * bool(build.error)
+            own = [f"{d.file or file}:{d.range.start.line + 1}" for d in build.failures] + [file] * bool(
+                build.error
+            )
             places.setdefault(build.name, {}).update(dict.fromkeys(own))
             broken |= {build.name} if build.error else set()
     if len(places) < 2:

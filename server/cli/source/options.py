@@ -21,12 +21,22 @@ BUILD: Option[tuple[str, ...]] = Option(
 ENTRY = integer("entry", 0, "only this one of a file's builds, from 1")
 LINK = string("link", "NAME|COMMAND", "with LTO: what the file is linked into, or the link command")
 COMPILERS = (LLC, CLANG, RUSTC, TIMEOUT, DATABASE, OWN_COMPILER, CARGO, BUILD, ENTRY, LINK)
+COMPILER_MADE = flag("compiler-made", "also fail on each jump that the source does not have")
 
 JSON = flag("json", "print one JSON object for each file")
 NO_WHAT_IF = flag("no-what-if", "skip the search for changes that would convert a branch")
 VERIFY_WITH = string("verify-with", "LLC", "cross-check each function with this llc; exit 1 if it differs")
 FUNCTION = string("function", "NAME", "only this function, or a source function's inlined copies")
-LINE = integer("line", 0, "of a source file: only the conditions on this line")
+
+
+def _line(text: str) -> tuple[str, int]:
+    header, _, number = text.rpartition(":")
+    if not number.isdecimal() or not 0 < len(number.lstrip("0")) < 10:
+        raise ValueError("a line from 1, or HEADER:LINE")
+    return header, int(number)
+
+
+LINE = Option("line", ("", 0), "of a source file: only the conditions on this line", _line, "[HEADER:]N")
 FORMS = flag("forms", "of a source file: only each condition's final form, which is quick")
 ALL = flag("all", "of a source file: loop tests, branches around calls and removed conditions too")
 MIR = flag("mir", "of a source file: the verdicts on its MIR too")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -25,10 +26,38 @@ def _bare(name: str) -> str:
     return name.strip().rpartition(" ")[2]
 
 
+def _header(tracer: Tracer, name: str, control: Control) -> Path:
+    """Of the files that the build reads, the one at this path, or whose path ends so."""
+    inputs = {path.resolve() for path in tracer.outline(control).inputs}
+    parts = Path(name).parts
+    found = inputs & {Path(name).resolve()} or {
+        p for p in inputs if parts and p.parts[-len(parts) :] == parts
+    }
+    if len(found) > 1:
+        raise InputError(f"--line: '{name}' may be any of {', '.join(sorted(map(str, found)))}")
+    if not found:
+        hint = did_you_mean(name, {path.name for path in inputs})
+        raise InputError(f"--line: {tracer.build.file} does not include '{name}'{hint}")
+    return found.pop()
+
+
+def _renamed(tracer: Tracer, wanted: str, control: Control) -> set[str]:
+    """The functions that the source defines by this name, and that a macro gives another."""
+    front, found = tracer.compiles(control).front.module, set[str]()
+    spelled = re.compile(rf"\b{re.escape(wanted)}\s*[()]")
+    for definition in (definition for definition in front.definitions() if wanted in definition.name):
+        for at in (frame.location for frame in front.frames(definition.attachments.get("dbg", ""))):
+            with suppress(OSError, IndexError):
+                line = (tracer.build.folder / at.file).read_text(errors="replace").split("\n")[at.line - 1]
+                found |= {definition.name} if spelled.search(line) else set()
+    return found
+
+
 class Selection:
     def __init__(self, tracer: Tracer, file: Path, options: Options, control: Control) -> None:
         """`file` is the build's own, or a header or module that it brings in."""
-        self._line, self._symbols = options[LINE], set[str]()
+        (header, self._line), self._symbols = options[LINE], set[str]()
+        file = _header(tracer, header, control) if header else file
         self._is_own = cache(lambda spelled: tracer.is_file(spelled, file))
         self.is_narrowed = FUNCTION in options or LINE in options
         outline = tracer.outline(control)
@@ -54,6 +83,7 @@ class Selection:
             for symbol, (full, short) in outline.names.items():
                 if wanted in (symbol, full, short) or f"::{_bare(full)}".endswith(f"::{wanted}"):
                     self._symbols.add(symbol)
+            self._symbols = self._symbols or _renamed(tracer, wanted, control)
             if not self._symbols:
                 known = {_bare(full) for full, _ in outline.names.values()}
                 raise InputError(f"{file} has no function '{wanted}'{did_you_mean(wanted, known)}")

@@ -9,8 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ....ir.problem import Severity
 from ....passes.options import Options
 from ...errors import InputError
+from ...journeys.checks.findings import PathStep
 from ...journeys.model import Function, SourceCondition, Trace
 from ...toolchain.build import Build
 from ...toolchain.choice import Language, Toolchain, language_of
@@ -57,13 +59,15 @@ class Forms(NamedTuple):
 
 
 class Broken(NamedTuple):
-    """A `mirls:` comment that does not hold. Its line and column count from 0."""
+    """A finding of `mirls check`. Its line and column count from 0, and those of its steps from 1."""
 
     line: int
     column: int
     code: str
     message: str
     condition: SourceCondition | None
+    is_error: bool
+    steps: tuple[PathStep, ...]
 
 
 def stamps_of(paths: Iterable[Path]) -> Stamps:
@@ -133,14 +137,19 @@ def experiments(
 def broken_comments(
     session: TracerHandle, path: Path, text: str, with_remedies: bool, control: Control
 ) -> list[Broken]:
+    from ...journeys.checks.comments import comments_in
     from ...journeys.checks.judge import judge
 
     if _tracer(session).driver.alone:
         # Code that was compiled alone does not ship, so it can pass no check.
         session = session._replace(build=replace(session.build, shown=None))
+    # A header's findings show when it is opened.
+    if not comments_in(text.encode(errors="surrogateescape"), session.build.language):
+        return []
     return [
-        Broken(f.expectation.line - 1, f.expectation.column - 1, f.code, f.message, f.condition)
-        for f in judge(_tracer(session), path, text, control, with_remedies).failures
+        Broken(f.line - 1, f.column - 1, f.code, f.message, f.condition, f.severity is Severity.ERROR, f.path)
+        for f in judge(_tracer(session), path, control, with_remedies=with_remedies).findings
+        if f.file == path.resolve()
     ]
 
 

@@ -1,132 +1,135 @@
-"""Finds the `mirls:` comments of a source file, and the lines that each one is about."""
+"""Reads the `mirls:` comments of a source file."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from ....ir.problem import did_you_mean, nearest
 from ...toolchain.choice import Language
 from ..model import Form
+from .coverage import SourceCode
 
-_RAW_STRINGS = r'R"(?P<tag>[^\s()]*)\(.*?\)(?P=tag)"|\bb?r(?P<hashes>#*)".*?"(?P=hashes)'
-_STRINGS = r"""'(?:\\.[^'\n]*|[^'\\])'|"(?:\\.|[^"\\])*["]"""
-_C_LIKE = re.compile(rf"(?P<comment>//[^\n]*|/\*.*?\*/)|{_RAW_STRINGS}|{_STRINGS}", re.DOTALL)
-_IR = re.compile(r'(?P<comment>;[^\n]*)|"[^"]*"')
-_DIRECTIVE = re.compile(r"\b(?P<tool>\w{4,6})\b(?P<colon> *:)? *(?=(?P<verb>[\w-]*)(?P<rest>[^\n]*))")
-_REMARK = re.compile(r"\s+-|[(:;.]|\*/|//")
-_STATEMENT = re.compile(r"\s*\}?\s*(?:'?\w+:\s*)?(?:if|else|for|while|do|switch|match|loop|let|return)\b")
+_DIRECTIVE = re.compile(r"\b(?P<tool>\w{4,6})\b(?P<colon> *:)? *(?=(?P<verb>[\w-]*)(?P<rest>[^\r\n]*))")
+_REMARK = re.compile(r"\s+-(?!>)|[(:;]|\.(?!\w)|\*/|//")
+_SECRET = re.compile(r"(\*?)\s*([^\W\d]\w*(?:(?:->|\.)\w+)*)")
 _FORMS = [form.value for form in Form if form is not Form.UNKNOWN]
-_VERBS = ("branchless", "expect")
 
 
-class Expectation(NamedTuple):
-    line: int
-    """Of the comment. Lines and columns count from 1."""
-    column: int
-    lines: range
-    """Of the code that it is about."""
-    is_function: bool
-    forms: frozenset[Form]
-    """Those that are allowed. Empty for `branchless`."""
+class Verb(StrEnum):
+    BRANCHLESS = "branchless"
+    EXPECT = "expect"
+    SECRET = "secret"
+    PUBLIC = "public"
+
+
+_VERBS = [verb.value for verb in Verb]
+
+
+class SecretName(NamedTuple):
+    text: str
+    """Such as `key`, `*state` or `ctx->key`."""
+    parameter: str
+    members: tuple[str, ...]
+    is_pointee: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    verb: Verb
+    forms: frozenset[Form] = frozenset()
+    """Those that `expect` allows."""
+    secrets: tuple[SecretName, ...] = ()
     mistake: str = ""
+    file: Path = Path()
+    line: int = 0
+    """Lines and columns count from 1."""
+    column: int = 0
+    offset: int = 0
+    """Of the whole comment's start, in bytes."""
+    lines: frozenset[int] = frozenset()
+    """Of the code that it is about."""
+    heads: range = range(0)
+    """If it is about whole functions: the lines before the first body."""
+    is_conditional: bool = False
+    """Whether it stands inside an `#if`."""
 
     def __str__(self) -> str:
-        return " or ".join(form for form in Form if form in self.forms) or "branchless"
+        return " or ".join(form for form in Form if form in self.forms) or self.verb
+
+    @property
+    def allows_jumps(self) -> bool:
+        return self.verb is Verb.PUBLIC or any(form.jumps for form in self.forms)
 
 
-def expectations_in(text: str, language: Language) -> list[Expectation]:
-    pattern = _IR if language is Language.IR else _C_LIKE
-    directives = [
-        (comment.start() + start, forms, mistake)
-        for comment in pattern.finditer(text)
-        if comment["comment"]
-        for start, forms, mistake in _directives(comment[0])
-    ]
-    if not directives:
-        return []
-    # A literal still counts as code, but none of its brackets do.
-    blanked = pattern.sub(lambda found: re.sub(r"[^\n]", " " if found["comment"] else "0", found[0]), text)
-    code = [line.strip() for line in blanked.split("\n")]
-    continued = [False] * len(code) if language is Language.IR else list(_continued(code))
-    found = []
-    for offset, forms, mistake in directives:
-        row, column = text.count("\n", 0, offset), offset - text.rfind("\n", 0, offset)
-        first = next((r for r in range(row, len(code)) if code[r] and (r == row or code[r][0] != "#")), None)
-        if first is None:
-            rows, is_function, mistake = range(0), False, mistake or "no code follows this comment"
-        else:
-            rows, is_function = _extent(code, continued, first, language)
-        found.append(
-            Expectation(row + 1, column, range(rows.start + 1, rows.stop + 1), is_function, forms, mistake)
-        )
-    return found
+def comments_in(data: bytes, language: Language, file: Path = Path()) -> list[Comment]:
+    code, found = SourceCode(data, language), list[Comment]()
+    for start, end in code.comments:
+        text = data[start:end].decode(errors="surrogateescape")
+        for at, comment in _directives(text):
+            offset = start + len(text[:at].encode(errors="surrogateescape"))
+            (line, column), (lines, heads, mistake) = code.position(offset), code.coverage(offset)
+            if comment.verb is Verb.PUBLIC and heads and line not in lines:
+                mistake = mistake or "`public` allows one jump, and belongs on its line"
+            comment = replace(
+                comment, file=file, offset=start, line=line, column=column, mistake=comment.mistake or mistake
+            )
+            is_conditional = code.is_conditional(offset)
+            found.append(replace(comment, lines=frozenset(lines), heads=heads, is_conditional=is_conditional))
+    # Where several lines of one statement have a comment, each keeps its own.
+    trailing = {c.line for c in found if c.line in c.lines and not c.heads}
+    return [c if c.heads else replace(c, lines=c.lines - (trailing - {c.line}) or c.lines) for c in found]
 
 
-def _directives(comment: str) -> Iterator[tuple[int, frozenset[Form], str]]:
+def _directives(comment: str) -> Iterator[tuple[int, Comment]]:
     """One that is nearly right is a mistake, since passing over it would let the code go unchecked."""
     for found in _DIRECTIVE.finditer(comment):
-        if not nearest(found["tool"], ["mirls"]):
+        if not _is_like_mirls(found["tool"]):
             continue
         leads = not re.search(r"\w", comment[: found.start()].rpartition("\n")[2])
         is_exact = found["tool"] == "mirls" and found["colon"]
         if (leads and is_exact) or (nearest(found["verb"], _VERBS) and (leads or found["colon"])):
-            forms, mistake = _meaning(found["verb"], _REMARK.split(found["rest"])[0].strip())
-            yield found.start(), forms, mistake if is_exact else "an expectation starts with `mirls:`"
+            meant = _meaning(found["verb"], _REMARK.split(found["rest"])[0].strip())
+            yield found.start(), meant if is_exact else _mistaken("such a comment starts with `mirls:`")
 
 
-def _meaning(verb: str, rest: str) -> tuple[frozenset[Form], str]:
+@lru_cache(maxsize=4096)
+def _is_like_mirls(word: str) -> bool:
+    return bool(nearest(word, ["mirls"]))
+
+
+def _mistaken(mistake: str) -> Comment:
+    return Comment(Verb.BRANCHLESS, mistake=mistake)
+
+
+def _meaning(verb: str, rest: str) -> Comment:
     if verb not in _VERBS:
-        hint = did_you_mean(verb, _VERBS) or "; write `branchless` or `expect FORM`"
-        return frozenset(), f"unknown expectation '{verb}'{hint}"
-    if verb == "branchless" or rest == "branchless":
-        is_bare = verb == "expect" or not rest or rest[0] == ","
-        return frozenset(), "" if is_bare else f"'{rest}' follows `branchless`; put a remark in parentheses"
+        hint = did_you_mean(verb, _VERBS) or "; write `secret NAME`, `public`, `branchless` or `expect FORM`"
+        return _mistaken(f"unknown comment '{verb}'{hint}")
+    if (verb, rest) == (Verb.EXPECT, Verb.BRANCHLESS):
+        return Comment(Verb.BRANCHLESS)
+    if verb in (Verb.BRANCHLESS, Verb.PUBLIC):
+        is_bare = not rest or rest[0] == ","
+        return (
+            Comment(Verb(verb))
+            if is_bare
+            else _mistaken(f"'{rest}' follows `{verb}`; put a remark in parentheses")
+        )
+    if verb == Verb.SECRET:
+        secrets = []
+        for word in map(str.strip, rest.split(",")):
+            if not (name := _SECRET.fullmatch(word)):
+                return _mistaken("`secret` takes parameters, as in `secret key, *state, ctx->key`")
+            parameter, *members = re.split(r"->|\.", name[2])
+            secrets.append(SecretName(name[1] + name[2], parameter, tuple(members), bool(name[1])))
+        return Comment(Verb.SECRET, secrets=tuple(secrets))
     words = re.split(r"\s*(?:\||,|\bor\b)\s*", rest)
     for word in (word for word in words if word not in _FORMS):
-        return (
-            frozenset(),
-            f"unknown form '{word}'{did_you_mean(word, _FORMS) or '; the forms are ' + ', '.join(_FORMS)}",
-        )
-    return frozenset(map(Form, words)), ""
-
-
-def _continued(code: Sequence[str]) -> Iterator[bool]:
-    """For each line, whether it carries on the expression of the one before."""
-    opened: list[str] = []
-    before = ""
-    for line in code:
-        follows_operator = before[-1:] in tuple("=?&|^+-*/%<") and not before.endswith(("++", "--"))
-        starts_with_operator = bool(re.match(r"[?:|^.=<>%/]|&&|[-+*&] ", line)) or (before[-2:] == " :")
-        yield opened[-1:] in (["("], ["["]) or follows_operator or starts_with_operator or before[-1:] == "\\"
-        for bracket in re.findall(r"[][(){}]", line):
-            opened = [*opened, bracket] if bracket in "([{" else opened[:-1]
-        before = line if line[:1] not in ("", "#") or line[-1:] == "\\" else before * (not line)
-
-
-def _extent(
-    code: Sequence[str], continued: Sequence[bool], row: int, language: Language
-) -> tuple[range, bool]:
-    """The whole expression that a line is part of; or the whole function, if one starts there."""
-    first, last = row, row
-    while first and continued[first]:
-        first -= 1
-    while last + 1 < len(code) and continued[last + 1]:
-        last += 1
-    text = "\n".join(code[first:])
-    head = re.match(r"(?:[^;{}\[]|\[[^\]]*\])*\{", text)
-    if language is Language.IR:
-        is_function = text.startswith("define")
-    else:
-        signature = re.sub(r"(?s)\(.*\)|<.*>|operator\W+|\[.*\]", "", head[0]) if head else "="
-        is_function = "=" not in signature and not _STATEMENT.match(text)
-        is_function &= bool(head and re.search(r"\(|\b(?:impl|mod|namespace|struct|class)\b", head[0]))
-    if not is_function:
-        return range(first, last + 1), False
-    depth = 0
-    for line in range(first, len(code)):
-        depth += code[line].count("{") - code[line].count("}")
-        if depth <= 0 and code[line].rstrip(";").endswith("}"):
-            return range(first, line + 1), True
-    return range(first, len(code)), True
+        hint = did_you_mean(word, _FORMS) or f"; the forms are {', '.join(_FORMS)}"
+        return _mistaken(f"unknown form '{word}'{hint}")
+    return Comment(Verb.EXPECT, frozenset(map(Form, words)))

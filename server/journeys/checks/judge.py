@@ -1,207 +1,171 @@
-"""Holds a file's expectations to its trace. One that cannot be decided does not hold."""
+"""Holds one build to the `mirls:` comments of a file and of its headers. What cannot be decided fails."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from ....ir.llvm.locations import SourceLocation
+from ...toolchain.choice import Language, is_source
 from ...toolchain.control import Control
-from ..model import FRONT_END, UNKNOWN_PASS, Form, Function, SourceCondition, Trial
-from ..report import headline
+from ...toolchain.drivers import CompileError
 from ..tracer import Tracer
-from .comments import Expectation, expectations_in
+from .branchless import BranchlessCheck
+from .build import BuildFacts
+from .comments import Comment, Verb, comments_in
+from .compiler_made import compiler_made_findings
+from .conditional import excluded
+from .findings import MISSPELT, UNDECIDED, UNMET, CheckFinding, Judgement
+from .forms import form_findings
+from .front_end import FrontEnd
+from .secrets import SecretsCheck
+from .wording import on_comment, undecided, with_advice
 
-UNMET, UNDECIDED, MISSPELT = "expectation-unmet", "expectation-undecided", "expectation-misspelt"
-_NO_CONDITION = frozenset({Form.ARITHMETIC, Form.GONE})
-
-
-class Failure(NamedTuple):
-    expectation: Expectation
-    code: str
-    message: str
-    condition: SourceCondition | None = None
-    function: str = ""
-    """The symbol whose code has the condition."""
-
-
-class Judgement(NamedTuple):
-    expectations: list[Expectation]
-    failures: list[Failure]
+_NO_FUNCTION = "`secret` belongs before the definition of a function"
+NOTHING = "nothing was checked: the file has no `mirls:` comment"
 
 
-def judge(tracer: Tracer, path: Path, text: str, control: Control, with_remedies: bool = True) -> Judgement:
-    """`text` is the file at `path`: the build's own, or one that it brings in."""
-    expectations = expectations_in(text, tracer.build.language)
-    sound = [e for e in expectations if not e.mistake]
-    failures = [Failure(e, MISSPELT, e.mistake) for e in expectations if e.mistake]
-    if sound:
-        court = _Court(tracer, path, sound, control)
-        found = [failure for expectation in sound for failure in court.failures(expectation)]
-        failures += court.with_remedies(found) if with_remedies else found
-    # Each inlined or unrolled copy would say the same.
-    distinct = {(f.expectation, f.message): f for f in reversed(failures)}.values()
-    return Judgement(expectations, sorted(distinct, key=lambda f: (f.expectation.line, f.message)))
-
-
-def _allows(expectation: Expectation, form: Form) -> bool:
-    return form in expectation.forms if expectation.forms else not form.jumps and form is not Form.UNKNOWN
-
-
-def _meets(expectation: Expectation, condition: SourceCondition) -> bool:
-    if condition.form is Form.CHAINED:
-        return Form.CHAINED in expectation.forms or _allows(expectation, condition.joined_to or Form.UNKNOWN)
-    return all(_allows(expectation, form) for form in (condition.form, *condition.copies))
-
-
-class _Court:
-    def __init__(
-        self, tracer: Tracer, path: Path, expectations: Sequence[Expectation], control: Control
-    ) -> None:
-        self.tracer, self.expectations, self.control = tracer, expectations, control
-        self.is_ours = cache(lambda file: tracer.is_file(file, path))
-        self.compiles = tracer.compiles(control)
-        self.written = {name: self._lines_of(name) for name in self.compiles.front.module.defined_names}
-        quick = tracer.quick(None, control)
-        self.holders = {e: [f.name for f in quick if self._holds_code_of(f, e)] for e in expectations}
-        names = {name for holders in self.holders.values() for name in holders}
-        self.functions = {function.name: function for function in tracer.journeys(names, control)}
-
-    def _lines_of(self, name: str) -> range:
-        """Those that a function spans in the file, going by the front end's IR."""
-        front = self.compiles.front
-        definition = front.module.definition(name)
-        frames = front.module.frames(definition.attachments.get("dbg", "")) if definition else ()
-        if not (definition and frames and self.is_ours(frames[0].location.file)):
-            return range(0)
-        places = [
-            frames[0].location,
-            *(at for line in definition.text.split("\n") for at in front.locate(line)),
-        ]
-        lines = [at.line for at in places if at.line and self.is_ours(at.file)]
-        return range(min(lines, default=0), max(lines, default=-1) + 1)
-
-    def _holds_code_of(self, function: Function, expectation: Expectation) -> bool:
-        spans = (self.written.get(name, range(0)) for name in (function.name, *function.inlined))
-        if any(span.start < expectation.lines.stop and expectation.lines.start < span.stop for span in spans):
-            return True
-        return any(self._lies_in(expectation, condition.chain) for condition in function.conditions)
-
-    def _lies_in(self, expectation: Expectation, places: Iterable[SourceLocation | None]) -> bool:
-        return any(at and at.line in expectation.lines and self.is_ours(at.file) for at in places)
-
-    def _inputs(self, function: Function, condition: SourceCondition) -> Iterator[SourceLocation]:
-        """Where the values that it tests come from. The compiler puts a select where a mask is used."""
-        source = self.compiles.optimised
-        if not (definition := source.module.definition(function.name)):
-            return
-        choices = (i for i in definition.instructions() if i.opcode in ("select", "br"))
-        work = [
-            name
-            for i in choices
-            if source.locate(i.text) == condition.key.chain
-            for name in i.operation.uses[:1]
-        ]
-        for name in work:
-            if made := definition.values.get(name):
-                at = source.locate(made.text)
-                if at and at[0].line not in (0, condition.key.chain[0].line):
-                    yield from at
-                elif made.opcode != "load":
-                    work += (operand for operand in made.operation.uses if operand not in work)
-
-    def _subjects(self, expectation: Expectation, function: Function) -> Iterator[SourceCondition]:
-        """A condition may have its place on one line, and its jump on another."""
-        locations = self.compiles.code.machine(function.name).locations
-        is_whole = expectation.is_function and self._lies_in(
-            expectation, [SourceLocation(function.file, function.line, 0)]
-        )
-        finer = [
-            e
-            for e in self.expectations
-            if expectation.is_function
-            and e.lines.start > expectation.lines.start
-            and e.lines.stop <= expectation.lines.stop
-        ]
-        for condition in function.conditions:
-            places = (*condition.chain, condition.clues.anchor)
-            by_its_jump = not expectation.forms and any(
-                self._lies_in(expectation, locations[index]) for index in condition.jumps
-            )
-            by_its_mask = not condition.is_written and self._lies_in(
-                expectation, self._inputs(function, condition)
-            )
-            if is_whole or by_its_jump or by_its_mask or self._lies_in(expectation, places):
-                if not any(self._lies_in(other, places) for other in finer):
-                    yield condition
-
-    def failures(self, expectation: Expectation) -> Iterator[Failure]:
-        def undecided(why: str) -> Failure:
-            return Failure(expectation, UNDECIDED, f"cannot tell whether this is {expectation}: {why}")
-
-        holders = [self.functions[name] for name in self.holders[expectation]]
-        if not holders:
-            yield undecided(
-                "this build has no code for it. Is it unused, never instantiated, or compiled out?"
-                + self.tracer.build.language.missing_code
-            )
-            return
-        subjects = [(f, condition) for f in holders for condition in self._subjects(expectation, f)]
-        if expectation.forms - _NO_CONDITION:
-            live = [(f, c) for f, c in subjects if _counts(expectation, c)]
-            if not (subjects := live or subjects) and not expectation.forms & _NO_CONDITION:
-                yield Failure(expectation, UNMET, f"expected {expectation}, but there is no condition here")
-        for function, condition in subjects:
-            if not _meets(expectation, condition):
-                yield _failure(expectation, condition, function.name)
-        for function in holders if not _allows(expectation, Form.BRANCH) else ():
-            strays = (c for c in function.conditions if not c.line and c.is_branchless is not True)
-            if any((function, condition) not in subjects for condition in strays):
-                yield undecided(f"'{function.display_name}' has a jump for which the compiler kept no line")
-
-    def with_remedies(self, failures: Sequence[Failure]) -> Iterator[Failure]:
-        wanted = {failure.condition for failure in failures if failure.code == UNMET}
-        functions = [f for f in self.functions.values() if wanted.intersection(f.conditions)]
-        tried = self.tracer.experiments(functions, wanted.__contains__, self.control) if functions else ()
-        results = {(f.name, condition.key): condition for f in tried for condition in f.conditions}
-        for failure in failures:
-            if failure.code == UNMET and failure.condition:
-                condition = results[failure.function, failure.condition.key]
-                remedy = next((t for t in condition.remedies if _allows(failure.expectation, t.form)), None)
-                failure = _failure(failure.expectation, condition, failure.function)
-                failure = failure._replace(message=f"{failure.message} {_advice(remedy)}")
-            yield failure
-
-
-def _counts(expectation: Expectation, condition: SourceCondition) -> bool:
-    """`expect` is not about a copy that folded away, a comparison used as a value, or a function's loops."""
-    is_value = condition.form is Form.ARITHMETIC and not condition.is_written
-    return not (
-        is_value or condition.form is Form.GONE or (expectation.is_function and condition.routine == "loop")
+def judge(
+    tracer: Tracer, path: Path, control: Control, compiler_made: bool = False, with_remedies: bool = True
+) -> Judgement:
+    """`path` is the build's own file, or one that it brings in."""
+    return tracer.consistently(
+        lambda t: _judge(t, path.resolve(), control, compiler_made, with_remedies), control
     )
 
 
-def _failure(expectation: Expectation, condition: SourceCondition, function: str) -> Failure:
-    where = f"{condition.file}:{condition.line}" if condition.line else "a condition without a line"
-    why = f" {condition.reasons[0].message}" if condition.reasons else ""
-    if Form.UNKNOWN in (condition.form, condition.joined_to):
-        message = f"cannot tell whether this is {expectation}: the trail of {where} is lost.{why}"
-        return Failure(expectation, UNDECIDED, message, condition, function)
-    other = next((form for form in condition.copies if not _allows(expectation, form)), None)
-    if other and _allows(expectation, condition.form):
-        # The journey and its reasons are about the other copies.
-        message = f"expected {expectation}, but some copies of {where} have the form `{other}`."
-        return Failure(expectation, UNMET, message, condition, function)
-    deciders = {FRONT_END: "as the front end left it", UNKNOWN_PASS: "by a pass that the dumps do not show"}
-    by = deciders.get(condition.decided_by, f"decided by {condition.decided_by}")
-    what = headline(condition)
-    message = f"expected {expectation}, but {where} is {what[0].lower()}{what[1:]}, {by}.{why}"
-    return Failure(expectation, UNMET, message, condition, function)
+def _judge(
+    tracer: Tracer, path: Path, control: Control, compiler_made: bool, with_remedies: bool
+) -> Judgement:
+    language, build = tracer.build.language, BuildFacts(tracer, control)
+    try:
+        others = list(_comments_of(build.inputs - {path}, language))
+    except CompileError:
+        if compiler_made or comments_in(path.read_bytes(), language):
+            raise
+        return Judgement([], [f"{NOTHING}, and does not compile, so its headers were not read"], False)
+    own = comments_in(path.read_bytes(), language, path)
+    included = [comment for comment in others if _is_included(tracer, path, comment.file)]
+    if not (own or included or compiler_made):
+        return Judgement([], [NOTHING], False)
+    findings = [on_comment(c, MISSPELT, c.mistake) for c in (*own, *included) if c.mistake]
+    checker = _Checker(
+        build, [c for c in (*own, *others) if not c.mistake], {path, *(c.file for c in included)}
+    )
+    findings += checker.findings()
+    if compiler_made:
+        files = {f.name: build.path_of(f.file) for f in tracer.outline(control).functions}
+        names = [name for name, file in files.items() if file == path or _is_included(tracer, path, file)]
+        findings += compiler_made_findings(build, path, [name for name in names if name in build.names])
+    unused = [comment for comment in checker.without_code if comment.file != path]
+    missing = [comment for comment in checker.without_code if comment.file == path]
+    left_out = excluded(tracer.driver, [comment for comment in missing if comment.is_conditional], control)
+    why = f"this build has no code for it. Is it unused, or never instantiated?{language.missing_code}"
+    findings += (replace(undecided(c, why), lacks_code=True) for c in missing if c not in left_out)
+    notes = [
+        *[f"`#if` leaves out the comment at {_listed(left_out)}."] * bool(left_out),
+        *[f"This file makes no code for the comment at {_listed(unused)}."] * bool(unused),
+    ]
+    # A check of code that may not be the code that ships cannot pass.
+    first = (own[0].line, own[0].column) if own else (1, 1)
+    findings = [
+        *(CheckFinding(path, *first, UNDECIDED, doubt) for doubt in tracer.driver.doubts),
+        *_distinct(findings),
+    ]
+    return Judgement(list(_with_remedies(build, findings)) if with_remedies else findings, notes)
 
 
-def _advice(remedy: Trial | None) -> str:
-    if not remedy:
-        return "No remedy that mirls tried meets it."
-    return f"This was tried, and gives {remedy.form}: {remedy.message}."
+def _is_included(tracer: Tracer, path: Path, other: Path) -> bool:
+    """With LTO the other linked files are inputs too, but each is judged when it is named."""
+    build = tracer.build
+    is_linked = build.link and build.language is not Language.RUST and is_source(other.name)
+    return path == build.path.resolve() and not is_linked
+
+
+def _comments_of(paths: Iterable[Path], language: Language) -> Iterator[Comment]:
+    for path in sorted(paths):
+        # A flag may name a file that is gone, or no text.
+        with suppress(OSError):
+            if b"mirls" in (data := path.read_bytes()) and b"\0" not in data:
+                yield from comments_in(data, language, path)
+
+
+def _listed(comments: Iterable[Comment]) -> str:
+    places = sorted({(comment.file.name, comment.line) for comment in comments})
+    return ", ".join(f"{name}:{line}" for name, line in places[:3]) + f" and {len(places) - 3} more" * (
+        len(places) > 3
+    )
+
+
+def _distinct(findings: Sequence[CheckFinding]) -> list[CheckFinding]:
+    """Each inlined or unrolled copy would say the same. A comment that fails need not be undecided too."""
+    first = {(f.file, f.line, f.message): f for f in reversed(findings)}
+    failed = {(f.file, f.line) for f in findings if f.code == UNMET}
+    return [f for key, f in sorted(first.items()) if f.code != UNDECIDED or key[:2] not in failed]
+
+
+class _Checker:
+    def __init__(self, build: BuildFacts, comments: Sequence[Comment], files: set[Path]) -> None:
+        """The comments outside `files` only allow jumps."""
+        self._build, self._front, self._files = build, FrontEnd(build), files
+        self.without_code: list[Comment] = []
+        build.add(list(map(self._widened, comments)))
+
+    def _widened(self, comment: Comment) -> Comment:
+        """Where a macro misleads the syntax tree, the compiler still knows where functions start and end."""
+        if comment.verb is Verb.SECRET and comment.file not in self._files:
+            return comment
+        starts = {name: self._front.start_of(name) for name in self._front.written_in(comment)}
+        inside = {name: at.line for name, at in starts.items() if at and self._build.covers(comment, [at])}
+        if starts and not inside and comment.heads:
+            return replace(comment, lines=frozenset(comment.heads), heads=range(0))
+        if comment.verb is Verb.PUBLIC:
+            return comment
+        heads = comment.heads or range(min(inside.values(), default=0), max(inside.values(), default=-1) + 1)
+        return replace(comment, heads=heads, lines=comment.lines.union(*map(self._front.lines_of, inside)))
+
+    def findings(self) -> Iterator[CheckFinding]:
+        build = self._build
+        judged = [c for c in build.comments if c.file in self._files and c.verb is not Verb.PUBLIC]
+        secrets = SecretsCheck(build)
+        marked = [comment for comment in judged if comment.verb is Verb.SECRET]
+        yield from (on_comment(c, MISSPELT, _NO_FUNCTION) for c in marked if not c.heads)
+        yield from secrets.findings([comment for comment in marked if comment.heads])
+        self.without_code += secrets.without_code
+        judged = [comment for comment in judged if comment.verb is not Verb.SECRET]
+        strict = [comment for comment in judged if comment.verb is Verb.BRANCHLESS]
+        checks = [BranchlessCheck(build, self._front, comment, strict) for comment in judged]
+        self.without_code += (c for c, check in zip(judged, checks, strict=True) if not check.holders)
+        live = [(comment, check) for comment, check in zip(judged, checks, strict=True) if check.holders]
+        # The quick tier may pass a comment. To fail one takes the passes' dumps, which also name the cause.
+        found = list(self._expectations(live))
+        while build.follow({finding.function for finding in found if finding.function}):
+            found = list(self._expectations(live))
+        yield from found
+
+    def _expectations(self, checks: Sequence[tuple[Comment, BranchlessCheck]]) -> Iterator[CheckFinding]:
+        for comment, check in checks:
+            self._build.control.check()
+            if comment.verb is Verb.BRANCHLESS:
+                yield from (finding for name in check.functions for finding in check.findings(name))
+            if comment.forms and not self._only_allows(comment):
+                yield from form_findings(self._build, comment, check.holders)
+
+    def _only_allows(self, comment: Comment) -> bool:
+        """In code that must be branchless, `expect branch` holds for a loop that is unrolled away."""
+        around = (c for c in self._build.comments if c.file == comment.file and comment.lines < c.lines)
+        return comment.allows_jumps and any(other.verb is Verb.BRANCHLESS for other in around)
+
+
+def _with_remedies(build: BuildFacts, findings: Sequence[CheckFinding]) -> Iterator[CheckFinding]:
+    wanted = {finding.condition for finding in findings if finding.wanted}
+    functions = list(map(build.function, dict.fromkeys(f.function for f in findings if f.wanted)))
+    tried = build.tracer.experiments(functions, wanted.__contains__, build.control) if functions else ()
+    results = {(f.name, condition.key): condition for f in tried for condition in f.conditions}
+    for finding in findings:
+        if finding.wanted and finding.condition:
+            condition = results[finding.function, finding.condition.key]
+            remedy = next((trial for trial in condition.remedies if trial.form in finding.wanted), None)
+            finding = replace(finding, message=with_advice(finding.message, remedy), condition=condition)
+        yield finding

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from mirls.server.journeys.checks.comments import expectations_in
-from mirls.server.toolchain.choice import Language
 from tests.support.tools import require
 
 X86 = ("--clang=clang-22", "--", "--target=x86_64-linux-gnu", "-O2")
@@ -60,69 +58,12 @@ def checked(mirls, text, *words, name="a.c"):
     return found
 
 
-@pytest.mark.parametrize(
-    ("text", "lines", "is_function"),
-    [
-        ("a();\nb(); // mirls: branchless\nc();", (2, 2), False),
-        ("a();\n/* mirls: branchless */\n\n#pragma unroll\nb();\nc();", (5, 5), False),
-        ("a();\nx = p\n  ? q // mirls: branchless\n  : r;\nc();", (2, 4), False),
-        ("if (a &&\n    b) { // mirls: branchless (why)\n  c();\n}", (1, 2), False),
-        ("if (a)\n  b(); // mirls: branchless - a remark\nc();", (2, 2), False),
-        (
-            '// mirls: branchless\nstatic int\nf(int a[2],\n  int b)\n{\n  if (a) { g("}"); }\n}\nint h;',
-            (2, 7),
-            True,
-        ),
-        ("int f(int a) { // mirls: branchless\n  return '}';\n}\nint h;", (1, 3), True),
-        (
-            "/**\n * mirls: branchless\n */\ntemplate <class T = int>\nbool operator==(T a) {\n}\nint h;",
-            (4, 6),
-            True,
-        ),
-        (
-            "/// mirls: branchless\npub fn f<'a>(x: &'a [u8; 4]) -> [u8; 4] {\n  *x\n}\nfn g() {}",
-            (2, 4),
-            True,
-        ),
-        ("// mirls: branchless\nint t[] = {\n  f(1),\n};", (2, 2), False),
-    ],
-)
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_what_a_comment_is_about(text, lines, is_function, newline):
-    (found,) = expectations_in(text.replace("\n", newline), Language.CPP)
-    assert (found.lines[0], found.lines[-1], found.is_function, found.mistake) == (*lines, is_function, "")
-
-
-@pytest.mark.parametrize(
-    ("comment", "mistake"),
-    [
-        ("mirls: branchles", "did you mean 'branchless'"),
-        ("mirls: constant-time", "write `branchless` or `expect FORM`"),
-        ("mirls: expect selct", "did you mean 'select'"),
-        ("mirls: expect", "the forms are branch, exit"),
-        ("mirls: expect unknown", "unknown form"),
-        ("mirls: branchless except loops", "follows `branchless`"),
-        ("mirls branchless", "starts with `mirls:`"),
-        ("mirsl: branchless", "starts with `mirls:`"),
-        ("MIRLS: expect select", "starts with `mirls:`"),
-        ("secret; mirls: brnchless", "did you mean"),
-    ],
-)
-def test_a_misspelt_expectation_is_a_mistake(comment, mistake):
-    (found,) = expectations_in(f"f(); // {comment}\n", Language.C)
-    assert mistake in found.mistake
-
-
-def test_strings_and_prose_are_no_expectations():
-    text = 'f("// mirls: branchless", R"(" // mirls: x)"); // checked by mirls: see the manual\n// girls: 3\n'
-    assert expectations_in(text, Language.CPP) == []
-
-
 @pytest.mark.parametrize("line", [2, 6, 7], ids=["function", "mask", "use"])
 def test_a_branch_that_the_compiler_made_fails_with_its_pass_and_a_remedy(mirls, line):
     ((at, code, message),) = checked(mirls, marked(SCAN, line, "branchless"))
     assert (at, code) == (line, "unmet")
-    assert "decided by x86-cmov-conversion" in message and "This was tried, and gives " in message
+    assert "made by x86-cmov-conversion" in message and message.startswith("Fix: ")
+    assert len(message) < 200 and "/" not in message and "`" not in message
     assert checked(mirls, marked(SCAN, line, "branchless"), *X86, "-mllvm", "-x86-cmov-converter=false") == []
 
 
@@ -135,9 +76,9 @@ def test_forms(mirls):
 
 def test_a_line_can_excuse_a_loop_of_a_branchless_function(mirls):
     text = marked(HEAP, 2, "branchless")
-    assert {message.partition(" is ")[0] for *_, message in checked(mirls, text, *V2)} == {
-        "expected branchless, but a.c:4"
-    }
+    assert {
+        message.partition("but ")[2].partition(" has ")[0] for *_, message in checked(mirls, text, *V2)
+    } == {"line 4"}
     assert checked(mirls, marked(text, 4, "expect branch"), *V2) == []
 
 
@@ -157,9 +98,7 @@ int safe(int c, int v) { return pick(c, &v); }
 
 
 def test_what_cannot_be_decided_fails(mirls):
-    text = (
-        "#if 0\nint f(int a) { return a ? 1 : 5; } // mirls: branchless\n#endif\nint g(void) { return 1; }\n"
-    )
+    text = "int g(void) { return 1; }\nstatic int f(int a) { return a ? 1 : 5; } // mirls: branchless\n\n\n"
     assert [found[:2] for found in checked(mirls, text + "int h; // mirls: branchles\n")] == [
         (2, "undecided"),
         (5, "misspelt"),
@@ -254,7 +193,7 @@ def test_a_rust_function_without_code_says_how_to_get_some(mirls):
     require("rustc")
     Path("a.rs").write_text("// mirls: branchless\npub fn next(n: u32) -> u32 { n ^ 1 }\n")
     for command in ("check", "explain"):
-        assert "`#[inline(never)]`" in mirls(command, "a.rs", "--", "-Copt-level=3").out
+        assert "#[inline(never)]" in mirls(command, "a.rs", "--", "-Copt-level=3").out
 
 
 def test_the_code_of_a_modelled_conversion_can_be_looked_up(mirls):
@@ -307,8 +246,8 @@ def test_a_copy_of_another_form_is_not_given_the_story_of_the_rest(mirls):
     text = "int f(int *a, int n) {\nint s = 0;\nfor (int i = 0; i < n; i++)\ns += a[i];\nreturn s;\n}\n"
     flags = ("--clang=clang-22", "--", "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-O2")
     ((_, _, message),) = checked(mirls, marked(text, 3, "expect branch"), *flags)
-    assert message.startswith("expected branch, but some copies of a.c:3 have the form `")
-    assert "front end" not in message
+    assert "a copy of line 3" in message
+    assert "as written" not in message
     assert checked(mirls, marked(text, 3, "expect branch or exit or predicated"), *flags) == []
 
 

@@ -1,0 +1,86 @@
+"""Links a function's reads of memory to the writes that they may see.
+
+A read sees each write that overlaps it and can run before it. No write hides an earlier one. *Time* is an
+order of the instructions in which those of one loop are simultaneous, so one comparison tells what can run
+first, and the writes to one cell form a chain that a read joins at a single point.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+
+from ....ir.graphs import strong_components
+from ....ir.llvm.blocks import IRDefinition, IRInstruction
+from .graph import DependenceGraph
+from .regions import Cell, MemoryRegion
+
+ByCell = dict[Cell, dict[int, int]]
+"""For each cell, a node for each time."""
+
+
+def times_in(definition: IRDefinition) -> dict[IRInstruction, int]:
+    """Unreachable code has none."""
+    blocks, times = definition.block_named, dict[IRInstruction, int]()
+    components = strong_components(
+        definition.blocks[0].name, lambda name: blocks[name].successors, definition.predecessors.__getitem__
+    )
+    for names in components:
+        start, first = len(times), min(names)
+        is_loop = len(names) > 1 or first in blocks[first].successors
+        for instruction in (instruction for name in names for instruction in blocks[name].instructions):
+            times[instruction] = start if is_loop else len(times)
+    # `longjmp` may go back to any point.
+    return dict.fromkeys(times, 0) if "setjmp(" in definition.text else times
+
+
+class MemoryAccesses:
+    def __init__(self, graph: DependenceGraph) -> None:
+        self._graph = graph
+        self.reads: dict[MemoryRegion, ByCell] = defaultdict(dict)
+        self.writes: dict[MemoryRegion, ByCell] = defaultdict(dict)
+
+    def read(self, cell: Cell, time: int, on_entry: Iterable[int]) -> int:
+        known = self.reads[cell.region].setdefault(cell, {})
+        if time not in known:
+            known[time] = self._graph.add(None, on_entry)
+        return known[time]
+
+    def write(self, cell: Cell, time: int, source: int) -> None:
+        known = self.writes[cell.region].setdefault(cell, {})
+        if time not in known:
+            known[time] = self._graph.add()
+        self._graph.link(known[time], [source])
+
+    def link(self) -> None:
+        """Once all accesses are known."""
+        for region, writes in self.writes.items():
+            reads = self.reads.get(region, {})
+            for cell, versions in writes.items():
+                times = sorted(versions)
+                for earlier, later in pairwise(times):
+                    self._graph.link(versions[later], [versions[earlier]])
+                for other, nodes in reads.items():
+                    for time, node in nodes.items() if cell.overlaps(other) else ():
+                        if count := bisect_right(times, time):
+                            self._graph.link(node, [versions[times[count - 1]]])
+
+    def readers(self, places: Iterable[Cell]) -> list[int]:
+        """All reads that overlap these bytes."""
+        return [
+            node
+            for cell in places
+            for other, nodes in self.reads.get(cell.region, {}).items()
+            if cell.overlaps(other)
+            for node in nodes.values()
+        ]
+
+    def contents(self, places: Iterable[Cell], time: int | None) -> list[int]:
+        """The reads of just these bytes at that time, or else all that overlap them."""
+        found: list[int] = []
+        for cell in places:
+            exact = self.reads.get(cell.region, {}).get(cell, {})
+            found += [exact[time]] if time in exact else self.readers([cell])
+        return found

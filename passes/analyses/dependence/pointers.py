@@ -1,0 +1,177 @@
+"""Which bytes each pointer of a function may reach.
+
+The order of instructions is ignored, and offsets are intervals. A callee is known by the pointers that it
+returns and leaves in memory, in terms of its own arguments, so each function is analysed once. An integer
+that is wide enough may be a pointer too, since the optimiser copies small structs as integers.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from ....ir.llvm.blocks import IRDefinition
+from ....ir.llvm.layout import DataLayout
+from ....ir.llvm.names import references
+from ....ir.llvm.operations import IROperand, IROperation, OperandKind
+from .calls import CallKind, kind_of, length_of
+from .regions import ANYWHERE, FAR, ONWARD, Cell, MemoryRegion, Root, Targets, cells, joined, moved
+
+_COPIES = frozenset(
+    """phi select bitcast addrspacecast freeze ptrtoint ptrtoaddr inttoptr insertvalue extractvalue
+    insertelement extractelement shufflevector""".split()
+)
+_ARITHMETIC = frozenset(["add", "sub", "and", "or", "xor", "zext", "trunc", "shl", "lshr"])
+_MEMORY = frozenset(["load", "store", "atomicrmw", "cmpxchg", "va_arg"])
+_OTHERS = frozenset(["alloca", "getelementptr", "call", "invoke", "callbr", "ret"])
+_INTO_GLOBAL = re.compile(r"getelementptr [a-z ]*\(i8, ptr @[^,]*, i\d+ (-?\d+)\)")
+_NOWHERE: Targets = {}
+_UNKNOWN = MemoryRegion(Root.GLOBAL, "")
+
+
+def constant_targets(text: str) -> Targets:
+    """Of a global or a constant expression."""
+    offset = 0 if text[:1] == "@" else int(found[1]) if (found := _INTO_GLOBAL.fullmatch(text)) else None
+    span = ANYWHERE if offset is None else (offset, offset)
+    return {MemoryRegion(Root.GLOBAL, word[1:]): span for word in references(text) if word[0] == "@"}
+
+
+class Pointers:
+    def __init__(
+        self,
+        definition: IRDefinition,
+        operations: Iterable[IROperation],
+        layout: DataLayout,
+        callee: Callable[[IROperation], Pointers | None],
+    ) -> None:
+        """`callee` gives None where there is no body to go by."""
+        self.parameters, self._layout, self._callee = definition.parameters, layout, callee
+        self.of_value = {name: {MemoryRegion(Root.ARGUMENT, name): (0, 0)} for name in self.parameters}
+        self.returned: Targets = {}
+        self.contents: dict[MemoryRegion, dict[Cell, Targets]] = defaultdict(dict)
+        """The pointers that the function stores."""
+        has_casts = "inttoptr" in definition.text or "ptrtoint" in definition.text
+        wanted = _COPIES | _MEMORY | _OTHERS | (_ARITHMETIC if has_casts else frozenset())
+        relevant = [operation for operation in operations if operation.opcode in wanted]
+        self._has_changed = True
+        while self._has_changed:
+            self._has_changed = False
+            for operation in relevant:
+                if found := self._run(operation):
+                    old = self.of_value.get(operation.result, _NOWHERE)
+                    if (new := joined(old, found, widens=True)) is not old:
+                        self.of_value[operation.result], self._has_changed = new, True
+
+    def of(self, operand: IROperand) -> Targets:
+        if operand.kind is OperandKind.LOCAL:
+            return self.of_value.get(operand.name, _NOWHERE)
+        return constant_targets(operand.text) if "@" in operand.text else _NOWHERE
+
+    def accessed(self, pointer: IROperand, size: int | None, type_: str = "") -> list[Cell]:
+        """A pointer from nowhere, such as a number, reaches one region that all such pointers share."""
+        return cells(self.of(pointer) or {_UNKNOWN: ANYWHERE}, 0, FAR if size is None else size, type_)
+
+    def loaded(self, places: Iterable[Cell]) -> Targets:
+        """The pointers that may be in these bytes."""
+        found = _NOWHERE
+        for cell in places:
+            region = cell.region
+            if region.root is not Root.LOCAL:
+                is_one = cell.end - cell.start <= self._layout.pointer_size
+                behind = region.behind(cell.start if is_one else None)
+                found = joined(found, {behind: ANYWHERE if behind.path[-1] == ONWARD else (0, 0)})
+            for other, targets in self.contents.get(region, {}).items():
+                if other.start < cell.end and cell.start < other.end:
+                    found = joined(found, targets)
+        return found
+
+    def reachable(self, targets: Targets) -> Targets:
+        """Everything that code can get at from there."""
+        found: Targets = {}
+        pending = list(targets)
+        while pending:
+            if (region := pending.pop()) not in found:
+                found[region] = ANYWHERE
+                pending += self.loaded([Cell(region)])
+        return found
+
+    def translated(self, region: MemoryRegion, callee: Pointers, call: IROperation) -> Targets:
+        """Where a callee's region starts, for this caller."""
+        if region.root is Root.LOCAL:
+            return _NOWHERE
+        found = {MemoryRegion(region.root, region.name): (0, 0)}
+        if region.root is Root.ARGUMENT:
+            index = callee.parameters.index(region.name)
+            found = self.of(call.operands[index]) if index < len(call.operands) else _NOWHERE
+        for step in region.path:
+            span = (step, step + self._layout.pointer_size) if isinstance(step, int) else ANYWHERE
+            found = self.loaded(cells(found, *span))
+            found = self.reachable(found) if step == ONWARD else found
+        return found
+
+    def _store(self, places: Iterable[Cell], targets: Targets) -> None:
+        for cell in places if targets else ():
+            held = self.contents[cell.region]
+            old = held.get(cell, _NOWHERE)
+            if (new := joined(old, targets, widens=True)) is not old:
+                held[cell], self._has_changed = new, True
+
+    def _all_of(self, operands: Iterable[IROperand]) -> Targets:
+        found = _NOWHERE
+        for operand in operands:
+            found = joined(found, self.of(operand))
+        return found
+
+    def _run(self, operation: IROperation) -> Targets:
+        opcode, operands = operation.opcode, operation.operands
+        if opcode == "getelementptr":
+            offset, is_constant = self._layout.offset(operation)
+            if is_constant:
+                return moved(self.of(operands[0]), offset, offset)
+            return moved(self.of(operands[0]), offset if "nuw" in operation.flags else -FAR, FAR)
+        if opcode in _MEMORY:
+            size = self._layout.size(operation.type)
+            if size is not None and size < self._layout.pointer_size:
+                return _NOWHERE
+            pointer, value = (operands[1], operands[0]) if opcode == "store" else (operands[0], operands[-1])
+            places = self.accessed(pointer, size)
+            if opcode != "load":
+                self._store(places, self.of(value))
+            return self.loaded(places) if operation.result else _NOWHERE
+        if opcode == "alloca":
+            return {MemoryRegion(Root.LOCAL, operation.result): (0, 0)}
+        if operation.called:
+            return self._call(operation)
+        found = self._all_of(operands[opcode == "select" :])
+        if opcode == "ret":
+            self.returned = joined(self.returned, found)
+            return _NOWHERE
+        return moved(found, *ANYWHERE) if opcode in _ARITHMETIC else found
+
+    def _call(self, call: IROperation) -> Targets:
+        kind, operands = kind_of(call), call.operands
+        if kind is CallKind.COPY:
+            length = length_of(call)
+            self._store(self.accessed(operands[0], length), self.loaded(self.accessed(operands[1], length)))
+        if kind in (CallKind.COPY, CallKind.FILL, CallKind.MARKER):
+            return self.of(operands[0]) if call.result else _NOWHERE
+        if callee := self._callee(call):
+
+            def ours(targets: Targets) -> Targets:
+                found = _NOWHERE
+                for region, span in targets.items():
+                    found = joined(found, moved(self.translated(region, callee, call), *span))
+                return found
+
+            for region, held in callee.contents.items():
+                for cell, targets in held.items() if (base := self.translated(region, callee, call)) else ():
+                    self._store(cells(base, cell.start, cell.end), ours(targets))
+            return ours(callee.returned)
+        given = self._all_of(op for op in operands if kind is CallKind.OPERATION or "ptr" in op.type)
+        if kind is CallKind.OPERATION:
+            return moved(given, *ANYWHERE) if call.result else _NOWHERE
+        if "ptr" not in call.type.partition("(")[0]:
+            return _NOWHERE
+        fresh = {MemoryRegion(Root.GLOBAL, f"{call.callee}() {call.result}"): (0, 0)}
+        return fresh if "noalias" in call.flags else joined(fresh, self.reachable(given))

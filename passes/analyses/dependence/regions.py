@@ -1,0 +1,81 @@
+"""Names for memory, as one function sees it. Two regions are assumed not to overlap."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+FAR = 1 << 62
+"""An offset beyond any object."""
+ANYWHERE = -FAR, FAR
+ONWARD = "..."
+"""Ends the path of a region that stands for all that can be reached from there."""
+_DEEPEST = 2
+
+
+class Root(Enum):
+    ARGUMENT = auto()
+    """What an argument points to."""
+    LOCAL = auto()
+    """An `alloca`."""
+    GLOBAL = auto()
+    """A variable, or what a function without a body returns a pointer to."""
+
+
+class MemoryRegion(NamedTuple):
+    root: Root
+    name: str
+    path: tuple[int | str | None, ...] = ()
+    """The offsets of the pointers that lead here from the root, as the function found them on entry."""
+
+    def behind(self, offset: int | None) -> MemoryRegion:
+        if len(self.path) < _DEEPEST:
+            return self._replace(path=(*self.path, offset))
+        return self._replace(path=(*self.path[:_DEEPEST], ONWARD))
+
+
+class Cell(NamedTuple):
+    """The bytes from `start` up to `end`."""
+
+    region: MemoryRegion
+    start: int = -FAR
+    end: int = FAR
+    type: str = ""
+    """Its TBAA type. The compiler itself assumes that accesses of different types do not overlap."""
+
+    def overlaps(self, other: Cell) -> bool:
+        if self.start >= other.end or other.start >= self.end or self.region != other.region:
+            return False
+        return self.type == other.type or not (self.type and other.type)
+
+
+Targets = dict[MemoryRegion, tuple[int, int]]
+"""Where a pointer may point: the least and the greatest offset in each region. Nobody may change one."""
+
+
+def _sum(offset: int, step: int) -> int:
+    return offset if abs(offset) == FAR else max(-FAR, min(FAR, step if abs(step) == FAR else offset + step))
+
+
+def moved(targets: Targets, least: int, most: int) -> Targets:
+    return {region: (_sum(low, least), _sum(high, most)) for region, (low, high) in targets.items()}
+
+
+def cells(targets: Targets, start: int, end: int, type_: str = "") -> list[Cell]:
+    """The bytes at these distances from the pointer."""
+    return [Cell(region, _sum(low, start), _sum(high, end), type_) for region, (low, high) in targets.items()]
+
+
+def joined(old: Targets, new: Targets, widens: bool = False) -> Targets:
+    """`old` itself if `new` adds nothing. With `widens`, a bound that moves goes all the way."""
+    if not old:
+        return new or old
+    merged = old
+    for region, (low, high) in new.items():
+        if (known := old.get(region)) is not None:
+            low = known[0] if known[0] <= low else -FAR if widens else low
+            high = known[1] if known[1] >= high else FAR if widens else high
+        if (low, high) != known:
+            merged = dict(old) if merged is old else merged
+            merged[region] = low, high
+    return merged

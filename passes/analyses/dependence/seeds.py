@@ -1,0 +1,142 @@
+"""The nodes at which a parameter of the source enters a function's graph.
+
+A function's own copy has its parameters as arguments. An inlined copy has whatever the caller computed, which
+the machine code need not hold in any one register. So the secret is put on all that this value is computed
+from: arguments, loads and calls. Where the debug records have lost it, that is everything which the copy
+reads and no other parameter explains.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from ....ir.llvm.blocks import IRInstruction
+from ....ir.llvm.debug_info import DebugRecord, Scopes, debug_records
+from .calls import CallKind, kind_of
+from .pointers import constant_targets
+from .regions import FAR, Cell, MemoryRegion, Root, Targets, cells, joined
+from .values import InputArgument, ValueFlow
+
+
+class SecretPart(NamedTuple):
+    variable: str
+    """The parameter's `DILocalVariable`."""
+    spans: tuple[tuple[int, int], ...] = ()
+    """Empty for its value. Otherwise the bytes that it points to, then those that a pointer there does."""
+
+
+class Seeder:
+    def __init__(
+        self, flow: ValueFlow, scopes: Scopes, subprogram: str, parameters: Collection[str], is_inlined: bool
+    ) -> None:
+        self._flow, self._is_inlined = flow, is_inlined
+
+        def is_inside(location: str) -> bool:
+            return any(own == subprogram and bool(call) for own, call in scopes.chain(location))
+
+        self.is_inside = is_inside
+        self._records: dict[str, list[DebugRecord]] = defaultdict(list)
+        first: dict[object, DebugRecord] = {}
+        for record in debug_records(flow.definition):
+            if (
+                record.variable in parameters
+                and bool(call := scopes.chain(record.location)[0][1]) is is_inlined
+            ):
+                key = record.variable, call, record.fragment, record.is_in_memory
+                # Later records follow assignments, or are of an inlined copy's unrolled twins.
+                if first.setdefault(key, record) is record or (is_inlined and not record.is_lost):
+                    self._records[record.variable].append(record)
+
+    def seeds(self, part: SecretPart, secrets: Collection[str], known: Collection[int] = ()) -> list[int]:
+        """`secrets` are all secret parameters. The `known` nodes are secret for other reasons."""
+        flow, records = self._flow, self._records[part.variable]
+        found: list[int] = []
+        for record in records:
+            if part.spans or record.is_in_memory:
+                places = self._places(record, part.spans)
+                found += flow.memory.readers(places)
+                found += self._roots(list(self._stored_in(places)), known)
+            else:
+                found += self._roots(self._nodes(record.values), known)
+        # The rest of a variable in fragments may have no record at all.
+        is_whole = self._is_inlined or bool(part.spans) or not any(record.fragment for record in records)
+        is_placed = any(not record.is_lost for record in records if record.is_in_memory)
+        if not (records and is_whole and (is_placed or not any(record.is_lost for record in records))):
+            public = [r for name, own in self._records.items() if name not in secrets for r in own]
+            found += self._unexplained(public, known, in_memory=bool(part.spans))
+        return found
+
+    def _nodes(self, values: Iterable[str]) -> list[int]:
+        return [self._flow.values[v[1:]] for v in values if v[0] == "%" and v[1:] in self._flow.values]
+
+    def _targets(self, record: DebugRecord) -> Targets:
+        found: Targets = {}
+        for value in record.values:
+            local = self._flow.pointers.of_value.get(value[1:], {})
+            found = joined(found, local if value[0] == "%" else constant_targets(value))
+        return found
+
+    def _places(self, record: DebugRecord, spans: Iterable[tuple[int, int]]) -> list[Cell]:
+        places, targets = list[Cell](), self._targets(record)
+        for span in (*[(0, FAR)] * record.is_in_memory, *spans):
+            places = cells(targets, *span)
+            targets = self._flow.pointers.loaded(places)
+        return places
+
+    def _stored_in(self, places: Collection[Cell]) -> Iterator[int]:
+        """The optimiser may use these values in place of loading them again."""
+        flow = self._flow
+        for store in flow.definition.instructions_with("store"):
+            value = store.operation.operands[0]
+            if self._is_inlined:
+                is_input = not self.is_inside(store.attachments.get("dbg", ""))
+            else:
+                is_local = all(place.region.root is Root.LOCAL for place in places)
+                is_input = is_local and value.name in flow.definition.parameters
+            if is_input and any(a.overlaps(b) for a in flow.accessed(store) for b in places):
+                yield from flow.nodes_of([value])
+
+    def _roots(self, nodes: Collection[int], known: Collection[int]) -> list[int]:
+        """Of a value that is known to be secret, only the roots that are."""
+        found: list[int] = []
+        for is_known in (False, True):
+            pending = [node for node in nodes if (node in known) is is_known]
+            seen = set(pending)
+            while pending:
+                site = self._flow.graph.sites[node := pending.pop()]
+                if not isinstance(site, IRInstruction) or _is_call(site):
+                    found.append(node)
+                elif site.opcode == "load":
+                    found += self._flow.loaded_by(site)
+                else:
+                    sources = (s for s in self._flow.graph.sources[node] if not is_known or s in known)
+                    pending += (fresh := [source for source in sources if source not in seen])
+                    seen.update(fresh)
+        return found
+
+    def _unexplained(self, public: list[DebugRecord], known: Collection[int], in_memory: bool) -> list[int]:
+        flow = self._flow
+        explained = set(self._nodes(value for record in public for value in record.values))
+        regions = {region for record in public for region in self._targets(record)}
+        if not self._is_inlined:
+            explained.update(self._roots(list(explained), ()))
+            names = [name for name in flow.definition.parameters if flow.values[name] not in explained]
+            pointees = (Cell(MemoryRegion(Root.ARGUMENT, name)) for name in names if in_memory)
+            return [
+                flow.values[name] for name in names if InputArgument(name) not in flow.pointer_inputs
+            ] + flow.memory.readers(pointees)
+        inside = [i for i in flow.instructions if self.is_inside(i.attachments.get("dbg", ""))]
+        explained.update(flow.nodes[instruction] for instruction in inside)
+        read = (op for i in inside for op in i.operation.operands if not op.type.startswith("ptr"))
+        found = self._roots([node for node in flow.nodes_of(read) if node not in explained], known)
+        loads = (i for i in inside if in_memory and i.opcode == "load")
+        unknown = (
+            load for load in loads if not regions.issuperset(cell.region for cell in flow.accessed(load))
+        )
+        return found + [node for load in unknown for node in flow.loaded_by(load)]
+
+
+def _is_call(instruction: IRInstruction) -> bool:
+    return bool(instruction.operation.called) and kind_of(instruction.operation) is CallKind.FUNCTION

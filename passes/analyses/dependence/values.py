@@ -1,0 +1,284 @@
+"""The dependences among a function's IR values and memory, and its summary for callers.
+
+What a function reads from outside
+is its *inputs*, and its summary says which of them reach its result and each cell that it writes. A call
+copies that summary into the caller's graph, so a helper that is given a secret by one caller and a length by
+another does not mix them up.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, partial
+from typing import NamedTuple
+
+from ....ir.llvm.blocks import IRDefinition, IRInstruction
+from ....ir.llvm.debug_info import Declarations
+from ....ir.llvm.layout import DataLayout, access_type
+from ....ir.llvm.module import Module
+from ....ir.llvm.operations import IROperand, IROperation
+from .accesses import MemoryAccesses, times_in
+from .calls import CallKind, kind_of, length_of, may_write
+from .graph import DependenceGraph, bits
+from .implicit import decided
+from .pointers import Pointers
+from .regions import Cell, Root, cells
+
+_ACCESSES = ("load", "store", "atomicrmw", "cmpxchg", "va_arg")
+
+
+class InputArgument(NamedTuple):
+    name: str
+
+
+class Unseen(NamedTuple):
+    """Whatever a function without a body knows, such as random numbers."""
+
+    callee: str
+    is_unseen: bool = True
+    """Keeps it from being equal to an argument of the same name."""
+
+
+Input = InputArgument | Cell | Unseen
+
+
+class FlowCall(NamedTuple):
+    instruction: IRInstruction
+    callee: str
+    """Empty unless the module has its body."""
+    given: int | None
+    """The node for all that goes into code that cannot be seen."""
+
+
+class ValueFlow:
+    def __init__(self, definition: IRDefinition, program: ProgramFlow) -> None:
+        self.definition, self._program, self._layout = definition, program, program.layout
+        self.instructions = list(definition.instructions())
+        operations = [instruction.operation for instruction in self.instructions]
+        self.unread = [operation.opcode for operation in operations if not operation.is_valid]
+        """The opcodes of instructions that the grammar refuses. With any, the graph lacks edges."""
+        valid = (operation for operation in operations if operation.is_valid)
+        self.pointers = Pointers(definition, valid, self._layout, self._pointers_of)
+        self.graph = graph = DependenceGraph()
+        self.inputs: dict[Input, int] = {InputArgument(name): graph.add() for name in definition.parameters}
+        self.values = {name: self.inputs[InputArgument(name)] for name in definition.parameters}
+        self.nodes = {instruction: graph.add(instruction) for instruction in self.instructions}
+        self.values |= {i.result: node for i, node in self.nodes.items() if i.result}
+        self.memory, self._times = MemoryAccesses(graph), times_in(definition)
+        self.calls: list[FlowCall] = []
+        self.addresses: list[tuple[IRInstruction, int]] = []
+        """Each access to memory, with the node of its address."""
+        self._result = graph.add()
+        for instruction, node in self.nodes.items():
+            if instruction.operation.is_valid and instruction in self._times:
+                self._add(instruction, node)
+        for branch, decisions in decided(definition):
+            for instruction in () if program.is_declassified(branch) else decisions:
+                graph.link(self.nodes[instruction], [self.nodes[branch]])
+        self.memory.link()
+
+    def _pointers_of(self, call: IROperation) -> Pointers | None:
+        return callee.pointers if (callee := self._program.finished(call.callee)) else None
+
+    def nodes_of(self, operands: Iterable[IROperand]) -> list[int]:
+        return [self.values[op.name] for op in operands if op.is_local and op.name in self.values]
+
+    def _input(self, input_: Input) -> int:
+        if input_ not in self.inputs:
+            self.inputs[input_] = self.graph.add()
+        return self.inputs[input_]
+
+    def _read(self, places: Iterable[Cell], instruction: IRInstruction) -> list[int]:
+        time = self._times[instruction]
+        return [
+            self.memory.read(cell, time, () if cell.region.root is Root.LOCAL else [self._input(cell)])
+            for cell in places
+        ]
+
+    def _write(self, places: Iterable[Cell], instruction: IRInstruction, source: int) -> None:
+        for cell in places:
+            self.memory.write(cell, self._times[instruction], source)
+
+    def loaded_by(self, load: IRInstruction) -> list[int]:
+        return self.memory.contents(self.accessed(load), self._times.get(load))
+
+    def loaded_through(self, pointer: str, start: int, end: int) -> list[int]:
+        """For a machine load, which may be a part of a load of the IR, or several of them."""
+        loads = self._loads.get(pointer, [])
+        if loads and all(start >= 0 and end <= (self._layout.size(i.operation.type) or 0) for i in loads):
+            return [node for load in loads for node in self.loaded_by(load)]
+        return self.memory.readers(cells(self.pointers.of_value[pointer], start, end))
+
+    @cached_property
+    def _loads(self) -> dict[str, list[IRInstruction]]:
+        """By their pointer, unless something else reads through it too."""
+        found, others = defaultdict(list), set[str]()
+        for instruction in self._times:
+            if instruction.opcode == "load":
+                found[instruction.operation.operands[0].name].append(instruction)
+            elif instruction.operation.called or instruction.opcode in ("atomicrmw", "cmpxchg"):
+                others.update(instruction.operation.uses)
+        return {pointer: loads for pointer, loads in found.items() if pointer not in others}
+
+    def accessed(self, access: IRInstruction) -> list[Cell]:
+        """By a load or a store."""
+        operation = access.operation
+        pointer = operation.operands[operation.opcode == "store"]
+        type_ = self._program.access_type(
+            access.attachments.get("tbaa", "") if "!tbaa" in access.text else ""
+        )
+        return self.pointers.accessed(pointer, self._layout.size(operation.type), type_)
+
+    @cached_property
+    def pointer_inputs(self) -> set[Input]:
+        """The arguments and the cells that are read as pointers."""
+        operands = (
+            operand for instruction in self.instructions for operand in instruction.operation.operands
+        )
+        found: set[Input] = {
+            InputArgument(op.name) for op in operands if op.is_local and op.type.startswith("ptr")
+        }
+        loads = (i for i in self.instructions if i.opcode == "load" and i.operation.type.startswith("ptr"))
+        return found.union(*map(self.accessed, loads))
+
+    def _add(self, instruction: IRInstruction, node: int) -> None:
+        operation = instruction.operation
+        if operation.called:
+            self._call(instruction, node)
+            return
+        self.graph.link(node, self.nodes_of(operation.operands))
+        if operation.opcode == "ret":
+            self.graph.link(self._result, [node])
+        elif operation.opcode in _ACCESSES:
+            pointer = operation.operands[operation.opcode == "store"]
+            places = self.accessed(instruction)
+            self.addresses += ((instruction, address) for address in self.nodes_of([pointer]))
+            if operation.opcode != "store":
+                self.graph.link(node, self._read(places, instruction))
+            if operation.opcode != "load":
+                self._write(places, instruction, node)
+
+    def _call(self, instruction: IRInstruction, node: int) -> None:
+        call, graph, pointers = instruction.operation, self.graph, self.pointers
+        kind = kind_of(call)
+        if kind is CallKind.MARKER:
+            return
+        if callee := self._program.finished(call.callee):
+            self.calls.append(FlowCall(instruction, call.callee, None))
+            self._apply(callee, instruction, node)
+            return
+        if kind in (CallKind.COPY, CallKind.FILL):
+            to, what, length = call.operands[:3]
+            graph.link(node, self.nodes_of([to]))
+            read = (
+                self._read(pointers.accessed(what, length_of(call)), instruction)
+                if kind is CallKind.COPY
+                else ()
+            )
+            moved = graph.add(instruction, [*self.nodes_of(call.operands), *read])
+            self._write(pointers.accessed(to, length_of(call)), instruction, moved)
+            self.addresses += (
+                (instruction, n) for n in self.nodes_of([to, what][: 1 + (kind is CallKind.COPY)])
+            )
+            self.calls.append(FlowCall(instruction, "", graph.add(None, self.nodes_of([length]))))
+            return
+        given = graph.add(instruction, self.nodes_of(call.operands))
+        graph.link(node, [given, *self.nodes_of([call.called] if call.called else [])])
+        constant = self._program.constant_parameters(call.callee, len(call.operands))
+        for index, operand in enumerate(call.operands):
+            if "ptr" in operand.type:
+                places = [Cell(region) for region in pointers.reachable(pointers.of(operand))]
+                graph.link(given, self._read(places, instruction))
+                if may_write(call) and index not in constant and "readonly" not in operand.attributes:
+                    self._write(places, instruction, node)
+                if call.callee.startswith("llvm."):
+                    self.addresses += ((instruction, address) for address in self.nodes_of([operand]))
+        if kind is CallKind.FUNCTION:
+            graph.link(node, [self._input(Unseen(call.callee))])
+            is_recursive = self._program.has_body(call.callee)
+            self.calls.append(FlowCall(instruction, *((call.callee, None) if is_recursive else ("", given))))
+
+    def _places(self, cell: Cell, callee: ValueFlow, call: IROperation) -> list[Cell]:
+        return cells(self.pointers.translated(cell.region, callee.pointers, call), *cell[1:])
+
+    def passed(self, input_: Input, callee: ValueFlow, instruction: IRInstruction) -> list[int]:
+        """The nodes here that give a callee one of its inputs."""
+        call = instruction.operation
+        if isinstance(input_, Cell):
+            return self.memory.contents(self._places(input_, callee, call), self._times.get(instruction))
+        if isinstance(input_, Unseen):
+            return [self.inputs[input_]] if input_ in self.inputs else []
+        index = callee.definition.parameters.index(input_.name)
+        return self.nodes_of(call.operands[index : index + 1])
+
+    def _apply(self, callee: ValueFlow, instruction: IRInstruction, node: int) -> None:
+        call, given = instruction.operation, list[list[int]]()
+        for input_ in callee.inputs:
+            if isinstance(input_, Cell):
+                given.append(self._read(self._places(input_, callee, call), instruction))
+            else:
+                given.append(
+                    [self._input(input_)]
+                    if isinstance(input_, Unseen)
+                    else self.passed(input_, callee, instruction)
+                )
+        result, writes = callee.summary
+        self.graph.link(node, [source for bit in bits(result) for source in given[bit]])
+        for mask, written in writes.items():
+            output = self.graph.add(instruction, [source for bit in bits(mask) for source in given[bit]])
+            self._write(
+                [place for cell in written for place in self._places(cell, callee, call)], instruction, output
+            )
+
+    @cached_property
+    def summary(self) -> tuple[int, dict[int, list[Cell]]]:
+        """As masks of `inputs`: what the result depends on, and what the written cells do."""
+        masks, writes = self.graph.masks(self.inputs.values()), defaultdict(list)
+        for region, known in self.memory.writes.items():
+            for cell, versions in known.items() if region.root is not Root.LOCAL else ():
+                writes[masks[versions[max(versions)]]].append(cell)
+        return masks[self._result], writes
+
+    def inputs_behind(self, nodes: Iterable[int]) -> list[Input]:
+        behind = self.graph.behind(nodes)
+        return [input_ for input_, node in self.inputs.items() if node in behind]
+
+
+class ProgramFlow:
+    """The functions of one module, each analysed when it is first needed."""
+
+    def __init__(
+        self, module: Module, is_declassified: Callable[[IRInstruction], bool] = lambda branch: False
+    ) -> None:
+        """A branch that `is_declassified` passes nothing on to what it decides."""
+        self.module, self.layout, self.is_declassified = module, DataLayout(module), is_declassified
+        self._flows: dict[str, ValueFlow] = {}
+        self.has_body = cache(self._has_body)
+        self.access_type = cache(partial(access_type, module.metadata))
+        self.constant_parameters = cache(Declarations(module).constant_parameters)
+
+    def _has_body(self, name: str) -> bool:
+        """The arguments of a variadic function cannot be followed."""
+        definition = self.module.definition(name)
+        return definition is not None and "@llvm.va_start" not in definition.text
+
+    def finished(self, name: str) -> ValueFlow | None:
+        """None for a call that closes a cycle, which is then taken to mix all that it is given."""
+        return self._flows.get(name) if self.has_body(name) else None
+
+    def of(self, name: str) -> ValueFlow:
+        """Callees come first. The stack is our own, since calls may nest deeper than Python's."""
+        stack, entered = [name], set[str]()
+        while stack:
+            definition = self.module.definition(current := stack[-1])
+            assert definition
+            if current in self._flows:
+                stack.pop()
+            elif current in entered:
+                self._flows[current] = ValueFlow(definition, self)
+            else:
+                entered.add(current)
+                callees = (call.operation.callee for call in definition.instructions_with("call", "invoke"))
+                stack += (c for c in dict.fromkeys(callees) if c not in entered and self.has_body(c))
+        return self._flows[name]

@@ -1,0 +1,228 @@
+"""What the source itself says that some lines depend on, going by the front end's IR.
+
+A jump of the final code is *accounted for* if the tests that are said to steer it explain all of its inputs.
+That does not rest on debug locations surviving the optimiser, so it catches a secret that has been merged
+into a loop's guard. Inputs are those of the function that holds the code, as in `dependence.values`.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from enum import Enum, auto
+from functools import cache, cached_property, partial
+
+from ....ir.llvm.blocks import IRInstruction
+from ....ir.llvm.debug_info import Scopes
+from ....ir.llvm.locations import Location, SourceLocation
+from ....ir.llvm.module import Module
+from ....ir.llvm.names import references
+from ....passes.analyses.dependence.regions import FAR, Cell, MemoryRegion, Root
+from ....passes.analyses.dependence.values import Input, InputArgument, ProgramFlow, ValueFlow
+from .build import BuildFacts
+from .comments import Comment
+
+_CHOICES = ("br", "select", "switch")
+_COMPARISONS = ("icmp", "fcmp")
+
+
+class Pick(Enum):
+    """Which instructions of a line are meant."""
+
+    CHOICES = auto()
+    """The tests of its branches and selects."""
+    TESTS = auto()
+    """Those, and comparisons that are used as values."""
+    VALUES = auto()
+
+
+class FrontEnd:
+    def __init__(self, build: BuildFacts) -> None:
+        self._build, self._module = build, Module(build.tracer.front(build.control).text)
+        self._locate = cache(lambda node: tuple(frame.location for frame in self._module.frames(node)))
+        self._located = cache(self._locations)
+        self.written_in = cache(self._written_in)
+        self.holders = cache(self._holders)
+        self._picked: dict[tuple[str, object, Pick], list[int]] = {}
+
+    @cached_property
+    def _program(self) -> ProgramFlow:
+        return ProgramFlow(self._module)
+
+    def start_of(self, name: str) -> SourceLocation | None:
+        definition = self._module.definition(name) or self._module.definition(name.partition(".")[0])
+        return next(iter(self._locate(definition.attachments.get("dbg", ""))), None) if definition else None
+
+    def _locations(self, name: str) -> dict[IRInstruction, Location]:
+        definition = self._module.definition(name)
+        instructions = definition.instructions() if definition else ()
+        return {i: self._locate(i.attachments.get("dbg", "")) for i in instructions}
+
+    @cached_property
+    def _lines(self) -> dict[str, set[tuple[str, int]]]:
+        """For each function, the lines that it has code from. rustc has inlined some already."""
+        scopes = Scopes(self._module.metadata)
+        return {d.name: scopes.lines_in(d) for d in self._module.definitions()}
+
+    def _written_in(self, comment: Comment) -> list[str]:
+        """The functions that have code on its lines."""
+        path_of = self._build.path_of
+        return [
+            name
+            for name, lines in self._lines.items()
+            if any(line in comment.lines and path_of(file) == comment.file for file, line in lines)
+        ]
+
+    def lines_of(self, name: str) -> set[int]:
+        """From where a function starts to its last code."""
+        start = self.start_of(name)
+        places = (location[-1] for location in self._located(name).values() if location)
+        lines = [at.line for at in places if start and at.file == start.file]
+        return set(range(start.line, max(lines, default=0) + 1)) if start else set()
+
+    @cached_property
+    def _callers(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for definition in self._module.definitions():
+            for word in set(references(definition.text)):
+                if word[0] == "@":
+                    found[word[1:]].add(definition.name)
+        return found
+
+    def _holders(self, comment: Comment) -> set[str]:
+        """Those functions, and all that call them or take their address, however indirectly."""
+        pending = list(self.written_in(comment))
+        found = set(pending)
+        while pending:
+            pending += (fresh := self._callers.get(pending.pop(), set()) - found)
+            found |= fresh
+        return found
+
+    def _flow(self, name: str) -> ValueFlow | None:
+        known = (n for n in (name, name.partition(".")[0]) if self._module.defines(n))
+        return next(map(self._program.of, known), None)
+
+    def _nodes(self, flow: ValueFlow, instruction: IRInstruction, pick: Pick) -> list[int]:
+        operation = instruction.operation
+        if pick is Pick.VALUES or (pick is Pick.TESTS and instruction.opcode in _COMPARISONS):
+            return [flow.nodes[instruction]]
+        if instruction.opcode in _CHOICES:
+            return flow.nodes_of(operation.operands[:1])
+        return flow.nodes_of([operation.called]) if operation.called else []
+
+    def _through(
+        self, flow: ValueFlow, call: IRInstruction, inner: Callable[[str], list[int]]
+    ) -> Iterator[int]:
+        """The nodes here that some nodes of the callee depend on."""
+        if (callee := self._program.finished(call.operation.callee)) and (
+            nodes := inner(callee.definition.name)
+        ):
+            for input_ in callee.inputs_behind(nodes):
+                yield from flow.passed(input_, callee, call)
+
+    def _on(self, name: str, comment: Comment | None, pick: Pick) -> list[int]:
+        """On a comment's lines and in all that they call. Without a comment, in the whole function."""
+        if (key := (name, comment, pick)) not in self._picked:
+            self._picked[key], flow = [], self._program.of(name)
+            found: list[int] = []
+            for instruction, location in self._located(name).items():
+                is_meant = comment is None or self._build.covers(comment, location)
+                found += self._nodes(flow, instruction, pick) if is_meant else ()
+                if is_meant and pick is not Pick.VALUES:
+                    found += self._through(flow, instruction, lambda callee: self._on(callee, None, pick))
+                elif comment and not is_meant and instruction.operation.callee in self.holders(comment):
+                    found += self._through(flow, instruction, lambda callee: self._on(callee, comment, pick))
+            self._picked[key] = found
+        return self._picked[key]
+
+    def inputs_of(self, holder: str, comment: Comment, pick: Pick) -> list[Input] | None:
+        """None for a function that the front end did not make."""
+        flow = self._flow(holder)
+        return flow.inputs_behind(self._on(flow.definition.name, comment, pick)) if flow else None
+
+    def _at(self, name: str, chain: Location, pick: Pick) -> list[int]:
+        """On the lines of one inlined copy: the innermost line, and those of the calls that lead there."""
+        flow, found = self._program.of(name), list[int]()
+        lines = [at[:2] for at in chain]
+        for instruction, location in self._located(name).items():
+            if location and [at[:2] for at in location] == lines[-len(location) :]:
+                found += self._nodes(flow, instruction, pick)
+                if (rest := chain[: -len(location)]) and location == chain[len(rest) :]:
+                    found += self._through(flow, instruction, partial(self._at, chain=rest, pick=pick))
+        return found
+
+    def inputs_in(self, holder: str) -> Collection[Input]:
+        return flow.inputs if (flow := self._flow(holder)) else ()
+
+    def inputs_at(self, holder: str, chain: Location, pick: Pick) -> list[Input]:
+        flow = self._flow(holder)
+        return flow.inputs_behind(self._at(flow.definition.name, chain, pick)) if flow else []
+
+    def flows_to(self, holder: str, comment: Comment, chain: Location) -> bool:
+        """Whether a value from a comment's lines may reach the holder's line that has this place."""
+        if not (flow := self._flow(holder)) or not chain[-1].line:
+            return True
+        located = self._located(flow.definition.name)
+        there = [i for i, location in located.items() if location and location[-1][:2] == chain[-1][:2]]
+        operands = (node for i in there for node in (flow.nodes[i], *flow.nodes_of(i.operation.operands)))
+        sites = (flow.graph.sites[node] for node in flow.graph.behind(operands))
+        return not there or any(
+            self._build.covers(comment, located[site]) or site.operation.callee in self.holders(comment)
+            for site in sites
+            if isinstance(site, IRInstruction)
+        )
+
+
+def _as_written(input_: Input) -> Input:
+    """`argpromotion` passes `%p.0.val` in place of the pointer `%p`."""
+    if isinstance(input_, InputArgument) and input_.name.endswith(".val"):
+        name, _, offset = input_.name.removesuffix(".val").rpartition(".")
+        if offset.isdecimal():
+            return Cell(MemoryRegion(Root.ARGUMENT, name), int(offset), int(offset) + 1)
+    return input_
+
+
+def _is_same_region(first: Cell, second: Cell) -> bool:
+    one, other = first.region, second.region
+    steps = zip(one.path, other.path, strict=False)
+    is_alike = all(a == b or not (isinstance(a, int) and isinstance(b, int)) for a, b in steps)
+    return one[:2] == other[:2] and len(one.path) == len(other.path) and is_alike
+
+
+def unexplained(inputs: Iterable[Input], explanations: Collection[Input]) -> list[Input]:
+    def is_within(cell: Cell, other: Input) -> bool:
+        if not (isinstance(other, Cell) and _is_same_region(cell, other)):
+            return False
+        return FAR in (-other.start, other.end) or (other.start <= cell.start and cell.end <= other.end)
+
+    return [
+        input_
+        for input_ in map(_as_written, inputs)
+        if input_ not in explanations
+        and not (isinstance(input_, Cell) and any(is_within(input_, other) for other in explanations))
+    ]
+
+
+def shared(inputs: Iterable[Input], others: Collection[Input]) -> list[Input]:
+    def overlap(cell: Cell, other: Input) -> bool:
+        return (
+            isinstance(other, Cell)
+            and _is_same_region(cell, other)
+            and cell.overlaps(Cell(cell.region, other.start, other.end))
+        )
+
+    return [
+        input_
+        for input_ in map(_as_written, inputs)
+        if input_ in others or (isinstance(input_, Cell) and any(overlap(input_, other) for other in others))
+    ]
+
+
+def input_words(input_: Input) -> str:
+    if isinstance(input_, Cell):
+        return f"'{'*' * (input_.region.root is Root.ARGUMENT)}{input_.region.name.partition('.')[0]}'"
+    return (
+        f"'{input_.name.partition('.')[0]}'"
+        if isinstance(input_, InputArgument)
+        else f"what '{input_.callee}' returns"
+    )

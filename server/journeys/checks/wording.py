@@ -1,0 +1,78 @@
+"""The sentences that findings share. They are plain text on one line, and name no folder."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ....ir.llvm.locations import SourceLocation
+from ....ir.target.control import Control as Decision
+from ..model import FRONT_END, UNKNOWN_PASS, Form, SourceCondition, Trial
+from .build import BuildFacts, Jump
+from .comments import Comment
+from .findings import UNDECIDED, CheckFinding, PathStep
+
+_JUMPS = {
+    Decision.EXIT: "a conditional return or tail call",
+    Decision.CALL: "a conditional call",
+    Decision.TRAP: "a conditional trap",
+    Decision.INDIRECT: "an indirect jump",
+}
+_FORMS = {
+    Form.BRANCH: "a branch",
+    Form.EXIT: _JUMPS[Decision.EXIT],
+    Form.SELECT: "a select",
+    Form.CHAINED: "joined to another test",
+}
+
+
+def plain(text: str) -> str:
+    """No client shows a diagnostic as Markdown."""
+    return text.replace("`", "'")
+
+
+def jump_words(jump: Jump) -> str:
+    return _JUMPS.get(jump.decision, "a branch")
+
+
+def form_words(form: Form) -> str:
+    return _FORMS.get(form, form.value)
+
+
+def line_words(build: BuildFacts, place: SourceLocation, seen_from: Path) -> str:
+    """Such as "line 5" or "verify.c:57"."""
+    path = build.path_of(place.file)
+    return f"line {place.line}" if path == seen_from else f"{path.name}:{place.line}"
+
+
+def maker(condition: SourceCondition | None) -> str:
+    """Such as ", made by x86-cmov-conversion"."""
+    if condition and condition.decided_by not in ("", FRONT_END, UNKNOWN_PASS):
+        return f", made by {condition.decided_by}"
+    if condition and not condition.is_written:
+        return ", made by the compiler"
+    return ", as written" if condition and condition.decided_by == FRONT_END else ""
+
+
+def condition_steps(build: BuildFacts, condition: SourceCondition | None) -> list[PathStep]:
+    """Why it has its form, at its own place."""
+    place = build.own_place(condition.chain) if condition else None
+    return [build.step(place, plain(r.message)) for r in condition.reasons[:1]] if condition and place else []
+
+
+def jump_step(build: BuildFacts, jump: Jump, place: SourceLocation) -> PathStep:
+    code = build.assembly_of(jump)
+    return build.step(place, f"the jump: {code}" if code else "the jump")
+
+
+def on_comment(comment: Comment, code: str, message: str) -> CheckFinding:
+    return CheckFinding(comment.file, comment.line, comment.column, code, plain(message))
+
+
+def undecided(comment: Comment, why: object) -> CheckFinding:
+    return on_comment(comment, UNDECIDED, f"Cannot check this: {why}" + "." * (str(why)[-1] not in ".?"))
+
+
+def with_advice(message: str, remedy: Trial | None) -> str:
+    if not remedy:
+        return f"{message} No remedy that mirls tried helps."
+    return f"Fix: {plain(remedy.message[0].lower() + remedy.message[1:])}. {message}"
