@@ -23,7 +23,7 @@ from .capture.names import display_names, source_name
 from .capture.printed import PrintedCode, print_final_code
 from .capture.store import Store
 from .causes.models import row_in_mir
-from .forms import outline_of, quick_functions
+from .forms import outline_of, quick_functions, unclassified
 from .model import Function, SourceCondition, Trace
 from .remedies.experiments import Laboratory
 
@@ -113,7 +113,9 @@ class Tracer:
                 {symbol: (names[symbol], source_name(compiles.front, symbol)) for symbol in symbols},
             )
             self._store.put("outline", trace)
-        self._outline = replace(trace, notes=(*self.driver.notes, *self.driver.doubts))
+        self._outline = replace(
+            trace, notes=(*self.driver.notes, *self.driver.doubts, *unclassified(compiles))
+        )
         return self._outline
 
     def quick(self, names: Iterable[str] | None = None, control: Control | None = None) -> list[Function]:

@@ -91,7 +91,7 @@ def shared_constant(old: Site, new: Site, _: Scene) -> object:
 
 @_weighs(-9)
 def inputs_elsewhere(old: Site, new: Site, scene: Scene) -> object:
-    """Other inputs alone prove nothing, since LLVM replaces a load with an earlier one of the same address."""
+    """Other inputs alone prove nothing, since LLVM replaces a load with an equal, earlier one."""
     a, b = old.inputs, new.inputs
     is_apart = b.roots and a.roots.isdisjoint(b.roots | b.steps) and b.roots.isdisjoint(a.steps)
     return is_apart and not a.roots.isdisjoint(scene.new_roots)

@@ -94,3 +94,12 @@ def test_on_windows_a_compiler_joins_a_job_that_dies_with_its_handle():
         assert [handle.value for handle in kernel.AssignProcessToJobObject.call_args.args] == [11, 22]
         kernel.CloseHandle.assert_not_called()
     assert [call.args[0].value for call in kernel.CloseHandle.call_args_list] == [22, 11]
+
+
+def test_each_branch_of_an_ordinary_dump_has_its_own_fate():
+    body = "int r = b; if (a > 10) r = a + b; if (b == 3) g(r); if (a == 5) r ^= 9; if (r < b) *p = r;"
+    Path("a.c").write_text(f"void g(int);\nint f(int a, int b, int *p) {{ {body} return r; }}")
+    flags = "--target=thumbv7em-none-eabi -mcpu=cortex-m4 -O2 -S -mllvm -print-after-all a.c"
+    text = subprocess.run([require("clang-22"), *flags.split()], capture_output=True, text=True).stderr
+    conditions = sorted(follow_dumps(text)[0].conditions, key=lambda condition: condition.rows[0])
+    assert [c.decided_by for c in conditions] == ["simplifycfg", "frontend", "simplifycfg", "if-converter"]

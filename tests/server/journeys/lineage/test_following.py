@@ -206,7 +206,7 @@ def test_results_last_until_a_header_changes(tracer, project, monkeypatch):
     assert journeys(first)["f"][0].form == "select"
     again = type(first)(first.build)
     with monkeypatch.context() as patch:
-        patch.setattr(again.driver, "compile", None)
+        patch.setattr("mirls.server.journeys.tracer.journeys_of", None)
         assert journeys(again)["f"][0].form == "select"
     (project / "a.h").write_text("#define ARM *p")
     assert not again.is_current() and journeys(type(first)(first.build))["f"][0].form == "branch"
