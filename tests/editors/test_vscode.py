@@ -363,6 +363,8 @@ def test_editing_llvm_ir(bare, tmp_path):
     code.open(f"{tmp_path.name}.ll", text)
     expect(code.status).to_contain_text("LLVM IR")
     code.go(use, 13)
+    # The outline shows that the server has started.
+    expect(code.source.locator(".monaco-breadcrumbs")).to_contain_text("@clamp")
     code.command("Show or Focus Hover")
     expect(code.hover).to_contain_text("defined in %done")
     code.keys.press("Escape")
