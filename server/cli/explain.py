@@ -47,7 +47,7 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     names = input_names(arguments)
     _check_usage(names, options, flags)
     if not options[SUMMARY]:
-        return for_each_input(names, lambda name: _explain(name, options, flags))
+        return for_each_input(names, lambda name: _explain(name, names, options, flags))
     mir, sources = [name for name in names if not is_compiled(name)], list(filter(is_compiled, names))
     from .summary import summarize  # its process pool is slow to import
 
@@ -73,12 +73,12 @@ def _check_usage(names: Sequence[str], options: Options, flags: Sequence[str]) -
             raise InputError(f"--summary takes no --{option.name}")
 
 
-def _explain(name: str, options: Options, flags: Sequence[str]) -> int:
+def _explain(name: str, names: Sequence[str], options: Options, flags: Sequence[str]) -> int:
     if is_compiled(name):
         # Imported late: asyncio alone would slow down every `explain`.
         from .source.explain import explain_source
 
-        return explain_source(name, options, flags, lambda snapshot: _checks(snapshot, options))
+        return explain_source(name, names, options, flags, lambda snapshot: _checks(snapshot, options))
     file = read_input(name, options)
     if only := options[FUNCTION]:
         check_functions(name, file.snapshot, [only])

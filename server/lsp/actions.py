@@ -9,6 +9,7 @@ from lsprotocol import types
 from ..errors import InputError
 from ..features import answers
 from ..features.actions import Action
+from ..printable import printable
 from . import llvm_ir, regression
 from .commands import add_command, apply_edits
 from .core import Server
@@ -19,7 +20,8 @@ from .source import requests
 from .source.file import OpenSource
 
 _APPLY = "mirls.applyAction"
-_KINDS = ["quickfix", "refactor.rewrite", "refactor.extract"]
+_CHOOSE_BUILD = "mirls.chooseBuild"
+_KINDS = ["quickfix", "refactor.rewrite", "refactor.extract", "source"]
 
 
 async def _actions(server: Server, file: OpenFile, first: int, last: int) -> tuple[list[Action], bool]:
@@ -33,6 +35,25 @@ async def _actions(server: Server, file: OpenFile, first: int, last: int) -> tup
 async def _remedies(source: OpenSource, at: types.Position, may_wait: bool) -> list[Action]:
     found = await requests.remedies(source, source.positions.read(at), may_wait)
     return [Action(title, "quickfix", edits, at.line) for title, edits in found]
+
+
+def _other_builds(source: OpenSource) -> list[tuple[str, types.Command]]:
+    names = source.tracing.build.other_names if source.tracing.build else ()
+    return [
+        (
+            "source",
+            types.Command(
+                printable(f"Trace as built with {name}"),
+                _CHOOSE_BUILD,
+                arguments=[{"uri": source.uri, "build": name}],
+            ),
+        )
+        for name in names
+    ]
+
+
+async def _choose_build(request: Request) -> None:
+    request.open_source.choose_build(request.get("build", str, ""))
 
 
 def _is_wanted(kind: str, context: types.CodeActionContext) -> bool:
@@ -55,6 +76,7 @@ async def _apply(request: Request) -> None:
 
 def register(server: Server) -> None:
     add_command(server, _APPLY, _apply)
+    add_command(server, _CHOOSE_BUILD, _choose_build)
 
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=_KINDS))
     async def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction] | list[types.Command]:
@@ -74,7 +96,7 @@ def register(server: Server) -> None:
         elif source := server.sources.get(uri):
             is_asked = context.trigger_kind != types.CodeActionTriggerKind.Automatic
             found = await _remedies(source, start, is_asked and _is_wanted("quickfix", context))
-            file, slow = source, []
+            file, slow = source, _other_builds(source) * (is_asked and _is_wanted("source", context))
         elif located := server.locate(uri, start):
             file = located[0]
             found, has_verdict = await _actions(server, located[0], start.line, last)

@@ -38,6 +38,8 @@ class Build:
     """A Rust file whose `pub` functions are compiled alone, where the build makes no code of them."""
     name: str = ""
     """What tells it from the file's other builds."""
+    other_names: tuple[str, ...] = ()
+    """Those of the other builds."""
     variant: str = ""
     """Which of the builds that the user lists it belongs to."""
 

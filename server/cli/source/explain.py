@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -30,10 +30,12 @@ from ...workspace.snapshot import Snapshot
 from ..explain_text import Origin, file_text
 from ..files import Input, write_output
 from ..terminal import paint
+from .matrix import CheckedBuild, form_table, merged_notes
 from .options import (
     ALL,
     DIFF,
     FORMS,
+    FUNCTION,
     JSON,
     LINE,
     MIR,
@@ -49,18 +51,26 @@ from .selection import Selection
 from .session import Builds, ProgressBar, compiling
 from .text import folded_as, folded_text, function_text, heading, stories
 
+# With one of these, each of several builds is explained in full.
+_DETAILS = (JSON, LINE, FUNCTION, DIFF, PROFILE, MIR, SAVE_MIR, VERIFY_WITH)
 Verify = Callable[[Snapshot], list[CrossCheck]]
 
 
-def explain_source(name: str, options: Options, flags: Sequence[str], verify: Verify) -> int:
+def explain_source(
+    name: str, names: Sequence[str], options: Options, flags: Sequence[str], verify: Verify
+) -> int:
+    """`names` are all of the command's files, which LTO links together."""
     flags, options = with_passes([name], options, flags), options.without(PASSES)
     for option in (JSON, FORMS, NO_WHAT_IF, MIR, VERIFY_WITH) if options[DIFF] else ():
         if option in options:
             raise InputError(f"--diff takes no --{option.name}")
     measurement = read_measurement(Path(options[PROFILE])) if PROFILE in options else None
     with ThreadPoolExecutor(1) as background, compiling(name) as bar:
-        builds = Builds([name], options, flags)
+        builds = Builds(names, options, flags)
         tracers = list(map(builds.tracer, builds.listed(name)))
+        if len(tracers) > 1 and not any(option in options for option in _DETAILS):
+            _print(bar, _table(name, tracers, options, bar))
+            return 0
         if len(tracers) > 1 and SAVE_MIR in options:
             raise InputError("--save-mir needs exactly one build")
         reports = [_BuildReport(name, tracer, options, measurement, bar) for tracer in tracers]
@@ -74,6 +84,22 @@ def explain_source(name: str, options: Options, flags: Sequence[str], verify: Ve
     if options[DIFF]:
         _print_patch(reports, options)
     return max(each.finish(file, verify) for each, file in zip(reports, files, strict=True))
+
+
+def _table(name: str, tracers: Sequence[Tracer], options: Options, bar: ProgressBar) -> Iterator[str]:
+    """The final form of each condition in each build."""
+    builds = {}
+    for tracer in tracers:
+        selection = Selection(tracer, Path(name), options, bar.control)
+        functions = map(selection.of, tracer.quick(selection.names, bar.control))
+        builds[tracer.build.name] = [
+            replace(f, conditions=tuple(c for c in f.conditions if options[ALL] or c.routine != "loop"))
+            for f in functions
+        ]
+    notes = [CheckedBuild(t.build.name, notes=t.outline(bar.control).notes) for t in tracers]
+    yield paint(printable(f"{name}: {len(tracers)} builds"), "dim")
+    yield from (f"{paint('note:', 'note')} {printable(note)}" for note in merged_notes(notes))
+    yield from form_table(builds)
 
 
 def _print(bar: ProgressBar, lines: Iterable[str]) -> None:

@@ -72,10 +72,6 @@ class Builds:
         return Tracer(build, self._memo if build.link else None)
 
 
-def build_for(name: str, options: Options, flags: Sequence[str]) -> Build:
-    return Builds([name], options, flags).listed(name)[0]
-
-
 class ProgressBar:
     """On standard error, and only where that is a terminal."""
 

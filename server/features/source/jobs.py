@@ -86,7 +86,7 @@ def _tracer(session: TracerHandle) -> Tracer:
     return Tracer(session.build)
 
 
-def build_for(path: Path, settings: SourceSettings, cargo: bool, control: Control) -> Build:
+def build_for(path: Path, settings: SourceSettings, cargo: bool, chosen: str, control: Control) -> Build:
     from ...toolchain.projects import Project, find_builds
 
     if not settings.trusted:
@@ -100,7 +100,11 @@ def build_for(path: Path, settings: SourceSettings, cargo: bool, control: Contro
         wants_one=True,
     )
     flags = _RUST_FLAGS if language_of(path.name) is Language.RUST else settings.flags
-    build = awaited(find_builds(path, settings.toolchain, project, flags), control)[0]
+    builds = awaited(find_builds(path, settings.toolchain, project, flags), control)
+    build = next((build for build in builds if build.name == chosen), builds[0])
+    if others := tuple(other.name for other in builds if other is not build):
+        note = f"Of the file's {len(builds)} builds this is {build.name}. A source action chooses another."
+        return replace(build, other_names=others, notes=(*build.notes, note))
     if build.flags == flags and build.folder == Path.cwd() and build.language is not Language.IR:
         note = f"No project says how this file is built, so its flags are {' '.join(flags) or 'none'}."
         return replace(build, folder=path.parent, notes=(*build.notes, note))

@@ -43,8 +43,12 @@ class Tracing:
         listen: Listener,
         cargo: bool = False,
         build: Build | None = None,
+        chosen: str = "",
     ) -> None:
-        """With `cargo` it asks Cargo for the build. With a `build` it asks nobody."""
+        """With `cargo` it asks Cargo for the build. With a `build` it asks nobody.
+
+        Of several builds it takes the one that is named `chosen`, or else the first.
+        """
         self._worker, self._path, self._listen = worker, path, listen
         self.build = build
         self._stamps = jobs.stamps_of([path])
@@ -59,7 +63,7 @@ class Tracing:
         self._names_by_line: dict[int, dict[str, None]] = defaultdict(dict)
         self.forms: Forms | None = None
         self.broken: list[Broken] = []
-        self._forming = self.start(self._find_forms(settings, cargo))
+        self._forming = self.start(self._find_forms(settings, cargo, chosen))
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Work that outlives the request that wanted it, but not this tracing."""
@@ -77,8 +81,8 @@ class Tracing:
         stamps = self._stamps
         return next((path for path, now in jobs.stamps_of(stamps).items() if now != stamps[path]), None)
 
-    async def _find_forms(self, settings: SourceSettings, cargo: bool) -> Forms:
-        finding = partial(jobs.build_for, self._path, settings, cargo)
+    async def _find_forms(self, settings: SourceSettings, cargo: bool, chosen: str) -> Forms:
+        finding = partial(jobs.build_for, self._path, settings, cargo, chosen)
         build = self.build = self.build or await self._worker.run(finding, self._listen)
         self._stamps = jobs.stamps_of(build.folder / name for name in build.inputs) | self._stamps
         session, started = TracerHandle(build, next(_numbers)), time.time_ns()

@@ -1,7 +1,7 @@
 """An open source file: traced as it opens and whenever an input changes, with the client kept informed.
 
-The inputs are the file, its headers and what decides its flags. They lie anywhere, and change by checkouts and
-generators as well as by saves. Clients watch only their workspace, if anything, so the server polls them.
+The inputs are the file, its headers and what decides its flags. They lie anywhere, and change by checkouts
+and generators as well as by saves. Clients watch only their workspace, if anything, so the server polls them.
 """
 
 from __future__ import annotations
@@ -55,7 +55,7 @@ class OpenSource:
         self.is_pulled = False
         self._is_stopped = self._is_closed = False
         self._settings = session.settings.source
-        self._uses_cargo = False
+        self._uses_cargo, self._chosen = False, ""
         self._map: LineMap | None = None
         self._failed_text = self.text
         self._begin()
@@ -119,6 +119,10 @@ class OpenSource:
         self._uses_cargo |= cargo
         self._restart("the build" if self._uses_cargo else "")
 
+    def choose_build(self, name: str) -> None:
+        self._chosen = name
+        self._restart("the build")
+
     def _restart(self, changed: str = "", build: Build | None = None) -> None:
         """`changed` names what has outdated the earlier results."""
         had_diagnostics = bool(self.failure or self.tracing.broken)
@@ -131,7 +135,9 @@ class OpenSource:
         self.failure, self._is_stopped = "", False
         progress = ProgressReport(self.session, f"Tracing {printable(self.path.name)}", self._stop)
         listen = _listener(progress)
-        self.tracing = Tracing(self.worker, self.path, self._settings, listen, self._uses_cargo, build)
+        self.tracing = Tracing(
+            self.worker, self.path, self._settings, listen, self._uses_cargo, build, self._chosen
+        )
         self._running = self.tracing.start(self._run(self.tracing, progress, changed))
 
     def _stop(self) -> None:

@@ -26,7 +26,7 @@ def mirls(capsys):
     """The status, the JSON object of each line, and standard error."""
 
     def run(command, *words):
-        status = main([command, "--json", *words])
+        status = main([command, "--json", "--no-what-if", *words])
         output, errors = capsys.readouterr()
         return status, [json.loads(line) for line in output.splitlines()], errors
 

@@ -57,7 +57,19 @@ def test_a_link_finds_the_database_beside_it(mirls, write, source):
 
 
 def test_a_matrix_has_one_table(capsys):
-    assert main(["check", "--build", f"clang-22 {{{X86},{ARM}}} -O2", "--build=-Wrong -Onone", "a.c"]) == 2
+    assert (
+        main(
+            [
+                "check",
+                "--no-what-if",
+                "--build",
+                f"clang-22 {{{X86},{ARM}}} -O2",
+                "--build=-Wrong -Onone",
+                "a.c",
+            ]
+        )
+        == 2
+    )
     rows = [row.split() for row in capsys.readouterr().out.splitlines()[-3:]]
     assert rows == [
         ["clang-22", X86, "-O2", "fails", "a.c:1"],
@@ -108,3 +120,9 @@ def test_a_save_during_the_compile_is_seen(mirls, write):
     save = """case "$*" in *-fverbose-asm*) mkdir once 2>/dev/null && echo '#define HIDE 0' > hide.h;; esac"""
     write("saving", f'#!/bin/sh\nclang-22 "$@" || exit\n{save}\nexit 0').chmod(0o755)
     assert mirls("check", "--clang=./saving", "a.c", "--", X86, "-O2")[0] == 1
+
+
+def test_explain_has_a_column_for_each_build(capsys):
+    assert main(["explain", CLANG, "--build", f"{{{X86},{ARM}}}", "a.c", "--", "-O2"]) == 0
+    (row,) = (row.split() for row in capsys.readouterr().out.splitlines() if row.endswith(" choose"))
+    assert row[:2] == ["B", "s"]

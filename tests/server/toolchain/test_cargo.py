@@ -128,7 +128,7 @@ pub fn mix(bit: u64, p: &u64, b: u64) -> u64 {
 #[no_mangle] pub extern "C" fn api(secret: u64, p: &u64, b: u64) -> u64 { a::mix(secret & 1, p, b) }
 """
     write("user/src/lib.rs", user)
-    (found,) = mirls("explain", "--no-what-if", "src/lib.rs")[1]
+    (found,) = mirls("explain", "src/lib.rs")[1]
     ((made,),) = (function["conditions"] for function in found["functions"] if function["name"] == "api")
     assert (made["form"], made["decided_by"]) == ("branch", "x86-cmov-conversion")
 
@@ -138,7 +138,7 @@ def test_a_small_public_function_is_shown_alone_but_passes_no_check(mirls, write
         "src/search.rs",
         "// mirls: branchless\npub fn least(a: u32, b: u32) -> u32 {\n if a < b { a } else { 7 }\n}",
     )
-    _, (found,), _ = mirls("explain", "--no-what-if", "src/search.rs")
+    _, (found,), _ = mirls("explain", "src/search.rs")
     (function,) = found["functions"]
     assert [(c["line"], c["form"]) for c in function["conditions"]] == [(3, "select")]
     assert any("compiled alone: `least`" in note for note in found["notes"])

@@ -57,6 +57,19 @@ def configure(generator="Unix Makefiles", more=""):
     subprocess.run([require("cmake"), "-Bbuild", "-G", generator, *words], check=True, capture_output=True)
 
 
+@pytest.mark.parametrize("mode", ["-flto", "-flto=thin"])
+def test_a_journey_crosses_the_link(mirls, mode):
+    status, (mix, user), _ = mirls("explain", CLANG, "mix.c", "user.c", "--", X86, "-O2", mode)
+    (api,) = (function for function in mix["functions"] if function["name"] == "api")
+    (made,) = api["conditions"]
+    assert (status, made["form"], made["decided_by"]) == (0, "branch", "x86-cmov-conversion")
+    assert (made["file"], made["inlined_at"][0]["file"]) == ("mix.c", "user.c")
+    # Each file's static function is its own.
+    for file, forms in ((mix, []), (user, ["branch"])):
+        (helper,) = (function for function in file["functions"] if function["name"] == "helper")
+        assert [condition["form"] for condition in helper["conditions"]] == forms
+
+
 @pytest.mark.parametrize(("flags", "status"), [("-fno-lto -flto=thin", 1), ("-flto -fno-lto", 0)])
 def test_the_last_flag_wins(mirls, flags, status):
     assert mirls("check", CLANG, "mix.c", "user.c", "--", X86, "-O2", *flags.split())[0] == status
