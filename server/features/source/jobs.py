@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ....ir.problem import Severity
+from ....ir.llvm.locations import SourceLocation
 from ....passes.options import Options
 from ...errors import InputError
 from ...journeys.checks.findings import PathStep
@@ -35,6 +36,8 @@ class SourceSettings(NamedTuple):
     """For a file that no database knows."""
     project_compiler: bool
     trusted: bool
+    profile: str = ""
+    """A file of measured mispredictions."""
 
 
 class TracerHandle(NamedTuple):
@@ -42,6 +45,7 @@ class TracerHandle(NamedTuple):
 
     build: Build
     number: int
+    profile: str = ""
 
 
 class Forms(NamedTuple):
@@ -128,7 +132,20 @@ def forms(path: Path, session: TracerHandle, control: Control) -> Forms:
 
 
 def journeys(session: TracerHandle, names: Sequence[str], control: Control) -> list[Function]:
-    return list(_tracer(session).journeys(names, control))
+    from ...journeys.profiles.costs import Costs
+    from ...journeys.profiles.measured import read_measurement
+
+    tracer, measurement = _tracer(session), None
+    # A profile that cannot be read is reported where it is asked for, and does not stop a trace.
+    with suppress(InputError):
+        measurement = read_measurement(Path(session.profile)) if session.profile else None
+    return list(map(Costs(tracer.compiles(control), measurement).of, tracer.journeys(names, control)))
+
+
+def costliest(session: TracerHandle, path: Path, control: Control) -> tuple[SourceLocation, str]:
+    from .costliest import costliest_branch
+
+    return costliest_branch(_tracer(session), path, session.profile, control)
 
 
 def experiments(

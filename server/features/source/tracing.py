@@ -85,7 +85,7 @@ class Tracing:
         finding = partial(jobs.build_for, self._path, settings, cargo, chosen)
         build = self.build = self.build or await self._worker.run(finding, self._listen)
         self._stamps = jobs.stamps_of(build.folder / name for name in build.inputs) | self._stamps
-        session, started = TracerHandle(build, next(_numbers)), time.time_ns()
+        session, started = TracerHandle(build, next(_numbers), settings.profile), time.time_ns()
         try:
             forms = await self._worker.run(partial(jobs.forms, self._path, session), self._listen)
         except InputError as error:

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from mirls.server.journeys.remedies.sources import Sources
+from mirls.server.toolchain.control import Control
+
 MEMORY = """\
 void keep(int *p, int x) {
   if (x > *p) // the best so far
@@ -102,10 +105,18 @@ float sum(int *restrict a, const float *restrict b, int n) {
 """
 
 
-def test_a_loop_pragma_unless_it_could_reorder_a_sum(remedies):
-    found = remedies("a.c", LOOPS, "--target=x86_64-linux-gnu -O1 -mavx2")
-    assert "\n  #pragma clang loop vectorize(enable)" in found.edit("mark", "#pragma")["text"]
-    assert not found.edit("sum", "#pragma")
+def test_a_loop_pragma_is_proposed_unless_it_could_reorder_a_sum(tracer):
+    traced = tracer(LOOPS, "--target=x86_64-linux-gnu -O1 -mavx2")
+    sources = Sources(traced.compiles(Control()))
+    proposed = {
+        function.name: [p for c in function.conditions for p in sources.proposals(function.name, c)]
+        for function in traced.quick()
+    }
+    plain, trusting = (proposal for proposal in proposed["mark"] if "pragma" in proposal.message)
+    assert not plain.assumes and trusting.assumes
+    (edit,) = plain.rewrite.line_edits(sources.tree(traced.build.path))
+    assert edit.line == 2 and edit.text.startswith("  #pragma clang loop vectorize(enable)")
+    assert not any("pragma" in proposal.message for proposal in proposed["sum"])
 
 
 def test_an_edit_that_brings_a_warning_is_withheld(remedies):
