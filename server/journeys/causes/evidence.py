@@ -29,7 +29,16 @@ from .shapes import Shapes
 from .speculation import checked_by_compiling, cost_cause, hammocks_in, refusal_cause, was_sunk
 from .wording import SIMPLIFY_CFG, phrase, reason
 
+_UNSWITCH = "simple-loop-unswitch"
 _WITHOUT_PASSES = ("-disable-llvm-passes", "-disable-llvm-optzns", "-Cno-prepopulate-passes")
+
+
+def _unswitched(shapes: Shapes, labels: Sequence[str], condition: SourceCondition) -> list[Cause]:
+    """The pass also copies the loop's other tests, and gives its exits new targets."""
+    events = (event for event in condition.events if event.pass_name == _UNSWITCH)
+    has_moved = any(len(event.after.marks) <= len(event.before.marks) for event in events)
+    is_exit = any((loop := shapes.loops.around(own)) and shapes.loops.leaves(own, loop) for own in labels)
+    return [reason(_UNSWITCH, "unswitched")] if labels and has_moved and not is_exit else []
 
 
 class Evidence:
@@ -47,7 +56,8 @@ class Evidence:
         shapes = self.shapes[name]
         with self._lock:
             labels = shapes.branches(trail) if condition.form.jumps else []
-            return [*self._mask(shapes, condition), *(self._of_branch(shapes, labels) if labels else ())]
+            kept = self._of_branch(shapes, labels) if labels else ()
+            return [*self._mask(shapes, condition), *_unswitched(shapes, labels, condition), *kept]
 
     def _mask(self, shapes: Shapes, condition: SourceCondition) -> list[Cause]:
         name = shapes.definition.name

@@ -25,7 +25,8 @@ _PREDICATING = ("if-converter", "hexagon-early-if")
 _COUNTS = ("cttz", "ctlz")
 _THREADING = ("jump-threading", "dfa-jump-threading")
 _REMOVALS = ("condition-removed", "threaded")
-_UNSWITCH = "simple-loop-unswitch"
+_OF_ITS_PLACE = ("bounds-check", "overflow-check", "division-check", "unswitched")
+"""They say what the branch is, and so come before any step."""
 # The names that SimplifyCFG gives to a table's load, and to what it computes in the place of a small table.
 _LOOKUP = re.compile(r"%switch\.(?:load|masked|offset|idx\.)")
 _SPECULATING = ("simplifycfg", "loop-simplifycfg")
@@ -94,7 +95,7 @@ def reasons_of(
         steps = [cause for cause in steps if cause.code != "form-changed"]
     first = [*chosen, *masks * (condition.form is not Form.SELECT or not steps)]
     first += [cause for cause in steps if cause.code == "count-expanded"]
-    first += [*_of_copies(condition), *(kept[:1] if condition.routine == "check" else ())]
+    first += [cause for cause in kept[:2] if cause.code in _OF_ITS_PLACE]
     if condition.form is Form.BRANCH and condition.decided_by == FRONT_END:
         # Where a predicating pass weighed it, what stopped the optimiser no longer stands in the way.
         weighed = [found for found in declined if found.pass_name in _PREDICATING and not condition.routine]
@@ -108,12 +109,6 @@ def reasons_of(
     return tuple(
         dict.fromkeys([*first, *steps, *(kept if condition.form is Form.BRANCH else masks), *declined])
     )
-
-
-def _of_copies(condition: SourceCondition) -> list[Cause]:
-    """An unswitched test is still a branch, but no longer where the source has it."""
-    is_unswitched = any(event.pass_name == _UNSWITCH for event in condition.events)
-    return [reason(_UNSWITCH, "unswitched")] * (is_unswitched and condition.form is not Form.GONE)
 
 
 def _left_a_select(condition: SourceCondition, remarks: Sequence[str]) -> Iterator[Cause]:
@@ -157,6 +152,8 @@ def _made_a_branch(condition: SourceCondition, step: Event, was: Form, remarks: 
             return reason(name, "select-operand-expensive")
     if name in _THREADING and was is Form.SELECT:
         return reason(name, "select-unfolded")
+    if name == "sroa" and was is Form.SELECT:
+        return reason(name, "select-of-a-local")
     if is_short_forward_branch(step):
         return reason(name, "short-forward-branch", opcode=step.old_opcode)
     if name == "select-optimize":

@@ -153,6 +153,16 @@ def test_a_test_before_two_loops_that_share_code_leaves_no_loop(tracer):
     assert causes(tracer(program([body]), X86))[0][0].code == "arm-branches"
 
 
+def test_only_the_invariant_test_is_called_unswitched(tracer):
+    body = """for (int i = 0; i < a; i++) {
+        if (b) p[i] = g(i); else h();
+        if (q[i]) g(0);
+        if (q[i] == 9) break;
+    } return 0;"""
+    (function,) = tracer(program([body]), "--target=x86_64 -O3").journeys()
+    assert [c.line for c in function.conditions for cause in c.reasons if cause.code == "unswitched"] == [3]
+
+
 def test_a_threaded_test(tracer):
     body = "int k; if (a > b) h(), k = 1; else g(2), k = 0; if (k) return g(5) + 1; h(); return 7;"
     (function,) = tracer(program([body]), X86).journeys()
@@ -170,6 +180,7 @@ def test_a_threaded_test(tracer):
             "vectorised",
         ),
         (X86, "for (int i = 0; i < a; i++) if (q[i] > 3) p[i] = q[i]; return 0;", "vectorised-by-lane"),
+        (X86, "int dummy; if (!p) p = &dummy; h(); *p = a; return 0;", "select-of-a-local"),
         (f"{X86} -Xclang -disable-llvm-passes", COSTLY, "arm-store"),
     ],
 )
