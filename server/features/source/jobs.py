@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ....ir.problem import Severity
 from ....ir.llvm.locations import SourceLocation
+from ....ir.problem import Severity
 from ....passes.options import Options
 from ...errors import InputError
 from ...journeys.checks.findings import PathStep
