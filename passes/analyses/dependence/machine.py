@@ -234,10 +234,12 @@ class MachineFlow:
             return {}
         wanted = DEF if mi.has(mcid.MAY_LOAD) else 0
         registers = [op.reg for op in mi.operands if op.is_physical and op.flags & (DEF | IMPLICIT) == wanted]
-        # A store's base cannot be told from its data, unless it is the stack pointer.
-        data = [
-            r for r in registers if not self._stepped(mi, r) and (r not in self._reserved or r.endswith("zr"))
-        ]
+        if wanted:
+            data = [reg for reg in registers if not self._stepped(mi, reg)]
+        else:
+            # The base comes before a list of registers, and after a pair.
+            data = registers[1:] if "STM" in mi.opcode else registers[:2]
+            data = [reg for reg in data if reg != "$cpsr"]
         is_exact = len(set(data)) == len(data) == len(accesses) and _SEVERAL.match(mi.opcode)
         return dict(zip(data, accesses, strict=True)) if is_exact else {}
 

@@ -101,16 +101,23 @@ class BranchlessCheck:
             return True
         if condition and covers(comment, _places(condition)):
             return not self._is_independent(jump, condition)
-        is_placed = condition and condition.is_written and is_certain(condition)
+        is_placed = condition and (
+            is_certain(condition) if condition.is_written else self._is_independent(jump, condition)
+        )
         return not is_placed and covers(comment, jump.location) and not self._has_other_test(jump, condition)
 
     def _is_independent(self, jump: Jump, condition: SourceCondition) -> bool:
         """Whether a jump reads nothing that the condition's test does, whatever the lineage says."""
-        if self._comment.heads or not (inputs := self._build.inputs_of(jump, with_pointers=True)):
+        if self._comment.heads or not self._build.can_follow:
             return False
+        inputs = self._build.inputs_of(jump, with_pointers=True)
         tested = self._front.inputs_at(jump.function, condition.chain, Pick.TESTS)
-        is_known = condition.is_written and not unexplained(inputs, self._front.inputs_in(jump.function))
-        return is_known and bool(tested) and not shared(inputs, tested)
+        if not condition.is_written:
+            return self._front.is_of_loops(jump, condition) and not shared(
+                self._build.inputs_of(jump), tested
+            )
+        is_known = not unexplained(inputs, self._front.inputs_in(jump.function))
+        return is_known and bool(inputs and tested) and not shared(inputs, tested)
 
     def _has_other_test(self, jump: Jump, condition: SourceCondition | None) -> bool:
         """The location of a jump may be any line's, but the comparison that it comes from is on one line."""
@@ -188,7 +195,7 @@ class BranchlessCheck:
                 yield self._failure(jump, None)
             return
         tests = front.inputs_of(name, comment, Pick.TESTS)
-        made = [condition for condition in conditions if not condition.is_written]
+        made = [c for c in conditions if not (c.is_written or front.is_of_loops(jump, c))]
         if tests is None or (lost and (not tests or shared(build.inputs_of(jump), tests))):
             yield self._failure(jump, None)
             return

@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ....ir.llvm.locations import SourceLocation
 from ..model import Form
 from .build import BuildFacts, Jump
-from .findings import BRANCHLESS, COMPILER_MADE, UNDECIDED, CheckFinding
+from .findings import BRANCHLESS, COMPILER_MADE, UNDECIDED, CheckFinding, Undecidable
+from .front_end import FrontEnd
 from .wording import condition_steps, jump_step, jump_words, line_words, maker
 
 
-def compiler_made_findings(build: BuildFacts, file: Path, names: Sequence[str]) -> Iterator[CheckFinding]:
+def compiler_made_findings(
+    build: BuildFacts, front: FrontEnd, file: Path, names: Sequence[str]
+) -> Iterator[CheckFinding]:
     jumps = [jump for name in names for jump in build.jumps(name)]
-    build.follow({jump.function for jump in jumps if _finding(build, file, jump)})
-    return filter(None, (_finding(build, file, jump) for jump in jumps))
+    build.follow({jump.function for jump in jumps if _finding(build, front, file, jump)})
+    return filter(None, (_finding(build, front, file, jump) for jump in jumps))
 
 
-def _finding(build: BuildFacts, file: Path, jump: Jump) -> CheckFinding | None:
+def _finding(build: BuildFacts, front: FrontEnd, file: Path, jump: Jump) -> CheckFinding | None:
     """The copies of a loop's test that unrolling and vectorising make are the source's."""
     if build.is_plain_call(jump):
         return None
     conditions = build.conditions(jump)
-    made = [c for c in conditions if not c.is_written and c.routine != "loop"]
+    made = [condition for condition in conditions if not condition.is_written]
+    with suppress(Undecidable):
+        made = [condition for condition in made if not front.is_of_loops(jump, condition)]
     if conditions and not made and all(c.form is not Form.UNKNOWN for c in conditions):
         return None
     condition, function = next(iter(made), None), build.function(jump.function)

@@ -15,11 +15,13 @@ from functools import cache, cached_property, partial
 from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.debug_info import Scopes
 from ....ir.llvm.locations import Location, SourceLocation
+from ....ir.llvm.loops import IRLoops
 from ....ir.llvm.module import Module
 from ....ir.llvm.names import references
 from ....passes.analyses.dependence.regions import FAR, Cell, MemoryRegion, Root
 from ....passes.analyses.dependence.values import Input, InputArgument, ProgramFlow, ValueFlow
-from .build import BuildFacts
+from ..model import SourceCondition
+from .build import BuildFacts, Jump
 from .comments import Comment
 
 _CHOICES = ("br", "select", "switch")
@@ -34,12 +36,15 @@ class Pick(Enum):
     TESTS = auto()
     """Those, and comparisons that are used as values."""
     VALUES = auto()
+    LOOPS = auto()
+    """The tests of its loops."""
 
 
 class FrontEnd:
     def __init__(self, build: BuildFacts) -> None:
         self._build, self._module = build, Module(build.tracer.front(build.control).text)
         self._locate = cache(lambda node: tuple(frame.location for frame in self._module.frames(node)))
+        self._loops = cache(IRLoops)
         self._located = cache(self._locations)
         self.written_in = cache(self._written_in)
         self.holders = cache(self._holders)
@@ -104,6 +109,10 @@ class FrontEnd:
 
     def _nodes(self, flow: ValueFlow, instruction: IRInstruction, pick: Pick) -> list[int]:
         operation = instruction.operation
+        if pick is Pick.LOOPS:
+            block = flow.definition.block_at(instruction.offset) if instruction.opcode == "br" else None
+            is_test = block and self._loops(flow.definition).is_test(block.name)
+            return flow.nodes_of(operation.operands[:1]) if is_test else []
         if pick is Pick.VALUES or (pick is Pick.TESTS and instruction.opcode in _COMPARISONS):
             return [flow.nodes[instruction]]
         if instruction.opcode in _CHOICES:
@@ -150,6 +159,14 @@ class FrontEnd:
                 if (rest := chain[: -len(location)]) and location == chain[len(rest) :]:
                     found += self._through(flow, instruction, partial(self._at, chain=rest, pick=pick))
         return found
+
+    def is_of_loops(self, jump: Jump, condition: SourceCondition) -> bool:
+        """Whether a loop pass made the jump, out of nothing but what the function's loops test."""
+        flow = self._flow(jump.function)
+        if not (flow and (condition.routine == "loop" or condition.decided_by.startswith("loop-"))):
+            return False
+        tested = flow.inputs_behind(self._on(flow.definition.name, None, Pick.LOOPS))
+        return not unexplained(self._build.inputs_of(jump), tested)
 
     def inputs_in(self, holder: str) -> Collection[Input]:
         return flow.inputs if (flow := self._flow(holder)) else ()

@@ -57,7 +57,9 @@ def _judge(
     if compiler_made:
         files = {f.name: build.path_of(f.file) for f in tracer.outline(control).functions}
         names = [name for name, file in files.items() if file == path or _is_included(tracer, path, file)]
-        findings += compiler_made_findings(build, path, [name for name in names if name in build.names])
+        findings += compiler_made_findings(
+            build, checker.front, path, [name for name in names if name in build.names]
+        )
     unused = [comment for comment in checker.without_code if comment.file != path]
     missing = [comment for comment in checker.without_code if comment.file == path]
     left_out = excluded(tracer.driver, [comment for comment in missing if comment.is_conditional], control)
@@ -99,8 +101,8 @@ def _listed(comments: Iterable[Comment]) -> str:
 
 
 def _distinct(findings: Sequence[CheckFinding]) -> list[CheckFinding]:
-    """Each inlined or unrolled copy would say the same. A comment that fails need not be undecided too."""
-    first = {(f.file, f.line, f.message): f for f in reversed(findings)}
+    """Each inlined or unrolled copy would say the same. One doubt is enough, and none beside a failure."""
+    first = {(f.file, f.line, "" if f.code == UNDECIDED else f.message): f for f in reversed(findings)}
     failed = {(f.file, f.line) for f in findings if f.code == UNMET}
     return [f for key, f in sorted(first.items()) if f.code != UNDECIDED or key[:2] not in failed]
 
@@ -108,7 +110,7 @@ def _distinct(findings: Sequence[CheckFinding]) -> list[CheckFinding]:
 class _Checker:
     def __init__(self, build: BuildFacts, comments: Sequence[Comment], files: set[Path]) -> None:
         """The comments outside `files` only allow jumps."""
-        self._build, self._front, self._files = build, FrontEnd(build), files
+        self._build, self.front, self._files = build, FrontEnd(build), files
         self.without_code: list[Comment] = []
         build.add(list(map(self._widened, comments)))
 
@@ -116,14 +118,14 @@ class _Checker:
         """Where a macro misleads the syntax tree, the compiler still knows where functions start and end."""
         if comment.verb is Verb.SECRET and comment.file not in self._files:
             return comment
-        starts = {name: self._front.start_of(name) for name in self._front.written_in(comment)}
+        starts = {name: self.front.start_of(name) for name in self.front.written_in(comment)}
         inside = {name: at.line for name, at in starts.items() if at and self._build.covers(comment, [at])}
         if starts and not inside and comment.heads:
             return replace(comment, lines=frozenset(comment.heads), heads=range(0))
         if comment.verb is Verb.PUBLIC:
             return comment
         heads = comment.heads or range(min(inside.values(), default=0), max(inside.values(), default=-1) + 1)
-        return replace(comment, heads=heads, lines=comment.lines.union(*map(self._front.lines_of, inside)))
+        return replace(comment, heads=heads, lines=comment.lines.union(*map(self.front.lines_of, inside)))
 
     def findings(self) -> Iterator[CheckFinding]:
         build = self._build
@@ -135,7 +137,7 @@ class _Checker:
         self.without_code += secrets.without_code
         judged = [comment for comment in judged if comment.verb is not Verb.SECRET]
         strict = [comment for comment in judged if comment.verb is Verb.BRANCHLESS]
-        checks = [BranchlessCheck(build, self._front, comment, strict) for comment in judged]
+        checks = [BranchlessCheck(build, self.front, comment, strict) for comment in judged]
         self.without_code += (c for c, check in zip(judged, checks, strict=True) if not check.holders)
         live = [(comment, check) for comment, check in zip(judged, checks, strict=True) if check.holders]
         # The quick tier may pass a comment. To fail one takes the passes' dumps, which also name the cause.
