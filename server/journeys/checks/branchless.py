@@ -47,15 +47,23 @@ class BranchlessCheck:
         """The marked functions, and those that marked code calls."""
         build, comment = self._build, self._comment
         found = list(filter(self._is_marked, self.holders))
-        for name in (name for name in self.holders if name not in found):
-            found += (c for c, at in build.calls(name) if build.covers(comment, at) and not self._finer(at))
+        # Where LLVM has merged a marked function with an equal one, its callers call that.
+        entries = self._front.calls_of(comment)
+        for name in [name for name in self.holders if name not in found]:
+            calls = (
+                (c, at) for c, at in build.calls(name) if build.covers(comment, at) or entries & {*at[:1]}
+            )
+            found += (callee for callee, at in calls if not self._defers(at))
         for name in found:
-            found += {
-                callee for callee, at in build.calls(name) if callee not in found and not self._finer(at)
-            }
+            found += sorted({c for c, at in build.calls(name) if c not in found and not self._defers(at)})
         return list(dict.fromkeys(found))
 
-    def _finer(self, chain: Sequence[SourceLocation | None]) -> Comment | None:
+    def _defers(self, call: Location) -> bool:
+        """A waiver on a line is for its own test, and not for what it calls."""
+        finer = self._finer(call)
+        return bool(finer and (finer.heads or not finer.allows_jumps))
+
+    def _finer(self, chain: Location) -> Comment | None:
         """The comment that has the say here instead: one deeper in the chain, or on fewer lines."""
         mine = self._comment
         for at in chain:
@@ -67,13 +75,10 @@ class BranchlessCheck:
                 return min(comments, key=lambda c: len(c.lines), default=None)
         return None
 
-    def _waiver(self, chain: Sequence[SourceLocation | None]) -> Comment | None:
-        """A comment on a statement allows its own tests, and not those of the functions that it calls."""
+    def _waiver(self, chain: Location) -> Comment | None:
+        """`public` allows one jump, and none of a function that its line inlines."""
         finer = self._finer(chain)
-        if finer and finer.allows_jumps and not finer.heads:
-            own = self._build.own_place(tuple(filter(None, chain)))
-            return finer if self._build.covers(finer, [own]) or finer.verb is Verb.EXPECT else None
-        return finer
+        return None if finer and finer.verb is Verb.PUBLIC and not self._build.is_public(chain) else finer
 
     def findings(self, name: str) -> Iterator[CheckFinding]:
         build = self._build
@@ -81,9 +86,8 @@ class BranchlessCheck:
             for jump in build.jumps(name):
                 yield from self._judge(jump)
             for callee, location in build.invented_calls(name):
-                if (name in self._whole or build.covers(self._comment, location)) and not self._finer(
-                    location
-                ):
+                is_own = name in self._whole or build.covers(self._comment, location)
+                if is_own and not (self._defers(location) or build.is_public(location)):
                     where = self._where(location, "this code")
                     message = f"{where[0].upper()}{where[1:]} calls '{callee}', whose jumps mirls cannot see."
                     yield on_comment(self._comment, SECRET_UNCHECKED, message)
@@ -175,7 +179,7 @@ class BranchlessCheck:
         front, name = self._front, jump.function
         if not (inputs := self._build.inputs_of(jump)):
             return []
-        explained = [i for waiver in waivers for i in front.inputs_of(name, waiver, Pick.CHOICES) or ()]
+        explained = [i for waiver in waivers for i in front.waived_by(name, waiver)]
         for condition in filter(is_certain, conditions):
             pick = Pick.CHOICES if self._comment.heads and not condition.is_written else Pick.TESTS
             explained += front.inputs_at(name, condition.chain, pick)

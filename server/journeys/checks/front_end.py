@@ -25,6 +25,7 @@ from .build import BuildFacts, Jump
 from .comments import Comment
 
 _CHOICES = ("br", "select", "switch")
+_BODIES = ("for.body", "while.body", "do.body")
 _COMPARISONS = ("icmp", "fcmp")
 
 
@@ -111,7 +112,11 @@ class FrontEnd:
         operation = instruction.operation
         if pick is Pick.LOOPS:
             block = flow.definition.block_at(instruction.offset) if instruction.opcode == "br" else None
-            is_test = block and self._loops(flow.definition).is_test(block.name)
+            # After an `&&`, the test is not in the header, and only clang's name for the body tells it.
+            is_test = block and (
+                self._loops(flow.definition).is_test(block.name)
+                or (operation.labels[1:] and operation.labels[0].startswith(_BODIES))
+            )
             return flow.nodes_of(operation.operands[:1]) if is_test else []
         if pick is Pick.VALUES or (pick is Pick.TESTS and instruction.opcode in _COMPARISONS):
             return [flow.nodes[instruction]]
@@ -159,6 +164,28 @@ class FrontEnd:
                 if (rest := chain[: -len(location)]) and location == chain[len(rest) :]:
                     found += self._through(flow, instruction, partial(self._at, chain=rest, pick=pick))
         return found
+
+    def waived_by(self, holder: str, waiver: Comment) -> list[Input]:
+        """On a loop's line that is only the loop's own test, although its body may stand there too."""
+        has_loop = not waiver.heads and any(
+            self._nodes(self._program.of(name), instruction, Pick.LOOPS)
+            for name in self.written_in(waiver)
+            for instruction, location in self._located(name).items()
+            if instruction.opcode == "br" and self._build.covers(waiver, location)
+        )
+        return self.inputs_of(holder, waiver, Pick.LOOPS if has_loop else Pick.CHOICES) or []
+
+    def calls_of(self, comment: Comment) -> set[SourceLocation]:
+        """Where the functions that it marks are called."""
+        written = self.written_in(comment) if comment.heads else []
+        marked = {name for name in written if self._build.covers(comment, [self.start_of(name)])}
+        callers = {caller for name in marked for caller in self._callers.get(name, ())}
+        definitions = filter(None, map(self._module.definition, callers))
+        calls = (
+            call for definition in definitions for call in definition.instructions_with("call", "invoke")
+        )
+        nodes = (call.attachments.get("dbg", "") for call in calls if call.operation.callee in marked)
+        return {at for node in nodes for at in self._locate(node)[:1] if at.line}
 
     def is_of_loops(self, jump: Jump, condition: SourceCondition) -> bool:
         """Whether a loop pass made the jump, out of nothing but what the function's loops test."""

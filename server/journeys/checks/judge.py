@@ -169,5 +169,5 @@ def _with_remedies(build: BuildFacts, findings: Sequence[CheckFinding]) -> Itera
         if finding.wanted and finding.condition:
             condition = results[finding.function, finding.condition.key]
             remedy = next((trial for trial in condition.remedies if trial.form in finding.wanted), None)
-            finding = replace(finding, message=with_advice(finding.message, remedy), condition=condition)
+            finding = replace(finding, message=with_advice(finding, remedy), condition=condition)
         yield finding

@@ -72,7 +72,10 @@ def undecided(comment: Comment, why: object) -> CheckFinding:
     return on_comment(comment, UNDECIDED, f"Cannot check this: {why}" + "." * (str(why)[-1] not in ".?"))
 
 
-def with_advice(message: str, remedy: Trial | None) -> str:
+def with_advice(finding: CheckFinding, remedy: Trial | None) -> str:
+    message = finding.message
     if not remedy:
         return f"{message} No remedy that mirls tried helps."
-    return f"Fix: {plain(remedy.message[0].lower() + remedy.message[1:])}. {message}"
+    files = {edit.file.name for edit in remedy.edits if edit.file.resolve() != finding.file}
+    fix = remedy.message if remedy.message[:2].isupper() else remedy.message[0].lower() + remedy.message[1:]
+    return f"Fix: {plain(fix)}{''.join(f', in {name}' for name in sorted(files))}. {message}"

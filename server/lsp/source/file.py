@@ -7,7 +7,7 @@ and generators as well as by saves. Clients watch only their workspace, if anyth
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +17,7 @@ from pygls.uris import to_fs_path
 
 from ...errors import InputError
 from ...features.llc_answers import explained
-from ...features.source.jobs import Forms
+from ...features.source.jobs import Broken, Forms
 from ...features.source.text import LineMap, SourceText
 from ...features.source.tracing import Copy, Tracing
 from ...features.source.worker import SourceWorker
@@ -209,6 +209,18 @@ class OpenSource:
             found.related_information = [types.DiagnosticRelatedInformation(at, printable(error.text))]
         return found
 
+    def _related(self, forms: Forms, broken: Broken) -> Iterator[types.DiagnosticRelatedInformation]:
+        """Another file's text may not be open, so a step there is its whole line."""
+        for step in broken.steps:
+            if step.file != self.path.resolve():
+                start, end = types.Position(step.line - 1, 0), types.Position(step.line, 0)
+                place = types.Location(step.file.as_uri(), types.Range(start, end))
+            elif (line := self.line_map(forms).to_current(step.line - 1)) is not None:
+                place = types.Location(self.uri, self._to_end(line, step.column - 1))
+            else:
+                continue
+            yield types.DiagnosticRelatedInformation(place, printable(step.message))
+
     def diagnostics(self) -> list[types.Diagnostic]:
         found, severities = [self._failure()] if self.failure else [], types.DiagnosticSeverity
         if forms := self.tracing.forms:
@@ -216,9 +228,10 @@ class OpenSource:
                 types.Diagnostic(
                     self._to_end(line, broken.column),
                     printable(broken.message),
-                    severities.Error,
+                    severities.Error if broken.is_error else severities.Warning,
                     broken.code,
                     source="mirls",
+                    related_information=list(self._related(forms, broken)) or None,
                 )
                 for broken in self.tracing.broken
                 if (line := self.line_map(forms).to_current(broken.line)) is not None

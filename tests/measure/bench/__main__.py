@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.agreement.corpus import Configuration, Source, around_pass
 from tests.support.mir import ROOT
 
-from . import extremes, llvm_ir, traces
+from . import checks, extremes, llvm_ir, traces
 from .editing import Editing
 from .table import Table
 
@@ -20,7 +20,7 @@ CORTEX_M4 = Configuration("cortex-m4", "--target=thumbv7em-none-eabihf -mcpu=cor
 # llc cannot read its own add-with-carry without this operand.
 CARRY = re.compile(r"(= (?:t2)?(?:ADC|SBC|RSC)r(?!.*implicit-def).*implicit (?:killed )?\$cpsr)")
 ON_THE_FILE = ["typing", "while_busy", "start_up", "whole_file", "reopening"]
-PARTS = [*ON_THE_FILE, "long_function", "scaling", "dump", "llvm_ir", "traces"]
+PARTS = [*ON_THE_FILE, "long_function", "scaling", "dump", "llvm_ir", "traces", "checks"]
 
 
 def main():
@@ -44,9 +44,9 @@ def main():
                 extremes.dump(table, arguments.earlier)
             elif part == "llvm_ir":
                 llvm_ir.typing(table, SOURCE)
-            elif part == "traces":
+            elif part in ("traces", "checks"):
                 print("\nThe source file, against a plain compile")
-                for row in traces.rows():
+                for row in (traces if part == "traces" else checks).rows():
                     table.row(*row)
             else:
                 getattr(extremes, part)(table)

@@ -255,3 +255,36 @@ def test_tests_that_llvm_has_joined_both_fail(mirls):
     text = "void g(void);\nvoid both(unsigned a) {\n  if ((a & 8) != 0\n      && (a & 4) != 0)\n    g();\n}\n"
     found = checked(mirls, marked(marked(text, 3, "branchless"), 4, "branchless"))
     assert {(line, code) for line, code, _ in found} == {(3, "unmet"), (4, "unmet")}
+
+
+def test_a_secrets_path_is_in_every_format(mirls):
+    require("clang-22")
+    Path("bit.h").write_text("void g(void);\nstatic void on(int bit) { if (bit) g(); g(); }\n")
+    Path("a.c").write_text('#include "bit.h"\n// mirls: secret key\nvoid f(int key) { on(key & 1); }\n')
+    words = "--no-what-if", "a.c", *X86
+    (found,) = json.loads(mirls("check", "--json", *words).out)["diagnostics"]
+    steps = [(step["file"], step["line"]) for step in found["path"]]
+    assert (found["line"], found["code"], steps[0], steps[-1]) == (
+        3,
+        "secret-branch",
+        ("a.c", 2),
+        ("bit.h", 2),
+    )
+    (result,) = json.loads(mirls("check", "--format=sarif", *words).out)["runs"][0]["results"]
+    assert result["relatedLocations"][-1]["physicalLocation"]["artifactLocation"]["uri"] == "bit.h"
+    assert "\n  bit.h:2:" in mirls("check", *words).out
+
+
+def test_a_renamed_function_and_a_line_of_a_header_can_be_chosen(mirls):
+    require("clang-22")
+    Path("inc").mkdir()
+    Path("inc/h.h").write_text(
+        "static inline int get(int *p) {\n  return p ? *p : 0;\n}\n#define pick lib_pick\n"
+    )
+    Path("a.c").write_text(
+        '#include "inc/h.h"\nint pick(int *p) { return get(p); }\nint lib_big_pick(void) { return 1; }'
+    )
+    for option in ("--function=pick", "--line=h.h:2"):
+        (function,) = json.loads(mirls("explain", "--json", "--forms", option, "a.c", *X86).out)["functions"]
+        assert (function["name"], [c["line"] for c in function["conditions"]]) == ("lib_pick", [2])
+    assert "does not include 'x.h'" in mirls("explain", "--line=x.h:2", "a.c", *X86).err

@@ -1,0 +1,82 @@
+/* A function named leak_... has a jump on its secret on every target, and one named clean_... has none. */
+typedef unsigned u32; typedef unsigned long long u64; typedef unsigned char u8;
+void g(void); void *memcpy(void *, const void *, __SIZE_TYPE__);
+struct ctx { u32 key[8]; u32 n; u32 *p; };
+u32 G;
+static __attribute__((noinline)) void copy(u32 *t, const u32 *k, int n) { for (int i=0;i<n;i++) t[i]=k[i]^5; }
+static __attribute__((noinline)) void test(u32 x) { if (x == 77) g(); }
+// mirls: secret key
+void leak_direct(int n, u32 key) { if (key & 4) g(); }
+// mirls: secret key
+u32 clean_direct(int n, u32 key) { if (n & 4) g(); return key * n; }
+// mirls: secret *k
+void leak_memory(const u32 *k, int n) { u32 t[16]; copy(t, k, n); if (t[3] == 9) g(); }
+// mirls: secret *k
+void clean_memory(const u32 *k, const u32 *pub, u32 *o, int n) { u32 t[16]; copy(o, k, n); copy(t, pub, n); if (t[3] == 9) g(); }
+// mirls: secret key
+void leak_callee(u32 key) { test(key + 1); g(); }
+// mirls: secret key
+u32 clean_callee(u32 key, u32 n) { test(n); return key; }
+// mirls: secret s
+void leak_stack(int a, int b, int c, int d, int e, int f, int h, int i, int j, u64 s) { if (s >> 40) g(); }
+// mirls: secret s
+u64 clean_stack(int a, int b, int c, int d, int e, int f, int h, int i, int j, u64 s) { if (j) g(); return s; }
+// mirls: secret c->key
+u32 clean_member(struct ctx *c) { if (c->n) g(); return c->key[2]; }
+// mirls: secret c->key
+void leak_member(struct ctx *c) { if (c->key[7]) g(); }
+// mirls: secret *c->p
+void leak_deep(struct ctx *c) { if (c->p[7]) g(); }
+// mirls: secret *c->p
+u32 clean_deep(struct ctx *c) { if (c->n) g(); return c->p[1]; }
+// mirls: secret key
+void clean_public(u32 key) { if (key == 3) g(); } // mirls: public
+// mirls: secret bit
+static inline void leak_inlined(u32 bit) { if (bit) g(); }
+void user(u32 *p, int n) { for (int i = 0; i < n; i++) leak_inlined((p[i] >> 3) & 1); }
+// mirls: secret bit
+static inline u32 clean_inlined(u32 bit, int n) { if (n) g(); return bit + 3; }
+u32 user2(u32 *p, int n) { return clean_inlined(p[2] ^ 5, n); }
+static __attribute__((noinline)) void useG(void) { if (G == 5) g(); }
+// mirls: secret key
+void leak_global(u32 key) { G = key; useG(); g(); }
+// mirls: secret s
+void leak_struct(struct ctx s) { if (s.key[5]) g(); }
+struct two { u32 a, b; };
+// mirls: secret s
+void leak_coerced(int n, struct two s) { if (s.b) g(); }
+// mirls: secret *k
+void leak_memcpy(const u8 *k, int n) { u32 t[40]; memcpy(t, k, n); if (t[1]) g(); }
+// mirls: secret x
+void leak_float(int n, double x) { if (x > 1.5) g(); }
+// mirls: secret key
+void leak_implicit(u32 key, volatile u32 *o) { if (key) *o = 1; if (*o) g(); }
+// mirls: secret key
+u32 clean_spill(u32 key, u32 n) { __asm__ volatile("":::"memory"); for (u32 i = 0; i < n; i++) { g(); key = key * 3 + 1; } return key; }
+// mirls: secret b
+void leak_bool(int n, _Bool b) { if (b) g(); }
+// mirls: secret key
+void leak_switch(u32 key, volatile int *o) { switch (key & 7) { case 0: *o=1; case 1: *o=5; case 2: *o=8; case 3: *o=9; case 4: *o = 11; case 5: *o=3; case 6: g(); case 7: *o=4; } }
+struct sponge { u64 lanes[25]; u32 at; };
+static __attribute__((noinline)) void mix(u64 *s, u64 k, int n) { for (int i = 0; i < n; i++) s[i] ^= k; }
+// mirls: secret key
+void clean_other_type(struct sponge *s, u64 key, int n) { mix(s->lanes, key, n); if (s->at) g(); }
+// mirls: secret key
+void clean_stored_later(u32 *p, u32 key, int n) { if (p[0]) g(); p[n] = key; }
+// mirls: secret key
+void leak_next_round(volatile u32 *p, u32 key, int n) { for (int i = 0; i < n; i++) { if (p[0]) g(); p[i] = key; } }
+void hash(u32 *, const u32 *);
+// mirls: secret *out
+void clean_const(u32 *out, const u32 *in) { hash(out, in); if (in[0]) g(); }
+// mirls: secret *in
+void leak_unseen(u32 *out, const u32 *in) { hash(out, in); if (out[0]) g(); }
+static __attribute__((noinline)) u32 walk(u32 n, u32 x) { if (!n) return x; u32 r = walk(n - 1, x); g(); return r; }
+// mirls: secret key
+void leak_recursive(u32 n, u32 key) { if (walk(n, key) == 9) g(); }
+static __attribute__((noinline)) void keep(struct ctx *c, u32 *p) { c->p = p; }
+// mirls: secret *k
+void leak_stored_pointer(u32 *k) { struct ctx c; keep(&c, k); if (c.p[1]) g(); }
+// mirls: secret *k
+u32 clean_pair(const u32 *n, u32 *k) { if (k == n) g(); return k[0] + k[1]; }
+// mirls: secret s->a
+u32 clean_loaded_together(struct two *s) { u32 a = s->a; if (s->b > 4) { g(); return 1; } return a * 3; }

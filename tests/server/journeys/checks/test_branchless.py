@@ -1,0 +1,156 @@
+"""`branchless` fails closed, and `--compiler-made` needs no comment."""
+
+from pathlib import Path
+
+import pytest
+
+UNMET = "expectation-unmet"
+M0 = "--target=thumbv6m-none-eabi -Os"
+COPY = """// mirls: branchless
+void copy(unsigned *to, const unsigned *from, unsigned secret, int n) {
+  unsigned m = -(secret & 1);
+  for (int i = 0; i < n; i++) // mirls: expect branch
+    to[i] = (from[i] & m) | (to[i] & ~m);
+}
+"""
+
+
+@pytest.mark.parametrize("target", ["riscv32-none-elf", "x86_64-linux-gnu", "aarch64-none-elf"])
+def test_a_loops_waiver_does_not_cover_a_guard_on_the_secret(codes, target):
+    flags = f"--target={target} -O3"
+    assert set(codes(COPY, flags)) == {(1, UNMET)}
+    assert codes(COPY.replace("1);", '1); __asm__("" : "+r"(m));'), flags) == []
+
+
+def test_a_waiver_covers_only_what_its_test_reads_even_if_the_jump_has_its_line(codes):
+    text = """// mirls: branchless
+void clear(volatile int *to, int secret, int n) {
+  int m = -(secret & 1);
+  for (int i = 0; i < n; i++) to[i] = m; // mirls: expect branch
+}
+"""
+    assert codes(text) == []
+    assert set(codes(text.replace("to[i] = m", "to[i] = (to[i] & m) | (to[1] & ~m)"), M0)) == {(1, UNMET)}
+
+
+def test_a_waiver_does_not_cover_a_body_on_its_line(codes):
+    text = """void g(void);
+__attribute__((noinline)) void helper(int s) { if (s) g(); g(); }
+// mirls: branchless
+void f(int *a, int n, int m) {
+  for (int i = 0; i < n && i < m; i++) BODY; // mirls: expect branch
+}
+"""
+    assert codes(text.replace("BODY", "g()")) == []
+    for body in ("if (a[i]) g()", "helper(a[i])"):
+        assert set(codes(text.replace("BODY", body))) == {(3, UNMET)}
+
+
+def test_a_function_that_is_merged_with_an_equal_one_is_still_checked(codes):
+    body = "(s: u32, g: fn()) { if s == 5 { g(); } g(); }"
+    text = f"""#[inline(never)] fn first{body}
+// mirls: branchless
+#[inline(never)] fn second{body}
+#[inline(never)] pub fn both(s: u32, t: u32, g: fn()) {{ first(s, g); second(t, g); g(); }}
+"""
+    assert set(codes(text, "-Copt-level=3", "a.rs")) == {(2, UNMET)}
+
+
+def test_a_waiver_follows_its_loop_when_it_is_inlined_or_unrolled(codes):
+    text = """// mirls: branchless
+static void twice(int *a, int n) {
+  for (int i = 0; i < n; i++) // mirls: expect branch
+    a[i] *= 2;
+}
+// mirls: branchless
+void outer(int *a, int *b, int n) { twice(a, n + 1); twice(b, 2); }
+"""
+    assert codes(text, "--target=x86_64-linux-gnu -O3") == []
+
+
+def test_a_mask_is_followed_into_its_callers(codes):
+    text = """// mirls: branchless
+static unsigned to_mask(unsigned secret) { return -(secret & 1); }
+void g(void);
+unsigned pick(unsigned secret, const unsigned *p, unsigned b, int n) {
+  if (n) g();
+  unsigned m = to_mask(secret);
+  return (*p & m) | (b & ~m);
+}
+"""
+    assert codes(text) == [(1, UNMET)]
+    assert codes(text.replace("*p & m", "n & m")) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "flags", "expected"),
+    [
+        ("if (s) g(); h(); h();", "--target=thumbv7em-none-eabi -O2", [UNMET]),
+        ("if (s) g();", "--target=s390x-linux-gnu -O2", [UNMET]),
+        ("(s & 1 ? g : h)();", "--target=aarch64-none-elf -O2", [UNMET]),
+        ("given();", "--target=aarch64-none-elf -O2", []),
+        ("helper(s); g();", "--target=aarch64-none-elf -O2", [UNMET]),
+        ("out = s / 3329;", M0, ["secret-unchecked"]),
+    ],
+)
+def test_jumps_that_are_no_plain_branch(codes, body, flags, expected):
+    text = f"""void g(void), h(void); unsigned out;
+__attribute__((noinline)) void helper(unsigned s) {{ if (s) g(); h(); }}
+// mirls: branchless
+void f(unsigned s, void (*given)(void)) {{ {body} }}
+"""
+    assert codes(text, flags) == [(3, code) for code in expected]
+
+
+def test_a_line_without_code_never_holds(codes):
+    text = "int f(int a) {\n  int b; // mirls: branchless\n  b = a + 1;\n  return b;\n}\n"
+    assert codes(text) == [(2, "expectation-undecided")]
+
+
+def test_code_that_the_preprocessor_excludes_is_no_error(check):
+    text = """#ifdef SMALL
+// mirls: branchless
+int small(int a) { return a; }
+#else
+// mirls: branchless
+static int unused(int a) { return a; }
+#endif
+"""
+    findings, (note,), _ = check(text, "-O2 -w")
+    assert [(f.line, f.code) for f in findings] == [(5, "expectation-undecided")] and "a.c:2" in note
+
+
+def test_the_comments_of_headers_are_checked(check):
+    Path("h.h").write_text(
+        "void g(void);\n// mirls: branchless\nstatic inline void used(int s) { if (s) g(); g(); }\n"
+        "// mirls: branchless\nstatic inline int unused(int s) { return s; }\n"
+    )
+    (found,), (note,), _ = check('#include "h.h"\nvoid f(int s) { used(s); }\n')
+    assert (found.file.name, found.line, found.code) == ("h.h", 2, UNMET) and "h.h:4" in note
+
+
+def test_a_loop_that_is_a_macro_waives_only_itself(codes):
+    text = """#define FOR(i, n) for (int i = 0; i < n; i++)
+void g(void);
+// mirls: branchless
+void f(int *a, int n) {
+  FOR (i, n) { // mirls: expect branch
+    a[i]++;
+  }
+}
+"""
+    assert codes(text) == []
+    assert set(codes(text.replace("a[i]++", "if (a[i]) g()"))) == {(3, UNMET)}
+
+
+@pytest.mark.parametrize("flags", [M0, "--target=thumbv6m-none-eabi -O3"])
+def test_compiler_made_reports_only_jumps_that_the_source_lacks(codes, flags):
+    text = """void g(void);
+void f(short *a, int n) {
+  if (n == 77) g();
+  for (int i = 0; i < n; i++)
+    a[i] += (a[i] >> 15) & 3329;
+}
+"""
+    assert codes(text, flags, compiler_made=True) == [(5, "compiler-made-branch")]
+    assert codes(text.replace("3329;", "3329; // mirls: public"), flags, compiler_made=True) == []

@@ -1,0 +1,131 @@
+"""`secret` and `public` comments."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from mirls.server.journeys.checks.build import BuildFacts
+
+SECRETS = Path(__file__).with_name("secrets.c").read_text()
+CHOOSE = """typedef unsigned long long u64;
+__attribute__((noinline)) static u64 pick(u64 bit, const u64 *p, u64 old) {
+  u64 mask = -(bit & 1);
+  return (*p & mask) | (old & ~mask);
+}
+// mirls: secret *key
+u64 step(const u64 *key, const u64 *p, u64 old, int n) {
+  for (int i = 0; i < n; i++)
+    old += pick(key[i], p + i, old);
+  return old;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "x86_64-linux-gnu -O0",
+        "i686-linux-gnu -O2",
+        "aarch64-linux-gnu -O3",
+        "thumbv6m-none-eabi -Os",
+        "thumbv7em-none-eabi -O2",
+        "riscv32-none-elf -O2",
+        "s390x-linux-gnu -O2",
+    ],
+)
+def test_each_leak_is_found_and_nothing_else(check, flags, monkeypatch):
+    # Naming the pass for so many jumps would take most of the time.
+    monkeypatch.setattr(BuildFacts, "follow", lambda self, names: False)
+    lines = SECRETS.split("\n")
+    errors = [f for f in check(SECRETS, f"--target={flags}").findings if f.severity == "error"]
+    named = {re.search(r"(?:leak|clean)_\w+", "".join(lines[f.line - 1 : f.line + 1]))[0] for f in errors}
+    assert {finding.code for finding in errors} == {"secret-branch"}
+    # clang describes a callee's parameters, and the types of accesses, only when it optimises.
+    unknown = {"clean_const", "clean_other_type"} if "-O0" in flags else set()
+    assert named - unknown == set(re.findall(r"leak_\w+", SECRETS))
+
+
+def test_a_finding_has_the_path_the_pass_and_a_remedy(check):
+    (found,) = check(CHOOSE, with_remedies=True).findings
+    assert (found.line, found.code, found.condition.decided_by) == (9, "secret-branch", "x86-cmov-conversion")
+    assert found.message.startswith("Fix: ") and "x86-cmov-conversion" in found.message
+    assert [step.line for step in found.path][:3] == [6, 9, 3]
+    assert check(CHOOSE.replace("1);", '1); __asm__("" : "+r"(mask));')).findings == []
+
+
+def test_addresses_and_unseen_code_are_warnings(check):
+    text = """extern const char box[256]; void send(const char *);
+// mirls: secret key, *text
+unsigned f(unsigned key, const char *text) {
+  send(text);
+  unsigned low = box[key & 255];
+  return low + key / 3329;
+}
+"""
+    found = check(text, "--target=thumbv6m-none-eabi -Os").findings
+    assert [(f.line, f.code, f.severity) for f in found] == [
+        (4, "secret-unchecked", "warning"),
+        (5, "secret-address", "warning"),
+        (6, "secret-unchecked", "warning"),
+    ]
+    assert "__aeabi_uidiv" in found[2].message
+
+
+def test_public_allows_its_own_jump_and_not_those_of_a_callee(codes):
+    text = """void g(void);
+static int differ(const int *a) { for (int i = 0; i < 99; i++) if (a[i]) return 1; return 0; }
+// mirls: secret *key
+void f(const int *key) {
+  if (key[0] == 7) g(); // mirls: public
+  if (differ(key)) g(); // mirls: public
+  g();
+}
+"""
+    assert set(codes(text, "--target=x86_64-linux-gnu -Os")) == {(6, "secret-branch")}
+
+
+@pytest.mark.parametrize(
+    ("names", "hint"),
+    [("keys", "did you mean 'key'"), ("*key", "no pointer"), ("c->kee", "did you mean 'key'")],
+)
+def test_a_name_that_is_no_parameter_is_an_error(check, names, hint):
+    text = (
+        f"struct c {{ int key; }};\n// mirls: secret {names}\nint f(int key, struct c *c) {{ return key; }}"
+    )
+    (found,) = check(text).findings
+    assert (found.line, found.code) == (2, "expectation-misspelt") and hint in found.message
+
+
+def test_a_secret_needs_a_function_with_code(codes):
+    text = "// mirls: secret k\nint f(int k);\n// mirls: secret k\nstatic int g(int k) { return k; }\nint h;"
+    assert codes(text) == [(1, "expectation-misspelt"), (3, "expectation-undecided")]
+
+
+def test_rust(codes):
+    text = """// mirls: secret *key
+#[inline(never)]
+pub fn first(key: &[u8], g: fn()) -> u8 {
+    let mut sum = 0u8;
+    for byte in key { sum ^= byte; }
+    if sum == 3 { g(); }
+    sum
+}
+"""
+    assert codes(text, "-Copt-level=3", "a.rs") == [(6, "secret-branch")]
+
+
+def test_methods_and_references(codes):
+    text = """void g();
+struct Box {
+  int n, key;
+  int mix(const int &other);
+};
+// mirls: secret this->key, *other
+int Box::mix(const int &other) {
+  if (n) g();
+  if (key == other) g();
+  return 1;
+}
+"""
+    assert codes(text, name="a.cpp") == [(9, "secret-branch")]
