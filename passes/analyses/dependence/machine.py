@@ -8,7 +8,6 @@ load of the function.
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -18,64 +17,18 @@ from ....ir.llvm.names import name_of
 from ....ir.model import memory
 from ....ir.model.control import decider_of
 from ....ir.model.instr import INLINE_ASM, MachineInstr
-from ....ir.model.operand import DEF, IMPLICIT, Kind
+from ....ir.model.operand import DEF, IMPLICIT
 from ....ir.target import mcid
 from ....ir.target.control import Control, holds_condition
 from ....ir.target.roles import ADDRESS_PARTS, role_of
 from ..reaching import ENTRY, ReachingDefinitions, places_written, registers_read, slots_read
+from . import idioms
 from .arguments import ArgumentPlaces
 from .pointers import constant_targets
 from .regions import FAR, Cell, MemoryRegion, Root, cells
 from .values import ProgramFlow
 
-_SYMBOLS = (Kind.GLOBAL_ADDRESS, Kind.EXTERNAL_SYMBOL)
 _PUSHED, _NAMELESS, _X87_STACK = "pushed", "nameless", "x87"
-# What the compiler calls to copy or fill memory, or to keep a frame. None jumps on the data.
-_QUIET = re.compile(
-    r"(?:__aeabi_|__hexagon_)?(?:mem(?:cpy|move|set|clr)|_*bzero)|__stack_chk|__riscv_(?:save|restore)|__(?:save|restore)_r"
-)
-_SEVERAL = re.compile(r"(?:t2?|V)?(?:LD|ST)(?:N?P|RD|M)")
-_X87 = re.compile(r"\$(?:st\d|fp[cs]w)")
-_TABLES = re.compile(r"from (?:got|jump-table|call-entry)|`")
-# WebAssembly's instructions read and write these only to keep their order.
-_ORDERING = ("$value_stack", "$arguments")
-_CONSTANTS = re.compile(r"from (?:constant-pool|got|jump-table|call-entry|%const\.)")
-
-
-def _is_load(access: str) -> bool:
-    """An atomic access is a store too."""
-    return "load" in access[1:].partition(" (")[0].split()
-
-
-def _split(pointer: str) -> tuple[str, int]:
-    base, _, offset = pointer.replace(" - ", " + -").partition(" + ")
-    return base, int(offset or 0)
-
-
-def _loads(mi: MachineInstr) -> bool:
-    """MSP430's tables forget to say so, and PowerPC's say it of setting a loop's counter."""
-    return (mi.has(mcid.MAY_LOAD) and not mi.opcode.startswith("MTCTR")) or any(map(_is_load, mi.memory))
-
-
-def _is_zeroing(mi: MachineInstr) -> bool:
-    """`eor r1, r1`, where the back end does not mark the operands as undefined."""
-    read = [op.reg for op in mi.operands if not op.flags & (DEF | IMPLICIT)]
-    return mi.opcode.startswith(("EOR", "XOR")) and len(read) == 2 and read[0] == read[1] != ""
-
-
-def _is_x87(mi: MachineInstr) -> bool:
-    return not mi.is_call and any(_X87.fullmatch(op.reg) for op in mi.operands)
-
-
-def symbol_called(mi: MachineInstr) -> str:
-    names = (op.text.partition(" + ")[0] for op in mi.operands if op.kind in _SYMBOLS)
-    return next((name_of(name[1:]) for name in names), "")
-
-
-def runtime_routine(mi: MachineInstr) -> str:
-    """The function that a call names, if the back end made the call and the function may jump on its data."""
-    is_invented = any(op.kind is Kind.EXTERNAL_SYMBOL for op in mi.operands)
-    return name if is_invented and not _QUIET.match(name := symbol_called(mi)) else ""
 
 
 class MachineFlow:
@@ -101,9 +54,9 @@ class MachineFlow:
         for index, mi in enumerate(self.code.instrs):
             if (
                 mi.is_call
-                and (name := symbol_called(mi))
+                and (name := idioms.symbol_called(mi))
                 and name not in self._calls
-                and not _QUIET.match(name)
+                and not idioms.QUIET_ROUTINE.match(name)
             ):
                 yield index, name
 
@@ -115,7 +68,11 @@ class MachineFlow:
         """Each load that the IR does not have, such as from a constant pool, and its address's node."""
         backend = self.code.backend
         for index, mi in enumerate(self.code.instrs):
-            pointers = [memory.pointer_of(a) for a in mi.memory if _is_load(a) and not _TABLES.search(a)]
+            pointers = [
+                memory.pointer_of(a)
+                for a in mi.memory
+                if idioms.is_load(a) and not idioms.FROM_TABLES.search(a)
+            ]
             # Outside x86, the operands of an instruction that also computes are not all its address.
             is_plain = backend and (
                 backend.name == "X86" or (mi.desc.num_defs == 1 and len(places_written(mi)) == 1)
@@ -138,7 +95,7 @@ class MachineFlow:
     def _uses(self, index: int, places: Iterable[str]) -> Iterator[int]:
         """A write to a part of a register leaves the rest to earlier ones."""
         units = self._reaching.units
-        for place in (place for place in places if place not in _ORDERING):
+        for place in (place for place in places if place not in idioms.ORDERING):
             pending, seen = [(index, frozenset(units(place)))], set[int]()
             while pending:
                 before, wanted = pending.pop()
@@ -176,9 +133,9 @@ class MachineFlow:
             )
         elif mi.is_call or mi.has(INLINE_ASM):
             yield from self._returned(index, read)
-        elif _is_x87(mi):
+        elif idioms.is_x87(mi):
             yield self._node(ENTRY, _X87_STACK)
-        elif not _is_zeroing(mi):
+        elif not idioms.is_zeroing(mi):
             # Of two registers that are spilled together, each goes to one slot.
             others = {reg for reg, access in self._paired(mi).items() if memory.pointer_of(access) != place}
             yield from self._uses(index, (reg for reg in read if place[0] == "$" or reg not in others))
@@ -188,7 +145,7 @@ class MachineFlow:
         """Its registers are a stack, whose names change with every push, so they count as one."""
         backend = self.code.backend
         for index, mi in enumerate(self.code.instrs):
-            if _is_x87(mi):
+            if idioms.is_x87(mi):
                 yield from self._uses(index, registers_read(mi, backend))
                 yield from self._loaded(index, "")
             elif mi.is_call:
@@ -198,12 +155,12 @@ class MachineFlow:
         """The base register, where `place` is an address that the instruction steps, as a push does."""
         backend = self.code.backend.name if self.code.backend else ""
         is_pointer = place in self._reserved and not holds_condition(backend, place)
-        if is_pointer and any(op.reg == place and op.reads_reg for op in mi.operands):
+        if is_pointer and (mi.is_call or any(op.reg == place and op.reads_reg for op in mi.operands)):
             return place
         tied = {info.tied_to: op.reg for info, op in zip(mi.desc.operands, mi.operands, strict=False)}
         results = [i for i, op in enumerate(mi.operands) if op.flags & (DEF | IMPLICIT) == DEF]
         # If every result is tied, as for x86's `ADD32rm`, they are data.
-        if mi.has(INLINE_ASM) or (_loads(mi) and all(i in tied for i in results)):
+        if mi.has(INLINE_ASM) or (idioms.loads(mi) and all(i in tied for i in results)):
             return ""
         return next(
             (tied[i] for i in results if i in tied and mi.operands[i].reg == place and backend != "X86"), ""
@@ -211,7 +168,7 @@ class MachineFlow:
 
     def _address(self, access: str) -> tuple[MemoryRegion | None, int] | None:
         """Where it is exactly known. Stack objects have no region."""
-        base, offset = _split(memory.pointer_of(access))
+        base, offset = idioms.split_pointer(memory.pointer_of(access))
         if slot := self.function.objects.get(slot_in(base)):
             return None, slot.offset + offset
         targets = self.values.pointers.of_value.get(name_of(base[4:]), {}) if base.startswith("%ir.") else {}
@@ -240,12 +197,12 @@ class MachineFlow:
             # The base comes before a list of registers, and after a pair.
             data = registers[1:] if "STM" in mi.opcode else registers[:2]
             data = [reg for reg in data if reg != "$cpsr"]
-        is_exact = len(set(data)) == len(data) == len(accesses) and _SEVERAL.match(mi.opcode)
+        is_exact = len(set(data)) == len(data) == len(accesses) and idioms.SEVERAL_REGISTERS.match(mi.opcode)
         return dict(zip(data, accesses, strict=True)) if is_exact else {}
 
     def _returned(self, index: int, read: Iterable[str]) -> Iterator[int]:
         mi = self.code.instrs[index]
-        name = "" if mi.has(INLINE_ASM) else symbol_called(mi)
+        name = "" if mi.has(INLINE_ASM) else idioms.symbol_called(mi)
         candidates = (
             self._calls.get(name, []) if name else [c for calls in self._calls.values() for c in calls]
         )
@@ -270,17 +227,19 @@ class MachineFlow:
     def _loaded(self, index: int, place: str) -> Iterator[int]:
         mi = self.code.instrs[index]
         yield from self._uses(index, locals_ := [s for s in slots_read(mi) if s.startswith("local.")])
-        if locals_ or not _loads(mi):
+        if locals_ or not idioms.loads(mi):
             return
         own = self._paired(mi)
-        accesses = [own[place]] if place in own else [access for access in mi.memory if _is_load(access)]
+        accesses = (
+            [own[place]] if place in own else [access for access in mi.memory if idioms.is_load(access)]
+        )
         if not accesses and self._is_push_or_pop(mi):
             yield from self._stores_to(_PUSHED)
         elif not accesses:
             yield self._anything
         for access in accesses:
             pointer, size = memory.pointer_of(access), memory.size_in_bytes(access)
-            base, start = _split(pointer)
+            base, start = idioms.split_pointer(pointer)
             end = FAR if size is None else start + size
             if slot := slot_in(pointer):
                 yield from self._from_slot(index, slot, pointer, start, end)
@@ -290,7 +249,7 @@ class MachineFlow:
                 yield from self.values.memory.readers(cells(constant_targets(base), start, end))
             elif "`" in access and (targets := constant_targets(access.split("`")[1])):
                 yield from self.values.memory.readers(map(Cell, targets))
-            elif not _CONSTANTS.search(access):
+            elif not idioms.FROM_CONSTANTS.search(access):
                 yield self._anything
 
     def _from_slot(self, index: int, slot: str, pointer: str, start: int, end: int) -> Iterator[int]:

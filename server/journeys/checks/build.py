@@ -20,8 +20,8 @@ from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.locations import Location, SourceLocation
 from ....ir.target.control import Control as Decision
 from ....passes.analyses.dependence.calls import has_fixed_targets
+from ....passes.analyses.dependence.idioms import runtime_routine, symbol_called
 from ....passes.analyses.dependence.leaks import FunctionFlow, LeakFinder
-from ....passes.analyses.dependence.machine import runtime_routine, symbol_called
 from ....passes.analyses.dependence.values import Input, ProgramFlow
 from ....passes.analyses.reaching import steering
 from ...toolchain.control import Control

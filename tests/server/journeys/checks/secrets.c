@@ -80,3 +80,6 @@ void leak_stored_pointer(u32 *k) { struct ctx c; keep(&c, k); if (c.p[1]) g(); }
 u32 clean_pair(const u32 *n, u32 *k) { if (k == n) g(); return k[0] + k[1]; }
 // mirls: secret s->a
 u32 clean_loaded_together(struct two *s) { u32 a = s->a; if (s->b > 4) { g(); return 1; } return a * 3; }
+u32 hashed(u32 *, u32);
+// mirls: secret key
+void clean_stack_pointer(u32 key) { u32 t[900]; hashed(t, key); for (u32 *p = t; p != t + 900; p += 9) hashed(p, 1); }
