@@ -23,6 +23,8 @@ _LOST = re.compile(r"\b(?:poison|undef)\b|!\{\}")
 _FRAGMENT = re.compile(r"(?:, )?DW_OP_LLVM_fragment, (\d+), (\d+)")
 _SCOPE = re.compile(r"\bscope: (!\d+)(?:, inlinedAt: (!\d+))?")
 _LOCATIONS = re.compile(r"(?:!dbg |, (?=!\d+\)$))(!\d+)", re.MULTILINE)
+# A bare declaration and a closing brace have only these.
+_NO_CODE = re.compile(r"\n *(?:br label |call void @llvm\.lifetime).*")
 _LINE = re.compile(r"\bline: (\d{1,9})")
 _DECLARATION = re.compile(rf"\s*declare !dbg (!\d+) [^@]*@({NAME})")
 _QUALIFIERS = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
@@ -165,7 +167,7 @@ class Scopes:
         """The file and line of its start, of its code, and of the calls that it has inlined."""
         own = definition.attachments.get("dbg", "")
         found = {(self.file(own), int(self._metadata.fields(own).get("line", "0")))}
-        pending = set(_LOCATIONS.findall(definition.text)) - {own}
+        pending = set(_LOCATIONS.findall(_NO_CODE.sub("", definition.text))) - {own}
         while pending:
             text = self._metadata.text(pending.pop())
             if (scope := _SCOPE.search(text)) and (line := _LINE.search(text)):

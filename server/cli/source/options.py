@@ -1,6 +1,7 @@
 """The options of commands that compile. Importing them loads no compiler."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ....passes.options import Option, OptionError, Options, flag, integer, string
 from ...configuration.pipeline_range import PASSES
@@ -29,14 +30,20 @@ VERIFY_WITH = string("verify-with", "LLC", "cross-check each function with this 
 FUNCTION = string("function", "NAME", "only this function, or a source function's inlined copies")
 
 
-def _line(text: str) -> tuple[str, int]:
+@dataclass(frozen=True)
+class ChosenLine:
+    header: str = ""
+    number: int = 0
+
+
+def _line(text: str) -> ChosenLine:
     header, _, number = text.rpartition(":")
     if not number.isdecimal() or not 0 < len(number.lstrip("0")) < 10:
         raise ValueError("a line from 1, or HEADER:LINE")
-    return header, int(number)
+    return ChosenLine(header, int(number))
 
 
-LINE = Option("line", ("", 0), "of a source file: only the conditions on this line", _line, "[HEADER:]N")
+LINE = Option("line", ChosenLine(), "of a source file: only the conditions on this line", _line, "[HEADER:]N")
 FORMS = flag("forms", "of a source file: only each condition's final form, which is quick")
 ALL = flag("all", "of a source file: loop tests, branches around calls and removed conditions too")
 MIR = flag("mir", "of a source file: the verdicts on its MIR too")

@@ -56,7 +56,7 @@ def _renamed(tracer: Tracer, wanted: str, control: Control) -> set[str]:
 class Selection:
     def __init__(self, tracer: Tracer, file: Path, options: Options, control: Control) -> None:
         """`file` is the build's own, or a header or module that it brings in."""
-        (header, self._line), self._symbols = options[LINE], set[str]()
+        header, self._line, self._symbols = options[LINE].header, options[LINE].number, set[str]()
         file = _header(tracer, header, control) if header else file
         self._is_own = cache(lambda spelled: tracer.is_file(spelled, file))
         self.is_narrowed = FUNCTION in options or LINE in options

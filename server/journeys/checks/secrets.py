@@ -62,7 +62,8 @@ def _spans(name: SecretName, type_: SourceType) -> tuple[tuple[int, int], ...]:
         if type_.is_pointer:
             spans, type_ = [*spans, (0, FAR)], type_.pointee
         if member not in (members := type_.members()):
-            raise _Mistake(f"'{name.text}' names no member '{member}'{did_you_mean(member, members)}")
+            hint = did_you_mean(member, members) or f"; there are {', '.join(members) or 'none'}"
+            raise _Mistake(f"'{name.text}' names no member '{member}'{hint}")
         span, type_ = members[member]
         if spans:
             spans[-1] = spans[-1][0] + span.start, spans[-1][0] + span.stop if span else FAR

@@ -87,7 +87,7 @@ void f(const int *key) {
 
 @pytest.mark.parametrize(
     ("names", "hint"),
-    [("keys", "did you mean 'key'"), ("*key", "no pointer"), ("c->kee", "did you mean 'key'")],
+    [("keys", "did you mean 'key'"), ("*key", "no pointer"), ("c->iv", "there are key")],
 )
 def test_a_name_that_is_no_parameter_is_an_error(check, names, hint):
     text = (
