@@ -85,14 +85,27 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
     document = file.snapshot.document
     gutter = len(str(document.line_count)) + 1
     yield from _lead(file, e, origin, gutter)
-    if e.heat_note:
-        yield remark("", plain(e.heat_note), gutter)
+    if e.chain and e.chain is not e:
+        yield remark("", plain(e.chain.speaker.phrase("other-pass", headline=e.chain.headline)), gutter)
     if e.result:
         yield remark("", plain(e.result), gutter)
+    shown = e.line
     for index, note in enumerate((*e.invalid_output, *e.reasons)):
-        if note.line != e.line and index < _MOST_EXCERPTS:
-            yield from excerpt(document, statement_range(document, note.line), "note", gutter)
+        if note.line not in (e.line, shown) and index < _MOST_EXCERPTS:
+            yield from excerpt(document, statement_range(document, shown := note.line), "note", gutter)
         yield remark("", plain(note.text), gutter)
+    if with_what_ifs:
+        found, would = what_ifs(e), f"would {plain(e.speaker.phrase('would'))}"
+        yield from (remark(would, plain(change.text), gutter) for change in found)
+        if last_word := afterword(e, found):
+            yield remark("", plain(last_word), gutter)
+    yield from _detail(e, gutter)
+
+
+def _detail(e: Explanation, gutter: int) -> Iterator[str]:
+    if e.heat_note:
+        yield remark("", plain(e.heat_note), gutter)
+    yield remark("pass", f"`{e.finding.pass_name}`", gutter)
     if table := e.cost_table:
         rows = [(plain(text), total) for text, total in table.rows]
         width = max(len(text) + len(total) for text, total in rows) + 3
@@ -104,14 +117,8 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
             yield remark("", " ".join(map(plain, table.notes)), gutter)
     yield from (remark("earlier", plain(note.text), gutter) for note in e.history)
     yield from (remark("also tried", plain(note.text), gutter) for note in e.other_shapes)
-    for each in e.passes:
-        verdict = each.verdict if each is e else each.headline
-        yield remark("pass", plain(each.speaker.phrase("other-pass", headline=verdict)), gutter)
+    for other in e.other_passes:
+        yield remark("", plain(other.speaker.phrase("other-pass", headline=other.headline)), gutter)
     if e.outlook:
         yield remark("", plain(e.outlook), gutter)
     yield from (remark("assumed", plain(text), gutter) for text in e.assumptions)
-    if with_what_ifs:
-        found, would = what_ifs(e, in_bulk=True), f"would {plain(e.speaker.phrase('would'))}"
-        yield from (remark(would, plain(change.text), gutter) for change in found)
-        if last_word := afterword(e, found, in_bulk=True):
-            yield remark("", plain(last_word), gutter)

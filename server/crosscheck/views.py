@@ -7,6 +7,7 @@ import re
 from ...ir.model.operand import Kind
 from ..configuration.config import OPT_LEVEL
 from ..errors import InputError
+from ..explain.assembly import unpadded
 from ..explain.before_after import Preview
 from ..toolchain.process import ToolError
 from ..workspace.analysis import FunctionAnalysis
@@ -36,7 +37,8 @@ async def assembly(runner: Runner) -> str:
         return text
     end = _END.search(text, begin.end())
     notes = "".join(f"{begin[1]} So that llc could read it: {change}\n" for change in runner.changes)
-    return notes + text[begin.start() : end.end() if end else None]
+    lines = text[begin.start() : end.end() if end else None].splitlines()
+    return notes + "".join(f"{unpadded(line)}\n" for line in lines)
 
 
 def _start(analysis: FunctionAnalysis) -> str:

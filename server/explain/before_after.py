@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...ir.llvm.attributes import IRFunction
 from ...ir.model.function import MachineFunction
-from ...ir.text.document import Document
+from ...ir.text.document import Document, split_lines
 from ...ir.text.reader import read_function
 from .renaming import old_numbers
 
@@ -19,6 +19,10 @@ _NOISE = re.compile(
     | ^\d+B(?=\t)""",
     re.VERBOSE | re.MULTILINE,
 )
+_LABEL = re.compile(r"\s*bb\.\d")
+_KILLED = re.compile(rf"({_STRING})|\bkilled ")
+# `    successors: %bb.1(0x80000000)`, `    liveins: $r0`, a dump's `; predecessors: %bb.0`, and blank lines.
+_BOILERPLATE = re.compile(r"[ \t]*(?:$|; predecessors:|successors:)|[ \t]+liveins:")
 # A check in a comment is the author's text. What a dump puts after a semicolon is not.
 _NAME = re.compile(
     rf"""{_STRING} | ;(?![ ]predecessors:|[ ]%bb\.).*
@@ -47,18 +51,34 @@ class Preview(NamedTuple):
         return "".join(f"{line}\n" for line in lines)
 
 
-def tidy(preview: Preview, details: bool = False) -> Preview:
-    """With the names of `before` on both sides, and no `renamable`, debug locations or slot indexes.
+def tidy(preview: Preview, details: bool = False, is_renumbered: bool = False) -> Preview:
+    """With the names of `before` on both sides, and only the instructions that a pass changed differing.
 
-    `details` keeps those three. Every line stays in its place.
+    `details` keeps `renamable`, debug locations, slot indexes, `killed` and the blocks' lists. A pass that
+    changes nothing but the last two keeps them anyway. `is_renumbered` is for a text that mirls did not print.
     """
     before, after = preview.before, preview.after
-    # mirls's own passes, whose lines have origins, renumber nothing.
-    if not preview.origins and (old := _function(before)) and (new := _function(after)):
+    if (is_renumbered or not preview.origins) and (old := _function(before)) and (new := _function(after)):
         after = _renamed(after, *old_numbers(old, new))
-    if not details:
-        before, after = (_NOISE.sub(r"\1", text) for text in (before, after))
-    return preview._replace(before=before, after=after)
+    if details:
+        return preview._replace(after=after)
+    before, after = (_NOISE.sub(r"\1", text) for text in (before, after))
+    olds, news = map(_instructions, (before, after))
+    if before != after and list(olds.values()) == list(news.values()):
+        return preview._replace(before=before, after=after)
+    origins = tuple(origin for row, origin in enumerate(preview.origins) if row in news)
+    return preview._replace(before="".join(olds.values()), after="".join(news.values()), origins=origins)
+
+
+def _instructions(text: str) -> dict[int, str]:
+    """By row: the lines of a body that are labels and instructions, without `killed`, and all other lines."""
+    lines = split_lines(text)
+    start = next((row for row, line in enumerate(lines) if _LABEL.match(line)), len(lines))
+    return {
+        row: _KILLED.sub(r"\1", line)
+        for row, line in enumerate(lines)
+        if row < start or not _BOILERPLATE.match(line.rstrip("\r\n"))
+    }
 
 
 def _function(text: str) -> MachineFunction | None:

@@ -37,6 +37,7 @@ from .wording.text import Text, capitalized, join, words
 NEAR_MARGIN = 2
 NEAR_SIZE = 4
 _MOST_HISTORY = 3
+_SECOND_TESTS = ("second-of-pair", "chain-ends")
 
 
 class Note(NamedTuple):
@@ -88,6 +89,28 @@ class Explanation:
         """By each pass that looked at the branch, this one included, in the order of the pipeline."""
         found = self.analysis.findings_at(self.finding.line)
         return [self if finding is self.finding else replace(self, finding=finding) for finding in found]
+
+    @cached_property
+    def chain(self) -> Explanation | None:
+        """For the second branch of `a && b` that stays: what `aarch64-ccmp` said. It heads the story."""
+        kept = self.passes if self.verdict is Verdict.KEPT else ()
+        return next((e for e in kept if e.causes and e.causes[0].code in _SECOND_TESTS), None)
+
+    @property
+    def first_of_pair(self) -> Explanation | None:
+        """For a second test that was not chained. The cause is in the verdict on the first."""
+        if not (self.causes and self.causes[0].code == "second-of-pair"):
+            return None
+        found = self.analysis.findings_at(self.causes[0].facts["row"].line)
+        return next(
+            (replace(self, finding=f) for f in found if f.pass_name == self.pass_.name and f.reasons), None
+        )
+
+    @property
+    def other_passes(self) -> list[Explanation]:
+        """Those that the headline does not speak for, less any that saw nothing of its own kind here."""
+        others = (e for e in self.passes if e is not self and e is not self.chain)
+        return [e for e in others if not (e.causes and e.causes[0].code == "no-second-test")]
 
     @cached_property
     def later_passes(self) -> list[str]:
@@ -143,6 +166,10 @@ class Explanation:
     @cached_property
     def headline(self) -> Text:
         say, title = self.speaker.phrase, self.speaker.title(self.causes[0]) if self.causes else ()
+        if self.chain is self:
+            cause, first = self.causes[0], self.first_of_pair
+            title = self.speaker.title(first.causes[0]) if first else title
+            return capitalized(say(f"headline-{cause.code}", title=title, **cause.facts))
         facts = {"shape": self.shape_name, "title": title, "conversion": self.finding.conversion}
         headline = say(f"headline-{self.verdict}", **facts)
         return capitalized(say("headline-invalid", headline=headline) if self.invalid_output else headline)
@@ -156,6 +183,8 @@ class Explanation:
 
     @cached_property
     def reasons(self) -> list[Note]:
+        if first := self.first_of_pair:
+            return [self._note(self.causes[0], note.text) for note in first.reasons[:1]]
         return [self._note(reason, self.speaker.message(self._with_totals(reason))) for reason in self.causes]
 
     def _with_totals(self, reason: Remark) -> Remark:

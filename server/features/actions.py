@@ -20,7 +20,6 @@ from ..explain.explanation import Explanation, explanations
 from ..explain.regions import flattening, nested_around
 from ..explain.what_if.break_even import break_even
 from ..explain.wording.catalogue import Category
-from ..explain.wording.speaker import family
 from ..explain.wording.text import Text, plain
 from ..ranges import Range, TextEdit
 from ..workspace.analysis import FunctionAnalysis
@@ -111,8 +110,8 @@ def _conversions(explanation: Explanation) -> Iterator[tuple[str, MachineFunctio
             _log.debug("converting line %d failed", explanation.line + 1, exc_info=True)
             return
         if converted:
-            shape = family(context.record.conversions[-1].attempt.shape or "")
-            title = say(f"action-{finding.pass_name}", shape=say(f"shape-{shape}"))
+            # Without the folding it may take another shape, but the user has read of this one.
+            title = say(f"action-{finding.pass_name}", shape=explanation.shape_name)
             title = say("action-anyway", action=title) if forced else title
             title = say("action-nested", action=title, count=len(inner)) if len(lines) > 1 else title
             yield plain(title), context.function

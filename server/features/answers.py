@@ -32,8 +32,8 @@ class Look(NamedTuple):
     is_tidy: bool
     has_details: bool
 
-    def json(self, found: Preview) -> Json:
-        found = tidy(found, self.has_details) if self.is_tidy else found
+    def json(self, found: Preview, is_renumbered: bool = False) -> Json:
+        found = tidy(found, self.has_details, is_renumbered) if self.is_tidy else found
         return {
             "title": found.title,
             "before": found.before,
@@ -46,7 +46,7 @@ class Look(NamedTuple):
     def of_function(self, found: Preview, snapshot: Snapshot, analysis: FunctionAnalysis) -> Json:
         """For a text that another program printed, a line's origin is the line that reads the same."""
         if found.origins:
-            return self.json(found) | {"origins": found.origins}
+            return self.json(found)
         ours, theirs = (
             [line.strip() for line in text] for text in (analysis.section.lines, found.after.splitlines())
         )
@@ -54,7 +54,7 @@ class Look(NamedTuple):
         start = snapshot.start_of(analysis)
         for row, place, count in SequenceMatcher(None, ours, theirs).get_matching_blocks():
             origins[place : place + count] = range(start + row, start + row + count)
-        return self.json(found) | {"origins": origins}
+        return self.json(found._replace(origins=tuple(origins)), is_renumbered=True)
 
 
 class Hovered(NamedTuple):
@@ -77,8 +77,10 @@ def function_from(start: int, snapshot: Snapshot) -> FunctionAnalysis:
     return analysis
 
 
-def hovered(position: Position, uri: str, will_check: bool, snapshot: Snapshot) -> Hovered:
-    found, is_on_branch = hover.hover(snapshot, position, uri), False
+def hovered(
+    position: Position, uri: str, will_check: bool, snapshot: Snapshot, with_life: bool = True
+) -> Hovered:
+    found, is_on_branch = hover.hover(snapshot, position, uri, with_life), False
     if snapshot.document.is_dump and (analysis := snapshot.function_at(position.line)):
         at = analysis.instrs.get(position.line - snapshot.start_of(analysis))
         is_on_branch = bool(at and at[1] in at[0].conditional_branches())

@@ -10,8 +10,9 @@ from ...ir.syntax.statements import Label, Successors
 from ...ir.text.document import Position
 from ...passes.decisions import Verdict
 from ..explain.explanation import Explanation, explanations
+from ..explain.wording.catalogue import catalogue
 from ..explain.wording.speaker import percent
-from ..explain.wording.text import plain
+from ..explain.wording.text import bare, plain
 from ..ranges import statement_range
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
@@ -30,7 +31,10 @@ class InlayHint(NamedTuple):
 def outcome_label(explanation: Explanation) -> str:
     if explanation.verdict is Verdict.CONVERTED:
         return f"converts: {plain(explanation.shape_name)}{', invalid' * bool(explanation.invalid_output)}"
-    return f"{explanation.verdict}: {explanation.causes[0].code}"
+    told = explanation.chain or explanation
+    cause = (told.first_of_pair or told).causes[0]
+    label = catalogue().phrases.get(f"label-{cause.code}") or bare(told.speaker.title(cause))
+    return f"{explanation.verdict}: {label}"
 
 
 def inlay_hints(snapshot: Snapshot, first: int, last: int) -> Iterator[InlayHint]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, TypeVar
@@ -21,12 +22,19 @@ if TYPE_CHECKING:
     from ..regression.refresh import Refresh
 
 T = TypeVar("T")
+_OPTION = re.compile(r"(?<= )--(?:link|build|passes=?|verify-with)(?![\w=-])")
 
 
 def explained(error: BaseException) -> str:
     """One of the user's errors, with the setting that cures it."""
     cure = f". Check the setting mirls.{error.kind}" if isinstance(error, WrongProgram) else ""
-    return f"{error}{cure}"
+    return f"{for_editor(str(error))}{cure}"
+
+
+def for_editor(message: str) -> str:
+    """Advice that names an option of the command line names the editor's command, or says where it is."""
+    message = message.replace("as with --cargo", "with Trace with Cargo (in Neovim, `:Mirls trace cargo`)")
+    return _OPTION.sub(r"`mirls explain \g<0>`", message)
 
 
 def with_llc(work: Callable[[Snapshot], Awaitable[T]], snapshot: Snapshot) -> T:

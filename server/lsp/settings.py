@@ -56,6 +56,7 @@ _KEYS = {
     "options": _WORDS,
     "hints": _Key(Hints.NEAR_MISSES, f"one of {', '.join(Hints)}", lambda value: value in list(Hints)),
     **{f"inlayHints.{kind}": _switch(True) for kind in INLAY_HINT_KINDS},
+    "inlayHints.loop": _switch(False),
     "runLine": _Key(None, "an integer, counted from 1", lambda value: type(value) is int and value > 0),
     "tables": _PATH,
     "llc": _PATH,
@@ -116,7 +117,7 @@ class Settings:
         )
 
     def shows(self, inlay_hint_kind: str) -> bool:
-        return bool(self.values.get(f"inlayHints.{inlay_hint_kind}", True))
+        return bool(self.values.get(f"inlayHints.{inlay_hint_kind}", inlay_hint_kind != "loop"))
 
 
 def section_of(raw: object) -> Mapping[str, object] | None:

@@ -46,13 +46,14 @@ def register(server: Server) -> None:
         uri, will_check = file.uri if server.shows_links else "", server.settings.verify_in_hover
         job = partial(answers.hovered, position, uri, will_check)
         found, has_verdict, is_on_branch = await server.ask(file, position.line, position.line, job)
+        is_dump = snapshot.document.is_dump
+        if journey := await journey_in_dumps(server, file, position.line, is_on_branch) if is_dump else "":
+            # The journey is the answer. All else follows it, and does not tell it again.
+            found, *_ = await server.ask(file, position.line, position.line, partial(job, with_life=False))
+            text = "\n\n---\n\n".join(filter(None, [journey, found and found.markdown]))
+            found = Hover(text, statement_range(snapshot.document, position.line))
         if found and has_verdict:
             found = hover.with_check(found, await checks.get(file.uri, snapshot, position.line))
-        if snapshot.document.is_dump and (
-            journey := await journey_in_dumps(server, file, position.line, is_on_branch)
-        ):
-            found = found or Hover("", statement_range(snapshot.document, position.line))
-            found = found._replace(markdown="\n\n".join(filter(None, [found.markdown, journey])))
         return found and server.can.hover(found.markdown, positions.range(found.range))
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)

@@ -60,8 +60,8 @@ def test_hover_timeline_mir_and_back_and_a_remedy(nvim):
         )
 
     nvim.go(BRANCH + 1)
-    nvim.keys("K")
-    nvim.sees("A branch again")
+    nvim.keys("wK")
+    nvim.sees("made by")
     nvim.sees("the neighbour speaks")
 
     nvim.keys("l:Mirls assembly<CR>")

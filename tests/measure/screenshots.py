@@ -43,7 +43,7 @@ def take_source(code):
     def has_remedies():
         code.keys.press("Escape")
         code.command("Show or Focus Hover")
-        expect(code.hover).to_contain_text("A branch again")
+        expect(code.hover).to_contain_text("made by x86-cmov-conversion")
         return "Tried" in code.hover.inner_text()
 
     until(has_remedies)

@@ -12,6 +12,9 @@ const settled = new Set<string>();
 
 async function languageFor(document: vscode.TextDocument): Promise<string | undefined> {
   const start = document.getText(new vscode.Range(0, 0, 5, 0)).trimStart();
+  // The user's own extension for assembly comes first, and their `.s` files are left alone.
+  const isOurAssembly = document.uri.scheme === "mirls-preview" && document.uri.path.endsWith(".s");
+  if (isOurAssembly) return document.languageId === "plaintext" ? "mirls-assembly" : undefined;
   if (["plaintext", "log"].includes(document.languageId)) return DUMP.test(start) ? "mir" : undefined;
   // A module with one banner on top is still a module.
   if (isIR(document)) return DUMP.test(start) && LATER_DUMP.test(document.getText()) ? "mir" : undefined;

@@ -1,5 +1,6 @@
 """The arithmetic of a cost, laid out for reading."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from ....passes.framework.findings import ArmCycles, Balance, Summand
 from .catalogue import catalogue
 from .speaker import Speaker
 from .text import Span, Text, capitalized, join, words
+
+_AMOUNT = re.compile(r"^\{amount\} (?:for )?(?=[a-z`])| \(\{amount\}\)$")
 
 
 class CostTable(NamedTuple):
@@ -44,11 +47,15 @@ def _facts(term: Summand) -> dict[str, object]:
 
 def _sum(label: str, terms: Sequence[Summand], speaker: Speaker) -> Text:
     text = (*speaker.phrase(label), Span(": "))
-    for index, term in enumerate(term for term in terms if term.amount):
+    counted = [term for term in terms if term.amount]
+    for index, term in enumerate(counted):
         sign = " − " if term.amount < 0 else " + " if index else ""
         facts = _facts(term) | {"amount": abs(term.amount)}
-        text += (Span(sign), *speaker.phrase(f"term-{term.code}", **facts))
-    return text if any(term.amount for term in terms) else (*text, Span("nothing"))
+        template = catalogue().phrase(f"term-{term.code}", speaker.pass_name)
+        # The total stands beside it, and a lone term need not repeat that.
+        template = _AMOUNT.sub("", template) if len(counted) == 1 and not sign else template
+        text += (Span(sign), *speaker.fill(template, facts))
+    return text if counted else (*text, Span("nothing"))
 
 
 def _latencies(arm: ArmCycles, speaker: Speaker) -> Text:

@@ -32,7 +32,7 @@ def join(parts: Iterable[Text], separator: str) -> Text:
 
 def capitalized(text: Text) -> Text:
     """Names from the file keep their case."""
-    if not text or text[0].code or text[0].line is not None:
+    if not text or text[0].code or text[0].line is not None or text[0].text.startswith("bb."):
         return text
     return (text[0]._replace(text=text[0].text[:1].upper() + text[0].text[1:]), *text[1:])
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
+from ...explain.assembly import unpadded
 from ...journeys.model import Function
 
 _BOOKKEEPING = re.compile(r"\s*(\.(loc|file|cfi_\w+|cv_\w+)\b|(#|@|//|;)\s*(DEBUG_\w+|kill):)")
@@ -23,7 +24,7 @@ def listing(function: Function, files: Collection[str]) -> list[tuple[str, int |
     }
     uses = Counter(_TEMPORARY.findall(function.assembly))
     return [
-        (line, origins.get(row))
+        (unpadded(line), origins.get(row))
         for row, line in enumerate(function.assembly.split("\n"))
         if line.strip() and not _BOOKKEEPING.match(line) and uses[line.strip().removesuffix(":")] != 1
     ]

@@ -1,11 +1,13 @@
-"""The hover on a condition, as Markdown: what it became, how, why, and what would change it."""
+"""The hover on a condition, as Markdown: what it became and why, what would change it, and then how."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from ...explain.wording.text import Span, escape_markdown, markdown
-from ...journeys.model import Basis, Cause, SourceCondition, Trace, Trial
+from ...journeys.model import FRONT_END, UNKNOWN_PASS, Basis, Cause, Form, SourceCondition, Trace, Trial
 from ...journeys.report import aim, headline
 from .conditions import word_for
 from .tracing import Copy
@@ -14,6 +16,10 @@ _MOST_REASONS = 3
 _MOST_REMEDIES = 4
 _MOST_INSTRUCTIONS = 6
 _MOST_COPIES = 6
+_BASES = {Basis.MODELLED: " (By mirls's model of the pass.)"}
+_NAMES = {Form.EXIT: "Conditional return or tail call", Form.CHAINED: "Joined to another test"}
+# A full stop and a space, with an even number of backticks after them: so not inside code.
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[^`]*(?:`[^`]*`[^`]*)*$)")
 
 
 def _code(text: str) -> str:
@@ -36,24 +42,23 @@ def journey(condition: SourceCondition) -> str:
 
 
 def _reason(reason: Cause) -> str:
-    basis = f" (mirls's model of {_code(reason.pass_name)})" * (reason.basis is Basis.MODELLED)
-    return prose(reason.message) + basis
+    return prose(reason.message) + _BASES.get(reason.basis, "")
 
 
 def _remedy(trial: Trial) -> str:
     is_edit = " (*code action*)" * bool(trial.edits and not trial.flags)
-    return f"- {prose(trial.message)}{is_edit}: {trial.form}. {prose(trial.side_effects)}".rstrip()
+    return f"{prose(trial.message)}{is_edit}. {prose(trial.side_effects)}".rstrip()
 
 
 def trials(tried: SourceCondition) -> Iterator[str]:
-    if tried.remedies:
-        outcome = " or ".join(dict.fromkeys(aim(tried, trial) for trial in tried.remedies))
-        rest = [f"- Also: {'; '.join(prose(trial.message) for trial in tried.remedies[_MOST_REMEDIES:])}."]
-        lines = [
-            *map(_remedy, tried.remedies[:_MOST_REMEDIES]),
-            *rest[: len(tried.remedies) > _MOST_REMEDIES],
-        ]
-        yield "\n".join([f"Tried, and {outcome}:", *lines])
+    """The best remedy is a paragraph of its own, and the first."""
+    for best in tried.remedies[:1]:
+        yield f"Make it {aim(tried, best)}: {_remedy(best)}"
+    if others := tried.remedies[1:]:
+        lines = [f"- {trial.form}: {_remedy(trial)}" for trial in others[:_MOST_REMEDIES]]
+        if rest := others[_MOST_REMEDIES:]:
+            lines.append(f"- Also: {'; '.join(prose(trial.message) for trial in rest)}.")
+        yield "\n".join(["Other remedies:", *lines])
     yield from (f"Withheld: {prose(sentence)}" for sentence in tried.withheld[:1])
     if tried.no_effect:
         yield f"Tried, no effect: {'; '.join(prose(trial.message) for trial in tried.no_effect)}."
@@ -64,33 +69,56 @@ def _where(copy: Copy) -> str:
     return _code(copy.function.display_name) + (f" at line {calls[-1].line}" if calls else "")
 
 
-def story(group: Sequence[Copy], trace: Trace, remedies: Sequence[str]) -> Iterator[str]:
-    """The paragraphs. An editor shows only the first few, so what can be done comes before the details."""
-    first, condition = group[0], group[0].condition
-    build = escape_markdown(
-        f"{trace.triple.partition('-')[0].replace('_', '-')}, {trace.compiler}, {trace.level}"
-    )
-    inlined = f", inlined into {_where(first)}" * bool(condition.inlined_at)
-    yield f"**{escape_markdown(headline(condition))}**{inlined} ({build})"
+def _heading(copy: Copy, is_here: bool) -> str:
+    """Such as "**Branch** · made by `x86-cmov-conversion`"."""
+    condition, form = copy.condition, copy.condition.form
+    parts = [f"**{_NAMES.get(form, form.value.capitalize())}**"]
+    parts[0] += f" ({_code(condition.mnemonic)})" * bool(condition.mnemonic)
+    if form is Form.CHAINED and condition.joined_to not in (None, Form.UNKNOWN):
+        parts[0] += f", of {'a branch' if condition.joined_to.jumps else 'branchless code'}"
+    if not is_here:
+        parts.append(f"inlined from {_code(f'{PurePath(condition.file).name}:{condition.line}')}")
+    elif condition.inlined_at:
+        parts.append(f"inlined into {_where(copy)}")
+    # A pass may also decide by leaving a condition as it is.
+    if condition.decided_by not in (FRONT_END, UNKNOWN_PASS) and form is not Form.UNKNOWN:
+        if any(step.pass_name == condition.decided_by for step in condition.steps):
+            parts.append(f"{'removed' if form is Form.GONE else 'made'} by {_code(condition.decided_by)}")
+    return " · ".join(parts)
+
+
+def story(
+    group: Sequence[Copy], trace: Trace, remedies: Sequence[str], is_here: bool = True
+) -> Iterator[str]:
+    """The paragraphs. An editor shows only the first few: the form and its cause, a remedy, the code."""
+    condition = group[0].condition
+    cause, rest = "", list[str]()
+    for reason in condition.reasons[:1]:
+        cause, *more = _SENTENCE_END.split(reason.message, maxsplit=1)
+        cause = prose(cause) + _BASES.get(reason.basis, "")
+        rest += map(prose, more)
+    yield ". ".join(filter(None, [_heading(group[0], is_here), cause]))
+    yield from remedies[:1]
+    code = condition.instructions
+    shown = "; ".join([*code[:_MOST_INSTRUCTIONS], *"…"[: len(code) > _MOST_INSTRUCTIONS]])
+    build = f"{trace.triple.partition('-')[0].replace('_', '-')}, {trace.compiler}, {trace.level}"
+    yield " · ".join(filter(None, [shown and _code(shown), escape_markdown(build)]))
     yield from filter(None, [journey(condition)])
-    reasons = list(map(_reason, condition.reasons[:_MOST_REASONS]))
-    yield from reasons[:1]
-    yield from remedies
-    yield from (f"Also: {reason}" for reason in reasons[1:])
-    if code := condition.instructions:
-        yield "; ".join([*map(_code, code[:_MOST_INSTRUCTIONS]), *"…"[: len(code) > _MOST_INSTRUCTIONS]])
+    yield from rest
+    yield from remedies[1:]
+    yield from (f"Also: {_reason(reason)}" for reason in condition.reasons[1:_MOST_REASONS])
     if len(group) > 1 and len({word_for(copy.condition) for copy in group}) == 1:
         yield f"All {len(group)} of its copies have this form."
     elif others := list(dict.fromkeys(f"{word_for(c.condition)} in {_where(c)}" for c in group[1:])):
-        more = f", and {len(others) - _MOST_COPIES} more" * (len(others) > _MOST_COPIES)
-        yield f"Its other copies: {'; '.join(others[:_MOST_COPIES])}{more}."
+        beyond = f", and {len(others) - _MOST_COPIES} more" * (len(others) > _MOST_COPIES)
+        yield f"Its other copies: {'; '.join(others[:_MOST_COPIES])}{beyond}."
 
 
 def neighbour(group: Sequence[Copy]) -> str:
-    """One line on another condition of the same line."""
+    """One line on another condition of the same test or call."""
     condition = group[0].condition
     parts = [
-        f"At column {condition.column}: {escape_markdown(headline(condition).lower())}",
+        f"At {condition.line}:{condition.column}: {escape_markdown(headline(condition).lower())}",
         journey(condition),
     ]
     return ", by ".join(filter(None, parts)) + "."

@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from ....ir.llvm.module import SourceLocation
 from ...errors import InputError
 from ...journeys.model import Function, Key, SourceCondition
 from ...toolchain.build import Build
@@ -30,6 +31,11 @@ class Copy(NamedTuple):
 
     function: Function
     condition: SourceCondition
+
+
+def place_in(forms: Forms, condition: SourceCondition) -> SourceLocation | None:
+    """Its own place if that is in the open file, or else that of the call there that inlined it."""
+    return next((place for place in condition.chain if place.file in forms.spellings and place.line), None)
 
 
 class Tracing:
@@ -61,6 +67,8 @@ class Tracing:
         """The task that follows each function, and how many it follows."""
         self._trials: dict[tuple[str, Key], asyncio.Task[SourceCondition]] = {}
         self._names_by_line: dict[int, dict[str, None]] = defaultdict(dict)
+        self._callers_by_line: dict[int, dict[str, None]] = defaultdict(dict)
+        """Those with a condition that a call on the line brought in from another file."""
         self.forms: Forms | None = None
         self.broken: list[Broken] = []
         self._forming = self.start(self._find_forms(settings, cargo, chosen))
@@ -113,6 +121,9 @@ class Tracing:
             self._functions[function.name] = function
             for condition in filter(forms.is_here, function.conditions):
                 self._names_by_line[condition.line][function.name] = None
+            for condition in function.conditions:
+                if not forms.is_here(condition) and (call := place_in(forms, condition)):
+                    self._callers_by_line[call.line][function.name] = None
 
     async def formed(self) -> Forms:
         return await asyncio.shield(self._forming)
@@ -120,7 +131,7 @@ class Tracing:
     @property
     def lines(self) -> list[int]:
         """Those that have conditions, from 1."""
-        return sorted(self._names_by_line)
+        return sorted({*self._names_by_line, *self._callers_by_line})
 
     @property
     def functions(self) -> list[Function]:
@@ -128,12 +139,15 @@ class Tracing:
 
     def copies(self, line: int) -> list[Copy]:
         """On a line, from 1, as far as they are known. The function that it is written in comes first."""
-        functions = (self._functions[name] for name in self._names_by_line.get(line, ()))
+        functions = (
+            self._functions[name]
+            for name in self._names_by_line.get(line, {}) | self._callers_by_line.get(line, {})
+        )
         found = [
             Copy(function, condition)
             for function in functions
             for condition in function.conditions
-            if condition.line == line and self.forms and self.forms.is_here(condition)
+            if self.forms and (place := place_in(self.forms, condition)) and place.line == line
         ]
         return sorted(found, key=lambda copy: len(copy.condition.inlined_at))
 
@@ -176,7 +190,7 @@ class Tracing:
 
     @property
     def _names(self) -> list[str]:
-        return list(dict.fromkeys(name for line in self.lines for name in self._names_by_line[line]))
+        return list(dict.fromkeys(name for _, names in sorted(self._names_by_line.items()) for name in names))
 
     async def follow_first(self, line: int) -> None:
         """The function at a line, unless it is as quick to follow them all."""

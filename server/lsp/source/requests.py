@@ -11,7 +11,7 @@ from lsprotocol import types
 from ....ir.text.document import Position
 from ...errors import InputError
 from ...explain.wording.text import escape_markdown
-from ...features.llc_answers import explained
+from ...features.llc_answers import explained, for_editor
 from ...features.source import conditions, hover
 from ...features.source.jobs import Forms
 from ...features.source.text import changed_part
@@ -35,7 +35,7 @@ async def groups_at(source: OpenSource, tracing: Tracing, forms: Forms, at: Posi
     column = len(source.text.line(at.line)[: at.column].encode(errors="replace")) + 1
 
     def groups() -> list[list[Copy]]:
-        return conditions.nearest_first(conditions.by_place(tracing.copies(saved + 1)), column)
+        return conditions.nearest_first(forms, conditions.by_place(forms, tracing.copies(saved + 1)), column)
 
     await tracing.follow([] if groups() else tracing.unplaced_around(saved + 1))
     # A journey can show that the quick tier was wrong about which copies there are.
@@ -61,14 +61,21 @@ async def hover_at(source: OpenSource, position: types.Position) -> types.Hover 
     source.cursor = at.line
 
     async def paragraphs(tracing: Tracing, forms: Forms) -> list[str]:
-        if not (groups := await groups_at(source, tracing, forms, at)):
+        groups = [
+            group
+            for group in await groups_at(source, tracing, forms, at)
+            if (extent := conditions.extent_of(forms, group[0])) is None or extent.holds(at.column)
+        ]
+        if not groups:
             return []
+        is_here = forms.is_here(groups[0][0].condition)
+        advice = _remedies(source, tracing, groups[0][0]) if is_here else []
         others = (group for group in groups[1:] if conditions.is_worth_a_hint(group[0].condition))
         unsaved = ["*This is about the file as it was saved.*"] * (not source.line_map(forms).is_same)
         return [
-            *hover.story(groups[0], forms.trace, _remedies(source, tracing, groups[0][0])),
+            *hover.story(groups[0], forms.trace, advice, is_here),
             *list(map(hover.neighbour, others))[:_MOST_NEIGHBOURS],
-            *map(hover.prose, forms.trace.notes),
+            *(hover.prose(for_editor(note)) for note in forms.trace.notes),
             *unsaved,
         ]
 
@@ -84,13 +91,13 @@ async def hover_at(source: OpenSource, position: types.Position) -> types.Hover 
 async def inlay_hints(source: OpenSource, wanted: types.Range) -> list[types.InlayHint]:
     async def hints(tracing: Tracing, forms: Forms) -> list[types.InlayHint]:
         lines, positions = source.line_map(forms), source.positions
-        found = []
+        found, with_loops = [], source.session.settings.shows("loop")
         for saved in tracing.lines:
             line = lines.to_current(saved - 1)
             if line is not None and wanted.start.line <= line <= wanted.end.line:
-                label, tooltip = map(printable, conditions.hint(tracing.copies(saved)))
-                end = positions.position(Position(line, len(source.text.line(line).rstrip())))
-                found += [types.InlayHint(end, label, tooltip=tooltip, padding_left=True)] * bool(label)
+                for column, label in conditions.hints(forms, tracing.copies(saved), with_loops).items():
+                    at = Position(line, column or len(source.text.line(line).rstrip()))
+                    found.append(types.InlayHint(positions.position(at), printable(label), padding_left=True))
         return found
 
     with suppress(InputError):
@@ -140,7 +147,8 @@ async def remedies(source: OpenSource, at: Position, may_wait: bool) -> list[tup
 
     async def wait(tracing: Tracing, forms: Forms) -> list[tuple[str, list[TextEdit]]]:
         copies = [group[0] for group in await groups_at(source, tracing, forms, at)]
-        for copy in [copy for copy in copies if copy.condition.form not in _UNCHANGEABLE][:1]:
+        own = (copy for copy in copies if forms.is_here(copy.condition))
+        for copy in [copy for copy in own if copy.condition.form not in _UNCHANGEABLE][:1]:
             await asyncio.wait([source.try_remedies(tracing, copy)])
         return list(offered(tracing, forms, copies).items())
 

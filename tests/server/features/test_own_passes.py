@@ -68,8 +68,8 @@ def test_both_branches_of_a_chain_tell_of_it():
     text = in_pipeline(pair("aarch64/immediate-too-large"))
     first, second = shown(text, "Bcc", 2), shown(text, "Bcc", 3)
     assert "becomes `CCMPXi`: it compares if `ne` holds, and otherwise sets flags that lead to bb.3" in first
-    assert "- `aarch64-ccmp`: Branch kept: with `CCMP`, it now decides 2 tests" in second
-    assert "- `early-ifcvt`: Triangle kept" in second
+    assert "(aarch64-ccmp)" in second.partition("\n")[0] and "2 tests" in second
+    assert "(early-ifcvt, illegal)" in second
 
 
 def test_a_chain_can_open_the_way_for_a_select():

@@ -41,9 +41,7 @@ def titles(text, needle, nth=0):
 def test_a_slow_arm_shows_its_arithmetic_and_its_chain():
     text = pair("aarch64/critical-path-too-long.arm")
     shown = hover_at(text, "Bcc")
-    assert shown.startswith(
-        "**Triangle kept: a select would wait too long** (early-ifcvt, unprofitable, neoverse-n1)"
-    )
+    assert "(early-ifcvt, unprofitable, neoverse-n1)" in shown.partition("\n")[0]
     assert "| added: 20 until the value from bb.1 is ready + 1 for the select | 21 |" in shown
     assert "| allowed: half of the 11 cycles that a misprediction costs | 5 |" in shown
     assert f"`UDIVXr` (line {line_of(text, 'UDIVXr') + 1}) +20" in shown

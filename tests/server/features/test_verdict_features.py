@@ -272,7 +272,7 @@ def test_the_graph_marks_blockers_and_escapes_names():
     text = EXAMPLE.replace("name: publish", """name: 'a"]; x [label="&lt;\\'""")
     snapshot = snapshot_of(text)
     graph = dot(snapshot, snapshot.function_at(BLOCKED))
-    assert 'class="arm blocker"' in graph and "kept: not-predicable (triangle)" in graph
+    assert 'class="arm blocker"' in graph and "kept: not predicable (triangle)" in graph
     svg = subprocess.run(
         [require("dot"), "-Tsvg"], input=graph, capture_output=True, text=True, check=True
     ).stdout

@@ -51,7 +51,7 @@ def test_a_conversion_shows_through_llcs_numbering():
         *(f"bb.{n}" for n in range(3, 9)),
     ]
     assert re.findall(r"t2Bcc (\S+),", shown.after) == ["%bb.4", "%bb.6", "%bb.8"]
-    assert "; CHECK: bb.3" in shown.after and shown.after.count("\n") == after.count("\n")
+    assert "; CHECK: bb.3" in shown.after and not re.search("killed|liveins|successors", shown.after)
 
 
 def test_a_register_that_a_pass_replaces_stays_a_difference():
@@ -69,7 +69,7 @@ def test_details_are_hidden_unless_asked_for():
     )
     assert tidy(Preview("", detailed, detailed), details=True).after == detailed
     assert tidy(Preview("", detailed, "")).before == (
-        "    $r0 = tMOVr killed $r1 :: (load (s32))\n"
+        "    $r0 = tMOVr $r1 :: (load (s32))\n"
         '    INLINEASM &"renamable debug-location !3", 1\n\t  tBX_RET\r\n'
     )
 
@@ -106,4 +106,11 @@ def test_the_graphs_labels_are_short():
     e = explain(text.replace("bb.0:", f"bb.0.{'for.body.' * 20}i42:"))[0]
     labels = re.findall(r'^  bb\d+ \[.*label="(.*)"', dot(e.snapshot, e.analysis), re.MULTILINE)
     assert max(len(line) for label in labels for line in label.split("\\n")) <= 36
-    assert "i42" in labels[0] and "predicated-arm-unanalyzable" in labels[0]
+    assert "i42" in labels[0] and "kept: " in labels[0]
+
+
+def test_origins_follow_the_lines_that_stay_and_a_change_of_flags_alone_shows():
+    before = "body: |\n  bb.0:\n    liveins: $r1\n\n    $r0 = tMOVr $r1\n"
+    shown = tidy(Preview("", before, before.replace("tMOVr", "t2MOVr"), origins=(0, 1, 2, 3, 4)))
+    assert shown.origins == (0, 1, 4) and shown.after.count("\n") == 3
+    assert "killed" in tidy(Preview("", before, before.replace("tMOVr", "tMOVr killed"))).after

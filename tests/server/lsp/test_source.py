@@ -43,7 +43,7 @@ class File:
     def ask(self, method, **params):
         return self.client.request(f"textDocument/{method}", {"textDocument": self.document, **params})
 
-    def hover(self, line, column=8):
+    def hover(self, line, column=10):
         found = self.ask("hover", position={"line": line, "character": column})
         return found and found["contents"]["value"]
 
@@ -110,7 +110,7 @@ def test_from_an_early_hover_to_a_remedy_and_into_mir(serve, tmp_path):
     with serve() as client:
         file = File(client, path)
         hover = file.hover(BRANCH)
-        assert hover.startswith("**A branch again** (x86-64, clang 22.")
+        assert hover.startswith("**Branch** · made by `x86-cmov-conversion`") and "x86-64, clang 22." in hover
         assert "`x86-cmov-conversion` **branch**" in hover and "load" in hover
         assert file.hints() == {SELECT: "cmov", BRANCH: "branch"} and file.hover(0) is None
 
@@ -142,7 +142,8 @@ def test_from_an_early_hover_to_a_remedy_and_into_mir(serve, tmp_path):
         file.change(span(0, 0), "// é\n")
         assert file.hints() == {SELECT + 1: "cmov", BRANCH + 1: "branch"}
         remedy = next(action for action in file.actions(BRANCH + 1) if "unpredictable" in action["title"])
-        assert "Tried, and branchless" in (hover := file.hover(BRANCH + 1)) and "as it was saved" in hover
+        assert (hover := file.hover(BRANCH + 1)).split("\n\n")[1].startswith("Make it")
+        assert "as it was saved" in hover
         (edit,) = remedy["edit"]["changes"][path.as_uri()]
         lines, (start, end) = f"// é\n{SOURCE}".split("\n"), edit["range"].values()
         old = lines[start["line"]]
@@ -162,7 +163,7 @@ def test_a_hover_on_a_traced_file_compiles_only_for_experiments_and_does_not_wai
         file.reaches("traced")
         runs = clang.runs
         clang.hold.touch()
-        assert "A branch" in file.hover(SOURCE.count("\n") + 2) and file.hover(0) is None
+        assert "**Branch" in file.hover(SOURCE.count("\n") + 2) and file.hover(0) is None
         assert (
             file.hints() and file.command("timeline", line=BRANCH) and file.actions(BRANCH, trigger=2) == []
         )
@@ -172,7 +173,7 @@ def test_a_hover_on_a_traced_file_compiles_only_for_experiments_and_does_not_wai
         until(lambda: clang.runs != runs)
         assert "Remedies are being tried" in file.hover(BRANCH)
         clang.hold.unlink()
-        until(lambda: "Tried, and branchless" in file.hover(BRANCH))
+        until(lambda: "Make it branchless" in file.hover(BRANCH))
         runs = clang.runs
         assert file.hover(BRANCH) and file.actions(BRANCH, trigger=2) and clang.runs == runs
 
@@ -245,18 +246,33 @@ def test_a_header_is_traced_and_its_save_is_followed(serve, tmp_path):
         assert "no more" in file.hover(SELECT) and file.hints() == {}
 
 
-def test_one_hint_for_a_line_with_several_conditions_and_copies(serve, tmp_path):
+def test_hints_and_hovers_stand_at_their_conditions(serve, tmp_path):
     (tmp_path / "compile_flags.txt").write_text("--target=aarch64\n-O2\n")
     (path := tmp_path / "both.cpp").write_text(
         "void use(); bool test(int);\n"
         "int both(int a, int b) { if (test(a) && test(b)) use(); return a > b ? a : b * 5; }\n"
         "template <class T> T least(T a, T b) { return a < b ? a + a : b; }\n"
         "template int least(int, int); template float least(float, float);\n"
+        '#include "least.h"\n'
+        "int call(int a, int b) { return /* é */ smaller(a, b) + 1; } // a comment\n"
+        "void loop(int n) { while (test(n)) use(); }\n"
     )
+    (tmp_path / "least.h").write_text("inline int smaller(int a, int b) { return b < a ? b : a + 2; }\n")
+    lines = path.read_text().split("\n")
+
+    def hints():
+        found = (hint["position"] | hint for hint in file.ask("inlayHint", range=span(0, 99)))
+        return [(lines[hint["line"]][: hint["character"]][-8:], hint["label"]) for hint in found]
+
     with serve() as client:
         file = File(client, path, "cpp")
-        assert file.hints() == {1: "branch ×2, csel", 2: "csel | fcsel"}
-        assert file.hover(1, 68).startswith("**A select") and file.hover(1, 29).startswith("**A branch")
+        expected = [("test(b))", "branch ×2"), ("rn a > b", "csel"), ("rn a < b", "csel | fcsel")]
+        assert hints() == [*expected, ("er(a, b)", "csel")]
+        assert file.hover(1, 65).startswith("**Select") and file.hover(1, 29).startswith("**Branch")
+        assert file.hover(1, 5) is None and file.hover(1, 50) is None and file.hover(5, 70) is None
+        assert "inlined from `least.h:1`" in file.hover(5, 42)
+        client.notify("workspace/didChangeConfiguration", {"settings": {"inlayHints": {"loop": True}}})
+        assert "branch" in dict(hints())["test(n))"]
         assert "fcsel in `float least<float>" in file.hover(2, 48)
 
 
@@ -269,7 +285,7 @@ def test_an_early_hover_on_a_mask_waits_for_the_journey_that_places_its_branch(s
         "}\n"
     )
     with serve() as client:
-        assert File(client, path).hover(1, 14).startswith("**A branch, made by the compiler")
+        assert File(client, path).hover(1, 14).startswith("**Branch** · made by")
 
 
 def test_a_failure_is_told_and_the_next_save_recovers(serve, tmp_path):

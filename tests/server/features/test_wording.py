@@ -1,0 +1,75 @@
+"""The one place that pins prose: hovers, hints, diagnostics, actions and the terminal, for a few branches.
+
+After a deliberate change, run with MIRLS_RECORD=1 and read the difference in wording/.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from mirls.ir.text.document import Position
+from mirls.server.explain.assembly import unpadded
+from mirls.server.explain.wording.catalogue import catalogue
+from mirls.server.explain.wording.text import capitalized, plain, words
+from mirls.server.features.actions import actions
+from mirls.server.features.diagnostics import Hints, hints
+from mirls.server.features.hover import hover
+from mirls.server.features.inlay_hints import outcome_label
+from mirls.server.features.llc_answers import for_editor
+from tests.support.mir import ROOT, explain
+
+CASES = {
+    "steer": "examples/steer.mir",
+    "resource-length": "tests/server/reasons/aarch64/no-idle-cycles.mir",
+    "chain-ends": "tests/server/reasons/aarch64/chain-ends.mir",
+    "critical-path": "tests/server/reasons/aarch64/critical-path-too-long.arm.mir",
+    "load": "tests/server/reasons/aarch64/arm-loads.mir",
+}
+
+
+def in_editor(e):
+    found = hints(e.snapshot, e.analysis.section, Hints.ALL)
+    yield f"hint: {outcome_label(e)}"
+    yield from (f"diagnostic: {d.message}" for d in found if d.range.start.line == e.line)
+    yield from (f"action: {action.title}" for action in actions(e.snapshot, e.line, e.line))
+    yield f"\n{hover(e.snapshot, Position(e.line, 5)).markdown}\n"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_words_are_as_recorded(mirls, name):
+    Path("a.mir").write_text(text := (ROOT / CASES[name]).read_text())
+    parts = [line for e in explain(text) for line in (f"===== line {e.line + 1}", *in_editor(e))]
+    shown = "\n".join([*parts, "===== terminal", mirls("explain", "a.mir").out.rstrip(), ""])
+    recorded = Path(__file__).with_name("wording") / f"{name}.txt"
+    if os.environ.get("MIRLS_RECORD"):
+        recorded.write_text(shown, "utf-8")
+    assert shown == recorded.read_text("utf-8")
+
+
+def test_each_label_is_of_a_reason_and_fits_an_inlay_hint():
+    labels = {name[6:]: text for name, text in catalogue().phrases.items() if name.startswith("label-")}
+    assert labels and labels.keys() <= catalogue().reasons.keys()
+    assert max(len(f"unknown: {text}") for text in labels.values()) <= 43
+
+
+def test_a_block_keeps_its_case_at_the_start_of_a_sentence():
+    assert plain(capitalized(words("bb.29 is long"))) == "bb.29 is long"
+
+
+def test_advice_in_an_editor_names_what_the_editor_has():
+    told = for_editor("ask for Cargo, as with --cargo; choose one with --link")
+    assert "--cargo" not in told and "Trace with Cargo" in told and "`mirls explain --link`" in told
+
+
+@pytest.mark.parametrize(
+    ("padded", "expected"),
+    [
+        ("\tcmpq\t%rdx, %rsi                  # a  b", "  cmpq    %rdx, %rsi # a b"),
+        (".LBB0_2:                                # %then", ".LBB0_2: # %then"),
+        ('\t.asciz\t"a  b"', '  .asciz "a  b"'),
+        ("\tretq", "  retq"),
+    ],
+)
+def test_assembly_loses_its_padding(padded, expected):
+    assert unpadded(padded) == expected
