@@ -1,4 +1,4 @@
-"""Times `mirls explain` on stb_image against a plain compile, each with an empty cache."""
+"""Times `mirls explain` on stb_image and stb_vorbis against a plain compile, each with an empty cache."""
 
 import os
 import statistics
@@ -9,7 +9,7 @@ from tests.support.mir import MIRLS
 
 from .table import run
 
-SOURCE = Path("/usr/include/stb/stb_image.h")
+STB = Path("/usr/include/stb")
 FLAGS = (
     "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -O2 -w -nostdlibinc -isystem/usr/include/newlib "
     "-DSTB_IMAGE_IMPLEMENTATION -DSTBI_NO_SIMD -DSTBI_NO_THREAD_LOCALS"
@@ -17,9 +17,15 @@ FLAGS = (
 MOST_MEGABYTES = 500
 # The options, and how many plain compiles they may take.
 CASES = {
-    "forms of the whole file": (["--forms"], 3),
-    "one function's journeys": (["--function=stbi__do_zlib"], 3),
-    "all journeys": ([], 20),
+    "stb_image": {
+        "forms of the whole file": (["--no-what-if", "--forms"], 3),
+        "one function's journeys": (["--no-what-if", "--function=stbi__do_zlib"], 3),
+        "all journeys": (["--no-what-if"], 20),
+    },
+    "stb_vorbis": {
+        "stb_vorbis: one function, with remedies": (["--function=codebook_decode_deinterleave_repeat"], 5),
+        "stb_vorbis: the whole file, with remedies": ([], 30),
+    },
 }
 
 
@@ -30,13 +36,18 @@ def measured(command):
 
 def rows():
     """Each a label, a figure, a ratio and the most that it may be."""
+    for library, cases in CASES.items():
+        yield from _rows(library, cases)
+
+
+def _rows(library, cases):
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "stb_image.c")
-        file.write_bytes(SOURCE.read_bytes())
+        file = Path(folder, f"{library}.c")
+        file.write_bytes((STB / f"{library}.h").read_bytes())
         compile_ = ["clang-22", *FLAGS, "-S", file, "-o", os.devnull]
         plain = [measured(compile_)]
-        for label, (options, target) in CASES.items():
-            explain = [*MIRLS, "explain", "--clang=clang-22", "--llc-timeout=300", "--no-what-if"]
+        for label, (options, target) in cases.items():
+            explain = [*MIRLS, "explain", "--clang=clang-22", "--llc-timeout=300"]
             seconds, megabytes, cpu = measured([*explain, *options, file, "--", *FLAGS])
             # Before and after each, since a shared machine's speed drifts.
             plain.append(measured(compile_))
