@@ -9,7 +9,7 @@ from tests.support.mir import MIRLS
 
 from .table import run
 
-STB = Path("/usr/include/stb")
+SOURCE = Path("/usr/include/stb/stb_image.h")
 FLAGS = (
     "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -O2 -w -nostdlibinc -isystem/usr/include/newlib "
     "-DSTB_IMAGE_IMPLEMENTATION -DSTBI_NO_SIMD -DSTBI_NO_THREAD_LOCALS"
@@ -43,7 +43,7 @@ def rows():
 def _rows(library, cases):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, f"{library}.c")
-        file.write_bytes((STB / f"{library}.h").read_bytes())
+        file.write_bytes(SOURCE.with_stem(library).read_bytes())
         compile_ = ["clang-22", *FLAGS, "-S", file, "-o", os.devnull]
         plain = [measured(compile_)]
         for label, (options, target) in cases.items():
