@@ -45,7 +45,9 @@ def add_command(server: Server, name: str, handler: Callable[[Request], Any]) ->
 
 @cache
 def _own_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="mirls-")
+    from ..toolchain.children import new_scratch_folder
+
+    return new_scratch_folder()
 
 
 def show_text(server: Server, name: str, suffix: str, text: str) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...errors import InputError
 from ..build import Build, link_time_mode
 from ..choice import Language
-from ..process import ToolError
+from ..process import ToolError, run_async
 from ..tools import Tool, blocking, find, find_beside, find_rustc
 from .base import CompileError, CompileRequest, CompileStage, Crash, Driver, Output
 from .clang import Clang
@@ -53,8 +53,9 @@ async def find_driver(build: Build, memo: Memo | None = None) -> Driver:
 
 
 async def _linking_driver(build: Build, clang: Tool, memo: Memo) -> Driver:
-    words = [*Clang(build, clang).flags, "-print-effective-triple"]
-    triple = (await clang.run(words, "", build.timeout, build.folder)).output.strip()
+    plain = Clang(build, clang)
+    asking = plain.invocation([*plain.flags, "-print-effective-triple"], build.timeout)
+    triple = (await run_async(asking)).output.strip()
     if _NOT_ELF.search(triple):
         doubt = f"mirls follows LTO only for ELF, so for {triple} this is the file compiled without it."
         return Clang(replace(build, doubts=(*build.doubts, doubt)), clang)

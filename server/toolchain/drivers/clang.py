@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from ..build import Build
 from ..control import Control
-from ..process import run
+from ..process import Invocation, ToolError, run
 from ..tools import Tool
 from .base import CompileRequest, CompileStage, Driver, response_file, scratch_file, without
 
@@ -25,6 +26,11 @@ _OUTPUTS_WITH_VALUE = re.compile(
 )
 _FRONT_END_OUTPUTS = ("-dependency-file", "-MT", "-serialize-diagnostic-file", "-diagnostic-log-file")
 _LINK_TIME = re.compile(r"-f(?:lto(?:=.*|-.*)?|whole-program-vtables|virtual-function-elimination)")
+_NATIVE = re.compile(r"-m.*native")
+_CPU_TARGET = re.compile(
+    r"x86_64|amd64|i\d86|aarch64|arm|thumb|riscv|p(?:ower)?pc|s390x|loongarch|sparc|mips"
+)
+_OTHER_JOB = re.compile(r'^ "((?:[^"\\]|\\.)*)" (?!"-cc1(?:as)?")', re.MULTILINE)
 _LEVEL = re.compile(r"-O(\d*|[sgz]|fast)")
 _STAGES = {
     CompileStage.FRONT_END: ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"],
@@ -47,6 +53,18 @@ def _shielded(flags: Iterable[str]) -> Iterator[str]:
             yield f"{flag}\0{value}"
 
 
+def asks_for_a_gpu(words: Sequence[str]) -> bool:
+    """For a GPU, clang learns what `native` is from a program in the sysroot, which may be the project's."""
+    targets = [after for word, after in pairwise(words) if word in ("-target", "-arch")]
+    targets += [word.removeprefix("--target=") for word in words if word.startswith("--target=")]
+    return any(map(_NATIVE.match, words)) and not all(map(_CPU_TARGET.match, targets))
+
+
+def helper_in(jobs: str) -> str:
+    """From what `-###` prints: the program other than itself that clang would run, if any."""
+    return Path(job[1]).name if (job := _OTHER_JOB.search(jobs)) else ""
+
+
 class Clang(Driver):
     pass_log_flags: Sequence[str] = ("-Xclang", "-fdebug-pass-manager")
     _implied: list[str] | None = None
@@ -66,6 +84,11 @@ class Clang(Driver):
     @property
     def level(self) -> str:
         return str(min(int(self._level), 3)) if self._level.isdecimal() else self._level
+
+    def invocation(self, words: Sequence[str], seconds: float) -> Invocation:
+        if asks_for_a_gpu(words):
+            raise ToolError("for this target, `native` would have clang run another program; name the GPU")
+        return super().invocation(words, seconds)
 
     def llvm_flags(self, options: Iterable[str]) -> list[str]:
         return [word for option in options for word in ("-mllvm", option)]

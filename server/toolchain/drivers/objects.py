@@ -6,6 +6,7 @@ from ..children import scratch_folder
 from ..control import Control
 from ..process import ToolError, run
 from .base import CompileRequest, Driver, scratch_file
+from .clang import helper_in
 from .rust_alone import RustWithPublic
 from .rust_units import RustUnits
 
@@ -33,6 +34,10 @@ def object_files(
                 "-o",
                 str(output),
             ]
+            # Where clang has no assembler of its own, it may find one in the project's sysroot.
+            jobs = run(driver.invocation(["-###", *words], driver.build.timeout), control).errors
+            if helper := helper_in(jobs):
+                raise ToolError(f"{driver.tool} would run {helper} to make an object file")
         elif driver.tool.kind == "llc":
             words = [*driver.words(request._replace(module=request.module or ir), scratch), "-filetype=obj"]
         else:

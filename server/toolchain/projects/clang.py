@@ -11,6 +11,7 @@ from pathlib import Path
 from ...errors import InputError
 from ..build import Build
 from ..choice import Language, Toolchain, language_of
+from ..drivers.clang import helper_in
 from ..tools import Tool, find
 from .database import Command
 from .vetting import command_line, note_on_dropped, vet_clang
@@ -21,7 +22,6 @@ _DRIVER = re.compile(
 _REFUSAL = re.compile(
     r"error: (?:unknown argument|unsupported|invalid value|the clang compiler does not support)\b(.*)"
 )
-_JOB = re.compile(r'^ "((?:[^"\\]|\\.)*)" (?!"-cc1")', re.MULTILINE)
 Flags = Sequence[tuple[str, ...]]
 _refusals: dict[object, Flags] = {}
 
@@ -105,12 +105,7 @@ async def _refused(clang: Tool, wanted: Flags, folder: Path, seconds: float) -> 
         named = {word for quoted in complaints for word in quoted[:2] if word.startswith("-")}
         more = [option for option in left if {option[0], "".join(option[0].partition("=")[:2])} & named]
         if not more:
-            _refuse_helpers(errors)
+            if helper := helper_in(errors):
+                raise InputError(f"for the project's target clang would run {helper}; give flags after --")
             return refused
         refused += more
-
-
-def _refuse_helpers(jobs: str) -> None:
-    """For some targets clang hands its code to another program, which it may find in the project."""
-    if job := _JOB.search(jobs):
-        raise InputError(f"for the project's target clang would run {Path(job[1]).name}; give flags after --")

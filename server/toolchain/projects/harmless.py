@@ -55,10 +55,6 @@ CLANG = any_of(
     -f(no-)?({_SWITCHES.pattern}) -f(no-)?({_SETTINGS.pattern})=[\w.,:-]+
     -fprofile(-instr|-sample)?-use=.* -Xclang\0-(disable-O0-optnone|disable-llvm-passes)"""
 )
-# For a GPU, clang learns what `native` is from a program in the sysroot.
-TARGETS_WITH_NATIVE = any_of(
-    r"(x86_64|amd64|i\d86|aarch64|arm|thumb|riscv|powerpc|ppc|s390x|systemz|loongarch|sparc|mips).*"
-)
 
 # The switches and numbers that tune a back end or a transform. No value can name a file.
 _LLVM_NAMES = any_of(
@@ -84,7 +80,7 @@ LINKER = any_of(
     --(no-)?(whole-archive|as-needed|export-dynamic|gc-sections|undefined-version|fat-lto-objects)
     --(entry|undefined|wrap|defsym|export-dynamic-symbol|exclude-libs)=[\w.,*?$=+-]+
     -export-dynamic --allow-multiple-definition
-    --lto-(CG)?O\d --lto-partitions=\d+ --(no-)?lto-whole-program-visibility --lto=(full|thin)
+    --lto-(CG)?O\d --(no-)?lto-whole-program-visibility --lto=(full|thin)
     --?plugin-opt=(O\d|thinlto|mcpu=[\w.-]+) -shared -(no-)?pie -static"""
 )
 LINKER_WITHOUT_BEARING = any_of(

@@ -8,7 +8,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from ..choice import is_source
-from .harmless import CLANG, RUST_CODEGEN, TARGETS_WITH_NATIVE, any_of, is_safe_for_llvm
+from ..drivers.clang import asks_for_a_gpu
+from .harmless import CLANG, RUST_CODEGEN, any_of, is_safe_for_llvm
 
 _WITH_VALUE = frozenset(
     """-I -F -isystem -iquote -idirafter -isysroot -include -imacros -iframework --sysroot -D -U -x
@@ -24,7 +25,6 @@ _WITHOUT_BEARING = any_of(
     -f(no-)?(diagnostics|color-diag|message-length|error-limit|max-errors|debug-|stack-usage|pch-).*
     -f\w+-prefix-map=.* -f(no-)?(caret-diagnostics|show-.*|standalone-debug|verbose-asm) -fintegrated-.*"""
 )
-_TARGET = re.compile(r"--?target|-arch")
 
 
 class Vetted(NamedTuple):
@@ -66,9 +66,8 @@ def _may_pass(group: tuple[str, ...]) -> bool:
 
 def vet_clang(words: Iterable[str]) -> Vetted:
     groups = [group for group in _grouped(words) if not _WITHOUT_BEARING.fullmatch("\0".join(group))]
-    targets = (group[-1].removeprefix("--target=") for group in groups if _TARGET.match(group[0]))
-    has_native = all(map(TARGETS_WITH_NATIVE.fullmatch, targets))
-    passed = {g for g in groups if _may_pass(g) and (has_native or not re.match("-m.*native", g[0]))}
+    is_gpu = asks_for_a_gpu([*chain.from_iterable(groups)])
+    passed = {g for g in groups if _may_pass(g) and not (is_gpu and re.match("-m.*native", g[0]))}
     dropped = (" ".join(group) for group in groups if group not in passed)
     return Vetted(tuple(group for group in groups if group in passed), tuple(dropped))
 
@@ -94,10 +93,12 @@ def vet_rustc(words: Iterable[str]) -> Vetted:
                 if key == "llvm-args"
                 else RUST_CODEGEN.fullmatch(value)
             )
+        elif name == "--target":
+            passes = bool(re.fullmatch(r"[\w-]+(\.(?!json)[\w-]+)*", value))
         else:
             passes = name == "--cfg" and re.fullmatch(r'\w+(="[\w.+-]*")?', value)
         if passes:
-            options.append((name, value))
+            options.append((word,) if name == "--target" else (name, value))
         elif name not in ("-L", "-l", "-A", "-W", "-D", "-F") and not key.startswith("link-"):
             dropped.append(f"{name} {value}" if name.startswith("-") and value else word)
     return Vetted(tuple(options), tuple(dropped))

@@ -1,12 +1,20 @@
 """Looking at a project's file runs none of its programs, installs nothing and writes nothing there."""
 
+import asyncio
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from mirls.server.cli.main import main
+from mirls.server.toolchain.choice import Toolchain
+from mirls.server.toolchain.control import Control
+from mirls.server.toolchain.drivers import CompileRequest, CompileStage, driver_for
+from mirls.server.toolchain.drivers.objects import object_files
+from mirls.server.toolchain.process import ToolError
+from mirls.server.toolchain.projects import Project, find_builds
 from tests.support.tools import require
 
 RUST = "#[inline(never)] pub fn f(a: u32, b: &u32) -> u32 { if a > 1 { *b } else { 3 } }"
@@ -35,16 +43,23 @@ def own_toolchain():
     return program("own/bin/rustc", f'exec {real} "$@"')
 
 
-def test_native_does_not_ask_the_sysroot_for_a_gpu():
+@pytest.mark.parametrize(
+    ("flags", "listed"), [("-march=native", ""), ("", "-march=native"), ("-march=sm_70", "")]
+)
+def test_the_programs_in_a_sysroot_do_not_run(flags, listed):
     cuda = Path("root/usr/local/cuda")
     for folder in ("include", "lib64", "nvvm/libdevice"):
         (cuda / folder).mkdir(parents=True)
     (cuda / "nvvm/libdevice/libdevice.10.bc").touch()
-    ran = program(cuda / "bin/nvptx-arch", "echo sm_70")
+    traces = [program(cuda / "bin" / name, "echo sm_70") for name in ("nvptx-arch", "ptxas")]
     Path("a.c").write_text("int f(int a) { return a; }")
-    Path("compile_flags.txt").write_text("-O2\n--target=nvptx64-nvidia-cuda\n--sysroot=root\n-march=native")
-    main(["explain", "--forms", f"--clang={require('clang-22')}", "a.c"])
-    assert not ran.exists()
+    Path("compile_flags.txt").write_text(f"-O2\n--target=nvptx64-nvidia-cuda\n--sysroot=root\n{flags}")
+    Path("mirls.toml").write_text(f'builds = ["{listed}"]')
+    (build,) = asyncio.run(find_builds(Path("a.c"), Toolchain(clang=require("clang-22")), Project()))
+    with suppress(ToolError):
+        driver, request = driver_for(build), CompileRequest(CompileStage.ASSEMBLY)
+        object_files(driver, request, "", driver.compile(request, Control()).text, Control())
+    assert not any(trace.exists() for trace in traces)
 
 
 def test_llvm_options_write_no_file():
