@@ -164,6 +164,24 @@ async def _focus(request: Request) -> Json:
     return {"function": printable(function.display_name), "line": max(function.line - 1, 0)}
 
 
+async def _costliest(request: Request) -> Json:
+    source = request.open_source
+
+    async def find(_: Tracing, forms: Forms) -> Json:
+        at, message = await source.worker.run(partial(jobs.costliest, forms.session, source.path))
+        line = source.line_map(forms).to_current(at.line - 1)
+        if line is None:
+            raise InputError(f"it was on line {at.line}, which has changed; save the file first")
+        # The compiler counts bytes.
+        before = (
+            source.text.line(line).encode(errors="replace")[: max(at.column - 1, 0)].decode(errors="ignore")
+        )
+        position = source.positions.position(Position(line, len(before)))
+        return {"line": position.line, "character": position.character, "message": printable(message)}
+
+    return await source.ask(find)
+
+
 async def source_assembly(request: Request) -> Json:
     function, forms = await _function(request)
     lines, trace = request.open_source.line_map(forms), forms.trace
@@ -190,5 +208,6 @@ COMMANDS: dict[str, Callable[[Request], Awaitable[Json | None]]] = {
     "mirls.passDiff": _pass_diff,
     "mirls.passMir": _pass_mir,
     "mirls.focus": _focus,
+    "mirls.costliest": _costliest,
     "mirls.trace": _trace,
 }

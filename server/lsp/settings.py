@@ -72,6 +72,7 @@ _KEYS = {
     "ir.edit": _switch(True)._replace(default=None),
     "ir.passes": _Key("", "a pipeline, as for opt -passes", lambda value: isinstance(value, str)),
     "source.compileCommands": _PATH,
+    "source.profile": _PATH,
     "source.flags": _WORDS._replace(default=["-O2"]),
     "source.projectCompiler": _switch(False),
 }
@@ -114,6 +115,7 @@ class Settings:
             tuple(parse_words(values["source.flags"], "flags")),
             values["source.projectCompiler"],
             values["trusted"],
+            values["source.profile"],
         )
 
     def shows(self, inlay_hint_kind: str) -> bool:

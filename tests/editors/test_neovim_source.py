@@ -97,6 +97,13 @@ def test_hover_timeline_mir_and_back_and_a_remedy(nvim):
     nvim.until(lambda: not nvim.lua(HINTS))
 
 
+def test_going_to_the_costliest_branch(nvim):
+    nvim.command(f"edit {nvim.path}")
+    nvim.go(1)
+    nvim.command("Mirls costliest")
+    nvim.until(lambda: nvim.rpc.funcs.line(".") == BRANCH + 1)
+
+
 def test_a_timeline_in_a_file_of_dumps(nvim, tmp_path):
     flags = "-O2 -S -o - -DCOUNT=4 -Ikeys/include --target=x86_64-linux-gnu -mllvm -print-changed=quiet"
     run = subprocess.run(

@@ -307,6 +307,10 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     expect(bare.source.locator(".squiggly-error")).to_be_attached()
     expect(bare.status).to_contain_text("clang 22")
 
+    bare.go(1, 1)
+    bare.command("MIR: Go to the Costliest Branch")
+    expect(bare.status).to_contain_text(f"Ln {BRANCH + 1},")
+
     bare.command("Show or Focus Hover")
     expect(bare.hover).to_contain_text("A branch again")
     bare.hover.get_by_role("link", name="Assembly").click()

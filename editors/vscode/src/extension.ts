@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { Compiled } from "./compiled";
 import { Cursor } from "./cursor";
-import { report } from "./errors";
+import { report, withoutLinks } from "./errors";
 import { GraphPanel } from "./graph";
 import { ask, cancellable } from "./input";
 import { Installation } from "./installation";
@@ -130,6 +130,18 @@ export function activate(context: vscode.ExtensionContext): void {
     traceWithCargo: () => trace(true),
     timeline: async (from?: Place) =>
       timeline.open(((await isAboutSource(from)) ? sourceCursor : cursor).editor),
+    costliest: async () => {
+      const editor = vscode.window.activeTextEditor;
+      await sources.turnFile(editor?.document, true);
+      if (!editor) return;
+      const uri = editor.document.uri.toString();
+      const { line, character, message } = await cancellable("Ranking branches", (token) =>
+        server.run("costliest", { uri }, token),
+      );
+      editor.selection = new vscode.Selection(line, character, line, character);
+      editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+      void vscode.window.showInformationMessage(withoutLinks(message));
+    },
     passDiff: (row: Row) => timeline.showDiff(row),
     passMir: (row: Row) => timeline.showMir(row),
   };

@@ -96,6 +96,7 @@ export interface Commands {
   makeTest: [Place, { text: string; warning: string }];
   locate: [Place & { path: string; sourceLine: number }, { line: number | null }];
   focus: [Place, Focus];
+  costliest: [{ uri: string }, { line: number; character: number; message: string }];
   trace: [{ uri: string; cargo?: boolean; stop?: boolean }, null];
   timeline: [Place, { timelines: Timeline[] }];
   passDiff: [Place & Tidy & Step, Preview & { languages: string[] }];

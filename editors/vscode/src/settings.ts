@@ -31,6 +31,7 @@ export function program(key: "serverPath" | "llc" | "clang" | "rustc" | "tables"
 export function serverSettings(): object {
   const plain = ["options", "runLine", "hints", "inlayHints", "llcTimeout", "verifyInHover"];
   const database = expanded("source.compileCommands");
+  const profile = expanded("source.profile");
   return {
     ...Object.fromEntries(plain.map((key) => [key, settings().get(key)])),
     llc: program("llc"),
@@ -41,6 +42,7 @@ export function serverSettings(): object {
     ir: { edit: settings().get("ir.edit") ?? !hasOtherIRServer(), passes: settings().get("ir.passes") },
     source: {
       compileCommands: database && path.resolve(workingDirectory(), database),
+      profile: profile && path.resolve(workingDirectory(), profile),
       flags: settings().get("compileFlags"),
       projectCompiler: settings().get("source.projectCompiler"),
     },

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from ...explain.wording.text import Span, escape_markdown, markdown
 from ...journeys.model import FRONT_END, UNKNOWN_PASS, Basis, Cause, Form, SourceCondition, Trace, Trial
+from ...journeys.profiles.ranking import cost_line
 from ...journeys.report import aim, headline
 from .conditions import word_for
 from .tracing import Copy
@@ -103,7 +104,7 @@ def story(
     shown = "; ".join([*code[:_MOST_INSTRUCTIONS], *"…"[: len(code) > _MOST_INSTRUCTIONS]])
     build = f"{trace.triple.partition('-')[0].replace('_', '-')}, {trace.compiler}, {trace.level}"
     yield " · ".join(filter(None, [shown and _code(shown), escape_markdown(build)]))
-    yield from filter(None, [journey(condition)])
+    yield from filter(None, [cost_line(condition.cost).capitalize(), journey(condition)])
     yield from rest
     yield from remedies[1:]
     yield from (f"Also: {_reason(reason)}" for reason in condition.reasons[1:_MOST_REASONS])

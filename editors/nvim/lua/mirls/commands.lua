@@ -54,7 +54,24 @@ local about_mir = {
 
 local about_ir = { preview = true, graph = true }
 
-local about_source = { assembly = llc.assembly, timeline = about_mir.timeline, trace = source.trace }
+local function costliest(win)
+  client.ask(
+    win,
+    'costliest',
+    nil,
+    client.or_notify(function(found)
+      local buf = vim.api.nvim_win_get_buf(win)
+      local at = { line = found.line, character = found.character }
+      local location = { uri = vim.uri_from_bufnr(buf), range = { start = at, ['end'] = at } }
+      vim.api.nvim_set_current_win(win)
+      vim.lsp.util.show_document(location, client.attached(buf).offset_encoding)
+      client.notify(found.message, vim.log.levels.INFO)
+    end)
+  )
+end
+
+local about_source =
+  { assembly = llc.assembly, costliest = costliest, timeline = about_mir.timeline, trace = source.trace }
 
 local anywhere = {
   next = function()
