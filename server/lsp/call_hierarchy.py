@@ -60,7 +60,7 @@ def _item(function: calls.CallNode, file: OpenFile, positions: Positions) -> typ
 
 
 def _key(item: types.CallHierarchyItem) -> tuple[str, str]:
-    """The name and the banner, which outlast edits."""
+    """Identifies a function by its name and its dump's banner, which stay the same when lines move."""
     match item.data:
         case [str(name), str(banner)]:
             return name, banner

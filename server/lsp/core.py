@@ -173,7 +173,7 @@ class Server(Session):
             self.workspace_code_lens_refresh(None)
 
     def file(self, uri: str) -> OpenFile | None:
-        """None also for a file in some other language, about which the server keeps silent."""
+        """The open MIR file. None also for other text, such as rustc's `.mir`, which gets no answers."""
         file = self.files.get(uri)
         is_ours = self.edits(file) if isinstance(file, OpenIR) else file and file.document.is_mir
         return file if is_ours else None
@@ -199,13 +199,13 @@ class Server(Session):
         file.analysis = asyncio.ensure_future(self._job(self, file, delay))
 
     async def analysed(self, uri: str) -> OpenFile | None:
-        """Once the analysis of its latest text is done."""
+        """Waits until the latest text of the file has been analysed, and returns the file."""
         while (file := self.file(uri) or self.ir(uri)) and file.analysis and not file.analysis.done():
             await asyncio.wait([file.analysis])
         return file
 
     async def ask(self, file: OpenFile, first: int, last: int, job: Callable[[Snapshot], T]) -> T:
-        """For a request's handler, about these lines. The job gets the file as it is now."""
+        """Runs a request's job about these lines in a worker. The job gets the file as it is now."""
         try:
             return await self.scheduler.ask(file.uri, file.snapshot, first, last, job)
         except InputError as error:

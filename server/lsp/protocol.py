@@ -92,7 +92,7 @@ class StrictProtocol(LanguageServerProtocol):
             self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
 
     def structure_message(self, data: dict[str, Any]) -> Any:
-        # pygls changes what it is given.
+        # pygls changes the dictionary, and the original is needed to answer a bad request.
         try:
             return super().structure_message(dict(data) if "jsonrpc" in data else data)
         except JsonRpcException:

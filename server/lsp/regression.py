@@ -22,7 +22,7 @@ _OPEN_TEST, _REFRESH = "mirls.openTest", "mirls.refreshChecks"
 
 
 def offers(file: OpenFile, line: int, has_verdict: bool) -> Iterator[tuple[str, types.Command]]:
-    """Each with its kind."""
+    """The commands that apply on this line, each with its kind of code action."""
     place = [{"uri": file.uri, "line": line, "version": file.version}]
     if has_verdict:
         yield "refactor.extract", types.Command("Make a test of this branch", _OPEN_TEST, arguments=place)

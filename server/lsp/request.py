@@ -86,11 +86,11 @@ class Request:
         return {"function": section.name, "line": document.start_of(section), "version": self.file.version}
 
     async def ask(self, job: Callable[[int, Snapshot], Json]) -> Json:
-        """About the function, whose first line the job gets."""
+        """Runs a job on the function that the command names. The job gets its first line and the snapshot."""
         about = self.about_function()
         line = about["line"]
         return about | await self.server.ask(self.file, line, line, partial(job, line))
 
     def undertake(self, job: Callable[[Snapshot], T]) -> Coroutine[Any, Any, T]:
-        """For work that may take long, on the file as it is now."""
+        """Runs a long job in a spare worker, on the file as it is now."""
         return self.server.scheduler.undertake(self.file.uri, self.file.snapshot, job)

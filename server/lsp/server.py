@@ -53,7 +53,7 @@ def create(command_line: Options, scheduler: Scheduler) -> Server:
 
 def serve(command_line: Options, scheduler: Scheduler) -> int:
     logging.basicConfig(level=logging.ERROR)
-    # How long a message can wait for the thread that reads it.
+    # Python switches threads this often, which bounds how long a message waits for the reading thread.
     sys.setswitchinterval(0.001)
     server = create(command_line, scheduler)
     gc.freeze()

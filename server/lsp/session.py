@@ -1,4 +1,4 @@
-"""What every part of the server needs of the client: its abilities, its settings, and its ear."""
+"""What every part of the server needs of the client: its capabilities, its settings, and messages to it."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ _M_MMAP_THRESHOLD = -3
 
 
 class _Input(asyncio.StreamReader):
-    """pygls's own reader goes to a thread and back for each line."""
+    """Reads standard input in chunks. pygls's own reader is slow: it goes to a thread for each line."""
 
     async def readline(self) -> bytes:
         # A request's handler must start before the next edit is applied.

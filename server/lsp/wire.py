@@ -30,7 +30,7 @@ def range_json(positions: Positions, at: Range) -> Json:
 
 
 async def gathered(items: Iterable[T]) -> list[T]:
-    """Other requests may pass between the items."""
+    """Collects the items, and yields to the event loop now and then, so that other requests are answered."""
     found: list[T] = []
     for item in items:
         found.append(item)

@@ -24,7 +24,7 @@ def abridged(snapshot: Snapshot, about: Iterable[Section], reach: int | None = N
     document = snapshot.document
     if not document.is_dump or snapshot.is_sequential:
         return document
-    # These tell what kind of file it is, and its target.
+    # The first dump, the first functions and the IR module tell the worker the file's kind and target.
     kept = {next(s for s in document.sections if s.is_dump), *islice(document.functions(), SAMPLED_FUNCTIONS)}
     kept.update(filter(None, [document.module_section]))
     for section in about:

@@ -6,13 +6,13 @@ piled up for good, such as the lines that were read, is frozen, so that a collec
 
 import gc
 
-# In objects. A long job must collect as it goes, but a hover seldom gets this far.
+# New objects before Python collects within a job. A long job must, but a hover seldom makes this many.
 _IN_ONE_JOB = 200_000
 _WORTH_COLLECTING = 10_000
 _WORTH_FREEZING = 200_000
 _survivors = 0
 _lasting = 0
-"""What the last collection of everything left."""
+"""How many objects survived the last full collection."""
 
 
 def defer() -> None:
@@ -28,13 +28,13 @@ def collect() -> None:
     elif gc.get_freeze_count() + count > 2 * _lasting:
         collect_all()
     else:
-        # With a very long function, a collection takes as long as an edit.
+        # These are the objects of a very long function. Scanning them would double the time of each edit.
         gc.freeze()
         _survivors = 0
 
 
 def collect_all() -> None:
-    """Also what has become garbage since it was frozen."""
+    """A full collection, which also frees frozen objects that have become garbage since."""
     global _survivors, _lasting
     gc.unfreeze()
     gc.collect()

@@ -15,7 +15,7 @@ from .abridged import Gap
 from .worker import WorkerProcess
 
 T = TypeVar("T")
-# Of the functions whose analyses a worker keeps. Others are analysed again when asked about.
+# A worker keeps the analyses of functions with this many lines in all, and redoes the others on demand.
 _KEPT_LINES = 6000
 _snapshots: dict[str, Snapshot] = {}
 
@@ -23,7 +23,7 @@ _snapshots: dict[str, Snapshot] = {}
 def job_for(
     uri: str, document: Document, given: Options, job: Callable[[Snapshot], T], worker: WorkerProcess
 ) -> Callable[[], T]:
-    """The job, on a snapshot of the worker's own."""
+    """Wraps a job so that it first brings the worker's copy of the file up to date, and then runs on that."""
     old = worker.held.get(uri)
     worker.held[uri] = document
     if old is document:
@@ -36,7 +36,7 @@ def job_for(
 def _on_copy(
     uri: str, parts: list[int | str | Gap] | None, given: Options, job: Callable[[Snapshot], T]
 ) -> T:
-    """A number is a section's place in the last copy."""
+    """Each part is a new section's text, a gap, or the index of an unchanged section in the last copy."""
     snapshot = _snapshots.get(uri)
     if parts is not None:
         old, kept = snapshot.document.sections if snapshot else (), set(parts if snapshot else ())

@@ -1,4 +1,9 @@
-"""Which worker gets which job, so that none waits behind a longer one."""
+"""Which worker gets which job, so that none waits behind a longer one.
+
+The main worker keeps the analyses of the open files, so it gets the editor's requests, and between them the
+survey that follows each edit. Compiles and llc run in spare workers. A request moves to a spare only if the
+main worker is held up by another function, since a spare has to analyse everything afresh.
+"""
 
 from __future__ import annotations
 
@@ -18,9 +23,9 @@ from .worker import Listener, Worker
 
 T = TypeVar("T")
 _SPARES = 4
-# About what it takes to start a spare and send it a file.
+# Seconds that a request waits for the main worker: about what starting a spare and sending it a file takes.
 _PATIENCE = 0.5
-# Questions come in bursts. A survey waits for a lull, but not for ever.
+# Requests come in bursts, so a survey waits for a pause of `_LULL` seconds, but at most `_LONGEST_WAIT`.
 _LULL, _LONGEST_WAIT = 0.2, 0.3
 _HANG_SECONDS, _HANG_SECONDS_A_LINE = 60, 0.001
 
@@ -40,31 +45,31 @@ class Scheduler:
     def __init__(self) -> None:
         self.main = Worker()
         self._spares = [Worker() for _ in range(_SPARES)]
-        self._lanes = self.main, *self._spares
+        self._workers = self.main, *self._spares
         self._last_question = 0.0
         self._chores: set[asyncio.Task[None]] = set()
 
     async def ask(
         self, uri: str, snapshot: Snapshot, first: int, last: int, job: Callable[[Snapshot], T]
     ) -> T:
-        """What a person waits for, about the functions on these lines."""
+        """Runs the job of a request, such as a hover, about the functions on these lines."""
         self._last_question = time.monotonic()
         about = snapshot.document.sections_in(first, last)
         prepare = partial(replicas.job_for, uri, abridged(snapshot, about), snapshot.given, job)
-        lane, topic = self.main, _topic(uri, about)
+        worker, topic = self.main, _topic(uri, about)
         while True:
             try:
                 async with asyncio.timeout(_PATIENCE):
-                    await lane.enter()
+                    await worker.enter()
                 break
             except TimeoutError:
                 # On the same function, a spare would only do the same work again.
-                if lane.topic != topic:
-                    lane = await self._spare()
+                if worker.topic != topic:
+                    worker = await self._spare()
                     break
-        lane.topic = topic
+        worker.topic = topic
         try:
-            return await lane.run(prepare, _time_limit(snapshot))
+            return await worker.run(prepare, _time_limit(snapshot))
         finally:
             self._last_question = time.monotonic()
 
@@ -81,34 +86,34 @@ class Scheduler:
         return await self.main.run(prepare, _time_limit(snapshot))
 
     async def undertake(self, uri: str, snapshot: Snapshot, job: Callable[[Snapshot], T]) -> T:
-        """Long work on a file, which has limits of its own and heeds `lane.is_cancelled`."""
+        """Runs a long job on a file in a spare. It sets its own time limits, and polls `is_cancelled`."""
         prepare = partial(replicas.job_for, uri, snapshot.document, snapshot.given, job)
         return await (await self._spare()).run(prepare, None)
 
     async def run(self, job: Callable[[], T], listen: Listener | None = None) -> T:
-        """The same, without a file."""
+        """Like `undertake`, for a job that needs no open file."""
         return await (await self._spare()).run(lambda _: job, None, listen)
 
     async def _spare(self) -> Worker:
-        """Entered. The first is the likeliest to be warm."""
-        while not (lane := next((lane for lane in self._spares if not lane.is_busy), None)):
+        """Reserves an idle spare. The first is preferred, as it is the likeliest to be running already."""
+        while not (worker := next((worker for worker in self._spares if not worker.is_busy), None)):
             await asyncio.sleep(_PATIENCE / 10)
-        await lane.enter()
-        return lane
+        await worker.enter()
+        return worker
 
     def forget(self, uri: str) -> None:
-        async def tell(lane: Worker) -> None:
-            await lane.enter()
+        async def tell(worker: Worker) -> None:
+            await worker.enter()
             with suppress(InputError):
-                await lane.run(partial(replicas.forget, uri), _HANG_SECONDS)
+                await worker.run(partial(replicas.forget, uri), _HANG_SECONDS)
 
-        for lane in (lane for lane in self._lanes if lane.worker):
-            self._chores.add(chore := asyncio.ensure_future(tell(lane)))
+        for worker in (worker for worker in self._workers if worker.worker):
+            self._chores.add(chore := asyncio.ensure_future(tell(worker)))
             chore.add_done_callback(self._chores.discard)
 
     def dismiss(self) -> None:
-        workers = [lane.worker for lane in self._lanes if lane.worker]
-        for worker in workers:
-            worker.process.terminate()
-        for worker in workers:
-            worker.end()
+        processes = [worker.worker for worker in self._workers if worker.worker]
+        for running in processes:
+            running.process.terminate()
+        for running in processes:
+            running.end()

@@ -14,10 +14,10 @@ from ...passes.options import Options
 from ..workspace.snapshot import Snapshot
 
 T = TypeVar("T")
-# Each process reads the lines that functions have in common anew, so a small share does not pay.
+# Each process starts with an empty cache of parsed lines, so one is only worth starting for this many.
 _LINES_A_PROCESS = 4000
 _job: tuple[Snapshot, Callable[[Section], Any]]
-"""In a worker: what it was started for."""
+"""In a process of the pool: the snapshot, and the work to do on its sections."""
 
 
 def _reopen(text: str, given: Options) -> Snapshot:

@@ -21,12 +21,12 @@ from .pool import DIED, safe_imports
 T = TypeVar("T")
 Listener = Callable[[Any], object]
 _GRACE = 2.0
-# Jobs that follow each other more closely than this are not parted by a collection.
+# Seconds that a worker must be idle before it collects garbage, so that a burst of jobs is not held up.
 _IDLE = 0.005
 
 
 class _Here:
-    """In a worker."""
+    """In a worker process: its pipe to the server, and the numbers of the running and cancelled jobs."""
 
     line: Connection
     sending = threading.Lock()
@@ -35,7 +35,7 @@ class _Here:
 
 
 def is_cancelled() -> bool:
-    """For a job to ask, from any thread."""
+    """Whether the server has cancelled the running job. Any thread of the job may ask."""
     return _Here.cancelled == _Here.number
 
 
@@ -48,12 +48,12 @@ def _heed_server() -> None:
     with suppress(EOFError, OSError):
         while True:
             _Here.cancelled = _Here.line.recv()
-    # The signal's handler takes the compilers along.
+    # The server has gone. The handler of SIGTERM also ends the compilers that this worker started.
     os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _start(line: Connection) -> None:
-    # Ctrl-C is the server's to handle, and the client's stream is the server's to write.
+    # The server handles Ctrl-C. Standard output carries LSP, so a worker's prints go to standard error.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
     garbage.defer()
@@ -78,7 +78,7 @@ class WorkerProcess:
 
     def __init__(self) -> None:
         self.held: dict[str, Any] = {}
-        """What the process has been sent, and keeps."""
+        """By URI, the document that the process last got. The next job sends only the difference."""
         self._listening: tuple[int, Listener] | None = None
         self._count = 0
         context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
@@ -106,7 +106,7 @@ class WorkerProcess:
             self._line.send(self._count)
 
     def end(self) -> None:
-        """It gets a moment to end its compilers, which a stopped or spinning one cannot use."""
+        """SIGTERM lets the process end its compilers. One that is stopped or stuck is then killed."""
         self.process.terminate()
         self.process.join(_GRACE)
         self.process.kill()
@@ -131,7 +131,7 @@ class Worker:
         return self.worker
 
     async def enter(self) -> None:
-        """Wait for a turn, which `run` then uses up."""
+        """Reserves the worker. The caller must then call `run`, which releases it."""
         await self._turn.acquire()
 
     async def run(
@@ -140,7 +140,7 @@ class Worker:
         seconds: float | None,
         listen: Listener | None = None,
     ) -> T:
-        """`prepare` gives the job for a worker. A cancelled job is told, and has the lane until it ends."""
+        """`prepare` makes the job for a process. A cancelled job keeps the worker until it has stopped."""
         loop = asyncio.get_running_loop()
 
         def hear(progress: object) -> None:
@@ -180,7 +180,7 @@ class Worker:
         listen: Listener,
         is_wanted: list[bool],
     ) -> T:
-        """The first death may be no fault of the job's."""
+        """A job whose process dies is tried once more, since something else may have killed the process."""
         for _ in range(2):
             if not is_wanted[0]:
                 break

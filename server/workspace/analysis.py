@@ -46,7 +46,7 @@ class FunctionAnalysis:
     def __init__(
         self, section: Section, inputs: Inputs, manager: Callable[[], PassManager] | None = None
     ) -> None:
-        """`manager` makes one that shares its counters and its output with the file's other functions."""
+        """`manager` makes a pass manager that shares counters and output with the file's other functions."""
         self.section, self.inputs, self._manager = section, inputs, manager
         self._references: tuple[Module | None, list[Problem]] = None, []
         self.trials: dict[tuple[str, Inputs], frozenset[int]] = {}
@@ -55,7 +55,7 @@ class FunctionAnalysis:
         self._derived: dict[object, Any] = {}
 
     def derived(self, make: Callable[[FunctionAnalysis], T]) -> T:
-        """Made once, and kept as long as the analysis is."""
+        """Calls `make` on this analysis once, and caches the result for as long as the analysis lives."""
         if make not in self._derived:
             self._derived[make] = make(self)
         made: T = self._derived[make]
@@ -66,7 +66,7 @@ class FunctionAnalysis:
         return self if self._has_result else None
 
     def of_function(self, function: MachineFunction, hasty: bool = False) -> FunctionAnalysis:
-        """Of a changed clone or an excerpt, which has no text of its own. `hasty` is for verdicts alone."""
+        """Analyses a changed clone or an excerpt. `hasty` skips the last folding, which alters no verdict."""
         other = FunctionAnalysis(self.section, _hasty(self.inputs) if hasty else self.inputs)
         other.reading = self.reading._replace(function=function)
         return other
@@ -95,12 +95,12 @@ class FunctionAnalysis:
 
     @cached_property
     def analyses(self) -> Analyses:
-        """Of the function as written."""
+        """The cached analyses, such as dominators, of the function as written."""
         return Analyses(self.function, self.inputs.options)
 
     @cached_property
     def problems(self) -> list[Problem]:
-        """Those that the function's own text shows. A dump is not meant to be read back, so has none."""
+        """The errors in the function's own text. A dump has none, since llc never reads one back."""
         section, reading = self.section, self.reading
         if section.is_dump:
             return []
@@ -119,7 +119,7 @@ class FunctionAnalysis:
 
     @property
     def _is_excused(self) -> bool:
-        """llc runs its parser on such a function, but not its verifier."""
+        """Under `failsVerification: true`, llc parses the function but does not verify it."""
         return self.section.header.flag("failsVerification")
 
     def is_spoilt_in(self, changed: MachineFunction) -> bool:
@@ -128,7 +128,7 @@ class FunctionAnalysis:
         return len(after) > len(before)
 
     def invalid_in(self, changed: MachineFunction | None) -> tuple[Remark, ...]:
-        """What passes have made invalid. A dump or an unknown opcode leaves too much unsaid to tell."""
+        """The verifier's errors that passes introduced. A dump or an unknown opcode cannot be verified."""
         if changed is None or self._is_excused or self.section.is_dump or self.reading.problems:
             return ()
         with blaming():
@@ -140,7 +140,7 @@ class FunctionAnalysis:
         return self.invalid_in(self.run.result)
 
     def reference_problems(self, module: Module) -> list[Problem]:
-        """The names that the keys and the module lack."""
+        """References to things, such as stack objects and globals, that no key or IR module defines."""
         if self._references[0] is not module and not self.section.is_dump:
             self._references = module, reference_problems(self.section, self.function, module)
         return self._references[1]
@@ -151,7 +151,7 @@ class FunctionAnalysis:
 
     @cached_property
     def instrs(self) -> dict[int, tuple[Block, MachineInstr]]:
-        """By line."""
+        """Each instruction as written, with its block, by its line in the section."""
         return {
             mi.line: (block, mi)
             for block in self.function
@@ -204,7 +204,7 @@ class FunctionAnalysis:
         return run._replace(result=None) if in_doubt else run
 
     def _cause_of(self, failure: Exception) -> Reason:
-        """Passes may rely on all that the verifier checks."""
+        """Why a pass raised. Invalid input is blamed first, since passes assume what the verifier checks."""
         # The verifier may meet the same failing hook.
         with suppress(Exception):
             if self.errors:
@@ -229,19 +229,19 @@ class FunctionAnalysis:
         return deciding(found) if found else None
 
     def verdict_at(self, line: int) -> Verdict | None:
-        """That of the deciding finding, without the cost of freezing it."""
+        """The verdict of `branch_at`, but cheaper: where only one pass spoke, no finding is built."""
         verdicts = [findings.verdict_at(line) for findings in self.run.findings if line in findings]
         finding = self.branch_at(line) if len(verdicts) > 1 else None
         return finding.verdict if finding else next(iter(verdicts), None)
 
     def findings_at(self, line: int) -> list[Finding]:
-        """Of each pass that looked at the instruction on this line, the finishing ones too, in order."""
+        """The finding of each pass on this line's instruction, in order, finishing passes included."""
         every = [*self.run.findings, *(self.finishing if line in self._finished_lines else ())]
         return [findings[line] for findings in every if line in findings]
 
     @cached_property
     def _finished_lines(self) -> set[int]:
-        """Those that a finishing pass may speak of: its subjects, and the branches whose code it finishes."""
+        """The lines on which a finishing pass, such as `thumb2-it`, may have a finding."""
         result, lines = self.run.result, set[int]()
         for pass_ in self.pipeline.finishing:
             lines.update(pass_.subjects(result) if result else ())
@@ -286,14 +286,14 @@ class FunctionAnalysis:
 
 
 def _hasty(inputs: Inputs) -> Inputs:
-    """Without the folding that follows the last conversion, which converts nothing."""
+    """Turns off the branch folding after the last conversion, which takes time and changes no verdict."""
     from ...passes.transforms.ifcvt import BRANCH_FOLD  # passes load on demand
 
     return inputs._replace(options=inputs.options.with_value(BRANCH_FOLD, False))
 
 
 def _likely_branches(block: Block) -> Iterator[MachineInstr]:
-    """In a broken block, or of an unknown opcode, the first instruction to name one of several successors."""
+    """A block's conditional branches. If it forks without one, an unknown opcode that names a block."""
     branches = [mi for mi in block.instrs if mi.is_conditional_branch and mi.names_a_block]
     yield from branches
     if not branches and len(block.succs) > 1:

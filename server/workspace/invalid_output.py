@@ -23,7 +23,7 @@ Errors = list[tuple[MachineInstr | Block, Flaw]]
 
 
 def errors_before_and_after(written: Analyses, changed: MachineFunction) -> tuple[Errors, Errors]:
-    """Of the blocks that differ. The first list is left empty where the second is."""
+    """The errors of the blocks that differ. The input is only verified if the changed function has some."""
 
     def errors(analyses: Analyses) -> Errors:
         blocks = analyses.function.blocks
@@ -69,7 +69,7 @@ def new_errors(
 
 
 def _why_it_seemed_live(reg: str, arm: Block, registers: RegisterInfo) -> Iterator[Reason]:
-    """A pass takes what is live from the lists of the arm, and of the blocks where it could have gone."""
+    """Passes trust the `liveins:` of the arm and of its head's other successors, so look for a wrong one."""
     wider = {reg, *registers.aliases(reg)}
     beside = [succ for head in arm.preds for succ in head.succs]
     listed = [(b, live) for b in dict.fromkeys((arm, *beside)) for live in b.live_ins if live.reg in wider]

@@ -49,7 +49,7 @@ def section_problems(snapshot: Snapshot, section: Section) -> list[Problem]:
 
 
 def unchecked(document: Document) -> str:
-    """What the lack of problems does not vouch for, where that is the whole file."""
+    """A sentence for a file that was not verified at all, so that no errors is not read as a pass."""
     if document.is_dump:
         return "the verifier did not run: this is a dump, which llc does not read back"
     if not any(True for _ in document.functions()):
@@ -65,7 +65,7 @@ def _before(document: Document, section: Section) -> Sequence[Section]:
 
 
 def _about_dump(snapshot: Snapshot, section: Section) -> Iterator[Problem]:
-    """Only what llc reported, and what keeps a dump from getting verdicts, is worth a word."""
+    """A dump is not verified. It gets only llc's own reports, and warnings on lines that block verdicts."""
     if isinstance(section, DumpSection):
         yield from section.complaints()
     if section.is_function and not (analysis := snapshot.function(section)).inputs.in_other_dump:
@@ -103,7 +103,7 @@ def _tables(snapshot: Snapshot, section: Section) -> Tables:
 
 
 def _is_from_other_llvm(snapshot: Snapshot, section: Section) -> bool:
-    """A test keeps the marks of whichever LLVM first wrote it, so they count only without RUN lines."""
+    """Signs of another release count only without `RUN:` lines: LLVM's tests keep those of their first."""
     if snapshot.options[FORK]:
         return True
     release = snapshot.document.module.llvm_release
@@ -116,7 +116,7 @@ def _is_from_other_llvm(snapshot: Snapshot, section: Section) -> bool:
 def _excusing_other_llvms(snapshot: Snapshot, section: Section, problems: list[Problem]) -> list[Problem]:
     suspects = [p for p in problems if p.severity is Severity.ERROR and p.code in _RELEASE_BOUND]
     if suspects and not _is_from_other_llvm(snapshot, section):
-        # An opcode that llc wrote more than once is no slip of the finger, but a fork's.
+        # An unknown opcode that llc printed more than once is a fork's, and not a typing mistake.
         counts = Counter(p.message for p in suspects if p.code == "unknown-opcode")
         written_by_llc = "exposesReturnsTwice" in section.header.spans
         suspects = [p for p in suspects if written_by_llc and counts[p.message] > 1]
@@ -125,6 +125,6 @@ def _excusing_other_llvms(snapshot: Snapshot, section: Section, problems: list[P
         # No table lists a fork's keys and flags.
         excused |= {p for p in problems if p.code in _UNTABULATED and p.severity is Severity.ERROR}
         if tables.release < BUILT_IN.release:
-            # Its llc would refuse the fixes that these offer.
+            # These hints are about LLVM 22's parser, and an older llc would refuse their quick fixes.
             problems = [p for p in problems if not (p.code == "unreadable" and "LLVM 22" in p.message)]
     return [p._replace(severity=Severity.WARNING) if p in excused else p for p in problems]

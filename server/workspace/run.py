@@ -15,7 +15,7 @@ from ...passes.framework.manager import PassManager
 
 class Run(NamedTuple):
     findings: list[Findings]
-    """Of each pass, in order."""
+    """The findings of each pass, in the order of the pipeline."""
     result: MachineFunction | None = None
     """None where the passes could not run, or where what they made rests on a guess."""
 
@@ -27,7 +27,7 @@ def run_passes(
     earlier: Sequence[Findings] = (),
     review: Callable[[dict[int, Outcome]], dict[int, Outcome]] = lambda outcomes: outcomes,
 ) -> Run:
-    """On a clone of the function that `start` is about."""
+    """Runs the passes on a clone of the function of `start`, which stays as it is."""
     function = start.function.clone()
     findings: list[Findings] = []
     for pass_ in passes:

@@ -35,7 +35,7 @@ def _reached(starts: Iterable[Block], step: Callable[[Block], list[Block]]) -> d
 class UnknownOpcodes:
     def __init__(self, written: MachineFunction, duplication_limit: int) -> None:
         self.function = written.clone()
-        """What the passes get."""
+        """The copy that the passes run on."""
         self._duplication_limit = duplication_limit
         self._by_line: dict[int | None, MachineInstr] = {}
         self._held: dict[Block, MachineInstr] = {}
@@ -69,7 +69,7 @@ class UnknownOpcodes:
         return mcid.TERMINATOR | mcid.BRANCH | (0 if is_conditional else mcid.BARRIER)
 
     def review(self, outcomes: dict[int, Outcome]) -> dict[int, Outcome]:
-        """Of each pass in turn."""
+        """Makes the verdicts that depend on an unknown instruction `unknown`. It runs after each pass."""
         above = _reached(self._held, lambda block: block.preds)
         below = _reached(self._held, lambda block: block.succs)
         lines_of: dict[Block, list[int]] = {}

@@ -141,7 +141,7 @@ class OpenSource:
         self._running = self.tracing.start(self._run(self.tracing, progress, changed))
 
     def _stop(self) -> None:
-        """At the user's wish. What is known stays, and a question still gets its function traced."""
+        """The user cancelled the progress. Results so far stay, and a hover still traces its own function."""
         self._is_stopped = True
         self.tracing.stop()
         self._announce("stopped")
@@ -254,7 +254,7 @@ class OpenSource:
         return types.RelatedFullDocumentDiagnosticReport(self.diagnostics())
 
     async def ask(self, question: Callable[[Tracing, Forms], Awaitable[T]]) -> T:
-        """A save may replace the tracing under a question, which is then asked of the new one."""
+        """Runs a request on the current tracing. If a save replaces that meanwhile, it runs again."""
         while not self._is_closed:
             self._follow_changes()
             tracing = self.tracing

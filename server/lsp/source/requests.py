@@ -84,7 +84,7 @@ async def hover_at(source: OpenSource, position: types.Position) -> types.Hover 
     except InputError as error:
         is_expected = _LOOKS_CONDITIONAL.search(source.text.line(at.line))
         found = [f"**Not traced:** {escape_markdown(explained(error))}"] if is_expected else []
-    # With no range, the client keeps to the word, as it does for clangd's hover.
+    # Without a range the client highlights the word under the cursor, as it does for clangd's hover.
     return source.session.can.hover("\n\n".join(found), None) if found else None
 
 
@@ -106,7 +106,7 @@ async def inlay_hints(source: OpenSource, wanted: types.Range) -> list[types.Inl
 
 
 def _edits(source: OpenSource, forms: Forms, trial: Trial) -> list[TextEdit]:
-    """Empty if it takes more than edits of this file, or if the user has since changed one of its lines."""
+    """A remedy's edits. Empty if it needs flags or another file, or if one of its lines has changed since."""
     if trial.flags or not trial.edits or trial.edits[0].file.resolve() != source.path.resolve():
         return []
     lines, texts = source.line_map(forms), {edit.line - 1: edit.text for edit in trial.edits}

@@ -13,19 +13,19 @@ from ....ir.model.operand import immediate
 from ....ir.target import mcid
 from ....ir.target.instrs import InstrDesc
 
-# No target can analyse, predicate or merge a block that ends in this.
+# Stands for the code of a boundary block. No target can analyse, predicate or merge a block that ends in it.
 _REST = InstrDesc("REST", -1, mcid.TERMINATOR | mcid.UNMODELED_SIDE_EFFECTS, 0, 0, 0, (), (), (), 0, None)
 
 
 def _ending(block: Block) -> Hashable:
-    """Two blocks can share a tail only if this is the same."""
+    """A key for the block's last real instruction. Tail merging needs two blocks with the same key."""
     code = (mi for mi in reversed(block.instrs) if not (mi.is_terminator or mi.is_transient))
     last = next(code, None)
     return last and (last.opcode, *(op.identity() for op in last.operands))
 
 
 def _beyond_empty_blocks(block: Block | None) -> Block | None:
-    """Where an edge leads once folding has bypassed them. None is out of the function."""
+    """Where an edge leads once branch folding has bypassed empty blocks. None means out of the function."""
     seen = set()
     while block and block not in seen and len(block.succs) < 2 and _ending(block) is None:
         seen.add(block)
@@ -34,12 +34,12 @@ def _beyond_empty_blocks(block: Block | None) -> Block | None:
 
 
 class Graph:
-    """Of a function that nobody changes."""
+    """Finds neighbourhoods in the control-flow graph of a function, which must not change meanwhile."""
 
     def __init__(self, function: MachineFunction) -> None:
         self.function = function
         self._by_ending: dict[Block | None, dict[Hashable, list[int]]] = {}
-        """What leads to each join that was asked about, and under None out of the function."""
+        """For each join, its predecessors by `_ending`. The key None holds the function's exits."""
 
     @cached_property
     def _places(self) -> dict[int, int]:
@@ -53,7 +53,7 @@ class Graph:
             if join not in self._by_ending:
                 self._by_ending[join] = self._leading_to(join)
             if ending is None and _ending(own[block.id]):
-                # Emptied, it is a tail that any of them has.
+                # The edit emptied the block, so it may now merge with any other predecessor of the join.
                 yield from (id_ for ids in self._by_ending[join].values() for id_ in ids)
             elif ending:
                 yield from self._by_ending[join].get(ending, ())
@@ -93,7 +93,7 @@ class Graph:
     def cut(
         self, distances: Mapping[int, int], radius: int, blocks: Mapping[int, Block] | None = None
     ) -> MachineFunction:
-        """`blocks` stand in for the function's own, and have the same edges."""
+        """Copies the blocks within the radius into a new function. `blocks` are edited replacements."""
         whole, ids = self.function, sorted(distances, key=self._places.__getitem__)
         tables = {n: [id_ for id_ in table if id_ in distances] for n, table in whole.jump_tables.items()}
         part = replace(whole, jump_tables=tables, blocks={}, first=None, last=None)

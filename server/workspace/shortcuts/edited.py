@@ -1,4 +1,10 @@
-"""After an edit to a long function, the passes run only on the region that the edit can affect."""
+"""After an edit to a long function, the passes run only on the region that the edit can affect.
+
+The findings of the last whole run are kept. Each edit runs the passes on an excerpt around its blocks (see
+nearby.py), whose findings replace the old ones on those lines. Edits also shift lines, so a look-up maps the
+line back through the later shifts, and maps the finding's lines forward. The result always equals that of a
+whole run. Where that cannot be shown, as when edges or keys change, the whole function is run.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +24,7 @@ T = TypeVar("T")
 
 LONG_FUNCTION = 8000
 """In lines. In compiled code, a shorter one runs whole in the time that its excerpts take."""
-# Each adds a step to every look-up, and an excerpt to the memory.
+# After this many, the whole function is run again: each edit slows every look-up and keeps an excerpt.
 _MOST_EDITS = 100
 
 
@@ -56,7 +62,7 @@ class _Patches(NamedTuple):
 
 
 class EditedAnalysis(FunctionAnalysis):
-    """It gives what a whole run would. `run` is still that, for those who need the resulting code."""
+    """Takes findings from patches where it can. `run` is still a whole run, for the resulting code."""
 
     def __init__(self, section: Section, before: FunctionAnalysis) -> None:
         super().__init__(section, before.inputs)
@@ -64,12 +70,12 @@ class EditedAnalysis(FunctionAnalysis):
         self._found: dict[int, Finding | None] = {}
 
     def for_next_edit(self) -> FunctionAnalysis | None:
-        """A text that was never analysed, or is broken, hands on the one before it."""
+        """If this text was never analysed, or is broken, the next edit starts from the analysis before it."""
         return self._before or (self if self._patches else super().for_next_edit())
 
     @cached_property
     def _patches(self) -> _Patches | None:
-        """None where it takes a whole run."""
+        """The earlier patches and that of this edit. None if the whole function has to be run."""
         if self._before is None or self.reading.problems:
             return None
         before, self._before = self._before, None
@@ -93,7 +99,7 @@ class EditedAnalysis(FunctionAnalysis):
         return dict(self._patches.sources if self._patches else ())
 
     def _source_of(self, line: int, patches: _Patches) -> tuple[FunctionAnalysis, int, Sequence[_Move]]:
-        """Who speaks of the line, by which number, and what has moved since."""
+        """The analysis that has this line's findings, the line's number in it, and the shifts since then."""
         source, age = self._sources.get(line) or (patches.whole, 0)
         return source, _backward(line, patches.moves[age:]), patches.moves[age:]
 
@@ -140,11 +146,11 @@ class EditedAnalysis(FunctionAnalysis):
 
 
 def _edited_blocks(old: FunctionAnalysis, new: FunctionAnalysis, rows: range) -> list[int] | None:
-    """Those whose code is new. None where the graph, its probabilities or the keys changed too."""
+    """The ids of the blocks that the edit touched. None if edges, probabilities or YAML keys changed too."""
     was, now, body = old.function, new.function, old.section.body_rows
     if not body.start <= rows.start <= rows.stop <= body.stop or list(was.blocks) != list(now.blocks):
         return None
-    # Without the first folding, whether there is any depends on conversions anywhere.
+    # In SSA form the pass skips its first folding, and folds only if something converts, however far away.
     if was.is_ssa or now.is_ssa or now.has_virtual_registers or len(now.blocks) < 2:
         return None
     touched = [
@@ -161,7 +167,7 @@ def _edited_blocks(old: FunctionAnalysis, new: FunctionAnalysis, rows: range) ->
 
 
 def _joined_with(old: FunctionAnalysis, ids: Sequence[int]) -> set[int]:
-    """Conversions may join any number of blocks into one arm or head: all the way to a kept branch."""
+    """The blocks from an edit up to the next kept branches. Conversions may merge them into one arm."""
 
     @cache
     def branches(block: Block) -> bool:
@@ -192,7 +198,7 @@ def _joined_with(old: FunctionAnalysis, ids: Sequence[int]) -> set[int]:
 def _rerun(
     old: FunctionAnalysis, function: MachineFunction, edited: list[int], moves: Sequence[_Move]
 ) -> tuple[FunctionAnalysis, list[int]] | None:
-    """An excerpt of the new function, and the lines that it speaks for."""
+    """The analysis of an excerpt of the new function, and the lines for which its findings hold."""
     blocks = [function.blocks[id_] for id_ in edited]
     for excerpt in old.derived(Nearby).for_change(blocks, _joined_with(old, edited), exact=True):
         new = excerpt.with_blocks(function.blocks)
@@ -220,7 +226,7 @@ def _merges(analysis: FunctionAnalysis, moves: Sequence[_Move]) -> list[list[int
 
 def _leaves_the_outside(excerpt: Excerpt, new: FunctionAnalysis, moves: Sequence[_Move]) -> bool:
     def told(analysis: FunctionAnalysis, line: int) -> object:
-        """A finishing pass's blocks are those that the conversions made, and nobody is told of them."""
+        """What users see of a line. A finishing pass's blocks are left out, as they are not shown."""
         later = analysis.findings_at(line)[1:]
         return analysis.branch_at(line), *((f.reasons, f.conversion and f.conversion.account) for f in later)
 

@@ -23,7 +23,7 @@ LARGEST_SHARE = 0.4
 
 
 def _essence(finding: Finding | None) -> Hashable:
-    """Without the lists of blocks and the history, which a far edge may change."""
+    """The verdict, shape, saving and reason codes. A distant edge may change the rest of a finding."""
     if finding is None:
         return None
     cost, attempt = finding.cost, finding.attempt
@@ -42,7 +42,7 @@ class Excerpt(NamedTuple):
     unchanged: FunctionAnalysis
 
     def branches(self, nearest: int, farthest: int) -> list[int]:
-        """The lines of those at these distances from the core."""
+        """The lines of the conditional branches in the blocks at these distances from the changed ones."""
         blocks = self.graph.function.blocks
         near = (blocks[id_] for id_, distance in self.distances.items() if nearest <= distance <= farthest)
         return [mi.line or 0 for block in near for mi in block.conditional_branches()]
@@ -73,7 +73,7 @@ class Nearby:
     def for_change(
         self, blocks: Iterable[Block], more: Iterable[int], exact: bool = False
     ) -> Iterator[Excerpt]:
-        """Around edited copies of blocks, and around `more`."""
+        """Excerpts around these edited blocks, those that they might merge with, and the ids in `more`."""
         core = set(more)
         for block in blocks:
             twins = set(self.graph.twins(block)) - {block.id}
@@ -84,7 +84,7 @@ class Nearby:
         yield from self.excerpts(frozenset(core), exact)
 
     def excerpts(self, core: frozenset[int], exact: bool = False) -> Iterator[Excerpt]:
-        """Those that give the whole function's findings, or else their essence. The smallest is first."""
+        """Those whose findings match the whole function's, smallest first. Unless `exact`, by `_essence`."""
         for radius in _RADII[exact:] if self._applies else ():
             if (key := (core, radius, exact)) not in self._recent:
                 distances = self.graph.around(core, radius, all_edges=exact)
