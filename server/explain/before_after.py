@@ -55,7 +55,7 @@ def tidy(preview: Preview, details: bool = False, is_renumbered: bool = False) -
     """With the names of `before` on both sides, and only the instructions that a pass changed differing.
 
     `details` keeps `renamable`, debug locations, slot indexes, `killed` and the blocks' lists. A pass that
-    changes nothing but the last two keeps them anyway. `is_renumbered` is for a text that mirls did not print.
+    changes nothing but the last two keeps them anyway. `is_renumbered` is for a text that llc printed.
     """
     before, after = preview.before, preview.after
     if (is_renumbered or not preview.origins) and (old := _function(before)) and (new := _function(after)):

@@ -83,6 +83,9 @@ def _message(e: Explanation) -> Text:
     """Editors show it above the hover, so it is short and leaves the reasons to that."""
     say = e.speaker.phrase
     if e.verdict is Verdict.CONVERTED:
+        if e.cost and e.cost.saving > 0 and e.pass_.removes_branches and not e.assumed_pass:
+            margin = totals(e.cost)[2]
+            return say("hint-margin", margin=margin, unit=unit_of(margin, e.cost.unit))
         return say("hint-assumed" if e.assumed_pass else "hint-convertible", shape=e.shape_name)
     if e.is_near_miss and e.cost and e.cost.saving < 0:
         margin = totals(e.cost)[2]
