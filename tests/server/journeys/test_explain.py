@@ -61,7 +61,7 @@ def test_nothing_is_written_into_the_project(explain):
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"), [("", "At -O0"), ("-O2 -flto=thin", "With -flto the linker"), ("-O5", ", -O3")]
+    ("flags", "words"), [("", "At -O0"), ("-O2 -flto=thin", "Linked with lld"), ("-O5", ", -O3")]
 )
 def test_what_some_flags_mean_here(explain, flags, words):
     status, out, _ = explain("a.cpp", "--forms", "--", *flags.split())
