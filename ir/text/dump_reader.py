@@ -18,6 +18,8 @@ _START = re.compile(r"([ +-]?)# Machine code for function ([^\r\n]*): ([\w, ]*+)
 _FIRST_LABEL = re.compile(r"\s*(bb\.\d+)")
 # A slot index or a diff's sign may stand before a label.
 _AFTER_MARGIN = re.compile(r"[\r\n](?!#)[^\r\n]{0,16}bb\.")
+#   fi#2: size=4, align=4, at location [SP]
+_FRAME_OBJECT = re.compile(r" +fi#(\d+):")
 _JUMP_TABLE = re.compile(r"\s*%jump-table\.(\d+):(.*)")
 _COMPLAINT = re.compile(r"\*\*\* Bad machine code: (.*?) \*\*\*")
 _DETAIL = re.compile(r"- ([a-z. ]+?)(?: \d+)?: +(.*?)\s*$")
@@ -110,6 +112,17 @@ class DumpSection(Section):
             next((r for r in labels if _FIRST_LABEL.match(as_statement(self.lines[r], self.is_diff))), end),
             end,
         )
+
+    @property
+    def stack_slots(self) -> frozenset[str]:
+        """Such as `%stack.2`, without the fixed ones."""
+        found = map(_FRAME_OBJECT.match, self.lines[: self.body_rows.start])
+        return frozenset(f"%stack.{match[1]}" for match in found if match)
+
+    @property
+    def has_dead_slots(self) -> bool:
+        found = filter(_FRAME_OBJECT.match, self.lines[: self.body_rows.start])
+        return any(line.rstrip().endswith("dead") for line in found)
 
     @property
     def body_lines(self) -> Sequence[str]:

@@ -1,28 +1,41 @@
-"""Decides whether a function computes the same after a pass. It shares no code with the passes."""
+"""Decides whether a function computes the same after a pass. It shares no code with the passes.
+
+Both functions become graphs of small steps (`lowering`), which `proof` walks together. It is tried in a few
+ways, the cheapest first, and only the last loads the solver. If none succeeds, `search` looks for a path from
+the entry to the mismatch, and `witness` for values on which it is a real difference. So `equivalent` needs a
+proof, `differs` needs a witness, and all else is `unknown`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ...ir.model.function import MachineFunction
-from ...ir.model.instr import LABEL, MachineInstr
-from . import witness
+from ...ir.model.instr import LABEL
+from .execution import ExactValues
 from .lowering import StepWriter
-from .operations import Vocabulary
-from .program import MEMORY, Undecided
+from .memory import AliasFacts, Memory
+from .program import Program, Undecided
 from .proof import Proof
+from .prover import Prover
+from .search import search
 from .semantics import semantics_of
+from .smt import OutOfTime, Solver
 from .story import Direction, Starts, Visit, tell
-from .terms import INPUT
-from .walk import Budget, Log, Mismatch, OutOfBudget, Side, Walk
+from .vocabulary import Vocabulary, instructions
+from .walk import Budget, Log, Mismatch, OutOfBudget, Side, Walk, WalkRules
+from .witness import judge
 
 __all__ = [
-    "CONVERTING_PASSES",
+    "JUDGED_PASSES",
+    "AliasFacts",
     "Direction",
+    "Example",
     "Starts",
     "Status",
     "Validation",
@@ -31,17 +44,18 @@ __all__ = [
     "validate",
 ]
 
-CONVERTING_PASSES = frozenset(
+JUDGED_PASSES = frozenset(
     """if-converter early-ifcvt early-if-predicator aarch64-ccmp x86-cmov-conversion hexagon-early-if
-    ppc-early-ret thumb2-it branch-folder block-placement tailduplication early-tailduplication""".split()
+    ppc-early-ret thumb2-it branch-folder block-placement tailduplication early-tailduplication
+    machine-sink postra-machine-sink machine-cp machine-cse early-machinelicm machinelicm
+    machine-scheduler postmisched post-RA-sched finalize-isel riscv-expand-pseudo""".split()
 )
-"""LLVM's passes that only move code between branches, predicates and selects."""
+"""LLVM's passes that move, merge or drop instructions, or turn selects and branches into each other."""
 
 # In steps, of which an instruction takes one to three.
 _BASE_BUDGET, _PROOF_BUDGET, _SEARCH_BUDGET = 120_000, 60, 12
 _STRIDE = 2000
-_PATIENCE = (6, 16)
-_MOST_SUSPECTS, _MOST_PATHS = 3, 8
+_MOST_SUSPECTS, _MOST_PATHS = 3, 6
 
 
 class Status(StrEnum):
@@ -50,18 +64,37 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Example(NamedTuple):
+    """Values on which two functions differ. Any will do for the rest."""
+
+    registers: dict[str, int]
+    """On entry."""
+    memory: dict[int, int]
+    """Bytes on entry, by address."""
+    results: dict[str, int]
+    """What calls and volatile loads give."""
+
+
 class Validation(NamedTuple):
     status: Status
     message: str
     path: tuple[Visit, ...] = ()
     """For a difference: the blocks that the input runs through, and then the output's."""
+    witness: Example | None = None
+    lines: tuple[int | None, int | None] = (None, None)
+    """For a difference: where it shows in the input and in the output, counted from 1."""
 
 
 def undecided(why: object) -> Validation:
     return Validation(Status.UNKNOWN, f"Not decided: {why}.")
 
 
-def validate(before: MachineFunction, after: MachineFunction, starts: Starts = (0, 0)) -> Validation:
+def validate(
+    before: MachineFunction,
+    after: MachineFunction,
+    starts: Starts = (0, 0),
+    aliases: AliasFacts | None = None,
+) -> Validation:
     """Both must have been read without a problem."""
     if not (before.subtarget and after.subtarget):
         return undecided("the target is not known")
@@ -72,74 +105,142 @@ def validate(before: MachineFunction, after: MachineFunction, starts: Starts = (
     if not (before.first and after.first):
         return undecided("one of the functions has no body")
     try:
-        found = _Comparison(before, after, starts).decide()
+        found = _Comparison(before, after, starts, aliases or AliasFacts()).decide()
     except Undecided as why:
         return undecided(why)
-    labels = {sum(mi.has(LABEL) for mi in _instrs(function)) for function in (before, after)}
+    labels = {sum(mi.has(LABEL) for mi in instructions(function)) for function in (before, after)}
     if found.status is Status.EQUIVALENT and len(labels) > 1 and any(block.is_eh_pad for block in before):
         return undecided("labels were merged or copied, and the text does not say which entry has which")
     return found
-
-
-def _instrs(function: MachineFunction) -> Iterator[MachineInstr]:
-    return (mi for block in function for bundle in block.instrs for mi in (bundle, *bundle.bundled))
 
 
 def _outline(function: MachineFunction) -> object:
     blocks = [
         (b.id, b.attributes, [len(mi.bundled) for mi in b.instrs], [s.id for s in b.succs]) for b in function
     ]
-    return blocks, list(map(str, _instrs(function))), function.jump_tables, function.header.get("constants")
+    return (
+        blocks,
+        list(map(str, instructions(function))),
+        function.jump_tables,
+        function.header.get("constants"),
+    )
+
+
+class _Tactic(NamedTuple):
+    """One way to try the proof. Each is sound, and they differ in what they find equal and how soon."""
+
+    is_aligned: bool
+    """For passes that leave the branches alone: selects do not fork, and accesses may change places."""
+    patience: int = 0
+    commutes: bool = False
+    asks_solver: bool = False
+
+
+_ALIGNED, _GENERAL = _Tactic(True), _Tactic(False, 6)
+_PATIENT, _COMMUTING = _Tactic(False, 16), _Tactic(True, commutes=True)
+_SOLVING = _Tactic(False, 6, commutes=True, asks_solver=True)
+
+
+def _branches(function: MachineFunction) -> int:
+    return sum(mi.is_conditional_branch for mi in instructions(function))
 
 
 class _Comparison:
-    def __init__(self, before: MachineFunction, after: MachineFunction, starts: Starts) -> None:
+    def __init__(
+        self, before: MachineFunction, after: MachineFunction, starts: Starts, aliases: AliasFacts
+    ) -> None:
         assert before.subtarget
-        semantics = semantics_of(before.subtarget)
-        vocabulary = Vocabulary(semantics, (before, after))
-        codes = (
-            StepWriter(before, semantics, vocabulary, is_input=True),
-            StepWriter(after, semantics, vocabulary, is_input=False),
-        )
-        self._programs, self._familiar = [code.program() for code in codes], codes[0].operators
-        self._terms, self._locations, self._starts = vocabulary.terms, vocabulary.locations, starts
-        self._is_allocated = not after.has_virtual_registers
-        self._size = sum(len(program.steps) for program in self._programs)
+        self._functions, self._starts = (before, after), starts
+        self._semantics = semantics_of(before.subtarget)
+        self._vocabulary = Vocabulary(self._semantics, self._functions, aliases)
+        self._lowered: dict[bool, list[Program]] = {}
 
-    def _start(self, budget: int, log: Log | None) -> Walk:
-        inputs = {place: self._terms.leaf(INPUT, place) for place in (MEMORY, *self._locations.physical)}
-        ours, theirs = (Side(program.entry, inputs.copy(), log) for program in self._programs)
-        steps = Budget(_BASE_BUDGET + budget * self._size, _STRIDE + 3 * self._size)
-        return Walk(ours, theirs, {}, self._terms, steps)
+    def _programs(self, forks_selects: bool) -> list[Program]:
+        if forks_selects not in self._lowered:
+            before = self._functions[0]
+            codes = [
+                StepWriter(f, before, self._semantics, self._vocabulary, forks_selects)
+                for f in self._functions
+            ]
+            self._lowered[forks_selects] = programs = [code.program() for code in codes]
+            if not any(code.has_selects for code in codes):
+                self._lowered[not forks_selects] = programs
+        return self._lowered[forks_selects]
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver()
+
+    def _rules(self, tactic: _Tactic) -> WalkRules:
+        terms = self._vocabulary.terms.variant(not tactic.is_aligned, tactic.commutes)
+        memory = Memory(terms, self._vocabulary.aliases if tactic.is_aligned or tactic.asks_solver else None)
+        return WalkRules(
+            terms,
+            memory,
+            not tactic.is_aligned,
+            Prover(self._solver, self._vocabulary.locations) if tactic.asks_solver else None,
+        )
+
+    def _start(self, rules: WalkRules, budget: int, log: Log | None = None) -> Walk:
+        programs = self._programs(rules.meets_anywhere)
+        inputs = self._vocabulary.locations.initial(rules.terms)
+        ours, theirs = (Side(program.entry, inputs.copy(), log) for program in programs)
+        size = sum(len(program.steps) for program in programs)
+        return Walk(ours, theirs, {}, rules, Budget(_BASE_BUDGET + budget * size, _STRIDE + 3 * size))
+
+    def _proof(self, tactic: _Tactic) -> Proof:
+        start = self._start(self._rules(tactic), _PROOF_BUDGET)
+        return Proof(start, self._vocabulary.locations.physical, tactic.patience)
 
     def decide(self) -> Validation:
-        doubts: list[str] = []
-        for patience in _PATIENCE:
-            proof = Proof(self._start(_PROOF_BUDGET, None), self._locations.physical, patience)
-            earlier = len(doubts)
+        is_aligned = _branches(self._functions[0]) == _branches(self._functions[1])
+        tactics = [_ALIGNED, _COMMUTING] * is_aligned + [_GENERAL, _PATIENT, _SOLVING]
+        suspects: Iterator[Mismatch] = iter(())
+        doubt, was_hasty = "", False
+        for tactic in tactics:
+            if tactic is _PATIENT and not was_hasty:
+                continue
+            proof = self._proof(tactic)
             try:
-                for suspect in islice(proof.mismatches(), _MOST_SUSPECTS):
-                    if isinstance(found := self._pursue(suspect), Validation):
-                        return found
-                    doubts.append(found)
-            except OutOfBudget as why:
-                return undecided([*doubts, why][0])
-            if len(doubts) == earlier:
-                return Validation(Status.EQUIVALENT, "Both compute the same.")
-            if not proof.was_hasty:
-                break
-        return undecided(doubts[0])
+                if (first := next(mismatches := proof.mismatches(), None)) is None:
+                    return Validation(Status.EQUIVALENT, "Both compute the same.")
+                if tactic is _GENERAL:
+                    suspects, was_hasty = chain([first], mismatches), proof.was_hasty
+            except (OutOfBudget, OutOfTime) as why:
+                doubt = doubt or str(why)
+        return self._pursue(suspects, doubt)
 
-    def _pursue(self, suspect: Mismatch) -> Validation | str:
-        """A difference, or why there is none to show."""
-        ours, theirs = suspect.walk.before.step.block, suspect.walk.after.step.block
-        why = f"the input's {ours} and the output's {theirs} do not match, but no path shows it"
-        found = witness.search(
-            self._start(_SEARCH_BUDGET, ()), self._programs[0], suspect, self._is_allocated
-        )
-        with suppress(OutOfBudget):
-            for mismatch, example in islice(found, _MOST_PATHS):
-                if not (doubt := witness.doubt(mismatch, example, self._familiar, self._is_allocated)):
-                    return Validation(Status.DIFFERS, *tell(mismatch, self._starts, self._locations.names))
-                why = doubt
-        return why
+    def _pursue(self, suspects: Iterator[Mismatch], doubt: str) -> Validation:
+        """A difference with its witness, or else the best account of why there is none to show."""
+        rules = self._rules(_Tactic(False, commutes=True))
+        locations, suspicion = self._vocabulary.locations, ""
+        execution = ExactValues(self._solver, self._semantics, locations)
+        try:
+            for suspect in islice(suspects, _MOST_SUSPECTS):
+                ours, theirs = suspect.walk.before.step.block, suspect.walk.after.step.block
+                doubt = (
+                    doubt
+                    or f"the input's {ours} and the output's {theirs} do not match, but no path shows it"
+                )
+                found = search(
+                    self._start(rules, _SEARCH_BUDGET, ()), self._programs(True)[0], suspect, execution
+                )
+                with suppress(OutOfBudget):
+                    for mismatch in islice(found, _MOST_PATHS):
+                        narrowed, witness, basis = judge(mismatch, execution, self._vocabulary)
+                        if witness:
+                            story = tell(narrowed, witness, self._starts, locations)
+                            example = Example(witness.registers, witness.memory, story.results)
+                            return Validation(
+                                Status.DIFFERS, story.sentence, story.path, example, story.lines
+                            )
+                        if basis and not suspicion:
+                            sentence = tell(narrowed, None, self._starts, locations).sentence
+                            suspicion = (
+                                f"Suspected, but that rests on {basis}: {sentence[0].lower()}{sentence[1:]}"
+                            )
+                if suspicion:
+                    break
+        except (OutOfBudget, OutOfTime) as why:
+            doubt = doubt or str(why)
+        return Validation(Status.UNKNOWN, f"Not decided. {suspicion}") if suspicion else undecided(doubt)

@@ -4,26 +4,57 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ...ir.model import memory
 from ...ir.model.function import Block, MachineFunction
 from ...ir.model.instr import CFI, DEBUG, INLINE_ASM, LABEL, PHI, MachineInstr
 from ...ir.model.operand import DEF, IMPLICIT, Operand, register
 from ...ir.model.operand import Kind as OperandKind
+from ...ir.model.pointee import pointee
 from ...ir.target import mcid
 from ...ir.target.instrs import InstrDesc
-from .operations import EFFECTS, Operations, Vocabulary
-from .program import MEMORY, RESULT, Apply, Expression, Program, Step, StepKind, Test, Undecided, Write
+from .arithmetic import choice, sign_extension
+from .memory import Footprint, load, store
+from .operations import EFFECTS, Operations
+from .program import (
+    MEMORY,
+    RESULT,
+    Apply,
+    Expression,
+    MemoryAccess,
+    Program,
+    Step,
+    StepKind,
+    Test,
+    Undecided,
+    Write,
+)
 from .target import Target
 from .terms import UNDEFINED, Operator
+from .vocabulary import Vocabulary, slot_of
 
 _SPIN = Operator("spin")
 
 
+class MemoryAddress(NamedTuple):
+    """Where an instruction loads or stores."""
+
+    value: Expression
+    size: int | None = None
+    """In bytes. None stands for the memory operand's, and 0 for an unknown extent."""
+    is_indexed: bool = False
+    """Whether a register picks the element, which may then lie outside a stack slot or a constant."""
+
+
 class Semantics(Target):
     def lower(self, mi: MachineInstr, code: StepWriter) -> None:
-        """Whatever this leaves to `Code.opaque` is uninterpreted."""
+        """Whatever this leaves to `StepWriter.opaque` is uninterpreted, unless it has a `formula`."""
         raise NotImplementedError
+
+    def as_executed(self, instrs: list[MachineInstr], code: StepWriter) -> list[MachineInstr]:
+        """A block's instructions, where one of them changes what those after it mean."""
+        return instrs
 
 
 def explicit(mi: MachineInstr) -> list[Operand]:
@@ -34,11 +65,22 @@ class StepWriter(Operations):
     """The steps of one function, as they are written."""
 
     def __init__(
-        self, function: MachineFunction, semantics: Semantics, vocabulary: Vocabulary, is_input: bool
+        self,
+        function: MachineFunction,
+        before: MachineFunction,
+        semantics: Semantics,
+        vocabulary: Vocabulary,
+        forks_selects: bool,
     ) -> None:
-        """The input is trusted: where it says that control does not come, anything may happen."""
+        """`before` is the input, which is trusted: where it says that control does not come, it does not.
+
+        A select that does not fork is one term, which suits passes that only move selects about.
+        """
         super().__init__(function, vocabulary)
-        self.is_input, self._semantics = is_input, semantics
+        self.before, self.is_input, self._semantics = before, function is before, semantics
+        self.has_selects, self._forks_selects = False, forks_selects
+        self.notes: dict[str, bool] = {}
+        """For the semantics to remember what they have found out about the whole function."""
         self._entries = {block: Step(StepKind.MOVE, block, None) for block in function}
         for entry in self._entries.values():
             entry.is_label = True
@@ -71,7 +113,7 @@ class StepWriter(Operations):
             elif not mi.properties & (DEBUG | CFI | PHI):
                 instrs.append(mi)
         self._invokes = _invokes(instrs) if any(succ.is_eh_pad for succ in block.succs) else []
-        for mi in instrs:
+        for mi in self._semantics.as_executed(instrs, self):
             if self._open:
                 self._instr = mi
                 self._lower(mi)
@@ -106,6 +148,15 @@ class StepWriter(Operations):
             self.assign(mi.operands[0], UNDEFINED)
         elif mi.opcode == "COPY" or (mi.opcode == "KILL" and mi.operands and mi.operands[0].is_virtual):
             self.assign(mi.operands[0], self.read(mi.operands[1]))
+        elif mi.opcode in ("SUBREG_TO_REG", "INSERT_SUBREG") and len(mi.operands) > 3:
+            index = mi.operands[3].text.rpartition(".")[2]
+            if index not in self._semantics.known_parts:
+                self.opaque(mi)
+            elif mi.opcode == "SUBREG_TO_REG" and self._semantics.known_parts[index].start == 0:
+                self.assign(mi.operands[0], self.low(mi.operands[2], self._semantics.known_parts[index].bits))
+            else:
+                rest, part = map(self.read, mi.operands[1:3])
+                self.assign(mi.operands[0], self._locations.with_part(rest, index, part))
         elif mi.properties & LABEL or not mi.properties & mcid.META or mi.opcode == "MEMBARRIER":
             self._semantics.lower(mi, self)
 
@@ -150,15 +201,47 @@ class StepWriter(Operations):
             step.writes, step.next = tuple(writes), self._entries[target]
         return step
 
-    def is_bundled(self, mi: MachineInstr) -> bool:
-        return all(bundle is not mi or bundle.bundled for bundle in self._block.instrs)
-
-    def assign(self, to: Operand | str, value: Expression) -> None:
+    def assign(self, to: Operand | str | None, value: Expression, flags: Sequence[Write] = ()) -> None:
+        """`flags` are written at the same time."""
         if isinstance(value, Apply) and not value.operator.is_wiring:
             step = self._emit(StepKind.COMPUTE)
-            step.value, step.writes = value, tuple(self._writes(to, RESULT))
+            step.value, step.writes = value, (*(self._writes(to, RESULT) if to else ()), *flags)
         else:
-            self._emit(StepKind.MOVE).writes = tuple(self._writes(to, value))
+            self._emit(StepKind.MOVE).writes = (*(self._writes(to, value) if to else ()), *flags)
+
+    def load(self, to: Operand | str, address: MemoryAddress, signed_bits: int = 0) -> None:
+        """It is extended with zeros, or else with its sign to `signed_bits`."""
+        assert address.size
+        step = self._emit(StepKind.COMPUTE)
+        self._touch(step, Apply(load(address.size), (address.value,)), address, mcid.MAY_LOAD)
+        extended = Apply(sign_extension(8 * address.size, signed_bits), (RESULT,))
+        step.writes = tuple(self._writes(to, extended if signed_bits else RESULT))
+
+    def store(self, address: MemoryAddress, value: Expression) -> None:
+        assert address.size
+        stored = Apply(store(address.size), (address.value, value))
+        self._touch(self._emit(StepKind.COMPUTE), stored, address, mcid.MAY_STORE)
+
+    def _touch(self, step: Step, value: Apply, address: MemoryAddress, properties: int) -> None:
+        """Makes the step an access to memory."""
+        assert self._instr
+        operands, loads = self._instr.memory, bool(properties & mcid.MAY_LOAD)
+        pointees = tuple(dict.fromkeys(map(pointee, operands)))
+        slots = (slot_of(op.text) for op in self._instr.operands if op.kind is OperandKind.FRAME_INDEX)
+        place = self._locations.slots.get(next(slots, ""), MEMORY)
+        size = pointees[0].size if address.size is None and len(operands) == 1 else address.size
+        stores = bool(properties & mcid.MAY_STORE)
+        step.access = MemoryAccess(address.value, Footprint(size, pointees), loads, stores, place)
+        step.is_effect |= any(map(memory.is_ordered, operands))
+        step.may_be_ordered = not operands and self._vocabulary.has_ordered_accesses
+        is_safe = bool(operands) and all(_cannot_trap(operand, address.is_indexed) for operand in operands)
+        step.may_trap = loads and not is_safe and place == MEMORY
+        # Whatever memory holds, a constant is the same.
+        is_constant = (
+            not (stores or step.is_effect) and operands and all(map(memory.is_constant_load, operands))
+        )
+        seen = UNDEFINED if is_constant else place
+        step.value = Apply(value.operator, (*value.args, seen)) if loads else value
 
     def jump(self, block_id: int) -> None:
         self._emit(StepKind.MOVE).next = self._edge(block_id)
@@ -193,6 +276,10 @@ class StepWriter(Operations):
         self._open = self._open + skipping
 
     def select(self, to: Operand | str, test: Test | None, true: Expression, false: Expression) -> None:
+        self.has_selects = True
+        if test and not self._forks_selects:
+            self.assign(to, Apply(choice(test.holds), (test.subject, true, false)))
+            return
         with self.when(test, [(to, false)]):
             self.assign(to, true)
 
@@ -215,26 +302,28 @@ class StepWriter(Operations):
         desc: InstrDesc | None = None,
         reads: Sequence[str] = (),
         writes: Sequence[str] = (),
+        address: MemoryAddress | None = None,
     ) -> None:
         """An uninterpreted instruction. `operands` and `desc` give its plain form, if it has another.
 
         `reads` are registers that a return needs, and `writes` further results, where no operand says so.
         """
         operands, desc = mi.operands if operands is None else operands, desc or mi.desc
-        properties = mi.properties & ~(mcid.BARRIER | mcid.BRANCH) | desc.flags & (mcid.BARRIER | mcid.BRANCH)
+        own = 0 if desc is mi.desc else mcid.BARRIER | mcid.BRANCH | mcid.MAY_LOAD
+        properties = mi.properties & ~own | desc.flags & own
         # A label has no name in the text, but a landing pad is known by the one that it starts with.
         value = self.operation(desc, operands, " of a pad" * (mi.has(LABEL) and self._block.is_eh_pad))
         step = self._emit(StepKind.COMPUTE)
-        step.is_effect = bool(properties & EFFECTS)
-        if properties & mcid.MAY_LOAD:
-            step.is_effect |= any(map(memory.is_ordered, mi.memory))
-            is_constant = bool(mi.memory) and all(map(memory.is_constant_load, mi.memory))
-            step.may_trap = not (is_constant or (mi.memory and all(map(_cannot_trap, mi.memory))))
-            # Whatever memory holds, a constant is the same.
-            seen = UNDEFINED if is_constant and not properties & EFFECTS else MEMORY
-            value = Apply(value.operator, (*value.args, seen))
+        step.value, step.is_effect = value, bool(properties & EFFECTS)
+        outcome: Expression = RESULT
+        if properties & (mcid.MAY_LOAD | mcid.MAY_STORE) and not properties & (mcid.CALL | mcid.RETURN):
+            self._touch(step, value, address or self._stack_address(operands), properties)
+        elif formula := self._semantics.formula(desc.name):
+            sources = [op for op in operands if not op.flags & (DEF | IMPLICIT)]
+            if exact := self.formula(desc.name, formula, sources):
+                step.value, outcome = exact, value
         further = (register(reg, IMPLICIT | DEF) for reg in writes)
-        step.value, step.writes = value, tuple(self._results(value.operator, desc, [*operands, *further]))
+        step.writes = tuple(self._results(desc, [*operands, *further], outcome))
         blocks = [op.value for op in operands if op.kind is OperandKind.BLOCK]
         leaves = properties & mcid.RETURN
         if properties & mcid.BRANCH and blocks and not properties & mcid.BARRIER:
@@ -258,6 +347,17 @@ class StepWriter(Operations):
                 raise Undecided(f"the condition of {mi.opcode} is not modelled")
             self._open = []
 
+    def _stack_address(self, operands: Sequence[Operand]) -> MemoryAddress:
+        """Pushes, pops and accesses to the frame are near the stack pointer. Of others nothing is known."""
+        assert self._instr
+        pointer, places = self._semantics.stack_pointer, self._instr.memory
+        moves = any(op.is_def and self._registers.overlap(op.reg, pointer) for op in operands)
+        if not (moves or places) or not all(pointee(place).is_frame for place in places):
+            return MemoryAddress(UNDEFINED)
+        return MemoryAddress(
+            Apply(self._operator("near the stack pointer", "the stack"), (self.read(pointer),)), 0
+        )
+
     def _indirect_targets(self, operands: Sequence[Operand]) -> list[tuple[Hashable, int]]:
         """The entries of the jump tables that the branch may use, and the blocks whose address is taken."""
         block, tables = self._block, self.function.jump_tables
@@ -276,9 +376,12 @@ class StepWriter(Operations):
         return found
 
 
-def _cannot_trap(memory_operand: str) -> bool:
-    kind, _, place = memory_operand.partition(" from ")
-    return "dereferenceable" in kind or place.startswith(("%stack.", "%fixed-stack."))
+def _cannot_trap(memory_operand: str, is_indexed: bool) -> bool:
+    if "dereferenceable" in memory_operand.partition(" from ")[0]:
+        return True
+    place = pointee(memory_operand)
+    is_whole = place.is_frame or (memory.is_constant_load(memory_operand) and place.base != "jump-table")
+    return is_whole and not is_indexed
 
 
 def _invokes(instrs: Sequence[MachineInstr]) -> list[MachineInstr]:

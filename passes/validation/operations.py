@@ -11,58 +11,38 @@ from ...ir.model.operand import DEF, IMPLICIT, NOREG, UNDEF, Operand
 from ...ir.model.operand import Kind as OperandKind
 from ...ir.target import mcid
 from ...ir.target.instrs import InstrDesc
-from .estimates import Estimate, address
-from .locations import Locations
-from .program import RESULT, Apply, Expression, Write
-from .target import Target
-from .terms import CONSTANT, UNDEFINED, Operator, Symbolic, Terms, result
+from .arithmetic import Formula, add, flags_read
+from .integers import Number, low
+from .program import RESULT, Apply, Expression, Test, Write
+from .terms import CONSTANT, UNDEFINED, Operator, OperatorRole, Symbolic, result
+from .vocabulary import Vocabulary, slot_of
+from .wiring import field
 
 EFFECTS = (
-    mcid.MAY_STORE
-    | mcid.CALL
-    | mcid.RETURN
-    | mcid.UNMODELED_SIDE_EFFECTS
-    | mcid.MAY_RAISE_FP_EXCEPTION
-    | mcid.TRAP
-    | LABEL
+    mcid.CALL | mcid.RETURN | mcid.UNMODELED_SIDE_EFFECTS | mcid.MAY_RAISE_FP_EXCEPTION | mcid.TRAP | LABEL
 )
 _HANDS_OVER = mcid.CALL | mcid.RETURN
-_ADDRESS = re.compile(r"@|%(?:fixed-)?stack\.")
+# As in `@g + 4`.
+_OFFSET = re.compile(r"(.*?)( [+-] \d+)?", re.DOTALL)
 _POOLED = re.compile(r"%const\.i\d+ (-?\d+)")
-# For an index that names the low part.
-_WIDENINGS = {
-    "SUBREG_TO_REG": Estimate(64, lambda _, value, index: value, narrows=True),
-    "INSERT_SUBREG": Estimate(64, lambda _, value, index: value),
-}
+# Of the opcodes that LLVM calls commutable, some need another opcode or immediate once they are commuted.
+_SYMMETRIC = re.compile(r"ADD|MUL|AND|OR|MIN|MAX")
 # The header's lists, by the operands that point into them.
 _LISTS = {"%stack": "stack", "%fixed-stack": "fixedStack", "%const": "constants"}
 
 
-class Vocabulary:
-    """What the two functions share, so that the same computation gives the same term in both."""
-
-    def __init__(self, target: Target, functions: Sequence[MachineFunction]) -> None:
-        self.target, self.terms = target, Terms()
-        self.operators: dict[str, Operator] = {}
-        registers = target.backend.registers
-        instrs = (mi for function in functions for block in function for mi in block.instrs)
-        named = {op.reg for mi in instrs if not mi.is_debug for op in mi.bundle_operands()}
-        physical = {reg for reg in named if reg[:1] == "$" and reg != NOREG} | {*target.flags}
-        self.locations = Locations(registers, physical, self.terms, target.phantoms(), target.known_parts)
-        unobserved = {alias for reg in target.unobserved for alias in (reg, *registers.aliases(reg))}
-        # Not pairs such as $r12_sp, which are reserved for the sake of one half.
-        reserved = (reg for reg in registers.reserved - unobserved if reg in physical)
-        self.for_callee = self.locations.within(
-            reg for reg in reserved if registers.reserved.issuperset(registers.sub_regs(reg))
-        )
-        saved = (
-            str(slot.get("callee-saved-register"))
-            for key in ("stack", "fixedStack")
-            for slot in functions[0].header.records(key)
-            if slot.get("callee-saved-restored") != "false"
-            and slot.get("callee-saved-register") not in unobserved
-        )
-        self.for_caller = self.for_callee | self.locations.within([*target.callee_saved(), *saved])
+_ADDRESSES = {
+    OperandKind.FRAME_INDEX: OperatorRole.SLOT,
+    **dict.fromkeys(
+        (
+            OperandKind.GLOBAL_ADDRESS,
+            OperandKind.EXTERNAL_SYMBOL,
+            OperandKind.CONSTANT_POOL_INDEX,
+            OperandKind.JUMP_TABLE_INDEX,
+        ),
+        OperatorRole.SYMBOL,
+    ),
+}
 
 
 class Operations:
@@ -70,8 +50,6 @@ class Operations:
 
     def __init__(self, function: MachineFunction, vocabulary: Vocabulary) -> None:
         self.function = function
-        self.operators: set[Operator] = set()
-        """The uninterpreted ones that the function uses."""
         self._vocabulary, self._locations = vocabulary, vocabulary.locations
         self._target, self._registers = vocabulary.target, vocabulary.locations.registers
         self._listed = dict(self._list_entries())
@@ -96,7 +74,55 @@ class Operations:
             return self._locations.part(op.reg, op.subreg) if op.subreg else self._locations.read(op.reg)
         if op.kind is OperandKind.IMMEDIATE and not op.target_flags:
             return self.constant(op.value, bits)
-        return Apply(self._operator(self._spell(op)), ())
+        if op.target_flags or op.kind not in _ADDRESSES:
+            return Apply(self._operator(self._spell(op)), ())
+        name, offset = _OFFSET.fullmatch(op.text).groups("")  # type: ignore[union-attr]
+        symbol = Apply(self._operator(self._spell(op._replace(text=name)), detail=_ADDRESSES[op.kind]), ())
+        return self.offset(symbol, int(offset.replace(" ", "") or 0))
+
+    def offset(self, base: Operand | Expression, distance: int) -> Expression:
+        bits = self._target.pointer_bits
+        base = self.read(base, bits) if isinstance(base, Operand) else base
+        return Apply(add(bits), (base, self.constant(distance, bits))) if distance else base
+
+    def low(self, value: Operand | Expression, bits: int, is_wide: bool = False) -> Apply:
+        return self.apply(field(0, bits, is_wide), value)
+
+    def pooled(self, op: Operand) -> int | None:
+        """The integer that an entry of the constant pool holds."""
+        return int(match[1]) if (match := _POOLED.fullmatch(self._spell(op))) else None
+
+    def flag(self, flag: int) -> Expression:
+        return self._locations.flag(flag.bit_length() - 1)
+
+    def flags(self, holds: int) -> Test:
+        """Whether the flags are one of these outcomes. It reads only those that make a difference."""
+        count = self._target.flag_count
+        return Test(self._locations.flags(flags_read(holds, count)), holds, (1 << (1 << count)) - 1)
+
+    def flag_writes(self, which: int, value: Expression) -> list[Write]:
+        indices = (index for index in range(self._target.flag_count) if which >> index & 1)
+        return [(self._locations.flag(index), Apply(field(index, 1, False), (value,))) for index in indices]
+
+    def unknown_flags(self, which: int, opcode: str, *args: Expression) -> list[Write]:
+        """For flags that depend on `args` in a way that is not modelled, or may be left alone."""
+        places = [self._locations.flag(i) for i in range(self._target.flag_count) if which >> i & 1]
+        return [(to, Apply(self._operator(f"{opcode} flag {to}", opcode), (*args, to))) for to in places]
+
+    def formula(self, name: str, formula: Formula, sources: Sequence[Operand]) -> Apply | None:
+        """None unless each source is a register or a number. Numbers become part of the operator."""
+        if not all(op.reg or (op.kind is OperandKind.IMMEDIATE and not op.target_flags) for op in sources):
+            return None
+        numbers = [None if op.reg else op.value for op in sources]
+        operators, name = self._vocabulary.operators, f"{name} {numbers}"
+
+        def evaluate(*registers: Number) -> Number:
+            rest = iter(registers)
+            return low(formula.compute(*(next(rest) if n is None else n for n in numbers)), formula.bits)
+
+        if name not in operators:
+            operators[name] = Operator(name, evaluate)
+        return Apply(operators[name], tuple(self.read(op) for op in sources if op.reg))
 
     def apply(self, operator: Operator, *args: Operand | Expression, bits: int = 64) -> Apply:
         return Apply(operator, tuple(self.read(a, bits) if isinstance(a, Operand) else a for a in args))
@@ -107,41 +133,20 @@ class Operations:
         return self._locations.writes_part(op.reg, op.subreg, value, not op.flags & UNDEF)
 
     def _operator(
-        self, name: str, desc: InstrDesc | None = None, operands: Sequence[Operand] = ()
+        self, name: str, opcode: str = "", commutes: bool = False, detail: object = None
     ) -> Operator:
         operators = self._vocabulary.operators
         if name not in operators:
-            flags = desc.flags if desc else 0
-            is_address = not flags & (EFFECTS | mcid.MAY_LOAD) and _ADDRESS.search(name)
-            estimate = address(name) if is_address else self._estimate(desc, operands) if desc else None
-            opcode, commutes = desc.name if desc else "", bool(flags & mcid.COMMUTABLE)
-            operators[name] = Operator(name, opcode=opcode, commutes=commutes, estimate=estimate)
-        self.operators.add(operators[name])
+            operators[name] = Operator(name, opcode=opcode, commutes=commutes, detail=detail)
         return operators[name]
-
-    def _estimate(self, desc: InstrDesc, operands: Sequence[Operand]) -> Estimate | None:
-        is_low = desc.name in _WIDENINGS and operands[3].text.rpartition(".")[2] in self._target.known_parts
-        if not (estimate := _WIDENINGS[desc.name] if is_low else self._target.estimate(desc.name)):
-            return None
-        sources: list[int | None] = []
-        for op in (op for op in operands if not op.flags & (DEF | IMPLICIT)):
-            if op.reg:
-                sources.append(0 if op.reg == NOREG else None)
-            elif op.kind is OperandKind.IMMEDIATE:
-                sources.append(op.value)
-            elif desc.flags & mcid.MAY_LOAD and (pooled := _POOLED.fullmatch(self._spell(op))):
-                sources.append(int(pooled[1]))
-            else:
-                return None
-        return estimate.of(sources)
 
     def _spell(self, op: Operand) -> str:
         if op.kind is OperandKind.IMMEDIATE and not op.text.startswith("%"):
             return f"{op.target_flags}{op.value}"
         if op.kind in (OperandKind.FRAME_INDEX, OperandKind.CONSTANT_POOL_INDEX):
-            name, *offset = op.text.split(" ", 1) if " + " in op.text or " - " in op.text else (op.text,)
-            prefix, number = name.split(".")[:2]
-            return f"{op.target_flags}{prefix}.{self._listed.get((prefix, number), number)}{''.join(offset)}"
+            name, offset = _OFFSET.fullmatch(op.text).groups("")  # type: ignore[union-attr]
+            prefix, number = slot_of(name).split(".")
+            return f"{op.target_flags}{prefix}.{self._listed.get((prefix, number), number)}{offset}"
         return op.target_flags + op.text.replace(" ", "")
 
     def operation(self, desc: InstrDesc, operands: Sequence[Operand], mark: str = "") -> Apply:
@@ -155,11 +160,21 @@ class Operations:
             elif not op.flags & (DEF | IMPLICIT):
                 words.append(NOREG if op.reg == NOREG else "_")
                 args += [self.read(op)] * (op.reg != NOREG)
+        is_binary = words[1:] == ["_", "_"] and not desc.name.endswith("_Int")
+        commutes = is_binary and desc.flags & mcid.COMMUTABLE and _SYMMETRIC.search(desc.name)
         if not desc.flags & _HANDS_OVER:
             for op in self._implicit_uses(desc, operands):
                 words.append("_" if op.is_virtual else op.reg)
                 args.append(self.read(op))
-        return Apply(self._operator(" ".join(words), desc, operands), tuple(args))
+        is_obscure = desc.flags & mcid.MAY_STORE or desc.name.startswith("INLINEASM")
+        role = (
+            OperatorRole.CALL
+            if desc.flags & mcid.CALL
+            else None
+            if is_obscure
+            else OperatorRole.LEAVES_MEMORY
+        )
+        return Apply(self._operator(" ".join(words), desc.name, bool(commutes), role), tuple(args))
 
     def _implicit_uses(self, desc: InstrDesc, operands: Sequence[Operand]) -> list[Operand]:
         """Less those that only keep a register live, which the instruction names anyway or writes."""
@@ -175,30 +190,33 @@ class Operations:
             and (reg in desc.implicit_uses or is_asm or not any(overlap(reg, other) for other in named))
         ]
 
-    def _results(self, operator: Operator, desc: InstrDesc, operands: Sequence[Operand]) -> list[Write]:
+    def _results(self, desc: InstrDesc, operands: Sequence[Operand], outcome: Expression) -> list[Write]:
+        """The first result is RESULT, and the others are uninterpreted functions of `outcome`."""
         writes: dict[int, Expression] = {}
         defs = [op for op in operands if op.flags & DEF and op.reg not in self._target.ignored]
         named = [op for op in defs if not op.flags & IMPLICIT]
-        for index, op in enumerate(defs):
-            # A wider register that is defined implicitly keeps what it held beside the named part.
-            if op.flags & IMPLICIT and (
+        # A wider register that is defined implicitly keeps what it held beside the named part.
+        further = [
+            (index, op)
+            for index, op in enumerate(defs)
+            if op.flags & IMPLICIT
+            and (
                 op.reg in desc.implicit_defs or not any(self._registers.overlap(op.reg, n.reg) for n in named)
-            ):
-                writes.update(self._writes(op, Apply(self._further(op, index, operator), (RESULT,))))
+            )
+        ]
+        for index, op in sorted(further, key=lambda pair: -len(self._registers.sub_regs(pair[1].reg))):
+            writes.update(
+                self._writes(op, Apply(result(f"%{index}" if op.is_virtual else op.reg), (outcome,)))
+            )
+            if op.reg == self._target.flags:
+                writes.update(self.unknown_flags(self._target.kept_flags(desc.name), desc.name, outcome))
+        # The mask goes before implicit definitions, which predication adds to a call.
         for op in operands:
             if op.kind is OperandKind.REGISTER_MASK:
                 writes.update(self._locations.clobbered_by(op))
         for index, op in enumerate(named):
-            writes.update(self._writes(op, Apply(result(f"#{index}"), (RESULT,)) if index else RESULT))
+            writes.update(self._writes(op, Apply(result(f"#{index}"), (outcome,)) if index else RESULT))
         return list(writes.items())
-
-    def _further(self, op: Operand, index: int, operator: Operator) -> Operator:
-        if operator.estimate and op.reg in self._target.flags[:1]:
-            name, operators = f"flags of {operator.estimate.bits}", self._vocabulary.operators
-            if name not in operators:
-                operators[name] = Operator(name, estimate=self._target.estimate_flags(operator.estimate.bits))
-            return operators[name]
-        return result(f"%{index}" if op.is_virtual else op.reg)
 
     def _passed(
         self, operands: Sequence[Operand], reads: Sequence[str], leaves: bool
@@ -213,4 +231,5 @@ class Operations:
         written = [op.reg for op in operands if leaves and op.is_def and op.is_physical]
         overlap = self._registers.overlap
         rest = {reg: value for reg, value in kept.items() if not any(overlap(reg, w) for w in written)}
-        return passed | rest | self._locations.within(reads)
+        needed = (reg for reg in reads if reg not in self._vocabulary.unsaved)
+        return passed | rest | {reg: self.read(reg) for reg in needed}

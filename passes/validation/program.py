@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from ...ir.model.function import Block
 from ...ir.model.instr import MachineInstr
+from .memory import Footprint
 from .terms import UNDEFINED, Operator, Symbolic
 
 # Two locations that are no register.
@@ -39,6 +40,18 @@ class Test(NamedTuple):
         return self._replace(holds=self.possible & ~self.holds)
 
 
+class MemoryAccess(NamedTuple):
+    """How a step touches memory. A load's value has the memory as its last argument."""
+
+    address: Expression
+    """UNDEFINED where it is not known."""
+    footprint: Footprint
+    loads: bool
+    stores: bool
+    memory: int = MEMORY
+    """The location: that of all memory, or a spill slot's own."""
+
+
 class StepKind(Enum):
     MOVE = "copies values, or does nothing"
     COMPUTE = "works out one value, which its writes find in RESULT"
@@ -49,7 +62,7 @@ class StepKind(Enum):
 class Step:
     __slots__ = (
         *("block", "instr", "is_effect", "is_join", "is_label", "kind", "live", "may_trap", "next", "passed"),
-        *("place", "taken", "targets", "test", "value", "writes"),
+        *("access", "may_be_ordered", "place", "taken", "targets", "test", "value", "writes"),
     )
 
     def __init__(self, kind: StepKind, block: Block, instr: MachineInstr | None) -> None:
@@ -64,7 +77,10 @@ class Step:
         """Further ways on, such as a jump table's, under names that both functions share."""
         self.passed: dict[str, Expression] | None = None
         """The registers that a call or a return hands over."""
+        self.access: MemoryAccess | None = None
         self.is_effect = self.may_trap = self.is_join = self.is_label = False
+        self.may_be_ordered = False
+        """For an access that has lost its memory operands, where the input has volatile or atomic ones."""
         self.live = 0
         """The locations whose values still matter in front of it, with one bit for each."""
         self.place = 0
@@ -122,30 +138,32 @@ class Program:
             reads = _reads(step.value)
             for expression in step.passed.values() if step.passed else ():
                 reads |= _reads(expression)
-            copies = (
-                [(1 << to, _reads(value)) for to, value in step.writes] if step.kind is StepKind.MOVE else ()
-            )
-            for _, value in step.writes if step.kind is StepKind.COMPUTE else ():
-                reads |= _reads(value) & ~(1 << RESULT)
-            written = sum({1 << to for to, _ in step.writes})
+            writes = [(1 << to, _reads(value) & ~(1 << RESULT)) for to, value in step.writes]
+            if step.access:
+                reads |= _reads(step.access.address)
+                writes += [(1 << step.access.memory,) * 2] * step.access.stores
+            written = sum({to for to, _ in writes})
             is_needed = step.kind is not StepKind.COMPUTE or step.is_effect or step.may_trap
-            rows.append((step, step.successors(), reads, written, copies, is_needed))
-        needed, changed = set(), True
+            writes = [(to, sources) for to, sources in writes if sources]
+            rows.append((step, step.successors(), reads, written, writes, is_needed))
+        needed: dict[Step, int] = {}
+        changed = True
         while changed:
             changed = False
-            for step, successors, reads, written, copies, is_needed in rows:
+            for step, successors, reads, written, writes, is_needed in rows:
                 after = 1 << MEMORY
                 for successor in successors:
                     after |= successor.live
                 live = after & ~written
                 if is_needed or after & written:
                     live |= reads
-                    needed.add(step)
-                for to, sources in copies:
+                    needed[step] = after
+                for to, sources in writes:
                     if after & to:
                         live |= sources
                 if live != step.live:
                     step.live, changed = live, True
         for step in self.steps:
+            step.writes = tuple(write for write in step.writes if needed.get(step, 0) >> write[0] & 1)
             if step not in needed:
-                step.kind, step.writes = StepKind.MOVE, ()
+                step.kind, step.access = StepKind.MOVE, None

@@ -62,7 +62,7 @@ class Proof:
         ours, theirs, facts = point.relation
         before = Side(point.before, dict(zip(self._locations(point.before), ours, strict=True)))
         after = Side(point.after, dict(zip(self._locations(point.after), theirs, strict=True)))
-        walk = Walk(before, after, facts.copy(), self._terms, self._start.budget)
+        walk = Walk(before, after, facts.copy(), self._start.rules, self._start.budget)
         walk.trail = point.trail
         work = [term for term in theirs if term.args]
         while work:
@@ -84,17 +84,28 @@ class Proof:
             if isinstance(stop, PathSplit):
                 walks += stop.walks.values()
             elif isinstance(stop, Mismatch):
-                yield stop
+                if not self._is_impossible(walk):
+                    yield stop
             else:
                 ours, theirs = self._values(walk.before), self._values(walk.after)
                 is_even = not walk.risked and self._unmatched(walk.after.step, ours, theirs) <= tolerated
+                if (
+                    walk.rules.prover
+                    and (walk.risked or set(ours) != set(theirs))
+                    and self._is_impossible(walk)
+                ):
+                    continue
                 if not is_even and walk.forks < self._patience and walk.meetings < _MOST_MEETINGS:
                     walks.append(walk)
-                elif speculation := walk.speculation():
-                    yield speculation
+                elif walk.risked:
+                    yield Mismatch(walk, load=walk.risk())
                 else:
                     self.was_hasty |= not is_even
                     self._arrive(walk, abstract(ours, theirs, walk.facts, self._terms))
+
+    def _is_impossible(self, walk: Walk) -> bool:
+        prover = walk.rules.prover
+        return bool(prover and not prover.can_hold(walk.facts))
 
     def _values(self, side: Side) -> tuple[Symbolic, ...]:
         store = side.store

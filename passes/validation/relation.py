@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, VARIABLE, Symbolic, Terms
+from .memory import footprint_of
+from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, VARIABLE, Operator, Symbolic, Terms
+from .wiring import BitRange
 
 _DEEPEST = 24
 _MOST_FACTS = 12
@@ -51,8 +53,20 @@ def abstract(
     def is_kept(term: Symbolic) -> bool:
         if term not in shared:
             return term.operator not in (VARIABLE, INPUT, EFFECT)
-        # A select may fold an increment, or repeat a comparison.
-        return bool(term.operator.evaluate) and all(a in held or a.operator is CONSTANT for a in term.args)
+        # A select may fold an increment or repeat a comparison, and CSE saves the output any repetition.
+        return (bool(term.operator.evaluate) or not terms.folds) and can_repeat(term, 0 if terms.folds else 2)
+
+    def can_repeat(term: Symbolic, depth: int) -> bool:
+        """Whether the values that are held suffice to compute it again."""
+        if term.operator in (VARIABLE, INPUT, EFFECT) or footprint_of(term):
+            return False
+        return all(
+            arg in held
+            or arg.operator is CONSTANT
+            or arg is UNDEFINED
+            or (depth and can_repeat(arg, depth - 1))
+            for arg in map(_whole, term.args)
+        )
 
     def visit(term: Symbolic, depth: int) -> Symbolic:
         nonlocal count
@@ -82,16 +96,32 @@ def join(first: Relation, second: Relation, terms: Terms) -> Relation:
     """The most that can be said of both."""
     known: dict[tuple[Symbolic, Symbolic], Symbolic] = {}
     count = 0
+    held: dict[tuple[Symbolic, Symbolic], dict[tuple[Symbolic, Symbolic], None]] = {}
+    for pair in zip((*first.before, *first.after), (*second.before, *second.after), strict=True):
+        held.setdefault((_whole(pair[0]), _whole(pair[1])), {})[pair] = None
 
     def are_alike(a: Symbolic, b: Symbolic) -> bool:
         return a.operator is b.operator and len(a.args) == len(b.args) and bool(a.args)
+
+    def as_narrowing(a: Symbolic, b: Symbolic) -> tuple[Operator, tuple[Symbolic, Symbolic]] | None:
+        """The pair as a field of a pair that is held. On one path the field may have been all there was."""
+        for operator in (term.operator for term in (a, b) if isinstance(term.operator.detail, BitRange)):
+            for wide in held.get((_whole(a), _whole(b)), ()):
+                if wide != (a, b) and (terms.apply(operator, wide[:1]), terms.apply(operator, wide[1:])) == (
+                    a,
+                    b,
+                ):
+                    return operator, wide
+        return None
 
     def visit(a: Symbolic, b: Symbolic) -> Symbolic:
         nonlocal count
         if a is b and not a.args and a.operator is not VARIABLE:
             return a
         if (a, b) not in known:
-            if are_alike(a, b):
+            if narrowing := as_narrowing(a, b):
+                known[a, b] = terms.apply(narrowing[0], (visit(*narrowing[1]),))
+            elif are_alike(a, b):
                 known[a, b] = terms.apply(a.operator, tuple(map(visit, a.args, b.args)))
             else:
                 known[a, b] = terms.leaf(VARIABLE, count)

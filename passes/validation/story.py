@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from ...ir.model.instr import MachineInstr
 from ...ir.target import mcid
-from .estimates import signed
+from .integers import signed
+from .locations import CLOBBERED, Locations
+from .memory import Transfer, footprint_of
 from .program import Step, StepKind
 from .terms import CONSTANT, EFFECT, INPUT, UNDEFINED, Symbolic
-from .walk import Mismatch, Side, TakenStep
+from .walk import IN_MEMORY, Mismatch, Side, TakenStep
+from .witness import Witness
 
 Starts = tuple[int | None, int | None]
 """The lines of their files on which two functions start, counted from 0. With None, no line is named."""
@@ -59,7 +62,7 @@ class Visit(NamedTuple):
 
 
 class _Teller:
-    def __init__(self, side: Side, name: str, start: int | None, locations: list[str]) -> None:
+    def __init__(self, side: Side, name: str, start: int | None, locations: Locations) -> None:
         self.side, self.name, self.start, self.locations = side, name, start, locations
         self.log = side.events()
         computed = (event for event in reversed(self.log) if event.step.kind is StepKind.COMPUTE)
@@ -81,12 +84,14 @@ class _Teller:
             return str(signed(term.number, 32 if term.number < 1 << 32 else 64))
         if term is UNDEFINED:
             return "an undefined value"
-        if term.operator.parts and all(arg.operator is INPUT for arg in term.args):
-            return f"{'the initial ' * (not briefly)}{term.operator.name}"
-        if term.operator is INPUT:
-            return f"{'the initial ' * (not briefly)}{self.locations[term.number]}"
+        if reg := self.locations.initially_in(term):
+            return f"{'the initial ' * (not briefly)}{reg}"
+        if (lost := _clobbered_part(term)) and (mi := self.origin(lost)):
+            return f"bits that {mi.opcode}{self.at(mi)} clobbers"
         if (mi := self.origin(term)) is None:
             return self.value(term.args[0], briefly) if term.args else term.operator.name
+        if isinstance(term.operator.detail, Transfer) and not (mi.operands and mi.operands[0].is_def):
+            return f"what {mi.opcode}{self.at(mi)} loads"
         if briefly and mi.operands and mi.operands[0].is_def and not mi.operands[0].is_implicit:
             return f"{mi.operands[0].reg} of line {self.line(mi.line)}" if self.at(mi) else mi.operands[0].reg
         return f"the result of {mi.opcode}{self.at(mi)}"
@@ -94,10 +99,10 @@ class _Teller:
     def condition(self, event: TakenStep) -> str:
         assert event.step.test
         outer, term = [], event.term
-        while term.operator.evaluate and len(term.args) == 1:
+        while term.operator.is_wiring and term.operator.evaluate and len(term.args) == 1:
             outer.append(term.operator.evaluate)
             term = term.args[0]
-        if not term.operator.evaluate or len(term.args) != 2:
+        if not term.operator.evaluate or term.operator.name not in ("compare", "compare-negated", "test"):
             return ""
         first, second = (self.value(arg, briefly=True) for arg in term.args)
         sign = -1 if term.operator.name == "compare-negated" else 1
@@ -163,6 +168,12 @@ class _Teller:
         )
 
 
+def _clobbered_part(term: Symbolic) -> Symbolic | None:
+    if term.operator.is_wiring:
+        return next(filter(None, map(_clobbered_part, term.args)), None)
+    return term if CLOBBERED in term.operator.name and not term.operator.opcode else None
+
+
 def _way(kind: str, index: int) -> str:
     if kind.startswith("%jump-table"):
         return f"takes entry {index} of {kind}"
@@ -175,42 +186,69 @@ def _listed(words: list[str]) -> str:
 
 def _root(old: Symbolic, new: Symbolic, ours: _Teller, theirs: _Teller) -> str:
     """Where like instructions make both values, naming them shows no difference. Their inputs do."""
-    first = old
-    while old.operator is new.operator:
+    first = (
+        old.args[1] if isinstance(old.operator.detail, Transfer) and not old.operator.detail.loads else old
+    )
+    while old.operator is new.operator and not ours.locations.initially_in(old):
         pairs = zip(old.args, new.args, strict=False)
         if not (pair := next(((a, b) for a, b in pairs if a is not b and a is not UNDEFINED), None)):
             break
         old, new = pair
+    if footprint_of(old) or footprint_of(new) or old.operator is EFFECT or new.operator is EFFECT:
+        return ". The two loads see different stores"
     if old is first or (ours.origin(old) is not None and ours.origin(old) is ours.origin(first)):
         return ""
     return f". The first stems from {ours.value(old)}, and the second from {theirs.value(new)}"
 
 
+def _store(teller: _Teller, store: Symbolic) -> str:
+    mi = teller.origins.get(store)
+    what = f" {teller.value(store.args[1])}" if not store.operator.opcode else ""
+    return f"stores{what} with {mi.opcode}{teller.at(mi)}" if mi else f"stores{what}"
+
+
 def _difference(mismatch: Mismatch, ours: _Teller, theirs: _Teller) -> str:
-    before, after = mismatch.walk.before, mismatch.walk.after
     if mismatch.load and (mi := mismatch.load.step.instr):
         return f"the output runs {mi.opcode}{theirs.at(mi)}, a load that may trap, and the input does not"
     if mismatch.is_adrift:
-        return f"the input {ours.deed()}, where the output loops for ever in {after.step.block}"
-    if mismatch.values:
-        old, new = mismatch.values
-        return (
-            f"the input {ours.deed()} with {ours.value(old)} in {mismatch.register}, "
-            f"and the output {theirs.deed()} with {theirs.value(new or UNDEFINED)}"
-            f"{_root(old, new or UNDEFINED, ours, theirs)}"
-        )
-    if before.term.operator is after.term.operator:
-        for old, new in zip(before.term.args, after.term.args, strict=False):
-            if old is not new and old is not UNDEFINED:
-                return (
-                    f"the input {ours.deed()} with {ours.value(old)}, "
-                    f"and the output {theirs.deed()} with {theirs.value(new)}"
-                    f"{_root(old, new, ours, theirs)}"
-                )
-    return f"the input {ours.deed()}, where the output {theirs.deed()}"
+        return f"the input {ours.deed()}, where the output loops for ever in {theirs.side.step.block}"
+    if not mismatch.values:
+        return f"the input {ours.deed()}, where the output {theirs.deed()}"
+    place, old, new = mismatch.values[0]
+    if place == IN_MEMORY and (footprint_of(old) or old.operator is EFFECT or old.operator is INPUT):
+        return f"the input {ours.deed()} with other contents in memory than the output"
+    new = new or UNDEFINED
+    if place == IN_MEMORY and old is UNDEFINED:
+        return f"the output {_store(theirs, new)}, and the input does not store there"
+    if place == IN_MEMORY and new is UNDEFINED:
+        return f"the input {_store(ours, old)}, and the output does not store there"
+    if place == IN_MEMORY:
+        root = _root(old, new, ours, theirs)
+        return f"the input {_store(ours, old)}, where the output {_store(theirs, new)}{root}"
+    return (
+        f"the input {ours.deed()} with {ours.value(old)}{f' in {place}' * bool(place)}, "
+        f"and the output {theirs.deed()} with {theirs.value(new)}{_root(old, new, ours, theirs)}"
+    )
 
 
-def tell(mismatch: Mismatch, starts: Starts, locations: list[str]) -> tuple[str, tuple[Visit, ...]]:
+class Story(NamedTuple):
+    sentence: str
+    path: tuple[Visit, ...]
+    lines: tuple[int | None, int | None]
+    """Of the instructions at which the input and the output differ."""
+    results: dict[str, int]
+
+
+def _culprit(teller: _Teller, mismatch: Mismatch, index: int) -> int | None:
+    mi = teller.side.step.instr
+    if mismatch.load and index:
+        mi = mismatch.load.step.instr
+    elif mismatch.values and mismatch.values[0].place == IN_MEMORY:
+        mi = teller.origins.get((mismatch.values[0].old, mismatch.values[0].new or UNDEFINED)[index], mi)
+    return teller.line(mi.line if mi else teller.side.step.block.line)
+
+
+def tell(mismatch: Mismatch, witness: Witness | None, starts: Starts, locations: Locations) -> Story:
     ours = _Teller(mismatch.walk.before, "before", starts[0], locations)
     theirs = _Teller(mismatch.walk.after, "after", starts[1], locations)
     conditions = ours.conditions()
@@ -221,5 +259,15 @@ def tell(mismatch: Mismatch, starts: Starts, locations: list[str]) -> tuple[str,
     conditions += dict.fromkeys(f"{theirs.condition(e) or theirs._decision(e)} in the output" for e in extra)
     if (hidden := len(conditions) - _MOST_CONDITIONS) > 1:
         conditions = [f"{hidden} earlier conditions", *conditions[hidden:]]
-    lead = f"With {_listed(conditions)}," if conditions else "Whatever the arguments,"
-    return f"{lead} {_difference(mismatch, ours, theirs)}.", (*ours.path(), *theirs.path())
+    lead = f"With {_listed(conditions)}," if conditions else "For some arguments,"
+    results = {
+        ours.value(term)
+        + term.operator.name.removeprefix("result").replace(" $", " in $")
+        * ("$" in term.operator.name): value
+        for term, value in (witness.results if witness else {}).items()
+        if ours.origin(term) and not _clobbered_part(term)
+    }
+    lines = _culprit(ours, mismatch, 0), _culprit(theirs, mismatch, 1)
+    return Story(
+        f"{lead} {_difference(mismatch, ours, theirs)}.", (*ours.path(), *theirs.path()), lines, results
+    )

@@ -6,7 +6,9 @@ from collections.abc import Hashable
 from copy import copy
 from typing import NamedTuple, TypeAlias
 
+from .memory import Memory
 from .program import MEMORY, RESULT, Apply, Expression, Step, StepKind, Undecided, locations
+from .prover import Prover
 from .terms import CONSTANT, EFFECT, UNDEFINED, Symbolic, Terms, refines
 
 Trail: TypeAlias = "tuple[Trail, Step, Hashable] | None"
@@ -34,6 +36,7 @@ class TakenStep(NamedTuple):
     step: Step
     term: Symbolic
     choice: Hashable = None
+    address: Symbolic = UNDEFINED
 
 
 Log: TypeAlias = "tuple[Log, TakenStep] | tuple[()]"
@@ -42,18 +45,28 @@ Log: TypeAlias = "tuple[Log, TakenStep] | tuple[()]"
 class Side:
     """Where one function stands, and what its locations hold."""
 
-    __slots__ = ("has_joined", "has_moved", "log", "step", "store", "term")
+    __slots__ = ("address", "has_joined", "has_moved", "log", "step", "store", "term")
 
     def __init__(self, step: Step, store: dict[int, Symbolic], log: Log | None = None) -> None:
         self.step, self.store, self.log = step, store, log
         self.term = UNDEFINED
         """What `step` is about to compute or test."""
+        self.address = UNDEFINED
+        """Where it is about to load or store."""
         self.has_joined = self.has_moved = False
 
     def fork(self) -> Side:
-        other = copy(self)
-        other.store = self.store.copy()
+        other = Side(self.step, self.store.copy(), self.log)
+        other.term, other.address = self.term, self.address
+        other.has_joined, other.has_moved = self.has_joined, self.has_moved
         return other
+
+    def touched(self) -> Hashable:
+        """Equal for accesses of which both or neither trap."""
+        assert self.step.access
+        if self.address is UNDEFINED or not self.step.access.footprint.size:
+            return self.term.operator, self.term.args[:-1]
+        return self.address, self.step.access.footprint.size
 
     def events(self) -> list[TakenStep]:
         """From the entry, if they are logged."""
@@ -66,20 +79,31 @@ class Side:
     def go(self, step: Step | None, choice: Hashable = None) -> None:
         assert step
         if self.log is not None:
-            self.log = self.log, TakenStep(self.step, self.term, choice)
+            self.log = self.log, TakenStep(self.step, self.term, choice, self.address)
         self.step, self.has_moved = step, True
         self.has_joined |= step.is_join
+
+
+class Unequal(NamedTuple):
+    """Two values that an effect sees."""
+
+    place: str
+    """A register, IN_MEMORY, or empty for the effects' own terms."""
+    old: Symbolic
+    new: Symbolic | None
+
+
+IN_MEMORY = "memory"
 
 
 class Mismatch(NamedTuple):
     """The functions do different things where the walk stands."""
 
     walk: Walk
-    register: str = ""
-    """One that a call or return hands over, if the difference lies there."""
-    values: tuple[Symbolic, Symbolic | None] | None = None
+    values: tuple[Unequal, ...] = ()
+    """If the effects are alike."""
     load: TakenStep | None = None
-    """Or one that may trap, and that only the output runs."""
+    """One that may trap, and that only the output runs."""
     is_adrift: bool = False
     """Or they have merely not met for long."""
 
@@ -95,20 +119,31 @@ class PathSplit(NamedTuple):
     subject: Symbolic | None = None
 
 
+class WalkRules(NamedTuple):
+    """How the walks of one attempt go."""
+
+    terms: Terms
+    memory: Memory
+    meets_anywhere: bool = True
+    """Or else only in front of a test or an effect, where neither function is in the middle of a schedule."""
+    prover: Prover | None = None
+
+
 class Walk:
     def __init__(
-        self, before: Side, after: Side, facts: dict[Symbolic, int], terms: Terms, budget: Budget
+        self, before: Side, after: Side, facts: dict[Symbolic, int], rules: WalkRules, budget: Budget
     ) -> None:
-        self.before, self.after, self.terms, self.budget = before, after, terms, budget
+        self.before, self.after, self.rules, self.budget = before, after, rules, budget
+        self.terms = rules.terms
         self.facts = facts
         """The outcomes that each tested term may still have."""
         self.trail: Trail = None
         self.ahead: set[Symbolic] = set()
         """What the output has computed alone, and the input may yet."""
-        self.loaded: set[Symbolic] = set()
-        """The input's loads since the last effect."""
-        self.risked: dict[Symbolic, Step] = {}
-        """The output's, where the input has not run them."""
+        self.loaded: set[Hashable] = set()
+        """What the input has loaded or stored since the last effect."""
+        self.risked: dict[Hashable, TakenStep] = {}
+        """The output's loads from elsewhere."""
         self.forks = self.meetings = 0
         self._has_met, self._limit = False, 0
 
@@ -148,7 +183,12 @@ class Walk:
                     self._write(side)
                 side.go(step.next)
                 continue
-            side.term = self.evaluate(step.value, side.store)
+            side.term = term = self.evaluate(step.value, side.store)
+            if access := step.access:
+                side.address = self.evaluate(access.address, side.store)
+                if access.loads and not step.is_effect:
+                    seen = self.rules.memory.seen_by(side.address, access.footprint, term.args[-1])
+                    side.term = self.terms.apply(term.operator, (*term.args[:-1], seen))
             if step.test is None:
                 return
             holds, possible = step.test.holds, step.test.possible
@@ -181,17 +221,28 @@ class Walk:
         side.store[RESULT] = result
         self._write(side)
 
-    def _alone(self, side: Side) -> None:
-        term, step = side.term, side.step
-        if side is self.after:
-            self.ahead.add(term)
-            if step.may_trap and term not in self.loaded:
-                self.risked[term] = step
-        elif step.may_trap:
-            self.loaded.add(term)
-            self.risked.pop(term, None)
+    def _run(self, side: Side, term: Symbolic) -> None:
+        """A step that is neither a test nor an effect."""
+        step = side.step
+        if access := step.access:
+            if side is self.before:
+                self.loaded.add(touched := side.touched())
+                self.risked.pop(touched, None)
+            elif step.may_trap and (touched := side.touched()) not in self.loaded:
+                self.risked[touched] = TakenStep(step, term, None, side.address)
+            if access.stores:
+                old = side.store.get(access.memory, UNDEFINED)
+                side.store[access.memory] = self.rules.memory.after_store(
+                    old, side.address, access.footprint, term
+                )
+        side.term = term
         self._compute(side, term)
         side.go(step.next)
+
+    def _alone(self, side: Side) -> None:
+        if side is self.after:
+            self.ahead.add(side.term)
+        self._run(side, side.term)
         self._settle(side)
 
     def advance(self) -> PathSplit | Meeting | Mismatch:
@@ -215,7 +266,8 @@ class Walk:
             if ours.kind is StepKind.UNREACHABLE:
                 return PathSplit(ours, {})
             in_step = ours.kind is theirs.kind and refines(before.term, after.term)
-            if in_step and before.has_joined and after.has_moved and not self._has_met:
+            can_meet = in_step and (self.rules.meets_anywhere or ours.is_effect or ours.test)
+            if can_meet and before.has_joined and after.has_moved and not self._has_met:
                 self._has_met = True
                 self.meetings += 1
                 return Meeting()
@@ -224,17 +276,16 @@ class Walk:
                 # They take turns, or one could leave the other behind for good.
                 is_theirs = theirs.kind is StepKind.TEST and not in_step and self.forks % 2
                 return self._split(after if is_theirs else before)
-            if in_step and ours.is_effect:
+            is_alike = theirs.is_effect and before.term.operator is after.term.operator
+            if ours.is_effect and (in_step or is_alike):
                 if stop := self._effect():
                     return stop
             elif in_step and not (theirs.targets or theirs.next is None):
-                if ours.may_trap:
-                    self.loaded.add(after.term)
-                    self.risked.pop(after.term, None)
-                for side in (before, after):
-                    self._compute(side, after.term)
-                    side.go(side.step.next)
-            elif before.term in self.ahead and not ours.is_effect:
+                self._run(before, after.term)
+                self._run(after, after.term)
+            elif not ours.is_effect and (
+                before.term in self.ahead or (theirs.may_be_ordered and not ours.access)
+            ):
                 self._alone(before)
                 continue
             elif theirs.kind is StepKind.COMPUTE and not theirs.is_effect:
@@ -244,7 +295,9 @@ class Walk:
                 self._alone(before)
                 continue
             else:
-                return self._split(after) if theirs.kind is StepKind.TEST else Mismatch(self)
+                return (
+                    self._split(after) if theirs.kind is StepKind.TEST else Mismatch(self, load=self.risk())
+                )
             self._settle(before)
             self._settle(after)
 
@@ -263,7 +316,8 @@ class Walk:
                     return True
                 seen.add(state)
             term, holds = self.evaluate(step.value, side.store), False
-            if step.is_effect or not step.next or (step.may_trap and not may_load):
+            stores = step.access and step.access.stores
+            if step.is_effect or stores or not step.next or (step.may_trap and not may_load):
                 return False
             if step.test:
                 left = 1 << min(term.number, 32) if term.operator is CONSTANT else self.facts.get(term, -1)
@@ -273,21 +327,29 @@ class Walk:
             side.step = step.taken if holds and step.taken else step.next
         return False
 
-    def speculation(self) -> Mismatch | None:
-        return next((Mismatch(self, load=TakenStep(step, term)) for term, step in self.risked.items()), None)
+    def risk(self) -> TakenStep | None:
+        return next(iter(self.risked.values()), None)
+
+    def _unequal(self) -> tuple[Unequal, ...]:
+        before, after = self.before, self.after
+        handed = after.step.passed or {}
+        values = [Unequal("", before.term, after.term)]
+        for register, expression in (before.step.passed or {}).items():
+            new = self.evaluate(handed[register], after.store) if register in handed else None
+            values.append(Unequal(register, self.evaluate(expression, before.store), new))
+        values.append(Unequal(IN_MEMORY, before.store[MEMORY], after.store[MEMORY]))
+        found = tuple(value for value in values if not refines(value.old, value.new or UNDEFINED))
+        if found and self.rules.prover and self.rules.prover.are_equal(self.facts, found):
+            return ()
+        return found
 
     def _effect(self) -> PathSplit | Mismatch | None:
         before, after = self.before, self.after
         ours, theirs = before.step, after.step
-        self.risked.pop(after.term, None)
-        if found := self.speculation():
-            return found
-        handed = theirs.passed or {}
-        for register, expression in (ours.passed or {}).items():
-            old = self.evaluate(expression, before.store)
-            new = self.evaluate(handed[register], after.store) if register in handed else None
-            if not refines(old, new or UNDEFINED):
-                return Mismatch(self, register, (old, new))
+        if ours.access:
+            self.risked.pop(before.touched(), None)
+        if (unequal := self._unequal()) or self.risked:
+            return Mismatch(self, unequal, self.risk())
         ways = {None: ours.next, **(ours.targets or {})}
         other_ways = {None: theirs.next, **(theirs.targets or {})}
         pairs = {(step, other_ways.get(label)): label for label, step in reversed(ways.items()) if step}

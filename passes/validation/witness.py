@@ -1,210 +1,236 @@
-"""Looks for a path from the entry that shows a mismatch, forgetting nothing on the way."""
+"""Turns a mismatch on a path from the entry into values for which the functions really behave differently."""
 
 from __future__ import annotations
 
-from collections import Counter, deque
-from collections.abc import Hashable, Iterator
-from heapq import heappop, heappush
-from itertools import count
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...ir.model.operand import UNDEF
 from ...ir.target import mcid
-from .example import Example
-from .program import MEMORY, Apply, Program, Step, StepKind
-from .terms import EFFECT, INPUT, UNDEFINED, Operator, Symbolic
-from .walk import Mismatch, PathSplit, Side, TakenStep, Trail, Walk
+from .execution import HEAP, MAPPED, Byte, ExactValues, written
+from .integers import Number, low
+from .memory import Transfer, split_address
+from .program import MEMORY, StepKind
+from .terms import INPUT, UNDEFINED, Symbolic
+from .vocabulary import Vocabulary
+from .walk import IN_MEMORY, Mismatch, Side, TakenStep, Unequal
+from .wiring import WORD
 
-_FORK_COST = 10
-_PATIENCE = 2
-_LOOK_AHEAD = 24
-
-
-class _Attempt(NamedTuple):
-    cost: int
-    serial: int
-    walk: Walk
-    example: Example
-    seen: Trail
-    visits: Counter[Step]
-    """Of the steps of the trail, up to `seen`."""
+_MOST_BASES, _MOST_BYTES, _SMALL = 40, 64, 256
+# A processor may ignore the bits above these.
+_ADDRESS_BITS = 40
 
 
-def _since(trail: Trail, seen: Trail = None) -> Iterator[tuple[Step, Hashable]]:
-    """The latest first."""
-    while trail is not seen and trail:
-        trail, step, choice = trail
-        yield step, choice
+class Witness(NamedTuple):
+    """What the function is given. Any value will do for the rest."""
+
+    registers: dict[str, int]
+    memory: dict[int, int]
+    """Bytes, by address."""
+    results: dict[Symbolic, int]
+    """Of calls and volatile loads."""
 
 
-def _distances(program: Program, goal: Step) -> dict[Step, int]:
-    distances, queue = {goal: 0}, deque([goal])
-    while queue:
-        step = queue.popleft()
-        for earlier in program.predecessors[step]:
-            if earlier not in distances:
-                distances[earlier] = distances[step] + 1
-                queue.append(earlier)
-    return distances
+class WitnessResult(NamedTuple):
+    mismatch: Mismatch
+    """With only the difference that the judgement is about. For memory, its values are the two stores."""
+    witness: Witness | None = None
+    doubt: str = ""
+    """Without a witness: what the difference rests on, or nothing if there is none on this path."""
 
 
-def search(
-    start: Walk, program: Program, suspect: Mismatch, is_allocated: bool
-) -> Iterator[tuple[Mismatch, Example]]:
-    """Takes the way that the proof took to the suspect, and leaves it as seldom as the conditions allow."""
-    advice: dict[Step, list[Hashable]] = {}
-    for step, choice in reversed(list(_since(suspect.walk.trail))):
-        advice.setdefault(step, []).append(choice)
-    distances, far = _distances(program, suspect.walk.before.step), len(program.steps)
-    serial, tried = count(0, -1), Counter[tuple[Step, Hashable, int]]()
-    attempts = [_Attempt(0, next(serial), start, Example(start.budget, {}, {}), None, Counter())]
-    while attempts and start.budget.steps > 0:
-        cost, _, walk, example, seen, visits = heappop(attempts)
-        while not isinstance(stop := walk.advance(), PathSplit | Mismatch):
-            pass
-        if isinstance(stop, Mismatch):
-            if not stop.is_adrift or stop.walk.never_ends():
-                yield stop, example
-            continue
-        walk.budget.steps -= _FORK_COST + len(visits) // 32
-        visits = visits.copy()
-        visits.update(step for step, _ in _since(walk.trail, seen))
-        advised, visit = advice.get(stop.step, []), visits[stop.step]
-        # The output may go either way on a virtual register that nothing defines.
-        ways, is_wild = [], not is_allocated and stop.step not in program.predecessors
-        for choice, other in stop.walks.items():
-            is_advised = choice in advised[min(visit, len(advised) - 1) :][:1]
-            found = (
-                example.with_outcome(stop.subject, other.facts[stop.subject], is_wild)
-                if stop.subject
-                else example
-            )
-            # Ways that led nowhere before give way to others, and so a loop is left in the end.
-            wear = tried[stop.step, choice, min(visit, 2)] // _PATIENCE
-            if found:
-                ways.append(((wear, not is_advised, distances.get(other.before.step, far)), choice, found))
-        for rank, ((_, strays, distance), choice, found) in enumerate(sorted(ways, key=lambda way: way[0])):
-            tried[stop.step, choice, min(visit, 2)] += not rank
-            # Going round once more is a detour too, unless there is no choice. So is going past the suspect.
-            extra = bool(rank) + (len(ways) > 1 and visit > len(advised) + 1) + (strays and distance == far)
-            other = stop.walks[choice]
-            heappush(attempts, _Attempt(cost + extra, next(serial), other, found, walk.trail, visits))
+class _Claim(NamedTuple):
+    mismatch: Mismatch
+    holds: Number
+    doubt: str
 
 
-def doubt(mismatch: Mismatch, example: Example, familiar: set[Operator], is_allocated: bool) -> str | None:
-    """Why the functions might do the same on this path after all. `familiar` are the input's operators."""
+def judge(mismatch: Mismatch, execution: ExactValues, vocabulary: Vocabulary) -> WitnessResult:
+    found = WitnessResult(mismatch)
+    if not vocabulary.have_like_frames:
+        return found._replace(doubt="where the stack slots lie, which only one function says")
+    walk = mismatch.walk
+    for side, other in ((walk.before, walk.after), (walk.after, walk.before)):
+        plain = (e for e in _accesses(other) if side.step.access and not e.step.is_effect)
+        if any(event.step.may_be_ordered or event.address is side.address for event in plain):
+            return found._replace(doubt="which accesses are volatile, on which the memory operands disagree")
+    for claim in _claims(mismatch, execution, vocabulary):
+        judgement = _settle(claim, execution)
+        if judgement.witness:
+            return judgement
+        found = found if found.doubt else judgement
+    return found
+
+
+def _claims(mismatch: Mismatch, execution: ExactValues, vocabulary: Vocabulary) -> Iterator[_Claim]:
+    """The ways in which the mismatch may be a real difference."""
+    walk = mismatch.walk
+    for load in walk.risked.values():
+        address = execution.of(load.address)
+        # An access of the input to an unknown address may trap just the same.
+        others = (execution.of(e.address) for e in _accesses(walk.before) if e.step.may_trap or _stores(e))
+        doubt = next((other.doubt for other in others if other.doubt and not other.in_frame), "")
+        if load.address is UNDEFINED or doubt or address.doubt:
+            yield _Claim(Mismatch(walk, load=load), None, "whether that address is valid")
+        else:
+            seen = low(address.value, _ADDRESS_BITS)
+            is_unmapped = (seen < MAPPED.start) | (seen >= MAPPED.stop)
+            yield _Claim(Mismatch(walk, load=load), is_unmapped, "")
+    for unequal in mismatch.values:
+        if unequal.new is None:
+            yield _Claim(Mismatch(walk, (unequal,)), None, f"whether the output hands over {unequal.place}")
+        elif unequal.place == IN_MEMORY:
+            yield from _stores_differ(mismatch, unequal.old, unequal.new, execution)
+        elif unequal.place:
+            bits = vocabulary.locations.bits(unequal.place) or WORD
+            yield _values_differ(mismatch, unequal, bits, execution)
+        else:
+            yield from _operands_differ(mismatch, execution)
+    if (not mismatch.values and walk.before.term is not walk.after.term) or mismatch.is_adrift:
+        doubt = "" if mismatch.is_adrift else _doubt_about_effects(walk.before, walk.after)
+        yield _Claim(Mismatch(walk, is_adrift=mismatch.is_adrift), None if doubt else 1, doubt)
+
+
+def _values_differ(mismatch: Mismatch, unequal: Unequal, bits: int, execution: ExactValues) -> _Claim:
+    old, new = execution.of(unequal.old), execution.of(unequal.new or UNDEFINED)
+    differ = low(old.value, bits) != low(new.value, bits)
+    return _Claim(Mismatch(mismatch.walk, (unequal,)), differ, old.doubt or new.doubt)
+
+
+def _operands_differ(mismatch: Mismatch, execution: ExactValues) -> Iterator[_Claim]:
+    """Of two effects with one operator."""
     before, after = mismatch.walk.before, mismatch.walk.after
-    if why := _doubt_twins(before, after):
-        return why
-    if mismatch.load:
-        return _doubt_trap(mismatch.load, before)
-    if after.step.kind is StepKind.UNREACHABLE or mismatch.is_adrift:
-        return None
-    old, new = mismatch.values or (before.term, after.term)
-    if new is None:
-        return f"the output's {after.term.operator.opcode} does not name {mismatch.register}"
-    if not mismatch.values and (why := _doubt_effects(before, after)):
-        return why
-    pairs = [(a, b) for a, b in _divergences(old, new) if a is not UNDEFINED]
-    if pairs and all(_is_memory(a) and _is_memory(b) for a, b in pairs):
-        return "a load has moved past a store or a call, which may not touch what it reads"
-    if is_allocated and any(b is UNDEFINED for _, b in pairs) and _undefined(after) - _undefined(before):
-        return "the output calls a register undefined, which may still hold the right value"
-    only_immediates = any(
-        a.operator.opcode and (a.operator.opcode, a.args) == (b.operator.opcode, b.args) for a, b in pairs
-    )
-    for operator in (*(event.term.operator for event in after.events()), after.term.operator):
-        if operator.opcode and operator not in familiar and not only_immediates:
-            return (
-                f"the output has a form of {operator.opcode} that the input lacks, and that is not modelled"
-            )
-    if not any(example.with_unequal(a, b) for a, b in pairs):
-        return "the functions compute a value in different ways, which may come to the same"
-    return None
+    transfer, loads = before.term.operator.detail, bool(before.step.access and before.step.access.loads)
+    pairs = list(zip(before.term.args, after.term.args, strict=True))
+    for index, (old, new) in enumerate(pairs[: len(pairs) - loads]):
+        if old is not new:
+            bits = 8 * transfer.size if isinstance(transfer, Transfer) and index else WORD
+            claim = _values_differ(mismatch, Unequal("", old, new), bits, execution)
+            if _deed(before) or before.step.targets:
+                yield claim
+            else:
+                yield claim._replace(holds=None, doubt=f"what {before.term.operator.opcode} does")
 
 
-def _undefined(side: Side) -> set[str]:
-    """The registers that are said to be undefined on the way. Predication says so of those that it writes."""
-    instrs = filter(None, (side.step.instr, *(event.step.instr for event in side.events())))
-    return {
-        op.reg
-        for mi in instrs
-        for op in mi.operands
-        if mi.opcode == "IMPLICIT_DEF"
-        or (op.flags & UNDEF and (not op.is_implicit or mi.is_call or mi.is_return))
-    }
-
-
-def _is_memory(term: Symbolic) -> bool:
-    return term.operator is EFFECT or (term.operator is INPUT and term.number == MEMORY)
-
-
-def _divergences(old: Symbolic, new: Symbolic) -> Iterator[tuple[Symbolic, Symbolic]]:
-    """The innermost terms in which two differ, through the uninterpreted operators that they share."""
-    seen, work = set(), [(old, new)]
-    while work:
-        a, b = pair = work.pop()
-        if a is b or pair in seen:
+def _stores_differ(
+    mismatch: Mismatch, old: Symbolic, new: Symbolic, execution: ExactValues
+) -> Iterator[_Claim]:
+    ours, theirs = (dict(reversed(list(written(memory)))) for memory in (old, new))
+    by_stores: dict[tuple[Symbolic, Symbolic], list[Byte]] = {}
+    for place in ours | theirs:
+        by_stores.setdefault((ours.get(place, UNDEFINED), theirs.get(place, UNDEFINED)), []).append(place)
+    unlike = {stores: places for stores, places in by_stores.items() if stores[0] is not stores[1]}
+    if not unlike and ours:
+        last = Unequal(IN_MEMORY, old.args[2], new.args[2])
+        yield _Claim(Mismatch(mismatch.walk, (last,)), None, "whether two addresses overlap")
+    for stores, places in unlike.items():
+        narrowed = Mismatch(mismatch.walk, (Unequal(IN_MEMORY, *stores),))
+        if execution.of(places[0].base).in_frame:
+            yield _Claim(narrowed, None, "whether that part of the stack is read again")
             continue
-        seen.add(pair)
-        is_alike = a.operator is b.operator and a.args and len(a.args) == len(b.args)
-        if not is_alike or a.operator is EFFECT or (not a.operator.opcode and a.args[0].operator is EFFECT):
-            yield pair
-        elif not (a.operator.commutes and Counter(a.args) == Counter(b.args)):
-            work += [] if a.operator.evaluate else zip(a.args, b.args, strict=True)
-            yield from [pair] * bool(a.operator.evaluate)
+        differ: Number = 0
+        doubt = ""
+        for place in places[:_MOST_BYTES]:
+            first, second = execution.byte(place, old), execution.byte(place, new)
+            differ, doubt = differ | (first.value != second.value), doubt or first.doubt or second.doubt
+        yield _Claim(narrowed, differ, doubt)
 
 
-def _doubt_twins(before: Side, after: Side) -> str | None:
-    """A branch on a value that merely looks different would have led the functions apart."""
+def _deed(side: Side) -> tuple[str, str] | None:
+    """What an observer sees of an effect, and whom it calls. None where that is not modelled."""
+    mi = side.step.instr
+    if mi is None:
+        return "stops" if side.step.kind is StepKind.UNREACHABLE else "spins", ""
+    if mi.is_call:
+        return "calls", next((op.text[1:] for op in mi.operands if op.text[:1] in ("@", "&")), "")
+    if isinstance(side.term.operator.detail, Transfer):
+        return side.term.operator.name, ""
+    return ("returns", "") if mi.is_return else ("traps", "") if mi.has(mcid.TRAP) else None
+
+
+def _doubt_about_effects(before: Side, after: Side) -> str:
+    ours, theirs = _deed(before), _deed(after)
+    if not (ours and theirs):
+        return f"what {(after if ours else before).term.operator.opcode} does"
+    if ours[0] == theirs[0] and (ours[1] == theirs[1] or not (ours[1] and theirs[1])):
+        return f"how {before.term.operator.opcode} and {after.term.operator.opcode} differ"
+    return "whether the input comes that far" if (ours[0], theirs[0]) == ("traps", "stops") else ""
+
+
+def _stores(event: TakenStep) -> bool:
+    return bool(event.step.access and event.step.access.stores)
+
+
+def _accesses(side: Side) -> list[TakenStep]:
+    """With the one that it stands at."""
+    events = [*side.events(), TakenStep(side.step, side.term, None, side.address)]
+    return [event for event in events if event.step.access and event.step.access.memory == MEMORY]
+
+
+def _has_moved_load(before: Side, after: Side) -> bool:
+    """Whether both load from one address, but not after the same stores."""
     ours, theirs = (
-        {e.term for e in side.events() if e.step.kind is StepKind.COMPUTE} for side in (before, after)
+        {e.term: e.address for e in _accesses(side) if not _stores(e)} for side in (before, after)
     )
-
-    def outline(term: Symbolic) -> Hashable:
-        if term.operator.opcode and term.args and _is_memory(term.args[-1]):
-            return term.operator, term.args[:-1]
-        return (term.operator, frozenset(term.args)) if term.operator.commutes else term
-
-    alone = {outline(term) for term in ours - theirs}
-    for term in theirs - ours:
-        if term.operator.opcode and outline(term) in alone:
-            return (
-                f"the output's {term.operator.opcode} has moved past an effect, or has its operands swapped"
-            )
-    return None
+    alone = {address for term, address in ours.items() if term not in theirs}
+    return any(term not in ours and address in alone for term, address in theirs.items())
 
 
-def _doubt_trap(load: TakenStep, before: Side) -> str | None:
-    for event in before.events():
-        if event.step.may_trap and event.term.operator is load.term.operator:
-            if event.term.args[:-1] == load.term.args[:-1]:
-                return "the output repeats a load, and the address may no longer be valid"
-    return None
-
-
-def _upcoming(step: Step | None) -> Iterator[Apply]:
-    """Of the next few effects, predicated or not."""
-    for _ in range(_LOOK_AHEAD):
-        if step and step.is_effect and isinstance(step.value, Apply):
-            yield step.value
-        step = step and (step.taken if step.taken and step.taken.instr else step.next)
-
-
-def _doubt_effects(before: Side, after: Side) -> str | None:
-    instrs = [side.step.instr for side in (before, after) if side.step.instr]
-    for mi in instrs:
-        if mi.is_conditional_branch and mi.names_a_block:
-            return f"the condition of {mi.opcode} is not modelled"
-    if len(instrs) == 2 and any(
-        e.term is after.term and not (e.step.is_effect or e.step.kind is StepKind.MOVE)
-        for e in before.events()
-    ):
-        return f"the output's {instrs[1].opcode} counts as a side effect, and the input's does not"
-    ours, theirs = list(_upcoming(before.step)), list(_upcoming(after.step))
-    if all(mi.has(mcid.MAY_STORE) and not mi.is_call for mi in instrs) and ours and theirs:
-        is_swapped = ours[0] != theirs[0] and ours[0] in theirs and theirs[0] in ours
-        is_named = "stack." in ours[0].operator.name + theirs[0].operator.name
-        if is_swapped and (is_named or not set(before.term.args).isdisjoint(after.term.args)):
-            return "two stores have changed places, and may not overlap"
-    return None
+def _settle(claim: _Claim, execution: ExactValues) -> WitnessResult:
+    mismatch, solver = claim.mismatch, execution.solver
+    walk = mismatch.walk
+    if claim.holds is None:
+        return WitnessResult(mismatch, None, claim.doubt)
+    subjects = [execution.of(subject) for subject in walk.facts]
+    conditions = [
+        solver.is_among(known.value, left) for known, left in zip(subjects, walk.facts.values(), strict=True)
+    ]
+    conditions.append(claim.holds)
+    doubt = claim.doubt or next((known.doubt for known in subjects if known.doubt), "")
+    # A load that is to trap is the last thing that the output does.
+    theirs = _accesses(walk.after)
+    if mismatch.load:
+        theirs = theirs[: [event.address for event in theirs].index(mismatch.load.address)]
+    accesses = [e for e in (*_accesses(walk.before), *theirs) if e.address is not UNDEFINED]
+    extents: dict[Symbolic, range] = {}
+    wishes = []
+    for event in accesses:
+        assert event.step.access
+        (base, start), size = split_address(event.address), event.step.access.footprint.size or 1
+        extent = extents.get(base, range(start, start))
+        extents[base] = range(min(start, extent.start), max(start + size, extent.stop))
+        if not (address := execution.of(event.address)).doubt:
+            wishes.append(address.value & min(size & -size, 8) - 1 == 0)
+    if len(extents) > _MOST_BASES:
+        return WitnessResult(mismatch, None, "more addresses than can be kept apart")
+    placement = list(execution.placement(extents))
+    given = [value for value in execution.registers.values() if not isinstance(value, int)]
+    wishes += ((value < _SMALL) | (value >= HEAP.start) & (value < HEAP.stop) for value in given)
+    if not solver.can_hold([*conditions, *placement]):
+        overlaps = len(extents) > 1 and (
+            _has_moved_load(walk.before, walk.after) or solver.can_hold(conditions)
+        )
+        return WitnessResult(mismatch, None, "whether two addresses overlap" if overlaps else "")
+    chosen = [*execution.registers.values(), *execution.results.values(), *execution.bytes.values()]
+    places = [
+        place for memory, place in execution.bytes if memory.operator is INPUT and place.base in extents
+    ]
+    asked = [*chosen, *(execution.of(place.base).value for place in places)]
+    values = solver.values(asked)
+    # Small numbers and aligned addresses are easier to read and to try.
+    if solver.can_hold([*conditions, *placement, *wishes]):
+        values = solver.values(asked)
+    if doubt:
+        holds: Number = 1
+        for condition in conditions:
+            holds &= condition
+        if solver.can_hold([holds ^ 1, *(a == b for a, b in zip(chosen, values, strict=False))]):
+            return WitnessResult(mismatch, None, doubt)
+    rest = iter(values)
+    registers = dict(zip(execution.registers, rest, strict=False))
+    results = dict(zip(execution.results, rest, strict=False))
+    contents = dict(zip(execution.bytes, rest, strict=False))
+    initial = {place: value for (memory, place), value in contents.items() if memory.operator is INPUT}
+    memory = {
+        execution.address(base, place): initial[place] for place, base in zip(places, rest, strict=True)
+    }
+    return WitnessResult(mismatch, Witness(registers, dict(sorted(memory.items())), results))

@@ -31,8 +31,9 @@ def run(arguments: Arguments) -> int:
         return _print(results, names * (3 - len(names)))
     found = list(results)
     functions = [
-        {"name": name, **validation_json(validation), **({"pass": by or None} if len(files) == 1 else {})}
-        for name, validation, by in found
+        {"name": name, **validation_json(validation)}
+        | ({"pass": by or None, "unjudged": unjudged} if len(files) == 1 else {})
+        for name, validation, by, unjudged in found
     ]
     print(json.dumps({"functions": functions}))
     return any(result.validation.status is Status.DIFFERS for result in found)
@@ -56,12 +57,16 @@ def _check_usable(files: list[Input], only: str) -> None:
 
 def _print(results: Iterable[Validated], names: list[str]) -> int:
     counts: Counter[Status] = Counter()
-    for name, validation, _ in results:
+    unjudged: dict[str, None] = {}
+    for name, validation, _, passes in results:
+        unjudged |= dict.fromkeys(passes)
         status = validation.status
         counts[status] += 1
         print(f"{printable(name)}: {paint(f'{status}:', _STYLES[status])} {printable(validation.message)}")
         for line in path_lines(validation, (f"the input, {names[0]}", f"the output, {names[1]}")):
             print(f"  {printable(line)}")
+    if unjudged:
+        print(f"Not judged, although they changed the code: {', '.join(unjudged)}.")
     if counts.total() > 1:
         print(", ".join(f"{counts[status]} {status}" for status in Status if counts[status]))
     return bool(counts[Status.DIFFERS])

@@ -14,6 +14,7 @@ _CODES = {
     "AArch64": {r"Bcc": 0, r"F?CS(EL|INC|INV|NEG).*|F?CCM[PN].*": 3},
     "X86": {r"JCC_1": 1, r"CMOV\d+rr": 3},
     "PowerPC": {r"BCC(LR)?": 0},
+    "RISCV": {r"Select_.*|PseudoCC.*": 3},
     "SystemZ": {r"BRC|CondReturn|CondTrap|CallBRCL": 1, r"(SEL|LOC)G?R(Mux)?": 4},
 }
 _CHOICES = {r"F?CSEL.*|CMOV\d+rr|ISEL8?|(SEL|LOC)G?R(Mux)?": 1, r"C2_mux|PS_pselect": 2}
@@ -38,7 +39,9 @@ def _reversed(mi, backend):
     if index is not None:
         flip = mi.operands[index - 1].value if backend.name == "SystemZ" else 8 if "BCC" in mi.opcode else 1
         return [_with(mi, index, immediate(mi.operands[index].value ^ flip))]
-    opposite = inverted_opcode(backend, mi.opcode) if backend.name == "Hexagon" else None
+    opposite = {"BEQ": "BNE", "BNE": "BEQ", "BLT": "BGE", "BGE": "BLT"}.get(mi.opcode[:3])
+    opposite = opposite and backend.name == "RISCV" and opposite + mi.opcode[3:]
+    opposite = inverted_opcode(backend, mi.opcode) if backend.name == "Hexagon" else opposite or None
     return opposite and [mi.with_desc(backend.instr(opposite), mi.operands)]
 
 

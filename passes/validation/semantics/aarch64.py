@@ -1,41 +1,58 @@
 """AArch64: branches that compare by themselves, selects that fold an operation, and conditional compares."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import IMPLICIT, Kind, Operand, register
+from ....ir.model.operand import Kind, Operand
+from ....ir.target import mcid
 from ..arithmetic import (
+    BINARY,
     NZCV_CONDITIONS,
+    Formula,
     add,
-    bitwise_and,
+    binary,
     common_bits,
     compare,
     compare_negated,
-    flags_of_result,
-    low_part,
-    or_not,
+    nzcv_of_floats,
+    shift,
+    sign_extension,
     subtract,
 )
-from ..estimates import BINARY, Estimate, binary, shift, shifted, signed
-from ..lowering import Semantics, StepWriter
-from ..program import Expression, Test
-from ..terms import Operator
+from ..integers import Number, extended, low, shifted
+from ..lowering import MemoryAddress, Semantics, StepWriter
+from ..program import Expression, Test, Undecided
+from ..vocabulary import instructions
+from ..wiring import BitRange
 
-_NZCV, _EQ, _ALWAYS = "$nzcv", 0, 14
-_FORM = re.compile(
-    r"(CBN?Z|TBN?Z|CB|CSEL|CSINC|CSINV|CSNEG|CCMP|CCMN|ADDS?|SUBS?|ANDS|ORN|MOVZ)([WX])(|r|i|rr|ri|rs|Prr|Pri)"
-)
-_FLOAT = re.compile(r"F(CSEL|CCMPE?)([HSD])rrr?")
-_WIDEN = Operator("zero-extend", lambda value: value % (1 << 32))
-_BINARY = {"ADD": "add", "SUB": "sub", "AND": "and", "ANDS": "and", "ORR": "or", "EOR": "xor", "BIC": "andn"}
+_NZCV, _EQ, _ALWAYS, _ALL_FLAGS = "$nzcv", 0, 14, 15
+_CONDITIONAL = re.compile(r"(CBN?Z|TBN?Z|CB|CSEL|CSINC|CSINV|CSNEG|CCMP|CCMN)([WX])(?:r|i|Prr|Pri)?")
+_ARITHMETIC = re.compile(r"(ADD|SUB|AND|ORR|EOR|BIC|ORN|EON)(S?)([WX])(ri|rr|rs|rx|rx64)")
+_FLOAT = re.compile(r"F(CSEL|CCMP|CMP)E?([HSD])(?:rrr?|ri)")
+_TRANSFER = re.compile(r"(LD|ST)(R|UR|P)(S(?:W|[BH][WX])|BB|HH|[WXBHSDQ])(ui|i|roW|roX)")
+_WITH_FORMULA = re.compile(r"([A-Z]+?)([WX]?)(?:r|i|ri|rrr)")
+_BINARY = {
+    "ADD": "+",
+    "SUB": "-",
+    "AND": "&",
+    "ORR": "|",
+    "EOR": "^",
+    "BIC": "& ~",
+    "ORN": "| ~",
+    "EON": "^ ~",
+}
 _SHIFTS = ("lsl", "lsr", "asr", "ror")
-_ESTIMATED = re.compile(r"([A-Z]+)([WX])(r|i|rr|ri|rs|rrr)")
+_BITS = {"B": 8, "H": 16, "S": 32, "W": 32, "D": 64, "X": 64, "Q": 128}
 
 
-def _test(flags: Expression, condition: int) -> Test | None:
-    return Test(flags, NZCV_CONDITIONS[condition & 15], 0xFFFF) if condition & 15 < _ALWAYS else None
+def _on_flags(condition: int, code: StepWriter) -> Test | None:
+    return code.flags(NZCV_CONDITIONS[condition & 15]) if condition & 15 < _ALWAYS else None
+
+
+def _test(flags: Expression, condition: int) -> Test:
+    return Test(flags, NZCV_CONDITIONS[condition & 15], 0xFFFF)
 
 
 def _bitmask(encoded: int, bits: int) -> int:
@@ -46,112 +63,185 @@ def _bitmask(encoded: int, bits: int) -> int:
     return sum(element << shift for shift in range(0, bits, size))
 
 
-def _field(is_signed: bool, bits: int, value: int, rotation: int, top: int) -> int:
-    kept = signed(value, top + 1) if is_signed else value % (2 << top)
-    return kept >> rotation if top >= rotation else kept << bits - rotation
+def _field(is_signed: bool, bits: int, value: Number, rotation: int, top: int) -> Number:
+    kept = extended(value, top % bits + 1, is_signed)
+    return kept >> rotation % bits if top % bits >= rotation % bits else kept << -rotation % bits
 
 
-def _second(form: str, ops: tuple[Operand, ...], bits: int, code: StepWriter) -> Expression | None:
-    """The second source, where it is a plain register or number."""
-    if form == "rr" or (form == "rs" and ops[3].value == 0):
+def _shifted(value: Expression, kind: str, amount: int, bits: int, code: StepWriter) -> Expression:
+    return code.apply(shift(kind, bits), value, code.constant(amount)) if amount else value
+
+
+def _extended(op: Operand, width: int, is_signed: bool, bits: int, code: StepWriter) -> Expression:
+    if width >= bits:
+        return code.read(op)
+    return code.apply(sign_extension(width, bits), op) if is_signed else code.low(op, width)
+
+
+def _second(name: str, form: str, ops: Sequence[Operand], bits: int, code: StepWriter) -> Expression:
+    """The second source of an arithmetic or logical instruction."""
+    if form == "rr":
         return code.read(ops[2])
-    if form == "ri" and ops[2].kind is Kind.IMMEDIATE:
+    if form == "rs":
+        return _shifted(code.read(ops[2]), _SHIFTS[ops[3].value >> 6 & 3], ops[3].value & 63, bits, code)
+    if form != "ri":
+        how = ops[3].value
+        value = _extended(ops[2], 8 << (how >> 3 & 3), bool(how & 32), bits, code)
+        return _shifted(value, "lsl", how & 7, bits, code)
+    if name not in ("ADD", "SUB"):
+        return code.constant(_bitmask(ops[2].value, bits))
+    if ops[2].kind is Kind.IMMEDIATE:
         return code.constant(ops[2].value << (ops[3].value & 63), bits)
-    return None
+    return _shifted(code.read(ops[2]), "lsl", ops[3].value & 63, bits, code)
+
+
+def _compares_strictly(code: StepWriter) -> bool:
+    if "strict" not in code.notes:
+        compares = (mi for mi in instructions(code.before) if _FLOAT.fullmatch(mi.opcode))
+        code.notes["strict"] = any(mi.has(mcid.MAY_RAISE_FP_EXCEPTION) for mi in compares)
+    return code.notes["strict"]
 
 
 class AArch64Semantics(Semantics):
-    flags = (_NZCV, "$fpcr")
+    stack_pointer, flags = "$sp", _NZCV
+    unnamed = ("$lr",)
     unobserved = frozenset(["$fpsr", "$xzr"])
-    known_parts = {"sub_32": low_part(32)}  # noqa: RUF012
+    known_parts = {"sub_32": BitRange(0, 32)}  # noqa: RUF012
 
     def phantoms(self) -> Iterable[str]:
         return (reg for reg in self.backend.registers.names if reg.endswith("_hi"))
 
+    def bits_of(self, reg: str) -> int:
+        """A scalable vector counts as the longest that there can be."""
+        if re.fullmatch(r"\$[zp]n?\d+", reg):
+            return 2048
+        return 0 if "_" in reg else super().bits_of(reg)
+
     def callee_saved(self) -> Iterable[str]:
         return self.preserved("csr_aarch64_aapcs")
 
-    def estimate(self, opcode: str) -> Estimate | None:
-        name, width, form = match.groups() if (match := _ESTIMATED.fullmatch(opcode)) else ("", "", "")
-        bits = 64 if width == "X" else 32
-        if name in _BINARY and (name, form) not in (("ADD", "ri"), ("SUB", "ri")):
-            plain, compute = binary(_BINARY[name], bits), BINARY[_BINARY[name]]
-            if form == "ri":
-                return plain._replace(compute=lambda a, mask: compute(a, _bitmask(mask, bits)))
-            return plain._replace(
-                compute=lambda a, b, how=0: compute(a, shifted(_SHIFTS[how >> 6 & 3], b, how & 63, bits))
-            )
-        if name in ("UBFM", "SBFM"):
-            return Estimate(bits, partial(_field, name == "SBFM", bits), narrows=True)
-        if name in ("LSLV", "LSRV", "ASRV"):
-            return shift(name[:3].lower(), bits)
-        return Estimate(bits, lambda a, b, c: a * b + c) if name == "MADD" else None
+    def kept_flags(self, opcode: str) -> int:
+        is_partial = opcode.startswith(
+            ("RMIF", "SETF", "CFINV", "XAFLAG", "AXFLAG", "CTERM", "MSR", "INLINEASM")
+        )
+        return _ALL_FLAGS * is_partial
 
-    def estimate_flags(self, bits: int) -> Estimate:
-        return flags_of_result(bits)
+    def formula(self, opcode: str) -> Formula | None:
+        if opcode in ("MOVIv2d_ns", "MOVID"):
+            copies = 1 + (1 << 64) * (opcode != "MOVID")
+            return Formula(128, lambda mask: sum(0xFF << 8 * i for i in range(8) if mask >> i & 1) * copies)
+        name, width = match.groups() if (match := _WITH_FORMULA.fullmatch(opcode)) else ("", "")
+        bits = 32 if width == "W" else 64
+        if name in ("UBFM", "SBFM"):
+            return Formula(bits, partial(_field, name == "SBFM", bits))
+        if name in ("LSLV", "LSRV", "ASRV", "RORV"):
+            return Formula(bits, lambda value, by: shifted(name[:3].lower(), value, by & bits - 1, bits))
+        if name in ("MADD", "MSUB"):
+            return Formula(bits, lambda a, b, c: BINARY["+" if name == "MADD" else "-"](c, low(a * b, bits)))
+        if name in ("SMADDL", "UMADDL"):
+            return Formula(
+                64, lambda a, b, c: c + extended(a, 32, name[0] == "S") * extended(b, 32, name[0] == "S")
+            )
+        if name == "MOVK":
+            return Formula(
+                bits, lambda old, half, by: old & ~(0xFFFF << (by & 48)) | low(half, 16) << (by & 48)
+            )
+        return None
 
     def lower(self, mi: MachineInstr, code: StepWriter) -> None:
-        opcode, ops, flags = mi.opcode, mi.operands, code.read(_NZCV)
+        opcode, ops = mi.opcode, mi.operands
         if opcode == "B":
             code.jump(ops[0].value)
         elif opcode in ("Bcc", "BCcc"):
-            code.branch(_test(flags, ops[0].value), ops[1].value)
+            code.branch(_on_flags(ops[0].value, code), ops[1].value)
         elif opcode in ("MOVi32imm", "MOVi64imm") and ops[1].kind is Kind.IMMEDIATE:
             code.assign(ops[0], code.read(ops[1], int(opcode[4:6])))
-        elif opcode == "SUBREG_TO_REG" and ops[3].text in ("%subreg.sub_32", "sub_32"):
-            code.assign(ops[0], code.apply(_WIDEN, ops[2]))
-        elif (match := _FLOAT.fullmatch(opcode)) and match[1] == "CSEL":
-            code.select(ops[0], _test(flags, ops[3].value), code.read(ops[1]), code.read(ops[2]))
-        elif match:
-            with code.when(_test(flags, ops[3].value), [(_NZCV, code.constant(ops[2].value & 15))]):
-                plain = self.desc(opcode.replace("CC", "C"))
-                modes = [register(reg, IMPLICIT) for reg in plain.implicit_uses]
-                code.opaque(mi, [*ops[:2], *modes], plain, writes=[_NZCV])
-        elif not ((match := _FORM.fullmatch(opcode)) and self._integer(match, ops, code)):
+        elif opcode in ("MOVZWi", "MOVZXi", "MOVNWi", "MOVNXi") and ops[1].kind is Kind.IMMEDIATE:
+            value = ops[1].value << (ops[2].value & 63)
+            code.assign(ops[0], code.constant(~value if opcode[3] == "N" else value, _BITS[opcode[4]]))
+        elif match := _ARITHMETIC.fullmatch(opcode):
+            self._arithmetic(match, ops, code)
+        elif match := _CONDITIONAL.fullmatch(opcode):
+            self._conditional(match[1], _BITS[match[2]], ops, code)
+        elif match := _TRANSFER.fullmatch(opcode):
+            self._transfer(mi, match, code)
+        elif match := _FLOAT.fullmatch(opcode):
+            self._float(mi, match[1], _BITS[match[2]], code)
+        elif opcode == "F128CSEL":
+            code.select(ops[0], _on_flags(ops[3].value, code), code.read(ops[1]), code.read(ops[2]))
+        else:
             code.opaque(mi, reads=["$lr"] * mi.is_return)
 
-    def _integer(self, match: re.Match[str], ops: tuple[Operand, ...], code: StepWriter) -> bool:
-        """Says whether the instruction is one that is modelled."""
-        name, width, form = match.groups()
-        bits, zero, flags = 64 if width == "X" else 32, code.constant(0), code.read(_NZCV)
+    def _float(self, mi: MachineInstr, name: str, bits: int, code: StepWriter) -> None:
+        ops = mi.operands
+        if name == "CSEL":
+            code.select(ops[0], _on_flags(ops[3].value, code), code.read(ops[1]), code.read(ops[2]))
+            return
+        test, otherwise = None, []
+        if name == "CCMP":
+            test, otherwise = _on_flags(ops[3].value, code), [(_NZCV, code.constant(ops[2].value & 15))]
+        sources = ops[: 1 if mi.opcode.endswith("ri") else 2]
+        with code.when(test, otherwise):
+            # aarch64-ccmp drops `nofpexcept`, so only the input says whether exceptions matter.
+            if mi.has(mcid.MAY_RAISE_FP_EXCEPTION) and _compares_strictly(code):
+                code.opaque(mi, sources, self.desc(mi.opcode.replace("CC", "C")))
+            other = sources[1] if len(sources) > 1 else code.constant(0)
+            code.assign(_NZCV, code.apply(nzcv_of_floats(bits), ops[0], other))
+
+    def _conditional(self, name: str, bits: int, ops: Sequence[Operand], code: StepWriter) -> None:
+        zero = code.constant(0)
         if name in ("CBZ", "CBNZ"):
             code.branch(_test(code.apply(compare(bits), ops[0], zero), _EQ + ("N" in name)), ops[1].value)
         elif name in ("TBZ", "TBNZ"):
             tested = code.apply(common_bits(bits), ops[0], code.constant(1 << (ops[1].value & 63)))
             code.branch(_test(tested, _EQ + ("N" in name)), ops[2].value)
         elif name == "CB":
+            if len(ops) < 4 or ops[3].kind is not Kind.BLOCK:
+                raise Undecided("this form of CB is not modelled")
             code.branch(_test(code.apply(compare(bits), *ops[1:3], bits=bits), ops[0].value), ops[3].value)
         elif name.startswith("CS"):
             other = {
                 "CSEL": code.read(ops[2]),
                 "CSINC": code.apply(add(bits), ops[2], code.constant(1)),
-                "CSINV": code.apply(or_not(bits), zero, ops[2]),
+                "CSINV": code.apply(binary("| ~", bits), zero, ops[2]),
                 "CSNEG": code.apply(subtract(bits), zero, ops[2]),
             }[name]
-            code.select(ops[0], _test(flags, ops[3].value), code.read(ops[1]), other)
-        elif name.startswith("CC"):
-            compared = code.apply((compare if name == "CCMP" else compare_negated)(bits), *ops[:2], bits=bits)
-            code.select(_NZCV, _test(flags, ops[3].value), compared, code.constant(ops[2].value & 15))
-        elif name == "MOVZ" and ops[1].kind is Kind.IMMEDIATE:
-            code.assign(ops[0], code.constant(ops[1].value << (ops[2].value & 63), bits))
+            code.select(ops[0], _on_flags(ops[3].value, code), code.read(ops[1]), other)
         else:
-            return self._arithmetic(name, bits, form, ops, code)
-        return True
+            compared = code.apply((compare if name == "CCMP" else compare_negated)(bits), *ops[:2], bits=bits)
+            code.select(_NZCV, _on_flags(ops[3].value, code), compared, code.constant(ops[2].value & 15))
 
-    def _arithmetic(
-        self, name: str, bits: int, form: str, ops: tuple[Operand, ...], code: StepWriter
-    ) -> bool:
-        if name == "ANDS" and form == "ri":
-            mask = code.constant(_bitmask(ops[2].value, bits))
-            code.assign(_NZCV, code.apply(common_bits(bits), ops[1], mask))
-            code.assign(ops[0], code.apply(bitwise_and(bits), ops[1], mask))
-            return True
-        if name in ("ANDS", "MOVZ") or (second := _second(form, ops, bits, code)) is None:
-            return False
-        if name in ("ADDS", "SUBS"):
-            code.assign(
-                _NZCV, code.apply((compare if name == "SUBS" else compare_negated)(bits), ops[1], second)
+    def _arithmetic(self, match: re.Match[str], ops: Sequence[Operand], code: StepWriter) -> None:
+        name, sets_flags, width, form = match.groups()
+        bits = _BITS[width]
+        first, second = code.read(ops[1]), _second(name, form, ops, bits, code)
+        value = code.apply(binary(_BINARY[name], bits), first, second)
+        if sets_flags:
+            flags = {"ADD": compare_negated, "SUB": compare, "AND": common_bits}.get(name)
+            outcome = (
+                code.apply(flags(bits), first, second)
+                if flags
+                else code.apply(common_bits(bits), value, value)
             )
-        operator = {"ADD": add, "SUB": subtract, "ORN": or_not}[name[:3]](bits)
-        code.assign(ops[0], code.apply(operator, ops[1], second))
-        return True
+            code.assign(_NZCV, outcome)
+        code.assign(ops[0], value)
+
+    def _transfer(self, mi: MachineInstr, match: re.Match[str], code: StepWriter) -> None:
+        direction, kind, data, form = match.groups()
+        is_signed = len(data) > 1 and data[0] == "S"
+        size, count = _BITS[data[is_signed]] // 8, 1 + (kind == "P")
+        base, offset, *how = mi.operands[count : count + (4 if form[0] == "r" else 2)]
+        if how:
+            index = _extended(offset, _BITS[form[2]], bool(how[0].value), 64, code)
+            scaled = _shifted(index, "lsl", (size.bit_length() - 1) * bool(how[1].value), 64, code)
+            address = MemoryAddress(code.apply(add(64), base, scaled), size, is_indexed=True)
+        elif offset.kind is Kind.IMMEDIATE:
+            address = MemoryAddress(code.offset(base, offset.value * (1 if kind == "UR" else size)), size)
+        else:
+            address = MemoryAddress(code.apply(add(64), base, offset), size)
+        if kind == "P":
+            code.opaque(mi, address=address._replace(size=2 * size))
+        elif direction == "ST":
+            code.store(address, code.read(mi.operands[0]))
+        else:
+            code.load(mi.operands[0], address, is_signed * (32 if data[2:] == "W" else 64))

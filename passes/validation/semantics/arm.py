@@ -4,54 +4,50 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import Kind, Operand
+from ....ir.model.operand import NOREG, Kind, Operand, immediate, register
 from ....ir.target import mcid
-from ..arithmetic import NZCV_CONDITIONS, add, compare, compare_negated, flags_of_result, subtract
-from ..estimates import BINARY, Estimate, binary, extension, shift, shifted
-from ..lowering import Semantics, StepWriter
-from ..program import Apply, Expression, Test, Undecided
-from ..terms import Operator
+from ..arithmetic import (
+    NZCV_CONDITIONS,
+    C,
+    Formula,
+    N,
+    V,
+    Z,
+    add,
+    binary,
+    common_bits,
+    compare,
+    compare_negated,
+    nzcv_of_floats,
+    shift,
+    with_carry,
+)
+from ..integers import extended, low, shifted
+from ..lowering import MemoryAddress, Semantics, StepWriter
+from ..program import Expression, Test, Undecided, Write
+from ..vocabulary import instructions
 
 _CPSR, _ALWAYS, _EQ = "$cpsr", 14, 0
 _JUMPS = frozenset("B tB t2B Bcc tBcc t2Bcc".split())
-_COPIES = frozenset(
-    "MOVr MOVr_TC tMOVr t2MOVr MOVi MOVi16 t2MOVi t2MOVi16 tMOVi8 MOVi32imm t2MOVi32imm".split()
+_SELECTS = frozenset(
+    "MOVCCr t2MOVCCr MOVCCi t2MOVCCi MOVCCi16 t2MOVCCi16 VMOVScc VMOVDcc tMOVCCr_pseudo".split()
 )
-_COMPLEMENTS = frozenset(["MVNi", "t2MVNi"])
-_SELECTS = frozenset("MOVCCr t2MOVCCr MOVCCi t2MOVCCi MOVCCi16 t2MOVCCi16 VMOVScc VMOVDcc".split())
-_COMPARES = {
-    **dict.fromkeys("CMPri CMPrr t2CMPri t2CMPrr tCMPi8 tCMPr tCMPhir".split(), compare(32)),
-    **dict.fromkeys(["CMNri", "t2CMNri"], compare_negated(32)),
-}
-# The result, and the flags where they are set.
-_SUMS = {
-    **dict.fromkeys("ADDri t2ADDri t2ADDri12 tADDi3 tADDi8".split(), (add(32), compare_negated(32))),
-    **dict.fromkeys(
-        "SUBri t2SUBri t2SUBri12 tSUBi3 tSUBi8 SUBrr t2SUBrr tSUBrr".split(), (subtract(32), compare(32))
-    ),
-}
-_MOVED_FLAGS = Operator("flags", estimate=flags_of_result(32))
+_OWN_CONDITION = _SELECTS | {"tBcc", "t2Bcc"}
 _PLAIN_FORMS = {"BL_pred": "BL", "BLX_pred": "BLX", "BX_pred": "BX"}
-
-_BINARY = {"ADD": "add", "SUB": "sub", "MUL": "mul", "AND": "and", "TST": "and", "ORR": "or"}
-_BINARY |= {"EOR": "xor", "TEQ": "xor", "BIC": "andn"}
-_SHIFTS = ("lsl", "asr", "lsl", "lsr", "ror", "ror", "lsl", "lsl")
-_INTEGER = re.compile(r"(?:t2?)?([A-Z]+)(|r|i|ri|rr|rs|rsi|si|i16|pci|cp)")
-
-
-def _shifted(value: int, encoded: int) -> int:
-    return shifted(_SHIFTS[encoded & 7], value, encoded >> 3, 32)
-
-
-_ESTIMATES = {
-    "RSB": Estimate(32, lambda a, b=0: b - a),
-    "MVN": Estimate(32, lambda a: ~a),
-    "MOVT": Estimate(32, lambda low, high: low & 0xFFFF | high << 16),
-    "MLA": Estimate(32, lambda a, b, c: a * b + c),
-    "UBFX": Estimate(32, lambda a, low, width: a >> low & (1 << width) - 1, narrows=True),
-    **{name.upper(): shift(name, 32) for name in ("lsl", "lsr", "asr")},
-    **{name: binary(plain, 32) for name, plain in _BINARY.items()},
-}
+_DATA = re.compile(
+    r"(t2|t|)(ADD|SUB|RSB|ADC|SBC|AND|ORR|EOR|BIC|ORN|CMP|CMN|TST|TEQ|MOV|MVN|MUL|LSL|LSR|ASR|ROR)"
+    r"(|r|i|z|ri|rr|rs|rsi|si|zrr|zrs|zrsi|ri12|i3|i8|i16|hir|hirr|r_TC|i32imm|spImm|spImm12)"
+)
+_COMPARES = {"CMP": "SUB", "CMN": "ADD", "TST": "AND", "TEQ": "EOR"}
+_BINARY = {"ADD": "+", "SUB": "-", "AND": "&", "ORR": "|", "EOR": "^", "BIC": "& ~", "ORN": "| ~", "MUL": "*"}
+# ARM_AM::ShiftOpc.
+_SHIFTS = {1: "asr", 2: "lsl", 3: "lsr", 4: "ror"}
+_TRANSFER = re.compile(r"(t2|t|)(LDR|STR)(|B|H|SB|SH)(i12|i8|s|i|r|spi|)")
+_PAIR = re.compile(r"t2(?:LDR|STR)Di8")
+_FLOAT_TRANSFER = re.compile(r"V(LDR|STR)([SD])")
+_FLOAT_COMPARE = re.compile(r"VCMPE?(Z?)([SD])")
+_WITH_FORMULA = re.compile(r"(?:t2?)?(MOVTi16|MLA|MLS|[US]BFX|[US]XT[BH])")
+_SETS_ALL_FLAGS = re.compile(r"(?:t2?)?(?:ADD|SUB|RSB|RSC|ADC|SBC|CMP|CMN).*|FMSTAT")
 
 
 def _predicate_index(mi: MachineInstr) -> int | None:
@@ -64,12 +60,34 @@ def _code(mi: MachineInstr) -> int:
     return _ALWAYS if index is None else mi.operands[index].value
 
 
-def _test(flags: Expression, condition: int) -> Test | None:
-    return Test(flags, NZCV_CONDITIONS[condition & 15], 0xFFFF) if condition != _ALWAYS else None
+def _has_it_blocks(code: StepWriter, side: str) -> bool:
+    if side not in code.notes:
+        function = code.before if side == "input" else code.function
+        code.notes[side] = any(mi.opcode == "t2IT" for mi in instructions(function))
+    return code.notes[side]
+
+
+def _it_conditions(it: MachineInstr) -> list[int]:
+    """The mask ends in a 1. Each bit above that says whether a further instruction has the opposite."""
+    first, mask = it.operands[0].value, it.operands[1].value & 15
+    return [first, *(first ^ mask >> 3 - i & 1 for i in range(4 - (mask & -mask or 8).bit_length()))]
+
+
+def _under(condition: int, mi: MachineInstr, code: StepWriter) -> MachineInstr:
+    """The instruction with the predicate that the IT instructions give it."""
+    if condition == _code(mi):
+        return mi
+    # Only thumb2-it must cover every predicate. After another pass, it may be yet to run again.
+    may_follow = condition == _ALWAYS and _has_it_blocks(code, "input")
+    if (index := _predicate_index(mi)) is None or code.is_input or may_follow:
+        raise Undecided(f"the predicate of {mi.opcode} disagrees with the IT instructions")
+    predicate = immediate(condition), register(NOREG if condition == _ALWAYS else _CPSR)
+    return mi.with_operands((*mi.operands[:index], *predicate, *mi.operands[index + 2 :]))
 
 
 class ARMSemantics(Semantics):
-    flags = (_CPSR,)
+    stack_pointer, flags = "$sp", _CPSR
+    unnamed = ("$lr",)
     ignored = frozenset(["$itstate"])
     unobserved = frozenset(["$pc", "$lr", "$apsr_nzcv", "$fpscr", "$zr"])
 
@@ -78,48 +96,57 @@ class ARMSemantics(Semantics):
         name = "csr_ios" if self.subtarget.triple.is_darwin else "csr_aapcs"
         return self.preserved(name) - {"$lr"}
 
-    def estimate(self, opcode: str) -> Estimate | None:
-        name, form = match.groups() if (match := _INTEGER.fullmatch(opcode)) else ("", "")
-        if form in ("rs", "rsi") and name in _BINARY:
-            compute = BINARY[_BINARY[name]]
-            return _ESTIMATES[name]._replace(compute=lambda a, b, how: compute(a, _shifted(b, how)))
-        if opcode == "MOVsi":
-            return Estimate(32, _shifted, narrows=True)
-        if name in ("UXTB", "UXTH", "SXTB", "SXTH"):
-            extend = extension(8 if name[3] == "B" else 16, name[0] == "S", 32)
-            return extend._replace(compute=lambda a, turn=0: extend.compute(shifted("ror", a, 8 * turn, 32)))
-        if name == "LDR" and form in ("pci", "cp"):
-            return Estimate(32, lambda value, *_: value)
-        return None if "s" in form else _ESTIMATES.get(name)
+    def kept_flags(self, opcode: str) -> int:
+        return 0 if _SETS_ALL_FLAGS.fullmatch(opcode) else C | V
 
-    def estimate_flags(self, bits: int) -> Estimate:
-        return flags_of_result(bits)
+    def formula(self, opcode: str) -> Formula | None:
+        name = match[1] if (match := _WITH_FORMULA.fullmatch(opcode)) else ""
+        is_signed = name[:1] == "S"
+        if name[1:3] == "XT":
+            width = 8 if name[3] == "B" else 16
+            return Formula(32, lambda a, turn=0: extended(shifted("ror", a, 8 * turn, 32), width, is_signed))
+        return {
+            "MOVTi16": Formula(32, lambda old, half: low(old, 16) | half << 16),
+            "MLA": Formula(32, lambda a, b, c: a * b + c),
+            "MLS": Formula(32, lambda a, b, c: c - a * b),
+            **dict.fromkeys(
+                ["UBFX", "SBFX"],
+                Formula(32, lambda a, at, top: extended(a >> at % 32, top % 32 + 1, is_signed)),
+            ),
+        }.get(name)
 
     def check_bundle(self, members: Sequence[MachineInstr]) -> None:
-        """The processor goes by the IT instruction, so that must say what the predicates say."""
-        if not members or members[0].opcode != "t2IT":
-            return
-        first, mask = (op.value for op in members[0].operands[:2])
-        count = 5 - (mask & -mask).bit_length()
-        wanted = [first, *(first ^ mask >> 3 - slot & 1 for slot in range(count - 1))]
-        if wanted != [_code(mi) for mi in members[1:] if not mi.has(mcid.META)]:
-            raise Undecided("an IT instruction disagrees with the predicates in its bundle")
+        """The members of an IT block run one after the other."""
+
+    def as_executed(self, instrs: list[MachineInstr], code: StepWriter) -> list[MachineInstr]:
+        """Once there are IT instructions, the processor goes by them and not by the predicates."""
+        if not (_has_it_blocks(code, "own") or _has_it_blocks(code, "input")):
+            return instrs
+        executed: list[MachineInstr] = []
+        conditions: list[int] = []
+        for mi in instrs:
+            if mi.opcode == "t2IT":
+                if conditions:
+                    raise Undecided("an IT instruction stands inside an IT block")
+                conditions = _it_conditions(mi)
+            elif mi.has(mcid.META) or (mi.opcode in _OWN_CONDITION and not conditions):
+                executed.append(mi)
+            else:
+                executed.append(_under(conditions.pop(0) if conditions else _ALWAYS, mi, code))
+        if conditions:
+            raise Undecided("an IT block runs past the end of its basic block")
+        return executed
 
     def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, mi.operands
-        test = _test(code.read(_CPSR), _code(mi))
-        if opcode == "t2IT":
-            if not code.is_bundled(mi):
-                raise Undecided("an IT instruction stands outside a bundle")
-        elif opcode in _JUMPS:
+        test = code.flags(NZCV_CONDITIONS[_code(mi) & 15]) if _code(mi) & 15 < _ALWAYS else None
+        if opcode in _JUMPS:
             code.branch(test, ops[0].value)
         elif opcode in ("tCBZ", "tCBNZ"):
             zero = code.apply(compare(32), ops[0], code.constant(0))
-            code.branch(_test(zero, _EQ + (opcode == "tCBNZ")), ops[1].value)
+            code.branch(Test(zero, NZCV_CONDITIONS[_EQ + (opcode == "tCBNZ")], 0xFFFF), ops[1].value)
         elif opcode in _SELECTS:
             code.select(ops[0], test, code.read(ops[2], 32), code.read(ops[1]))
-        elif opcode == "tMOVCCr_pseudo":
-            code.select(ops[0], test, code.read(ops[2]), code.read(ops[1]))
         else:
             with code.when(test, code.unwritten(mi) if test else ()):
                 self._unpredicated(mi, code)
@@ -134,29 +161,104 @@ class ARMSemantics(Semantics):
         if (index := _predicate_index(mi)) is not None:
             dropped |= {index, index + 1}
         ops = [op for index, op in enumerate(mi.operands) if index not in dropped]
-        is_plain = not any(op.reg == "$pc" for op in ops)
-        if opcode in _COMPARES:
-            code.assign(_CPSR, code.apply(_COMPARES[opcode], *ops[:2], bits=32))
-        elif opcode in _SUMS and is_plain:
-            value_of, flags_of = _SUMS[opcode]
-            if sets_flags:
-                code.assign(_CPSR, code.apply(flags_of, *ops[1:3], bits=32))
-            code.assign(ops[0], code.apply(value_of, *ops[1:3], bits=32))
-        elif is_plain and (value := _moved(opcode, ops, code)) is not None:
-            if sets_flags:
-                code.assign(_CPSR, Apply(_MOVED_FLAGS, (value,)))
-            code.assign(ops[0], value)
-        elif sets_flags and opcode in ("ADDrr", "t2ADDrr", "tADDrr") and is_plain:
-            code.assign(_CPSR, code.apply(compare_negated(32), *ops[1:3]))
-            code.opaque(mi, ops)
+        named = [op for op in ops if not op.is_implicit]
+        if not any(op.reg == "$pc" for op in ops):
+            if (match := _DATA.fullmatch(opcode)) and _data(match, named, sets_flags, code):
+                return
+            if self._other(mi, named, code):
+                return
+        # A return that does not pop the program counter goes where $lr says, without naming it.
+        needs_link = mi.is_return and not any(op.is_def and op.reg == "$pc" for op in ops)
+        desc = self.desc(_PLAIN_FORMS.get(opcode, opcode))
+        address = MemoryAddress(code.offset(ops[2], ops[3].value), 8) if _PAIR.fullmatch(opcode) else None
+        code.opaque(mi, ops, desc, ["$lr"] * needs_link, [_CPSR] * sets_flags, address)
+
+    def _other(self, mi: MachineInstr, ops: Sequence[Operand], code: StepWriter) -> bool:
+        """Says whether the instruction is one that is modelled."""
+        opcode = mi.opcode
+        if opcode in ("tLDRpci", "t2LDRpci", "LDRcp") and (number := code.pooled(ops[1])) is not None:
+            code.assign(ops[0], code.constant(number, 32))
+        elif (match := _TRANSFER.fullmatch(opcode)) and (address := _address(match, ops, code)):
+            if match[2] == "STR":
+                code.store(address, code.read(ops[0]))
+            else:
+                code.load(ops[0], address, 32 * match[3].startswith("S"))
+        elif match := _FLOAT_TRANSFER.fullmatch(opcode):
+            # Addressing mode 5: a count of words, and a bit for subtracting it.
+            offset = 4 * (ops[2].value & 0xFF) * (-1 if ops[2].value & 0x100 else 1)
+            address = MemoryAddress(code.offset(ops[1], offset), 4 if match[2] == "S" else 8)
+            if match[1] == "STR":
+                code.store(address, code.read(ops[0]))
+            else:
+                code.load(ops[0], address)
+        elif (match := _FLOAT_COMPARE.fullmatch(opcode)) and not mi.has(mcid.MAY_RAISE_FP_EXCEPTION):
+            flags = nzcv_of_floats(32 if match[2] == "S" else 64)
+            code.assign("$fpscr_nzcv", code.apply(flags, ops[0], code.constant(0) if match[1] else ops[1]))
+        elif opcode == "FMSTAT":
+            code.assign(_CPSR, code.low(code.read("$fpscr_nzcv"), 4))
+        elif opcode in ("VMOVS", "VMOVD", "VMOVRS", "VMOVSR"):
+            code.assign(ops[0], code.read(ops[1]))
         else:
-            # A return that does not pop the program counter goes where $lr says, without naming it.
-            needs_link = mi.is_return and not any(op.is_def and op.reg == "$pc" for op in ops)
-            desc = self.desc(_PLAIN_FORMS.get(opcode, opcode))
-            code.opaque(mi, ops, desc, reads=["$lr"] * needs_link, writes=[_CPSR] * sets_flags)
+            return False
+        return True
+
+    def bits_of(self, reg: str) -> int:
+        return 0 if reg.startswith("$fpscr") else super().bits_of(reg)
 
 
-def _moved(opcode: str, ops: Sequence[Operand], code: StepWriter) -> Expression | None:
-    if opcode in _COPIES and (ops[1].reg or ops[1].kind is Kind.IMMEDIATE):
-        return code.read(ops[1], 32)
-    return code.constant(~ops[1].value, 32) if opcode in _COMPLEMENTS else None
+def _address(match: re.Match[str], ops: Sequence[Operand], code: StepWriter) -> MemoryAddress | None:
+    encoding, _, data, form = match.groups()
+    size = {"": 4, "B": 1, "H": 2}[data[-1:]]
+    if (encoding, form) in (("t2", "s"), ("t", "r"), ("t", "")):
+        amount = ops[3].value if form == "s" else 0
+        index = code.apply(shift("lsl", 32), ops[2], code.constant(amount)) if amount else code.read(ops[2])
+        return MemoryAddress(code.apply(add(32), ops[1], index), size, is_indexed=True)
+    if not form or ops[2].kind is not Kind.IMMEDIATE:
+        return None
+    return MemoryAddress(code.offset(ops[1], ops[2].value * (size if encoding == "t" else 1)), size)
+
+
+def _data(match: re.Match[str], ops: Sequence[Operand], sets_flags: bool, code: StepWriter) -> bool:
+    """A data-processing instruction. Says whether it is one that is modelled."""
+    _, name, form = match.groups()
+    to, sources = (None, list(ops)) if name in _COMPARES else (ops[0], list(ops[1:]))
+    name, sets_flags = _COMPARES.get(name, name), sets_flags or to is None
+    if match[0] == "tRSB":
+        sources.append(immediate(0))
+    how = sources.pop().value if form.endswith(("rs", "si")) else 0
+    if len(sources) != (1 if name in ("MOV", "MVN") else 2) or (
+        how and (how & 7 not in _SHIFTS or not 0 < how >> 3 < 32)
+    ):
+        return False
+    first, second = code.read(sources[0], 32), code.read(sources[-1], 32)
+    if how:
+        second = code.apply(shift(_SHIFTS[how & 7], 32), second, code.constant(how >> 3))
+    if name == "RSB":
+        name, first, second = "SUB", second, first
+    value: Expression
+    if name in ("ADC", "SBC"):
+        value, outcome = (code.apply(op, first, second, code.flag(C)) for op in with_carry(name == "SBC", 32))
+        code.assign(to, value, code.flag_writes(N | Z | C | V, outcome) if sets_flags else ())
+        return True
+    if name in ("MOV", "MVN"):
+        value = second if name == "MOV" else code.apply(binary("| ~", 32), code.constant(0), second)
+    elif name in _BINARY:
+        value = code.apply(binary(_BINARY[name], 32), first, second)
+    elif sources[1].reg or 0 < sources[1].value < 32:
+        value = code.apply(shift(name.lower(), 32), first, second)
+    else:
+        return False
+    flags: list[Write] = []
+    if sets_flags and name in ("ADD", "SUB"):
+        code.assign(_CPSR, code.apply((compare if name == "SUB" else compare_negated)(32), first, second))
+    elif sets_flags:
+        # The overflow is left alone. So is the carry, unless the shifter sets it.
+        tested = (first, second) if name == "AND" else (value, value)
+        flags = code.flag_writes(N | Z, code.apply(common_bits(32), *tested))
+        if how or name.lower() in _SHIFTS.values() or not (sources[-1].reg or 0 <= sources[-1].value < 256):
+            flags += code.unknown_flags(
+                C, f"{match[0]} {how}" if how else match[0], first, code.read(sources[-1], 32)
+            )
+    if to or flags:
+        code.assign(to, value, flags)
+    return True

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
 from ....ir.target.backend import Backend
 from ....ir.target.hexagon_maps import dot_new_opcode, inverted_opcode, predicated_opcode
-from ..arithmetic import LOW_BIT, add, order
-from ..estimates import Estimate, binary, extension, shift
-from ..lowering import Semantics, StepWriter, explicit
+from ..arithmetic import LOW_BIT, Formula, add, binary_formula, extension_formula, order
+from ..integers import bit, low, shifted
+from ..lowering import MemoryAddress, Semantics, StepWriter, explicit
 from ..program import Test, Undecided
 
 # Fields of TSFlags.
@@ -23,22 +23,27 @@ _COMPARES = {
     **dict.fromkeys(["C2_cmpgt", "C2_cmpgti"], order(32, True, 0, 0, 0xFF)),
     **dict.fromkeys(["C2_cmpgtu", "C2_cmpgtui"], order(32, False, 0, 0, 0xFF)),
 }
-_ESTIMATES = {
-    **{f"A2_{name}": binary(name, 32) for name in ("add", "sub", "and", "or", "xor")},
-    "A2_andir": binary("and", 32),
-    "A2_orir": binary("or", 32),
-    "A2_subri": binary("sub", 32),
-    **{f"C2_{name}": binary(name, 8)._replace(narrows=True) for name in ("and", "or", "xor", "andn")},
-    "C2_not": Estimate(8, lambda a: ~a, narrows=True),
-    "C2_orn": Estimate(8, lambda a, b: a | ~b, narrows=True),
-    "S2_tstbit_i": Estimate(8, lambda a, bit: -(a >> bit & 1), narrows=True),
-    **dict.fromkeys(["C2_bitsclr", "C2_bitsclri"], Estimate(8, lambda a, b: -(not a & b), narrows=True)),
-    **dict.fromkeys(["C4_nbitsclr", "C4_nbitsclri"], Estimate(8, lambda a, b: -bool(a & b), narrows=True)),
-    "S2_extractu": Estimate(32, lambda a, width, low: a >> low & (1 << width) - 1, narrows=True),
-    **{f"S2_{name}_r_r": shift(name.replace("asl", "lsl"), 32) for name in ("asl", "lsr", "asr")},
-    **{f"S2_{name}_i_r": shift(name.replace("asl", "lsl"), 32) for name in ("asl", "lsr", "asr")},
-    **{f"A2_{s}xt{w}": extension(bits, s == "s", 32) for s in "sz" for w, bits in (("b", 8), ("h", 16))},
+_BINARY = {"add": "+", "sub": "-", "and": "&", "or": "|", "xor": "^", "andn": "& ~", "orn": "| ~"}
+_FORMULAS = {
+    **{f"A2_{name}": binary_formula(_BINARY[name], 32) for name in ("add", "sub", "and", "or", "xor")},
+    "A2_andir": binary_formula("&", 32),
+    "A2_orir": binary_formula("|", 32),
+    "A2_subri": binary_formula("-", 32),
+    "M2_mpyi": binary_formula("*", 32),
+    **{f"C2_{name}": binary_formula(_BINARY[name], 8) for name in ("and", "or", "xor", "andn", "orn")},
+    "C2_not": Formula(8, lambda a: ~a),
+    "S2_tstbit_i": Formula(8, lambda a, index: -bit(a, index & 31)),
+    **dict.fromkeys(["C2_bitsclr", "C2_bitsclri"], Formula(8, lambda a, b: 0xFF * (low(a & b, 32) == 0))),
+    **dict.fromkeys(["C4_nbitsclr", "C4_nbitsclri"], Formula(8, lambda a, b: 0xFF * (low(a & b, 32) != 0))),
+    "S2_extractu": Formula(32, lambda a, width, start: low(low(a, 32) >> start % 32, width % 32)),
+    **{
+        f"S2_{name}_i_r": Formula(32, partial(shifted, name.replace("asl", "lsl"), bits=32))
+        for name in ("asl", "lsr", "asr")
+    },
+    **{f"A2_{s}xt{w}": extension_formula(n, s == "s", 32) for s in "sz" for w, n in (("b", 8), ("h", 16))},
 }
+_TRANSFER = re.compile(r"L2_loadr(u?)([bhid])_io|S2_storer([bhid])_io|S4_storeir([bhi])_io")
+_SIZES = {"b": 1, "h": 2, "i": 4, "d": 8}
 
 
 @cache
@@ -58,6 +63,7 @@ def _test(predicate: Operand, if_false: object, code: StepWriter) -> Test:
 
 
 class HexagonSemantics(Semantics):
+    stack_pointer, lanes_descend = "$r29", True
     ignored = frozenset(["$pc"])
     # Loops are set up afresh, and overflow is only ever gathered.
     unobserved = frozenset("$pc $usr $lc0 $lc1 $sa0 $sa1 $p3_0".split())
@@ -65,8 +71,8 @@ class HexagonSemantics(Semantics):
     def callee_saved(self) -> Iterable[str]:
         return self.preserved("hexagoncsr")
 
-    def estimate(self, opcode: str) -> Estimate | None:
-        return _ESTIMATES.get(opcode)
+    def formula(self, opcode: str) -> Formula | None:
+        return _FORMULAS.get(opcode)
 
     def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, explicit(mi)
@@ -98,6 +104,13 @@ class HexagonSemantics(Semantics):
             code.assign(ops[0], code.read(ops[1], 32))
         elif opcode in _COMPARES or opcode == "A2_addi":
             code.assign(ops[0], code.apply(_COMPARES.get(opcode, add(32)), *ops[1:3], bits=32))
+        elif (match := _TRANSFER.fullmatch(opcode)) and ops[2 if match[2] else 1].kind is Kind.IMMEDIATE:
+            size = _SIZES[match[2] or match[3] or match[4]]
+            if match[2]:
+                address = MemoryAddress(code.offset(ops[1], ops[2].value), size)
+                code.load(ops[0], address, 32 * (size < 4 and not match[1]))
+            else:
+                code.store(MemoryAddress(code.offset(ops[0], ops[1].value), size), code.read(ops[2], 32))
         else:
             # As LLVM does, take it from the end of a hardware loop where the loop starts.
             is_set_up = opcode.startswith(("J2_loop", "J2_ploop"))

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
-from ..arithmetic import LOW_BIT, add, low_part, order, subtract
-from ..estimates import Estimate, binary, extension, shifted, signed
-from ..lowering import Semantics, StepWriter, explicit
+from ..arithmetic import BINARY, LOW_BIT, Formula, add, binary_formula, extension_formula, order, subtract
+from ..integers import Number, low, shifted, signed
+from ..lowering import MemoryAddress, Semantics, StepWriter, explicit
 from ..program import Test
-from ..terms import Operator
+from ..wiring import BitRange
 
 _FIELD = ("sub_lt", "sub_gt", "sub_eq", "sub_un")
 _COUNTERS = ("$ctr", "$ctr8")
@@ -19,47 +18,67 @@ _IF_SET = 8
 _TRANSFER = re.compile(r"B(CC|C|DNZ|DZ)(|LR|CTR|CTRL)(8?)(n?)")
 _COMPARE = re.compile(r"CMP(L?)([WD])I?")
 _PLAIN_FORMS = {"BLR8": "BLR", "BCTRL_RM": "BCTRL", "BCTRL8_RM": "BCTRL8"}
-_IS_ZERO = order(64, False, 0, 1, 0)
+_TRANSFER_OF_DATA = re.compile(r"(?:L([BHW])([ZA])|L(D)|ST([BHWD]))(X?)8?")
+_SIZES = {"B": 1, "H": 2, "W": 4, "D": 8}
 
 
-def _rotated(value: int, amount: int, first: int, last: int, bits: int) -> int:
+def _rotated(value: Number, amount: int, first: int, last: int) -> Number:
     """And masked. Bits are numbered from the top."""
-    upper, lower = (1 << bits - first) - 1, -1 << bits - 1 - last
-    return shifted("ror", value, -amount % bits, bits) & (upper & lower if first <= last else upper | lower)
+    upper, lower = (1 << 64 - first % 64) - 1, -1 << 63 - last % 64
+    mask = upper & lower if first % 64 <= last % 64 else upper | lower
+    return shifted("ror", value, -amount % 64, 64) & mask
 
 
-_ESTIMATES = {
+def _rotated_word(value: Number, amount: int, first: int, last: int) -> Number:
+    return _rotated(low(value, 32) * (1 + (1 << 32)), amount % 32, first % 32 + 32, last % 32 + 32)
+
+
+_BINARY = {"AND": "&", "OR": "|", "XOR": "^", "ANDC": "& ~", "ORC": "| ~"}
+# A register has all its 64 bits on a 64-bit processor, whichever name it goes by.
+_FORMULAS = {
+    **{name: binary_formula(sign, 64) for name, sign in (_BINARY | {"ADD": "+", "ADD4": "+"}).items()},
     **{
-        name: binary(name.lower().rstrip("48i"), 64)
-        for name in ("ADD4", "ADD8", "AND", "OR", "XOR", "ORI", "XORI")
+        f"{name}I": Formula(64, lambda a, b, f=BINARY[_BINARY[name]]: f(a, low(b, 16)))
+        for name in ("AND", "OR", "XOR")
     },
-    **{f"CR{name.upper()}": binary(name, 1)._replace(narrows=True) for name in ("and", "or", "xor")},
-    "CRSET": Estimate(1, lambda: 1),
-    "CRUNSET": Estimate(1, lambda: 0),
-    "CRNOT": Estimate(1, lambda a: ~a, narrows=True),
-    "ANDI": binary("and", 64),
-    "RLDIC": Estimate(64, lambda value, by, first: _rotated(value, by, first, 63 - by, 64), narrows=True),
-    "CRANDC": binary("andn", 1),
-    "CRORC": Estimate(1, lambda a, b: a | ~b, narrows=True),
-    "CRNOR": Estimate(1, lambda a, b: ~(a | b), narrows=True),
-    "CRNAND": Estimate(1, lambda a, b: ~(a & b), narrows=True),
-    "SUBF": Estimate(64, lambda a, b: b - a),
-    "LIS": Estimate(64, lambda value: signed(value, 16) << 16),
-    "RLWINM": Estimate(32, partial(_rotated, bits=32), narrows=True),
-    "RLDICL": Estimate(64, lambda value, amount, first: _rotated(value, amount, first, 63, 64), narrows=True),
-    "RLDICR": Estimate(64, lambda value, amount, last: _rotated(value, amount, 0, last, 64), narrows=True),
-    **{f"EXTS{letter}": extension(bits, True, 64) for letter, bits in zip("BHW", (8, 16, 32), strict=True)},
+    **{f"CR{name}": binary_formula(sign, 1) for name, sign in _BINARY.items()},
+    "CRSET": Formula(1, lambda: 1),
+    "CRUNSET": Formula(1, lambda: 0),
+    "CRNOT": Formula(1, lambda a: ~a),
+    "CRNOR": Formula(1, lambda a, b: ~(a | b)),
+    "CRNAND": Formula(1, lambda a, b: ~(a & b)),
+    "SUBF": Formula(64, lambda a, b: b - a),
+    "NEG": Formula(64, lambda a: -a),
+    "MULLW": Formula(64, lambda a, b: signed(a, 32) * signed(b, 32)),
+    "LIS": Formula(64, lambda value: signed(value, 16) << 16),
+    "RLWINM": Formula(64, _rotated_word),
+    "RLDIC": Formula(64, lambda value, by, first: _rotated(value, by, first, 63 - by)),
+    "RLDICL": Formula(64, lambda value, by, first: _rotated(value, by, first, 63)),
+    "RLDICR": Formula(64, lambda value, by, last: _rotated(value, by, 0, last)),
+    **{f"EXTS{letter}": extension_formula(8 * _SIZES[letter], True, 64) for letter in "BHW"},
 }
 
 
-def _bit(index: int) -> Operator:
-    return Operator(_FIELD[index], lambda field: field >> index & 1, is_wiring=True)
-
-
 class PowerPCSemantics(Semantics):
-    flags = ("$cr0", *_COUNTERS)
+    unnamed = ("$cr0", *_COUNTERS)
     unobserved = frozenset([*_COUNTERS, "$lr", "$lr8", "$zero8"])
-    known_parts = {name: _bit(index) for index, name in enumerate(_FIELD)} | {"sub_32": low_part(32)}
+    known_parts = {name: BitRange(index, 1) for index, name in enumerate(_FIELD)} | {
+        "sub_32": BitRange(0, 64)
+    }
+
+    @property
+    def stack_pointer(self) -> str:  # type: ignore[override]
+        return "$x1" if self._width else "$r1"
+
+    def bits_of(self, reg: str) -> int:
+        if match := re.fullmatch(r"\$cr\d(\w*)", reg):
+            return 1 if match[1] else 4
+        if re.fullmatch(r"\$r\d+", reg):
+            return self.pointer_bits
+        return 0 if reg in _COUNTERS else super().bits_of(reg)
+
+    def halves(self, reg: str) -> list[str]:
+        return [reg + name[4:] for name in _FIELD] if re.fullmatch(r"\$cr\d", reg) else super().halves(reg)
 
     @property
     def _width(self) -> str:
@@ -68,14 +87,9 @@ class PowerPCSemantics(Semantics):
     def callee_saved(self) -> Iterable[str]:
         return self.preserved("csr_ppc64_altivec" if self._width else "csr_svr432_altivec")
 
-    def estimate(self, opcode: str) -> Estimate | None:
-        return _ESTIMATES.get(opcode) or _ESTIMATES.get(
-            re.sub(r"8?(_32)?(_64)?(_rec)?$", "", opcode, count=1)
-        )
-
-    def estimate_flags(self, bits: int) -> Estimate:
-        """A record form compares its result with zero."""
-        return Estimate(4, lambda value: 1 if signed(value, 64) < 0 else 2 if value else 4, narrows=True)
+    def formula(self, opcode: str) -> Formula | None:
+        found = _FORMULAS.get(re.sub(r"8?(_32)?(_64)?(_rec)?$", "", opcode, count=1))
+        return found and found._replace(bits=min(found.bits, self.pointer_bits))
 
     def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, explicit(mi)
@@ -95,11 +109,26 @@ class PowerPCSemantics(Semantics):
             other = code.read(ops[2]) if ops[2].reg else code.constant(_immediate(ops[2], is_signed))
             code.assign(ops[0], code.apply(order(bits, is_signed, 1, 4, 2), ops[1], other))
         elif opcode in ("LI", "LI8"):
-            code.assign(ops[0], code.constant(_immediate(ops[1])))
+            code.assign(ops[0], code.constant(_immediate(ops[1]), self.pointer_bits))
         elif opcode in ("ADDI", "ADDI8") and not ops[2].reg:
-            code.assign(ops[0], code.apply(add(64), ops[1], code.constant(_immediate(ops[2]))))
+            code.assign(ops[0], code.offset(ops[1], _immediate(ops[2])))
+        elif match := _TRANSFER_OF_DATA.fullmatch(opcode):
+            bits, size = self.pointer_bits, _SIZES[match[1] or match[3] or match[4]]
+            place = code.apply(add(bits), *ops[1:3]) if match[5] else code.offset(ops[2], _immediate(ops[1]))
+            if match[4]:
+                code.store(MemoryAddress(place, size, bool(match[5])), code.read(ops[0]))
+            else:
+                code.load(ops[0], MemoryAddress(place, size, bool(match[5])), bits * (match[2] == "A"))
         else:
             code.opaque(mi)
+            # A record form compares its result with zero.
+            if opcode.endswith("_rec") and self.formula(opcode):
+                code.assign(
+                    "$cr0",
+                    code.apply(
+                        order(self.pointer_bits, True, 1, 4, 2), code.read(ops[0].reg), code.constant(0)
+                    ),
+                )
 
     def _transfer(
         self, mi: MachineInstr, tested: str, through: str, if_clear: bool, code: StepWriter
@@ -113,8 +142,11 @@ class PowerPCSemantics(Semantics):
         elif tested == "C":
             subject, ops = code.apply(LOW_BIT, ops[0]), ops[1:]
         else:
-            code.assign(counter, code.apply(subtract(64), code.read(counter), code.constant(1)))
-            subject, if_clear = code.apply(_IS_ZERO, code.read(counter), code.constant(0)), tested == "DNZ"
+            code.assign(
+                counter, code.apply(subtract(self.pointer_bits), code.read(counter), code.constant(1))
+            )
+            is_zero = order(self.pointer_bits, False, 0, 1, 0)
+            subject, if_clear = code.apply(is_zero, code.read(counter), code.constant(0)), tested == "DNZ"
         test = Test(subject, 0b01 if if_clear else 0b10, 0b11)
         if not through:
             code.branch(test, ops[0].value)

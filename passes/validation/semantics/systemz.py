@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import Kind, Operand
-from ..arithmetic import low_part, order, outcomes
-from ..estimates import Estimate, binary, extension, shifted
-from ..lowering import Semantics, StepWriter, explicit
+from ....ir.model.operand import NOREG, Kind, Operand
+from ..arithmetic import Formula, add, binary_formula, extension_formula, order, outcomes
+from ..integers import Number, bit, pick, shifted
+from ..lowering import MemoryAddress, Semantics, StepWriter, explicit
 from ..program import Test
+from ..wiring import BitRange
 
 _CC, _CODE_BITS = "$cc", 2
 _SELECTS = frozenset(
@@ -23,41 +24,58 @@ _PLAIN_FORMS = {
 }
 _COMPARE = re.compile(r"C(L?)(G?)(?:R|HI|FI)(?:Mux)?")
 _CONSTANTS = {"LHI": 32, "LHIMux": 32, "LGHI": 64, "LGFI": 64}
+_TRANSFERS = {
+    **dict.fromkeys(["L", "LY", "LMux", "LLGF"], (4, 0)),
+    "LG": (8, 0),
+    "LGF": (4, 64),
+    "LLCMux": (1, 0),
+    "LLGC": (1, 0),
+    "LLHMux": (2, 0),
+    "LHMux": (2, 32),
+    "ST": (4, 0),
+    "STY": (4, 0),
+    "STMux": (4, 0),
+    "STG": (8, 0),
+    "STCMux": (1, 0),
+    "STHMux": (2, 0),
+}
+"""The size in bytes, and the width to which a load extends the sign."""
 
 
-def _under_mask(value: int, mask: int) -> int:
+def _under_mask(value: Number, mask: int) -> Number:
     """The condition code: no bit is set, the highest is not, it is, or all are."""
-    if not value & mask or value & mask == mask:
-        return 3 if value & mask else 0
-    return 1 + (value >> mask.bit_length() - 1 & 1)
+    mixed = 1 + bit(value, max(mask.bit_length() - 1, 0))
+    return pick(value & mask == 0, 0, pick(value & mask == mask, 3, mixed))
 
 
-def _shift(kind: str, bits: int) -> Estimate:
-    return Estimate(bits, lambda value, base, by: shifted(kind, value, base + by & 63, bits), narrows=True)
+def _shift(kind: str, bits: int) -> Formula:
+    return Formula(bits, lambda value, base, by: shifted(kind, value, base + by & 63, bits))
 
 
-_ESTIMATES = {
-    **dict.fromkeys(["TMLMux", "TMLL", "TMLL64"], Estimate(_CODE_BITS, _under_mask, narrows=True)),
+_UNDER_MASK = Formula(_CODE_BITS, _under_mask)
+_FORMULAS = {
     **{
         f"S{name}{form}": _shift(kind, 64 if form == "G" else 32)
         for name, kind in (("LL", "lsl"), ("RL", "lsr"), ("RA", "asr"))
         for form in ("", "K", "G")
     },
-    "SR": binary("sub", 32),
-    "SRK": binary("sub", 32),
-    "SGR": binary("sub", 64),
-    "SGRK": binary("sub", 64),
-    **dict.fromkeys("AHI AHIK AHIMux AHIMuxK AR ARK".split(), binary("add", 32)),
-    **dict.fromkeys("AGHI AGHIK AGR AGRK".split(), binary("add", 64)),
-    **dict.fromkeys("NR NRK NIFMux".split(), binary("and", 32)),
-    **dict.fromkeys(["LA", "LAY"], Estimate(64, lambda base, offset, index: base + offset + index)),
-    **dict.fromkeys(
-        ["LR", "LGR", "IIFMux", "LLILL", "LLILF"], Estimate(64, lambda value: value, narrows=True)
-    ),
-    "LGFR": extension(32, True, 64),
-    "LLGFR": extension(32, False, 64),
-    "LLCRMux": extension(8, False, 32),
-    "LLHRMux": extension(16, False, 32),
+    **{
+        f"{name}{'G' * (bits == 64)}R{form}": binary_formula(sign, bits)
+        for name, sign in zip("ASNOX", "+-&|^", strict=True)
+        for bits in (32, 64)
+        for form in ("", "K")
+    },
+    **dict.fromkeys("AHI AHIK AHIMux AHIMuxK".split(), binary_formula("+", 32)),
+    **dict.fromkeys("AGHI AGHIK".split(), binary_formula("+", 64)),
+    "NIFMux": binary_formula("&", 32),
+    "MSR": binary_formula("*", 32),
+    **dict.fromkeys(["LA", "LAY"], Formula(64, lambda base, offset, index: base + offset + index)),
+    **dict.fromkeys(["LR", "IIFMux"], extension_formula(32, False, 32)),
+    **dict.fromkeys(["LGR", "LLILL", "LLILF"], extension_formula(64, False, 64)),
+    "LGFR": extension_formula(32, True, 64),
+    "LLGFR": extension_formula(32, False, 64),
+    "LLCRMux": extension_formula(8, False, 32),
+    "LLHRMux": extension_formula(16, False, 32),
 }
 
 
@@ -71,20 +89,19 @@ def _test(ops: Sequence[Operand], code: StepWriter) -> Test:
 
 
 class SystemZSemantics(Semantics):
-    flags = (_CC,)
+    stack_pointer, lanes_descend, unnamed = "$r15d", True, (_CC,)
     unobserved = frozenset(["$r14q"])
-    known_parts = {"subreg_l32": low_part(32)}  # noqa: RUF012
+    known_parts = {"subreg_l32": BitRange(0, 32)}  # noqa: RUF012
 
     def callee_saved(self) -> Iterable[str]:
         is_xplink = self.subtarget.triple.has_part("zos")
         return self.preserved("csr_systemz_xplink64" if is_xplink else "csr_systemz_elf")
 
-    def estimate(self, opcode: str) -> Estimate | None:
-        return _ESTIMATES.get(opcode)
+    def formula(self, opcode: str) -> Formula | None:
+        return _FORMULAS.get(opcode)
 
-    def estimate_flags(self, bits: int) -> Estimate | None:
-        """Only of instructions whose result is the condition code."""
-        return Estimate(bits, lambda code: code, narrows=True) if bits == _CODE_BITS else None
+    def bits_of(self, reg: str) -> int:
+        return _CODE_BITS if reg == _CC else super().bits_of(reg)
 
     def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, explicit(mi)
@@ -105,5 +122,15 @@ class SystemZSemantics(Semantics):
             code.assign(_CC, code.apply(compare, *ops))
         elif is_simple and opcode in _CONSTANTS:
             code.assign(ops[0], code.read(ops[1], _CONSTANTS[opcode]))
+        elif opcode in ("TMLMux", "TMLL", "TMLL64") and (tested := code.formula("TM", _UNDER_MASK, ops)):
+            code.assign(_CC, tested)
+        elif opcode in _TRANSFERS and ops[2].kind is Kind.IMMEDIATE:
+            (size, signed_bits), is_indexed = _TRANSFERS[opcode], ops[3].reg != NOREG
+            base = code.apply(add(64), ops[1], ops[3]) if is_indexed else ops[1]
+            address = MemoryAddress(code.offset(base, ops[2].value), size, is_indexed)
+            if opcode.startswith("ST"):
+                code.store(address, code.read(ops[0]))
+            else:
+                code.load(ops[0], address, signed_bits)
         else:
             code.opaque(mi)

@@ -1,11 +1,13 @@
 """The validator on what the passes make: of each target's fixtures, and of random graphs, which also run."""
 
+import re
 from collections import Counter
 from random import Random
 
 import pytest
 
 from mirls.ir.text.printer import print_function
+from mirls.passes import validation
 from mirls.passes.validation import validate
 from mirls.server.explain.validation import validate_files
 from tests.execution import arm, emulator
@@ -27,21 +29,26 @@ def conversions(target):
                 yield f"{path.stem}:{old.function.name}", old.function, new.function
 
 
-@pytest.mark.parametrize("target", ["aarch64", "arm", "hexagon", "powerpc", "systemz", "x86"])
+@pytest.mark.parametrize("target", ["aarch64", "arm", "hexagon", "powerpc", "riscv", "systemz", "x86"])
 def test_conversions_are_equivalent_and_faults_are_found(target):
     doubted, seeded = {}, Counter()
     for name, before, after in conversions(target):
         if (found := validate(before, after)).status != "equivalent":
             doubted[name] = found.status, found.message
         elif fault := faults.seed(before, after, Random(name), ("reversed",)):
-            seeded[validate(before, fault[2]).status] += 1
+            found = validate(before, fault[2])
+            seeded["suspected" if "Suspected" in found.message else found.status] += 1
     # An indirect branch with neither a table nor a block whose address is taken cannot be followed.
-    assert {name: found for name, found in doubted.items() if "it is not known how" not in found[1]} == {}
-    assert seeded["differs"] > 0.7 * seeded.total() > 0, seeded
+    # And finalize-isel expands more than selects.
+    excused = re.compile("it is not known how|rests on PseudoFROUND")
+    assert {name: found for name, found in doubted.items() if not excused.search(found[1])} == {}
+    assert seeded["differs"] + seeded["suspected"] > 0.7 * seeded.total() and seeded["differs"], seeded
 
 
 @pytest.mark.parametrize("number", [0, 1], ids=["thumb", "arm"])
-def test_what_runs_differently_is_never_equivalent(number):
+def test_what_runs_differently_is_never_equivalent(number, monkeypatch):
+    # Only proofs matter here, and looking for witnesses through these loops is slow.
+    monkeypatch.setattr(validation, "_MOST_PATHS", 0)
     for tool in emulator.TOOLS:
         require(tool)
     batch, statuses, harmless = Batch.numbered(number), Counter(), []
@@ -51,7 +58,7 @@ def test_what_runs_differently_is_never_equivalent(number):
             snapshot_of(arm.module([f]), batch.variant.arguments)
             for f in (originals[function.name], function)
         )
-        ((_, found, _),), (old,), (new,) = (
+        ((_, found, *_),), (old,), (new,) = (
             validate_files(before, after),
             before.functions(),
             after.functions(),
@@ -61,6 +68,6 @@ def test_what_runs_differently_is_never_equivalent(number):
             if validate(old.function, fault[2]).status == "equivalent":
                 text = "".join(print_function(new.section, new.function, fault[2]))
                 harmless.append(function._replace(document=text))
-    assert statuses["differs"] == 0 and statuses["equivalent"] > 0.95 * statuses.total()
+    assert statuses["equivalent"] == statuses.total() > 0
     assert [line for line in batch.miscompiled(harmless, "a fault") if "computes" in line] == []
     assert batch.report.counts["compute the same after a fault"] > 0

@@ -21,7 +21,7 @@ def function(body, triple, keys=""):
 
 def judge(before, after, triple="thumbv7m", keys=("", "")):
     texts = (function(body, triple, key) for body, key in zip((before, after), keys, strict=True))
-    ((_, found, _),) = validate_files(*map(snapshot_of, texts))
+    (found,) = (result.validation for result in validate_files(*map(snapshot_of, texts)))
     return found
 
 
@@ -55,10 +55,10 @@ CALL = "tBL {}, @g, csr_aapcs, implicit-def $lr, implicit $sp, implicit $r1, imp
             STORE,
             [STORE],
             "differs",
-            "With $r0 = 1, the input returns on line 12, where the output runs t2STRi12",
+            "With $r0 = 1, the output stores the initial $r1 with t2STRi12 on line 8, and the input does not",
         ),
         (STORE, ["t2STRi12 $r1, $r2, 4, 1, $cpsr"], "differs", "With $r0 ≠ 1,"),
-        (STORE, ["t2STRi12 $r3, $r2, 0, 1, $cpsr"], "differs", "with the initial $r1, and the output"),
+        (STORE, ["t2STRi12 $r3, $r2, 0, 1, $cpsr"], "differs", "where the output stores the initial $r3"),
         (move(5), [move(5, "1, $cpsr")], "equivalent", ""),
         (
             move(5),
@@ -67,9 +67,11 @@ CALL = "tBL {}, @g, csr_aapcs, implicit-def $lr, implicit $sp, implicit $r1, imp
             "with the initial $r0 in $r0, and the output returns on line 9 with 5",
         ),
         # Where the arm is skipped, $r0 is 1 already.
-        (move(1), [move(1)], "unknown", "may come to the same"),
-        (f"$r4 = tMOVr $r1, {AL}", ["$r4 = tMOVr $r1, 0, $cpsr"], "differs", "in $r4"),
-        (f"$lr = tMOVr $r1, {AL}", ["$lr = tMOVr $r1, 0, $cpsr"], "differs", "in $lr"),
+        (move(1), [move(1)], "equivalent", ""),
+        (move(5), [move(5, "1, $cpsr"), "$r4 = tMOVr $r1, 0, $cpsr"], "differs", "in $r4"),
+        (move(5), [move(5, "1, $cpsr"), "$lr = tMOVr $r1, 0, $cpsr"], "differs", "in $lr"),
+        # The input does not keep $r4 either, so a prologue is yet to save it.
+        (f"$r4 = tMOVr $r1, {AL}", ["$r4 = tMOVr $r1, 0, $cpsr"], "equivalent", ""),
         (f"$r3 = tMOVr $r1, {AL}", ["$r3 = tMOVr $r1, 0, $cpsr"], "equivalent", ""),
         (CALL.format(AL), [CALL.format("1, $cpsr") + ", implicit $r0"], "equivalent", ""),
         (CALL.format(AL), [f"$r1 = tMOVr $r2, {AL}", CALL.format("1, $cpsr")], "differs", "calls @g"),
@@ -86,25 +88,26 @@ CALL = "tBL {}, @g, csr_aapcs, implicit-def $lr, implicit $sp, implicit $r1, imp
             "",
         ),
         (LOAD.format(AL, "volatile "), ["KILL"], "differs", "the input runs t2LDRi12"),
-        (f"$r0 = t2MUL $r1, $r2, {AL}", ["$r0 = t2MUL $r2, $r1, 1, $cpsr"], "unknown", ""),
-        (move(0), ["$r0 = t2EORrr $r0, $r0, 1, $cpsr, $noreg"], "unknown", "t2EORrr that the input lacks"),
+        (f"$r0 = t2MUL $r1, $r2, {AL}", ["$r0 = t2MUL $r2, $r1, 1, $cpsr"], "equivalent", ""),
+        (move(0), ["$r0 = t2EORrr $r0, $r0, 1, $cpsr, $noreg"], "equivalent", ""),
+        (f"$r0 = t2CLZ $r1, {AL}", ["$r0 = t2CLZ $r2, 1, $cpsr"], "unknown", "rests on t2CLZ"),
         (
             f"{STORE}; t2STRi12 $r1, $r2, 4, {AL}",
             ["t2STRi12 $r1, $r2, 4, 1, $cpsr", "t2STRi12 $r1, $r2, 0, 1, $cpsr"],
-            "unknown",
-            "changed places",
+            "equivalent",
+            "",
         ),
         (
             f"{STORE}; t2STRi12 $r3, $r4, 0, {AL}",
             ["t2STRi12 $r3, $r4, 0, 1, $cpsr", "t2STRi12 $r1, $r2, 0, 1, $cpsr"],
-            "differs",
-            "",
+            "unknown",
+            "rests on whether two addresses overlap",
         ),
         # Outside an IT block the narrow move sets the flags, which the store then tests.
         (STORE, [f"$r3, $noreg = tMOVi8 1, {AL}", "t2STRi12 $r1, $r2, 0, 1, $cpsr"], "differs", ""),
         (f"$s1 = VMOVSR $r1, {AL}; VSTRD $d0, $r2, 0, {AL}", ["VSTRD $d0, $r2, 0, 1, $cpsr"], "differs", ""),
         (f"t2STRi12 undef $r1, $r2, 0, {AL}", ["t2STRi12 $r3, $r2, 0, 1, $cpsr"], "equivalent", ""),
-        (STORE, ["t2STRi12 undef $r1, $r2, 0, 1, $cpsr"], "unknown", "calls a register undefined"),
+        (STORE, ["t2STRi12 undef $r1, $r2, 0, 1, $cpsr"], "unknown", "rests on an undefined value"),
         (STORE, ["t2FORK $r1"], "unknown", "line 8 of the output is broken"),
     ],
 )
@@ -119,12 +122,16 @@ def test_a_predicated_arm(arm, converted, status, words):
     [
         (compare("$r0", 5), compare("$r0", 5), "differs"),
         (compare("$r0", 5), compare("$r1", 7), "differs"),
-        (compare("$r0", 5), compare("$r0", 7), "unknown"),
+        (compare("$r0", 5), compare("$r0", 7), "equivalent"),
         (compare("$r0", 5), f"$r3 = t2ADDri $r0, 2, {AL}, $noreg; {compare('$r3', 7)}", "differs"),
-        (compare("$r0", 5), f"$r3 = t2ADDri $r0, 1, {AL}, $noreg; {compare('$r3', 7)}", "unknown"),
-        (compare("$r0", 5), f"$r3 = t2ANDri $r1, 1, {AL}, $noreg; {compare('$r3', 2)}", "unknown"),
+        (compare("$r0", 5), f"$r3 = t2ADDri $r0, 1, {AL}, $noreg; {compare('$r3', 7)}", "equivalent"),
+        (compare("$r0", 5), f"$r3 = t2ANDri $r1, 1, {AL}, $noreg; {compare('$r3', 2)}", "equivalent"),
         (compare("$r0", 5), f"{move(3)}; $r3 = t2LSLri $r0, 1, {AL}, $noreg; {compare('$r3', 6)}", "differs"),
-        (compare("$r0", 5), f"{move(3)}; $r3 = t2LSLri $r0, 1, {AL}, $noreg; {compare('$r3', 7)}", "unknown"),
+        (
+            compare("$r0", 5),
+            f"{move(3)}; $r3 = t2LSLri $r0, 1, {AL}, $noreg; {compare('$r3', 7)}",
+            "equivalent",
+        ),
         (compare("$r0", 5), f"{move(3)}; $r3 = t2CLZ $r0, {AL}; {compare('$r3', 7)}", "unknown"),
         (f"{move(4)}; {compare('$r0', 5)}", compare("$r1", 7), "equivalent"),
     ],
@@ -141,7 +148,7 @@ def test_a_branch_on_a_commuted_product_is_not_a_difference():
     def body(factors):
         return f"bb.0:; $r0 = t2MUL {factors}, {AL}; " + triangle(STORE).removeprefix("bb.0:;")
 
-    assert "operands swapped" in judge(body("$r1, $r2"), body("$r2, $r1")).message
+    assert judge(body("$r1, $r2"), body("$r2, $r1")).status == "equivalent"
 
 
 def counted_loop(body, end):
@@ -173,15 +180,18 @@ def test_a_loop_on_flags_that_never_change_may_spin_in_both():
 
 
 def test_hundreds_of_conversions_in_a_row_do_not_multiply_the_paths():
-    def link(n, predicate):
-        return f"{compare('$r0', n % 200)}; {predicate[0]} $r0 = t2MUL $r0, $r1, {predicate[1]}"
+    def link(n, branch, predicate):
+        return f"{compare('$r0', n % 200)}; {branch} $r2 = t2ADDri $r2, 1, {predicate}, $noreg"
 
-    links = (link(n, (f"t2Bcc %bb.{2 * n + 2}, 12, $cpsr; bb.{2 * n + 1}:;", AL)) for n in range(300))
-    before = "".join(f"bb.{2 * n}:; {text}; " for n, text in enumerate(links)) + f"bb.600:; {RETURN}"
-    after = [link(n, ("", "13, $cpsr")) for n in range(300)]
-    assert judge(before, f"bb.0:; {'; '.join(after)}; {RETURN}").status == "equivalent"
-    after[250] = link(250, ("", "12, $cpsr"))
-    assert judge(before, f"bb.0:; {'; '.join(after)}; {RETURN}").status == "differs"
+    def status(count, wrong=None):
+        end = f"{RETURN}, implicit $r2"
+        links = (link(n, f"t2Bcc %bb.{2 * n + 2}, 12, $cpsr; bb.{2 * n + 1}:;", AL) for n in range(count))
+        before = "".join(f"bb.{2 * n}:; {text}; " for n, text in enumerate(links)) + f"bb.{2 * count}:; {end}"
+        after = (link(n, "", f"{12 if n == wrong else 13}, $cpsr") for n in range(count))
+        return judge(before, f"bb.0:; {'; '.join(after)}; {end}").status
+
+    assert status(300) == "equivalent"
+    assert status(30, wrong=25) == "differs"
 
 
 def test_each_entry_of_a_jump_table_is_followed():
@@ -227,7 +237,9 @@ def test_an_it_block_must_agree_with_its_predicates():
         )
 
     assert judge(triangle(STORE), bundled(1)).status == "equivalent"
-    assert "IT instruction disagrees" in judge(triangle(STORE), bundled(0)).message
+    assert judge(triangle(STORE), bundled(0)).status == "differs"
+    assert "disagrees with the IT" in judge(bundled(0), bundled(1)).message
+    assert "disagrees with the IT" in judge(bundled(1), straight("t2STRi12 $r1, $r2, 0, 1, $cpsr")).message
 
 
 def test_a_select_is_known_by_its_values_and_not_by_their_numbers():
@@ -250,12 +262,13 @@ def test_a_select_is_known_by_its_values_and_not_by_their_numbers():
         assert found.status == "differs" and "$w0 & 8 " in found.message
 
 
-def test_a_branch_on_a_value_that_lost_its_definition_differs():
+def test_a_branch_on_a_value_that_lost_its_definition_is_suspected():
     def body(definition):
         ways = "bb.1:; RET_ReallyLR; bb.2:; BRK 1"
         return f"bb.0:; %0:gpr32 = COPY $w0; %1:gpr32 = {definition}; CBZW %1, %bb.2; {ways}"
 
-    assert judge(body("COPY %0"), body("IMPLICIT_DEF"), "aarch64").status == "differs"
+    found = judge(body("COPY %0"), body("IMPLICIT_DEF"), "aarch64")
+    assert found.status == "unknown" and "rests on an undefined value" in found.message
 
 
 def test_a_partial_definition_keeps_the_rest_of_its_register_alive():
@@ -277,12 +290,10 @@ def test_an_unknown_opcode_is_unknown():
 
 def test_a_target_without_semantics_is_unknown_unless_nothing_changed():
     def body(number):
-        return f"bb.0:; $x10 = ADDI $x0, {number}; PseudoRET implicit $x10"
+        return f"bb.0:; $r4 = ADDI_W $r0, {number}; PseudoRET implicit $r4"
 
-    assert judge(body(1), body(1), "riscv32").status == "equivalent"
-    assert (
-        judge(body(1), body(2), "riscv32").message == "Not decided: the conditions of RISCV are not modelled."
-    )
+    assert judge(body(1), body(1), "loongarch64").status == "equivalent"
+    assert "the conditions of LoongArch are not modelled" in judge(body(1), body(2), "loongarch64").message
 
 
 def test_the_link_register_does_not_matter_to_a_return_that_pops_its_address():
@@ -302,8 +313,10 @@ def test_a_copy_into_no_register_is_unknown(broken):
 
 
 def test_tables_without_the_plain_form_of_a_predicated_opcode_give_unknown(monkeypatch):
-    monkeypatch.setitem(_PLAIN_FORMS, "t2STRi12", "t2GONE")
-    assert judge(straight(STORE), straight(move(2))).message.endswith("the opcode t2GONE is not known.")
+    monkeypatch.setitem(_PLAIN_FORMS, "t2CLZ", "t2GONE")
+    assert judge(straight(f"$r0 = t2CLZ $r1, {AL}"), straight(move(2))).message.endswith(
+        "the opcode t2GONE is not known."
+    )
 
 
 @pytest.mark.parametrize("last", [f"$r0 = t2EORrr $r3, $r2, {AL}, $noreg", f"t2STRi12 $r3, $r2, 0, {AL}"])

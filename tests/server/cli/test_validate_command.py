@@ -29,7 +29,7 @@ def test_each_function_gets_a_status(mirls):
     first, *others = json.loads(result.out)["functions"]
     assert (result.status, set(first), first["status"]) == (
         1,
-        {"name", "status", "message", "path"},
+        {"name", "status", "message", "path", "witness"},
         "differs",
     )
     assert {visit["side"] for visit in first["path"]} == {"before", "after"}
@@ -71,7 +71,7 @@ def test_llc_19_miscompiles_and_llc_22_does_not(mirls):
         ),
         ("llc-19", ["-print-after=postrapseudos,if-converter"], "differs", "or a pass beside it"),
         ("llc-19", ["-print-after=if-converter"], "unknown", "on both sides"),
-        ("llc-22", ["-print-after-all"], "equivalent", "by if-converter, block-placement"),
+        ("llc-22", ["-print-after-all"], "equivalent", "by if-converter, postmisched"),
         ("llc-22", ["-print-changed", "-print-before=if-converter"], "equivalent", "if-converter, thumb2-it"),
     ],
 )
@@ -130,6 +130,36 @@ def test_code_that_does_not_return_does_not_fall_into_the_next_block(mirls, trip
     Path("dump.txt").write_text(subprocess.run(command, input=source, capture_output=True, text=True).stderr)
     (found,) = json.loads(mirls("validate", "--json", "dump.txt").out)["functions"]
     assert found["status"] == "equivalent", found["message"]
+
+
+# Alias analysis lets the scheduler move the later loads up, and only the types say that it may.
+LATE = """
+struct box { short x, y; };
+_Noreturn void fail(void);
+float scale(float *out, const struct box *b, int n, float k, float other) {
+  if (n < 0) fail();
+  for (int i = 0; i < n; i++) {
+    out[2 * i] = b[i].x * k;
+    out[2 * i + 1] = b[i].y * (k + 1.5f);
+  }
+  return n > 3 ? k : other;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "triple", ["x86_64-linux-gnu", "thumbv7em-none-eabihf", "aarch64", "riscv64-linux-gnu"]
+)
+def test_the_late_pipeline_is_judged_and_the_rest_is_listed(mirls, triple):
+    flags = f"--target={triple}", "-O2", "-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize", "-xc"
+    command = [require("clang-22"), *flags, "-S", "-emit-llvm", "-", "-o", "late.ll"]
+    subprocess.run(command, input=LATE, text=True, check=True)
+    command = [require("llc-22"), "-print-after-all", "late.ll"]
+    Path("dump.txt").write_text(subprocess.run(command, capture_output=True, text=True, check=True).stderr)
+    (found,) = json.loads(mirls("validate", "--json", "dump.txt").out)["functions"]
+    assert found["status"] == "equivalent", found["message"]
+    assert all(name in found["message"] for name in ("finalize-isel", "machine-sink", "machine-scheduler"))
+    assert "register-coalescer" in found["unjudged"] and "machine-cp" not in found["unjudged"]
 
 
 def test_a_register_that_a_dump_leaves_out_of_a_mask_still_survives_the_call(mirls):

@@ -1,0 +1,116 @@
+"""What LLVM IR says about whether two accesses overlap: their type tags, and the objects that they lie in."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, cached_property
+
+from .blocks import IRDefinition, IRInstruction
+from .metadata import Metadata, split_list
+from .operations import OperandKind
+
+_TAG = re.compile(r"!tbaa (!\d+)")
+_NOALIAS = re.compile(r"\bnoalias\b")
+_DEEPEST_TYPE = 64
+
+
+def tags_in(text: str) -> set[str]:
+    """The access tags that instructions or memory operands name."""
+    return set(_TAG.findall(text))
+
+
+class TypeTags:
+    """Struct-path TBAA. It says "apart" only where TypeBasedAliasAnalysis does, and not in all such cases."""
+
+    def __init__(self, metadata: Metadata) -> None:
+        self._operands = cache(metadata.operands)
+
+    def are_apart(self, first: str, second: str) -> bool:
+        ours, theirs = self._path(first), self._path(second)
+        if not (ours and theirs) or ours[-1][0] != theirs[-1][0]:
+            return False
+        return not (self._contains(first, second) or self._contains(second, first))
+
+    def _contains(self, outer: str, inner: str) -> bool:
+        """Whether the way from one access's base type down to the root leads through the other access."""
+        (base, offset), scalar = self._path(inner)[0], self._operands(inner)[1]
+        is_whole = False
+        for node, within in self._path(outer):
+            is_whole |= node == self._operands(outer)[1]
+            if node == base and (within == offset or is_whole or base == scalar):
+                return True
+        return False
+
+    def _path(self, tag: str) -> list[tuple[str, int]]:
+        """Each type around the access with the offset in it, and then its ancestors. Empty if malformed."""
+        operands = self._operands(tag)
+        if len(operands) < 3 or not operands[2].isdecimal():
+            return []
+        path = [(operands[0], int(operands[2]))]
+        while len(path) < _DEEPEST_TYPE:
+            node, offset = path[-1]
+            name, *members = self._operands(node) or ["!"]
+            if name.startswith("!") or not all(map(str.isdecimal, members[1::2])):
+                return []
+            if not members:
+                return path
+            fields = zip(members[::2], map(int, [*members[1::2], "0"]), strict=False)
+            if not (earlier := [(member, offset - start) for member, start in fields if start <= offset]):
+                return []
+            path.append(earlier[-1])
+        return []
+
+
+class Objects:
+    """The objects that a function's pointers are based on, as getUnderlyingObjects finds them."""
+
+    def __init__(self, definition: IRDefinition) -> None:
+        self._definition = definition
+        self._roots = cache(self._find_roots)
+
+    def are_apart(self, first: str, second: str) -> bool:
+        """Of two values, such as `%p` or `@g`."""
+        ours, theirs = self._roots(first), self._roots(second)
+        return bool(ours and theirs) and all(self._are_distinct(a, b) for a in ours for b in theirs)
+
+    @cached_property
+    def _results(self) -> dict[str, IRInstruction]:
+        return {
+            f"%{i.result}": i for block in self._definition.blocks for i in block.instructions if i.result
+        }
+
+    @cached_property
+    def _parameters(self) -> dict[str, bool]:
+        """Whether each is `noalias`."""
+        texts = split_list(self._definition.text, self._definition.parameters_start)[0]
+        named = zip(self._definition.parameters, texts, strict=False)
+        return {f"%{name}": bool(_NOALIAS.search(text)) for name, text in named}
+
+    def _find_roots(self, value: str) -> frozenset[str]:
+        seen, work, roots = {value}, [value], set()
+        while work:
+            found = self._results.get(name := work.pop())
+            if not found or found.opcode not in ("getelementptr", "phi", "select"):
+                roots.add(name)
+                continue
+            operands = found.operation.operands
+            for operand in {"phi": operands, "select": operands[1:]}.get(found.opcode, operands[:1]):
+                sigil = {OperandKind.LOCAL: "%", OperandKind.GLOBAL: "@"}.get(operand.kind, "?")
+                if (source := sigil + operand.name) not in seen:
+                    seen.add(source)
+                    work.append(source)
+            if not operands:
+                roots.add("?")
+        return frozenset(roots)
+
+    def _is_fresh(self, value: str) -> bool:
+        """Whether nothing that the caller passes or a global names points into the object."""
+        if not (found := self._results.get(value)):
+            return self._parameters.get(value, False)
+        return found.opcode == "alloca" or (found.opcode == "call" and "noalias" in found.operation.flags)
+
+    def _are_distinct(self, first: str, second: str) -> bool:
+        return first != second and any(
+            self._is_fresh(a) and (self._is_fresh(b) or b in self._parameters or b[0] == "@")
+            for a, b in ((first, second), (second, first))
+        )

@@ -1,0 +1,98 @@
+"""What a file's LLVM IR and a dump's earlier states tell the validator about memory operands.
+
+A scheduler swaps accesses because alias analysis says that they are apart, and a memory operand only points
+at the evidence: an IR value, a type tag, or a stack slot. Without it, they count as overlapping.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
+
+from ...ir.llvm.aliasing import Objects, TypeTags, tags_in
+from ...ir.llvm.module import Module
+from ...ir.llvm.names import name_of
+from ...ir.model.pointee import Pointee
+from ...ir.text.document import Document
+from ...ir.text.dump_reader import DumpSection, ModuleDump
+from ...ir.text.section import Section
+from ...passes.validation import AliasFacts
+
+
+def _value(place: Pointee) -> str:
+    if place.base.startswith("%ir."):
+        return f"%{name_of(place.base[4:])}"
+    return place.base if place.base.startswith("@") else ""
+
+
+def _are_apart(tags: TypeTags | None, objects: Objects | None, first: Pointee, second: Pointee) -> bool:
+    if tags and first.tbaa and second.tbaa and tags.are_apart(first.tbaa, second.tbaa):
+        return True
+    return bool(
+        objects and _value(first) and _value(second) and objects.are_apart(_value(first), _value(second))
+    )
+
+
+def file_aliases(document: Document, name: str) -> AliasFacts:
+    """A MIR file lists its spill slots itself."""
+
+    @cache
+    def evidence() -> tuple[TypeTags, Objects | None]:
+        definition = document.module.definition(name)
+        return TypeTags(document.module.metadata), Objects(definition) if definition else None
+
+    def are_apart(first: Pointee, second: Pointee) -> bool:
+        return _are_apart(*evidence(), first, second)
+
+    return AliasFacts(are_apart=None if document.is_dump else are_apart)
+
+
+class DumpAliases:
+    """For one function. Only a dump that starts with instruction selection says enough."""
+
+    def __init__(self, document: Document, states: Sequence[Section]) -> None:
+        self._document, self._first = document, states[0]
+        self._is_whole = self._first.banner.startswith("After") and self._first.banner.endswith("-isel)")
+
+    def at(self, state: Section) -> AliasFacts:
+        if not (self._is_whole and isinstance(state, DumpSection) and isinstance(self._first, DumpSection)):
+            return AliasFacts()
+        # The program's own objects all exist from the start. Where stack-coloring has merged two, it has
+        # rewritten the IR, and values have other numbers.
+        are_apart = partial(self._are_apart, state.has_dead_slots)
+        return AliasFacts(state.stack_slots - self._first.stack_slots, are_apart)
+
+    def _are_apart(self, is_rewritten: bool, first: Pointee, second: Pointee) -> bool:
+        objects = self._final_objects if is_rewritten else self._objects
+        return _are_apart(self._tags, objects, first, second)
+
+    @cached_property
+    def _index(self) -> int:
+        return next(i for i, section in enumerate(self._document.sections) if section is self._first)
+
+    @cached_property
+    def _objects(self) -> Objects | None:
+        """Memory operands name the values of the IR that was printed last."""
+        last = self._document.sections[max(self._index - 1, 0)]
+        definition = isinstance(last, ModuleDump) and Module(last.text).definition(self._first.name)
+        return Objects(definition) if definition else None
+
+    @cached_property
+    def _final_objects(self) -> Objects | None:
+        module = next((s.module for s in self._document.sections[self._index :] if s.is_module), None)
+        definition = module and module.definition(self._first.name)
+        return Objects(definition) if definition else None
+
+    @cached_property
+    def _tags(self) -> TypeTags | None:
+        """Tags are numbered through the whole module, which is printed only now and then.
+
+        A later dump of it has the same numbers. In an earlier one they may have shifted, and then the
+        function's tags are other nodes.
+        """
+        sections = self._document.sections
+        modules = (s for s in (*sections[self._index :], *sections[self._index :: -1]) if s.is_module)
+        module = next((section.module for section in modules), None)
+        definition = module and module.definition(self._first.name)
+        is_current = definition and tags_in(self._first.text) <= tags_in(definition.text)
+        return TypeTags(module.metadata) if module and is_current else None
