@@ -31,7 +31,7 @@ $(INSTALLED): pyproject.toml $(wildcard ir/*/grammar/binding.c ir/*/grammar/src/
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
 
-.PHONY: record agreement proof remarks select-proof validation ir-errors bench fuzz
+.PHONY: record agreement proof remarks select-proof validation mutants ir-errors bench fuzz
 
 # These need LLVM 22; docs/agreement.md lists the packages.
 record: $(INSTALLED)
@@ -51,6 +51,9 @@ select-proof: $(INSTALLED)
 
 validation: $(INSTALLED)
 	$(BIN)/python -m tests.measure.validation $(ARGS)
+
+mutants: $(INSTALLED)
+	$(BIN)/python -m tests.execution.mutants $(ARGS)
 
 ir-errors: $(INSTALLED)
 	$(BIN)/python -m tests.measure.ir_errors $(ARGS)
