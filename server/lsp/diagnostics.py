@@ -51,7 +51,7 @@ async def analyse(server: Server, file: OpenFile, delay: float) -> None:
     """Any change cancels this, so what it publishes is never stale."""
     await asyncio.sleep(delay)
     if isinstance(file, OpenIR):
-        await llvm_ir.verify(server, file, partial(_publish_again, server, file))
+        await llvm_ir.verify(server, file, partial(publish_again, server, file))
     else:
         await _survey(server, file)
     if not server.client_pulls:
@@ -63,7 +63,7 @@ async def _push(server: Server, file: OpenFile) -> None:
     server.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
-async def _publish_again(server: Server, file: OpenFile) -> None:
+async def publish_again(server: Server, file: OpenFile) -> None:
     if server.client_pulls:
         server.refresh_diagnostics()
     else:
@@ -121,6 +121,7 @@ async def _surveys(
 async def _collected(server: Server, file: OpenFile) -> list[Json]:
     traced = source.diagnostics() if (source := server.sources.get(file.uri)) else []
     own = await gathered(_json(d, file) for found in file.surveyed() for d in found.diagnostics)
+    own += (_json(diagnostic, file) for diagnostic in file.miscompiles.values())
     return own + [tolerant_converter().unstructure(diagnostic) for diagnostic in traced]
 
 

@@ -14,7 +14,7 @@ from ...ir.problem import Problem
 from ...ir.text.document import Document
 from ...ir.text.section import Section
 from ...passes.options import Options
-from ..features.diagnostics import diagnostic_of
+from ..features.diagnostics import Diagnostic, diagnostic_of
 from ..features.survey import Survey
 from ..journeys.model import Function
 from ..ranges import TextEdit
@@ -38,6 +38,8 @@ class OpenFile:
     """What the surveys were made under."""
     journeys: asyncio.Task[list[Function]] | None = None
     """Through a file of dumps, once they have been asked for."""
+    miscompiles: dict[int, Diagnostic] = field(default_factory=dict)
+    """What cross-checks have found in this text under these options, by the function's line."""
 
     @property
     def document(self) -> Document:
@@ -48,6 +50,7 @@ class OpenFile:
         return Positions(self.document, self.codec)
 
     def configure(self, settings: Options) -> None:
+        self.miscompiles = {}
         self.snapshot = Snapshot(self.document, settings | self.options, self.snapshot)
 
     def surveyed(self) -> list[Survey]:
@@ -65,7 +68,7 @@ class OpenFile:
 
     def change(self, version: int, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
         self.forget_journeys()
-        document = self.document
+        document, self.miscompiles = self.document, {}
         for change in changes:
             if isinstance(change, types.TextDocumentContentChangePartial):
                 positions = Positions(document, self.codec)

@@ -12,12 +12,13 @@ from ..crosscheck.compile import compile_to_mir
 from ..errors import InputError
 from ..explain.cross_check import CrossCheck, not_checked
 from ..explain.report import Json, check_json
-from ..features import llc_answers
+from ..features import llc_answers, miscompile
 from ..features.llc_answers import explained
 from ..features.source import jobs
 from ..toolchain.tools import find
 from ..workspace.snapshot import Snapshot
 from .core import Server
+from .diagnostics import publish_again
 from .journeys import source_assembly
 from .request import Request
 from .settings import parse_words
@@ -48,9 +49,19 @@ async def _assembly(request: Request) -> Json:
 
 async def _verify(request: Request) -> Json:
     about, toolchain = request.about_function(), request.server.settings.toolchain
-    return about | check_json(
-        await _with_llc(request, partial(llc_answers.checked, toolchain, about["line"]))
-    )
+    file, snapshot, start = request.file, request.file.snapshot, about["line"]
+    check = await _with_llc(request, partial(llc_answers.checked, toolchain, start))
+    found = miscompile.diagnostic(check, snapshot.document, start)
+    # The text may have changed while llc ran.
+    if (
+        file.snapshot is snapshot
+        and request.server.file(file.uri) is file
+        and (found or start in file.miscompiles)
+    ):
+        file.miscompiles.pop(start, None)
+        file.miscompiles |= {start: found} if found else {}
+        await publish_again(request.server, file)
+    return about | check_json(check) | {"diff": miscompile.headed_diff(check)}
 
 
 async def _compile(request: Request) -> Json:

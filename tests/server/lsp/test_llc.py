@@ -12,7 +12,7 @@ from mirls.server.configuration.config import RUN_LINE
 from mirls.server.lsp.settings import read_settings
 from tests.support import stand_ins
 from tests.support.editor import URI, Editor
-from tests.support.mir import EXAMPLE, MIRLS, line_of
+from tests.support.mir import EXAMPLE, MIRLS, ROOT, line_of
 from tests.support.stand_ins import StandIn
 from tests.support.tools import require
 
@@ -82,6 +82,28 @@ async def test_the_hover_shows_a_disagreement_and_remembers_it(editor, tmp_path)
     assert await checked_hover() == hover and len(llc.runs) == runs
     editor.type_over(TRIANGLE, "13 /* CC::le */", "11")
     assert await checked_hover() != hover and len(llc.runs) > runs
+
+
+async def test_a_miscompile_is_a_diagnostic_until_the_text_changes(editor):
+    text = (ROOT / "tests/passes/validation/two-exits.mir").read_text()
+    configure(editor, llc=require("llc-19"))
+    editor.open(text)
+    found = await editor.command("mirls.verify", line=0)
+    head = found["diff"].partition("--- mirls")[0].splitlines()
+    assert head[1] == f"# {found['validation']['message']}" and "# the input:" in head
+
+    def miscompiles():
+        return [d for d in editor.client.diagnostics.get(URI, ()) if d.code == "miscompile"]
+
+    while not miscompiles():
+        await editor.diagnostics()
+    (shown,), lines = miscompiles(), text.splitlines()
+    assert "tBX_RET" in lines[shown.range.start.line] and "For example: $r" in shown.message
+    path = [lines[step.location.range.start.line].split()[0] for step in shown.related_information]
+    assert path[0].startswith("bb.0") and path.count("t2Bcc") == 3
+    editor.type_over(shown.range.start.line, "tBX_RET", "tBX_RET ")
+    while miscompiles():
+        await editor.diagnostics()
 
 
 async def test_a_crash_or_absence_is_a_message(editor, tmp_path):

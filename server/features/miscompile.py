@@ -1,0 +1,42 @@
+"""A miscompile that a cross-check has found, as an editor shows it."""
+
+from __future__ import annotations
+
+from ...ir.problem import Severity
+from ...ir.text.document import Document
+from ..explain.cross_check import CrossCheck, Result
+from ..printable import printable
+from ..ranges import statement_range
+from .diagnostics import Diagnostic
+
+_MOST_RELATED = 24
+
+
+def diagnostic(check: CrossCheck, document: Document, start: int) -> Diagnostic | None:
+    """On the line whose effect llc's code changes, with the way there. `start` is the function's line."""
+    if check.result is not Result.MISCOMPILE or not (found := check.validation):
+        return None
+    from ..explain.validation import example_of  # the server starts without the validator
+
+    steps: list[tuple[int | None, str]] = []
+    for visit in (visit for visit in found.path if visit.side == "before"):
+        steps.append((visit.line, f"The path enters {visit.block}"))
+        steps += (
+            (way.line, f"{way.opcode}: {way.outcome}{f' ({way.condition})' * bool(way.condition)}")
+            for way in visit.outcomes
+        )
+    # Where llc had to be sent a mended function, no line of the file is known.
+    related = tuple((statement_range(document, line - 1), printable(text)) for line, text in steps if line)
+    line = found.lines[0] - 1 if found.lines[0] else start
+    message = f"{check.message} {printable(example_of(found))}".rstrip()
+    return Diagnostic(
+        statement_range(document, line), Severity.ERROR, "miscompile", message, related[-_MOST_RELATED:]
+    )
+
+
+def headed_diff(check: CrossCheck) -> str:
+    """A miscompile's diff can look harmless, or be empty, so it starts with what goes wrong and where."""
+    if check.result is not Result.MISCOMPILE:
+        return check.diff
+    sentences = check.message.replace("). ", ").\n", 1).split("\n")
+    return "".join(f"# {printable(line)}\n" for line in (*sentences, *check.path)) + check.diff
