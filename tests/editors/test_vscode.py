@@ -303,7 +303,7 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     assert clang.runs == []
     bare.command("MIR: Explain Branches in This File")
     expect(bare.line("a > b")).to_contain_text("cmov")
-    expect(bare.line("secret > other")).to_have_text(re.compile(r"branchless\s*branch\s*$"))
+    expect(bare.line("secret > other")).to_have_text(re.compile(r"other\s*branch\s*\?"))
     expect(bare.source.locator(".squiggly-error")).to_be_attached()
     expect(bare.status).to_contain_text("clang 22")
 
@@ -312,7 +312,7 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     expect(bare.status).to_contain_text(f"Ln {BRANCH + 1},")
 
     bare.command("Show or Focus Hover")
-    expect(bare.hover).to_contain_text("A branch again")
+    expect(bare.hover).to_contain_text("made by x86-cmov-conversion")
     bare.hover.get_by_role("link", name="Assembly").click()
     expect(bare.page.locator('.monaco-editor[data-uri$="assembly.s"]')).to_contain_text("cmp")
 
@@ -335,7 +335,7 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     expect(bare.line("secret > other")).to_contain_text("unpredictable")
     bare.keys.press("Control+s")
     expect(bare.line("a > b")).to_contain_text("cmov")
-    expect(bare.line("secret > other")).to_have_text(re.compile(r"cmov\s*$"))
+    expect(bare.line("secret > other")).to_have_text(re.compile(r"cmov\s*\?"))
     expect(bare.source.locator(".squiggly-error")).to_have_count(0)
     bare.command("MIR: Stop Explaining This File")
     expect(bare.line("a > b")).not_to_contain_text("cmov")

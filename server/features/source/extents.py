@@ -44,6 +44,8 @@ def _bounds(node: Node, is_inlined: bool) -> tuple[Node, Node]:
     """The nodes with which the extent starts and ends."""
     from ...journeys.syntax.tree import ancestors
 
+    # A condition in a macro stands at the macro's name, which looks like that of a call.
+    call = node.parent if node.parent and node.parent.type in _CALLS else None
     widest = node
     for outer in ancestors(node):
         if is_inlined and outer.type in _CALLS:
@@ -55,7 +57,7 @@ def _bounds(node: Node, is_inlined: bool) -> tuple[Node, Node]:
         if test or outer.type in (*_BODIES, *_ASSIGNMENTS) or outer.type.endswith("statement"):
             break
         widest = outer if outer.type.endswith("expression") or outer.type in _CALLS else widest
-    return widest, widest
+    return (call, call) if call else (widest, widest)
 
 
 def extent(text: str, language: Language | None, line: int, column: int, is_inlined: bool) -> Extent | None:
