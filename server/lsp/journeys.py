@@ -41,7 +41,7 @@ class _Timeline(NamedTuple):
 
 
 def dump_journeys(server: Server, file: OpenFile) -> asyncio.Task[list[Function]]:
-    """Found once for each text, when first asked for."""
+    """Follows the conditions through a file of dumps. The task is kept until the next edit."""
     if file.journeys is None:
         file.journeys = asyncio.create_task(server.worker.run(partial(jobs.follow_dumps, file.document.text)))
         file.journeys.add_done_callback(lambda done: done.cancelled() or done.exception())
@@ -53,7 +53,7 @@ def on_row(functions: list[Function], row: int) -> list[tuple[Function, SourceCo
 
 
 async def journey_in_dumps(server: Server, file: OpenFile, line: int, is_on_branch: bool) -> str:
-    """For a hover, which follows a long file only once a timeline has asked for that."""
+    """The journey for a hover, or nothing. A very long file is followed only once a timeline asks."""
     document = file.document
     may_be_condition = is_on_branch or _CHOOSES.search(document.line(line))
     if file.journeys is None and (document.line_count > _LONG_DUMP or not may_be_condition):

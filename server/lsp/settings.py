@@ -1,4 +1,4 @@
-"""The editor's settings, validated once as they arrive. Each stands or falls alone."""
+"""The editor's settings, validated once as they arrive. A bad one does not affect the others."""
 
 from __future__ import annotations
 
@@ -174,7 +174,7 @@ def _accepts(key: _Key, value: object) -> bool:
 
 
 def _usable_options(words: list[str], old: Settings, complain: Callable[[str], None]) -> Options:
-    """A bad option may be an old one, half retyped. So the old ones stay, under the good ones."""
+    """A bad option may be an old one that is being retyped, so the old ones stay under the good ones."""
     good: list[str] = []
     fallback = Options()
     for option in _each_option(words):
@@ -188,7 +188,7 @@ def _usable_options(words: list[str], old: Settings, complain: Callable[[str], N
 
 
 def _each_option(words: list[str]) -> Iterator[list[str]]:
-    """With its value, where that is a word of its own."""
+    """Groups the words by option, so that `-mcpu cortex-m4` stays together."""
     option: list[str] = []
     for word in words:
         takes_value = len(option) == 1 and "=" not in option[0]
