@@ -46,7 +46,7 @@ def test_editing(nvim, tmp_path):
     assert nvim.rpc.eval(f"synIDattr(synID({use}, 3, 0), 'name')") == "llvmOpcode"
     nvim.go(use)
     nvim.keys("$K")
-    nvim.sees("defined in %done")
+    nvim.sees(f"Used on line {use}")
     nvim.keys("<C-]>")
     nvim.until(lambda: nvim.rpc.funcs.line(".") == line_of("%result = "))
 
