@@ -12,6 +12,7 @@ from .names import NAME, name_of
 from .operations import IROperation
 
 _LAYOUT = re.compile(r'\s*target datalayout\s*=\s*"([^"]*)"')
+_CONSTANT = re.compile(rf"\s*@({NAME})\s*=\s*(?:(?!global )\w+ )*constant ")
 _NAMED = re.compile(rf"\s*%({NAME})\s*=\s*type\s+(.*)")
 # `i64:32` or `p:32:32`, where the second number is the alignment.
 _ALIGNMENT = re.compile(r"([ifv]|p0?:)(\d+):(\d+)")
@@ -52,9 +53,13 @@ class DataLayout:
         self._named: dict[str, str] = {}
         self._alignments = {"i64": 4}
         self.pointer_size = 8
+        self.constants: set[str] = set()
+        """The global variables that never change."""
         for entity in module.entities():
             if named := _NAMED.match(entity):
                 self._named[name_of(named[1])] = named[2].strip()
+            elif constant := _CONSTANT.match(entity):
+                self.constants.add(name_of(constant[1]))
             elif layout := _LAYOUT.match(entity):
                 for found in filter(None, map(_ALIGNMENT.match, layout[1].split("-"))):
                     is_pointer = found[1][0] == "p"

@@ -63,8 +63,8 @@ def page_of(name, without=""):
 
 RUNS = [
     ("mir.md", "", ()),
-    ("source.md", "The same in Rust", ("clang-19",)),
-    ("source.md", "", ("clang-22", "rustc")),
+    ("source.md", "3. Make it hold under LTO", ("clang-19",)),
+    ("source.md", "", ("clang-22", "ld.lld-22", "rustc")),
     ("miscompile.md", "Confirm the real fix", ("llc-19",)),
     ("miscompile.md", "", ("llc-19", "llc-22", "FileCheck-22")),
 ]

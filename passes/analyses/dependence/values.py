@@ -89,10 +89,15 @@ class ValueFlow:
             self.inputs[input_] = self.graph.add()
         return self.inputs[input_]
 
+    def _is_given(self, region: MemoryRegion) -> bool:
+        """Whether the caller decides what it holds."""
+        is_constant = region.root is Root.GLOBAL and not region.path and region.name in self._layout.constants
+        return region.root is not Root.LOCAL and not is_constant
+
     def _read(self, places: Iterable[Cell], instruction: IRInstruction) -> list[int]:
         time = self._times[instruction]
         return [
-            self.memory.read(cell, time, () if cell.region.root is Root.LOCAL else [self._input(cell)])
+            self.memory.read(cell, time, [self._input(cell)] if self._is_given(cell.region) else ())
             for cell in places
         ]
 

@@ -142,7 +142,7 @@ class BranchlessCheck:
             return True
         if (tests := front.inputs_of(name, comment, Pick.TESTS)) is None or shared(inputs, tests):
             return False
-        residue = unexplained(build.inputs_of(jump), front.inputs_at(name, jump.location, Pick.CHOICES))
+        residue = front.residue_of(jump)
         return not (residue and shared(residue, front.inputs_of(name, comment, Pick.VALUES) or ()))
 
     def _judge(self, jump: Jump) -> Iterator[CheckFinding]:

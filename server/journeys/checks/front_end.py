@@ -202,6 +202,12 @@ class FrontEnd:
         flow = self._flow(holder)
         return flow.inputs_behind(self._at(flow.definition.name, chain, pick)) if flow else []
 
+    def residue_of(self, jump: Jump) -> list[Input]:
+        """The inputs of a jump that the branches and selects of its own line do not explain."""
+        if not ((inputs := self._build.inputs_of(jump)) and jump.location):
+            return inputs
+        return unexplained(inputs, self.inputs_at(jump.function, jump.location, Pick.CHOICES))
+
     def flows_to(self, holder: str, comment: Comment, chain: Location) -> bool:
         """Whether a value from a comment's lines may reach the holder's line that has this place."""
         if not (flow := self._flow(holder)) or not chain[-1].line:
@@ -233,17 +239,22 @@ def _is_same_region(first: Cell, second: Cell) -> bool:
     return one[:2] == other[:2] and len(one.path) == len(other.path) and is_alike
 
 
-def unexplained(inputs: Iterable[Input], explanations: Collection[Input]) -> list[Input]:
-    def is_within(cell: Cell, other: Input) -> bool:
-        if not (isinstance(other, Cell) and _is_same_region(cell, other)):
-            return False
-        return FAR in (-other.start, other.end) or (other.start <= cell.start and cell.end <= other.end)
+def _is_covered(cell: Cell, others: Iterable[Input]) -> bool:
+    """The optimiser merges loads, and loses the bounds of an index."""
+    spans = sorted(other[1:3] for other in others if isinstance(other, Cell) and _is_same_region(cell, other))
+    if FAR in (-cell.start, cell.end):
+        return any(FAR in (-start, end) for start, end in spans)
+    covered = cell.start
+    for start, end in spans:
+        covered = max(covered, end) if start <= covered else covered
+    return covered >= cell.end
 
+
+def unexplained(inputs: Iterable[Input], explanations: Collection[Input]) -> list[Input]:
     return [
         input_
         for input_ in map(_as_written, inputs)
-        if input_ not in explanations
-        and not (isinstance(input_, Cell) and any(is_within(input_, other) for other in explanations))
+        if not (_is_covered(input_, explanations) if isinstance(input_, Cell) else input_ in explanations)
     ]
 
 

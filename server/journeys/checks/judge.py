@@ -130,7 +130,7 @@ class _Checker:
     def findings(self) -> Iterator[CheckFinding]:
         build = self._build
         judged = [c for c in build.comments if c.file in self._files and c.verb is not Verb.PUBLIC]
-        secrets = SecretsCheck(build)
+        secrets = SecretsCheck(build, self.front)
         marked = [comment for comment in judged if comment.verb is Verb.SECRET]
         yield from (on_comment(c, MISSPELT, _NO_FUNCTION) for c in marked if not c.heads)
         yield from secrets.findings([comment for comment in marked if comment.heads])

@@ -29,6 +29,7 @@ from .findings import (
     PathStep,
     Undecidable,
 )
+from .front_end import FrontEnd
 from .wording import condition_steps, jump_step, jump_words, line_words, maker, on_comment, undecided
 
 _MOST_STEPS = 6
@@ -73,8 +74,8 @@ def _spans(name: SecretName, type_: SourceType) -> tuple[tuple[int, int], ...]:
 
 
 class SecretsCheck:
-    def __init__(self, build: BuildFacts) -> None:
-        self._build = build
+    def __init__(self, build: BuildFacts, front: FrontEnd) -> None:
+        self._build, self._front = build, front
         self.without_code: list[Comment] = []
         self._seeds: dict[tuple[_Copy, SecretName], list[int]] = {}
 
@@ -215,6 +216,8 @@ class SecretsCheck:
         The exception is a jump that the compiler makes there, since it may come from the copy's mask.
         """
         last = found.leak.path[-1]
+        if found.copy.is_inlined and self._is_callers(found):
+            return False
         if (
             self._is_public(found.jump)
             if found.jump
@@ -225,6 +228,16 @@ class SecretsCheck:
             return True
         condition = self._condition(found)
         return bool(found.jump) and len(found.leak.path) == 1 and not (condition and condition.is_written)
+
+    def _is_callers(self, found: _Exposed) -> bool:
+        """Whether the source shows, without any condition, that the sink is the caller's own."""
+        first, comment = found.leak.path[0], found.copy.comment
+        location = self._location(first.function, first.sites[-1])
+        if self._build.covers(comment, location):
+            return False
+        if not found.jump or len(found.leak.path) > 1:
+            return True
+        return bool(self._build.inputs_of(found.jump)) and not self._front.residue_of(found.jump)
 
     def _finding(self, found: _Exposed) -> CheckFinding:
         build, comment, (sink, _, path), jump = self._build, found.copy.comment, found.leak, found.jump
