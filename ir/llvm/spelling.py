@@ -168,6 +168,12 @@ def syntax_error(text: str, root: Node) -> Problem:
         return at_offset(
             text, offset, len(code), Flaw("", "syntax", "expected: to label %NORMAL unwind label %PAD")
         )
+    if word == "switch" and not parse(f"{head} ]").has_error:
+        for row, line in enumerate(rest.split("\n"), 1):
+            if "]" not in line and parse(f"{head} {line} ]").has_error:
+                return placed(Flaw("", "syntax", "expected: TYPE CASE, label %BLOCK"), line)._replace(
+                    line=row
+                )
     if unbalanced := _unbalanced(code):
         return at_offset(text, unbalanced[0], unbalanced[0] + 1, Flaw("", "syntax", unbalanced[1]))
     node = root

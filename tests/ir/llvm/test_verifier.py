@@ -21,6 +21,7 @@ MISTAKES = [
     ("(i32 %x, ptr %range)\n  %sum", "(i32 %x, ptr %range\n  %sum", "syntax", "("),
     ("sub i32 %limit, 1", "sub i32 %limit 1", "syntax", None),
     ("ptr %field, align 4", "ptr %field align 4", "syntax", None),
+    ("  br label %done", "  switch i8 0, label %done [\n 7, label %done\n ]", "syntax", "7, label %done"),
     ("define i32 @twice", "defin i32 @twice", "syntax", "defin"),
     ("icmp sgt i32 %x, %limit\n  br", "icmp i32 %x, %limit\n  br", "syntax", "icmp"),
     ("icmp sgt i32 %x, %limit\n  br", "icmp gt i32 %x, %limit\n  br", "unknown-keyword", "gt"),
