@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from .program import Step, locations
-from .relation import Relation, abstract, join, unmatched
+from .relation import ValueRelation, abstract, join, unmatched
 from .terms import UNDEFINED, Symbolic
 from .walk import Mismatch, PathSplit, Side, Trail, Walk
 
@@ -26,7 +26,7 @@ _DEEPEST, _WIDEST = 200, 1500
 class _Point:
     before: Step
     after: Step
-    relation: Relation
+    relation: ValueRelation
     unmatched: int
     trail: Trail
     """Of the path that changed the relation last."""
@@ -114,7 +114,7 @@ class Proof:
     def _unmatched(self, after: Step, ours: tuple[Symbolic, ...], theirs: tuple[Symbolic, ...]) -> int:
         return unmatched(ours, theirs, (after.live & self._physical).bit_count())
 
-    def _arrive(self, walk: Walk, relation: Relation) -> None:
+    def _arrive(self, walk: Walk, relation: ValueRelation) -> None:
         """Relations are kept apart where joining them would lose which values are equal."""
         before, after = walk.before.step, walk.after.step
         points = self._points.setdefault((before, after), [])

@@ -13,7 +13,7 @@ _DEEPEST = 24
 _MOST_FACTS = 12
 
 
-class Relation(NamedTuple):
+class ValueRelation(NamedTuple):
     """The live values as terms over variables, which are numbered as they first occur."""
 
     before: tuple[Symbolic, ...]
@@ -43,7 +43,7 @@ def unmatched(before: Sequence[Symbolic], after: Sequence[Symbolic], physical: i
 
 def abstract(
     before: Sequence[Symbolic], after: Sequence[Symbolic], facts: dict[Symbolic, int], terms: Terms
-) -> Relation:
+) -> ValueRelation:
     """Forgets how the values that both hold came about. One function may yet compute the other's."""
     ours, theirs = _wholes(before), _wholes(after)
     shared, held = ours & theirs, ours | theirs
@@ -89,10 +89,10 @@ def abstract(
     values = [tuple([visit(term, _DEEPEST) for term in side]) for side in (before, after)]
     latest = list(facts.items())[-4 * _MOST_FACTS :]
     kept = [(found, left) for subject, left in latest if (found := express(subject, 3))]
-    return Relation(values[0], values[1], dict(kept[-_MOST_FACTS:]))
+    return ValueRelation(values[0], values[1], dict(kept[-_MOST_FACTS:]))
 
 
-def join(first: Relation, second: Relation, terms: Terms) -> Relation:
+def join(first: ValueRelation, second: ValueRelation, terms: Terms) -> ValueRelation:
     """The most that can be said of both."""
     known: dict[tuple[Symbolic, Symbolic], Symbolic] = {}
     count = 0
@@ -144,4 +144,4 @@ def join(first: Relation, second: Relation, terms: Terms) -> Relation:
         for b, right in second.facts.items()
         if (subject := express(a, b))
     }
-    return Relation(before, after, facts)
+    return ValueRelation(before, after, facts)
