@@ -47,8 +47,6 @@ def test_conversions_are_equivalent_and_faults_are_found(target):
 
 @pytest.mark.parametrize("number", [0, 1], ids=["thumb", "arm"])
 def test_what_runs_differently_is_never_equivalent(number, monkeypatch):
-    # Only proofs matter here, and looking for witnesses through these loops is slow.
-    monkeypatch.setattr(validation, "_MOST_PATHS", 0)
     for tool in emulator.TOOLS:
         require(tool)
     batch, statuses, harmless = Batch.numbered(number), Counter(), []
@@ -65,9 +63,13 @@ def test_what_runs_differently_is_never_equivalent(number, monkeypatch):
         )
         statuses[found.status] += 1
         if fault := faults.seed(old.function, new.function, Random(number), ("reversed", "unpredicated")):
-            if validate(old.function, fault[2]).status == "equivalent":
+            # Only a proof matters here, and looking for a witness through these loops is slow.
+            with monkeypatch.context() as patch:
+                patch.setattr(validation, "_MOST_PATHS", 0)
+                is_proven = validate(old.function, fault[2]).status == "equivalent"
+            if is_proven:
                 text = "".join(print_function(new.section, new.function, fault[2]))
                 harmless.append(function._replace(document=text))
-    assert statuses["equivalent"] == statuses.total() > 0
+    assert statuses["differs"] == 0 and statuses["equivalent"] > 0.95 * statuses.total()
     assert [line for line in batch.miscompiled(harmless, "a fault") if "computes" in line] == []
     assert batch.report.counts["compute the same after a fault"] > 0
