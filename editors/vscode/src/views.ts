@@ -90,12 +90,16 @@ export async function openQuietly(
 export class Lapse {
   private readonly faded = vscode.window.createTextEditorDecorationType({ opacity: "0.55" });
   private readonly label = vscode.window.createTextEditorDecorationType({
-    after: { color: new vscode.ThemeColor("editorWarning.foreground"), margin: "0 1em 0 0" },
+    after: {
+      color: new vscode.ThemeColor("statusBarItem.warningForeground"),
+      backgroundColor: WARNING,
+      margin: "0 1em 0 0",
+    },
   });
 
-  /** Without a `why`, the text is current. */
-  mark(editor: vscode.TextEditor, why: string | undefined): void {
-    const [range, contentText] = [new vscode.Range(0, 0, 0, 0), why];
+  /** Without a `why`, the text is current. `row` is the first that a diff does not paint as inserted. */
+  mark(editor: vscode.TextEditor, why: string | undefined, row = 0): void {
+    const [range, contentText] = [new vscode.Range(row, 0, row, 0), why];
     editor.setDecorations(this.faded, why ? [new vscode.Range(0, 0, editor.document.lineCount, 0)] : []);
     editor.setDecorations(this.label, why ? [{ range, renderOptions: { after: { contentText } } }] : []);
   }
@@ -270,7 +274,7 @@ export class LiveView {
   private followCursor(scroll: boolean): void {
     const { editor, sheet } = this;
     const line = this.cursor.editor?.selection.active.line;
-    if (editor) this.lapse.mark(editor, sheet?.page.lapse);
+    if (editor) this.lapse.mark(editor, sheet?.page.lapse, sheet?.banner);
     if (!editor || !sheet || line === undefined) return;
     const { origins = [] } = sheet.page;
     const at = (row: number) => new vscode.Range(sheet.banner + row, 0, sheet.banner + row, 0);
