@@ -48,10 +48,10 @@ async def runner_for(tmp_path, source, flags, llc="llc-22", suffix=".c"):
     ("source", "flags", "in_assembly"),
     [
         pytest.param("long long f(long long a) { return a + 5; }", f"{THUMB} -O2", "adc", id="carry"),
-        pytest.param(GLOBAL, f"{THUMB} -Oz", ".long\tg\n", id="constant-pool"),
-        pytest.param(SHARED_SLOT, f"{THUMB} -O2 -g", "bl\th", id="debug-slots"),
-        pytest.param(CALL, "--target=hexagon -O2", "jump h", id="tail-call"),
-        pytest.param(CALLS, "--target=powerpc64le-linux-gnu -O2", "bl h", id="toc"),
+        pytest.param(GLOBAL, f"{THUMB} -Oz", ".long g\n", id="constant-pool"),
+        pytest.param(SHARED_SLOT, f"{THUMB} -O2 -g", "bl      h", id="debug-slots"),
+        pytest.param(CALL, "--target=hexagon -O2", "jump    h", id="tail-call"),
+        pytest.param(CALLS, "--target=powerpc64le-linux-gnu -O2", "bl      h", id="toc"),
         pytest.param(GLOBAL, "--target=s390x-linux-gnu -O2 -fPIC", None, id="got"),
         pytest.param(GLOBAL, "--target=armv7a-linux-gnueabi -O2 -fPIC", None, id="target-constant"),
     ],
@@ -72,7 +72,7 @@ async def test_only_the_one_function_is_compiled(tmp_path):
     everything = await runner.output(lambda: ["-start-before=if-converter"])
     assert everything.count("-- Begin function") == 1
     text = await views.assembly(runner)
-    assert "strne" in text and "bl\t_ZL4jumpi" in text and text.endswith("-- End function\n")
+    assert "strne" in text and "bl      _ZL4jumpi" in text and text.endswith("-- End function\n")
 
 
 async def test_an_older_llc_reads_newer_mir(tmp_path):

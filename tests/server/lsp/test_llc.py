@@ -53,7 +53,7 @@ async def test_commands_with_real_llc(editor, tmp_path):
     assert "not the name of a pass" in await refusal(editor.command("mirls.llcPreview", **{"pass": "a -o b"}))
 
     assembly = await editor.command("mirls.assembly", line=TRIANGLE)
-    assert assembly["function"] == "clamp" and "\tit\tgt\n\tstrgt" in assembly["text"]
+    assert assembly["function"] == "clamp" and "  it      gt\n  strgt" in assembly["text"]
 
     source = tmp_path / "a b.c"
     source.write_text("void f(int *p, int *q) {\n  if (p) *p = 3;\n  *q = 4;\n}\n")
