@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -76,7 +76,7 @@ class SourceType(NamedTuple):
     """A `DIType`, seen through typedefs and qualifiers."""
 
     metadata: Metadata
-    fields: dict[str, str]
+    fields: Mapping[str, str]
 
     @classmethod
     def of(cls, metadata: Metadata, node: str) -> SourceType:
