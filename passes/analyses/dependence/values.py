@@ -23,7 +23,7 @@ from .calls import CallKind, kind_of, length_of, may_write
 from .graph import DependenceGraph, bits
 from .implicit import decided
 from .pointers import Pointers
-from .regions import Cell, Root, cells
+from .regions import Cell, MemoryRegion, Root, cells
 
 _ACCESSES = ("load", "store", "atomicrmw", "cmpxchg", "va_arg")
 
