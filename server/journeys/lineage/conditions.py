@@ -13,9 +13,10 @@ from ....ir.target import mcid
 from ....ir.target.backend import Backend
 from ....ir.target.control import holds_condition
 from ..model import FRONT_END, UNKNOWN_PASS, Event, Form, SourceCondition
+from .claims import Holding
 from .listing import Listing
 from .machine_sites import MachineState
-from .track import Holding, Track
+from .track import Track
 from .trail import SOME_CALL, Trail
 
 _VISIBLE = (Form.BRANCH, Form.EXIT, Form.PREDICATED, Form.SELECT)

@@ -68,6 +68,12 @@ def same_test_location(old: Site, new: Site, _: Scene) -> object:
     return old.test_at and (old.test_at in (new.test_at, new.at) or old.test_at in new.inputs.steps)
 
 
+@_weighs(2)
+def own_test_location(old: Site, new: Site, _: Scene) -> object:
+    """A hoisted test gets its user's location, so one that has another has kept its own."""
+    return old.test_at and old.test_at == new.test_at != new.at
+
+
 @_weighs(5)
 def shared_input(old: Site, new: Site, _: Scene) -> object:
     return not old.inputs.roots.isdisjoint(new.inputs.roots)
@@ -109,6 +115,11 @@ def test_elsewhere(old: Site, new: Site, scene: Scene) -> object:
 @_weighs(4)
 def same_location(old: Site, new: Site, _: Scene) -> object:
     return old.at and old.at == new.at
+
+
+@_weighs(1)
+def no_location(old: Site, new: Site, _: Scene) -> object:
+    return not (old.at or new.at) and _is_same_block(old, new)
 
 
 @_weighs(3)

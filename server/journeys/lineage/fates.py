@@ -33,6 +33,7 @@ class Host(NamedTuple):
 
     site: Site
     relation: Relation = Relation.PART
+    is_sure: bool = True
 
 
 def _is_same_test(site: Site, other: Site) -> bool:
@@ -105,7 +106,26 @@ class Fates:
         return [(new, self._pairing.parents.get(new)) for new in ordered]
 
     def host_of(self, site: Site) -> Host | None:
-        """For a site without an heir."""
+        """For a site without an heir. Over many passes, only an input of its very own shows where it went."""
+        host = self._likeliest_host(site)
+        if not (host and self._is_coarse) or self._new.is_machine:
+            return host
+        parent = self._pairing.parents.get(host.site)
+        if parent and (hands_over(site, parent, host.site) or hands_over(parent, site, host.site)):
+            return host
+        shared = site.inputs.roots & host.site.inputs.roots
+        return host._replace(is_sure=any(len(self._readers[root]) == 1 for root in shared))
+
+    @cached_property
+    def _readers(self) -> dict[Hashable, set[Location]]:
+        """The places in the source whose tests start from each root."""
+        readers = defaultdict(set)
+        for site in (*self._old.sites, *self._homes):
+            for root in site.inputs.roots if site.form is not Form.ARITHMETIC else ():
+                readers[root].add(site.at + site.test_at)
+        return readers
+
+    def _likeliest_host(self, site: Site) -> Host | None:
         candidates, is_machine = self._candidates(site), self._new.is_machine
         for new, parent in candidates:
             if parent and self._has_taken_in(new, parent, site):
@@ -213,7 +233,7 @@ class Fates:
         # In one step over many passes, any test of the same value may have taken this one's place.
         inputs = site.inputs
         is_shared = any(root in self._index for root in inputs.roots)
-        if self._is_coarse and (is_shared or not (inputs.roots or inputs.steps.isdisjoint(new.locations))):
+        if self._is_coarse and (is_shared or (not inputs.roots and site.at[1:] in self._calls_with_sites)):
             return Form.UNKNOWN if site.form is not Form.ARITHMETIC else Form.GONE
         if not new.mask_marks.isdisjoint((site.at, site.test_at, stem(site.result))):
             return Form.ARITHMETIC
@@ -224,6 +244,19 @@ class Fates:
         ):
             return Form.UNKNOWN
         return Form.UNKNOWN if self._is_coarse and self._may_both_arms_live(site, new) else Form.GONE
+
+    @cached_property
+    def _calls_with_sites(self) -> set[Location]:
+        return {site.at[1:] for site in self._new.sites}
+
+    def may_return(self, site: Site) -> bool:
+        """Whether a later site may still descend from one that has ended, as a select does from a mask."""
+        if site.form is Form.ARITHMETIC and any(
+            _is_same_test(site, new) or new.at == site.at for new, _ in self._candidates(site)
+        ):
+            return False
+        # A pass that removes a branch leaves nothing that could become one again.
+        return site.form is not Form.BRANCH or self._is_coarse
 
     def has_left_nothing(self, site: Site) -> bool:
         """For one that had become arithmetic, which later passes may remove in turn."""

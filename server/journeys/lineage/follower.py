@@ -97,6 +97,9 @@ class Follower:
             track = self.track(name)
             state: State
             if is_machine:
+                # rustc cannot stop after the optimiser, so that compile prints the back end's work as well.
+                if self._front and not (track and track.is_optimised):
+                    continue
                 # Some back ends start with an empty function.
                 if not (code := MachineCode(text, self._backend)).blocks:
                     continue

@@ -10,10 +10,11 @@ from functools import cache, cached_property
 from ....ir.llvm.locations import Location
 from ....ir.llvm.operations import IROperation
 from ..model import Form
+from .claims import Claim, Claims
 from .ir_sites import IRState
 from .sites import Argument, Inputs, Pointer, Site
-from .track import Arrivals, Claims, Track
-from .trail import SOME_CALL, Claim
+from .track import Arrivals, Track
+from .trail import SOME_CALL
 
 _DEEPEST_INLINING = 64
 

@@ -157,7 +157,7 @@ class IRState(State):
                     (at, *(Pointer(stem(pointer.name)) for pointer in operands if stem(pointer.name)))
                 )
                 continue
-            elif op.called and not op.callee.startswith("llvm."):
+            elif op.called and (not op.callee.startswith("llvm.") or _MASKED.match(op.callee)):
                 starts.add(at)
                 continue
             steps.add(at)

@@ -34,6 +34,12 @@ _FORMS = {
 _CHOOSING = (Control.SELECT, Control.PREDICATED)
 
 
+def _name_of(block: CodeBlock, is_target: bool = False) -> str:
+    """A block that the back end adds, as for a split edge or a long jump, stands for its one neighbour."""
+    neighbours = block.successors if is_target else block.predecessors
+    return block.name or (neighbours[0].name if len(neighbours) == 1 else "")
+
+
 class MachineState(State):
     is_machine = True
 
@@ -83,14 +89,14 @@ class MachineState(State):
             code.instrs[index].opcode,
             index,
             block.label,
-            block.name,
+            _name_of(block),
             code.locations[index],
             index,
             inputs,
         )
         site.members = (index,)
         if form is Form.BRANCH:
-            site.targets = tuple(sorted(s.name for s in block.successors if not s.is_landing_pad))
+            site.targets = tuple(sorted(_name_of(s, True) for s in block.successors if not s.is_landing_pad))
         return site
 
     def _inputs(self, start: int, registers: Sequence[str]) -> Inputs:

@@ -20,9 +20,9 @@ from .evidence import Scene, keys, score
 from .sites import Site, stem
 
 MARGIN = 2
-_SURVIVAL = 2
-_FLOOR = 3
-"""What it is worth to say that the compiler made the site. A parent must beat that by the margin."""
+_SURVIVAL = 4
+# With a lower score, it is likelier that the compiler made the site.
+_LEAST_FOR_AN_HEIR, _LEAST_FOR_A_COPY = 3, 5
 # A mark that more sites share tells nothing, and would make the search quadratic.
 _MOST_ALIKE = 48
 
@@ -93,7 +93,7 @@ class Pairing:
             (-points - self._bonus(parent, 0), number, order[parent], parent)
             for number, site in enumerate(new)
             for parent, points in self._scores[site].items()
-            if points + _SURVIVAL >= _FLOOR + MARGIN
+            if points >= _LEAST_FOR_AN_HEIR
         ]
         heapify(queue)
         while queue:
@@ -102,7 +102,7 @@ class Pairing:
                 worth = self._scores[site][parent] + self._bonus(parent, len(self.heirs[parent]))
                 if worth < -hoped:
                     heappush(queue, (-worth, number, rank, parent))
-                elif worth >= _FLOOR + MARGIN:
+                elif worth >= _LEAST_FOR_A_COPY:
                     self._adopt(site, parent)
 
     def _doubts_about(self, site: Site) -> Iterator[Doubt]:
@@ -111,12 +111,13 @@ class Pairing:
             for other, points in scores.items():
                 # Its location is all that would be said of it, and may be borrowed from a neighbour.
                 is_borrowed = not site.members and other.at == site.at != ()
-                if is_borrowed or points + self._bonus(other, len(self.heirs[other])) > _FLOOR:
+                is_free = self._bonus(other, len(self.heirs[other]))
+                if is_borrowed or points > (_LEAST_FOR_AN_HEIR if is_free else _LEAST_FOR_A_COPY) - MARGIN:
                     yield Doubt(site, other)
             return
         worth = scores[parent] + self._bonus(parent, len(self.heirs[parent]) - 1)
         for other, points in scores.items():
-            if other is not parent:
+            if other is not parent and points > _LEAST_FOR_AN_HEIR - MARGIN:
                 moved = worth - points - self._bonus(other, len(self.heirs[other]))
                 theirs = (self._scores[heir] for heir in self.heirs[other] if heir in self._scores)
                 swapped = (scores[parent] + own[other] - points - own.get(parent, 0) for own in theirs)

@@ -8,42 +8,27 @@ next.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
 
 from ....ir.llvm.locations import Location
 from ..model import UNKNOWN_PASS, Clues, Event, Form, FormChange, Neighbourhood
-from .fates import Fates, Host, Relation, hands_over
+from .claims import Claim, Claims, Holding, holdings_of
+from .fates import Fates
 from .ir_sites import IRState
 from .machine_sites import MachineState
 from .neighbourhood import neighbourhood
 from .pairing import Pairing, untouched
 from .sites import Site, State, stem
-from .trail import SOME_CALL, Claim, Sighting, Trail
+from .step import Step
+from .trail import SOME_CALL, Sighting, Trail
 
-Claims = dict[Site, list[Claim]]
-
-_ORDER = list(Form)
 _NOWHERE = Neighbourhood("llvm", "", (), 0)
 _UNSWITCH = "simple-loop-unswitch"
 # How clang leaves a scope that has something to clean up.
 _CLEANUP = "cleanup.dest"
-
-
-class Holding(NamedTuple):
-    site: Site
-    is_chained: bool
-
-    @property
-    def form(self) -> Form:
-        return Form.CHAINED if self.is_chained else self.site.form
-
-    @property
-    def rank(self) -> tuple[bool, int, int]:
-        """A condition with several sites has the form of the lowest. Whatever steers a jump comes first."""
-        return not self.site.form.jumps, _ORDER.index(self.form), _ORDER.index(self.site.form)
 
 
 @dataclass
@@ -70,6 +55,7 @@ class Track:
         self.inlined: dict[tuple[str, Location], None] = {}
         self.predecessors: dict[str, dict[int, list[int]]] = {}
         """Of each block, before each modelled pass."""
+        self.is_optimised = False
         self.loop_pass = ""
         """One that changed a loop since the last dump, and left no dump of its own."""
         self.find_written: Callable[[Site], Trail | None] = lambda _: None
@@ -124,10 +110,18 @@ class Track:
                 list(known), new.sites, lambda site: (stem(site.name) or site.test_at) and site.marks
             )
         else:
-            same = untouched(old.sites, new.sites, _place) if old.is_machine and not is_final else {}
+            is_later = old.is_machine and not is_final
+            same = untouched(old.sites, new.sites, lambda site: site.at and _place(site)) if is_later else {}
             settled = {site: self._parents[twin] for site, twin in same.items() if twin in self._parents}
         pairing = Pairing(list(known), new.sites, list(self.dormant), settled)
-        step = _Step(self, base, new, known, pairing, arrivals.homes, pass_name)
+        fates = Fates(base, new, pairing, arrivals.homes, is_coarse=not self.is_detailed)
+        step = Step(new, known, self.dormant, pairing, fates, partial(self._made_at, base, new, pass_name))
+        if new.is_machine:
+            self.machine_rivals = step.rivals
+        else:
+            self.dormant = step.dormant
+            for trail, rivals in step.rivals.items():
+                trail.rivals |= rivals
         self._parents = pairing.parents if new.is_machine else {}
         self._settle(new, step.claims)
 
@@ -164,7 +158,7 @@ class Track:
 
     def _settle(self, state: State, claims: Claims) -> None:
         self.state, self.claims, self.loop_pass = state, claims, ""
-        self.holdings = _holdings(claims)
+        self.holdings = holdings_of(claims)
         for trail, holdings in self.holdings.items():
             site = holdings[0].site
             if not state.is_machine and (site.at or site.test_at):
@@ -179,7 +173,7 @@ class Track:
                     state.row_of(at) for site, _ in holdings for at in site.members or [site.offset]
                 )
 
-    def made_at(self, site: Site, old: State, new: State, pass_name: str) -> tuple[Trail, bool]:
+    def _made_at(self, old: State, new: State, pass_name: str, site: Site) -> tuple[Trail, bool]:
         """The condition for a site that descends from none, and whether it is new."""
         key = (site.at or site.block or site.label) if new.is_machine else (site.at or site.group, new)
         if key in self._made:
@@ -201,6 +195,7 @@ class Track:
     def mark_optimised(self) -> None:
         assert isinstance(self.state, IRState)
         self._made.clear()
+        self.is_optimised = True
         for trail in self.holdings:
             trail.optimised = Sighting(self.state, self.sites_of(trail))
 
@@ -211,164 +206,6 @@ class Track:
         self.predecessors[pass_name] = {int(b.label): [int(p.label) for p in b.predecessors] for b in blocks}
         for trail in self.holdings:
             trail.note_before(pass_name, state, self.sites_of(trail))
-
-
-class _Step:
-    """Hands the claims on the sites of `old` to those of `new`."""
-
-    def __init__(
-        self,
-        track: Track,
-        old: State,
-        new: State,
-        known: Claims,
-        pairing: Pairing,
-        homes: Mapping[Site, tuple[State, Location]],
-        pass_name: str,
-    ) -> None:
-        self._track, self._new, self._known = track, new, track.dormant | known
-        self._pairing = pairing
-        self.claims: Claims = {}
-        self.made: set[Trail] = set()
-        self.ended: dict[Trail, Form] = {}
-        for site in new.sites:
-            if parent := pairing.parents.get(site):
-                self.claims[site] = list(self._known[parent])
-                if not (new.is_located or new.is_machine):
-                    site.at, site.test_at = parent.at, parent.test_at
-            # A back end computes with flags for many reasons, such as a wide addition.
-            elif not (new.is_machine and site.form is Form.ARITHMETIC):
-                trail, is_new = track.made_at(site, old, new, pass_name)
-                self.claims[site] = [Claim(trail, trail)]
-                self.made |= {trail} if is_new else set()
-        self._hosted: set[Site] = set()
-        self._find_hosts(Fates(old, new, pairing, homes, is_coarse=not track.is_detailed), known)
-        self._note_doubts()
-
-    def _trails(self, site: Site) -> list[Trail]:
-        return [claim.trail for claim in self._known[site]]
-
-    def _is_written(self, *sites: Site) -> bool:
-        return any(trail.is_written for site in sites for trail in self._trails(site))
-
-    def _note_doubts(self) -> None:
-        pairing, rivals = self._pairing, defaultdict[Trail, set[Trail]](set)
-        doubted = {doubt.site for doubt in pairing.doubts}
-
-        def has_another(parent: Site, site: Site) -> bool:
-            """Whether its form is the same with this heir or without."""
-            rank = _ORDER.index(site.form)
-            return site.form is Form.ARITHMETIC or any(
-                heir not in doubted and _ORDER.index(heir.form) <= rank for heir in pairing.heirs[parent]
-            )
-
-        def is_one_condition(site: Site, parent: Site, other: Site) -> bool:
-            """As a widened compare is with its user, and so are two selects that were made of one mask."""
-            is_mask = bool(other.inputs.roots & parent.inputs.roots) and not self._is_written(parent, other)
-            is_pair = parent.group == other.group and parent.form is Form.BRANCH
-            is_here = {t.where for t in self._trails(parent)} == {t.where for t in self._trails(other)}
-            return (
-                is_mask
-                or is_pair
-                or (is_here and not self._is_written(other))
-                or hands_over(parent, other, site)
-                or hands_over(other, parent, site)
-            )
-
-        for site, other in pairing.doubts:
-            if parent := pairing.parents.get(site):
-                is_harmless = has_another(parent, site) and has_another(other, site)
-                is_harmless = is_harmless or is_one_condition(site, parent, other)
-            else:
-                is_harmless = other in self._hosted or has_another(other, site)
-            for claim in () if is_harmless else self.claims.get(site, ()):
-                for trail in self._trails(other):
-                    rivals[trail].add(claim.trail)
-                    rivals[claim.trail].add(trail)
-        if self._new.is_machine:
-            self._track.machine_rivals = dict(rivals)
-        for trail in () if self._new.is_machine else rivals:
-            trail.rivals |= rivals[trail]
-
-    def _find_hosts(self, fates: Fates, known: Claims) -> None:
-        is_machine, track = self._new.is_machine, self._track
-        alive = {claim.trail for claims in self.claims.values() for claim in claims}
-        ended: list[Site] = []
-        for site in self._pairing.lost:
-            if is_machine or not alive.issuperset(self._trails(site)):
-                if (host := fates.host_of(site)) and host.site in self.claims:
-                    self._join(site, host)
-                    self._hosted.add(site)
-                else:
-                    ended.append(site)
-        for site in known if is_machine else ():
-            for host in fates.fed_by(site) if self._pairing.heirs[site] else ():
-                self._join(site, host)
-        alive = {claim.trail for claims in self.claims.values() for claim in claims}
-        for site in ended:
-            if trails := [trail for trail in self._trails(site) if trail not in alive]:
-                form = fates.form_of(site)
-                for trail in trails:
-                    self.ended[trail] = min(form, self.ended.get(trail, form), key=_ORDER.index)
-        if not is_machine:
-            for site, claims in track.dormant.items():
-                computed = [
-                    trail for trail, _ in claims if trail.form is Form.ARITHMETIC and trail not in alive
-                ]
-                if any(trail.is_written for trail in computed) and fates.has_left_nothing(site):
-                    self.ended |= dict.fromkeys(computed, Form.GONE)
-            # A pass that removes a branch leaves nothing that could become one again.
-            waiting = {
-                s: known[s]
-                for s in ended
-                if s.inputs and (s.form is not Form.BRANCH or not track.is_detailed)
-            }
-            track.dormant = {
-                site: asleep
-                for site, claims in (track.dormant | waiting).items()
-                if (asleep := [claim for claim in claims if claim.trail not in alive])
-            }
-
-    def _join(self, site: Site, host: Host) -> None:
-        claims, guests = self.claims[host.site], self._known[site]
-        # A comparison that was only widened on its way belongs to the condition that acts on it.
-        if host.relation is Relation.HANDED_OVER:
-            written = [claim for claim in (*claims, *guests) if claim.trail.is_written]
-            claims[:], guests = (
-                [c for c in claims if c in written or not written],
-                [c for c in guests if c in written],
-            )
-        elif host.relation is Relation.SAME_TEST:
-            guests = [g._replace(test=claims[0].test) if g.test is guests[0].test else g for g in guests]
-        present = {claim.trail for claim in claims}
-        claims += (guest for guest in guests if guest.trail not in present)
-
-
-def _holdings(claims: Claims) -> dict[Trail, list[Holding]]:
-    """Of the tests in one instruction, one carries it. The choice needs no history, so both tiers make the
-    same.
-    """
-    groups: dict[Hashable, list[tuple[Site, Claim]]] = defaultdict(list)
-    for site, own in claims.items():
-        groups[site.group] += ((site, claim) for claim in own)
-
-    def precedence(pair: tuple[Site, Claim]) -> tuple[object, ...]:
-        site, (trail, _) = pair
-        is_elsewhere = site.at[:1] != (trail.clues.anchor,)
-        return not trail.is_written, is_elsewhere, not trail.where, trail.where[::-1]
-
-    found: dict[Trail, dict[Hashable, Holding]] = defaultdict(dict)
-    for pairs in groups.values():
-        _, carrier = min(pairs, key=precedence) if len(pairs) > 1 else pairs[0]
-        for site, (trail, test) in pairs:
-            is_chained = (
-                test is not carrier.test and trail is not carrier.trail and site.form is not Form.ARITHMETIC
-            )
-            found[trail][site] = Holding(site, is_chained)
-    return {
-        trail: sorted(own.values(), key=lambda holding: holding.rank) if len(own) > 1 else list(own.values())
-        for trail, own in found.items()
-    }
 
 
 def _marks(state: State) -> list[Hashable]:
@@ -384,9 +221,7 @@ def _place(site: Site) -> Hashable:
 
 
 def _is_split(sites: Iterable[Site], earlier: Iterable[Site]) -> bool:
-    """Unswitching replaces its loop, so LLVM prints nothing after it. It is known by the blocks that it
-    names.
-    """
+    """LLVM prints nothing after unswitching, which replaces its loop. The names of its blocks tell."""
     now, before = (
         any(".split" in target for site in own for target in site.targets) for own in (sites, earlier)
     )

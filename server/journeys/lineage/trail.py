@@ -53,12 +53,3 @@ class Trail:
         copy = Trail(where, self.function, self.is_written, self.start, self.form, self.clues)
         copy.events, copy.places = list(self.events), {at + call for at in self.places}
         return copy
-
-
-class Claim(NamedTuple):
-    """A condition's share in a site. A site has several where a pass has merged tests."""
-
-    trail: Trail
-    test: object
-    """Equal for conditions that are the same test. The others are chained to the one that carries the site.
-    """
