@@ -31,7 +31,7 @@ $(INSTALLED): pyproject.toml $(wildcard ir/*/grammar/binding.c ir/*/grammar/src/
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
 
-.PHONY: record agreement proof remarks select-proof validation mutants ir-errors bench fuzz
+.PHONY: record agreement proof remarks select-proof jumps validation mutants ir-errors bench fuzz
 
 # These need LLVM 22; docs/agreement.md lists the packages.
 record: $(INSTALLED)
@@ -48,6 +48,9 @@ remarks: $(INSTALLED)
 
 select-proof: $(INSTALLED)
 	$(BIN)/python -m tests.measure.select_proof $(ARGS)
+
+jumps: $(INSTALLED)
+	$(BIN)/python -m tests.measure.jumps $(ARGS)
 
 validation: $(INSTALLED)
 	$(BIN)/python -m tests.measure.validation $(ARGS)
