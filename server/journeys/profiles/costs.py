@@ -10,13 +10,12 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.locations import SourceLocation
 from ....ir.llvm.loops import IRLoops
-from ....ir.llvm.module import Module
 from ....ir.llvm.names import unescape
 from ....ir.llvm.profile import branch_weights
 from ..capture.compiles import Compiles
+from ..lineage.follower import DumpSource
 from ..model import BranchCost, Function, SourceCondition
 from .measured import Measurement, SourceLine, source_line
 
@@ -41,7 +40,7 @@ class Costs:
         return bool(self._measurement or self._compiles.optimised.module.profile_summary)
 
     def of(self, function: Function) -> Function:
-        known = _in_ir(self._compiles.optimised.module, function.name)
+        known = _in_ir(self._compiles.optimised, function.name)
         costs = [_from_ir(known, condition) for condition in function.conditions]
         if self._measurement:
             rows = list(self._lines(function))
@@ -130,15 +129,13 @@ def _bare(name: str) -> str:
     return name.strip().rpartition(" ")[2]
 
 
-def _in_ir(module: Module, name: str) -> dict[Chain, BranchCost]:
+def _in_ir(source: DumpSource, name: str) -> dict[Chain, BranchCost]:
     """By the location of each branch and select, and by that of the comparison that it tests."""
+    module = source.module
     if not (definition := module.definition(name)):
         return {}
     loops, found = IRLoops(definition).loops, dict[Chain, BranchCost]()
     is_profiled = bool(module.profile_summary)
-
-    def chain(instruction: IRInstruction) -> Chain:
-        return tuple(frame.location for frame in module.frames(instruction.attachments.get("dbg", "")))
 
     for instruction in definition.instructions_with("br", "switch", "select"):
         if not (operands := instruction.operation.operands) or not (
@@ -150,7 +147,7 @@ def _in_ir(module: Module, name: str) -> dict[Chain, BranchCost]:
         weights = branch_weights(module.metadata, node) if is_counted else ()
         depth = sum(block.name in loop.blocks for loop in loops)
         test = definition.values.get(operands[0].name)
-        for place in {chain(instruction), chain(test) if test else ()} - {()}:
+        for place in {source.locate(instruction.text), source.locate(test.text) if test else ()} - {()}:
             # Unrolling and duplication make copies, each with its own share of the runs.
             old = found.get(place, BranchCost())
             cost = old._replace(loop_depth=max(old.loop_depth, depth))

@@ -120,7 +120,18 @@ def _against_branch(driver: Driver, target: BuildTarget, condition: SourceCondit
         or (not is_x86 and obstacle_kind(condition) is ObstacleKind.NONE)
     ):
         yield from _features(driver, target, condition)
-    if obstacle_kind(condition) is ObstacleKind.MEMORY or was_select(condition) or not condition.is_written:
+    if was_select(condition) or not condition.is_written:
+        return
+    codes = {reason.code for reason in condition.reasons}
+    is_unsafe = obstacle_kind(condition) is ObstacleKind.MEMORY
+    # A division that stops SimplifyCFG cannot trap on AArch64 or PowerPC, so early-ifcvt may speculate it.
+    if (
+        "early-ifcvt" in target.pipeline
+        and "arm-branches" not in codes
+        and (not is_unsafe or "arm-division" in codes)
+    ):
+        yield _option(driver, "-x86-early-ifcvt" if is_x86 else "-stress-early-ifcvt")
+    if is_unsafe:
         return
     if margin := next((reason.margin for reason in condition.reasons if reason.margin), None):
         # Thresholds near each other share a compile.
@@ -128,9 +139,6 @@ def _against_branch(driver: Driver, target: BuildTarget, condition: SourceCondit
         yield _option(driver, f"{margin.option}={needed}", CompileStage.OPTIMISED)
     elif driver.optimises:
         yield _option(driver, _FOLDING.format(20), CompileStage.OPTIMISED)
-    is_nested = any(reason.code == "arm-branches" for reason in condition.reasons)
-    if "early-ifcvt" in target.pipeline and not is_nested:
-        yield _option(driver, "-x86-early-ifcvt" if is_x86 else "-stress-early-ifcvt")
 
 
 def _for_branch(driver: Driver, target: BuildTarget, condition: SourceCondition) -> Iterator[Proposal]:

@@ -119,6 +119,17 @@ def test_a_loop_pragma_is_proposed_unless_it_could_reorder_a_sum(tracer):
     assert not any("pragma" in proposal.message for proposal in proposed["sum"])
 
 
+def test_a_loop_pragma_is_offered_where_it_gives_a_masked_store(remedies):
+    found = remedies("a.c", LOOPS.partition("float sum")[0], "--target=x86_64-linux-gnu -O1 -mavx2")
+    assert found.edit("mark", "vectorize(enable)")["form"] == "predicated"
+
+
+def test_a_division_does_not_rule_out_early_if_conversion(remedies):
+    text = "unsigned f(unsigned a, unsigned b, int c) { return c > 7 ? a / b : a; }"
+    (condition,) = remedies("a.c", text, "--target=aarch64 -mcpu=neoverse-n1 -O3").functions["f"]
+    assert any("-stress-early-ifcvt" in trial["flags"] for trial in condition["what_if"])
+
+
 def test_an_edit_that_brings_a_warning_is_withheld(remedies):
     text = "void keep(int *p, int x) {\n  if (x > *p) *p = x;\n}\n"
     found = remedies("a.c", text, "--target=x86_64-linux-gnu -O2 -Wgnu-auto-type")
