@@ -86,7 +86,7 @@ def test_a_target_from_the_manual_gives_worded_verdicts(plug_in):
     assert (long["category"], long["near_miss"]) == ("unprofitable", True)
     assert "with 1 cycle fewer in bb.1" in long["what_if"][0]["message"]
     assert store["reasons"][0]["message"].endswith("is no move between registers.")
-    assert "2 for the branch and its delay slot" in mirls(text, "explain", "-mtriple=sparc").stdout
+    assert "branching: the branch and its delay slot" in mirls(text, "explain", "-mtriple=sparc").stdout
     assert "For `mirls explain --code`" in mirls("", "explain", "--code=sparc-too-slow").stdout
     converted = mirls(text, "opt", "-mtriple=sparc", "-run-pass=if-converter").stdout
     assert "$o0 = MOVICCrr $o1, $o0, 9, implicit $icc" in converted
