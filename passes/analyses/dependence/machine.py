@@ -258,7 +258,11 @@ class MachineFlow:
             yield from self._uses(index, [pointer])
         else:
             yield from self._stores_to(slot)
-        yield from self._stores_to(_NAMELESS)
+        for store, place in self._stores.get(_NAMELESS, ()):
+            # An inlined `memcpy` names no memory either, but no spill steps its base register.
+            mi = self.code.instrs[store]
+            if not (found and found.is_spill and any(self._stepped(mi, reg) for reg in places_written(mi))):
+                yield self._node(store, place)
         if found and found.is_spill:
             return
         if "fixed" in slot:

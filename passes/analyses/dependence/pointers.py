@@ -10,19 +10,21 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 from ....ir.llvm.blocks import IRDefinition
 from ....ir.llvm.layout import DataLayout
 from ....ir.llvm.names import references
 from ....ir.llvm.operations import IROperand, IROperation, OperandKind
 from .calls import CallKind, kind_of, length_of
-from .regions import ANYWHERE, FAR, ONWARD, Cell, MemoryRegion, Root, Targets, cells, joined, moved
+from .regions import ANYWHERE, FAR, ONWARD, Cell, MemoryRegion, Root, Targets, cells, joined, moved, union
 
 _COPIES = frozenset(
     """phi select bitcast addrspacecast freeze ptrtoint ptrtoaddr inttoptr insertvalue extractvalue
     insertelement extractelement shufflevector""".split()
 )
 _ARITHMETIC = frozenset(["add", "sub", "and", "or", "xor", "zext", "trunc", "shl", "lshr"])
+_COMPUTING = _ARITHMETIC | {"getelementptr"}
 _MEMORY = frozenset(["load", "store", "atomicrmw", "cmpxchg", "va_arg"])
 _OTHERS = frozenset(["alloca", "getelementptr", "call", "invoke", "callbr", "ret"])
 _INTO_GLOBAL = re.compile(r"getelementptr [a-z ]*\(i8, ptr @[^,]*, i\d+ (-?\d+)\)")
@@ -54,6 +56,12 @@ class Pointers:
         has_casts = "inttoptr" in definition.text or "ptrtoint" in definition.text
         wanted = _COPIES | _MEMORY | _OTHERS | (_ARITHMETIC if has_casts else frozenset())
         relevant = [operation for operation in operations if operation.opcode in wanted]
+        if "inttoptr" not in definition.text:
+            # An integer that is only computed with cannot become a pointer here, and most are such.
+            copied = {name for op in relevant if op.opcode not in _COMPUTING for name in op.uses}
+            relevant = [
+                op for op in relevant if op.opcode != "load" or "ptr" in op.type or op.result in copied
+            ]
         self._has_changed = True
         while self._has_changed:
             self._has_changed = False
@@ -74,17 +82,16 @@ class Pointers:
 
     def loaded(self, places: Iterable[Cell]) -> Targets:
         """The pointers that may be in these bytes."""
-        found = _NOWHERE
-        for cell in places:
-            region = cell.region
+        parts: dict[int, Targets] = {}
+        for region, start, end, _ in places:
             if region.root is not Root.LOCAL:
-                is_one = cell.end - cell.start <= self._layout.pointer_size
-                behind = region.behind(cell.start if is_one else None)
-                found = joined(found, {behind: ANYWHERE if behind.path[-1] == ONWARD else (0, 0)})
+                behind = region.behind(start if end - start <= self._layout.pointer_size else None)
+                initial = {behind: ANYWHERE if behind.path[-1] == ONWARD else (0, 0)}
+                parts[id(initial)] = initial
             for other, targets in self.contents.get(region, {}).items():
-                if other.start < cell.end and cell.start < other.end:
-                    found = joined(found, targets)
-        return found
+                if other.start < end and start < other.end:
+                    parts[id(targets)] = targets
+        return union(parts.values())
 
     def reachable(self, targets: Targets) -> Targets:
         """Everything that code can get at from there."""
@@ -157,15 +164,13 @@ class Pointers:
         if kind in (CallKind.COPY, CallKind.FILL, CallKind.MARKER):
             return self.of(operands[0]) if call.result else _NOWHERE
         if callee := self._callee(call):
+            translate = cache(partial(self.translated, callee=callee, call=call))
 
             def ours(targets: Targets) -> Targets:
-                found = _NOWHERE
-                for region, span in targets.items():
-                    found = joined(found, moved(self.translated(region, callee, call), *span))
-                return found
+                return union(moved(translate(region), *span) for region, span in targets.items())
 
             for region, held in callee.contents.items():
-                for cell, targets in held.items() if (base := self.translated(region, callee, call)) else ():
+                for cell, targets in held.items() if (base := translate(region)) else ():
                     self._store(cells(base, cell.start, cell.end), ours(targets))
             return ours(callee.returned)
         given = self._all_of(op for op in operands if kind is CallKind.OPERATION or "ptr" in op.type)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
+from collections.abc import Iterable
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 FAR = 1 << 62
@@ -13,7 +14,7 @@ ONWARD = "..."
 _DEEPEST = 2
 
 
-class Root(Enum):
+class Root(IntEnum):
     ARGUMENT = auto()
     """What an argument points to."""
     LOCAL = auto()
@@ -64,6 +65,16 @@ def moved(targets: Targets, least: int, most: int) -> Targets:
 def cells(targets: Targets, start: int, end: int, type_: str = "") -> list[Cell]:
     """The bytes at these distances from the pointer."""
     return [Cell(region, _sum(low, start), _sum(high, end), type_) for region, (low, high) in targets.items()]
+
+
+def union(parts: Iterable[Targets]) -> Targets:
+    found: Targets = {}
+    for part in parts:
+        for region, span in part.items():
+            known = found.setdefault(region, span)
+            if known != span:
+                found[region] = min(known[0], span[0]), max(known[1], span[1])
+    return found
 
 
 def joined(old: Targets, new: Targets, widens: bool = False) -> Targets:

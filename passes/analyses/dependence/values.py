@@ -60,6 +60,7 @@ class ValueFlow:
         """The opcodes of instructions that the grammar refuses. With any, the graph lacks edges."""
         valid = (operation for operation in operations if operation.is_valid)
         self.pointers = Pointers(definition, valid, self._layout, self._pointers_of)
+        self._translated = cache(self.pointers.translated)
         self.graph = graph = DependenceGraph()
         self.inputs: dict[Input, int] = {InputArgument(name): graph.add() for name in definition.parameters}
         self.values = {name: self.inputs[InputArgument(name)] for name in definition.parameters}
@@ -205,7 +206,7 @@ class ValueFlow:
             self.calls.append(FlowCall(instruction, *((call.callee, None) if is_recursive else ("", given))))
 
     def _places(self, cell: Cell, callee: ValueFlow, call: IROperation) -> list[Cell]:
-        return cells(self.pointers.translated(cell.region, callee.pointers, call), *cell[1:])
+        return cells(self._translated(cell.region, callee.pointers, call), *cell[1:])
 
     def passed(self, input_: Input, callee: ValueFlow, instruction: IRInstruction) -> list[int]:
         """The nodes here that give a callee one of its inputs."""
