@@ -17,7 +17,7 @@ from ....ir.llvm.names import name_of
 from ....ir.model import memory
 from ....ir.model.control import decider_of
 from ....ir.model.instr import INLINE_ASM, MachineInstr
-from ....ir.model.operand import DEF, IMPLICIT
+from ....ir.model.operand import DEF, IMPLICIT, Kind
 from ....ir.target import mcid
 from ....ir.target.control import Control, holds_condition
 from ....ir.target.roles import ADDRESS_PARTS, role_of
@@ -235,7 +235,7 @@ class MachineFlow:
         )
         if not accesses and self._is_push_or_pop(mi):
             yield from self._stores_to(_PUSHED)
-        elif not accesses:
+        elif not accesses and not any(op.kind is Kind.CONSTANT_POOL_INDEX for op in mi.operands):
             yield self._anything
         for access in accesses:
             pointer, size = memory.pointer_of(access), memory.size_in_bytes(access)
