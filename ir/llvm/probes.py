@@ -14,10 +14,20 @@ from typing import NamedTuple
 
 from .blocks import IRDefinition, IRInstruction
 from .extract import extract
-from .hammocks import MOST_PHIS, Hammock, Hindrance, HindranceKind, body_of, hammock_at, hindrances
+from .hammocks import (
+    MOST_PHIS,
+    Hammock,
+    Hindrance,
+    HindranceKind,
+    body_of,
+    hammock_at,
+    hindrances,
+    is_conditional,
+)
 from .module import Module
 from .names import NAME, name_of
 from .operations import split_instruction
+from .speculate import addressed_blocks, bare_code
 from .splices import Splice, local, renamed, spliced
 from .types import result_type
 
@@ -72,6 +82,23 @@ def with_rows(definition: IRDefinition, label: str, name: str) -> str:
     return _detached(text, definition.name, name)
 
 
+def isolated(definition: IRDefinition, hammock: Hammock) -> tuple[IRDefinition, list[str]]:
+    """A copy in which only speculation makes selects of the shape, and the names that its loads have there.
+
+    The branch gets a test of its own, so that no other branch implies it or makes selects on it. The arms
+    lose the promises that speculating them would drop.
+    """
+    test, start = "%mirls.own", definition.blocks[0].instructions[0].offset
+    true, false = map(local, hammock.branch.operation.labels)
+    splices = [
+        Splice(start, start, f"  {test} = call i1 {_OPAQUE}()\n"),
+        _replacing(hammock.branch, f"  br i1 {test}, label {true}, label {false}"),
+        *(_replacing(i, f"  {bare_code(i)}") for i in hammock.work),
+    ]
+    loads = {i.result: f"mirls.load.{n}" for n, i in enumerate(hammock.work) if i.opcode == "load"}
+    return IRDefinition(renamed(spliced(definition.text, splices), loads)), list(loads.values())
+
+
 def _numbered_test(definition: IRDefinition, branch: IRInstruction) -> list[str]:
     """LLVM gives an instruction's result a new number after each change."""
     return [use for use in branch.operation.uses if use.isdecimal() and use in definition.values]
@@ -88,6 +115,41 @@ def selects_made(before: IRDefinition, label: str, after: IRDefinition) -> int:
 
     test = branch.operation.uses
     return count(after, [_TEST] if _numbered_test(before, branch) else test) - count(before, test)
+
+
+def are_selects_ambiguous(before: IRDefinition, label: str, after: IRDefinition) -> bool:
+    """Whether `selects_made` may count those of another branch, or miss some since the test was replaced."""
+    branch = before.block_named[label].terminator
+    assert branch
+    test = branch.operation.uses
+    if selects_made(before, label, after) > 0:
+        others = (b.terminator for b in before.blocks if b.name != label)
+        return any(end and is_conditional(end) and end.operation.uses == test for end in others)
+    names = [_TEST] if _numbered_test(before, branch) else test
+    old, new = (len(list(definition.instructions_with("select"))) for definition in (before, after))
+    return new > old and any(name not in after.local_names for name in names)
+
+
+def loses_addresses(definition: IRDefinition, module_text: str) -> bool:
+    """Whether the blocks whose address is taken would be others in a copy."""
+    kept = {*addressed_blocks(definition, definition.text), *_indirect_targets(definition)}
+    return kept != addressed_blocks(definition, module_text)
+
+
+def _indirect_targets(definition: IRDefinition) -> list[str]:
+    jumps = definition.instructions_with("indirectbr")
+    return list(dict.fromkeys(label for jump in jumps for label in jump.operation.labels))
+
+
+def with_jump_table(copy: str) -> str:
+    """The module's own table names the original, and LLVM drops a target whose address is not taken."""
+    if "indirectbr" not in copy:
+        return copy
+    definition = IRDefinition(copy)
+    function = local(definition.name)[1:]
+    entries = [f"ptr blockaddress(@{function}, {local(label)})" for label in _indirect_targets(definition)]
+    name = local(f"{definition.name}.targets")[1:]
+    return f"@{name} = global [{len(entries)} x ptr] [{', '.join(entries)}]\n{copy}"
 
 
 def original_row(module: Module, instruction: IRInstruction) -> int | None:
@@ -115,6 +177,11 @@ def surroundings(module: Module, copies: Iterable[str]) -> str:
     """The target, types, declarations and metadata that the copies need."""
     text = _USE_ORDER.sub("", extract(module, (), "\n".join(copies)))
     return text if f"{_OPAQUE}(" in text else f"{text}\ndeclare void {_OPAQUE}()\n"
+
+
+def standalone(module: Module, copy: str) -> str:
+    """A module that holds one copy."""
+    return surroundings(module, [copy]) + with_jump_table(copy)
 
 
 def _detached(text: str, old: str, new: str) -> str:

@@ -33,12 +33,16 @@ def can_rewrite(definition: IRDefinition, hammock: Hammock, module_text: str) ->
     moved = [hammock.branch, *hammock.phis, *(i for arm in hammock.arms for i in arm.instructions)]
     if not all(i.operation.is_valid and not _LABEL.match(i.text) and i.row < last for i in moved):
         return False
-    taken = re.findall(rf"blockaddress\(\s*@({NAME})\s*,\s*%({NAME})", module_text)
-    arms = {arm.name for arm in hammock.arms}
-    if any(name_of(owner) == definition.name and name_of(block) in arms for owner, block in taken):
+    if addressed_blocks(definition, module_text).intersection(arm.name for arm in hammock.arms):
         return False
     is_complete = all(set(hammock.sides) <= set(phi.operation.labels) for phi in hammock.phis)
     return is_complete and "uselistorder" not in definition.text and not _has_unwritten_numbers(definition)
+
+
+def addressed_blocks(definition: IRDefinition, text: str) -> set[str]:
+    """The function's blocks that a `blockaddress` of this text names."""
+    taken = re.findall(rf"blockaddress\(\s*@({NAME})\s*,\s*%({NAME})", text)
+    return {name_of(block) for owner, block in taken if name_of(owner) == definition.name}
 
 
 def _has_unwritten_numbers(definition: IRDefinition) -> bool:
@@ -48,6 +52,12 @@ def _has_unwritten_numbers(definition: IRDefinition) -> bool:
     unnamed = (i for i in definition.instructions() if not i.result)
     is_numbered = any(name.isdecimal() for name in definition.local_names)
     return is_numbered and any(result_type(i.operation) != "void" for i in unnamed)
+
+
+def bare_code(instruction: IRInstruction) -> str:
+    """Without metadata, and without the attributes that may hold only on the instruction's own path."""
+    code = split_instruction(instruction.text)[0]
+    return _UNDEFINING.sub(lambda found: found[1] or "", code) if instruction.opcode == "call" else code
 
 
 def speculated(definition: IRDefinition, hammock: Hammock) -> str:
@@ -91,12 +101,7 @@ class _Rewrite:
             yield from (line for line in between if line.lstrip().startswith(";"))
             start = instruction.offset + len(instruction.text)
             if instruction in work:
-                code, _, comment = split_instruction(instruction.text)
-                code = (
-                    _UNDEFINING.sub(lambda found: found[1] or "", code)
-                    if instruction.opcode == "call"
-                    else code
-                )
+                code, comment = bare_code(instruction), split_instruction(instruction.text)[2]
                 # A debugger must not seem to enter an arm that is not taken.
                 location = (self._location or _attachments(instruction, "dbg")) * (
                     "dbg" in instruction.attachments

@@ -11,6 +11,7 @@ from ...ir.llvm.blocks import BasicBlock, IRDefinition
 from ...ir.llvm.hammocks import Hammock, HindranceKind, hammock_at, hazard_of, is_conditional
 from ...ir.llvm.module import Module
 from ...ir.llvm.operations import split_instruction
+from ...ir.llvm.probes import loses_addresses
 from ...ir.llvm.speculate import can_rewrite, speculated
 from ...ir.text.document import Position
 from ..explain.wording.text import Span, escape_markdown, markdown
@@ -69,6 +70,8 @@ def _paragraphs(verdict: BranchVerdict, lines: list[str]) -> Iterator[str]:
         yield "**Select** · SimplifyCFG turns this branch into a select"
     elif verdict.fate is BranchFate.REMOVED:
         yield "**Removed** · SimplifyCFG folds this branch away, or joins its test to another"
+    elif verdict.fate is BranchFate.GONE:
+        yield "**Removed** · SimplifyCFG either turns this branch into a select, or folds it away"
     else:
         yield "**Branch** · SimplifyCFG keeps it"
     for index, (cause, quote) in enumerate(verdict.causes[:_MOST_QUOTES]):
@@ -85,6 +88,8 @@ def branch_hover(text: str, row: int, toolchain: Toolchain, control: Control) ->
     """Markdown, or empty where the row has no conditional `br`."""
     if not (branch := _branch_on(text, row)):
         return ""
+    if loses_addresses(branch.definition, text):
+        return "What SimplifyCFG does with this branch is unknown: a `blockaddress` has no `indirectbr`."
     try:
         simplify = _simplify_cfg(text, toolchain, control)
         verdict = simplify.verdict(branch.module, branch.definition, branch.head.name)

@@ -17,12 +17,14 @@ from ....ir.llvm.module import Module
 from ....ir.llvm.operations import split_instruction
 from ....ir.llvm.probes import (
     Probe,
+    are_selects_ambiguous,
+    isolated,
     original_row,
     printed_costs,
     probed,
     probed_labels,
     selects_made,
-    surroundings,
+    standalone,
     with_rows,
 )
 from ...toolchain.control import Control
@@ -44,6 +46,8 @@ class BranchFate(Enum):
     SELECT = auto()
     REMOVED = auto()
     """It is folded, threaded, or joined to another."""
+    GONE = auto()
+    """One of the two. The result has new selects, but does not show which branch they stand for."""
     KEPT = auto()
 
 
@@ -69,7 +73,7 @@ class SimplifyCFG(NamedTuple):
     control: Control
 
     def _run(self, module: Module, copy: str) -> Module:
-        text = surroundings(module, [copy]) + copy
+        text = standalone(module, copy)
         return Module([self.opt.transform(text, self.passes, self.options, self.control)])
 
     def _replay(self, module: Module) -> Replay:
@@ -84,6 +88,8 @@ class SimplifyCFG(NamedTuple):
         result = self._run(module, with_rows(definition, label, _COPY))
         after = result.definition(_COPY) or IRDefinition("")
         if not (labels := probed_labels(after)):
+            if are_selects_ambiguous(definition, label, after):
+                return BranchVerdict(BranchFate.GONE)
             return BranchVerdict(
                 BranchFate.SELECT if selects_made(definition, label, after) > 0 else BranchFate.REMOVED
             )
@@ -121,9 +127,7 @@ class SimplifyCFG(NamedTuple):
             return []
         copy = probed(definition, [], f"{_COPY}.costed")
         options = [*self.options, "-cost-kind=size-latency", "-disable-output"]
-        printed = self.opt.run(
-            surroundings(module, [copy]) + copy, "print<cost-model>", options, self.control
-        )
+        printed = self.opt.run(standalone(module, copy), "print<cost-model>", options, self.control)
         costs = printed_costs(printed.errors)
         return [(_quote(module, i), costs[i.result]) for i in hammock.work if i.result in costs]
 
@@ -133,9 +137,10 @@ class SimplifyCFG(NamedTuple):
         if not used.issuperset(instruction.result for instruction in hammock.work):
             return False
         # Lifting the other rules takes PHIs away, and the loads that only those need.
-        lifted = [h for h in hindrances(hammock) if h.kind in (HindranceKind.SHARED_TAIL, HindranceKind.ODDS)]
+        lifted = [h for h in hindrances(hammock) if h.kind is HindranceKind.SHARED_TAIL]
+        definition, loads = isolated(definition, hammock)
         label, copy = hammock.head.name, probed(definition, [Probe(0, hammock.head.name, lifted)], _COPY)
-        before = Module([surroundings(module, [copy]), copy])
+        before = Module([standalone(module, copy)])
         source, name = before.definition(_COPY) or IRDefinition(""), f"{_COPY}.again"
         # With other parameters, the pass may merge two loads or mask one, and not speculate them.
         limits = [f"{option}={value}" for option, value in UNLIMITED.items()]
@@ -143,7 +148,10 @@ class SimplifyCFG(NamedTuple):
             passes=SIMPLIFY_CFG, options=[*OptCommand("", tuple(self.options)).target_options, *limits]
         )
         after = plain._run(before, with_rows(source, label, name)).definition(name)
-        return bool(after and not probed_labels(after) and selects_made(source, label, after) > 0)
+        if not after or probed_labels(after):
+            return False
+        # A load that the pass deleted as dead was never judged.
+        return selects_made(source, label, after) > 0 and all(load in after.values for load in loads)
 
 
 def _quote(module: Module, instruction: IRInstruction) -> Quote:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from ....ir.llvm.blocks import IRDefinition
 from ....ir.llvm.hammocks import Hindrance, hammock_at, hindrances
 from ....ir.llvm.module import Module
-from ....ir.llvm.probes import Probe, probed, surroundings, surviving_probes
+from ....ir.llvm.probes import Probe, probed, surroundings, surviving_probes, with_jump_table
 from ...toolchain.control import Control
 from ...toolchain.opt import Opt
 from ..model import Margin
@@ -82,7 +82,8 @@ class Replay:
         if not self._surrounded.issuperset(grouped):
             self._surroundings, self._surrounded = surroundings(self._module, copies), set(grouped)
         options = [*self._options, *(f"{option}={value}" for option, value in limits.items())]
-        finished = self._opt.run("".join([self._surroundings, *copies]), self._passes, options, self._control)
+        text = "".join([self._surroundings, *map(with_jump_table, copies)])
+        finished = self._opt.run(text, self._passes, options, self._control)
         if not finished.status:
             left = surviving_probes(finished.output)
             return {place: number in left for number, place in enumerate(probes)}

@@ -222,3 +222,70 @@ def test_an_arm_whose_address_is_taken_stays(toolchain):
     text = triangle("%x = add i32 %a, 1", more="@at = global ptr blockaddress(@f, %then)\n")
     assert rewritten(toolchain, text) == (None, None)
     assert (verdict(toolchain, text).fate is BranchFate.KEPT) == ("br i1" in opt(text, "-passes=simplifycfg"))
+
+
+AFTER_A_SELECT = """define i32 @f(i1 %c, i32 %a, ptr %p) {
+start:
+  br i1  %c, label %one, label %two
+one:
+  br label %two
+two:
+  %v = phi i32 [ 1, %one ], [ %a, %start ]
+  br i1  %c, label %out, label %entry
+out:
+  store i32 %v, ptr %p
+  ret i32 0
+entry:
+  br i1 %c, label %then, label %join
+then:
+  %x = load i32, ptr %p
+  br label %join
+join:
+  %r = phi i32 [ %x, %then ], [ %v, %entry ]
+  ret i32 %r
+}
+"""
+FOLDED_USER = """  %w = phi i32 [ %y, %then ], [ 0, %entry ]
+  %t = icmp eq i32 %w, 1
+  br i1 %t, label %end, label %end
+end:
+"""
+PROMISED = (
+    "%q = load ptr, ptr %safe, align 4, !dereferenceable !{i64 4}, !align !{i64 4}\n  %x = load i32, ptr %q"
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        AFTER_A_SELECT,
+        triangle("%y = load i32, ptr %p\n  %x = add i32 %a, 1", tail=FOLDED_USER),
+        triangle(PROMISED),
+    ],
+    ids=["dead arm", "dead load", "safe by metadata that would go"],
+)
+@pytest.mark.parametrize("llc", ["llc-22", "llc-19"])
+def test_a_load_that_may_trap_is_not_speculated(llc, text):
+    assert rewritten(Toolchain(require(llc), timeout=300), text)[0] is None
+
+
+def test_a_select_is_not_ascribed_to_the_wrong_branch(toolchain):
+    assert verdict(toolchain, AFTER_A_SELECT).fate is BranchFate.GONE
+    copied = "  br label %head\nhead:\n  %c = phi i1 [ %d, %entry ]\n"
+    text = triangle("%x = add i32 %a, 1").replace("%entry ]", "%head ]")
+    text = text.replace(TEST, TEST.replace("%c", "%d") + copied)
+    assert "either" in branch_hover(text, row_of(text), toolchain, Control())
+
+
+@pytest.mark.parametrize("label", ["entry", "0"])
+def test_the_targets_of_a_computed_goto_stay_reachable(toolchain, label):
+    start = f"start:\n  indirectbr ptr %p, [label %{label}, label %other]\nother:\n  ret i32 0\n{label}:\n"
+    table = f"@table = global [2 x ptr] [ptr blockaddress(@f, %{label}), ptr blockaddress(@f, %other)]\n"
+    for arm, word in (("%x = load i32, ptr %p", "An arm loads"), ("%x = add i32 %a, 1", "**Select**")):
+        text = table + triangle(arm).replace("entry:\n", start).replace("%entry ]", f"%{label} ]")
+        assert word in branch_hover(text, row_of(text), toolchain, Control())
+
+
+def test_an_address_that_the_copy_would_lose_leaves_the_verdict_unknown(toolchain):
+    text = "@where = global ptr blockaddress(@f, %then)\n" + triangle("%x = add i32 %a, 1")
+    assert "is unknown" in branch_hover(text, row_of(text), toolchain, Control())
