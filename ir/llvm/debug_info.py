@@ -62,13 +62,13 @@ def debug_records(definition: IRDefinition) -> Iterator[DebugRecord]:
             yield DebugRecord(variable, location, values, is_lost, is_in_memory, fragment, found.start())
 
 
-def parameters_of(metadata: Metadata) -> dict[str, dict[str, str]]:
-    """For each `DISubprogram`, the `DILocalVariable` of each parameter by its name."""
-    found: dict[str, dict[str, str]] = {}
+def parameters_of(metadata: Metadata) -> dict[str, dict[str, list[str]]]:
+    """For each `DISubprogram`, its parameters' `DILocalVariable`s by name. A pack has several."""
+    found: dict[str, dict[str, list[str]]] = {}
     for node in metadata.ids:
         if (text := metadata.text(node)).startswith("!DILocalVariable") and " arg: " in text:
             fields = metadata.fields(node)
-            found.setdefault(fields["scope"], {})[fields.get("name", "")] = node
+            found.setdefault(fields["scope"], {}).setdefault(fields.get("name", ""), []).append(node)
     return found
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from .metadata import Metadata, split_list
 from .module import Module
-from .names import NAME, name_of
+from .names import NAME, name_of, references
 from .operations import IROperation
 
 _LAYOUT = re.compile(r'\s*target datalayout\s*=\s*"([^"]*)"')
-_CONSTANT = re.compile(rf"\s*@({NAME})\s*=\s*(?:(?!global )\w+ )*constant ")
+# `@tab = internal thread_local(localexec) constant [1 x ptr] [ptr @x]`
+_VARIABLE = re.compile(rf"\s*@({NAME})\s*=\s*(?:[\w()]+ )*?(constant|global) (.*)")
 _NAMED = re.compile(rf"\s*%({NAME})\s*=\s*type\s+(.*)")
 # `i64:32` or `p:32:32`, where the second number is the alignment.
 _ALIGNMENT = re.compile(r"([ifv]|p0?:)(\d+):(\d+)")
@@ -55,17 +56,28 @@ class DataLayout:
         self.pointer_size = 8
         self.constants: set[str] = set()
         """The global variables that never change."""
+        self.variables: list[str] = []
+        """The others."""
+        self._initial: dict[str, list[str]] = {}
         for entity in module.entities():
             if named := _NAMED.match(entity):
                 self._named[name_of(named[1])] = named[2].strip()
-            elif constant := _CONSTANT.match(entity):
-                self.constants.add(name_of(constant[1]))
+            elif variable := _VARIABLE.match(entity):
+                name, words = name_of(variable[1]), references(variable[3]) if "@" in variable[3] else ()
+                (self.constants.add if variable[2] == "constant" else self.variables.append)(name)
+                self._initial[name] = [word[1:] for word in words if word[0] == "@"]
             elif layout := _LAYOUT.match(entity):
                 for found in filter(None, map(_ALIGNMENT.match, layout[1].split("-"))):
                     is_pointer = found[1][0] == "p"
                     self._alignments["ptr" if is_pointer else found[1] + found[2]] = int(found[3]) // 8 or 1
                     self.pointer_size = int(found[2]) // 8 if is_pointer else self.pointer_size
         self.of = cache(self._of)
+        self.initial_targets = cache(self._initial_targets)
+
+    def _initial_targets(self, name: str) -> list[str]:
+        """The variables that an initialiser points to, other than constants that lead no further."""
+        targets = (other for other in self._initial.get(name, ()) if other in self._initial)
+        return [other for other in targets if other not in self.constants or self._initial[other]]
 
     def _scalar(self, kind: str, bits: int) -> TypeLayout:
         size = -(-bits // 8)

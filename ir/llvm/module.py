@@ -28,6 +28,8 @@ _TOP_LEVEL = re.compile(
     r"\n[ \t]*+(?:(?:define|declare|attributes|target|source_filename|module asm)\b(?![-.$:])"
     rf"|[@!$]{NAME}\s*=|%{NAME} = type\b)"
 )
+# `@_ZN1KC1Ei = unnamed_addr alias void (ptr, i32), ptr @_ZN1KC2Ei`
+_ALIAS = re.compile(rf"\n[ \t]*+@({NAME}) *= *(?:\w+ )*?alias [^@\n]*, ptr(?: addrspace\(\d+\))? @({NAME})")
 _PRODUCER = re.compile(r'= !\{!"[^"\n]*(?:clang|LLVM) version (\d+)')
 _LONE_CR = re.compile(r"\r(?!\n)")
 _BEFORE_ATTRIBUTES = re.compile(r"(?: +(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))*")
@@ -111,6 +113,18 @@ class Module:
     def defined_names(self) -> KeysView[str]:
         """Of the functions that have a body, in order."""
         return self._defined.keys()
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        return {name_of(alias): name_of(target) for alias, target in _ALIAS.findall(self._text)}
+
+    def aliasee(self, name: str) -> str:
+        """The global that a name stands for, which is itself unless it is an alias."""
+        seen = set[str]()
+        while name in self._aliases and name not in seen:
+            seen.add(name)
+            name = self._aliases[name]
+        return name
 
     def defines(self, name: str) -> bool:
         return name in self._defined

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from ....ir.graphs import strong_components
 from ....ir.llvm.blocks import IRDefinition, IRInstruction
 from .graph import DependenceGraph
-from .regions import Cell, MemoryRegion
+from .regions import Cell, MemoryRegion, entries_for
 
 ByCell = dict[Cell, dict[int, int]]
 """For each cell, a node for each time."""
@@ -54,15 +54,19 @@ class MemoryAccesses:
             known[time] = self._graph.add()
         self._graph.link(known[time], [source])
 
+    def _reads_of(self, region: MemoryRegion) -> Iterator[tuple[Cell, dict[int, int]]]:
+        for reads in entries_for(region, self.reads):
+            yield from reads.items()
+
     def link(self) -> None:
         """Once all accesses are known."""
         for region, writes in self.writes.items():
-            reads = self.reads.get(region, {})
+            reads = list(self._reads_of(region))
             for cell, versions in writes.items():
                 times = sorted(versions)
                 for earlier, later in pairwise(times):
                     self._graph.link(versions[later], [versions[earlier]])
-                for other, nodes in reads.items():
+                for other, nodes in reads:
                     for time, node in nodes.items() if cell.overlaps(other) else ():
                         if count := bisect_right(times, time):
                             self._graph.link(node, [versions[times[count - 1]]])
@@ -72,7 +76,7 @@ class MemoryAccesses:
         return [
             node
             for cell in places
-            for other, nodes in self.reads.get(cell.region, {}).items()
+            for other, nodes in self._reads_of(cell.region)
             if cell.overlaps(other)
             for node in nodes.values()
         ]

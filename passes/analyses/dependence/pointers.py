@@ -17,7 +17,20 @@ from ....ir.llvm.layout import DataLayout
 from ....ir.llvm.names import references
 from ....ir.llvm.operations import IROperand, IROperation, OperandKind
 from .calls import CallKind, kind_of, length_of
-from .regions import ANYWHERE, FAR, ONWARD, Cell, MemoryRegion, Root, Targets, cells, joined, moved, union
+from .regions import (
+    ANYWHERE,
+    FAR,
+    ONWARD,
+    Cell,
+    MemoryRegion,
+    Root,
+    Targets,
+    cells,
+    entries_for,
+    joined,
+    moved,
+    union,
+)
 
 _COPIES = frozenset(
     """phi select bitcast addrspacecast freeze ptrtoint ptrtoaddr inttoptr insertvalue extractvalue
@@ -88,9 +101,14 @@ class Pointers:
                 behind = region.behind(start if end - start <= self._layout.pointer_size else None)
                 initial = {behind: ANYWHERE if behind.path[-1] == ONWARD else (0, 0)}
                 parts[id(initial)] = initial
-            for other, targets in self.contents.get(region, {}).items():
-                if other.start < end and start < other.end:
-                    parts[id(targets)] = targets
+            if region.root is Root.GLOBAL and not region.path:
+                names = self._layout.initial_targets(region.name)
+                initial = {MemoryRegion(Root.GLOBAL, name): ANYWHERE for name in names}
+                parts[id(initial)] = initial
+            for held in entries_for(region, self.contents):
+                for other, targets in held.items():
+                    if other.start < end and start < other.end:
+                        parts[id(targets)] = targets
         return union(parts.values())
 
     def reachable(self, targets: Targets) -> Targets:
@@ -178,5 +196,7 @@ class Pointers:
             return moved(given, *ANYWHERE) if call.result else _NOWHERE
         if "ptr" not in call.type.partition("(")[0]:
             return _NOWHERE
-        fresh = {MemoryRegion(Root.GLOBAL, f"{call.callee}() {call.result}"): (0, 0)}
-        return fresh if "noalias" in call.flags else joined(fresh, self.reachable(given))
+        if "noalias" in call.flags:
+            return {MemoryRegion(Root.GLOBAL, f"{call.callee}() {call.result}"): (0, 0)}
+        # Each call may return the same object, as `__errno_location` does.
+        return joined({MemoryRegion(Root.GLOBAL, f"{call.callee}()"): (0, 0)}, self.reachable(given))

@@ -1,10 +1,10 @@
-"""Names for memory, as one function sees it. Two regions are assumed not to overlap."""
+"""Names for memory, as one function sees it. Regions with different roots are assumed not to overlap."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum, auto
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 FAR = 1 << 62
 """An offset beyond any object."""
@@ -12,6 +12,7 @@ ANYWHERE = -FAR, FAR
 ONWARD = "..."
 """Ends the path of a region that stands for all that can be reached from there."""
 _DEEPEST = 2
+_T = TypeVar("_T")
 
 
 class Root(IntEnum):
@@ -27,7 +28,15 @@ class MemoryRegion(NamedTuple):
     root: Root
     name: str
     path: tuple[int | str | None, ...] = ()
-    """The offsets of the pointers that lead here from the root, as the function found them on entry."""
+    """The offsets of the pointers that lead here from the root, as the function found them on entry.
+
+    None stands for any offset, as when an array of pointers is indexed or a whole struct is copied.
+    """
+
+    def may_be(self, other: MemoryRegion) -> bool:
+        if not self.path or self[:2] != other[:2] or len(self.path) != len(other.path):
+            return self == other
+        return all(a == b or a is None or b is None for a, b in zip(self.path, other.path, strict=True))
 
     def behind(self, offset: int | None) -> MemoryRegion:
         if len(self.path) < _DEEPEST:
@@ -45,13 +54,23 @@ class Cell(NamedTuple):
     """Its TBAA type. The compiler itself assumes that accesses of different types do not overlap."""
 
     def overlaps(self, other: Cell) -> bool:
-        if self.start >= other.end or other.start >= self.end or self.region != other.region:
+        if self.start >= other.end or other.start >= self.end or not self.region.may_be(other.region):
             return False
         return self.type == other.type or not (self.type and other.type)
 
 
 Targets = dict[MemoryRegion, tuple[int, int]]
 """Where a pointer may point: the least and the greatest offset in each region. Nobody may change one."""
+
+
+def entries_for(region: MemoryRegion, table: Mapping[MemoryRegion, _T]) -> Iterator[_T]:
+    """Under every name that the region may have."""
+    if region.path:
+        yield from (
+            entry for other, entry in table.items() if other.name == region.name and region.may_be(other)
+        )
+    elif region in table:
+        yield table[region]
 
 
 def _sum(offset: int, step: int) -> int:

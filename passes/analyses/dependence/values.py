@@ -171,7 +171,7 @@ class ValueFlow:
         if kind is CallKind.MARKER:
             return
         if callee := self._program.finished(call.callee):
-            self.calls.append(FlowCall(instruction, call.callee, None))
+            self.calls.append(FlowCall(instruction, callee.definition.name, None))
             self._apply(callee, instruction, node)
             return
         if kind in (CallKind.COPY, CallKind.FILL):
@@ -193,7 +193,7 @@ class ValueFlow:
         graph.link(node, [given, *self.nodes_of([call.called] if call.called else [])])
         constant = self._program.constant_parameters(call.callee, len(call.operands))
         for index, operand in enumerate(call.operands):
-            if "ptr" in operand.type:
+            if "ptr" in operand.type or self._is_cast_pointer(operand):
                 places = [Cell(region) for region in pointers.reachable(pointers.of(operand))]
                 graph.link(given, self._read(places, instruction))
                 if may_write(call) and index not in constant and "readonly" not in operand.attributes:
@@ -202,8 +202,19 @@ class ValueFlow:
                     self.addresses += ((instruction, address) for address in self.nodes_of([operand]))
         if kind is CallKind.FUNCTION:
             graph.link(node, [self._input(Unseen(call.callee))])
-            is_recursive = self._program.has_body(call.callee)
-            self.calls.append(FlowCall(instruction, *((call.callee, None) if is_recursive else ("", given))))
+            name = self._program.module.aliasee(call.callee)
+            if self._program.has_body(name):
+                self.calls.append(FlowCall(instruction, name, None))
+                return
+            if self._program.module.defines(name) or (call.called and call.called.is_local):
+                # A variadic or an indirect call may enter this module, whose code reads its variables.
+                variables = (Cell(MemoryRegion(Root.GLOBAL, name)) for name in self._layout.variables)
+                given = graph.add(None, [given, *self._read(variables, instruction)])
+            self.calls.append(FlowCall(instruction, "", given))
+
+    def _is_cast_pointer(self, operand: IROperand) -> bool:
+        made = self.definition.values.get(operand.name) if operand.is_local else None
+        return bool(made and made.opcode == "ptrtoint")
 
     def _places(self, cell: Cell, callee: ValueFlow, call: IROperation) -> list[Cell]:
         return cells(self._translated(cell.region, callee.pointers, call), *cell[1:])
@@ -271,6 +282,7 @@ class ProgramFlow:
 
     def finished(self, name: str) -> ValueFlow | None:
         """None for a call that closes a cycle, which is then taken to mix all that it is given."""
+        name = self.module.aliasee(name)
         return self._flows.get(name) if self.has_body(name) else None
 
     def of(self, name: str) -> ValueFlow:
@@ -285,6 +297,7 @@ class ProgramFlow:
                 self._flows[current] = ValueFlow(definition, self)
             else:
                 entered.add(current)
-                callees = (call.operation.callee for call in definition.instructions_with("call", "invoke"))
+                calls = definition.instructions_with("call", "invoke")
+                callees = (self.module.aliasee(call.operation.callee) for call in calls)
                 stack += (c for c in dict.fromkeys(callees) if c not in entered and self.has_body(c))
         return self._flows[name]

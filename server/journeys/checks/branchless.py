@@ -17,7 +17,16 @@ from .build import BuildFacts, Jump
 from .comments import Comment, Verb
 from .findings import BRANCHLESS, SECRET_UNCHECKED, UNMET, CheckFinding, Undecidable
 from .front_end import FrontEnd, Pick, input_words, shared, unexplained
-from .wording import condition_steps, jump_step, jump_words, line_words, maker, on_comment, undecided
+from .wording import (
+    callee_words,
+    condition_steps,
+    jump_step,
+    jump_words,
+    line_words,
+    maker,
+    on_comment,
+    undecided,
+)
 
 
 def is_certain(condition: SourceCondition) -> bool:
@@ -85,11 +94,13 @@ class BranchlessCheck:
         try:
             for jump in build.jumps(name):
                 yield from self._judge(jump)
-            for callee, location in build.invented_calls(name):
+            unseen = [(f"'{routine}'", at) for routine, at in build.invented_calls(name)]
+            unseen += ((callee_words(call), at) for call, at in build.unseen_calls(name))
+            for callee, location in unseen:
                 is_own = name in self._whole or build.covers(self._comment, location)
                 if is_own and not (self._defers(location) or build.is_public(location)):
                     where = self._where(location, "this code")
-                    message = f"{where[0].upper()}{where[1:]} calls '{callee}', whose jumps mirls cannot see."
+                    message = f"{where[0].upper()}{where[1:]} reaches {callee}, whose jumps mirls cannot see."
                     yield on_comment(self._comment, SECRET_UNCHECKED, message)
         except Undecidable as why:
             yield undecided(self._comment, why)

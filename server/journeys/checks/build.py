@@ -19,7 +19,7 @@ from ....ir.dumps.printed import PrintedFile
 from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.locations import Location, SourceLocation
 from ....ir.target.control import Control as Decision
-from ....passes.analyses.dependence.calls import has_fixed_targets
+from ....passes.analyses.dependence.calls import CallKind, has_fixed_targets, kind_of
 from ....passes.analyses.dependence.idioms import runtime_routine, symbol_called
 from ....passes.analyses.dependence.leaks import FunctionFlow, LeakFinder
 from ....passes.analyses.dependence.values import Input, ProgramFlow
@@ -123,10 +123,32 @@ class BuildFacts:
 
     def calls(self, name: str) -> Iterator[tuple[str, Location]]:
         """Of the functions that have code in this build."""
-        code, locate = self._code(name)
-        for index, mi in enumerate(code.instrs):
-            if (mi.is_call or mi.is_terminator) and (callee := symbol_called(mi)) in self.names:
-                yield callee, locate(index)
+        (code, locate), aliasee = self._code(name), self.file.module.aliasee
+        named = {
+            index: callee
+            for index, mi in enumerate(code.instrs)
+            if (mi.is_call or mi.is_terminator) and (callee := aliasee(symbol_called(mi))) in self.names
+        }
+        yield from ((callee, locate(index)) for index, callee in named.items())
+        # A far call goes through a register, and only the IR names its callee.
+        unnamed = set(self.names) - set(named.values())
+        for call, location in self._ir_calls(name):
+            if (callee := aliasee(call.operation.callee)) in unnamed:
+                yield callee, location
+
+    def _ir_calls(self, name: str) -> Iterator[tuple[IRInstruction, Location]]:
+        definition = self.file.module.definition(name)
+        for call in definition.instructions_with("call", "invoke", "callbr") if definition else ():
+            if kind_of(call.operation) is CallKind.FUNCTION:
+                yield call, self.file.location(call.attachments.get("dbg", ""))
+
+    def unseen_calls(self, name: str) -> Iterator[tuple[IRInstruction, Location]]:
+        """Those that hand more than constants to code that this build does not have."""
+        module = self.file.module
+        for call, location in self._ir_calls(name):
+            is_given = any(operand.is_local for operand in call.operation.operands)
+            if is_given and module.aliasee(call.operation.callee) not in self.names:
+                yield call, location
 
     def invented_calls(self, name: str) -> Iterator[tuple[str, Location]]:
         """Those that the IR does not have, such as of `__aeabi_uidiv`."""
@@ -211,7 +233,8 @@ class BuildFacts:
 
     def assembly_of(self, jump: Jump) -> str:
         listing = self.tracer.compiles(self.control).code.listing(jump.function)
-        rows = listing.rows[indices[jump.ordinal]] if (indices := self._real_indices(jump.function)) else ()
+        indices = self._real_indices(jump.function)
+        rows = listing.rows.get(indices[jump.ordinal], ()) if indices else ()
         return "; ".join(" ".join(listing.instructions[row].split()) for row in rows)
 
 

@@ -30,7 +30,16 @@ from .findings import (
     Undecidable,
 )
 from .front_end import FrontEnd
-from .wording import condition_steps, jump_step, jump_words, line_words, maker, on_comment, undecided
+from .wording import (
+    callee_words,
+    condition_steps,
+    jump_step,
+    jump_words,
+    line_words,
+    maker,
+    on_comment,
+    undecided,
+)
 
 _MOST_STEPS = 6
 _USED = "it is used"
@@ -84,7 +93,7 @@ class SecretsCheck:
         return Scopes(self._build.file.module.metadata)
 
     @cached_property
-    def _parameters(self) -> dict[str, dict[str, str]]:
+    def _parameters(self) -> dict[str, dict[str, list[str]]]:
         return parameters_of(self._build.file.module.metadata)
 
     @cached_property
@@ -142,25 +151,28 @@ class SecretsCheck:
 
     def _exposed(self, copy: _Copy) -> Iterator[_Exposed]:
         build, parameters = self._build, self._parameters.get(copy.subprogram, {})
-        metadata, parts = build.file.module.metadata, dict[SecretName, SecretPart]()
+        metadata, parts = build.file.module.metadata, list[tuple[SecretName, SecretPart]]()
         for name in copy.comment.secrets:
-            if (variable := parameters.get(name.parameter)) is None:
+            if name.parameter not in parameters:
                 hint = (
                     did_you_mean(name.parameter, parameters) or f"; it has {', '.join(parameters) or 'none'}"
                 )
                 raise _Mistake(f"'{name.parameter}' is no parameter of this function{hint}")
-            type_ = SourceType.of(metadata, metadata.fields(variable).get("type", ""))
-            parts[name] = SecretPart(variable, _spans(name, type_))
+            for variable in parameters[name.parameter]:
+                type_ = SourceType.of(metadata, metadata.fields(variable).get("type", ""))
+                parts.append((name, SecretPart(variable, _spans(name, type_))))
         flow = build.flow(copy.holder).values
-        seeder = Seeder(flow, self._scopes, copy.subprogram, set(parameters.values()), copy.is_inlined)
+        variables = {variable for named in parameters.values() for variable in named}
+        seeder = Seeder(flow, self._scopes, copy.subprogram, variables, copy.is_inlined)
         own = (
             seeds
             for (other, _), seeds in self._seeds.items()
             if other.holder == copy.holder and not other.is_inlined
         )
         known = flow.graph.reach(node for seeds in own for node in seeds) if copy.is_inlined else {}
-        for name, part in parts.items():
-            seeds = self._seeds[copy, name] = seeder.seeds(part, [p.variable for p in parts.values()], known)
+        for name, part in parts:
+            seeds = seeder.seeds(part, [other.variable for _, other in parts], known)
+            self._seeds.setdefault((copy, name), []).extend(seeds)
             leaks, entered = build.finder.leaks(copy.holder, seeds)
             for function in sorted(entered):
                 build.flow(function)
@@ -253,10 +265,7 @@ class SecretsCheck:
         elif sink.exposure is Exposure.ADDRESS:
             code, message = SECRET_ADDRESS, f"{secret} is part of an address{where}."
         else:
-            is_asm = isinstance(sink.site, IRInstruction) and " asm " in sink.site.text
-            callee = (
-                f"'{sink.callee}'" if sink.callee else "inline assembly" if is_asm else "an indirect call"
-            )
+            callee = callee_words(sink.site) if isinstance(sink.site, IRInstruction) else f"'{sink.callee}'"
             code, message = (
                 SECRET_UNCHECKED,
                 f"{secret} reaches {callee}{where}, whose code mirls cannot see.",

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.locations import SourceLocation
+from ....ir.llvm.operations import OperandKind
 from ....ir.target.control import Control as Decision
 from ..model import FRONT_END, UNKNOWN_PASS, Form, SourceCondition, Trial
 from .build import BuildFacts, Jump
@@ -32,6 +34,13 @@ def plain(text: str) -> str:
 
 def jump_words(jump: Jump) -> str:
     return _JUMPS.get(jump.decision, "a branch")
+
+
+def callee_words(call: IRInstruction) -> str:
+    operation = call.operation
+    if operation.called and operation.called.kind is OperandKind.ASSEMBLY:
+        return "inline assembly"
+    return f"'{operation.callee}'" if operation.callee else "an indirect call"
 
 
 def form_words(form: Form) -> str:

@@ -83,3 +83,14 @@ u32 clean_loaded_together(struct two *s) { u32 a = s->a; if (s->b > 4) { g(); re
 u32 hashed(u32 *, u32);
 // mirls: secret key
 void clean_stack_pointer(u32 key) { u32 t[900]; hashed(t, key); for (u32 *p = t; p != t + 900; p += 9) hashed(p, 1); }
+u32 First, Second; static u32 *const Table[2] = {&First, &Second};
+// mirls: secret key
+void leak_initialiser(u32 key, int i) { *Table[i] = key; if (Second) g(); }
+u32 *scratch(void);
+// mirls: secret key
+void leak_same_buffer(u32 key) { *scratch() = key; if (*scratch()) g(); }
+struct rows { u32 n; u32 *row[4]; };
+// mirls: secret key
+void leak_any_row(struct rows *r, int i, u32 key) { *r->row[i] = key; if (*r->row[2]) g(); }
+// mirls: secret *r
+void leak_behind_a_copy(struct rows r) { if (*r.row[2]) g(); }

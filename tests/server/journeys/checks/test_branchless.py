@@ -91,6 +91,10 @@ unsigned pick(unsigned secret, const unsigned *p, unsigned b, int n) {
         ("given();", "--target=aarch64-none-elf -O2", []),
         ("helper(s); g();", "--target=aarch64-none-elf -O2", [UNMET]),
         ("out = s / 3329;", M0, ["secret-unchecked"]),
+        ("helper(s); g();", "--target=thumbv7em-none-eabi -O2 -mlong-calls", [UNMET]),
+        ("out = __builtin_memcmp(&s, given, out);", M0, ["secret-unchecked"]),
+        ("((void (*)(int))given)(s);", M0, ["secret-unchecked"]),
+        ('__asm__ volatile("cmp %0, #0; beq 1f; nop; 1:" :: "r"(s));', M0, ["secret-unchecked"]),
     ],
 )
 def test_jumps_that_are_no_plain_branch(codes, body, flags, expected):

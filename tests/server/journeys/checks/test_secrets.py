@@ -129,3 +129,56 @@ int Box::mix(const int &other) {
 }
 """
     assert codes(text, name="a.cpp") == [(9, "secret-branch")]
+
+
+def test_the_elements_of_a_vec(codes):
+    text = """// mirls: secret *key
+#[inline(never)]
+pub fn first(key: Vec<u8>, g: fn()) -> Vec<u8> {
+    if key.first() == Some(&3) { g(); }
+    key
+}
+"""
+    assert (4, "secret-branch") in codes(text, "-Copt-level=3 -Cpanic=abort", "a.rs")
+
+
+def test_a_constructor_that_is_called_by_an_alias(codes):
+    text = """void g();
+struct Key { int bits; Key(int s); };
+__attribute__((noinline)) Key::Key(int s) : bits(s) { if (s) g(); g(); }
+// mirls: secret s
+void f(int s) { Key key(s); }
+// mirls: branchless
+void h(int s) { Key key(s); }
+"""
+    found = codes(text, "--target=x86_64-linux-gnu -O2 -fPIC", "a.cpp")
+    assert found == [(5, "secret-branch"), (6, "expectation-unmet")]
+
+
+def test_every_member_of_a_pack_is_secret(codes):
+    text = """void g();
+// mirls: secret s
+template <class... T> void f(T... s) { int i = 0; ((i++ == 1 && s ? g() : void()), ...); g(); }
+template void f(int, int, int);
+"""
+    assert codes(text, name="a.cpp") == [(3, "secret-branch")]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("G = s; given();", ["secret-unchecked"]),
+        ("G = s; variadic(1, 2);", ["secret-unchecked"]),
+        ("G = 1; given();", []),
+        ('int t = s; __asm__ volatile("incl (%0)" :: "r"((long)&t) : "memory");', ["secret-unchecked"]),
+        ('__asm__ goto("jrcxz %l1" :: "c"(s) :: out); g(); out: g();', ["secret-branch", "secret-unchecked"]),
+    ],
+)
+def test_ways_into_unseen_code(codes, body, expected):
+    text = f"""void g(void); int G;
+#include <stdarg.h>
+void variadic(int n, ...) {{ va_list v; va_start(v, n); if (G) g(); G = va_arg(v, int); }}
+// mirls: secret s
+void f(long s, void (*given)(void)) {{ {body} }}
+"""
+    assert sorted(code for _, code in codes(text)) == expected
