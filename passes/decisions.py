@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from ..ir.model.function import Block, MachineFunction
 from ..ir.model.instr import MachineInstr
 
+CRASHES = "crash-on-undefined-input"
+"""As a branch's first reason, it leaves the verdict unknown, since llc gives none."""
+
 
 class Verdict(StrEnum):
     CONVERTED = "converted"
@@ -184,7 +187,9 @@ class Record:
         outcomes = {}
         for line in before:
             if line in left and line in self.decisions:
-                outcomes[line] = Outcome(Verdict.KEPT, self.decisions[line])
+                kept = Outcome(Verdict.KEPT, self.decisions[line])
+                crashes = kept.reasons and kept.reasons[0].code == CRASHES
+                outcomes[line] = Outcome(Verdict.UNKNOWN, cause=kept.reasons[0]) if crashes else kept
             elif line in left:
                 verdict = Verdict.KEPT if self.not_run else Verdict.UNKNOWN
                 outcomes[line] = Outcome(verdict, cause=self.not_run or Reason("not-examined"))

@@ -46,6 +46,10 @@ class SelectHooks(TargetHooks):
     def select_cycles(self, select: Select, values: Values) -> SelectCycles | str:
         """Where the target has no such select, the name of the rule that says so."""
 
+    def undefined_input(self, select: Select, values: Values) -> str:
+        """A register without a definition that LLVM's `canInsertSelect` crashes on, or else empty."""
+        return ""
+
     @abstractmethod
     def build_select(self, select: Select, values: Values) -> list[MachineInstr]:
         """It may create virtual registers and narrow their classes."""

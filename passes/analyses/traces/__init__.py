@@ -17,6 +17,7 @@ from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ....ir.model.ssa import Values, incoming, phis
 from ....ir.target.registers import RegisterInfo
+from ...decisions import CRASHES, Reason
 from ..loops import LoopForest
 from ..schedule import Schedule, Usage
 from .dependences import Dependences
@@ -55,6 +56,11 @@ class Traces:
         """Enough for questions about what lies above the block's end."""
         self._measure_above(self._up[block], block.instrs)
 
+    def crash(self) -> Reason | None:
+        """Why LLVM would not have survived measuring the traces so far."""
+        found = self._dependences.undefined
+        return Reason(CRASHES, found[0], reg=found[1]) if found else None
+
     def issue(self, block: Block, index: int) -> Issue:
         return (self._up[block].measured or [])[index]
 
@@ -75,7 +81,7 @@ class Traces:
     def arrival(self, phi: MachineInstr, pred: Block) -> Issue:
         """When the PHI's value from this predecessor is ready."""
         index = incoming(phi, pred) or 0
-        reg = phi.operands[index].reg
+        reg = self._dependences.follow(phi, index)
         if reg not in self._values.definitions:
             return Issue(phi, 0, None)
         issue = self._depths.latest.get(reg) or Issue(self._values.definitions[reg].instr, 0, None)
@@ -176,7 +182,7 @@ class Traces:
         for place, phi in enumerate(phis(succ) if succ else ()):
             if index := incoming(phi, block):
                 reg, height = (
-                    phi.operands[index].reg,
+                    self._dependences.follow(phi, index),
                     self.height(leg.onward.block, place) if leg.onward else 0,
                 )
                 yield reg, height + self._dependences.delay(reg, phi, index)

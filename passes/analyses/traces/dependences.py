@@ -27,6 +27,15 @@ class Dependences(dict[MachineInstr, RegisterAccess]):
 
     def __init__(self, schedule: Schedule, values: Values, registers: RegisterInfo) -> None:
         self.schedule, self.ssa, self._units = schedule, values, registers.units
+        self.undefined: tuple[MachineInstr, str] | None = None
+        """The first PHI that was followed to an input without a definition, and that input."""
+
+    def follow(self, phi: MachineInstr, operand: int) -> str:
+        """The register of a PHI's input. LLVM's `getPHIDeps` crashes if nothing defines it."""
+        reg = phi.operands[operand].reg
+        if reg not in self.ssa.definitions:
+            self.undefined = self.undefined or (phi, reg)
+        return reg
 
     def __missing__(self, mi: MachineInstr) -> RegisterAccess:
         reads, defines, unit_reads, unit_writes, ended = [], [], [], [], list[int]()

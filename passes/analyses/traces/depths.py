@@ -61,7 +61,7 @@ class Depths:
     def _inputs(
         self, leg: Upward, mi: MachineInstr, access: RegisterAccess, writers: _Writers
     ) -> Iterator[tuple[Issue, int]]:
-        for operand, reg in _phi_input(mi, leg.onward) or access.reads:
+        for operand, reg in self._phi_input(mi, leg.onward) or access.reads:
             if source := self.seen_from(leg, reg):
                 yield source, self._dependences.delay(reg, mi, operand)
         for operand, units in access.unit_reads:
@@ -78,7 +78,6 @@ class Depths:
             if is_live:
                 writers.update(dict.fromkeys(units, (issue, operand)))
 
-
-def _phi_input(mi: MachineInstr, pred: Upward | None) -> list[tuple[int, str]] | None:
-    operand = incoming(mi, pred.block) if pred and mi.properties & PHI else None
-    return [(operand, mi.operands[operand].reg)] if operand else None
+    def _phi_input(self, mi: MachineInstr, pred: Upward | None) -> list[tuple[int, str]] | None:
+        operand = incoming(mi, pred.block) if pred and mi.properties & PHI else None
+        return [(operand, self._dependences.follow(mi, operand))] if operand else None

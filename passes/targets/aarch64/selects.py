@@ -87,6 +87,13 @@ class AArch64SelectHooks(SelectHooks):
             return SelectCycles(5 + compare, 2, 2)
         return "aarch64-select-class"
 
+    def undefined_input(self, select: Select, values: Values) -> str:
+        """`canFoldIntoCSel` looks for the definition of one integer input, and of the other if need be."""
+        if not values.is_within(values.common_class(select.true, select.false), "gpr64all", "gpr32all"):
+            return ""
+        asked = (select.true,) if _fold(select.true, values) else (select.true, select.false)
+        return next((reg for reg in map(values.source, asked) if reg[0] == "%" and not values.instr(reg)), "")
+
     def build_select(self, select: Select, values: Values) -> list[MachineInstr]:
         instrs, code = list(self._set_flags(select.condition, values)), code_of(select.condition)
         class_name = next(name for name in _SELECTS if values.constrain(select.result, name))

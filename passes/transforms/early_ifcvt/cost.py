@@ -72,6 +72,8 @@ class SelectCosts:
             delay = estimate(region)
             if is_too_long := delay.cycles > self._budget:
                 break
+        if crash := self.traces.crash():
+            return Profit(crash), {}
         cost = Cost(
             "cycles",
             delay.cycles,

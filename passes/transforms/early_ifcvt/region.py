@@ -13,7 +13,7 @@ from ....ir.model.operand import DEF, Kind
 from ....ir.model.ssa import Values, incoming, phis
 from ....ir.target import mcid
 from ...analyses.loops import LoopForest
-from ...decisions import Attempt, Reason, Stage
+from ...decisions import CRASHES, Attempt, Reason, Stage
 from ...hooks.selects import Select, SelectCycles, SelectHooks
 from ...hooks.target import Condition, TargetHooks
 
@@ -222,6 +222,8 @@ class SelectExaminer(Examiner[SelectHooks]):
             select = Select(result, region.condition, *inputs)
             cycles = self.hooks.select_cycles(select, self.values)
             if isinstance(cycles, SelectCycles):
+                if reg := self.hooks.undefined_input(select, self.values):
+                    yield Reason(CRASHES, phi, reg=reg)
                 region.merges.append(Merge(phi, select, cycles))
             else:
                 found = map(self.values.class_of, (*inputs, result))

@@ -49,8 +49,31 @@ def test_reducing_keeps_the_crash(mirls):
     assert verified(mirls, text)[1] == "crash" and "A2_add" not in text and "CHECK-NEXT" not in text
 
 
+def triangle(kind, incoming):
+    head = f"    %0:gpr32 = COPY $w0\n    %2:{kind} = COPY %0\n    %3:{kind} = COPY undef %8:{kind}\n"
+    body = f"  bb.0:\n    liveins: $w0\n{head}    CBZW %0, %bb.2\n    B %bb.1\n  bb.1:\n  bb.2:\n"
+    phi = f"    %1:{kind} = PHI {incoming}, %bb.0, %2, %bb.1\n    RET_ReallyLR implicit %1\n"
+    return f"---\nname: f\ntracksRegLiveness: true\nbody: |\n{body}{phi}...\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "incoming", "option", "crashes"),
+    [
+        ("gpr32", "undef %9:gpr32", "", True),
+        ("gpr32", "undef %9:gpr32", "-stress-early-ifcvt", True),
+        ("gpr32", "%3", "", True),
+        ("fpr32", "undef %9:fpr32", "", True),
+        ("fpr32", "undef %9:fpr32", "-stress-early-ifcvt", False),
+        ("fpr32", "%3", "", False),
+    ],
+)
+def test_the_crashes_of_early_ifcvt_are_foreseen(mirls, kind, incoming, option, crashes):
+    run = f"# RUN: llc -mtriple=aarch64 -run-pass=early-ifcvt {option} %s\n"
+    _, result, branch = verified(mirls, run + triangle(kind, incoming))
+    assert (result == "crash", branch["verdict"] == "unknown") == (crashes, crashes)
+
+
 def test_a_register_without_a_definition_keeps_its_class_in_a_select(mirls):
-    body = "  bb.0:\n    %0:gpr32 = COPY $w0\n    CBZW %0, %bb.2\n    B %bb.1\n  bb.1:\n  bb.2:\n"
-    phi = "    %1:gpr32 = PHI undef %9:gpr32, %bb.0, %0, %bb.1\n    RET_ReallyLR implicit %1\n"
-    Path("a.mir").write_text(f"---\nname: f\nbody: |\n{body}{phi}...\n")
-    assert "CSELWr %9:gpr32" in mirls("opt", "-mtriple=aarch64", "-run-pass=early-ifcvt", "a.mir").out
+    Path("a.mir").write_text(triangle("fpr32", "undef %9:fpr32"))
+    options = "-mtriple=aarch64", "-run-pass=early-ifcvt", "-stress-early-ifcvt"
+    assert "FCSELSrrr %9:fpr32" in mirls("opt", *options, "a.mir").out

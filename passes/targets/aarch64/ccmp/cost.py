@@ -33,6 +33,8 @@ class Scales:
 
     def weigh(self, chain: Chain) -> Profit:
         self.traces.measure_depths(chain.links.second)
+        if crash := self.traces.crash():
+            return Profit(crash)
         if self.for_size and (size := _size(chain)).cost and size.cost.saving:
             return size
         delay, issue = self._delay(chain), self._issue(chain)

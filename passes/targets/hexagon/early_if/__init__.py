@@ -16,7 +16,7 @@ from ....transforms.early_ifcvt.order import heads_in_order
 from ...planned import PlannedPass, Planner, shapeless, weighed
 from ..predication import HexagonPredicationHooks
 from . import cost
-from .fork import CRASHES, Fork, find_fork, is_predicable_store, llvm_crash, obstacles
+from .fork import Fork, find_fork, is_predicable_store, llvm_crash, obstacles
 from .plan import plan_for
 
 ENABLE = flag("hexagon-eif", "have hexagon-early-if in Hexagon's pipeline", default=True)
@@ -98,7 +98,4 @@ class HexagonEarlyIf(PlannedPass):
         for conversion in context.record.conversions:
             if conversion.line in outcomes:
                 outcomes[conversion.line] = Outcome(Verdict.CONVERTED, conversion.decision, conversion)
-        for line, outcome in outcomes.items():
-            if outcome.reasons and outcome.reasons[0].code == CRASHES:
-                outcomes[line] = Outcome(Verdict.UNKNOWN, cause=outcome.reasons[0])
         return outcomes

@@ -11,14 +11,13 @@ from .....ir.model.ssa import Values, phis
 from .....ir.target import mcid
 from ....analyses.dominators import DominatorTree
 from ....analyses.loops import LoopForest
-from ....decisions import Reason
+from ....decisions import CRASHES, Reason
 from ....hooks.target import Condition
 from ....transforms.early_ifcvt.region import worth_telling
 from ...endings import exits_of
 from ..opcodes import JUMP
 from ..predication import HexagonPredicationHooks
 
-CRASHES = "crash-on-undefined-input"
 MUXES = {
     **dict.fromkeys(("intregs", "intregslow8"), "C2_mux"),
     **dict.fromkeys(("doubleregs", "generaldoublelow8regs"), "PS_pselect"),
