@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from ..model.function import Block, MachineFunction
 from ..model.instr import PHI, MachineInstr
@@ -48,6 +49,21 @@ def check_phis(function: MachineFunction) -> Iterator[Defect]:
             work += block.succs
     for block in function:
         yield from _phi_defects(block, block in reachable)
+    if not function.tracks_liveness:
+        yield from islice(_untracked_inputs(function, reachable), 1)
+
+
+def _untracked_inputs(function: MachineFunction, reachable: set[Block]) -> Iterator[Defect]:
+    """MachineVerifier::checkPHIOps wants each input live out of its block, even if it tracks no liveness."""
+    for phi in (mi for block in function if block in reachable for mi in block.instrs if mi.has(PHI)):
+        for value, source in zip(phi.operands[1::2], phi.operands[2::2], strict=False):
+            if (
+                value.reads_reg
+                and source.kind is Kind.BLOCK
+                and function.blocks.get(source.value) in reachable
+            ):
+                message = "a PHI needs 'tracksRegLiveness: true', or llc finds none of its inputs live"
+                yield Defect(phi, Flaw(phi.opcode, "phi", message))
 
 
 def _phi_defects(block: Block, reachable: bool) -> Iterator[Defect]:

@@ -167,6 +167,7 @@ ERRORS = [
     (SSA, "CBZW %0", "CBZW killed %0", "killed-register", "%0", None),
     (SSA, "    $w0 = COPY", "    %1:gpr32 = COPY %2\n    $w0 = COPY", "ssa", "%1", None),
     (SSA, ", %1, %bb.1", "", "phi", "PHI", None),
+    (SSA, "tracksRegLiveness: true", "tracksRegLiveness: false", "phi", "PHI", None),
     (SSA, "%1, %bb.1", "%1, %bb.1, %0, %bb.2", "phi", "%bb.2", None),
     (SSA, "    %2:gpr32", "    %3:gpr32 = COPY %0\n    %2:gpr32", "phi", "PHI", None),
 ]
