@@ -29,9 +29,11 @@ _FUNCTION_KEY = re.compile(rf"(?:(?<!, )\bname:|\bcallee:|\bfunction:?)(?:\s|{_W
 _FUNCTION_LINE = re.compile(r"\s*(?:name:|define\b|@[-\w.$]+\()")
 # What passes append to the name of the value or block from which they make another.
 _DERIVED = re.compile(
-    r"(?:\.(?:not|neg|lobit|fr|off|mask|sink|pre|lcssa|mux|preheader|ph|loopexit|backedge|split|thread|us)\d*)+"
+    r"(?:\.(?:not|neg|lobit|fr|off|mask|sink|pre|lcssa|mux|preheader|ph|loopexit|backedge|split|thread|us"
+    r"|i|peel|epil|prol|promoted|reload|reg2mem|sroa|speculated|tr|val|inv|\d)\d*)+"
     r"(?![-\w.$])"
 )
+_INLINED = re.compile(r"(?:\.i\d*)+(?![-\w$])")
 _IR_LOCAL = re.compile(
     rf"(?:%ir|%ir-block|(?:bb|%stack)\.(?:\d+|{_WILD})|(?:bb|%stack){_WILD})\.$|, name: +'?$"
 )
@@ -234,7 +236,9 @@ class Checks:
             before, after = check.text[check.start : match.start()], check.text[match.end() :]
             sigil = max(check.text.rfind("%", 0, match.start()), 0)
             owner = block_address_owner(check.text, sigil) or check.function or self._first_with(symbol.name)
-            if owner != symbol.owner:
+            if not (
+                self._is_inlined(symbol, owner, after) if _INLINED.match(after) else owner == symbol.owner
+            ):
                 continue
             if re.match(r"\.\w", after):
                 if not (suffix := self._made_from(symbol, after)):
@@ -256,6 +260,15 @@ class Checks:
         parts = suffix[0].split(".")
         longer = (symbol.name + ".".join(parts[:count]) for count in range(2, len(parts) + 1))
         return suffix[0] if function.local_names.isdisjoint(longer) else ""
+
+    def _is_inlined(self, symbol: Symbol, caller: str, after: str) -> bool:
+        """Whether this `%x.i` in a function's checks can only be the inliner's copy of the symbol."""
+        if not (self._document.is_ir and (suffix := _INLINED.match(after))):
+            return False
+        module = self._document.module
+        owners = [d.name for d in module.definitions() if symbol.name in d.local_names]
+        function = module.definition(caller)
+        return owners == [symbol.owner] and not (function and symbol.name + suffix[0] in function.local_names)
 
     def of_type(self, old: str, new: str) -> Iterator[TextEdit]:
         for check, match in self._matches(_word(old)):

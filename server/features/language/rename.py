@@ -124,6 +124,11 @@ def _counts_on_parameters(function: IRDefinition) -> bool:
     return not all(function.parameters) or function.entry_number in function.local_names
 
 
+def _is_vector_variant(module: Section, name: str) -> bool:
+    """As `vec` is in `"vector-function-abi-variant"="_ZGV_LLVM_N4v_sin(vec)"`."""
+    return any("vector-function-abi-variant" in line and f"({name})" in line for line in module.lines)
+
+
 def _check_renamable(document: Document, place: Place) -> None:
     symbol, module = place.symbol, document.module_section
     if place.section.is_dump:
@@ -143,6 +148,8 @@ def _check_renamable(document: Document, place: Place) -> None:
         )
     if symbol.space is Space.GLOBAL and symbol.name.startswith("llvm."):
         raise RenameError(f"LLVM knows {symbol} by its name.")
+    if symbol.space is Space.GLOBAL and module and _is_vector_variant(module, symbol.name):
+        raise RenameError(f"A 'vector-function-abi-variant' attribute names {symbol} in its text.")
     if symbol.space is Space.IR_LOCAL:
         if not (module and find_in_ir_function(document, symbol)):
             raise RenameError(f"The file has no IR that defines {symbol}.")

@@ -206,3 +206,43 @@ def test_a_file_can_be_emptied_and_typed_again():
         item.label
         for item in completions(Snapshot(empty.edit(*[Position(0, 0)] * 2, "def")), Position(0, 3)).items
     ] == ["define"]
+
+
+DERIVED = """\
+; RUN: opt -passes=inline,mem2reg -S %s | FileCheck %s
+define internal i32 @callee(i32 %in) {
+  %square = mul i32 %in, %in
+  ret i32 %square
+}
+; CHECK-LABEL: @caller(
+; CHECK: %square.i = mul
+; CHECK: %slot.0 = phi i32 [ %square.i,
+define i32 @caller(i32 %a, i1 %c) {
+entry:
+  %slot = alloca i32
+  store i32 0, ptr %slot
+  br i1 %c, label %then, label %out
+then:
+  %r = call i32 @callee(i32 %a)
+  store i32 %r, ptr %slot
+  br label %out
+out:
+  %v = load i32, ptr %slot
+  ret i32 %v
+}
+"""
+
+
+@pytest.mark.parametrize("marked", ["ret i32 %‸square", "%‸slot = alloca"])
+def test_the_checks_follow_names_that_inlining_and_promotion_derive(tmp_path, marked):
+    path = tmp_path / "a.ll"
+    path.write_text(apply_edits(DERIVED, rename(*at(DERIVED, marked), "new")))
+    output = subprocess.check_output([require("opt-22"), "-passes=inline,mem2reg", "-S", path])
+    assert b"%new." in output
+    subprocess.run([require("FileCheck-22"), path], input=output, check=True)
+
+
+def test_a_vector_variant_is_not_renamed_behind_its_attribute():
+    text = 'declare void @vec()\nattributes #0 = { "vector-function-abi-variant"="_ZGV_LLVM_N4_f(vec)" }\n'
+    with pytest.raises(RenameError):
+        rename(*at(text, "@‸vec"), "new")
