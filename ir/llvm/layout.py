@@ -53,7 +53,7 @@ class DataLayout:
     def __init__(self, module: Module) -> None:
         self._named: dict[str, str] = {}
         self._alignments = {"i64": 4}
-        self.pointer_size = 8
+        self.pointer_size, self.aliasee = 8, module.aliasee
         self.constants: set[str] = set()
         """The global variables that never change."""
         self.variables: list[str] = []
@@ -65,7 +65,7 @@ class DataLayout:
             elif variable := _VARIABLE.match(entity):
                 name, words = name_of(variable[1]), references(variable[3]) if "@" in variable[3] else ()
                 (self.constants.add if variable[2] == "constant" else self.variables.append)(name)
-                self._initial[name] = [word[1:] for word in words if word[0] == "@"]
+                self._initial[name] = [module.aliasee(word[1:]) for word in words if word[0] == "@"]
             elif layout := _LAYOUT.match(entity):
                 for found in filter(None, map(_ALIGNMENT.match, layout[1].split("-"))):
                     is_pointer = found[1][0] == "p"

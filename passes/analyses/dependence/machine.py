@@ -24,7 +24,6 @@ from ....ir.target.roles import ADDRESS_PARTS, role_of
 from ..reaching import ENTRY, ReachingDefinitions, places_written, registers_read, slots_read
 from . import idioms
 from .arguments import ArgumentPlaces
-from .pointers import constant_targets
 from .regions import FAR, Cell, MemoryRegion, Root, cells
 from .values import ProgramFlow
 
@@ -233,6 +232,8 @@ class MachineFlow:
         accesses = (
             [own[place]] if place in own else [access for access in mi.memory if idioms.is_load(access)]
         )
+        if not accesses and self._updates_spill(mi):
+            accesses = list(mi.memory)
         if not accesses and self._is_push_or_pop(mi):
             yield from self._stores_to(_PUSHED)
         elif not accesses and not any(op.kind is Kind.CONSTANT_POOL_INDEX for op in mi.operands):
@@ -246,11 +247,21 @@ class MachineFlow:
             elif base.startswith("%ir.") and (name := name_of(base[4:])) in self.values.pointers.of_value:
                 yield from self.values.loaded_through(name, start, end)
             elif base.startswith("@"):
-                yield from self.values.memory.readers(cells(constant_targets(base), start, end))
-            elif "`" in access and (targets := constant_targets(access.split("`")[1])):
+                yield from self.values.memory.readers(
+                    cells(self.values.pointers.of_constant(base), start, end)
+                )
+            elif "`" in access and (targets := self.values.pointers.of_constant(access.split("`")[1])):
                 yield from self.values.memory.readers(map(Cell, targets))
             elif not idioms.FROM_CONSTANTS.search(access):
                 yield self._anything
+
+    def _updates_spill(self, mi: MachineInstr) -> bool:
+        """`add $1, 8(%rsp)`, which x86 makes by folding a spill, may be described only as a store."""
+        is_x86 = self.code.backend and self.code.backend.name == "X86"
+        if not is_x86 or len(mi.memory) != 1 or self._is_push_or_pop(mi):
+            return False
+        found = self.function.objects.get(slot_in(memory.pointer_of(mi.memory[0])))
+        return bool(found and found.is_spill)
 
     def _from_slot(self, index: int, slot: str, pointer: str, start: int, end: int) -> Iterator[int]:
         found, stores = self.function.objects.get(slot), self._stores.get(slot, [])

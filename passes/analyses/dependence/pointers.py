@@ -45,13 +45,6 @@ _NOWHERE: Targets = {}
 _UNKNOWN = MemoryRegion(Root.GLOBAL, "")
 
 
-def constant_targets(text: str) -> Targets:
-    """Of a global or a constant expression."""
-    offset = 0 if text[:1] == "@" else int(found[1]) if (found := _INTO_GLOBAL.fullmatch(text)) else None
-    span = ANYWHERE if offset is None else (offset, offset)
-    return {MemoryRegion(Root.GLOBAL, word[1:]): span for word in references(text) if word[0] == "@"}
-
-
 class Pointers:
     def __init__(
         self,
@@ -66,10 +59,11 @@ class Pointers:
         self.returned: Targets = {}
         self.contents: dict[MemoryRegion, dict[Cell, Targets]] = defaultdict(dict)
         """The pointers that the function stores."""
-        has_casts = "inttoptr" in definition.text or "ptrtoint" in definition.text
+        self._makes_pointers = "inttoptr" in definition.text
+        has_casts = self._makes_pointers or "ptrtoint" in definition.text
         wanted = _COPIES | _MEMORY | _OTHERS | (_ARITHMETIC if has_casts else frozenset())
         relevant = [operation for operation in operations if operation.opcode in wanted]
-        if "inttoptr" not in definition.text:
+        if not self._makes_pointers:
             # An integer that is only computed with cannot become a pointer here, and most are such.
             copied = {name for op in relevant if op.opcode not in _COMPUTING for name in op.uses}
             relevant = [
@@ -87,7 +81,14 @@ class Pointers:
     def of(self, operand: IROperand) -> Targets:
         if operand.kind is OperandKind.LOCAL:
             return self.of_value.get(operand.name, _NOWHERE)
-        return constant_targets(operand.text) if "@" in operand.text else _NOWHERE
+        return self.of_constant(operand.text) if "@" in operand.text else _NOWHERE
+
+    def of_constant(self, text: str) -> Targets:
+        """Of a global or a constant expression."""
+        offset = 0 if text[:1] == "@" else int(found[1]) if (found := _INTO_GLOBAL.fullmatch(text)) else None
+        span = ANYWHERE if offset is None else (offset, offset)
+        names = (self._layout.aliasee(word[1:]) for word in references(text) if word[0] == "@")
+        return {MemoryRegion(Root.GLOBAL, name): span for name in names}
 
     def accessed(self, pointer: IROperand, size: int | None, type_: str = "") -> list[Cell]:
         """A pointer from nowhere, such as a number, reaches one region that all such pointers share."""
@@ -190,6 +191,10 @@ class Pointers:
             for region, held in callee.contents.items():
                 for cell, targets in held.items() if (base := translate(region)) else ():
                     self._store(cells(base, cell.start, cell.end), ours(targets))
+            if self._makes_pointers and "ptr" not in call.type.partition("(")[0]:
+                # A callee without casts does not follow addresses through its arithmetic.
+                numbers = self._all_of(op for op in operands if "ptr" not in op.type)
+                return joined(ours(callee.returned), moved(numbers, *ANYWHERE)) if call.result else _NOWHERE
             return ours(callee.returned)
         given = self._all_of(op for op in operands if kind is CallKind.OPERATION or "ptr" in op.type)
         if kind is CallKind.OPERATION:

@@ -15,7 +15,6 @@ from typing import NamedTuple
 from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.debug_info import DebugRecord, Scopes, debug_records
 from .calls import CallKind, kind_of
-from .pointers import constant_targets
 from .regions import FAR, Cell, MemoryRegion, Root, Targets, cells, joined
 from .values import InputArgument, ValueFlow
 
@@ -75,7 +74,7 @@ class Seeder:
         found: Targets = {}
         for value in record.values:
             local = self._flow.pointers.of_value.get(value[1:], {})
-            found = joined(found, local if value[0] == "%" else constant_targets(value))
+            found = joined(found, local if value[0] == "%" else self._flow.pointers.of_constant(value))
         return found
 
     def _places(self, record: DebugRecord, spans: Iterable[tuple[int, int]]) -> list[Cell]:

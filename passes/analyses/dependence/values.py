@@ -112,19 +112,24 @@ class ValueFlow:
     def loaded_through(self, pointer: str, start: int, end: int) -> list[int]:
         """For a machine load, which may be a part of a load of the IR, or several of them."""
         loads = self._loads.get(pointer, [])
-        if loads and all(start >= 0 and end <= (self._layout.size(i.operation.type) or 0) for i in loads):
-            return [node for load in loads for node in self.loaded_by(load)]
+        if loads and all(start >= 0 and end <= size for _, size, _ in loads):
+            return [node for i, _, places in loads for node in self.memory.contents(places, self._times[i])]
         return self.memory.readers(cells(self.pointers.of_value[pointer], start, end))
 
     @cached_property
-    def _loads(self) -> dict[str, list[IRInstruction]]:
-        """By their pointer, unless something else reads through it too."""
+    def _loads(self) -> dict[str, list[tuple[IRInstruction, int, list[Cell]]]]:
+        """Loads and copies by their pointer, with their sizes, unless something else reads through it too."""
         found, others = defaultdict(list), set[str]()
         for instruction in self._times:
+            operation = instruction.operation
             if instruction.opcode == "load":
-                found[instruction.operation.operands[0].name].append(instruction)
-            elif instruction.operation.called or instruction.opcode in ("atomicrmw", "cmpxchg"):
-                others.update(instruction.operation.uses)
+                size = self._layout.size(operation.type) or 0
+                found[operation.operands[0].name].append((instruction, size, self.accessed(instruction)))
+            elif operation.callee.startswith("llvm.memcpy.p") and (length := length_of(operation)):
+                source = operation.operands[1]
+                found[source.name].append((instruction, length, self.pointers.accessed(source, length)))
+            elif operation.called or instruction.opcode in ("atomicrmw", "cmpxchg"):
+                others.update(operation.uses)
         return {pointer: loads for pointer, loads in found.items() if pointer not in others}
 
     def accessed(self, access: IRInstruction) -> list[Cell]:

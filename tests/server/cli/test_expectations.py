@@ -192,8 +192,8 @@ def test_a_module_of_a_cargo_package(mirls):
 def test_a_rust_function_without_code_says_how_to_get_some(mirls):
     require("rustc")
     Path("a.rs").write_text("// mirls: branchless\npub fn next(n: u32) -> u32 { n ^ 1 }\n")
-    for command in ("check", "explain"):
-        assert "#[inline(never)]" in mirls(command, "a.rs", "--", "-Copt-level=3").out
+    assert "#[inline(never)]" in mirls("check", "a.rs", "--", "-Copt-level=3").out
+    assert "compiled alone: `next`" in mirls("explain", "a.rs", "--", "-Copt-level=3").out
 
 
 def test_the_code_of_a_modelled_conversion_can_be_looked_up(mirls):

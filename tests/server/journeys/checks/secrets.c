@@ -94,3 +94,9 @@ struct rows { u32 n; u32 *row[4]; };
 void leak_any_row(struct rows *r, int i, u32 key) { *r->row[i] = key; if (*r->row[2]) g(); }
 // mirls: secret *r
 void leak_behind_a_copy(struct rows r) { if (*r.row[2]) g(); }
+__attribute__((noinline)) __UINTPTR_TYPE__ advance(__UINTPTR_TYPE__ address) { return address + 8; }
+// mirls: secret *k
+void leak_address_as_number(u32 *k) { if (*(u32 *)advance((__UINTPTR_TYPE__)k)) g(); }
+u32 Real = 1; extern u32 Alias __attribute__((weak, alias("Real")));
+// mirls: secret key
+void leak_alias(u32 key) { Alias = key; g(); if (Real) g(); }

@@ -182,3 +182,27 @@ void variadic(int n, ...) {{ va_list v; va_start(v, n); if (G) g(); G = va_arg(v
 void f(long s, void (*given)(void)) {{ {body} }}
 """
     assert sorted(code for _, code in codes(text)) == expected
+
+
+def test_a_member_that_is_also_copied_is_not_mistaken_for_its_neighbour(codes):
+    text = """struct ctx { char key[32], iv[16]; }; void g(void); char out[16], sum;
+__attribute__((noinline)) void mix(const char *key, unsigned n) { sum = key[n]; }
+// mirls: secret c->NAME
+void f(struct ctx *c, unsigned n) { __builtin_memcpy(out, c->iv, 16); mix(c->key, n); if (c->iv[0]) g(); }
+"""
+    assert codes(text.replace("NAME", "key")) == []
+    assert codes(text.replace("NAME", "iv")) == [(4, "secret-branch")]
+
+
+def test_a_counter_that_is_stepped_in_its_spill_slot_holds_only_itself(codes):
+    text = """#define HIGH "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"
+#define SPILL __asm__ volatile("" ::: "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", HIGH)
+// mirls: secret NAME
+void f(const volatile char *key, long n) {
+  for (;; n ^= 16) { SPILL; if (!n) break; SPILL; key[2]; }
+}
+"""
+    assert codes(text.replace("NAME", "*key"), "--target=x86_64-linux-gnu -Oz") == []
+    assert {code for _, code in codes(text.replace("NAME", "n"), "--target=x86_64-linux-gnu -Oz")} == {
+        "secret-branch"
+    }
