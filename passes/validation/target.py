@@ -107,7 +107,7 @@ class Target:
     def _pieces(self, reg: str) -> tuple[Piece, ...]:
         """From the low end."""
         units = [unit for unit in self.backend.registers.units(reg) if unit not in self._phantom_units]
-        if reg == self.flags:
+        if self.flags and reg == self.flags:
             return tuple(Piece((units[0], index), 1) for index in range(self.flag_count))
         pieces = [piece for sub in self.halves(reg) for piece in self.pieces(sub)] if len(units) > 1 else []
         covered = {piece.unit[0] for piece in pieces}

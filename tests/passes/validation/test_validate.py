@@ -328,3 +328,10 @@ def test_a_difference_is_traced_through_like_instructions_to_its_root(last):
     assert found.message.endswith(
         "The first stems from the initial $r1, and the second from the initial $r4."
     )
+
+
+def test_volatile_stores_are_compared_on_a_target_without_flags():
+    def body(value):
+        return f"bb.0:; SW {value}, $x12, 0 :: (volatile store (s32)); PseudoRET"
+
+    assert judge(body("$x10"), body("$x11"), "riscv64").status == "differs"
