@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...passes.options import OptionError, Options
-from ..configuration.config import MATTR, MCPU, parse_options
+from ..configuration.config import MATTR, MCPU, TABLES, chosen_tables, parse_options
 from ..errors import InputError
 from ..explain.differences import BranchSide, Shift, ShiftKind, Shifts
 from ..printable import printable
@@ -84,6 +84,16 @@ def _ignores_its_cpu(first: Input, second: Input) -> bool:
     return is_changed and any(a.inputs.ir.has("target-cpu") for a in second.snapshot.functions())
 
 
+def _unused_tables(side: Input) -> set[str]:
+    """Notes on the back ends that `-tables` does not describe, since no difference can come of it there."""
+    if not (tables := chosen_tables(side.snapshot.options)):
+        return set()
+    subtargets = (analysis.function.subtarget for analysis in side.snapshot.functions())
+    lacking = {s.backend.name for s in subtargets if s and not tables.describes(s.backend.name)}
+    path = printable(side.snapshot.options[TABLES])
+    return {f"-tables={path} does not describe {name}, so it has no effect there" for name in lacking}
+
+
 def _counted(count: int, noun: str, plural: str = "s") -> str:
     return f"{count:,} {noun}{plural * (count != 1)}"
 
@@ -95,6 +105,7 @@ class _OfVerdicts:
     def add(self, first: Input, second: Input) -> None:
         self._shifts.add((first.name, first.snapshot), (second.name, second.snapshot))
         self._notes |= {_CPU_NOTE} if _ignores_its_cpu(first, second) else set()
+        self._notes |= _unused_tables(first) | _unused_tables(second)
 
     @property
     def status(self) -> int:

@@ -1,10 +1,12 @@
 """`mirls compare` on MIR."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from mirls.ir.target.tables import DATA
 from tests.support.llc import LLC
 from tests.support.mir import EXAMPLE, apply_line_edits, explain
 from tests.support.tools import require
@@ -94,6 +96,17 @@ def test_a_cpu_that_the_attributes_override_is_pointed_out(mirls):
     ignored = json.loads(mirls("compare", "--json", "--other-flags=-mcpu=cortex-m7", "a.mir").out)
     assert ignored["notes"] and not ignored["changes"]
     assert changes(mirls("compare", "--json", "--other-flags=-force-cpu=cortex-m7", "a.mir"))
+
+
+def test_tables_that_lack_the_back_end_are_pointed_out(mirls, tmp_path):
+    def notes():
+        words = "--json", f"--other-flags=-tables={folder}", write("a.mir", function("f", 1))
+        return json.loads(mirls("compare", *words).out)["notes"]
+
+    folder = DATA
+    assert not notes()
+    folder = shutil.copytree(DATA, tmp_path / "others", ignore=shutil.ignore_patterns("ARM.*"))
+    assert "ARM" in notes()[0]
 
 
 def test_branches_without_a_verdict_are_counted(mirls):
