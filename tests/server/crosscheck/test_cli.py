@@ -81,7 +81,7 @@ def test_ir_goes_straight_to_llc(compile_):
     [
         ("bad.ll", "", (), "bad.ll: the module names no target"),
         ("bad.ll", "", (*FLAGS, "-fPIC"), "'-fPIC' does not apply to LLVM IR"),
-        ("good.c", "", ("absent.c", *FLAGS), "absent.c: No such file"),
+        ("good.c", "", ("absent.c", *FLAGS), "absent.c: no such file"),
         ("good.c", "", ("--save-mir=good.c",), "needs the name of a MIR file"),
         ("good.c", "", ("--summary", "--line=1"), "takes no --line"),
         ("good.c", "", ("--llc-timeout=0",), "--llc-timeout takes"),

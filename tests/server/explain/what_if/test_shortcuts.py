@@ -4,6 +4,7 @@ import pytest
 
 from mirls.passes.decisions import Verdict
 from mirls.server.explain.what_if import trial
+from mirls.server.explain.what_if.other_forms import other_forms
 from mirls.server.explain.what_if.search import what_ifs
 from mirls.server.features.actions import conversion_action, conversion_title
 from tests.support.mir import EXAMPLE, ROOT, apply_line_edits, explain, line_of
@@ -29,7 +30,9 @@ def test_a_what_if_holds_for_the_changed_file_read_afresh(target):
     offered = [(text, e, what_if) for text, e in branches_of(target) for what_if in what_ifs(e)]
     assert offered
     for text, explanation, what_if in offered:
-        assert_converts(text, explanation, what_if)
+        # Another form of a select needs instruction selection, so test_other_forms.py asks llc about those.
+        if what_if not in other_forms(explanation):
+            assert_converts(text, explanation, what_if)
 
 
 def test_a_glance_spares_the_runs_that_would_fail_in_a_long_function(monkeypatch):
