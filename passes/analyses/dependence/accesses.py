@@ -8,17 +8,13 @@ first, and the writes to one cell form a chain that a read joins at a single poi
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
 from ....ir.graphs import strong_components
 from ....ir.llvm.blocks import IRDefinition, IRInstruction
 from .graph import DependenceGraph
-from .regions import Cell, MemoryRegion, entries_for
-
-ByCell = dict[Cell, dict[int, int]]
-"""For each cell, a node for each time."""
+from .regions import Cell, RegionTable
 
 
 def times_in(definition: IRDefinition) -> dict[IRInstruction, int]:
@@ -39,8 +35,8 @@ def times_in(definition: IRDefinition) -> dict[IRInstruction, int]:
 class MemoryAccesses:
     def __init__(self, graph: DependenceGraph) -> None:
         self._graph = graph
-        self.reads: dict[MemoryRegion, ByCell] = defaultdict(dict)
-        self.writes: dict[MemoryRegion, ByCell] = defaultdict(dict)
+        self.reads, self.writes = RegionTable[dict[int, int]](), RegionTable[dict[int, int]]()
+        """For each cell, a node for each time."""
 
     def read(self, cell: Cell, time: int, on_entry: Iterable[int]) -> int:
         known = self.reads[cell.region].setdefault(cell, {})
@@ -54,20 +50,16 @@ class MemoryAccesses:
             known[time] = self._graph.add()
         self._graph.link(known[time], [source])
 
-    def _reads_of(self, region: MemoryRegion) -> Iterator[tuple[Cell, dict[int, int]]]:
-        for reads in entries_for(region, self.reads):
-            yield from reads.items()
-
     def link(self) -> None:
         """Once all accesses are known."""
         for region, writes in self.writes.items():
-            reads = list(self._reads_of(region))
+            reads = list(self.reads.entries_for(region))
             for cell, versions in writes.items():
                 times = sorted(versions)
                 for earlier, later in pairwise(times):
                     self._graph.link(versions[later], [versions[earlier]])
                 for other, nodes in reads:
-                    for time, node in nodes.items() if cell.overlaps(other) else ():
+                    for time, node in nodes.items() if cell.meets(other) else ():
                         if count := bisect_right(times, time):
                             self._graph.link(node, [versions[times[count - 1]]])
 
@@ -76,8 +68,8 @@ class MemoryAccesses:
         return [
             node
             for cell in places
-            for other, nodes in self._reads_of(cell.region)
-            if cell.overlaps(other)
+            for other, nodes in self.reads.entries_for(cell.region)
+            if cell.meets(other)
             for node in nodes.values()
         ]
 

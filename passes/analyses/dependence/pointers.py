@@ -23,10 +23,10 @@ from .regions import (
     ONWARD,
     Cell,
     MemoryRegion,
+    RegionTable,
     Root,
     Targets,
     cells,
-    entries_for,
     joined,
     moved,
     union,
@@ -57,8 +57,10 @@ class Pointers:
         self.parameters, self._layout, self._callee = definition.parameters, layout, callee
         self.of_value = {name: {MemoryRegion(Root.ARGUMENT, name): (0, 0)} for name in self.parameters}
         self.returned: Targets = {}
-        self.contents: dict[MemoryRegion, dict[Cell, Targets]] = defaultdict(dict)
+        self.contents = RegionTable[Targets]()
         """The pointers that the function stores."""
+        self._held: dict[str, dict[Cell, Targets]] = defaultdict(dict)
+        """What has been loaded, by the name of the root, since the last new store there."""
         self._makes_pointers = "inttoptr" in definition.text
         has_casts = self._makes_pointers or "ptrtoint" in definition.text
         wanted = _COPIES | _MEMORY | _OTHERS | (_ARITHMETIC if has_casts else frozenset())
@@ -96,21 +98,26 @@ class Pointers:
 
     def loaded(self, places: Iterable[Cell]) -> Targets:
         """The pointers that may be in these bytes."""
-        parts: dict[int, Targets] = {}
-        for region, start, end, _ in places:
+        parts = [self._held_in(cell) for cell in places]
+        return parts[0] if len(parts) == 1 else union(parts)
+
+    def _held_in(self, cell: Cell) -> Targets:
+        region, start, end, _ = cell
+        known = self._held[region.name]
+        if cell not in known:
+            parts = [
+                targets
+                for other, targets in self.contents.entries_for(region)
+                if other.start < end and start < other.end
+            ]
             if region.root is not Root.LOCAL:
                 behind = region.behind(start if end - start <= self._layout.pointer_size else None)
-                initial = {behind: ANYWHERE if behind.path[-1] == ONWARD else (0, 0)}
-                parts[id(initial)] = initial
+                parts.append({behind: ANYWHERE if behind.path[-1] == ONWARD else (0, 0)})
             if region.root is Root.GLOBAL and not region.path:
                 names = self._layout.initial_targets(region.name)
-                initial = {MemoryRegion(Root.GLOBAL, name): ANYWHERE for name in names}
-                parts[id(initial)] = initial
-            for held in entries_for(region, self.contents):
-                for other, targets in held.items():
-                    if other.start < end and start < other.end:
-                        parts[id(targets)] = targets
-        return union(parts.values())
+                parts.append({MemoryRegion(Root.GLOBAL, name): ANYWHERE for name in names})
+            known[cell] = union({id(part): part for part in parts}.values())
+        return known[cell]
 
     def reachable(self, targets: Targets) -> Targets:
         """Everything that code can get at from there."""
@@ -119,8 +126,8 @@ class Pointers:
         while pending:
             if (region := pending.pop()) not in found:
                 found[region] = ANYWHERE
-                pending += self.loaded([Cell(region)])
-        return found
+                pending += self._held_in(Cell(region))
+        return union([found])
 
     def translated(self, region: MemoryRegion, callee: Pointers, call: IROperation) -> Targets:
         """Where a callee's region starts, for this caller."""
@@ -142,6 +149,7 @@ class Pointers:
             old = held.get(cell, _NOWHERE)
             if (new := joined(old, targets, widens=True)) is not old:
                 held[cell], self._has_changed = new, True
+                self._held.pop(cell.region.name, None)
 
     def _all_of(self, operands: Iterable[IROperand]) -> Targets:
         found = _NOWHERE
@@ -185,17 +193,19 @@ class Pointers:
         if callee := self._callee(call):
             translate = cache(partial(self.translated, callee=callee, call=call))
 
-            def ours(targets: Targets) -> Targets:
-                return union(moved(translate(region), *span) for region, span in targets.items())
+            @cache
+            def ours(targets: tuple[tuple[MemoryRegion, tuple[int, int]], ...]) -> Targets:
+                return union(moved(translate(region), *span) for region, span in targets)
 
             for region, held in callee.contents.items():
                 for cell, targets in held.items() if (base := translate(region)) else ():
-                    self._store(cells(base, cell.start, cell.end), ours(targets))
+                    self._store(cells(base, cell.start, cell.end), ours(tuple(targets.items())))
+            returned = ours(tuple(callee.returned.items()))
             if self._makes_pointers and "ptr" not in call.type.partition("(")[0]:
                 # A callee without casts does not follow addresses through its arithmetic.
                 numbers = self._all_of(op for op in operands if "ptr" not in op.type)
-                return joined(ours(callee.returned), moved(numbers, *ANYWHERE)) if call.result else _NOWHERE
-            return ours(callee.returned)
+                return joined(returned, moved(numbers, *ANYWHERE)) if call.result else _NOWHERE
+            return returned
         given = self._all_of(op for op in operands if kind is CallKind.OPERATION or "ptr" in op.type)
         if kind is CallKind.OPERATION:
             return moved(given, *ANYWHERE) if call.result else _NOWHERE

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 FAR = 1 << 62
@@ -34,14 +36,15 @@ class MemoryRegion(NamedTuple):
     """
 
     def may_be(self, other: MemoryRegion) -> bool:
-        if not self.path or self[:2] != other[:2] or len(self.path) != len(other.path):
-            return self == other
+        if self == other:
+            return True
+        if self[:2] != other[:2] or len(self.path) != len(other.path):
+            return False
         return all(a == b or a is None or b is None for a, b in zip(self.path, other.path, strict=True))
 
     def behind(self, offset: int | None) -> MemoryRegion:
-        if len(self.path) < _DEEPEST:
-            return self._replace(path=(*self.path, offset))
-        return self._replace(path=(*self.path[:_DEEPEST], ONWARD))
+        step = offset if len(self.path) < _DEEPEST else ONWARD
+        return MemoryRegion(self.root, self.name, (*self.path[:_DEEPEST], step))
 
 
 class Cell(NamedTuple):
@@ -54,7 +57,11 @@ class Cell(NamedTuple):
     """Its TBAA type. The compiler itself assumes that accesses of different types do not overlap."""
 
     def overlaps(self, other: Cell) -> bool:
-        if self.start >= other.end or other.start >= self.end or not self.region.may_be(other.region):
+        return self.meets(other) and self.region.may_be(other.region)
+
+    def meets(self, other: Cell) -> bool:
+        """Whether they overlap if their regions are the same."""
+        if self.start >= other.end or other.start >= self.end:
             return False
         return self.type == other.type or not (self.type and other.type)
 
@@ -63,14 +70,42 @@ Targets = dict[MemoryRegion, tuple[int, int]]
 """Where a pointer may point: the least and the greatest offset in each region. Nobody may change one."""
 
 
-def entries_for(region: MemoryRegion, table: Mapping[MemoryRegion, _T]) -> Iterator[_T]:
-    """Under every name that the region may have."""
-    if region.path:
-        yield from (
-            entry for other, entry in table.items() if other.name == region.name and region.may_be(other)
-        )
-    elif region in table:
-        yield table[region]
+class RegionTable(dict[MemoryRegion, dict[Cell, _T]]):
+    """Something for each cell, by its region."""
+
+    def __init__(self) -> None:
+        self._alike: dict[tuple[str, int], list[MemoryRegion]] = {}
+
+    def __missing__(self, region: MemoryRegion) -> dict[Cell, _T]:
+        self._alike.setdefault((region.name, len(region.path)), []).append(region)
+        return self.setdefault(region, {})
+
+    def entries_for(self, region: MemoryRegion) -> Iterator[tuple[Cell, _T]]:
+        """Under every name that the region may have."""
+        for other in self._alike.get((region.name, len(region.path)), ()):
+            if region.may_be(other):
+                yield from self[other].items()
+
+
+@lru_cache(maxsize=1 << 14)
+def _wider(region: MemoryRegion) -> tuple[MemoryRegion, ...]:
+    """The regions that include it, since they have any offset where it has one."""
+    steps = ((step, None) if isinstance(step, int) else (step,) for step in region.path)
+    return tuple(region._replace(path=path) for path in product(*steps))[1:]
+
+
+def _is_included(region: MemoryRegion, low: int, high: int, targets: Targets) -> bool:
+    for wider in _wider(region):
+        if (span := targets.get(wider)) and span[0] <= low and high <= span[1]:
+            return True
+    return False
+
+
+def _pruned(targets: Targets) -> Targets:
+    """Without what says nothing more. An indexed struct would otherwise list each path through it."""
+    if len(targets) < 2:
+        return targets
+    return {r: span for r, span in targets.items() if not (r.path and _is_included(r, *span, targets))}
 
 
 def _sum(offset: int, step: int) -> int:
@@ -93,19 +128,19 @@ def union(parts: Iterable[Targets]) -> Targets:
             known = found.setdefault(region, span)
             if known != span:
                 found[region] = min(known[0], span[0]), max(known[1], span[1])
-    return found
+    return _pruned(found)
 
 
 def joined(old: Targets, new: Targets, widens: bool = False) -> Targets:
     """`old` itself if `new` adds nothing. With `widens`, a bound that moves goes all the way."""
-    if not old:
+    if not old or old is new:
         return new or old
     merged = old
     for region, (low, high) in new.items():
         if (known := old.get(region)) is not None:
             low = known[0] if known[0] <= low else -FAR if widens else low
             high = known[1] if known[1] >= high else FAR if widens else high
-        if (low, high) != known:
+        if (low, high) != known and not (region.path and _is_included(region, low, high, old)):
             merged = dict(old) if merged is old else merged
             merged[region] = low, high
-    return merged
+    return old if merged is old else _pruned(merged)
