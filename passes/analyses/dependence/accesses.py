@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from ....ir.graphs import strong_components
 from ....ir.llvm.blocks import IRDefinition, IRInstruction
+from .budget import StepBudget
 from .graph import DependenceGraph
 from .regions import Cell, RegionTable
 
@@ -33,18 +34,20 @@ def times_in(definition: IRDefinition) -> dict[IRInstruction, int]:
 
 
 class MemoryAccesses:
-    def __init__(self, graph: DependenceGraph) -> None:
-        self._graph = graph
+    def __init__(self, graph: DependenceGraph, budget: StepBudget) -> None:
+        self._graph, self._budget = graph, budget
         self.reads, self.writes = RegionTable[dict[int, int]](), RegionTable[dict[int, int]]()
         """For each cell, a node for each time."""
 
     def read(self, cell: Cell, time: int, on_entry: Iterable[int]) -> int:
+        self._budget.spend(1)
         known = self.reads[cell.region].setdefault(cell, {})
         if time not in known:
             known[time] = self._graph.add(None, on_entry)
         return known[time]
 
     def write(self, cell: Cell, time: int, source: int) -> None:
+        self._budget.spend(1)
         known = self.writes[cell.region].setdefault(cell, {})
         if time not in known:
             known[time] = self._graph.add()
@@ -58,10 +61,12 @@ class MemoryAccesses:
                 times = sorted(versions)
                 for earlier, later in pairwise(times):
                     self._graph.link(versions[later], [versions[earlier]])
-                for other, nodes in reads:
-                    for time, node in nodes.items() if cell.meets(other) else ():
-                        if count := bisect_right(times, time):
-                            self._graph.link(node, [versions[times[count - 1]]])
+                met = [nodes for other, nodes in reads if cell.meets(other)]
+                # Passing over a cell costs far less than an edge.
+                self._budget.spend(len(reads) // 8 + sum(map(len, met)))
+                for time, node in (read for nodes in met for read in nodes.items()):
+                    if count := bisect_right(times, time):
+                        self._graph.link(node, [versions[times[count - 1]]])
 
     def readers(self, places: Iterable[Cell]) -> list[int]:
         """All reads that overlap these bytes."""

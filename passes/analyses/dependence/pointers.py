@@ -16,12 +16,14 @@ from ....ir.llvm.blocks import IRDefinition
 from ....ir.llvm.layout import DataLayout
 from ....ir.llvm.names import references
 from ....ir.llvm.operations import IROperand, IROperation, OperandKind
+from .budget import StepBudget
 from .calls import CallKind, kind_of, length_of
 from .regions import (
     ANYWHERE,
     FAR,
     ONWARD,
     Cell,
+    FrozenTargets,
     MemoryRegion,
     RegionTable,
     Root,
@@ -52,15 +54,19 @@ class Pointers:
         operations: Iterable[IROperation],
         layout: DataLayout,
         callee: Callable[[IROperation], Pointers | None],
+        budget: StepBudget,
     ) -> None:
         """`callee` gives None where there is no body to go by."""
         self.parameters, self._layout, self._callee = definition.parameters, layout, callee
         self.of_value = {name: {MemoryRegion(Root.ARGUMENT, name): (0, 0)} for name in self.parameters}
         self.returned: Targets = {}
+        self._budget = budget
         self.contents = RegionTable[Targets]()
         """The pointers that the function stores."""
         self._held: dict[str, dict[Cell, Targets]] = defaultdict(dict)
         """What has been loaded, by the name of the root, since the last new store there."""
+        self._followed: dict[tuple[FrozenTargets, int | str | None], FrozenTargets] = {}
+        """Where one step of a path leads from some targets, since the last new store."""
         self._makes_pointers = "inttoptr" in definition.text
         has_casts = self._makes_pointers or "ptrtoint" in definition.text
         wanted = _COPIES | _MEMORY | _OTHERS | (_ARITHMETIC if has_casts else frozenset())
@@ -74,8 +80,10 @@ class Pointers:
         self._has_changed = True
         while self._has_changed:
             self._has_changed = False
+            budget.spend(len(relevant))
             for operation in relevant:
                 if found := self._run(operation):
+                    budget.spend(len(found))
                     old = self.of_value.get(operation.result, _NOWHERE)
                     if (new := joined(old, found, widens=True)) is not old:
                         self.of_value[operation.result], self._has_changed = new, True
@@ -116,7 +124,9 @@ class Pointers:
             if region.root is Root.GLOBAL and not region.path:
                 names = self._layout.initial_targets(region.name)
                 parts.append({MemoryRegion(Root.GLOBAL, name): ANYWHERE for name in names})
+            self._budget.spend(len(self.contents) + sum(map(len, parts)))
             known[cell] = union({id(part): part for part in parts}.values())
+        self._budget.spend(1 + len(known[cell]))
         return known[cell]
 
     def reachable(self, targets: Targets) -> Targets:
@@ -129,27 +139,32 @@ class Pointers:
                 pending += self._held_in(Cell(region))
         return union([found])
 
-    def translated(self, region: MemoryRegion, callee: Pointers, call: IROperation) -> Targets:
+    def translated(self, region: MemoryRegion, callee: Pointers, call: IROperation) -> FrozenTargets:
         """Where a callee's region starts, for this caller."""
         if region.root is Root.LOCAL:
-            return _NOWHERE
-        found = {MemoryRegion(region.root, region.name): (0, 0)}
+            return ()
+        root = {MemoryRegion(region.root, region.name): (0, 0)}
         if region.root is Root.ARGUMENT:
             index = callee.parameters.index(region.name)
-            found = self.of(call.operands[index]) if index < len(call.operands) else _NOWHERE
+            root = self.of(call.operands[index]) if index < len(call.operands) else _NOWHERE
+        found = tuple(root.items())
         for step in region.path:
-            span = (step, step + self._layout.pointer_size) if isinstance(step, int) else ANYWHERE
-            found = self.loaded(cells(found, *span))
-            found = self.reachable(found) if step == ONWARD else found
+            if (key := (found, step)) not in self._followed:
+                span = (step, step + self._layout.pointer_size) if isinstance(step, int) else ANYWHERE
+                held = self.loaded(cells(dict(found), *span))
+                self._followed[key] = tuple((self.reachable(held) if step == ONWARD else held).items())
+            found = self._followed[key]
         return found
 
     def _store(self, places: Iterable[Cell], targets: Targets) -> None:
         for cell in places if targets else ():
+            self._budget.spend(len(targets))
             held = self.contents[cell.region]
             old = held.get(cell, _NOWHERE)
             if (new := joined(old, targets, widens=True)) is not old:
                 held[cell], self._has_changed = new, True
                 self._held.pop(cell.region.name, None)
+                self._followed.clear()
 
     def _all_of(self, operands: Iterable[IROperand]) -> Targets:
         found = _NOWHERE
@@ -183,6 +198,25 @@ class Pointers:
             return _NOWHERE
         return moved(found, *ANYWHERE) if opcode in _ARITHMETIC else found
 
+    def _apply(self, callee: Pointers, call: IROperation) -> Targets:
+        """Stores what the callee does, and gives what it returns. Many of its regions are the same here."""
+        translate = cache(partial(self.translated, callee=callee, call=call))
+
+        @cache
+        def ours(targets: FrozenTargets) -> FrozenTargets:
+            parts = {(translate(region), span): None for region, span in targets}
+            self._budget.spend(len(targets) + sum(len(base) for base, _ in parts))
+            return tuple(union(moved(dict(base), *span) for base, span in parts).items())
+
+        stores: dict[FrozenTargets, dict[tuple[FrozenTargets, int, int], None]] = defaultdict(dict)
+        for region, held in callee.contents.items():
+            for cell, targets in held.items() if (base := translate(region)) else ():
+                stores[ours(tuple(targets.items()))][base, cell.start, cell.end] = None
+        for value, pointers in stores.items():
+            places = (cell for base, start, end in pointers for cell in cells(dict(base), start, end))
+            self._store(dict.fromkeys(places), dict(value))
+        return dict(ours(tuple(callee.returned.items())))
+
     def _call(self, call: IROperation) -> Targets:
         kind, operands = kind_of(call), call.operands
         if kind is CallKind.COPY:
@@ -191,16 +225,7 @@ class Pointers:
         if kind in (CallKind.COPY, CallKind.FILL, CallKind.MARKER):
             return self.of(operands[0]) if call.result else _NOWHERE
         if callee := self._callee(call):
-            translate = cache(partial(self.translated, callee=callee, call=call))
-
-            @cache
-            def ours(targets: tuple[tuple[MemoryRegion, tuple[int, int]], ...]) -> Targets:
-                return union(moved(translate(region), *span) for region, span in targets)
-
-            for region, held in callee.contents.items():
-                for cell, targets in held.items() if (base := translate(region)) else ():
-                    self._store(cells(base, cell.start, cell.end), ours(tuple(targets.items())))
-            returned = ours(tuple(callee.returned.items()))
+            returned = self._apply(callee, call)
             if self._makes_pointers and "ptr" not in call.type.partition("(")[0]:
                 # A callee without casts does not follow addresses through its arithmetic.
                 numbers = self._all_of(op for op in operands if "ptr" not in op.type)

@@ -68,6 +68,8 @@ class Cell(NamedTuple):
 
 Targets = dict[MemoryRegion, tuple[int, int]]
 """Where a pointer may point: the least and the greatest offset in each region. Nobody may change one."""
+FrozenTargets = tuple[tuple[MemoryRegion, tuple[int, int]], ...]
+"""Their items, as a key."""
 
 
 class RegionTable(dict[MemoryRegion, dict[Cell, _T]]):

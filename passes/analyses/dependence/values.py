@@ -19,6 +19,7 @@ from ....ir.llvm.layout import DataLayout, access_type
 from ....ir.llvm.module import Module
 from ....ir.llvm.operations import IROperand, IROperation
 from .accesses import MemoryAccesses, times_in
+from .budget import StepBudget
 from .calls import CallKind, kind_of, length_of, may_write
 from .graph import DependenceGraph, bits
 from .implicit import decided
@@ -59,14 +60,16 @@ class ValueFlow:
         self.unread = [operation.opcode for operation in operations if not operation.is_valid]
         """The opcodes of instructions that the grammar refuses. With any, the graph lacks edges."""
         valid = (operation for operation in operations if operation.is_valid)
-        self.pointers = Pointers(definition, valid, self._layout, self._pointers_of)
+        self._budget = budget = StepBudget(definition.name)
+        self.pointers = Pointers(definition, valid, self._layout, self._pointers_of, budget)
         self._translated = cache(self.pointers.translated)
+        self._cells = cache(lambda targets, *span: cells(dict(targets), *span))
         self.graph = graph = DependenceGraph()
         self.inputs: dict[Input, int] = {InputArgument(name): graph.add() for name in definition.parameters}
         self.values = {name: self.inputs[InputArgument(name)] for name in definition.parameters}
         self.nodes = {instruction: graph.add(instruction) for instruction in self.instructions}
         self.values |= {i.result: node for i, node in self.nodes.items() if i.result}
-        self.memory, self._times = MemoryAccesses(graph), times_in(definition)
+        self.memory, self._times = MemoryAccesses(graph, budget), times_in(definition)
         self.calls: list[FlowCall] = []
         self.addresses: list[tuple[IRInstruction, int]] = []
         """Each access to memory, with the node of its address."""
@@ -78,6 +81,7 @@ class ValueFlow:
             for instruction in () if program.is_declassified(branch) else decisions:
                 graph.link(self.nodes[instruction], [self.nodes[branch]])
         self.memory.link()
+        self._size = len(graph.sites)
 
     def _pointers_of(self, call: IROperation) -> Pointers | None:
         return callee.pointers if (callee := self._program.finished(call.callee)) else None
@@ -222,7 +226,7 @@ class ValueFlow:
         return bool(made and made.opcode == "ptrtoint")
 
     def _places(self, cell: Cell, callee: ValueFlow, call: IROperation) -> list[Cell]:
-        return cells(self._translated(cell.region, callee.pointers, call), *cell[1:])
+        return self._cells(self._translated(cell.region, callee.pointers, call), *cell[1:])
 
     def passed(self, input_: Input, callee: ValueFlow, instruction: IRInstruction) -> list[int]:
         """The nodes here that give a callee one of its inputs."""
@@ -248,23 +252,38 @@ class ValueFlow:
         result, writes = callee.summary
         self.graph.link(node, [source for bit in bits(result) for source in given[bit]])
         for mask, written in writes.items():
-            output = self.graph.add(instruction, [source for bit in bits(mask) for source in given[bit]])
-            self._write(
-                [place for cell in written for place in self._places(cell, callee, call)], instruction, output
-            )
+            sources = dict.fromkeys(source for bit in bits(mask) for source in given[bit])
+            self._budget.spend(len(sources))
+            output = self.graph.add(instruction, sources)
+            places = dict.fromkeys(place for cell in written for place in self._places(cell, callee, call))
+            self._write(places, instruction, output)
 
     @cached_property
     def summary(self) -> tuple[int, dict[int, list[Cell]]]:
         """As masks of `inputs`: what the result depends on, and what the written cells do."""
-        masks, writes = self.graph.masks(self.inputs.values()), defaultdict(list)
+        masks, writes = self._masks, defaultdict(list)
         for region, known in self.memory.writes.items():
             for cell, versions in known.items() if region.root is not Root.LOCAL else ():
                 writes[masks[versions[max(versions)]]].append(cell)
         return masks[self._result], writes
 
     def inputs_behind(self, nodes: Iterable[int]) -> list[Input]:
-        behind = self.graph.behind(nodes)
-        return [input_ for input_, node in self.inputs.items() if node in behind]
+        # Only machine instructions are added later, and no node of the IR depends on one.
+        masks, mask = self._masks, 0
+        pending = list(seen := set(nodes))
+        while pending:
+            if (node := pending.pop()) < self._size:
+                mask |= masks[node]
+            else:
+                pending += (fresh := set(self.graph.sources[node]) - seen)
+                seen |= fresh
+        inputs = list(self.inputs)
+        return [inputs[bit] for bit in bits(mask)]
+
+    @cached_property
+    def _masks(self) -> list[int]:
+        """For each node of the IR, a bit for each of the `inputs` that it depends on."""
+        return self.graph.masks(self.inputs.values())
 
 
 class ProgramFlow:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from ....ir.llvm.locations import Location, SourceLocation
 from ....passes.analyses.dependence.values import Input
@@ -43,6 +44,7 @@ class BranchlessCheck:
     ) -> None:
         """`judged` are the `branchless` comments that get findings of their own."""
         self._build, self._front, self._comment, self._judged = build, front, comment, judged
+        self._is_clear = cache(self._needs_no_conditions)
         holders = front.holders(comment)
         self.holders = [n for n in build.names if holders & {n, n.partition(".")[0]}]
         self._whole = self._called()
@@ -140,7 +142,7 @@ class BranchlessCheck:
             return False
         return any(other in self._judged for at in condition.chain for other in self._build.comments_on(at))
 
-    def _is_clear(self, jump: Jump) -> bool:
+    def _needs_no_conditions(self, jump: Jump) -> bool:
         """Whether its line and its inputs settle the matter, so that its conditions need not be found."""
         build, front, comment, name = self._build, self._front, self._comment, jump.function
         if not (build.can_follow and jump.location and jump.location[0].line):

@@ -51,10 +51,11 @@ class BuildFacts:
         self.path_of = cache(self._path_of)
         self.jumps = cache(self._jumps)
         self.flow = cache(self._flow)
+        self.inputs_of = cache(self._inputs_of)
         self._real_indices = cache(self._indices)
         self._is_faithful = cache(lambda name: self.file.jumps_of(name) == self._plain.jumps_of(name))
         self._functions: dict[str, Function] = {}
-        self._followed: set[str] = set()
+        self.followed: set[str] = set()
         self.comments: list[Comment] = []
         """Those of every file that the build reads."""
         self._by_line: dict[tuple[Path, int], list[Comment]] = defaultdict(list)
@@ -196,7 +197,7 @@ class BuildFacts:
     def jump_at(self, name: str, index: int) -> Jump:
         return self.jumps(name)[list(self.flow(name).jumps).index(index)]
 
-    def inputs_of(self, jump: Jump, with_pointers: bool = False) -> list[Input]:
+    def _inputs_of(self, jump: Jump, with_pointers: bool = False) -> list[Input]:
         """Loops compare pointers in place of counters, so those are left out unless they are asked for."""
         if not self.can_follow:
             return []
@@ -215,9 +216,9 @@ class BuildFacts:
 
     def follow(self, names: Collection[str]) -> bool:
         """Gives their conditions the full tier's forms and passes. False if all have them already."""
-        if missing := set(names) - self._followed:
+        if missing := set(names) - self.followed:
             self._functions |= {f.name: f for f in self.tracer.journeys(missing, self.control)}
-            self._followed |= missing
+            self.followed |= missing
         return bool(missing)
 
     def _indices(self, name: str) -> list[int]:

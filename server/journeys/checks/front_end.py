@@ -49,6 +49,10 @@ class FrontEnd:
         self._located = cache(self._locations)
         self.written_in = cache(self._written_in)
         self.holders = cache(self._holders)
+        self.inputs_of = cache(self._inputs_of)
+        self.inputs_at = cache(self._inputs_at)
+        self.residue_of = cache(self._residue_of)
+        self._by_lines = cache(self._lines_index)
         self._picked: dict[tuple[str, object, Pick], list[int]] = {}
 
     @cached_property
@@ -149,7 +153,7 @@ class FrontEnd:
             self._picked[key] = found
         return self._picked[key]
 
-    def inputs_of(self, holder: str, comment: Comment, pick: Pick) -> list[Input] | None:
+    def _inputs_of(self, holder: str, comment: Comment, pick: Pick) -> list[Input] | None:
         """None for a function that the front end did not make."""
         flow = self._flow(holder)
         return flow.inputs_behind(self._on(flow.definition.name, comment, pick)) if flow else None
@@ -157,12 +161,20 @@ class FrontEnd:
     def _at(self, name: str, chain: Location, pick: Pick) -> list[int]:
         """On the lines of one inlined copy: the innermost line, and those of the calls that lead there."""
         flow, found = self._program.of(name), list[int]()
-        lines = [at[:2] for at in chain]
-        for instruction, location in self._located(name).items():
-            if location and [at[:2] for at in location] == lines[-len(location) :]:
+        for depth in range(len(chain)):
+            for instruction in self._by_lines(name).get(tuple(at[:2] for at in chain[depth:]), ()):
                 found += self._nodes(flow, instruction, pick)
-                if (rest := chain[: -len(location)]) and location == chain[len(rest) :]:
-                    found += self._through(flow, instruction, partial(self._at, chain=rest, pick=pick))
+                if depth and self._located(name)[instruction] == chain[depth:]:
+                    found += self._through(
+                        flow, instruction, partial(self._at, chain=chain[:depth], pick=pick)
+                    )
+        return found
+
+    def _lines_index(self, name: str) -> dict[object, list[IRInstruction]]:
+        """By their locations, without the columns."""
+        found: dict[object, list[IRInstruction]] = defaultdict(list)
+        for instruction, location in self._located(name).items():
+            found[tuple(at[:2] for at in location)].append(instruction)
         return found
 
     def waived_by(self, holder: str, waiver: Comment) -> list[Input]:
@@ -198,11 +210,11 @@ class FrontEnd:
     def inputs_in(self, holder: str) -> Collection[Input]:
         return flow.inputs if (flow := self._flow(holder)) else ()
 
-    def inputs_at(self, holder: str, chain: Location, pick: Pick) -> list[Input]:
+    def _inputs_at(self, holder: str, chain: Location, pick: Pick) -> list[Input]:
         flow = self._flow(holder)
         return flow.inputs_behind(self._at(flow.definition.name, chain, pick)) if flow else []
 
-    def residue_of(self, jump: Jump) -> list[Input]:
+    def _residue_of(self, jump: Jump) -> list[Input]:
         """The inputs of a jump that the branches and selects of its own line do not explain."""
         if not ((inputs := self._build.inputs_of(jump)) and jump.location):
             return inputs
@@ -232,16 +244,29 @@ def _as_written(input_: Input) -> Input:
     return input_
 
 
-def _is_same_region(first: Cell, second: Cell) -> bool:
-    one, other = first.region, second.region
+def _is_same_region(one: MemoryRegion, other: MemoryRegion) -> bool:
     steps = zip(one.path, other.path, strict=False)
     is_alike = all(a == b or not (isinstance(a, int) and isinstance(b, int)) for a, b in steps)
     return one[:2] == other[:2] and len(one.path) == len(other.path) and is_alike
 
 
-def _is_covered(cell: Cell, others: Iterable[Input]) -> bool:
+def _spans_among(inputs: Iterable[Input]) -> Callable[[MemoryRegion], list[tuple[int, int]]]:
+    """Gives the bytes of a region that are among the inputs, in order."""
+    by_name: dict[str, dict[MemoryRegion, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
+    for cell in inputs:
+        if isinstance(cell, Cell):
+            by_name[cell.region.name][cell.region].append((cell.start, cell.end))
+
+    @cache
+    def spans_in(region: MemoryRegion) -> list[tuple[int, int]]:
+        alike = (spans for other, spans in by_name[region.name].items() if _is_same_region(region, other))
+        return sorted({span for spans in alike for span in spans})
+
+    return spans_in
+
+
+def _is_covered(cell: Cell, spans: Iterable[tuple[int, int]]) -> bool:
     """The optimiser merges loads, and loses the bounds of an index."""
-    spans = sorted(other[1:3] for other in others if isinstance(other, Cell) and _is_same_region(cell, other))
     if FAR in (-cell.start, cell.end):
         return any(FAR in (-start, end) for start, end in spans)
     covered = cell.start
@@ -251,25 +276,28 @@ def _is_covered(cell: Cell, others: Iterable[Input]) -> bool:
 
 
 def unexplained(inputs: Iterable[Input], explanations: Collection[Input]) -> list[Input]:
+    spans_in = _spans_among(explanations)
     return [
         input_
         for input_ in map(_as_written, inputs)
-        if not (_is_covered(input_, explanations) if isinstance(input_, Cell) else input_ in explanations)
+        if not (
+            _is_covered(input_, spans_in(input_.region))
+            if isinstance(input_, Cell)
+            else input_ in explanations
+        )
     ]
 
 
 def shared(inputs: Iterable[Input], others: Collection[Input]) -> list[Input]:
-    def overlap(cell: Cell, other: Input) -> bool:
-        return (
-            isinstance(other, Cell)
-            and _is_same_region(cell, other)
-            and cell.overlaps(Cell(cell.region, other.start, other.end))
-        )
+    spans_in, exact = _spans_among(others), set(others)
+
+    def overlaps(cell: Cell) -> bool:
+        return any(start < cell.end and cell.start < end for start, end in spans_in(cell.region))
 
     return [
         input_
         for input_ in map(_as_written, inputs)
-        if input_ in others or (isinstance(input_, Cell) and any(overlap(input_, other) for other in others))
+        if input_ in exact or (isinstance(input_, Cell) and overlaps(input_))
     ]
 
 

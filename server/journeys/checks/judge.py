@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ....passes.analyses.dependence.budget import TooComplex
 from ...toolchain.choice import Language, is_source
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileError
@@ -53,13 +55,19 @@ def _judge(
     checker = _Checker(
         build, [c for c in (*own, *others) if not c.mistake], {path, *(c.file for c in included)}
     )
-    findings += checker.findings()
-    if compiler_made:
-        files = {f.name: build.path_of(f.file) for f in tracer.outline(control).functions}
-        names = [name for name, file in files.items() if file == path or _is_included(tracer, path, file)]
-        findings += compiler_made_findings(
-            build, checker.front, path, [name for name in names if name in build.names]
-        )
+    first = (own[0].line, own[0].column) if own else (1, 1)
+    try:
+        findings += checker.findings()
+        if compiler_made:
+            files = {f.name: build.path_of(f.file) for f in tracer.outline(control).functions}
+            names = [name for name, file in files.items() if file == path or _is_included(tracer, path, file)]
+            findings += compiler_made_findings(
+                build, checker.front, path, [name for name in names if name in build.names]
+            )
+    except TooComplex as why:
+        # The comments share what has been analysed, so none of the others can be judged either.
+        message = f"Cannot check this file: {why}. Move the marked code to a file of its own."
+        return Judgement([*_distinct(findings), CheckFinding(path, *first, UNDECIDED, message)], [])
     unused = [comment for comment in checker.without_code if comment.file != path]
     missing = [comment for comment in checker.without_code if comment.file == path]
     left_out = excluded(tracer.driver, [comment for comment in missing if comment.is_conditional], control)
@@ -70,7 +78,6 @@ def _judge(
         *[f"This file makes no code for the comment at {_listed(unused)}."] * bool(unused),
     ]
     # A check of code that may not be the code that ships cannot pass.
-    first = (own[0].line, own[0].column) if own else (1, 1)
     findings = [
         *(CheckFinding(path, *first, UNDECIDED, doubt) for doubt in tracer.driver.doubts),
         *_distinct(findings),
@@ -142,9 +149,26 @@ class _Checker:
         live = [(comment, check) for comment, check in zip(judged, checks, strict=True) if check.holders]
         # The quick tier may pass a comment. To fail one takes the passes' dumps, which also name the cause.
         found = list(self._expectations(live))
-        while build.follow({finding.function for finding in found if finding.function}):
+        if build.follow(self._suspects(found, is_first=True)):
             found = list(self._expectations(live))
-        yield from found
+        while build.follow(self._suspects(found)):
+            found = list(self._expectations(live))
+        yield from sorted(found, key=lambda f: f.code == UNDECIDED and f.function not in build.followed)
+
+    def _suspects(self, findings: Sequence[CheckFinding], is_first: bool = False) -> set[str]:
+        """The functions to follow. One doubt that stays fails a comment, so the smallest is tried first."""
+        build, placed = self._build, [finding for finding in findings if finding.function]
+        failed = {
+            (f.file, f.line) for f in placed if f.function in build.followed and f.code in (UNMET, UNDECIDED)
+        }
+        doubts: dict[object, list[str]] = defaultdict(list)
+        for finding in placed:
+            if finding.code == UNDECIDED and (finding.file, finding.line) not in failed:
+                doubts[finding.file, finding.line].append(finding.function)
+        names = {finding.function for finding in placed if finding.code != UNDECIDED}
+        for doubted in doubts.values():
+            names.update([min(doubted, key=lambda name: len(build.jumps(name)))] if is_first else doubted)
+        return names
 
     def _expectations(self, checks: Sequence[tuple[Comment, BranchlessCheck]]) -> Iterator[CheckFinding]:
         for comment, check in checks:
