@@ -64,9 +64,9 @@ def _judge(
             findings += compiler_made_findings(
                 build, checker.front, path, [name for name in names if name in build.names]
             )
-    except TooComplex as why:
+    except TooComplex as limit:
         # The comments share what has been analysed, so none of the others can be judged either.
-        message = f"Cannot check this file: {why}. Move the marked code to a file of its own."
+        message = f"Cannot check this file: {limit}. Move the marked code to a file of its own."
         return Judgement([*_distinct(findings), CheckFinding(path, *first, UNDECIDED, message)], [])
     unused = [comment for comment in checker.without_code if comment.file != path]
     missing = [comment for comment in checker.without_code if comment.file == path]

@@ -11,15 +11,19 @@ from tests.support.mir import MIRLS
 from .traces import FLAGS, SOURCE, measured
 
 MOST_COMPILES = 5
-# Comments that hold, as in a project's CI. Most of these functions are inlined, some many times.
+_HOLDING = {
+    "stbi__bitreverse16": "secret n",
+    "stbi__resample_row_v_2": "secret *in_near, *in_far",
+    "stbi__resample_row_h_2": "secret *in_near",
+    "stbi__resample_row_hv_2": "secret *in_near, *in_far",
+}
+# The last two cases mark helpers that are inlined into the decoders. They fail, which takes journeys.
 CASES = {
+    "four `secret` comments": _HOLDING,
     "six `secret` comments": {
+        **_HOLDING,
         "stbi__compute_y": "secret r, g, b",
-        "stbi__bitreverse16": "secret n",
         "stbi__blinn_8x8": "secret x, y",
-        "stbi__resample_row_v_2": "secret *in_near, *in_far",
-        "stbi__resample_row_h_2": "secret *input",
-        "stbi__resample_row_hv_2": "secret *in_near, *in_far",
     },
     "three `branchless` comments": dict.fromkeys(
         ["stbi__compute_y", "stbi__compute_y_16", "stbi__blinn_8x8"], "branchless"
@@ -40,7 +44,8 @@ def rows():
             file.write_text(text)
             before = measured(compile_)
             check = [*MIRLS, "check", "--clang=clang-22", "--llc-timeout=300", "--no-what-if"]
-            seconds, _, cpu = measured([*check, file, "--", *FLAGS])
+            allowing = [] if comments is _HOLDING else ["sh", "-c", '"$@"; [ $? -le 1 ]', "sh"]
+            seconds, _, cpu = measured([*allowing, *check, file, "--", *FLAGS])
             base, _, base_cpu = map(statistics.mean, zip(before, measured(compile_), strict=True))
             yield f"check, {label}", f"{seconds:.1f} s", seconds / base, MOST_COMPILES
             yield "  CPU, of all its processes", f"{cpu:.1f} s", cpu / base_cpu, None
