@@ -9,6 +9,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.editors.common import PATIENCE, ROOT, environment, find_program, until
@@ -82,14 +83,16 @@ class VSCode:
 
         def offered():
             self._quick_open(f">{title}")
-            with contextlib.suppress(AssertionError):
-                expect(self.choices.get_by_text(title, exact=True).first).to_be_visible(timeout=2000)
+            # An editor that opens meanwhile takes the focus, and that closes the palette.
+            with contextlib.suppress(AssertionError, PlaywrightTimeout):
+                row = self.choices.filter(has=self.page.get_by_text(title, exact=True)).first
+                expect(row).to_be_visible(timeout=2000)
+                row.click(timeout=15000)
                 return True
             self.keys.press("Escape")
             return False
 
         until(offered, lambda: f"no command {title!r}")
-        self.choose(title)
 
     def answer(self, prompt, text):
         expect(self.page.locator(".quick-input-widget")).to_contain_text(prompt)
@@ -151,7 +154,8 @@ class VSCode:
         self.command("Notifications: Clear All Notifications")
         while count := self.page.locator(".tab").count():
             self.command("View: Revert and Close Editor")
-            expect(self.page.locator(".tab")).to_have_count(count - 1)
+            # A preview closes with its file.
+            expect(self.page.locator(".tab")).not_to_have_count(count)
 
 
 @contextlib.contextmanager

@@ -125,7 +125,9 @@ def score(folder, seed, count, columns=("forms", "journeys", "secrets")):
             said = forms.get(line, set())
             judge(column, line, True if said & {"branch", "exit"} else None if "unknown" in said else False)
     if "secrets" in columns:
-        report = _mirls("check", "--format=sarif", f"--clang={CLANG}", str(source), "--", *flags.split())
+        report = _mirls(
+            "check", "--format=sarif", "--no-what-if", f"--clang={CLANG}", str(source), "--", *flags.split()
+        )
         errors = [result for result in report["runs"][0]["results"] if result["level"] == "error"]
         lines = [(e["locations"][0]["physicalLocation"]["region"]["startLine"], e["ruleId"]) for e in errors]
         for function in functions:
