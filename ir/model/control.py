@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..caches import forgetful
 from ..target import control, mcid
 from ..target.backend import Backend
-from ..target.control import Control
+from ..target.control import ControlKind
 from ..target.roles import class_of
 from .instr import DEBUG, INLINE_ASM, PHI, MachineInstr
 from .operand import DEF, IMPLICIT, NOREG, UNDEF, Kind, Operand
@@ -20,7 +20,7 @@ _CLASS = re.compile(r":(\w+)")
 
 
 class Decider(NamedTuple):
-    control: Control
+    control: ControlKind
     registers: tuple[str, ...]
     """Those whose values decide. For `INDIRECT` they give the address."""
 
@@ -41,14 +41,14 @@ def decider_of(mi: MachineInstr, backend: Backend | None) -> Decider | None:
     if listed := control.listed(mi.opcode):
         values = [reg for reg in explicit if reg not in conditions]
         if control.sets_from_flags(mi.opcode) and all(reg.endswith("zr") for reg in values):
-            return Decider(Control.VALUE, conditions)
+            return Decider(ControlKind.VALUE, conditions)
         has_implicit_mask = "BLENDV" in mi.opcode and len(own) > len(explicit)
         registers = tuple(op.reg for _, op in own) if has_implicit_mask or not explicit else explicit
         return Decider(listed.control, conditions or registers[listed.deciding])
     is_predicated = _has_predicate(mi, name) or control.is_always_predicated(name, mi.desc)
     if mi.has(mcid.RETURN | mcid.CALL):
         if conditions:
-            return Decider(Control.EXIT if mi.is_return else Control.CALL, conditions)
+            return Decider(ControlKind.EXIT if mi.is_return else ControlKind.CALL, conditions)
         is_direct = not mi.is_call or any(op.kind in _SYMBOLS for op in mi.operands)
         return None if is_direct else _indirect(mi, explicit)
     if mi.is_branch or (mi.desc.number < 0 and mi.names_a_block and uses):
@@ -56,13 +56,13 @@ def decider_of(mi: MachineInstr, backend: Backend | None) -> Decider | None:
             return _indirect(mi, explicit) if mi.has(mcid.INDIRECT_BRANCH) or explicit else None
         is_tail_call = any(op.kind in _SYMBOLS for op in mi.operands) and not mi.names_a_block
         registers = conditions or explicit or tuple(op.reg for _, op in own)
-        return Decider(Control.EXIT if is_tail_call else Control.JUMP, registers)
+        return Decider(ControlKind.EXIT if is_tail_call else ControlKind.JUMP, registers)
     masks = tuple(reg for reg, kind in kinds if control.holds_lane_mask(name, kind))
     if is_predicated or (
         masks and not all(_holds_condition(mi, i, name) for i in range(mi.desc.num_defs or 1))
     ):
-        return Decider(Control.PREDICATED, conditions)
-    return Decider(Control.VALUE, conditions) if conditions else None
+        return Decider(ControlKind.PREDICATED, conditions)
+    return Decider(ControlKind.VALUE, conditions) if conditions else None
 
 
 def only_tests(mi: MachineInstr, backend: Backend | None) -> bool:
@@ -111,4 +111,6 @@ def _has_predicate(mi: MachineInstr, backend: str) -> bool:
 
 def _indirect(mi: MachineInstr, explicit: tuple[str, ...]) -> Decider:
     """PowerPC jumps to its count register, which is no explicit operand."""
-    return Decider(Control.INDIRECT, explicit or tuple(reg for reg in mi.desc.implicit_uses if "ctr" in reg))
+    return Decider(
+        ControlKind.INDIRECT, explicit or tuple(reg for reg in mi.desc.implicit_uses if "ctr" in reg)
+    )

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from .instrs import InstrDesc
 
 
-class Control(Enum):
+class ControlKind(Enum):
     JUMP = auto()
     """A conditional jump."""
     EXIT = auto()
@@ -35,36 +35,38 @@ class Control(Enum):
     @property
     def steers(self) -> bool:
         """Whether it decides which instruction runs next."""
-        return self not in (Control.SELECT, Control.PREDICATED, Control.VALUE)
+        return self not in (ControlKind.SELECT, ControlKind.PREDICATED, ControlKind.VALUE)
 
 
 class Listed(NamedTuple):
-    control: Control
+    control: ControlKind
     deciding: slice
     """Which of the registers that it reads decide, unless it reads a condition register."""
 
 
+_SELECT = ControlKind.SELECT
 _ALL, _FIRST, _SECOND, _LAST, _FIRST_TWO = slice(None), slice(1), slice(1, 2), slice(-1, None), slice(2)
 _LISTED = [
     (re.compile(pattern), Listed(control, deciding))
     for control, deciding, pattern in [
-        (Control.SELECT, _FIRST, r"G_SELECT|FSEL[DS]|BS[PL]v|VBS[PL]|(?:V9)?MOVR[ri][ri]|PseudoSELECT_"),
-        (Control.SELECT, _SECOND, r"MOV[NZ]_[IDS]\d*(?:_|$)|OpSelect[SV]|MIPS_CCMOV"),
-        (Control.SELECT, _FIRST_TWO, r"PseudoCC|Select(?:_|$)|QC_(?:SELECT|MV)"),
-        (Control.SELECT, _LAST, r"CZERO_|VT_MASKC|TH_MV(?:EQ|NE)Z|(?:MASK|SEL)(?:EQ|NE)Z"),
-        (Control.SELECT, _LAST, r"SELP_|SELECT_[IFV]\d+(?:_S)?$"),
-        (Control.SELECT, _LAST, r"V?P?BLENDV|XXSEL|VSEL$|BI[TF]v|VBI[TF]|V_CNDMASK|PseudoVF?MERGE"),
-        (Control.SELECT, _ALL, r"(?:CF)?CMOV|(?:t2)?F?CSEL|F128CSEL|(?:t2)?CS(?:INC|INV|NEG)"),
-        (Control.SELECT, _ALL, r"VSEL|[IF]SEL|EVSEL|LOC(?!AL|K)"),
-        (Control.SELECT, _ALL, r"(?:Pseudo(?:D_)?)?(?:SELECT|Select)|SEL(?:[_G]|R|FHR)|Sel[BT]"),
-        (Control.SELECT, _ALL, r"tMOVCCr_pseudo|MOV[TF]_[IDS]\d*(?:_|$)|(?:V9)?F?MOV\w?_?[IFX]CC|C2_v?mux"),
-        (Control.SELECT, _ALL, r"PS_[pvw]select|V6_vmux|S_CSELECT|MVE_VPSEL|VP?BLENDM"),
-        (Control.PREDICATED, _ALL, r"STOC|CondStore|V_CMPX_|S_\w+_SAVEEXEC_|SI_(?:IF|ELSE)$"),
-        (Control.PREDICATED, slice(-2, -1), r"VP?MASKMOV\w+mr$"),
-        (Control.PREDICATED, _FIRST, r"VP?MASKMOV\w+rm$"),
-        (Control.PREDICATED, _LAST, r"PseudoV[LS]\w+_MASK$"),
-        (Control.TRAP, _ALL, r"CondTrap|CL?[GF]?[RI]T$|T(?:EQ|NE|GEU?|LTU?)(?:_MM)?$|T[WD]I?$|T[IX]CCr[ri]"),
-        (Control.EXIT, _FIRST_TWO, r"CL?G?[IR]B(?:Return|Call)|BDN?ZLR"),
+        (_SELECT, _FIRST, r"G_SELECT|FSEL[DS]|BS[PL]v|VBS[PL]|(?:V9)?MOVR[ri][ri]|PseudoSELECT_"),
+        (_SELECT, _SECOND, r"MOV[NZ]_[IDS]\d*(?:_|$)|OpSelect[SV]|MIPS_CCMOV"),
+        (_SELECT, _FIRST_TWO, r"PseudoCC|Select(?:_|$)|QC_(?:SELECT|MV)"),
+        (_SELECT, _LAST, r"CZERO_|VT_MASKC|TH_MV(?:EQ|NE)Z|(?:MASK|SEL)(?:EQ|NE)Z"),
+        (_SELECT, _LAST, r"SELP_|SELECT_[IFV]\d+(?:_S)?$"),
+        (_SELECT, _LAST, r"V?P?BLENDV|XXSEL|VSEL$|BI[TF]v|VBI[TF]|V_CNDMASK|PseudoVF?MERGE"),
+        (_SELECT, _ALL, r"(?:CF)?CMOV|(?:t2)?F?CSEL|F128CSEL|(?:t2)?CS(?:INC|INV|NEG)"),
+        (_SELECT, _ALL, r"VSEL|[IF]SEL|EVSEL|LOC(?!AL|K)"),
+        (_SELECT, _ALL, r"(?:Pseudo(?:D_)?)?(?:SELECT|Select)|SEL(?:[_G]|R|FHR)|Sel[BT]"),
+        (_SELECT, _ALL, r"tMOVCCr_pseudo|MOV[TF]_[IDS]\d*(?:_|$)|(?:V9)?F?MOV\w?_?[IFX]CC|C2_v?mux"),
+        (_SELECT, _ALL, r"PS_[pvw]select|V6_vmux|S_CSELECT|MVE_VPSEL|VP?BLENDM"),
+        (ControlKind.PREDICATED, _ALL, r"STOC|CondStore|V_CMPX_|S_\w+_SAVEEXEC_|SI_(?:IF|ELSE)$"),
+        (ControlKind.PREDICATED, slice(-2, -1), r"VP?MASKMOV\w+mr$"),
+        (ControlKind.PREDICATED, _FIRST, r"VP?MASKMOV\w+rm$"),
+        (ControlKind.PREDICATED, _LAST, r"PseudoV[LS]\w+_MASK$"),
+        (ControlKind.TRAP, _ALL, r"CondTrap|CL?[GF]?[RI]T$"),
+        (ControlKind.TRAP, _ALL, r"T(?:EQ|NE|GEU?|LTU?)(?:_MM)?$|T[WD]I?$|T[IX]CCr[ri]"),
+        (ControlKind.EXIT, _FIRST_TWO, r"CL?G?[IR]B(?:Return|Call)|BDN?ZLR"),
     ]
 ]  # fmt: skip
 

@@ -17,7 +17,7 @@ from ...ir.target.roles import ADDRESS_PARTS, role_of
 from .reaching import ENTRY, ReachingDefinitions, registers_read, slots_read
 
 
-class Effect(NamedTuple):
+class Computation(NamedTuple):
     """What an instruction makes its results of."""
 
     sources: tuple[str, ...]
@@ -32,7 +32,7 @@ class Effect(NamedTuple):
 
 @forgetful
 @lru_cache(maxsize=1 << 15)
-def effect_of(mi: MachineInstr, backend: Backend | None) -> Effect:
+def effect_of(mi: MachineInstr, backend: Backend | None) -> Computation:
     registers, slots = registers_read(mi, backend), slots_read(mi)
     stores, loads = mi.has(mcid.MAY_STORE), mi.has(mcid.MAY_LOAD) or bool(mi.memory)
     if stores and backend:
@@ -47,7 +47,7 @@ def effect_of(mi: MachineInstr, backend: Backend | None) -> Effect:
     is_plain = loads or mi.has(mcid.MOVE_REG) or mi.opcode == "COPY" or not any(numbers)
     is_move = len(sources) == 1 and is_plain and not (is_load or mi.has(mcid.COMPARE | mcid.CALL))
     is_move = is_move and not (decider_of(mi, backend) or only_tests(mi, backend))
-    return Effect(sources, numbers, is_load, sources[0] if is_move else "")
+    return Computation(sources, numbers, is_load, sources[0] if is_move else "")
 
 
 def _beside_address(mi: MachineInstr, backend: Backend | None) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from ...ir.model.instr import DEBUG, MachineInstr
 from ...ir.model.operand import DEF, IMPLICIT, INTERNAL, NOREG, UNDEF
 from ...ir.target import mcid
 from ...ir.target.backend import Backend
-from ...ir.target.control import Control
+from ...ir.target.control import ControlKind
 
 ENTRY = -1
 """Stands for an instruction where the value is the one that the function was entered with."""
@@ -63,7 +63,7 @@ def _slots(mi: MachineInstr, is_store: bool) -> Iterator[str]:
         yield f"local.{next(op.value for op in mi.operands if not op.reg)}"
 
 
-def steering(code: MachineCode) -> Iterator[tuple[int, Control, tuple[str, ...]]]:
+def steering(code: MachineCode) -> Iterator[tuple[int, ControlKind, tuple[str, ...]]]:
     """Each instruction that decides which one runs next, with the registers that it goes by.
 
     Every block with a choice of successors has one, even if no table describes its last instruction.
@@ -72,11 +72,15 @@ def steering(code: MachineCode) -> Iterator[tuple[int, Control, tuple[str, ...]]
         has_choice = sum(not successor.is_landing_pad for successor in block.successors) > 1
         for index in range(block.start, block.end):
             if (decider := decider_of(code.instrs[index], code.backend)) and decider.control.steers:
-                has_choice &= decider.control not in (Control.JUMP, Control.INDIRECT, Control.EXIT)
+                has_choice &= decider.control not in (
+                    ControlKind.JUMP,
+                    ControlKind.INDIRECT,
+                    ControlKind.EXIT,
+                )
                 yield index, *decider
         if has_choice and (own := [i for i in range(block.start, block.end) if not code.instrs[i].is_debug]):
             last = next((i for i in own if code.instrs[i].has(mcid.TERMINATOR)), own[-1])
-            yield last, Control.JUMP, registers_read(code.instrs[last], code.backend)
+            yield last, ControlKind.JUMP, registers_read(code.instrs[last], code.backend)
 
 
 class ReachingDefinitions:

@@ -28,7 +28,7 @@ from ..options import FOR_EDIT
 _CALL_FRAME = "call-frame-size "
 
 
-class _Cut(NamedTuple):
+class _BlockSplit(NamedTuple):
     """A ladder, and the instructions of its block from its first pseudo to its last."""
 
     ladder: Ladder
@@ -98,7 +98,7 @@ class _Expander:
                     )
         return changed
 
-    def _cuts(self, block: Block) -> Iterator[_Cut]:
+    def _cuts(self, block: Block) -> Iterator[_BlockSplit]:
         code, end = block.instrs, 0
         sizes = (a.removeprefix(_CALL_FRAME) for a in block.attributes if a.startswith(_CALL_FRAME))
         call_frame = next((int(size) for size in sizes if size.isdecimal()), 0)
@@ -107,9 +107,9 @@ class _Expander:
                 call_frame = sum(op.value for op in mi.operands[:2]) if "DOWN" in mi.opcode else 0
             elif index >= end and (ladder := self.hooks.ladder_at(code, index, self.values)):
                 end = code.index(ladder.pseudos[-1], index) + 1
-                yield _Cut(ladder, range(index, end), call_frame)
+                yield _BlockSplit(ladder, range(index, end), call_frame)
 
-    def _rebuild(self, block: Block, cuts: Sequence[_Cut]) -> None:
+    def _rebuild(self, block: Block, cuts: Sequence[_BlockSplit]) -> None:
         code, live_after = block.instrs, self._live_after(block, cuts)
         # A stand-in holds the block's edges until its last part exists.
         exits = Block(block.id, block.number)
@@ -126,7 +126,7 @@ class _Expander:
         else:
             head.take_successors(exits)
 
-    def _live_after(self, block: Block, cuts: Sequence[_Cut]) -> list[list[str]]:
+    def _live_after(self, block: Block, cuts: Sequence[_BlockSplit]) -> list[list[str]]:
         """The physical registers that are live at the end of each cut."""
         if self.values:
             return [
@@ -140,7 +140,7 @@ class _Expander:
             end = cut.span.stop
         return found[::-1]
 
-    def _add_blocks(self, head: Block, cut: _Cut, live: list[str]) -> Block:
+    def _add_blocks(self, head: Block, cut: _BlockSplit, live: list[str]) -> Block:
         """Returns the tail."""
         ladder, blocks = cut.ladder, [head]
         for _ in range(len(ladder.tests) + 1):

@@ -31,7 +31,7 @@ T = TypeVar("T")
 _MOST_TRIES = 5
 
 
-class MachineCode(NamedTuple):
+class MirFile(NamedTuple):
     text: str
     """A MIR file, with a `RUN:` line."""
     row: int
@@ -206,7 +206,7 @@ class Tracer:
 
     def mir_before(
         self, function: str, condition: SourceCondition, pass_name: str, control: Control | None = None
-    ) -> MachineCode:
+    ) -> MirFile:
         """What the compiler really has before a machine pass."""
         text = self._mir_of(function, pass_name, control or Control())
-        return MachineCode(text, row_in_mir(text, function, condition, pass_name))
+        return MirFile(text, row_in_mir(text, function, condition, pass_name))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ....ir.dumps.printed import PrintedFile
 from ....ir.llvm.blocks import IRInstruction
-from ....ir.target.control import Control
+from ....ir.target.control import ControlKind
 from ..reaching import steering
 from .graph import Site
 from .machine import MachineFlow
@@ -55,7 +55,7 @@ class FunctionFlow:
     def jumps(self) -> dict[int, int]:
         """For the index of each instruction that steers, in order, the node of what it goes by."""
         return {
-            index: self.machine.reading(index, registers, with_memory=control is Control.INDIRECT)
+            index: self.machine.reading(index, registers, with_memory=control is ControlKind.INDIRECT)
             for index, control, registers in steering(self.code)
         }
 

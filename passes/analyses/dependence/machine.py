@@ -19,7 +19,7 @@ from ....ir.model.control import decider_of
 from ....ir.model.instr import INLINE_ASM, MachineInstr
 from ....ir.model.operand import DEF, IMPLICIT, Kind
 from ....ir.target import mcid
-from ....ir.target.control import Control, holds_condition
+from ....ir.target.control import ControlKind, holds_condition
 from ....ir.target.roles import ADDRESS_PARTS, role_of
 from ..reaching import ENTRY, ReachingDefinitions, places_written, registers_read, slots_read
 from . import idioms
@@ -112,7 +112,7 @@ class MachineFlow:
 
     def _is_predicated(self, index: int) -> bool:
         decider = decider_of(self.code.instrs[index], self.code.backend)
-        return bool(decider and decider.control is Control.PREDICATED)
+        return bool(decider and decider.control is ControlKind.PREDICATED)
 
     def _sources(self, index: int, place: str) -> Iterator[int]:
         if place == _X87_STACK:

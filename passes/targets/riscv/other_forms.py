@@ -31,8 +31,8 @@ def other_forms(pseudo: MachineInstr, hooks: TargetHooks) -> Iterator[OtherForm]
         return
     is_64_bit = subtarget.triple.pointer_bits == 64
 
-    def select() -> _Rewrite:
-        return _Rewrite(pseudo, hooks)
+    def select() -> _FormWriter:
+        return _FormWriter(pseudo, hooks)
 
     yield OtherForm(
         "form-czero", "+zicond", "spacemit-x60" * is_64_bit, select().masked("CZERO_EQZ", "CZERO_NEZ")
@@ -47,7 +47,7 @@ def other_forms(pseudo: MachineInstr, hooks: TargetHooks) -> Iterator[OtherForm]
         )
 
 
-class _Rewrite:
+class _FormWriter:
     """Builds the code of one form, through one call of a public method."""
 
     def __init__(self, pseudo: MachineInstr, hooks: TargetHooks) -> None:

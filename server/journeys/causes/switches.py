@@ -10,7 +10,7 @@ from ....ir.llvm.probes import Probe
 from ....ir.llvm.switches import case_values, has_default, runs_in, working_case
 from ....ir.model.control import decider_of
 from ....ir.model.operand import Kind
-from ....ir.target.control import Control
+from ....ir.target.control import ControlKind
 from ..model import Basis, Cause
 from .replay import BranchPlace, Replay
 from .shapes import Shapes
@@ -80,9 +80,9 @@ def _lowered_as(shapes: Shapes, label: str, code: MachineCode) -> str:
         if location == at or (not location and block.name == label)
     ]
     controls = [decider.control for mi in own if (decider := decider_of(mi, code.backend))]
-    if Control.INDIRECT in controls:
+    if ControlKind.INDIRECT in controls:
         return "table"
-    if not (jumps := controls.count(Control.JUMP) + controls.count(Control.EXIT)):
+    if not (jumps := controls.count(ControlKind.JUMP) + controls.count(ControlKind.EXIT)):
         return "unknown"
     # SwitchLowering::buildBitTests makes a mask of the cases that share a destination.
     cases = case_values(switch)

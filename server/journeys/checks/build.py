@@ -18,7 +18,7 @@ from ....ir.dumps.machine import MachineCode
 from ....ir.dumps.printed import PrintedFile
 from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.locations import Location, SourceLocation
-from ....ir.target.control import Control as Decision
+from ....ir.target.control import ControlKind
 from ....passes.analyses.dependence.calls import CallKind, has_fixed_targets, kind_of
 from ....passes.analyses.dependence.idioms import runtime_routine, symbol_called
 from ....passes.analyses.dependence.leaks import FunctionFlow, LeakFinder
@@ -40,7 +40,7 @@ class Jump(NamedTuple):
     function: str
     ordinal: int
     """Among those of its function."""
-    decision: Decision
+    decision: ControlKind
     location: Location
     is_call: bool
 
@@ -161,7 +161,7 @@ class BuildFacts:
         """Whether it only calls through a pointer that its function is given, and does not pick."""
         definition = self._plain.module.definition(jump.function)
         return (
-            jump.decision is Decision.INDIRECT
+            jump.decision is ControlKind.INDIRECT
             and jump.is_call
             and bool(definition and has_fixed_targets(definition))
         )

@@ -7,21 +7,21 @@ from pathlib import Path
 from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.locations import SourceLocation
 from ....ir.llvm.operations import OperandKind
-from ....ir.target.control import Control as Decision
+from ....ir.target.control import ControlKind
 from ..model import FRONT_END, UNKNOWN_PASS, Form, SourceCondition, Trial
 from .build import BuildFacts, Jump
 from .comments import Comment
 from .findings import UNDECIDED, CheckFinding, PathStep
 
 _JUMPS = {
-    Decision.EXIT: "a conditional return or tail call",
-    Decision.CALL: "a conditional call",
-    Decision.TRAP: "a conditional trap",
-    Decision.INDIRECT: "an indirect jump",
+    ControlKind.EXIT: "a conditional return or tail call",
+    ControlKind.CALL: "a conditional call",
+    ControlKind.TRAP: "a conditional trap",
+    ControlKind.INDIRECT: "an indirect jump",
 }
 _FORMS = {
     Form.BRANCH: "a branch",
-    Form.EXIT: _JUMPS[Decision.EXIT],
+    Form.EXIT: _JUMPS[ControlKind.EXIT],
     Form.SELECT: "a select",
     Form.CHAINED: "joined to another test",
 }

@@ -12,13 +12,13 @@ from ....ir.llvm.operations import IROperation
 from ..model import Form
 from .claims import Claim, Claims
 from .ir_sites import IRState
-from .sites import Argument, Inputs, Pointer, Site
+from .sites import Argument, Pointer, Site, SiteInputs
 from .track import Arrivals, Track
 from .trail import SOME_CALL
 
 _DEEPEST_INLINING = 64
 
-_Lift = Callable[[Inputs], Inputs]
+_Lift = Callable[[SiteInputs], SiteInputs]
 """Turns the inputs of a test in a callee into what they are in the function that is followed."""
 
 
@@ -106,21 +106,23 @@ class Inlining:
 
 def _lift(caller: IRState, op: IROperation, call: Location, depth: int, outer: _Lift) -> _Lift:
     @cache
-    def passed(position: int) -> Inputs:
+    def passed(position: int) -> SiteInputs:
         operands = op.operands[position : position + 1]
-        return outer(caller.inputs_of(operands[0].name)) if operands and operands[0].is_local else Inputs()
+        return (
+            outer(caller.inputs_of(operands[0].name)) if operands and operands[0].is_local else SiteInputs()
+        )
 
     def moved(mark: Hashable) -> Hashable:
         if isinstance(mark, Pointer) and isinstance(mark.stem, tuple):
             return Pointer((mark.stem[0], mark.stem[1] + depth))
         return (*mark, *call) if isinstance(mark, tuple) else mark
 
-    def lift(inputs: Inputs) -> Inputs:
+    def lift(inputs: SiteInputs) -> SiteInputs:
         roots, steps = ({moved(m) for m in marks if not isinstance(m, Argument)} for marks in inputs[:2])
         for mark in (mark for mark in inputs.roots | inputs.steps if isinstance(mark, Argument)):
             given = passed(mark.position)
             (roots if mark in inputs.roots else steps).update(given.roots)
             steps |= given.steps
-        return Inputs(frozenset(roots), frozenset(steps), inputs.constants)
+        return SiteInputs(frozenset(roots), frozenset(steps), inputs.constants)
 
     return lift

@@ -11,7 +11,7 @@ from ....ir.llvm.blocks import IRDefinition, IRInstruction
 from ....ir.llvm.locations import Location, commented_location
 from ....ir.llvm.operations import IROperand, IROperation, OperandKind, is_boolean
 from ..model import Form
-from .sites import MOST_STEPS, Argument, Inputs, Pointer, Site, State, stem
+from .sites import MOST_STEPS, Argument, Pointer, Site, SiteInputs, State, stem
 
 _WIDENING = ("zext", "sext", "uitofp", "sitofp")
 _JOINING = ("and", "or", "xor")
@@ -135,7 +135,7 @@ class IRState(State):
         is_logic = is_logic or _is_discriminant(op)
         return booleans if is_logic or is_short_circuit or is_hint else ()
 
-    def inputs_of(self, value: str) -> Inputs:
+    def inputs_of(self, value: str) -> SiteInputs:
         """Reads through the variables that the front end keeps in memory, as SROA will."""
         values = self.definition.values
         roots, steps, constants, seen = set[Hashable](), set[Hashable](), set[int](), {value}
@@ -168,7 +168,7 @@ class IRState(State):
                     (pending.appendleft if is_firm else pending.append)((operand.name, is_firm))
                 elif is_firm and (number := _number(operand)) is not None:
                     constants.add(abs(number))
-        return Inputs(frozenset(roots - {()}), frozenset(steps - {()}), frozenset(constants))
+        return SiteInputs(frozenset(roots - {()}), frozenset(steps - {()}), frozenset(constants))
 
     @cached_property
     def _arguments(self) -> dict[str, Argument]:

@@ -18,20 +18,20 @@ from ....ir.model import memory
 from ....ir.model.control import decider_of, only_tests
 from ....ir.model.operand import DEF, IMPLICIT
 from ....ir.target import mcid
-from ....ir.target.control import Control, holds_condition
+from ....ir.target.control import ControlKind, holds_condition
 from ....passes.analyses.origins import Origins, effect_of
 from ....passes.analyses.reaching import ENTRY, steering
 from ..model import Form
 from .ir_sites import IRState
-from .sites import MOST_STEPS, Inputs, Pointer, Site, State, stem
+from .sites import MOST_STEPS, Pointer, Site, SiteInputs, State, stem
 
 _FORMS = {
-    Control.EXIT: Form.EXIT,
-    Control.SELECT: Form.SELECT,
-    Control.PREDICATED: Form.PREDICATED,
-    Control.VALUE: Form.ARITHMETIC,
+    ControlKind.EXIT: Form.EXIT,
+    ControlKind.SELECT: Form.SELECT,
+    ControlKind.PREDICATED: Form.PREDICATED,
+    ControlKind.VALUE: Form.ARITHMETIC,
 }
-_CHOOSING = (Control.SELECT, Control.PREDICATED)
+_CHOOSING = (ControlKind.SELECT, ControlKind.PREDICATED)
 
 
 def _name_of(block: CodeBlock, is_target: bool = False) -> str:
@@ -61,7 +61,7 @@ class MachineState(State):
                 control, registers = decider
                 compares = [self.reaching.definitions(index, register) for register in registers]
                 # The halves of a wide select share a location. Predicated code keeps those of its arm.
-                place = () if control is Control.PREDICATED else code.locations[index]
+                place = () if control is ControlKind.PREDICATED else code.locations[index]
                 key = control, code.block_of[index], place, *compares
                 if key not in together:
                     together[key] = self._site(index, _FORMS[control], registers)
@@ -71,7 +71,7 @@ class MachineState(State):
         yield from together.values()
         for index, control, registers in steering(code):
             block = code.block_of[index]
-            if control is not Control.INDIRECT or (block.successors and not code.instrs[index].is_call):
+            if control is not ControlKind.INDIRECT or (block.successors and not code.instrs[index].is_call):
                 yield self._site(index, _FORMS.get(control, Form.BRANCH), registers)
                 continue
             # A call through a pointer depends on a condition where a select chooses the pointer.
@@ -99,7 +99,7 @@ class MachineState(State):
             site.targets = tuple(sorted(_name_of(s, True) for s in block.successors if not s.is_landing_pad))
         return site
 
-    def _inputs(self, start: int, registers: Sequence[str]) -> Inputs:
+    def _inputs(self, start: int, registers: Sequence[str]) -> SiteInputs:
         code, backend = self.code, self.code.backend
         name = backend.name if backend else ""
         roots, steps, constants, seen = set[Hashable](), set[Hashable](), set[int](), set[tuple[int, str]]()
@@ -133,14 +133,14 @@ class MachineState(State):
                     sources += decider.registers
                     # A chosen value is a PHI by another name. A predicated compare still passes its flags on.
                     if decider.control in _CHOOSING and not holds_condition(name, place):
-                        is_firm &= decider.control is Control.PREDICATED and self._is_predicated(user)
+                        is_firm &= decider.control is ControlKind.PREDICATED and self._is_predicated(user)
                 for source in dict.fromkeys(sources):
                     (pending.appendleft if is_firm else pending.append)((index, source, is_firm))
         compares = (
             i for register in registers for i in self.reaching.definitions(start, register) if i != ENTRY
         )
         feeders = frozenset(index for index, _ in seen)
-        return Inputs(
+        return SiteInputs(
             frozenset(roots - {()}),
             frozenset(steps - {()}),
             frozenset(constants),
@@ -160,7 +160,7 @@ class MachineState(State):
 
     def _is_predicated(self, index: int) -> bool:
         decider = decider_of(self.code.instrs[index], self.code.backend)
-        return bool(decider and decider.control is Control.PREDICATED)
+        return bool(decider and decider.control is ControlKind.PREDICATED)
 
     def _loaded(self, index: int, place: str) -> list[Hashable]:
         mi = self.code.instrs[index]

@@ -30,7 +30,7 @@ class Pointer(NamedTuple):
     stem: Hashable
 
 
-class Inputs(NamedTuple):
+class SiteInputs(NamedTuple):
     """What a test is computed from. It tells apart tests that have lost their names and locations."""
 
     roots: frozenset[Hashable] = frozenset()
@@ -77,7 +77,7 @@ class Site:
     at: Location
     group: Hashable
     """Shared by the tests of one instruction."""
-    find_inputs: Callable[[], Inputs]
+    find_inputs: Callable[[], SiteInputs]
     test_at: Location = ()
     name: str = ""
     """The IR value of the test."""
@@ -91,13 +91,13 @@ class Site:
     """The IR value that a select gives."""
     members: tuple[int, ...] = ()
     """Its machine instructions."""
-    _inputs: Inputs | None = None
+    _inputs: SiteInputs | None = None
 
     @property
-    def inputs(self) -> Inputs:
+    def inputs(self) -> SiteInputs:
         """Most passes leave most sites alone, so this is found only when it is needed."""
         if self._inputs is None:
-            self._inputs, self.find_inputs = self.find_inputs(), Inputs
+            self._inputs, self.find_inputs = self.find_inputs(), SiteInputs
         return self._inputs
 
     @property

@@ -13,7 +13,7 @@ from .sites import Site, State
 from .trail import Trail
 
 
-class Step:
+class Handover:
     def __init__(
         self,
         new: State,

@@ -22,7 +22,7 @@ from .machine_sites import MachineState
 from .neighbourhood import neighbourhood
 from .pairing import Pairing, untouched
 from .sites import Site, State, stem
-from .step import Step
+from .step import Handover
 from .trail import SOME_CALL, Sighting, Trail
 
 _NOWHERE = Neighbourhood("llvm", "", (), 0)
@@ -115,7 +115,9 @@ class Track:
             settled = {site: self._parents[twin] for site, twin in same.items() if twin in self._parents}
         pairing = Pairing(list(known), new.sites, list(self.dormant), settled)
         fates = Fates(base, new, pairing, arrivals.homes, is_coarse=not self.is_detailed)
-        step = Step(new, known, self.dormant, pairing, fates, partial(self._made_at, base, new, pass_name))
+        step = Handover(
+            new, known, self.dormant, pairing, fates, partial(self._made_at, base, new, pass_name)
+        )
         if new.is_machine:
             self.machine_rivals = step.rivals
         else:

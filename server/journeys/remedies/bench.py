@@ -33,7 +33,7 @@ _NUMBERED = re.compile(r"[!#]\d+")
 _FUNCTION_NUMBER = re.compile(r"(?<=BB|PI|TI)\d+_")
 
 
-class Variant(NamedTuple):
+class ChangedBuild(NamedTuple):
     flags: tuple[str, ...] = ()
     files: tuple[tuple[Path, bytes], ...] = ()
     """What the edited files hold."""
@@ -73,7 +73,7 @@ class Bench:
         self._compiles, self._driver, self._control = compiles, compiles.driver, control
         self._outlines = {function.name: function for function in functions}
         self.front = lru_cache(maxsize=16)(self._front)
-        sizes = self._sizes(Variant().request(CompileStage.ASSEMBLY), compiles)
+        sizes = self._sizes(ChangedBuild().request(CompileStage.ASSEMBLY), compiles)
         self.real = {
             f.name: CompiledFunction(f.name, f.conditions, _instructions(compiles, f.name), sizes)
             for f in functions
@@ -90,7 +90,7 @@ class Bench:
         is_small = self._driver.optimises and self._excerpt(self._compiles, self._outlines)
         for self.is_excerpt in (True, False) if is_small else (False,):
             with suppress(ToolError):
-                self._unchanged, found = self._on_cut(Variant(), self._outlines, self._control, {})
+                self._unchanged, found = self._on_cut(ChangedBuild(), self._outlines, self._control, {})
                 self.cut = {name: f for name, f in found.items() if _forms(f) == _forms(self.real[name])}
             if len(self.cut) == len(self.real):
                 return
@@ -98,7 +98,7 @@ class Bench:
     def _excerpt(self, compiles: Compiles, names: Collection[str]) -> str:
         return excerpt(compiles.front, names, len(compiles.front.text) // 3)
 
-    def _front(self, variant: Variant) -> Output:
+    def _front(self, variant: ChangedBuild) -> Output:
         if not (variant.flags or variant.files) or variant.stage is not CompileStage.FRONT_END:
             return self._compiles.outputs[0]
         return self._driver.compile(variant.request(CompileStage.FRONT_END), self._control)
@@ -108,7 +108,7 @@ class Bench:
         return self.cut.get(name) or self.real[name]
 
     def build(
-        self, variant: Variant, names: Collection[str], control: Control
+        self, variant: ChangedBuild, names: Collection[str], control: Control
     ) -> dict[str, CompiledFunction]:
         """A function is absent if it no longer has code of its own. Raises `ToolError`."""
         on_cut = [name for name in names if name in self.cut]
@@ -119,7 +119,7 @@ class Bench:
         return found | (self._on_cut(variant, on_cut, control, self.cut)[1] if on_cut else {})
 
     def confirm(
-        self, variant: Variant, names: Collection[str], control: Control
+        self, variant: ChangedBuild, names: Collection[str], control: Control
     ) -> dict[str, CompiledFunction]:
         """Runs the real command, up to the back end, which works on one function at a time anyway."""
         optimised = self._driver.compile(variant.request(CompileStage.OPTIMISED), control)
@@ -127,7 +127,7 @@ class Bench:
         return self._lowered(variant, staged, names, control, self.real)[1]
 
     def _build_really(
-        self, variant: Variant, names: Collection[str], control: Control
+        self, variant: ChangedBuild, names: Collection[str], control: Control
     ) -> dict[str, CompiledFunction]:
         driver, (front, optimised, _) = self._driver, self._compiles.outputs
         request = variant.request(CompileStage.ASSEMBLY)
@@ -146,7 +146,7 @@ class Bench:
 
     def _on_cut(
         self,
-        variant: Variant,
+        variant: ChangedBuild,
         names: Collection[str],
         control: Control,
         bases: Mapping[str, CompiledFunction],
@@ -169,7 +169,7 @@ class Bench:
 
     def _lowered(
         self,
-        variant: Variant,
+        variant: ChangedBuild,
         staged: Compiles,
         names: Collection[str],
         control: Control,

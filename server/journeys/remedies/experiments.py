@@ -22,7 +22,7 @@ from ..capture.store import Store
 from ..model import Form, Function, Key, SourceCondition, Trial
 from ..profiles.costs import Costs
 from ..profiles.ranking import rank
-from .bench import Bench, Variant
+from .bench import Bench, ChangedBuild
 from .candidate import Proposal
 from .flags import flag_candidates
 from .outcomes import CodeChange, TrialOutcome
@@ -233,7 +233,7 @@ class _Series:
             }
             edited = EditedSources(self._sources, rewrites)
             variant = (
-                self._vetting.variant(edited) if first.rewrite else Variant(first.flags, (), first.stage)
+                self._vetting.variant(edited) if first.rewrite else ChangedBuild(first.flags, (), first.stage)
             )
             names = sorted({subject.function for subjects in members.values() for subject in subjects})
             build = self._bench.confirm if is_real else self._bench.build

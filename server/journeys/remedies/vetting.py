@@ -16,7 +16,7 @@ from ...toolchain.drivers import CompileError
 from ...toolchain.process import ToolError
 from ..capture.compiles import Compiles
 from ..syntax.tree import ancestors
-from .bench import Bench, Variant
+from .bench import Bench, ChangedBuild
 from .rewrite import Rewrite
 from .sources import EditedSources, Sources
 
@@ -66,7 +66,7 @@ class Vetting:
         """The flags that edits are compiled with, and the warnings that the file has under them already."""
         flags = () if self._is_rust else _MORE_WARNINGS
         try:
-            errors = self._bench.front(Variant(flags)).errors
+            errors = self._bench.front(ChangedBuild(flags)).errors
         except CompileError:
             flags, errors = (), self._compiles.outputs[0].errors
         return flags, Counter(_messages(errors, "warning"))
@@ -74,8 +74,8 @@ class Vetting:
     def prepare(self) -> None:
         _ = self._unedited
 
-    def variant(self, edited: EditedSources) -> Variant:
-        return Variant(self._unedited[0], edited.files)
+    def variant(self, edited: EditedSources) -> ChangedBuild:
+        return ChangedBuild(self._unedited[0], edited.files)
 
     def compiling(self, rewrites: Collection[Rewrite]) -> list[Rewrite]:
         """Those that the front end takes together. An error that names none of them rules out all."""
@@ -120,9 +120,11 @@ class Vetting:
         edited = EditedSources(self._sources, rewrites)
         alone = rewrites[:1] if len(rewrites) == 1 else []
         try:
-            front = self._bench.front(Variant(flags, edited.files) if flags else self.variant(edited))
+            front = self._bench.front(ChangedBuild(flags, edited.files) if flags else self.variant(edited))
             before = (
-                Module([self._bench.front(Variant(flags)).text]) if flags else self._compiles.front.module
+                Module([self._bench.front(ChangedBuild(flags)).text])
+                if flags
+                else self._compiles.front.module
             )
         except ToolError:
             return dict.fromkeys(alone, Clearance("it does not compile"))

@@ -59,7 +59,7 @@ class _Object(NamedTuple):
     log: str
 
 
-class _Plan(NamedTuple):
+class _LinkPlan(NamedTuple):
     """Units go by their index."""
 
     finished: list[int]
@@ -151,7 +151,7 @@ class ClangLto(Clang):
         own = self._for_unit(index, request, control)
         return self._shared("front", index, own, lambda: self._units[index].compile(own, control))
 
-    def _plan(self, control: Control) -> _Plan:
+    def _plan(self, control: Control) -> _LinkPlan:
         plain = CompileRequest(CompileStage.FRONT_END)
         # The errors of the user's own file come first.
         self._front_of(self._own, plain, control)
@@ -175,7 +175,7 @@ class ClangLto(Clang):
                 taken.add(statics[index].setdefault(name, next(c for c in choices if c not in taken)))
         if self._link.is_guessed:
             self._judge_guess(fronts[self._own], control)
-        return _Plan([*finished, self._own], fronts, statics)
+        return _LinkPlan([*finished, self._own], fronts, statics)
 
     def _judge_guess(self, own: Output, control: Control) -> None:
         """Says what was assumed of a link for which there is no command, and what speaks against it."""
@@ -207,7 +207,7 @@ class ClangLto(Clang):
         functions = (function for front in fronts for function in functions_defined(front.text))
         return [function.name for function in functions if function.linkage in ("external", "weak")]
 
-    def _front(self, request: CompileRequest, plan: _Plan, control: Control) -> Output:
+    def _front(self, request: CompileRequest, plan: _LinkPlan, control: Control) -> Output:
         fronts = _each(lambda index: self._front_of(index, request, control), list(plan.fronts))
         texts = [renamed(f.text, _by(plan.statics[i])) for i, f in zip(plan.fronts, fronts, strict=True)]
         objects = _each(
@@ -217,7 +217,7 @@ class ClangLto(Clang):
         return Output(merged_modules(texts), fronts[0].errors, tuple(dict.fromkeys(inputs)))
 
     def _watch_optimiser(
-        self, request: CompileRequest, listen: Callable[[bytes], None], plan: _Plan, control: Control
+        self, request: CompileRequest, listen: Callable[[bytes], None], plan: _LinkPlan, control: Control
     ) -> None:
         options = [*request.llvm, PRINT_FIRST]
 
@@ -282,7 +282,7 @@ class ClangLto(Clang):
         names = self._own_memo.get("external", lambda: self._external_names(control))
         return [f"--undefined={name}" for name in (["main"] if "main" in names else names)]
 
-    def _runs(self, plan: _Plan) -> list[int | None]:
+    def _runs(self, plan: _LinkPlan) -> list[int | None]:
         """None stands for the one module of full LTO."""
         return [*plan.finished] if self._mode == "thin" else [None]
 
@@ -293,7 +293,7 @@ class ClangLto(Clang):
         return self._linked(request, [*only, *lld.llvm_words(request.llvm), *more], control)
 
     def _renamed_runs(
-        self, request: CompileRequest, plan: _Plan, control: Control, until_back_end: bool = False
+        self, request: CompileRequest, plan: _LinkPlan, control: Control, until_back_end: bool = False
     ) -> list[tuple[str, str, Rename]]:
         """The assembly and the log of each run of the linker, and what callers know its functions as."""
         units = self._runs(plan)
@@ -318,7 +318,7 @@ class ClangLto(Clang):
         return _each(one, units)
 
     def _spellings(
-        self, request: CompileRequest, plan: _Plan, control: Control
+        self, request: CompileRequest, plan: _LinkPlan, control: Control
     ) -> dict[int | None, dict[str, str]]:
         """For each run, what callers know a static function as, by the name that the linker gives it."""
         units = self._runs(plan)
@@ -351,7 +351,7 @@ def _declared_by_project(inputs: Sequence[Path], symbols: set[str], system: Sequ
     return plain | {s for s in symbols if s.startswith("_Z") and not own.isdisjoint(identifiers(s))}
 
 
-def _statics_in(start: str, plan: _Plan, files: dict[str, int]) -> Iterator[tuple[str, str]]:
+def _statics_in(start: str, plan: _LinkPlan, files: dict[str, int]) -> Iterator[tuple[str, str]]:
     """Full LTO numbers a name that is taken, and ThinLTO adds a hash. Debug information tells whose it is."""
     module = Module(start)
     for function in functions_defined(start):
