@@ -58,7 +58,7 @@ def renamed_in_dumps(text: str, rename: Callable[[str], str]) -> str:
 
 
 def renamed_labels(assembly: str, rename: Callable[[str], str]) -> str:
-    """Only where a function starts, since a name elsewhere cannot be told from a mnemonic or a register."""
+    """Renames the labels that start functions. Elsewhere a name looks like a mnemonic or a register."""
     return _LABEL.sub(lambda label: label[1] + rename(label[2]), assembly)
 
 

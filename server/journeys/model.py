@@ -130,7 +130,7 @@ class BranchCost(NamedTuple):
     loop_depth: int = 0
     runs: int | None = None
     odds: float | None = None
-    """Of its likelier side, from the compiler's profile."""
+    """The probability of the branch's likelier side, from the compiler's profile."""
     mispredictions: int | None = None
     is_measured: bool = False
     """Whether the mispredictions were counted, and not worked out from the odds."""

@@ -83,7 +83,7 @@ def can_cut(compiles: Compiles) -> bool:
     return compiles.driver.takes_modules and len(compiles.optimised.text) > SMALL_MODULE
 
 
-def _cut(compiles: Compiles, names: Sequence[str]) -> str:
+def cut_out(compiles: Compiles, names: Sequence[str]) -> str:
     return _FOREIGN_ORDER.sub("", extract(compiles.optimised.module, names))
 
 
@@ -95,7 +95,7 @@ def _faithful(compiles: Compiles, names: Sequence[str], assembly: str) -> list[s
 
 def part_for(compiles: Compiles, name: str, control: Control) -> Part:
     with suppress(ToolError):
-        if module := can_cut(compiles) and _cut(compiles, [name]):
+        if module := can_cut(compiles) and cut_out(compiles, [name]):
             if _faithful(
                 compiles,
                 [name],
@@ -109,7 +109,7 @@ def watch_cut(compiles: Compiles, names: Sequence[str], control: Control) -> tup
     """The functions that cutting leaves as they really are, and the dumps. It needs no journey so far."""
     dumps: list[Dump] = []
     with suppress(ToolError):
-        if module := can_cut(compiles) and _cut(compiles, names):
+        if module := can_cut(compiles) and cut_out(compiles, names):
             assembly = _watch(compiles, Part(names, module), dumps.append, control)
             return Part(_faithful(compiles, names, assembly), module), dumps
     return Part([]), []

@@ -249,9 +249,6 @@ class IRState(State):
         lines = self.lines(label) if label in self.block_names else ()
         return ((offset, at) for offset, line in lines if (at := self.locate(line)))
 
-    def line_at(self, offset: int) -> str:
-        return self.text[offset : self.text.find("\n", offset)]
-
     def row_of(self, offset: int) -> int:
         return self.row + self.definition.row_at(offset)
 

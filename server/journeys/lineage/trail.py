@@ -30,7 +30,7 @@ class Trail:
     clues: Clues = NO_CLUES
     events: list[Event] = field(default_factory=list)
     places: set[Location] = field(default_factory=set)
-    """Where its last sites in IR were."""
+    """The source locations of its test, and of the branch or select on it, in the last IR that had them."""
     rivals: set[Trail] = field(default_factory=set)
     """The conditions that it may have been confused with."""
     optimised: Sighting | None = None

@@ -20,7 +20,7 @@ from typing import NamedTuple, Protocol
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage, Output
 from ...toolchain.process import ToolError
-from ..capture.back_end import _cut, can_cut
+from ..capture.back_end import can_cut, cut_out
 from ..capture.compiles import Compiles
 from ..capture.excerpts import excerpt
 from ..capture.final_code import compile_finally
@@ -59,7 +59,7 @@ class CompiledFunction:
 
     @property
     def bytes(self) -> int | None:
-        """It takes another run of the compiler, so it is asked for only of what is offered."""
+        """The function's size. Measuring it takes a compile, so only offered remedies ask for it."""
         return self.sizes().get(self.name)
 
     @cached_property
@@ -178,7 +178,7 @@ class Bench:
         """Runs the back end on some functions of an optimised module."""
         if not (names := [name for name in names if staged.optimised.module.defines(name)]):
             return staged, {}
-        request = variant.request(CompileStage.ASSEMBLY, _cut(staged, names))
+        request = variant.request(CompileStage.ASSEMBLY, cut_out(staged, names))
         code = compile_finally(self._driver, request, control)
         compiles = self._with(staged.outputs[0], staged.outputs[1], code, staged)
         return compiles, self._followed(compiles, names, request, bases)

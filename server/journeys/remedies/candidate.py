@@ -22,7 +22,7 @@ class Goal(Enum):
     FLIP = auto()
     """Remove the condition's jump, or give it one."""
     ARITHMETIC = auto()
-    """Leave no jump, and no select either if there was no jump."""
+    """Remove the jump. For a condition that is already a select, remove the select too."""
     JOIN = auto()
     """Let the condition share one jump with its neighbours."""
 

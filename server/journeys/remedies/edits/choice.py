@@ -30,7 +30,7 @@ class Style(Enum):
 
 
 def styles(site: EditSite) -> Iterator[Style]:
-    """Those that are worth a compile."""
+    """The ways of writing the choice that could change this condition, and so are worth a compile."""
     condition = site.condition
     if obstacle_kind(condition) is ObstacleKind.CONTROL and not _returns(site):
         return
