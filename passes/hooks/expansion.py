@@ -43,11 +43,17 @@ class OtherForm(NamedTuple):
 
     phrase: str
     features: str
-    """As `-mattr` takes them."""
+    """As `-mattr` takes them. Empty where llc cannot add them to any CPU, so that `cpu` must be named."""
     cpu: str = ""
     """One that has them."""
     code: Sequence[MachineInstr] = ()
     """What would stand in the pseudo's place, where mirls can tell."""
+    undone_by: tuple[str, str] | None = None
+    """A later pass that may turn the form into a branch again, and the option that stops it."""
+
+    @property
+    def flag(self) -> str:
+        return f"-mattr={self.features}" if self.features else f"-mcpu={self.cpu}"
 
 
 def following(code: Sequence[MachineInstr], index: int) -> Iterator[MachineInstr]:

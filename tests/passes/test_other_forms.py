@@ -42,6 +42,7 @@ def selected(triple, kind, *flags, tests=("slt",)):
         ("riscv64", "i64", ["-mcpu=sifive-p670"], 1),
         ("riscv64", "double", ["-mattr=+d"], 0),
         ("thumbv6m-none-eabi", "i32", [], 1),
+        ("thumbv8m.base-none-eabi", "i32", [], 1),
         ("thumbv5-none-eabi", "i32", [], 1),
         ("i586", "i32", ["-mcpu=pentium"], 1),
         ("x86_64", "float", [], 1),
@@ -53,9 +54,61 @@ def test_llc_selects_each_form_under_its_features_and_on_its_cpu(triple, kind, f
     forms = list(select.analysis.analyses.get(target_hooks).other_forms(select.instr))
     assert len(forms) == count
     for form in forms:
-        for changed in ([*flags, f"-mattr={form.features}"], *[[f"-mcpu={form.cpu}"]] * bool(form.cpu)):
+        for changed in ([*flags * bool(form.features), form.flag], *[[f"-mcpu={form.cpu}"]] * bool(form.cpu)):
             code = str(functions(selected(triple, kind, *changed))["slt"])
             assert OPCODES[form.phrase] in code and select.instr.opcode not in code, changed
+
+
+LOOP = """
+define i32 @f(ptr %table, i32 %key, i32 %count) {
+entry:
+  br label %loop
+loop:
+  %n = phi i32 [%count, %entry], [%left, %loop]
+  %at = phi i32 [0, %entry], [%next, %loop]
+  %place = getelementptr i32, ptr %table, i32 %at
+  %loaded = load i32, ptr %place
+  %square = mul i32 %loaded, %loaded
+  %is_less = icmp slt i32 %square, %key
+  %next = select i1 %is_less, i32 %n, i32 %at
+  %left = add i32 %n, -1
+  %is_done = icmp eq i32 %left, 0
+  br i1 %is_done, label %done, label %loop
+done:
+  ret i32 %next
+}
+"""
+
+
+def only_what_ifs(ir, *flags):
+    text = llc(ir, [*flags, "-stop-before=finalize-isel"], "ir")
+    (select,) = (e for e in explain(text, *flags) if not e.instr.is_conditional_branch)
+    return what_ifs(select)
+
+
+def test_the_flags_of_a_cmov_keep_it_one_to_the_end():
+    require(LLC)
+    target = ["-mtriple=i586", "-mcpu=pentium"]
+    (what_if,) = only_what_ifs(LOOP, *target)
+    assert "\tcmov" not in llc(LOOP, [*target, what_if.flags[0]], "ir")
+    assert "\tcmov" in llc(LOOP, [*target, *what_if.flags], "ir")
+
+
+def test_thumb1_is_told_of_a_cpu_and_not_of_a_feature():
+    require(LLC)
+    (what_if,) = only_what_ifs(LOOP, "-mtriple=thumbv6m-none-eabi")
+    assert "\tit\t" in llc(LOOP, ["-mtriple=thumbv6m-none-eabi", *what_if.flags], "ir")
+    assert what_if.flags == ("-mcpu=cortex-m3",)
+
+
+def test_no_czero_is_promised_between_two_constants():
+    require(LLC)
+    ir = "define i64 @f(i64 %a) {\n  %c = icmp eq i64 %a, 0\n"
+    ir += "  %r = select i1 %c, i64 6, i64 10\n  ret i64 %r\n}"
+    assert "czero" not in llc(ir, ["-mtriple=riscv64", "-mattr=+zicond"], "ir").partition("f:")[2]
+    (select,) = explain(llc(ir, ["-mtriple=riscv64", "-stop-before=finalize-isel"], "ir"), "-mtriple=riscv64")
+    forms = select.analysis.analyses.get(target_hooks).other_forms(select.instr)
+    assert next(forms).phrase == "form-czero-of-constants"
 
 
 def test_the_previewed_code_is_llcs():

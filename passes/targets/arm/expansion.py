@@ -25,6 +25,8 @@ class Thumb1ExpansionHooks(ExpansionHooks):
         return Reason("select-chosen-earlier" if self.subtarget.has("thumb2") else "thumb1-no-select")
 
     def other_forms(self, select: MachineInstr) -> Iterator[OtherForm]:
-        if not self.subtarget.has("thumb2"):
-            cpu = "cortex-m3" if self.subtarget.has("mclass") else "cortex-a9"
-            yield OtherForm("form-it-block", "+thumb2", cpu)
+        """Only another CPU will do: llc aborts on most real code if `+thumb2` is added to a Cortex-M0."""
+        has = self.subtarget.has
+        if not has("thumb2"):
+            cpu = "cortex-m33" if has("v8m") else "cortex-m3" if has("mclass") else "cortex-a9"
+            yield OtherForm("form-it-block", "", cpu)

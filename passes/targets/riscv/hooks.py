@@ -1,6 +1,7 @@
 """The hooks of RISC-V. LLVM if-converts nothing on it, and its selects may become branches."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.ssa import Values
@@ -17,7 +18,7 @@ from .opcodes import (
     SHORT_BRANCHES,
     VENDOR_MOVES,
 )
-from .other_forms import FUSING, can_select_integers, other_forms
+from .other_forms import FUSING, can_select_integers, constants_of, other_forms
 from .selects import ROUNDINGS, rounding_ladder, select_ladder
 from .short_branches import short_ladder
 
@@ -53,4 +54,8 @@ class RISCVHooks(RISCVBranchHooks, RISCVFrameHooks, ExpansionHooks):
         return Reason("select-expanded-later", select, form=form, cause=self.why_no_instruction(select))
 
     def other_forms(self, select: MachineInstr) -> Iterator[OtherForm]:
-        return other_forms(select, self)
+        return other_forms(select, self, self._constants)
+
+    @cached_property
+    def _constants(self) -> set[str]:
+        return constants_of(self.function)

@@ -6,6 +6,7 @@ related pair of values it finds something shorter, with the same instructions.
 
 from collections.abc import Iterator
 
+from ....ir.model.function import MachineFunction
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import DEF, Operand, register
 from ....ir.model.virtual_registers import with_class
@@ -17,16 +18,28 @@ from .opcodes import INTEGER_SELECT, SHORT_BRANCHES, TESTS, ZERO, code_of
 FUSING = ("short-forward-branch-ialu", "conditional-cmv-fusion")
 _SELECTING = ("zicond", "xventanacondops", "xtheadcondmov", "xmipscmov", "xqcicm", "xqcics", *FUSING)
 _COMPARES = ("XOR", "SLT", "SLTU")
+_MAKES_CONSTANTS = frozenset("COPY ADDI ADDIW LUI SLLI PseudoMovImm".split())
 
 
 def can_select_integers(subtarget: Subtarget) -> bool:
     return any(map(subtarget.has, _SELECTING))
 
 
-def other_forms(pseudo: MachineInstr, hooks: TargetHooks) -> Iterator[OtherForm]:
+def constants_of(function: MachineFunction) -> set[str]:
+    """The registers of a function in SSA form that are computed from no register but `$x0`."""
+    found = {ZERO}
+    for mi in (mi for block in function for mi in block.instrs if mi.opcode in _MAKES_CONSTANTS):
+        if mi.operands[0].is_virtual and all(op.reg in found for op in mi.operands[1:] if op.reg):
+            found.add(mi.operands[0].reg)
+    return found
+
+
+def other_forms(pseudo: MachineInstr, hooks: TargetHooks, constants: set[str]) -> Iterator[OtherForm]:
     subtarget = hooks.subtarget
+    # Between two constants, a shift or an addition of the condition often does without a conditional zero.
+    kind = "-of-constants" * all(op.reg in constants for op in pseudo.operands[4:] if op.reg)
     if pseudo.opcode in SHORT_BRANCHES and (fusing := list(filter(subtarget.has, FUSING))):
-        yield OtherForm("form-czero", ",".join(["+zicond", *(f"-{name}" for name in fusing)]))
+        yield OtherForm(f"form-czero{kind}", ",".join(["+zicond", *(f"-{name}" for name in fusing)]))
     if pseudo.opcode != INTEGER_SELECT or can_select_integers(subtarget):
         return
     is_64_bit = subtarget.triple.pointer_bits == 64
@@ -35,7 +48,7 @@ def other_forms(pseudo: MachineInstr, hooks: TargetHooks) -> Iterator[OtherForm]
         return _FormWriter(pseudo, hooks)
 
     yield OtherForm(
-        "form-czero", "+zicond", "spacemit-x60" * is_64_bit, select().masked("CZERO_EQZ", "CZERO_NEZ")
+        f"form-czero{kind}", "+zicond", "spacemit-x60" * is_64_bit, select().masked("CZERO_EQZ", "CZERO_NEZ")
     )
     cpu = "sifive-u74" if is_64_bit else "sifive-e76"
     yield OtherForm("form-short-forward-branch", f"+{FUSING[0]}", cpu, select().fused())
@@ -43,7 +56,7 @@ def other_forms(pseudo: MachineInstr, hooks: TargetHooks) -> Iterator[OtherForm]
     yield OtherForm("form-mips-ccmov", "+xmipscmov", "mips-p8700" * is_64_bit, select().mips())
     if is_64_bit:
         yield OtherForm(
-            "form-vt-maskc", "+xventanacondops", "veyron-v1", select().masked("VT_MASKC", "VT_MASKCN")
+            f"form-vt-maskc{kind}", "+xventanacondops", "veyron-v1", select().masked("VT_MASKC", "VT_MASKCN")
         )
 
 

@@ -15,6 +15,7 @@ _SSE_SCALARS = frozenset(["CMOV_FR32", "CMOV_FR64"])
 _OTHERS = """FR16 FR16X FR32X FR64X RFP32 RFP64 RFP80 VR64 VR128 VR128X VR256 VR256X VR512
     VK1 VK2 VK4 VK8 VK16 VK32 VK64"""
 _FALSE, _TRUE, _CODE = 1, 2, 3
+_CMOV_CONVERSION = "x86-cmov-conversion", "-x86-cmov-converter=false"
 
 
 def _code_of(pseudo: MachineInstr) -> int:
@@ -77,6 +78,6 @@ class X86ExpansionHooks(ExpansionHooks):
 
     def other_forms(self, select: MachineInstr) -> Iterator[OtherForm]:
         if select.opcode in _INTEGERS - {"CMOV_GR8"} and not self._has_cmov:
-            yield OtherForm("form-cmov", "+cmov", "i686")
+            yield OtherForm("form-cmov", "+cmov", "i686", undone_by=_CMOV_CONVERSION)
         elif select.opcode in _SSE_SCALARS and not self.subtarget.has("avx512f"):
             yield OtherForm("form-masked-move", "+avx512f", "x86-64-v4")

@@ -21,9 +21,11 @@ def other_forms(explanation: Explanation) -> Iterator[WhatIf]:
     written = explanation.snapshot.document.line(explanation.line)
     indent = written.removesuffix(written.lstrip())
     for form in hooks.other_forms(explanation.instr):
-        flag = f"-mattr={form.features}"
-        text = say(
-            "what-if-form-cpu" if form.cpu else "what-if-form", form=form.phrase, flag=flag, example=form.cpu
-        )
+        phrase = "what-if-form-cpu" if form.cpu and form.features else "what-if-form"
+        text, flags = say(phrase, form=form.phrase, flag=form.flag, example=form.cpu), [form.flag]
+        if form.undone_by:
+            later, switch = form.undone_by
+            text += say("what-if-form-undone", later=later, flag=switch)
+            flags.append(switch)
         code = "" if analysis.section.is_dump else "\n".join(f"{indent}{mi}" for mi in form.code)
-        yield WhatIf(text, (flag,), ((explanation.line, code),) if code else ())
+        yield WhatIf(text, tuple(flags), ((explanation.line, code),) if code else ())
