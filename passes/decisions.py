@@ -180,16 +180,21 @@ class Record:
         if self.keep_steps:
             self.steps.append(Checkpoint(what, function.clone()))
 
+    def crash(self) -> Reason | None:
+        """Where llc's pass would crash. It then gives no result for any branch of the function."""
+        attempts = (decision.attempts[0] for decision in self.decisions.values() if decision.attempts)
+        return next((a.reasons[0] for a in attempts if a.reasons and a.reasons[0].code == CRASHES), None)
+
     def outcomes(self, before: list[int], after: list[int]) -> dict[int, Outcome]:
         """The fate of each branch, given the lines of those that there were and of those that are left."""
+        if crash := self.crash():
+            return dict.fromkeys(before, Outcome(Verdict.UNKNOWN, cause=crash))
         left = set(after)
         conversions = {conversion.line: conversion for conversion in self.conversions}
         outcomes = {}
         for line in before:
             if line in left and line in self.decisions:
-                kept = Outcome(Verdict.KEPT, self.decisions[line])
-                crashes = kept.reasons and kept.reasons[0].code == CRASHES
-                outcomes[line] = Outcome(Verdict.UNKNOWN, cause=kept.reasons[0]) if crashes else kept
+                outcomes[line] = Outcome(Verdict.KEPT, self.decisions[line])
             elif line in left:
                 verdict = Verdict.KEPT if self.not_run else Verdict.UNKNOWN
                 outcomes[line] = Outcome(verdict, cause=self.not_run or Reason("not-examined"))

@@ -38,4 +38,6 @@ def run_passes(
         findings.append(
             Findings(pass_.name, review(pass_.outcomes(before.function, context)), context.record)
         )
+        if context.record.crash():
+            break
     return Run(findings, function)

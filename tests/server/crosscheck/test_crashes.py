@@ -26,6 +26,15 @@ def test_a_crash_fails_and_mirls_foresees_it(mirls, text):
     assert [reason["code"] for reason in branch["reasons"]] == ["crash-on-undefined-input"]
 
 
+def test_no_other_branch_of_the_function_keeps_a_verdict(mirls):
+    second = "    J2_jumpt %1, %bb.4, implicit-def $pc\n    J2_jump %bb.3, implicit-def $pc\n  bb.3:\n"
+    second += "    %4:intregs = A2_add %3, %3\n  bb.4:\n    %5:intregs = PHI %4, %bb.3, %3, %bb.2\n"
+    Path("a.mir").write_text(CRASHING.replace("    $r0 = COPY %3", f"{second}    $r0 = COPY %5"))
+    (function,) = json.loads(mirls("explain", "--json", "a.mir").out)["functions"]
+    found = [(branch["verdict"], branch["reasons"][0]["code"]) for branch in function["branches"]]
+    assert found == [("unknown", "crash-on-undefined-input")] * 2
+
+
 def test_an_implicit_def_avoids_it(mirls):
     text = CRASHING.replace("    %1:", "    %9:intregs = IMPLICIT_DEF\n    %1:")
     assert verified(mirls, text)[:2] == (0, "agrees")

@@ -95,7 +95,7 @@ class HexagonEarlyIf(PlannedPass):
     def outcomes(self, before: MachineFunction, context: Context) -> dict[int, Outcome]:
         """A branch whose one arm was flattened may still be there."""
         outcomes = super().outcomes(before, context)
-        for conversion in context.record.conversions:
+        for conversion in () if context.record.crash() else context.record.conversions:
             if conversion.line in outcomes:
                 outcomes[conversion.line] = Outcome(Verdict.CONVERTED, conversion.decision, conversion)
         return outcomes
