@@ -95,9 +95,9 @@ def _branch_text(file: Input, e: Explanation, with_what_ifs: bool, origin: Origi
             yield from excerpt(document, statement_range(document, shown := note.line), "note", gutter)
         yield remark("", plain(note.text), gutter)
     if with_what_ifs:
-        found, would = what_ifs(e), f"would {plain(e.speaker.phrase('would'))}"
+        found, would = what_ifs(e, in_bulk=True), f"would {plain(e.speaker.phrase('would'))}"
         yield from (remark(would, plain(change.text), gutter) for change in found)
-        if last_word := afterword(e, found):
+        if last_word := afterword(e, found, in_bulk=True):
             yield remark("", plain(last_word), gutter)
     yield from _detail(e, gutter)
 

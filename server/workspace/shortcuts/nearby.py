@@ -70,9 +70,7 @@ class Nearby:
         self._applies = is_local and not analysis.reading.problems
         self._recent: dict[Hashable, Excerpt | None] = {}
 
-    def for_change(
-        self, blocks: Iterable[Block], more: Iterable[int], exact: bool = False
-    ) -> Iterator[Excerpt]:
+    def for_change(self, blocks: Iterable[Block], more: Iterable[int]) -> Iterator[Excerpt]:
         """Excerpts around these edited blocks, those that they might merge with, and the ids in `more`."""
         core = set(more)
         for block in blocks:
@@ -81,31 +79,31 @@ class Nearby:
             if twins and not block.succs:
                 return
             core |= {block.id, *twins}
-        yield from self.excerpts(frozenset(core), exact)
+        yield from self.excerpts(frozenset(core))
 
-    def excerpts(self, core: frozenset[int], exact: bool = False) -> Iterator[Excerpt]:
-        """Those whose findings match the whole function's, smallest first. Unless `exact`, by `_essence`."""
-        for radius in _RADII[exact:] if self._applies else ():
-            if (key := (core, radius, exact)) not in self._recent:
-                distances = self.graph.around(core, radius, all_edges=exact)
+    def excerpts(self, core: frozenset[int]) -> Iterator[Excerpt]:
+        """Those whose findings match the whole function's by `_essence`, smallest first."""
+        for radius in _RADII if self._applies else ():
+            if (key := (core, radius)) not in self._recent:
+                distances = self.graph.around(core, radius)
                 if len(distances) > LARGEST_SHARE * len(self.graph.function.blocks):
                     return
                 # The what-ifs of one branch ask for the same ones.
                 if len(self._recent) > 2 * len(_RADII):
                     self._recent.clear()
-                self._recent[key] = self._faithful(distances, radius, exact)
+                self._recent[key] = self._faithful(distances, radius)
             if excerpt := self._recent[key]:
                 yield excerpt
 
-    def _faithful(self, distances: dict[int, int], radius: int, exact: bool) -> Excerpt | None:
+    def _faithful(self, distances: dict[int, int], radius: int) -> Excerpt | None:
         whole = self._analysis
-        part = whole.of_function(self.graph.cut(distances, radius), hasty=not exact)
+        part = whole.of_function(self.graph.cut(distances, radius), hasty=True)
         excerpt = Excerpt(self.graph, distances, radius, part)
         if part.run.result is None:
             return None
         for line in excerpt.inner:
             ours, theirs = part.branch_at(line), whole.branch_at(line)
-            if ours != theirs and (exact or _essence(ours) != _essence(theirs)):
+            if _essence(ours) != _essence(theirs):
                 return None
         ring = excerpt.branches(radius - 1, radius - 1)
         return excerpt if all(part.verdict_at(line) is whole.verdict_at(line) for line in ring) else None

@@ -3,6 +3,7 @@
 import pytest
 
 from mirls.passes.transforms.early_ifcvt import EarlyIfConverter
+from mirls.server.cli.main import main
 from mirls.server.explain.report import finding_json
 from mirls.server.explain.what_if import search
 from tests.support.mir import explain
@@ -31,3 +32,12 @@ def test_only_the_nearest_misses_get_edits_in_bulk(count, monkeypatch):
     assert [bool(r["what_if"]) for r in reports] == [not r["what_if_limited"] for r in reports]
     assert sum(bool(r["what_if"]) for r in reports) == 3 and len(runs) == 4
     assert reports[-1]["what_if_limited"] and search.what_ifs(found[-1])
+
+
+def test_the_text_report_has_the_same_limit(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(search, "_LONG_SSA_FUNCTION", 10)
+    monkeypatch.setattr(search, "_MOST_EDITED", 3)
+    (path := tmp_path / "stores.mir").write_text(stores_in_arms(8))
+    assert main(["explain", str(path), "-mtriple=aarch64", "-stress-early-ifcvt"]) == 0
+    printed = capsys.readouterr().out
+    assert (printed.count("would convert"), printed.count("No edit was tried")) == (3, 5)
