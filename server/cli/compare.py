@@ -132,7 +132,7 @@ def _difference_text(alike: Sequence[Difference], folder: Path, is_quick: bool) 
     at, (by, side) = difference.condition.chain[0], difference.parting
     functions = ", ".join(dict.fromkeys(f"'{d.function.display_name}'" for d in alike))
     change = paint(" → ".join(difference.forms), "kept")
-    yield f"{paint(f'{spelled(at)}:', 'bold')} {change} in {printable(functions)}"
+    yield f"{paint(f'{spelled(folder, at)}:', 'bold')} {change} in {printable(functions)}"
     yield from excerpt(folder, at, "kept")
     if is_quick:
         return

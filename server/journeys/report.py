@@ -22,15 +22,14 @@ _NAMES = {
 
 
 def headline(condition: SourceCondition) -> str:
-    """Such as "A branch, made by the compiler"."""
+    """Such as "A branch, made by x86-cmov-conversion"."""
     form, text = condition.form, _NAMES[condition.form]
     text += f" ({condition.mnemonic})" * bool(condition.mnemonic)
     if form is Form.CHAINED and condition.joined_to not in (None, Form.UNKNOWN):
         text += f", of {'a branch' if condition.joined_to.jumps else 'branchless code'}"
-    is_made = form is Form.BRANCH and condition.decided_by not in ("", FRONT_END, UNKNOWN_PASS)
-    if is_made and condition.start is Form.BRANCH:
-        return f"{text} again"
-    if is_made or (not condition.is_written and form in (Form.BRANCH, Form.SELECT, Form.PREDICATED)):
+    if form is Form.BRANCH and condition.decided_by not in ("", FRONT_END, UNKNOWN_PASS):
+        return f"{text}, made by {condition.decided_by}"
+    if not condition.is_written and form in (Form.BRANCH, Form.SELECT, Form.PREDICATED):
         return f"{text}, made by the compiler"
     return text
 

@@ -149,7 +149,7 @@ class _BuildReport:
         functions: Iterable[Function] = map(selection.of, map(self.costs.of, found))
         if self.is_text and self.costs.has_profile:
             functions = sorted(functions, key=lambda f: min(map(rank, f.conditions), default=(2,)))
-            _print(self._bar, costliest_text(functions))
+            _print(self._bar, costliest_text(functions, tracer.build.folder))
         for function in functions:
             self.functions.append(function)
             if self.is_text and (function.conditions or selection.is_narrowed or len(selection.names) == 1):

@@ -22,11 +22,11 @@ def costliest(functions: Iterable[Function]) -> list[tuple[Function, SourceCondi
     return sorted(pairs, key=lambda pair: rank(pair[1]))[:COSTLIEST]
 
 
-def costliest_text(functions: Sequence[Function]) -> Iterator[str]:
+def costliest_text(functions: Sequence[Function], folder: Path) -> Iterator[str]:
     pairs = costliest(functions)
     yield from ["", paint("The costliest branches", "bold")] * bool(pairs)
     for number, (function, condition) in enumerate(pairs, 1):
-        where = f"{spelled(condition.chain[0])}, in '{printable(function.display_name)}'"
+        where = f"{spelled(folder, condition.chain[0])}, in '{printable(function.display_name)}'"
         yield f"{number:{GUTTER}}. {where}: {cost_line(condition.cost)}"
 
 
@@ -48,7 +48,7 @@ def trials_text(condition: SourceCondition) -> Iterator[str]:
     for trial in condition.remedies[:_MOST_REMEDIES]:
         yield from _trial(trial)
     if others := condition.remedies[_MOST_REMEDIES:]:
-        yield said("so do", "; ".join(trial.message for trial in others))
+        yield said("more remedies", "; ".join(trial.message for trial in others))
     yield from (said("withheld", sentence) for sentence in condition.withheld)
     if condition.no_effect:
         yield said("no effect", "; ".join(trial.message for trial in condition.no_effect))
@@ -76,6 +76,7 @@ class RemedyList:
             self._told.add(story)
             at = condition.chain[0]
             yield ""
-            yield f"{paint(f'{spelled(at)}:', 'bold')} {headline(condition)}, {printable(where)}"
+            place = paint(f"{spelled(self._folder, at)}:", "bold")
+            yield f"{place} {headline(condition)}, {printable(where)}"
             yield from excerpt(self._folder, at, "note")
             yield from trials_text(condition)

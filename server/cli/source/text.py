@@ -20,6 +20,7 @@ _LONGEST_LINE = 160
 _MOST_REASONS = 3
 _MOST_INSTRUCTIONS = 6
 _STYLES = {Form.BRANCH: "kept", Form.EXIT: "kept", Form.UNKNOWN: "note", Form.GONE: "dim"}
+_PLURALS = {Form.BRANCH: "branches", Form.EXIT: "exits", Form.SELECT: "selects"}
 _FOLDED = {
     "loop": ("loop test", "loop tests"),
     "call": ("branch around a call", "branches around calls"),
@@ -66,7 +67,12 @@ def excerpt(folder: Path, at: SourceLocation, style: str) -> Iterator[str]:
             yield paint(f"{'':{GUTTER}} | ", "dim") + " " * (len(before) - skipped) + paint("^", style)
 
 
-def spelled(at: SourceLocation) -> str:
+def spelled(folder: Path, at: SourceLocation) -> str:
+    """The compiler names a file from `folder`, where it ran. Users and terminals read it from their own."""
+    here = Path.cwd()
+    if at.file and (folder != here or Path(at.file).is_absolute()) and (folder / at.file).is_file():
+        path = (folder / at.file).parent.resolve() / Path(at.file).name
+        at = at._replace(file=str(path.relative_to(here) if path.is_relative_to(here) else path))
     return printable(":".join(str(part) for part in at if part) or "<no location>")
 
 
@@ -77,10 +83,10 @@ def said(label: str, text: str) -> str:
 def _condition_text(alike: Sequence[SourceCondition], folder: Path) -> Iterator[str]:
     condition = alike[0]
     at, style = condition.chain[0], _STYLES.get(condition.form, "converted")
-    yield f"{paint(f'{spelled(at)}:', 'bold')} {paint(headline(condition), style)}"
+    yield f"{paint(f'{spelled(folder, at)}:', 'bold')} {paint(headline(condition), style)}"
     yield from excerpt(folder, at, style)
     if calls := list(dict.fromkeys(c.inlined_at[-1] for c in alike if c.inlined_at)):
-        yield said("inlined at", ", ".join(map(spelled, calls)))
+        yield said("inlined at", ", ".join(spelled(folder, call) for call in calls))
         if at.file != calls[0].file:
             yield from excerpt(folder, calls[0], "note")
     if cost := cost_line(condition.cost):
@@ -114,7 +120,8 @@ def stories(function: Function, shows_all: bool) -> list[list[SourceCondition]]:
 
 def function_text(function: Function, folder: Path, shows_all: bool) -> Iterator[str]:
     counts = Counter(c.form for c in function.conditions if folded_as(c) != "value" or shows_all)
-    totals = ", ".join(f"{counts[form]} {form}" for form in Form if counts[form]) or "no conditions"
+    names = {form: _PLURALS.get(form, form) if counts[form] > 1 else form for form in Form if counts[form]}
+    totals = ", ".join(f"{counts[form]} {name}" for form, name in names.items()) or "no conditions"
     yield from ("", paint(printable(f"In '{function.display_name}': {totals}"), "bold"))
     for alike in stories(function, shows_all):
         yield from ("", *_condition_text(alike, folder))

@@ -17,7 +17,9 @@ _MOST_REASONS = 3
 _MOST_REMEDIES = 4
 _MOST_INSTRUCTIONS = 6
 _MOST_COPIES = 6
-_BASES = {Basis.MODELLED: " (By mirls's model of the pass.)"}
+_LONGEST_CAUSE = 260
+"""In characters: three lines of a hover, which leaves the first remedy in sight."""
+_BASES = {Basis.MODELLED: " (*modelled*)"}
 _NAMES = {Form.EXIT: "Conditional return or tail call", Form.CHAINED: "Joined to another test"}
 # A full stop and a space, with an even number of backticks after them: so not inside code.
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[^`]*(?:`[^`]*`[^`]*)*$)")
@@ -95,9 +97,10 @@ def story(
     condition = group[0].condition
     cause, rest = "", list[str]()
     for reason in condition.reasons[:1]:
-        cause, *more = _SENTENCE_END.split(reason.message, maxsplit=1)
+        is_long = len(reason.message) > _LONGEST_CAUSE
+        cause, *more = _SENTENCE_END.split(reason.message, maxsplit=1) if is_long else [reason.message]
         cause = prose(cause) + _BASES.get(reason.basis, "")
-        rest += map(prose, more)
+        rest += (f"The cause in detail: {prose(text)}" for text in more)
     yield ". ".join(filter(None, [_heading(group[0], is_here), cause]))
     yield from remedies[:1]
     code = condition.instructions
@@ -105,9 +108,11 @@ def story(
     build = f"{trace.triple.partition('-')[0].replace('_', '-')}, {trace.compiler}, {trace.level}"
     yield " · ".join(filter(None, [shown and _code(shown), escape_markdown(build)]))
     yield from filter(None, [cost_line(condition.cost).capitalize(), journey(condition)])
-    yield from rest
     yield from remedies[1:]
-    yield from (f"Also: {_reason(reason)}" for reason in condition.reasons[1:_MOST_REASONS])
+    yield from rest
+    for reason in condition.reasons[1:_MOST_REASONS]:
+        is_elsewhere = reason.pass_name not in (condition.reasons[0].pass_name, FRONT_END, UNKNOWN_PASS)
+        yield f"{f'In {_code(reason.pass_name)}' if is_elsewhere else 'Also'}: {_reason(reason)}"
     if len(group) > 1 and len({word_for(copy.condition) for copy in group}) == 1:
         yield f"All {len(group)} of its copies have this form."
     elif others := list(dict.fromkeys(f"{word_for(c.condition)} in {_where(c)}" for c in group[1:])):
@@ -118,8 +123,9 @@ def story(
 def neighbour(group: Sequence[Copy]) -> str:
     """One line on another condition of the same test or call."""
     condition = group[0].condition
+    name = headline(condition).partition(", made by")[0]
     parts = [
-        f"At {condition.line}:{condition.column}: {escape_markdown(headline(condition).lower())}",
+        f"At {condition.line}:{condition.column}: {escape_markdown(name[0].lower() + name[1:])}",
         journey(condition),
     ]
     return ", by ".join(filter(None, parts)) + "."

@@ -27,11 +27,20 @@ def source(project):
 
 def test_text_for_a_person(explain):
     status, out, _ = explain("a.cpp", "--no-what-if", *FLAGS)
-    assert status == 0 and "In 'pick(int, int*)': 2 branch, 1 select" in out
-    assert "a.cpp:1:63: A select (cmov)\n" in out and "= inlined at: a.cpp:5:10\n" in out
-    assert "= journey: branch → simplifycfg select\n" in out and "bb." not in out
-    assert "Not shown without --all: 1 branch around a call." in out and "a.cpp:4:" not in out
-    assert "An arm calls `note(int)` (line 4)" in explain("a.cpp", "--no-what-if", "--all", *FLAGS)[1]
+    assert status == 0 and "'pick(int, int*)': 2 branches, 1 select" in out
+    assert "\na.cpp:1:63: " in out and "(cmov)" in out and "a.cpp:5:10\n" in out
+    assert "branch → simplifycfg select\n" in out and "bb." not in out
+    assert "--all: 1 branch" in out and "a.cpp:4:" not in out
+    everything = explain("a.cpp", "--no-what-if", "--all", *FLAGS)[1]
+    assert "`note(int)` (line 4)" in everything and "arm-call" in everything
+
+
+def test_places_are_spelled_from_the_working_folder_and_not_the_builds(explain):
+    Path("build").mkdir()
+    entry = {"directory": str(Path("build").resolve()), "file": "../a.cpp"}
+    entry["arguments"] = ["c++", *FLAGS[1:], "-c", "../a.cpp"]
+    Path("build/compile_commands.json").write_text(json.dumps([entry]))
+    assert "\na.cpp:1:63: " in explain("a.cpp", "--forms")[1]
 
 
 def test_choosing_functions_and_lines(explain, conditions):
