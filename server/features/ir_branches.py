@@ -65,7 +65,12 @@ def _quoted(quote: Quote, lines: list[str]) -> str:
     return f"{_code(split_instruction(lines[quote.row])[0])} (line {quote.row + 1})"
 
 
-def _paragraphs(verdict: BranchVerdict, lines: list[str]) -> Iterator[str]:
+def _paragraphs(verdict: BranchVerdict, lines: list[str], action: str) -> Iterator[str]:
+    """The verdict with its first cause, then the action that overrules it, and then the detail."""
+    causes = [
+        prose(cause.message) + (f"  \n{_quoted(quote, lines)}" if quote else "")
+        for cause, quote in verdict.causes[:_MOST_QUOTES]
+    ]
     if verdict.fate is BranchFate.SELECT:
         yield "**Select** · SimplifyCFG turns this branch into a select"
     elif verdict.fate is BranchFate.REMOVED:
@@ -73,19 +78,18 @@ def _paragraphs(verdict: BranchVerdict, lines: list[str]) -> Iterator[str]:
     elif verdict.fate is BranchFate.GONE:
         yield "**Removed** · SimplifyCFG either turns this branch into a select, or folds it away"
     else:
-        yield "**Branch** · SimplifyCFG keeps it"
-    for index, (cause, quote) in enumerate(verdict.causes[:_MOST_QUOTES]):
-        yield (
-            "Also: " * bool(index) + prose(cause.message) + (f"  \n{_quoted(quote, lines)}" if quote else "")
-        )
+        yield ". ".join(["**Branch** · kept by `simplifycfg`", *causes[:1]])
+    if action:
+        yield f"Legal to force: *{action}*."
+    yield from (f"Also: {cause}" for cause in causes[1:])
     if costs := verdict.costs:
         shown = [f"- {cost}: {_quoted(quote, lines)}" for quote, cost in costs[:_MOST_QUOTES]]
         more = [f"- and {len(costs) - _MOST_QUOTES} more"] * (len(costs) > _MOST_QUOTES)
         yield "\n".join([f"The arms cost {sum(cost for _, cost in costs)}:", *shown, *more])
 
 
-def branch_hover(text: str, row: int, toolchain: Toolchain, control: Control) -> str:
-    """Markdown, or empty where the row has no conditional `br`."""
+def branch_hover(text: str, row: int, toolchain: Toolchain, control: Control, is_valid: bool = True) -> str:
+    """Markdown, or empty where the row has no conditional `br`. An invalid file has no action to name."""
     if not (branch := _branch_on(text, row)):
         return ""
     if loses_addresses(branch.definition, text):
@@ -93,6 +97,8 @@ def branch_hover(text: str, row: int, toolchain: Toolchain, control: Control) ->
     try:
         simplify = _simplify_cfg(text, toolchain, control)
         verdict = simplify.verdict(branch.module, branch.definition, branch.head.name)
+        is_forceable = is_valid and verdict.fate is BranchFate.KEPT
+        hammock = _speculable(branch, text, simplify) if is_forceable else None
     except WrongProgram as error:
         return escape_markdown(f"What SimplifyCFG does with this branch is unknown: {error}.")
     except ToolError:
@@ -101,28 +107,40 @@ def branch_hover(text: str, row: int, toolchain: Toolchain, control: Control) ->
     given = [option.partition("=")[2] for option in simplify.options if option.startswith("-mtriple=")]
     target = "".join(given[-1:]) or branch.module.triple or "no target, so generic costs"
     build = escape_markdown(printable(f"{simplify.opt.tool}, {target}"))
-    return "\n\n".join([*_paragraphs(verdict, text.split("\n")), build])
+    action = _title(hammock, is_kept=True) if hammock else ""
+    return "\n\n".join([*_paragraphs(verdict, text.split("\n"), action), build])
+
+
+def _speculable(branch: _Branch, text: str, simplify: SimplifyCFG | None) -> Hammock | None:
+    """The branch's triangle or diamond, if its arms can safely run always. Only opt can vouch for a load."""
+    hammock = hammock_at(branch.definition, branch.head.name)
+    if not (hammock and can_rewrite(branch.definition, hammock, text)):
+        return None
+    hazards = {hazard_of(instruction.operation) for instruction in hammock.work} - {None}
+    if hazards == {HindranceKind.LOAD} and simplify:
+        with suppress(ToolError):
+            return hammock if simplify.finds_loads_safe(branch.module, branch.definition, hammock) else None
+    return None if hazards else hammock
+
+
+def _title(hammock: Hammock, is_kept: bool) -> str:
+    return f"Speculate this {hammock.shape}{' anyway' * is_kept}"
 
 
 def branch_actions(text: str, row: int, toolchain: Toolchain | None, control: Control) -> list[Action]:
     """`toolchain` is None where nothing may run. Without opt, a load rules an action out."""
-    branch = _branch_on(text, row)
-    hammock = branch and hammock_at(branch.definition, branch.head.name)
-    if not (branch and hammock and can_rewrite(branch.definition, hammock, text)):
+    if not ((branch := _branch_on(text, row)) and hammock_at(branch.definition, branch.head.name)):
         return []
-    hazards = {hazard_of(instruction.operation) for instruction in hammock.work} - {None}
-    if hazards - {HindranceKind.LOAD}:
-        return []
-    is_safe, is_kept = not hazards, False
     try:
+        simplify = None
         with suppress(WrongProgram):
-            if simplify := toolchain and _simplify_cfg(text, toolchain, control):
-                is_safe = is_safe or simplify.finds_loads_safe(branch.module, branch.definition, hammock)
-                is_kept = is_safe and simplify.keeps(branch.module, branch.definition, branch.head.name)
+            simplify = _simplify_cfg(text, toolchain, control) if toolchain else None
+        if not (hammock := _speculable(branch, text, simplify)):
+            return []
+        is_kept = bool(simplify and simplify.keeps(branch.module, branch.definition, branch.head.name))
     except ToolError:
         return []
-    title = f"Speculate this {hammock.shape}{' anyway' * is_kept}"
-    return [Action(title, "refactor.rewrite", _edits(branch.definition, hammock))] if is_safe else []
+    return [Action(_title(hammock, is_kept), "refactor.rewrite", _edits(branch.definition, hammock))]
 
 
 def _edits(definition: IRDefinition, hammock: Hammock) -> list[TextEdit]:

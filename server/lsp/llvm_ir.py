@@ -65,8 +65,7 @@ async def verify(server: Server, file: OpenIR, publish: Callable[[], Awaitable[N
                 file.problems = sorted([*own, *found])
                 await publish()
 
-    is_sound = not any(problem.severity is Severity.ERROR for problem in file.problems)
-    if is_sound and server.edits(file) and server.settings.source.trusted and text.strip():
+    if _is_valid(file) and server.edits(file) and server.settings.source.trusted and text.strip():
         file.second_opinion = asyncio.ensure_future(ask_opt(file.problems))
 
 
@@ -78,9 +77,8 @@ async def hover(server: Server, file: OpenIR, at: types.Position) -> types.Hover
         # Imported late: it brings in the toolchain's drivers.
         from ..features.ir_branches import branch_hover
 
-        verdict = await in_thread(
-            partial(branch_hover, document.text, position.line, server.settings.toolchain)
-        )
+        ask = partial(branch_hover, document.text, position.line, server.settings.toolchain)
+        verdict = await in_thread(partial(ask, is_valid=_is_valid(file)))
     if server.edits(file) and (found := about_ir_name(document, position)):
         markdown = "\n\n---\n\n".join(filter(None, [verdict, found.markdown]))
         return server.can.hover(markdown, positions.range(found.range))
@@ -99,6 +97,10 @@ async def hover(server: Server, file: OpenIR, at: types.Position) -> types.Hover
     return shown
 
 
+def _is_valid(file: OpenIR) -> bool:
+    return not any(problem.severity is Severity.ERROR for problem in file.problems)
+
+
 def _may_branch(file: OpenIR, line: int) -> bool:
     """Spares all other lines the work of indexing the module."""
     return "br" in file.document.line(line).split()[:2]
@@ -112,7 +114,7 @@ async def actions(server: Server, file: OpenIR, first: int, last: int) -> list[A
         Action(title, "quickfix", edits, edits[0].range.start.line, True)
         for title, edits in filter(None, fixes)
     ]
-    if _may_branch(file, first) and not any(problem.severity is Severity.ERROR for problem in file.problems):
+    if _may_branch(file, first) and _is_valid(file):
         from ..features.ir_branches import branch_actions
 
         toolchain = server.settings.toolchain if server.settings.source.trusted else None

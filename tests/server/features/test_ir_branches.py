@@ -180,14 +180,23 @@ def test_the_run_line_gives_the_target_and_the_limits(toolchain):
         )
     )
     kept = branch_hover(text, row_of(text), toolchain, Control())
-    assert kept.startswith("**Branch**") and "is 4, and 5 is the least" in kept
-    assert "- 1: `%x = mul i32 %z, %b` (line 10)" in kept
+    assert kept.startswith("**Branch**") and "`%x = mul i32 %z, %b` (line 10)" in kept
+    assert verdict(toolchain, text).causes[0][0].margin == ("-two-entry-phi-node-folding-threshold", 4, 5)
     text = (
         f"; RUN: opt -mtriple=aarch64 -two-entry-phi-node-folding-threshold=5 -passes=simplifycfg %s\n{text}"
     )
     converted = branch_hover(text, row_of(text), toolchain, Control())
     assert converted.startswith("**Select**") and converted.endswith("aarch64")
     assert not branch_hover(text, row_of(text) - 1, toolchain, Control())
+
+
+@pytest.mark.parametrize("code", ["arm-load", "predictable-branch"])
+def test_a_hover_names_an_action_only_where_it_is_offered(toolchain, code):
+    text = HINDERED[code]
+    asked = text, row_of(text), toolchain, Control()
+    named = re.findall(r"\*(Speculate [^*]*)\*", branch_hover(*asked))
+    assert named == [action.title for action in branch_actions(*asked)]
+    assert "Speculate" not in branch_hover(*asked, is_valid=False)
 
 
 def test_a_branch_that_is_folded_is_no_select(toolchain):
@@ -281,7 +290,10 @@ def test_a_select_is_not_ascribed_to_the_wrong_branch(toolchain):
 def test_the_targets_of_a_computed_goto_stay_reachable(toolchain, label):
     start = f"start:\n  indirectbr ptr %p, [label %{label}, label %other]\nother:\n  ret i32 0\n{label}:\n"
     table = f"@table = global [2 x ptr] [ptr blockaddress(@f, %{label}), ptr blockaddress(@f, %other)]\n"
-    for arm, word in (("%x = load i32, ptr %p", "An arm loads"), ("%x = add i32 %a, 1", "**Select**")):
+    for arm, word in (
+        ("%x = load i32, ptr %p", "`%x = load i32, ptr %p`"),
+        ("%x = add i32 %a, 1", "**Select**"),
+    ):
         text = table + triangle(arm).replace("entry:\n", start).replace("%entry ]", f"%{label} ]")
         assert word in branch_hover(text, row_of(text), toolchain, Control())
 
