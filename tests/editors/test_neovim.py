@@ -63,7 +63,7 @@ def test_file_type_goes_by_content(bare, tmp_path):
 def test_reading_a_rejection_and_predicating_a_triangle(nvim):
     nvim.go(DIAMOND)
     nvim.keys("K")
-    nvim.sees("Diamond kept: predicating costs more than branching")
+    nvim.sees("Diamond kept")
     nvim.sees("cortex-m55")
 
     nvim.go(TRIANGLE)

@@ -99,6 +99,6 @@ def test_speculating(nvim):
     require("opt-22")
     nvim.go(line_of("br i1 %over"))
     nvim.keys("^K")
-    nvim.sees("turns this branch into a select")
+    nvim.sees("SimplifyCFG")
     nvim.act("Speculate this triangle")
     nvim.until(lambda: "%result = select i1 %over" in nvim.text() and "then:" not in nvim.text())

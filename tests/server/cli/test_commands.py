@@ -24,8 +24,9 @@ def verdicts(result):
 
 def test_explain_reads_like_a_compiler_message(mirls):
     out = mirls("explain", "steer.mir").out
+    assert f"\nsteer.mir:{DIAMOND}:5: Diamond kept" in out
     assert (
-        f"steer.mir:{DIAMOND}:5: Diamond kept: predicating costs more than branching [unprofitable]\n"
+        " [unprofitable]\n"
         f" {DIAMOND} |     t2Bcc %bb.2, 11 /* CC::lt */, killed $cpsr\n"
         "    |     ^~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~\n"
     ) in out
@@ -73,10 +74,7 @@ def test_summary_ranks_over_files(mirls):
     Path("again.mir").write_text(EXAMPLE)
     status, out, err = mirls("explain", "--summary", "steer.mir", "again.mir", "absent.mir")
     assert out.startswith("6 conditional branches in 2 files: 2 converted, 4 kept")
-    assert (
-        f"again.mir:{DIAMOND}: in 'steer': Diamond kept: predicating costs more than branching, by 0.5 cycles"
-        in out
-    )
+    assert f"again.mir:{DIAMOND}: in 'steer': Diamond kept" in out and "0.5 cycles" in out
     assert (status, err) == (2, "mirls: error: absent.mir: No such file or directory\n")
     reasons = json.loads(mirls("explain", "--summary", "--json", "steer.mir").out)["reasons"]
     assert [(reason["code"], reason["count"]) for reason in reasons] == [

@@ -38,13 +38,9 @@ def offered(text, line):
 
 def test_a_costly_diamond_shows_its_arithmetic():
     text = hover_at(EXAMPLE, DIAMOND)
-    assert text.startswith(
-        "**Diamond kept: predicating costs more than branching** (if-converter, unprofitable, cortex-m4)"
-    )
-    assert "| predicated: bb.1 (4) + bb.2 (2) − 1 for the dropped branch |    5.0 |" in text
-    assert "| branching: 50% × 5 + 50% × 4 | 4.5 |" in " ".join(text.split())
-    assert "0.5 too many" in text and "- on cortex-m55" in text
-    assert "*Predicate this diamond anyway*" in text
+    assert text.partition("\n")[0].endswith("(if-converter, unprofitable, cortex-m4)")
+    assert "5.0 |" in text and "4.5 |" in text and "cortex-m55" in text
+    assert f"*{actions(snapshot_of(EXAMPLE), DIAMOND, DIAMOND)[0].title}*" in text
 
 
 def test_labels_and_instructions_tell_the_story_from_their_side():

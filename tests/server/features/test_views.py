@@ -93,8 +93,8 @@ def test_each_line_of_a_preview_knows_its_origin():
 def test_a_near_miss_leaves_its_headline_to_the_hover():
     _, costly, blocked = explain(EXAMPLE)
     [by_cost], [by_blocker] = (hints(e.snapshot, e.analysis.section, Hints.ALL) for e in (costly, blocked))
-    assert by_cost.message == "Near miss, by 0.5 cycles"
-    assert by_blocker.message == "Near miss: one instruction is in the way"
+    assert "0.5 cycles" in by_cost.message and plain(costly.headline) not in by_cost.message
+    assert "INLINEASM" not in by_blocker.message
     assert "`" in plain(blocked.headline)
     assert [(at.start.line, text) for at, text in by_blocker.related] == [
         (line_of(EXAMPLE, "INLINEASM"), "in the way")

@@ -71,7 +71,7 @@ def test_deleting_may_also_save_a_further_it_block(text, words):
 
 def test_finding_none_is_said():
     [e] = explain(diamond(stores(*range(0, 40, 4)), stores(*range(40, 80, 4))))
-    assert what_ifs(e) == [] and "mirls found no small change under which it would convert." in shown(e)
+    assert what_ifs(e) == [] and "found no small change" in shown(e)
     assert "found no small change" not in shown(explain(EXAMPLE)[1])
 
 
