@@ -12,6 +12,8 @@ from tests.support.tools import missing, require
 
 ROOT = Path(__file__).resolve().parents[2]
 STEER = ROOT / "examples" / "steer.mir"
+SCALE = ROOT / "examples" / "scale.ll"
+KEPT_BR = SCALE.read_text().partition("br i1")[0].count("\n") + 1
 TWICE = Path(__file__).with_name("twice.mir")
 PATIENCE = int(os.environ.get("MIRLS_PATIENCE", "120"))
 """Seconds. Only a failing test waits this long."""

@@ -11,8 +11,10 @@ from tests.editors.common import (
     CALLS,
     CLANG_DUMP,
     DUMP,
+    KEPT_BR,
     LONG,
     ROOT,
+    SCALE,
     STEER,
     TWICE,
     TWO_FUNCTIONS,
@@ -52,8 +54,7 @@ def code(bare, tmp_path):
 
 def test_reading_a_rejection_and_predicating_a_triangle(code):
     code.go(DIAMOND)
-    code.command("Show or Focus Hover")
-    expect(code.hover).to_contain_text("Diamond kept: predicating costs more than branching")
+    code.hover_shows("Diamond kept", "t2STRi12")
     expect(code.hover.locator("table")).to_contain_text("4.5")
     code.keys.press("Escape")
 
@@ -67,8 +68,9 @@ def test_reading_a_rejection_and_predicating_a_triangle(code):
 
 def test_the_lens_opens_a_preview_that_follows_edits_the_cursor_and_the_cpu(code):
     code.source.locator(".codelens-decoration a", has_text="1 converted").click()
-    expect(code.preview).to_contain_text("clamp after if-converter")
+    expect(code.preview_tab).to_contain_text("clamp after if-converter")
     expect(code.preview).to_contain_text("$r0, 0, 12 /* CC::gt */")
+    expect(code.preview).not_to_contain_text("after if-converter")
     expect(code.page.locator(".tab")).to_have_count(2)
 
     code.go(STORE, len("    t2STRi12 killed $r1, killed $r0, ") + 1)
@@ -80,42 +82,42 @@ def test_the_lens_opens_a_preview_that_follows_edits_the_cursor_and_the_cpu(code
     expect(code.preview).to_contain_text("$r0, 40, 12")
 
     code.go(DIAMOND)
-    expect(code.preview).to_contain_text("steer after if-converter: no change")
+    expect(code.preview_tab).to_contain_text("steer after if-converter: no change")
     code.status.get_by_text("cortex-m4").click()
     code.choose("cortex-m55")
     expect(code.status).to_contain_text("cortex-m55 (trying)")
     expect(code.preview).not_to_contain_text("t2Bcc")
     code.status.get_by_text("cortex-m55").click()
     code.choose("The file's own CPU")
-    expect(code.preview).to_contain_text("no change")
+    expect(code.preview_tab).to_contain_text("no change")
 
 
 def test_stepping(bare):
     bare.open("twice.mir", TWICE.read_text())
-    bare.command("MIR: Step Through Conversions")
-    expect(bare.preview).to_contain_text("Step 1 of 3")
+    bare.command("mirls: Step Through Conversions")
+    expect(bare.preview_tab).to_contain_text("Step 1 of 3")
     expect(bare.preview).to_contain_text("$r0, 4, 12 /* CC::gt */")
-    bare.command("MIR: Next Step")
-    expect(bare.preview).to_contain_text("Step 2 of 3")
+    bare.command("mirls: Next Step")
+    expect(bare.preview_tab).to_contain_text("Step 2 of 3")
     expect(bare.preview).to_contain_text("$r0, 0, 12 /* CC::gt */")
     bare.keys.press("Control+2")
     bare.page.get_by_role("button", name="Previous Step").click()
-    expect(bare.preview).to_contain_text("Step 1 of 3")
+    expect(bare.preview_tab).to_contain_text("Step 1 of 3")
 
 
 def test_a_step_shows_its_branch_and_none_is_taken_while_out_of_date(bare):
     bare.open("long.mir", LONG)
-    bare.command("MIR: Step Through Conversions")
+    bare.command("mirls: Step Through Conversions")
     expect(bare.status).to_contain_text("Step 1 of 3")
     expect(bare.line("t2Bcc %bb.4")).to_be_in_viewport()
     bare.go(LONG.count("\n") - 2)
     bare.keys.type("?")
     expect(bare.status).to_contain_text("Out of date")
-    bare.command("MIR: Next Step")
-    bare.command("MIR: Next Step")
+    bare.command("mirls: Next Step")
+    bare.command("mirls: Next Step")
     bare.keys.press("Backspace")
     expect(bare.status).to_contain_text("Step 1 of 3")
-    bare.command("MIR: Next Step")
+    bare.command("mirls: Next Step")
     expect(bare.status).to_contain_text("Step 2 of 3")
     expect(bare.line("t2Bcc %bb.2")).to_be_in_viewport()
 
@@ -124,20 +126,21 @@ def test_a_preview_opens_at_the_cursor_folded_and_keeps_functions_apart(bare):
     short = STEER.read_text().partition("---")[2]
     bare.open("two.mir", f"{LONG}---{short}")
     bare.go(LONG.count("\n", 0, LONG.index("t2STRi12 $r2")) + 1)
-    bare.command("MIR: Preview If-Conversion")
+    bare.command("mirls: Preview If-Conversion")
     expect(bare.preview.locator(".view-line", has_text="$r0, 4, 12")).to_be_in_viewport()
     expect(bare.diff).to_contain_text("hidden lines")
     bare.go(LONG.count("\n") + 5)
-    expect(bare.page.locator(".tab")).to_have_text([re.compile("two.mir"), re.compile("MIR Preview: clamp")])
-    expect(bare.preview).to_contain_text("clamp after if-converter")
+    expect(bare.page.locator(".tab")).to_have_text([re.compile("two.mir"), re.compile("clamp after")])
+    expect(bare.preview).to_contain_text("$r0, 0, 12")
     expect(bare.diff).not_to_contain_text("tHINT")
 
 
 def test_a_preview_warns_of_a_verifier_error(bare):
     bare.open("undefined.mir", STEER.read_text().replace("t2STRi12 killed $r1", "t2STRi12 $r7", 1))
-    bare.command("MIR: Preview If-Conversion")
+    bare.command("mirls: Preview If-Conversion")
     expect(bare.status).to_contain_text("Warning: ")
-    expect(bare.preview).to_contain_text("# Warning: ")
+    expect(bare.preview).to_contain_text("$r7")
+    expect(bare.preview).not_to_contain_text("Warning")
 
 
 def test_enter_after_a_label_only_starts_a_line(code):
@@ -166,7 +169,7 @@ def test_making_a_test_and_refreshing_its_checks(code):
 
 def test_predicating_a_region(bare):
     bare.open("nested.mir", thumb())
-    bare.command("MIR: Show Control-Flow Graph")
+    bare.command("mirls: Show Control-Flow Graph")
     expect(bare.graph.locator(".cluster.region")).to_contain_text("2 branches")
     bare.go(10)
     bare.act("Predicate this region")
@@ -201,7 +204,7 @@ def test_the_cpu_picker_has_aliases_and_knows_the_files_own(bare):
 
 def test_the_graph_finds_the_next_kept_branch_and_its_labels_fit(code):
     code.go(line_of("name: steer"))
-    code.command("MIR: Show Control-Flow Graph")
+    code.command("mirls: Show Control-Flow Graph")
     code.graph.get_by_role("button", name="Next kept branch").click()
     expect(code.status).to_contain_text(f"Ln {DIAMOND},")
     for node in code.graph.locator(".node").all():
@@ -217,7 +220,7 @@ def test_compiled_mir_follows_the_source_and_is_reused(bare):
     mir = bare.page.locator('.monaco-editor[data-uri$="two.c.mir"]')
 
     def compile_and_see(branch):
-        bare.command("MIR: Compile to MIR…")
+        bare.command("mirls: Compile to MIR…")
         bare.answer("clang's flags", C_FLAGS)
         expect(mir.locator(".view-line", has_text=branch).first).to_be_in_viewport()
         expect(bare.status).to_contain_text("cortex-m4")
@@ -235,7 +238,7 @@ def test_compiled_mir_follows_the_source_and_is_reused(bare):
 
 
 def test_the_graph_follows_the_cursor_and_a_click_jumps(code):
-    code.command("MIR: Show Control-Flow Graph")
+    code.command("mirls: Show Control-Flow Graph")
     expect(code.graph.locator(".node.converted")).to_contain_text("bb.0")
     code.go(line_of("name: publish"), 1)
     blocker = code.graph.locator(".node.blocker")
@@ -249,7 +252,7 @@ def test_markup_in_names_stays_text_in_the_graph(bare):
     name = '<b id="bold">a&amp;b</b>'
     text = TWICE.read_text().replace("name: twice", f"name: '{name}'").replace("bb.1:", "bb.1.x&lt:")
     bare.open("markup.mir", text)
-    bare.command("MIR: Show Control-Flow Graph")
+    bare.command("mirls: Show Control-Flow Graph")
     expect(bare.graph.locator("h1")).to_have_text(name)
     expect(bare.graph.locator("#bb1")).to_contain_text("bb.1.x&lt")
     expect(bare.graph.locator("#bold")).to_have_count(0)
@@ -271,7 +274,7 @@ def test_a_dump_against_the_previous_one(bare):
     bare.open("dump.txt", DUMP)
     expect(bare.status).to_contain_text("LLVM Machine IR")
     bare.go(14)
-    bare.command("MIR: Compare Dump with the Previous One")
+    bare.command("mirls: Compare Dump with the Previous One")
     expect(bare.preview).to_contain_text("t2MVNi")
     expect(bare.page.locator(".monaco-diff-editor")).to_contain_text("t2MOVi")
 
@@ -279,19 +282,19 @@ def test_a_dump_against_the_previous_one(bare):
 def test_from_c_to_assembly_with_the_users_llvm(bare):
     bare.configure(llc=require("llc-22"), clang=require("clang-22"))
     bare.open("clamp.c", C_SOURCE)
-    bare.command("MIR: Compile to MIR…")
+    bare.command("mirls: Compile to MIR…")
     bare.answer("clang's flags", C_FLAGS)
     expect(bare.status).to_contain_text("cortex-m4")
-    bare.command("MIR: Cross-Check with llc")
+    bare.command("mirls: Cross-Check with llc")
     expect(bare.notifications).to_contain_text("onfirmed by llc 22")
-    bare.command("MIR: Preview a Pass of llc…")
+    bare.command("mirls: Preview a Pass of llc…")
     bare.answer("A pass of your llc", "no-such-pass")
     expect(bare.notifications).to_contain_text("no-such-pass")
-    bare.command("MIR: Preview a Pass of llc…")
+    bare.command("mirls: Preview a Pass of llc…")
     bare.answer("A pass of your llc", "if-converter")
     expect(bare.status).to_contain_text(re.compile("clamp after .*if-converter"))
     expect(bare.preview).to_be_visible()
-    bare.command("MIR: Show Assembly")
+    bare.command("mirls: Show Assembly")
     expect(bare.page.locator('.monaco-editor[data-uri$="assembly.s"]')).to_contain_text("strgt")
 
 
@@ -301,22 +304,21 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     bare.open(path, GUARDED)
     bare.go(BRANCH + 1, 12)
     assert clang.runs == []
-    bare.command("MIR: Explain Branches in This File")
+    bare.command("mirls: Explain Branches in This File")
     expect(bare.line("a > b")).to_contain_text("cmov")
     expect(bare.line("secret > other")).to_have_text(re.compile(r"other\s*branch\s*\?"))
     expect(bare.source.locator(".squiggly-error")).to_be_attached()
     expect(bare.status).to_contain_text("clang 22")
 
     bare.go(1, 1)
-    bare.command("MIR: Go to the Costliest Branch")
+    bare.command("mirls: Go to the Costliest Branch")
     expect(bare.status).to_contain_text(f"Ln {BRANCH + 1},")
 
-    bare.command("Show or Focus Hover")
-    expect(bare.hover).to_contain_text("made by x86-cmov-conversion")
+    bare.hover_shows("x86-cmov-conversion", "__builtin_unpredictable", "Assembly")
     bare.hover.get_by_role("link", name="Assembly").click()
     expect(bare.page.locator('.monaco-editor[data-uri$="assembly.s"]')).to_contain_text("cmp")
 
-    bare.command("MIR: Show the Condition's Timeline")
+    bare.command("mirls: Show the Condition's Timeline")
     deciding = bare.page.get_by_role("treeitem").filter(has_text="decided here").first
     expect(deciding).to_contain_text("x86-cmov-conversion")
     deciding.click()
@@ -337,7 +339,7 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     expect(bare.line("a > b")).to_contain_text("cmov")
     expect(bare.line("secret > other")).to_have_text(re.compile(r"cmov\s*\?"))
     expect(bare.source.locator(".squiggly-error")).to_have_count(0)
-    bare.command("MIR: Stop Explaining This File")
+    bare.command("mirls: Stop Explaining This File")
     expect(bare.line("a > b")).not_to_contain_text("cmov")
 
 
@@ -347,13 +349,13 @@ def test_settings_arrive_and_outlast_a_restart(code, tmp_path):
     code.status.get_by_text("cortex-m7").click()
     code.choose("cortex-m55")
     expect(code.status).to_contain_text("cortex-m55 (trying)")
-    code.command("MIR: Restart Server")
-    code.command("MIR: Try Another CPU…")
+    code.command("mirls: Restart Server")
+    code.command("mirls: Try Another CPU…")
     expect(code.choices.first).to_contain_text("The file's own CPUcortex-m7")
     expect(code.status).to_contain_text("cortex-m55 (trying)")
     code.choose("The file's own CPU")
     expect(code.status).to_contain_text("cortex-m7")
-    code.command("MIR: Cross-Check with llc")
+    code.command("mirls: Cross-Check with llc")
     expect(code.page.locator('.monaco-editor[data-uri$="llc.diff"]')).to_contain_text("t2Bcc")
     code.configure()
     expect(code.page.locator('.monaco-editor[data-uri$="llc.diff"]')).to_contain_text("Out of date")
@@ -386,25 +388,37 @@ def test_editing_llvm_ir(bare, tmp_path):
     code.keys.press("Enter")
     expect(code.line("CHECK: select")).to_contain_text("%above")
 
-    code.command("MIR: Preview If-Conversion")
+    code.command("mirls: Preview If-Conversion")
     expect(code.preview).to_contain_text(re.compile(r"select\si1\s%above"))
     code.go(subtraction, 30)
     code.keys.type("7")
     expect(code.preview).to_contain_text(re.compile(r"%limit,\s17"))
-    code.command("MIR: Show Control-Flow Graph")
+    code.command("mirls: Show Control-Flow Graph")
     expect(code.graph.locator(".node")).to_have_count(3)
     expect(code.graph.locator("#next")).to_be_hidden()
-    code.command("MIR: Explain Branches in This File")
+    code.command("mirls: Explain Branches in This File")
     expect(code.status).to_contain_text("llc 22")
+
+
+def test_a_kept_br_names_its_limit_and_is_speculated(bare):
+    bare.configure(llc=require("llc-22"))
+    bare.open("scale.ll", SCALE.read_text())
+    bare.go(KEPT_BR)
+    bare.hover_shows("SimplifyCFG", "-two-entry-phi-node-folding-threshold", "Speculate this triangle anyway")
+    bare.keys.press("Escape")
+    bare.act("Speculate this triangle anyway")
+    expect(bare.line("%result =")).to_contain_text(re.compile(r"select\si1"))
+    expect(bare.source).not_to_contain_text(re.compile(r"br\si1"))
+    bare.configure()
 
 
 def test_saving_reopening_and_renaming_beside_a_preview(code, tmp_path):
     path = code.workspace / f"{tmp_path.name}.mir"
     code.go(TRIANGLE)
-    code.command("MIR: Preview If-Conversion")
-    expect(code.preview).to_contain_text("clamp after")
+    code.command("mirls: Preview If-Conversion")
+    expect(code.preview_tab).to_contain_text("clamp after")
     code.go(line_of("name: steer"), 1)
-    expect(code.preview).to_contain_text("steer after")
+    expect(code.preview_tab).to_contain_text("steer after")
     expect(code.page.locator(".tab")).to_have_count(2)
     code.keys.type("# saved\n")
     code.keys.press("Control+s")
@@ -435,7 +449,7 @@ def test_a_header_that_changes_on_disk_and_a_renamed_source(bare):
     bare.configure(clang=require("clang-22"))
     bare.open(path, SOURCE)
     bare.go(BRANCH + 1, 12)
-    bare.command("MIR: Show the Condition's Timeline")
+    bare.command("mirls: Show the Condition's Timeline")
     deciding = bare.page.get_by_role("treeitem").filter(has_text="decided here").first
     expect(deciding).to_contain_text("x86-cmov-conversion")
     deciding.click()
@@ -458,7 +472,7 @@ def test_a_header_that_changes_on_disk_and_a_renamed_source(bare):
     expect(bare.line("a > b")).to_contain_text("cmov")
 
     bare.open("before.c", C_SOURCE)
-    bare.command("MIR: Explain Branches in This File")
+    bare.command("mirls: Explain Branches in This File")
     expect(bare.status).to_contain_text("clang 22")
     bare.rename("before.c", "after.c")
     bare.go(1)

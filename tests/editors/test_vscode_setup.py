@@ -49,14 +49,14 @@ def test_a_missing_server_and_an_untrusted_workspace(tmp_path):
         code.notifications.get_by_role("button", name="Retry").click()
         expect(code.status).to_contain_text("cortex-m4")
 
-        code.command("MIR: Cross-Check with llc")
+        code.command("mirls: Cross-Check with llc")
         expect(code.notifications).to_contain_text("clamp: ")
         code.open("clamp.c", C_SOURCE)
         code.keys.press("F1")
-        code.input.fill(">MIR: ")
-        expect(code.choices.filter(has_text="MIR: Restart Server")).to_be_visible()
+        code.input.fill(">mirls: ")
+        expect(code.choices.filter(has_text="mirls: Restart Server")).to_be_visible()
         for title in ("Compile to MIR", "Explain Branches", "Show the Condition"):
-            expect(code.choices.filter(has_text=f"MIR: {title}")).to_have_count(0)
+            expect(code.choices.filter(has_text=f"mirls: {title}")).to_have_count(0)
     assert not ran.exists()
 
 

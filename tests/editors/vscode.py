@@ -64,6 +64,7 @@ class VSCode:
         self.source = page.locator(".editor-group-container").first
         self.diff = page.locator(".monaco-diff-editor")
         self.preview = page.locator(".monaco-diff-editor .editor.modified .view-lines:not(.line-delete)")
+        self.preview_tab = page.locator(".editor-group-container").last.locator(".tab.active")
         self.graph = page.frame_locator("iframe.webview").frame_locator("#active-frame")
         self.hover = page.locator(".monaco-hover:not(.workbench-hover):visible")
         self.notifications = page.locator(".notifications-toasts")
@@ -145,6 +146,22 @@ class VSCode:
         while "focused" not in row.get_attribute("class"):
             self.keys.press("ArrowDown")
         self.keys.press("Enter")
+
+    def hover_shows(self, *texts):
+        """Opens the hover at the cursor until each of the texts is in sight without scrolling."""
+
+        def shows():
+            # A hover closes when a code lens moves its line, and gains the remedies only when reopened.
+            self.keys.press("Escape")
+            self.command("Show or Focus Hover")
+            with contextlib.suppress(AssertionError):
+                for text in texts:
+                    paragraph = self.hover.locator("p, li", has_text=text).first
+                    expect(paragraph).to_be_in_viewport(ratio=0.99, timeout=5000)
+                return True
+            return False
+
+        until(shows, lambda: f"the hover has {self.hover.all_inner_texts()}")
 
     def line(self, text):
         return self.source.locator(".view-line", has_text=text).first

@@ -39,8 +39,8 @@ export function activate(context: vscode.ExtensionContext): void {
     },
     subscriptions,
   );
-  const diff = new LiveView("MIR Preview", ["before.mir", "after.mir"], texts, cursor, subscriptions);
-  const assembly = new LiveView("MIR Assembly", ["assembly.s"], texts, cursor, subscriptions);
+  const diff = new LiveView("Preview", ["before.mir", "after.mir"], texts, cursor, subscriptions);
+  const assembly = new LiveView("Assembly", ["assembly.s"], texts, cursor, subscriptions);
   const steps = new Steps(server, cursor, diff, subscriptions);
   const status = new TargetStatus(server, cursor, workspaceState, subscriptions);
   const graph = new GraphPanel(

@@ -31,7 +31,7 @@ export class GraphPanel {
     }
     const panel = (this.panel = vscode.window.createWebviewPanel(
       "mir.graph",
-      "MIR Graph",
+      "Control-Flow Graph",
       { viewColumn: beside(this.cursor.editor), preserveFocus: true },
       { enableScripts: true, localResourceRoots: [this.assets] },
     ));

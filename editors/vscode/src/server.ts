@@ -66,7 +66,7 @@ export class Server {
     private readonly installation: Installation,
     private readonly own: Record<string, (place: Place) => Promise<void>>,
   ) {
-    this.trouble.name = "MIR Server";
+    this.trouble.name = "mirls Server";
     this.trouble.text = "$(error) mirls is not running";
     this.trouble.command = "mir.restart";
     this.trouble.backgroundColor = new vscode.ThemeColor("statusBarItem.errorBackground");
@@ -103,7 +103,7 @@ export class Server {
     token?: vscode.CancellationToken,
   ): Promise<Commands[Name][1]> {
     const client = await this.start();
-    if (!client?.isRunning()) throw new Error('the server is not running: "MIR: Restart Server" says why');
+    if (!client?.isRunning()) throw new Error('the server is not running: "mirls: Restart Server" says why');
     const request = { command: `mirls.${name}`, arguments: [argument] };
     try {
       return (await client.sendRequest(ExecuteCommandRequest.type, request, token)) as Commands[Name][1];

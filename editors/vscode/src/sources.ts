@@ -18,6 +18,8 @@ const STORED = "sources";
 const STORED_FOR_ALL = "allSources";
 const SELECTOR = ["c", "cpp", "rust"].map((language) => ({ scheme: "file", language }));
 const LINKS = { "mir.timeline": "Timeline", "mir.assembly": "Assembly" };
+/** The cause, the first remedy and the code. The links follow these, where they are still in sight. */
+const LEAD_PARAGRAPHS = 3;
 const ICONS = { tracing: "sync~spin", traced: "git-branch", stopped: "debug-pause", failed: "warning" };
 
 export function isSource(document: vscode.TextDocument): boolean {
@@ -47,7 +49,7 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
     subscriptions: vscode.ExtensionContext["subscriptions"],
   ) {
     this.chosen = new FileChoices(state, STORED, subscriptions);
-    this.item.name = "MIR Branches";
+    this.item.name = "mirls Branches";
     this.item.command = "mir.trace";
     subscriptions.push(
       this.item,
@@ -186,15 +188,20 @@ export class Sources implements vscode.HoverProvider, vscode.InlayHintsProvider,
     const hover = client.protocol2CodeConverter.asHover(
       await client.sendRequest(lsp.HoverRequest.type, params, token),
     );
-    // The links are trusted apart from the server's text, which quotes the file.
-    // At its end they would be out of sight.
+    const [text] = hover?.contents ?? [];
+    if (!hover || !(text instanceof vscode.MarkdownString) || this.sent.get(document)?.state === "failed")
+      return hover;
     const place = encodeURIComponent(
       JSON.stringify([{ uri: params.textDocument.uri, ...params.position }]),
     ).replaceAll(")", "%29");
     const links = Object.entries(LINKS).map(([command, title]) => `[${title}](command:${command}?${place})`);
-    const heading = new vscode.MarkdownString(links.join(" · "));
-    heading.isTrusted = { enabledCommands: Object.keys(LINKS) };
-    if (this.sent.get(document)?.state !== "failed") hover?.contents.unshift(heading);
+    // Only the links may run commands, so they are apart from the server's text, which quotes the file.
+    const trusted = new vscode.MarkdownString(links.join(" · "));
+    trusted.isTrusted = { enabledCommands: Object.keys(LINKS) };
+    const paragraphs = text.value.split("\n\n");
+    const [lead, rest] = [paragraphs.slice(0, LEAD_PARAGRAPHS), paragraphs.slice(LEAD_PARAGRAPHS)];
+    hover.contents = [new vscode.MarkdownString(lead.join("\n\n")), trusted];
+    if (rest.length) hover.contents.push(new vscode.MarkdownString(rest.join("\n\n")));
     return hover;
   }
 

@@ -26,7 +26,7 @@ export class TargetStatus {
     subscriptions: vscode.ExtensionContext["subscriptions"],
   ) {
     this.chosen = new FileChoices(state, STORED, subscriptions);
-    this.item.name = "MIR Target";
+    this.item.name = "mirls Target";
     this.item.command = "mir.pickCpu";
     subscriptions.push(
       this.item,

@@ -61,7 +61,6 @@ export class Steps {
           title: `Step ${this.index + 1} of ${steps.length}: ${step.title}`,
           texts: [step.before, step.after],
           warning: step.warning,
-          key,
         }
       : { title: `No step changes ${name}`, texts: [] };
   };

@@ -38,11 +38,13 @@ export interface Page {
   warning?: string | null;
   /** Of the last text. Without them, the page opens at its first change. */
   origins?: Origins;
-  /** Tells apart the pages of one function, such as its steps. */
-  key?: string;
   /** Why the texts no longer hold. It is no part of them, or a diff would paint it as an insertion. */
   lapse?: string;
 }
+
+const oneLine = (text: string) => text.replace(/\s+/g, " ");
+const warningOf = (page: Page | undefined) =>
+  page?.warning ? `Warning: ${oneLine(page.warning)}` : undefined;
 
 export function pageOf({ title, before, after, warning, origins }: Preview): Page {
   return {
@@ -97,11 +99,14 @@ export class Lapse {
     },
   });
 
-  /** Without a `why`, the text is current. `row` is the first that a diff does not paint as inserted. */
-  mark(editor: vscode.TextEditor, why: string | undefined, row = 0): void {
-    const [range, contentText] = [new vscode.Range(row, 0, row, 0), why];
+  /** Without a `why`, the text is current, and only a `warning` is shown. */
+  mark(editor: vscode.TextEditor, why: string | undefined, warning?: string): void {
+    const [range, contentText] = [new vscode.Range(0, 0, 0, 0), why ?? warning];
     editor.setDecorations(this.faded, why ? [new vscode.Range(0, 0, editor.document.lineCount, 0)] : []);
-    editor.setDecorations(this.label, why ? [{ range, renderOptions: { after: { contentText } } }] : []);
+    editor.setDecorations(
+      this.label,
+      contentText ? [{ range, renderOptions: { after: { contentText } } }] : [],
+    );
   }
 
   dispose(): void {
@@ -138,8 +143,6 @@ interface Sheet {
   folder: number;
   uris: vscode.Uri[];
   page: Page;
-  /** How many lines stand above the text. */
-  banner: number;
 }
 
 export class LiveView {
@@ -224,8 +227,9 @@ export class LiveView {
     }
   }
 
+  /** The title is the tab's label, which cannot change, so a new title takes a new tab. */
   private keyOf(page: Page | undefined): string {
-    return `${this.cursor.subject} ${page?.key ?? ""}`;
+    return `${this.cursor.subject} ${page?.title ?? ""}`;
   }
 
   private switchTo(source: Source | undefined): void {
@@ -263,21 +267,20 @@ export class LiveView {
     return (this.turning = this.turning.then(turn).catch(report));
   }
 
-  private async openTab({ uris, page, banner }: Sheet, viewColumn: vscode.ViewColumn): Promise<void> {
-    const row = page.origins && banner + rowFor(page.origins, this.cursor.editor?.selection.active.line ?? 0);
+  private async openTab({ uris, page }: Sheet, viewColumn: vscode.ViewColumn): Promise<void> {
+    const row = page.origins && rowFor(page.origins, this.cursor.editor?.selection.active.line ?? 0);
     const selection = row === undefined ? undefined : new vscode.Range(row, 0, row, 0);
-    const label = [this.label, this.cursor.target?.function].filter(Boolean).join(": ");
-    await openQuietly(uris, label, viewColumn, selection);
+    await openQuietly(uris, oneLine(page.title) || this.label, viewColumn, selection);
   }
 
   /** Marks the rows that came from the cursor's line. */
   private followCursor(scroll: boolean): void {
     const { editor, sheet } = this;
     const line = this.cursor.editor?.selection.active.line;
-    if (editor) this.lapse.mark(editor, sheet?.page.lapse, sheet?.banner);
+    if (editor) this.lapse.mark(editor, sheet?.page.lapse, warningOf(sheet?.page));
     if (!editor || !sheet || line === undefined) return;
     const { origins = [] } = sheet.page;
-    const at = (row: number) => new vscode.Range(sheet.banner + row, 0, sheet.banner + row, 0);
+    const at = (row: number) => new vscode.Range(row, 0, row, 0);
     editor.setDecorations(
       this.here,
       origins.flatMap((origin, row) => (origin === line ? at(row) : [])),
@@ -286,26 +289,19 @@ export class LiveView {
       editor.revealRange(at(rowFor(origins, line)), vscode.TextEditorRevealType.InCenterIfOutsideViewport);
   }
 
-  /** A tab's label is fixed, so the title goes in a comment and, as that scrolls away, in the status bar. */
+  /** Only the page's own texts go into the documents: a diff would paint a heading as an insertion. */
   private write(page: Page, key: string, folder: number): Sheet {
-    const lines = [page.title, page.warning && `Warning: ${page.warning}`].flatMap((line) =>
-      line ? line.replace(/\s+/g, " ") : [],
-    );
+    const lines = [oneLine(page.title), warningOf(page)].filter(Boolean);
     const [caption, isAmiss] = [page.lapse ?? lines.at(-1) ?? "", Boolean(page.lapse ?? page.warning)];
     const short = caption.length > LONGEST_CAPTION ? `${caption.slice(0, LONGEST_CAPTION)}…` : caption;
     this.caption.text = `$(${isAmiss ? "warning" : "open-preview"}) ${short.replaceAll("$(", "\\$(")}`;
     this.caption.tooltip = page.lapse ?? lines.join("\n");
     this.caption.backgroundColor = isAmiss ? WARNING : undefined;
     this.caption.show();
-    // On one side only: as a change, it is not folded away.
     const showsIR = isIR(this.cursor.editor?.document) && this.names.length > 1;
-    const banner = lines.map((line) => `${showsIR ? ";" : "#"} ${line}\n`).join("");
     const uris = this.names.map((name, side) =>
-      this.texts.set(
-        `${folder}/${showsIR ? name.replace(".mir", ".ll") : name}`,
-        (side === this.names.length - 1 ? banner : "") + (page.texts[side] ?? ""),
-      ),
+      this.texts.set(`${folder}/${showsIR ? name.replace(".mir", ".ll") : name}`, page.texts[side] ?? ""),
     );
-    return (this.sheet = { key, folder, uris, page, banner: lines.length });
+    return (this.sheet = { key, folder, uris, page });
   }
 }
