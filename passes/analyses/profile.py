@@ -10,7 +10,6 @@ from ...ir.llvm.profile import Cutoff, ProfileSummary
 from ...ir.model.function import Block
 from ..options import flag
 from . import Analyses
-from .frequency import block_frequencies
 
 PGSO = flag("pgso", "optimise for size the blocks that a profile shows to be cold", default=True)
 FORCE_PGSO = flag("force-pgso", "optimise every block for size if the module has a profile")
@@ -83,5 +82,7 @@ def profile(analyses: Analyses) -> Profile:
     ir, entry = analyses.function.ir, analyses.function.first
     if ir.entry_count is None or entry is None:
         return Profile(ir.profile, None, {}, 1)
+    from .frequency import block_frequencies  # few functions have a profile
+
     frequencies = analyses.get(block_frequencies)
     return Profile(ir.profile, ir.entry_count, frequencies, frequencies[entry.id])

@@ -7,13 +7,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
+from ...ir.model.function import MachineFunction
 from ...ir.problem import Severity
-from ...ir.text.dump_printer import dump
-from ...ir.verifier.defect import Defect
 from ..options import Option, Options, flag, names
 from .base import Context, Pass, Statistic
-from .verify import verify
+
+# The printer and the verifier are imported once an option asks for them.
+if TYPE_CHECKING:
+    from ...ir.verifier.defect import Defect
 
 _CHANGE_STYLES = ("", "quiet", "diff", "diff-quiet")
 
@@ -77,6 +80,8 @@ class Instruments:
 
     def verify(self, context: Context, when: str) -> None:
         if self.options[VERIFY]:
+            from .verify import verify
+
             if errors := [f for f in verify(context.analyses) if f.flaw.severity is Severity.ERROR]:
                 raise VerificationError(when, context, errors)
 
@@ -87,8 +92,8 @@ class Instruments:
         shown = [c.function for c in contexts if not wanted or c.function.name in wanted]
         if options[PRINT_BEFORE_ALL] or pass_.name in options[PRINT_BEFORE]:
             for function in shown:
-                self.write(f"# *** IR Dump Before {title} ***:\n{dump(function)}")
-        before = [dump(function) for function in shown] if options[PRINT_CHANGED] is not None else []
+                self.write(f"# *** IR Dump Before {title} ***:\n{_dump(function)}")
+        before = [_dump(function) for function in shown] if options[PRINT_CHANGED] is not None else []
 
         started = _clocks() if options[TIME_PASSES] else None
         yield
@@ -97,10 +102,10 @@ class Instruments:
             totals[:] = [t + end - start for t, end, start in zip(totals, _clocks(), started, strict=True)]
 
         for function, old in zip(shown, before, strict=False):
-            self._print_change(f"*** IR Dump After {title} on {function.name}", old, dump(function))
+            self._print_change(f"*** IR Dump After {title} on {function.name}", old, _dump(function))
         if options[PRINT_AFTER_ALL] or pass_.name in options[PRINT_AFTER]:
             for function in shown:
-                self.write(f"# *** IR Dump After {title} ***:\n{dump(function)}")
+                self.write(f"# *** IR Dump After {title} ***:\n{_dump(function)}")
         for context in contexts:
             self.verify(context, f"after {pass_.name}")
 
@@ -138,6 +143,12 @@ class Instruments:
                 for t, total in zip(times, totals, strict=True)
             )
             yield f"{''.join(cells)}  {title}\n"
+
+
+def _dump(function: MachineFunction) -> str:
+    from ...ir.text.dump_printer import dump
+
+    return dump(function)
 
 
 def _clocks() -> list[float]:

@@ -1,5 +1,7 @@
 """`mirls serve`."""
 
+import gc
+
 from ...passes.options import Arguments, flag, integer
 from ..workers.scheduler import Scheduler
 
@@ -15,6 +17,8 @@ def _warm_up() -> None:
 
 
 def run(arguments: Arguments) -> int:
+    # Importing the protocol makes many objects and hardly any garbage. `serve` turns the collector on again.
+    gc.disable()
     scheduler = Scheduler()
     try:
         # The first worker loads the passes while this process loads the protocol, which takes longer.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...ir.caches import forgetful
 from ...ir.llvm.attributes import IRFunction
@@ -18,11 +18,13 @@ from ...passes.decisions import Verdict
 from ...passes.framework.base import Unsupported
 from ...passes.framework.findings import Freezer
 from ...passes.hooks.target import TargetHooks
-from ...passes.transforms.regions.flatten import Flattener
-from ...passes.transforms.regions.nest import Nest, nest_of
 from ..workspace.analysis import FunctionAnalysis
 from .explanation import Explanation, speaker_for
 from .wording.text import Text, capitalized, plain
+
+# The passes load on demand.
+if TYPE_CHECKING:
+    from ...passes.transforms.regions.nest import Nest
 
 _log = logging.getLogger(__name__)
 _SMALL_GRAPH = 2000
@@ -57,6 +59,8 @@ def _regions_of(analysis: FunctionAnalysis) -> dict[int, Region]:
 
 def nested_around(analysis: FunctionAnalysis, block: Block) -> tuple[Block, Nest] | None:
     """The smallest region with the block, several conditions and nothing but conditions, and its entry."""
+    from ...passes.transforms.regions.nest import nest_of
+
     blocks, region = analysis.function.blocks, analysis.derived(_regions_of).get(block.id)
     while region and (nest := nest_of(region, blocks)):
         if len(nest.lines) > 1:
@@ -67,6 +71,8 @@ def nested_around(analysis: FunctionAnalysis, block: Block) -> tuple[Block, Nest
 
 def nested_regions(analysis: FunctionAnalysis) -> Iterator[tuple[Region, Nest]]:
     """Inner ones first."""
+    from ...passes.transforms.regions.nest import nest_of
+
     for region in analysis.analyses.get(regions).innermost_first:
         if (nest := nest_of(region)) and len(nest.lines) > 1:
             yield region, nest
@@ -91,6 +97,8 @@ def flattening(e: Explanation) -> Flattening | None:
 
 
 def _flattening(e: Explanation, entry: Block, nest: Nest) -> Flattening | None:
+    from ...passes.transforms.regions.flatten import Flattener
+
     context = e.analysis.context()
     flattener, say = Flattener(context), e.speaker.phrase
     left = flattener.flatten(nest)
@@ -110,6 +118,8 @@ def _flattening(e: Explanation, entry: Block, nest: Nest) -> Flattening | None:
 
 def _flattens_without(analysis: FunctionAnalysis, nest: Nest, blocker: MachineInstr | Block | None) -> bool:
     """Outer branches show what is wrong with them only once the inner ones are gone."""
+    from ...passes.transforms.regions.flatten import Flattener
+
     if not isinstance(blocker, MachineInstr) or blocker.is_terminator or blocker.line is None:
         return False
     context = analysis.context()

@@ -5,11 +5,9 @@ from functools import partial
 from typing import Any
 
 from ...ir.text.section import Section
-from ..workers.sections import map_sections
 from ..workspace.snapshot import Snapshot
 from .cross_check import CrossCheck
 from .explanation import Explanation, Note, explanations
-from .what_if.search import is_past_limit, what_if_json, what_ifs
 from .wording.text import plain
 
 Json = dict[str, Any]
@@ -28,6 +26,8 @@ def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
 
 
 def finding_json(explanation: Explanation, with_what_ifs: bool) -> Json:
+    from .what_if.search import is_past_limit, what_if_json, what_ifs
+
     cost, conversion, source = explanation.cost, explanation.finding.conversion, explanation.source
     return {
         "pass": explanation.finding.pass_name,
@@ -97,6 +97,8 @@ def file_json(
     only: str = "",
 ) -> Json:
     """`checks` has one for each function, or none."""
+    from ..workers.sections import map_sections
+
     work = partial(_section_json, snapshot, with_what_ifs)
     sections = [analysis.section for analysis in snapshot.functions(only)]
     functions = map_sections(snapshot, sections, work) if forking else list(map(work, sections))

@@ -1,19 +1,22 @@
-"""What a worker works out for a request about MIR. Each takes the snapshot last, and gives plain data."""
+"""What a worker works out for a request about MIR. Each takes the snapshot last, and gives plain data.
+
+The server imports this module only to name a job, so each job imports the features that it needs.
+"""
 
 from __future__ import annotations
 
 import gc
 from collections.abc import Sequence
-from difflib import SequenceMatcher
-from typing import NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...ir.target.defaults import cpu_aliases
+from ...ir.target.tables import BUILT_IN
 from ...ir.text.document import Position
 from ...passes.analyses.target import target_hooks
 from ...passes.decisions import Verdict
-from ...passes.framework.registry import PASSES
+from ...passes.hooks.table import TARGETS
 from ...passes.options import Options
-from ..explain.before_after import Preview, tidy
 from ..explain.explanation import explanations
 from ..explain.report import Json, branches_json, function_json
 from ..explain.wording.catalogue import catalogue
@@ -21,9 +24,18 @@ from ..ranges import Hover
 from ..workers import worker
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
-from . import actions, cfg, dumps, hover, inlay_hints, preview
-from .quick_fixes import quick_fixes
-from .renumber import renumber_action
+from . import inlay_hints
+
+if TYPE_CHECKING:
+    from ..explain.before_after import Preview
+    from .actions import Action
+
+_FOR_FIRST_HOVER = (
+    "mirls.server.features.hover",
+    "mirls.passes.transforms.ifcvt",
+    "mirls.passes.transforms.regions.predicating",
+    "mirls.passes.transforms.regions.speculating",
+)
 
 
 class Look(NamedTuple):
@@ -33,6 +45,8 @@ class Look(NamedTuple):
     has_details: bool
 
     def json(self, found: Preview, is_renumbered: bool = False) -> Json:
+        from ..explain.before_after import tidy
+
         found = tidy(found, self.has_details, is_renumbered) if self.is_tidy else found
         return {
             "title": found.title,
@@ -45,6 +59,8 @@ class Look(NamedTuple):
 
     def of_function(self, found: Preview, snapshot: Snapshot, analysis: FunctionAnalysis) -> Json:
         """For a text that another program printed, a line's origin is the line that reads the same."""
+        from difflib import SequenceMatcher
+
         if found.origins:
             return self.json(found)
         ours, theirs = (
@@ -64,10 +80,11 @@ class Hovered(NamedTuple):
 
 
 def warm_up() -> None:
-    """What any file's first hover would otherwise wait for."""
+    """Loads what the first hover on any target would otherwise wait for."""
+    for module in _FOR_FIRST_HOVER:
+        import_module(module)
     catalogue()
-    for name in PASSES.built_in:
-        PASSES.get(name)
+    _ = TARGETS.added, BUILT_IN.index
     gc.freeze()
 
 
@@ -80,6 +97,8 @@ def function_from(start: int, snapshot: Snapshot) -> FunctionAnalysis:
 def hovered(
     position: Position, uri: str, will_check: bool, snapshot: Snapshot, with_life: bool = True
 ) -> Hovered:
+    from . import hover
+
     found, is_on_branch = hover.hover(snapshot, position, uri, with_life), False
     if snapshot.document.is_dump and (analysis := snapshot.function_at(position.line)):
         at = analysis.instrs.get(position.line - snapshot.start_of(analysis))
@@ -91,8 +110,12 @@ def hints_between(first: int, last: int, snapshot: Snapshot) -> list[inlay_hints
     return list(inlay_hints.inlay_hints(snapshot, first, last))
 
 
-def actions_between(first: int, last: int, snapshot: Snapshot) -> tuple[list[actions.Action], bool]:
+def actions_between(first: int, last: int, snapshot: Snapshot) -> tuple[list[Action], bool]:
     """And whether a test can be made of the first line."""
+    from . import actions
+    from .quick_fixes import quick_fixes
+    from .renumber import renumber_action
+
     found = [
         *quick_fixes(snapshot, first, last),
         *actions.actions(snapshot, first, last),
@@ -105,21 +128,29 @@ def actions_between(first: int, last: int, snapshot: Snapshot) -> tuple[list[act
 
 
 def previewed(passes: Sequence[str], is_final: bool, look: Look, start: int, snapshot: Snapshot) -> Json:
+    from . import preview
+
     analysis = function_from(start, snapshot)
     return look.of_function(preview.preview(snapshot, analysis, passes, is_final), snapshot, analysis)
 
 
 def dump_diff(look: Look, start: int, snapshot: Snapshot) -> Json:
+    from . import dumps
+
     analysis = function_from(start, snapshot)
     return look.of_function(dumps.dump_diff(snapshot, analysis), snapshot, analysis)
 
 
 def steps(look: Look, start: int, snapshot: Snapshot) -> Json:
+    from . import preview
+
     found = preview.steps(snapshot, function_from(start, snapshot))
     return {"steps": [{**look.json(step), "line": step.line} for step in found]}
 
 
 def graph(start: int, snapshot: Snapshot) -> Json:
+    from . import cfg
+
     analysis = function_from(start, snapshot)
     return {
         "dot": cfg.dot(snapshot, analysis),

@@ -13,13 +13,14 @@ from ..explain.wording.speaker import percent
 from ..ranges import Hover, Range
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
-from .language.about_ir import about_ir_name
 from .language.about_opcode import about_opcode
 from .language.about_register import about_register
 from .language.flow import backend_of
 
 
 def token_hover(snapshot: Snapshot, position: Position) -> Hover | None:
+    from .language.about_ir import about_ir_name
+
     analysis = snapshot.function_at(position.line)
     if analysis is None:
         return about_ir_name(snapshot.document, position)

@@ -1,18 +1,24 @@
 """The requests of the call hierarchy."""
 
+from typing import TYPE_CHECKING
+
 from lsprotocol import types
 
-from ..features.language import calls
 from ..printable import printable
 from .core import Server
 from .files import OpenFile
 from .positions import Positions
 from .wire import gathered
 
+if TYPE_CHECKING:
+    from ..features.language.calls import CallNode
+
 
 def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY)
     def _prepare(params: types.CallHierarchyPrepareParams) -> list[types.CallHierarchyItem] | None:
+        from ..features.language import calls
+
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
@@ -23,6 +29,8 @@ def register(server: Server) -> None:
     async def _incoming(
         params: types.CallHierarchyIncomingCallsParams,
     ) -> list[types.CallHierarchyIncomingCall] | None:
+        from ..features.language import calls
+
         if (file := server.file(params.item.uri)) is None:
             return None
         positions = file.positions
@@ -36,6 +44,8 @@ def register(server: Server) -> None:
     def _outgoing(
         params: types.CallHierarchyOutgoingCallsParams,
     ) -> list[types.CallHierarchyOutgoingCall] | None:
+        from ..features.language import calls
+
         if (file := server.file(params.item.uri)) is None:
             return None
         positions = file.positions
@@ -47,7 +57,7 @@ def register(server: Server) -> None:
         ]
 
 
-def _item(function: calls.CallNode, file: OpenFile, positions: Positions) -> types.CallHierarchyItem:
+def _item(function: "CallNode", file: OpenFile, positions: Positions) -> types.CallHierarchyItem:
     return types.CallHierarchyItem(
         name=printable(function.name),
         kind=types.SymbolKind.Function,

@@ -2,8 +2,6 @@
 
 from lsprotocol import types
 
-from ..features.language.completion import completions
-from ..features.language.signature import signature_help
 from .core import Server
 
 _SIGNATURES = "text_document.signature_help.signature_information"
@@ -22,6 +20,8 @@ _KINDS = {
 def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=[*"$%@.:#"]))
     def _completion(params: types.CompletionParams) -> types.CompletionList | None:
+        from ..features.language.completion import completions
+
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
@@ -45,6 +45,8 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions([",", " "]))
     def _signature(params: types.SignatureHelpParams) -> types.SignatureHelp | None:
+        from ..features.language.signature import signature_help
+
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located

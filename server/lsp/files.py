@@ -5,22 +5,26 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from ...ir.llvm.verifier import Verifier
 from ...ir.problem import Problem
 from ...ir.text.document import Document
 from ...ir.text.section import Section
 from ...passes.options import Options
 from ..features.diagnostics import Diagnostic, diagnostic_of
 from ..features.survey import Survey
-from ..journeys.model import Function
 from ..ranges import TextEdit
 from ..workspace.snapshot import Snapshot
 from .abilities import Abilities
 from .positions import Positions
+
+if TYPE_CHECKING:
+    from ...ir.llvm.verifier import Verifier
+    from ..journeys.model import Function
 
 
 @dataclass
@@ -88,11 +92,16 @@ class OpenFile:
 class OpenIR(OpenFile):
     """A `.ll` file."""
 
-    verifier: Verifier = field(default_factory=Verifier)
     problems: list[Problem] = field(default_factory=list)
     second_opinion: asyncio.Task[None] | None = None
     """The run of opt's verifier."""
     has_other_server: bool = False
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        from ...ir.llvm.verifier import Verifier
+
+        return Verifier()
 
     def surveyed(self) -> list[Survey]:
         return [Survey(0, list(map(diagnostic_of, self.problems)))]

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from ..crosscheck.compile import compile_to_mir
 from ..errors import InputError
 from ..explain.cross_check import CrossCheck, not_checked
 from ..explain.report import Json, check_json
@@ -65,6 +64,8 @@ async def _verify(request: Request) -> Json:
 
 
 async def _compile(request: Request) -> Json:
+    from ..crosscheck.compile import compile_to_mir
+
     if not (name := request.get("path", str, "")):
         raise InputError("'path' must name a C, C++ or LLVM IR file")
     path, flags = Path(name).absolute(), parse_words(request.fields.get("flags") or [], "flags")

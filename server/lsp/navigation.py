@@ -1,10 +1,10 @@
 """The requests that find names, rename them and show a file's structure."""
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
-from ..features.language import navigation, outline, rename
 from ..printable import printable
 from . import call_hierarchy
 from .core import Server
@@ -12,6 +12,10 @@ from .positions import Positions
 from .session import refusal
 from .source_links import source_definition
 from .wire import gathered
+
+# Each handler imports its feature, so that the server starts without them.
+if TYPE_CHECKING:
+    from ..features.language.outline import Node
 
 _SYMBOL_KINDS = {
     "module": types.SymbolKind.Module,
@@ -28,6 +32,8 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_DEFINITION)
     def _definition(params: types.DefinitionParams) -> list[types.Location] | None:
+        from ..features.language import navigation
+
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
@@ -38,6 +44,8 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_REFERENCES)
     def _references(params: types.ReferenceParams) -> list[types.Location] | None:
+        from ..features.language import navigation
+
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
@@ -46,6 +54,8 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
     def _highlights(params: types.DocumentHighlightParams) -> list[types.DocumentHighlight] | None:
+        from ..features.language import navigation
+
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
@@ -57,6 +67,8 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_PREPARE_RENAME)
     def _prepare_rename(params: types.PrepareRenameParams) -> types.Range | None:
+        from ..features.language import rename
+
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
@@ -68,6 +80,8 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_RENAME)
     def _rename(params: types.RenameParams) -> types.WorkspaceEdit | None:
+        from ..features.language import rename
+
         if (located := server.locate(params.text_document.uri, params.position)) is None:
             return None
         file, position = located
@@ -81,6 +95,8 @@ def register(server: Server) -> None:
     async def _symbols(
         params: types.DocumentSymbolParams,
     ) -> list[types.DocumentSymbol] | list[types.SymbolInformation] | None:
+        from ..features.language import outline
+
         if (file := server.file(params.text_document.uri)) is None:
             return None
         nodes, can = outline.document_symbols(file.snapshot), server.client_capabilities.text_document
@@ -90,6 +106,8 @@ def register(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_FOLDING_RANGE)
     def _folding(params: types.FoldingRangeParams) -> list[types.FoldingRange] | None:
+        from ..features.language import outline
+
         if (file := server.file(params.text_document.uri)) is None:
             return None
         return [
@@ -98,7 +116,7 @@ def register(server: Server) -> None:
         ]
 
 
-def _nested(nodes: Iterable[outline.Node], positions: Positions) -> Iterator[types.DocumentSymbol]:
+def _nested(nodes: Iterable["Node"], positions: Positions) -> Iterator[types.DocumentSymbol]:
     for node in nodes:
         yield types.DocumentSymbol(
             name=printable(node.name),
@@ -110,7 +128,7 @@ def _nested(nodes: Iterable[outline.Node], positions: Positions) -> Iterator[typ
 
 
 def _flat(
-    nodes: Iterable[outline.Node], uri: str, positions: Positions, container: str | None = None
+    nodes: Iterable["Node"], uri: str, positions: Positions, container: str | None = None
 ) -> Iterator[types.SymbolInformation]:
     for node in nodes:
         name, location = printable(node.name), types.Location(uri, positions.range(node.range))

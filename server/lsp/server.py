@@ -57,4 +57,5 @@ def serve(command_line: Options, scheduler: Scheduler) -> int:
     sys.setswitchinterval(0.001)
     server = create(command_line, scheduler)
     gc.freeze()
+    gc.enable()
     return serve_stdio(server)

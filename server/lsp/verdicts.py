@@ -5,7 +5,7 @@ from functools import partial
 from lsprotocol import types
 
 from ..explain.report import Json
-from ..features import answers, hover
+from ..features import answers
 from ..features.inlay_hints import InlayHint
 from ..ranges import Hover, statement_range
 from . import llvm_ir
@@ -53,7 +53,9 @@ def register(server: Server) -> None:
             text = "\n\n---\n\n".join(filter(None, [journey, found and found.markdown]))
             found = Hover(text, statement_range(snapshot.document, position.line))
         if found and has_verdict:
-            found = hover.with_check(found, await checks.get(file.uri, snapshot, position.line))
+            from ..features.hover import with_check  # only a worker needs the rest
+
+            found = with_check(found, await checks.get(file.uri, snapshot, position.line))
         return found and server.can.hover(found.markdown, positions.range(found.range))
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)

@@ -16,10 +16,6 @@ from ...ir.problem import Problem, Severity
 from ...ir.text.document import make_section
 from ...ir.text.reader import Reading, read_function
 from ...ir.text.section import Section
-from ...ir.verifier.cfg import probability_problems
-from ...ir.verifier.keys import key_problems
-from ...ir.verifier.layout import body_layout
-from ...ir.verifier.references import reference_problems
 from ...passes.analyses import Analyses
 from ...passes.analyses.target import target_hooks
 from ...passes.decisions import Outcome, Reason, Record, Verdict
@@ -27,14 +23,11 @@ from ...passes.framework.base import Context, Unsupported
 from ...passes.framework.findings import Finding, Findings, Freezer, Remark
 from ...passes.framework.instruments import VerificationError
 from ...passes.framework.manager import PassManager
-from ...passes.framework.verify import verify
 from ...passes.hooks.target import PredicationHooks
 from ...passes.options import Option, Options
 from ...passes.plugins import blame, blaming
-from ...passes.transforms.folding.sweep import Unsettled
 from ..configuration.config import Inputs
 from ..configuration.pipeline import Route, broken_line, deciding
-from .invalid_output import errors_before_and_after, new_errors
 from .run import Run, run_passes
 from .unknown_opcodes import UnknownOpcodes
 
@@ -96,6 +89,11 @@ class FunctionAnalysis:
     @cached_property
     def problems(self) -> list[Problem]:
         """The errors in the function's own text. A dump has none, since llc never reads one back."""
+        from ...ir.verifier.cfg import probability_problems
+        from ...ir.verifier.keys import key_problems
+        from ...ir.verifier.layout import body_layout
+        from ...passes.framework.verify import verify
+
         section, reading = self.section, self.reading
         if section.is_dump:
             return []
@@ -119,11 +117,15 @@ class FunctionAnalysis:
 
     def is_spoilt_in(self, changed: MachineFunction) -> bool:
         """Whether a changed function has more errors. Only the blocks that differ are verified."""
+        from .invalid_output import errors_before_and_after
+
         before, after = ([], []) if self._is_excused else errors_before_and_after(self.analyses, changed)
         return len(after) > len(before)
 
     def invalid_in(self, changed: MachineFunction | None) -> tuple[Remark, ...]:
         """The verifier's errors that passes introduced. A dump or an unknown opcode cannot be verified."""
+        from .invalid_output import new_errors
+
         if changed is None or self._is_excused or self.section.is_dump or self.reading.problems:
             return ()
         with blaming():
@@ -136,6 +138,8 @@ class FunctionAnalysis:
 
     def reference_problems(self, module: Module) -> list[Problem]:
         """References to things, such as stack objects and globals, that no key or IR module defines."""
+        from ...ir.verifier.references import reference_problems
+
         if self._references[0] is not module and not self.section.is_dump:
             self._references = module, reference_problems(self.section, self.function, module)
         return self._references[1]
@@ -199,6 +203,8 @@ class FunctionAnalysis:
 
     def _cause_of(self, failure: Exception) -> Reason:
         """Why a pass raised. Invalid input is blamed first, since passes assume what the verifier checks."""
+        from ...passes.transforms.folding.sweep import Unsettled
+
         # The verifier may meet the same failing hook.
         with suppress(Exception):
             if self.errors:

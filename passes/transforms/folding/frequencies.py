@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from ....ir.model.function import Block
 from ...analyses import Analyses
-from ...analyses.frequency import block_frequencies
 from ...analyses.profile import FORCE_PGSO, PGSO, profile
 
 
@@ -16,6 +15,8 @@ class Frequencies:
         self._sources: dict[Block, list[int]] = {}
 
     def __getitem__(self, block: Block) -> int:
+        from ...analyses.frequency import block_frequencies
+
         frequencies = self._at_start.get(block_frequencies)
         return sum(frequencies.get(source, 0) for source in self._sources.get(block, [block.id]))
 

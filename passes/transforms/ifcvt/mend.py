@@ -6,7 +6,6 @@ from ....ir.model import probability
 from ....ir.model.function import Block, MachineFunction
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind
-from ....ir.verifier.instruction import missing_implicit_operands
 from ...edit.edges import Edges
 
 
@@ -29,6 +28,8 @@ def mend_edges(function: MachineFunction) -> None:
 
 
 def _mended(mi: MachineInstr) -> MachineInstr:
+    from ....ir.verifier.instruction import missing_implicit_operands
+
     explicit = [op for op in mi.operands if not op.is_implicit]
     if any(op.kind is Kind.REGISTER_MASK for op in explicit[: len(mi.desc.operands)]):
         explicit.sort(key=lambda op: op.kind is Kind.REGISTER_MASK)

@@ -15,8 +15,6 @@ from ...edit.plan import Plan, Segment
 from ...framework.base import Context, Unsupported
 from ...hooks.target import PredicationHooks, TargetHooks
 from .nest import Nest
-from .predicating import Predicating
-from .speculating import Speculating
 
 
 class Means(Protocol):
@@ -35,8 +33,12 @@ class Flattener:
         self.in_ssa = self._function.is_ssa and self._function.has_virtual_registers
         self._means: Sequence[Means]
         if self.in_ssa:
+            from .speculating import Speculating  # each brings a whole pass along
+
             self._means = Speculating.for_target(context)
         else:
+            from .predicating import Predicating
+
             self._means = [Predicating(context)] if isinstance(self._hooks, PredicationHooks) else []
         if not self._means:
             phase = "before" if self.in_ssa else "after"

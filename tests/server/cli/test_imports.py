@@ -31,3 +31,16 @@ def test_an_arm_file_loads_no_other_target(tmp_path):
     loaded = modules_after("explain", "--json", str(file))
     targets = {name.split(".")[3] for name in loaded if name.startswith("mirls.passes.targets.")}
     assert targets & set(map(str.lower, TARGETS.built_in)) == {"arm"}
+
+
+def test_opt_loads_neither_the_verifier_nor_the_wording():
+    loaded = modules_after("opt", "-run-pass=if-converter", str(ROOT / "examples/steer.mir"))
+    assert "mirls.passes.transforms.ifcvt" in loaded
+    assert not loaded & {"mirls.ir.verifier", "mirls.server.explain", "mirls.passes.validation", "z3"}
+
+
+def test_the_server_starts_without_what_only_its_workers_run():
+    script = "import sys, mirls.server.lsp.server; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    theirs = ["passes.transforms", "passes.targets", "passes.validation", "server.toolchain.drivers"]
+    assert "pygls" in loaded and not loaded & {f"mirls.{name}" for name in [*theirs, "server.features.hover"]}
