@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 from functools import cache, cached_property
+from itertools import chain
 
 from .blocks import IRDefinition, IRInstruction
 from .metadata import Metadata, split_list
-from .operations import OperandKind
+from .module import Module
+from .operations import IROperation, OperandKind
 
 _TAG = re.compile(r"!tbaa (!\d+)")
 _NOALIAS = re.compile(r"\bnoalias\b")
 _DEEPEST_TYPE = 64
+_DERIVING = ("getelementptr", "phi", "select")
+# With these, a callee may look at the address, but keeps no pointer that can be followed.
+_NOT_KEPT = frozenset(["nocapture", "captures(none)", "captures(address)", "captures(address_is_null)"])
 
 
 def tags_in(text: str) -> set[str]:
@@ -64,9 +69,11 @@ class TypeTags:
 class Objects:
     """The objects that a function's pointers are based on, as getUnderlyingObjects finds them."""
 
-    def __init__(self, definition: IRDefinition) -> None:
+    def __init__(self, definition: IRDefinition, module: Module | None) -> None:
+        """`module` tells which parameters of the callees capture a pointer."""
         self._definition = definition
-        self._roots = cache(self._find_roots)
+        self._signatures = cache(module.parameters) if module else lambda _: ()
+        self._roots, self._is_captured = cache(self._find_roots), cache(self._find_capture)
 
     def are_apart(self, first: str, second: str) -> bool:
         """Of two values, such as `%p` or `@g`."""
@@ -90,7 +97,7 @@ class Objects:
         seen, work, roots = {value}, [value], set()
         while work:
             found = self._results.get(name := work.pop())
-            if not found or found.opcode not in ("getelementptr", "phi", "select"):
+            if not found or found.opcode not in _DERIVING:
                 roots.add(name)
                 continue
             operands = found.operation.operands
@@ -109,8 +116,51 @@ class Objects:
             return self._parameters.get(value, False)
         return found.opcode == "alloca" or (found.opcode == "call" and "noalias" in found.operation.flags)
 
-    def _are_distinct(self, first: str, second: str) -> bool:
-        return first != second and any(
-            self._is_fresh(a) and (self._is_fresh(b) or b in self._parameters or b[0] == "@")
-            for a, b in ((first, second), (second, first))
+    @cached_property
+    def _users(self) -> dict[str, list[IROperation]] | None:
+        """None if an instruction cannot be read, since it might use anything."""
+        users: dict[str, list[IROperation]] = {}
+        for operation in (i.operation for block in self._definition.blocks for i in block.instructions):
+            if not operation.is_valid:
+                return None
+            for name in operation.uses:
+                users.setdefault(name, []).append(operation)
+        return users
+
+    def _find_capture(self, value: str) -> bool:
+        """Whether a pointer into the object may be stored, or kept by a callee (PointerMayBeCaptured)."""
+        if self._users is None:
+            return True
+        seen, work = {value[1:]}, [value[1:]]
+        while work:
+            for user in self._users.get(name := work.pop(), ()):
+                if user.opcode not in _DERIVING:
+                    if self._captures(user, name):
+                        return True
+                elif user.result not in seen:
+                    seen.add(user.result)
+                    work.append(user.result)
+        return False
+
+    def _captures(self, user: IROperation, name: str) -> bool:
+        places = [index for index, op in enumerate(user.operands) if op.is_local and op.name == name]
+        if len(places) < user.uses.count(name):
+            return True
+        if user.opcode not in ("call", "invoke"):
+            return not (user.opcode in ("load", "icmp") or (user.opcode == "store" and places == [1]))
+        declared = [parameter.attributes for parameter in self._signatures(user.callee)]
+        return any(
+            _NOT_KEPT.isdisjoint(chain(user.operands[index].attributes, *declared[index : index + 1]))
+            for index in places
         )
+
+    def _are_distinct(self, first: str, second: str) -> bool:
+        return first != second and (self._excludes(first, second) or self._excludes(second, first))
+
+    def _excludes(self, value: str, other: str) -> bool:
+        if not self._is_fresh(value):
+            return False
+        if self._is_fresh(other) or other in self._parameters or other[0] == "@":
+            return True
+        source = self._results.get(other)
+        return bool(source and source.opcode in ("load", "call")) and not self._is_captured(value)

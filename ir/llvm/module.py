@@ -16,6 +16,7 @@ from .locations import Frame, SourceLocation, frames
 from .metadata import Metadata
 from .names import GLOBAL_HEAD, NAME, name_of, split_comment
 from .profile import ProfileSummary, entry_count, profile_summary
+from .signatures import IRParameter
 
 __all__ = ["AttributeSite", "Global", "IRFunction", "Module", "SourceLocation"]
 
@@ -133,6 +134,16 @@ class Module:
         if name not in self._definitions and name in self._defined:
             self._definitions[name] = self._read_definition(*self._defined[name])
         return self._definitions.get(name)
+
+    def parameters(self, name: str) -> tuple[IRParameter, ...]:
+        """Of a function that is defined or declared. Empty for any other name."""
+        if (start := self._function_starts.get(name)) is None:
+            return ()
+        return IRDefinition(self._text[start : self._text.find("\n", start)]).typed_parameters
+
+    @cached_property
+    def _function_starts(self) -> dict[str, int]:
+        return {head.name: start for head, start in self._heads if head.keyword}
 
     def definitions(self) -> Iterator[IRDefinition]:
         return filter(None, map(self.definition, self._defined))

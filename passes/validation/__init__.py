@@ -11,7 +11,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
-from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -132,13 +131,20 @@ class _Tactic(NamedTuple):
     is_aligned: bool
     """For passes that leave the branches alone: selects do not fork, and accesses may change places."""
     patience: int = 0
+    """How many forks a matching point may be put off for, while one function is ahead."""
+    folds: bool = False
     commutes: bool = False
     asks_solver: bool = False
 
 
-_ALIGNED, _GENERAL = _Tactic(True), _Tactic(False, 6)
-_PATIENT, _COMMUTING = _Tactic(False, 16), _Tactic(True, commutes=True)
-_SOLVING = _Tactic(False, 6, commutes=True, asks_solver=True)
+_ALIGNED = _Tactic(True)
+_COMMUTING = _Tactic(True, commutes=True)
+_FOLDING = _Tactic(True, folds=True, commutes=True)
+# A scheduler may move an instruction past predicated ones, each of which is a fork.
+_ALIGNED_PATIENT = _Tactic(True, patience=12)
+_GENERAL = _Tactic(False, patience=6, folds=True)
+_PATIENT = _GENERAL._replace(patience=16)
+_SOLVING = _GENERAL._replace(commutes=True, asks_solver=True)
 
 
 def _branches(function: MachineFunction) -> int:
@@ -167,18 +173,14 @@ class _Comparison:
                 self._lowered[not forks_selects] = programs
         return self._lowered[forks_selects]
 
-    @cached_property
-    def _solver(self) -> Solver:
-        return Solver()
-
     def _rules(self, tactic: _Tactic) -> WalkRules:
-        terms = self._vocabulary.terms.variant(not tactic.is_aligned, tactic.commutes)
+        terms = self._vocabulary.terms.variant(tactic.folds, tactic.commutes)
         memory = Memory(terms, self._vocabulary.aliases if tactic.is_aligned or tactic.asks_solver else None)
         return WalkRules(
             terms,
             memory,
             not tactic.is_aligned,
-            Prover(self._solver, self._vocabulary.locations) if tactic.asks_solver else None,
+            Prover(self._vocabulary.locations) if tactic.asks_solver else None,
         )
 
     def _start(self, rules: WalkRules, budget: int, log: Log | None = None) -> Walk:
@@ -192,12 +194,18 @@ class _Comparison:
         start = self._start(self._rules(tactic), _PROOF_BUDGET)
         return Proof(start, self._vocabulary.locations.physical, tactic.patience)
 
+    def _tactics(self) -> Iterator[_Tactic]:
+        if _branches(self._functions[0]) == _branches(self._functions[1]):
+            yield from (_ALIGNED, _COMMUTING, _FOLDING)
+            steps = self._programs(False)[0].steps
+            if any(step.test and step.instr and not step.instr.is_conditional_branch for step in steps):
+                yield _ALIGNED_PATIENT
+        yield from (_GENERAL, _PATIENT, _SOLVING)
+
     def decide(self) -> Validation:
-        is_aligned = _branches(self._functions[0]) == _branches(self._functions[1])
-        tactics = [_ALIGNED, _COMMUTING] * is_aligned + [_GENERAL, _PATIENT, _SOLVING]
         suspects: Iterator[Mismatch] = iter(())
         doubt, was_hasty = "", False
-        for tactic in tactics:
+        for tactic in self._tactics():
             if tactic is _PATIENT and not was_hasty:
                 continue
             proof = self._proof(tactic)
@@ -212,9 +220,9 @@ class _Comparison:
 
     def _pursue(self, suspects: Iterator[Mismatch], doubt: str) -> Validation:
         """A difference with its witness, or else the best account of why there is none to show."""
-        rules = self._rules(_Tactic(False, commutes=True))
+        rules = self._rules(_Tactic(False, folds=True, commutes=True))
         locations, suspicion = self._vocabulary.locations, ""
-        execution = ExactValues(self._solver, self._semantics, locations)
+        execution = ExactValues(Solver(), self._semantics, locations)
         try:
             for suspect in islice(suspects, _MOST_SUSPECTS):
                 ours, theirs = suspect.walk.before.step.block, suspect.walk.after.step.block

@@ -47,15 +47,23 @@ def binary(name: str, bits: int) -> Operator:
     """Both operands must have just that width."""
     compute = BINARY[name]
 
-    def without_zero(_: Terms, args: tuple[Symbolic, ...]) -> Symbolic | None:
+    def simplify(terms: Terms, args: tuple[Symbolic, ...]) -> Symbolic | None:
         rest = [arg for arg in args if arg.operator is not CONSTANT or arg.number]
-        return rest[0] if len(rest) == 1 else None
+        if len(rest) == 1:
+            return rest[0]
+        # (a + 64) + 8 is a + 72, as when machine-sink folds an addition into an address.
+        inner, outer = args
+        if terms.commutes and name == "+" and inner.operator is add(bits):
+            if inner.args[1].operator is outer.operator is CONSTANT:
+                total = terms.leaf(CONSTANT, low(inner.args[1].number + outer.number, bits))
+                return terms.apply(inner.operator, (inner.args[0], total))
+        return None
 
     return Operator(
         name,
         lambda a, b: low(compute(a, b), bits),
         commutes=name in "+*&|^",
-        simplify=without_zero if name in "+|^" else None,
+        simplify=simplify if name in "+|^" else None,
         detail=Addition(bits) if name == "+" else None,
     )
 

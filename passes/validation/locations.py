@@ -20,7 +20,16 @@ class Locations:
     On entry and across a call, only as many bits matter as either function names in a unit.
     """
 
-    def __init__(self, target: Target, mentioned: Sequence[str], slots: Iterable[str], terms: Terms) -> None:
+    def __init__(
+        self,
+        target: Target,
+        mentioned: Sequence[str],
+        slots: Iterable[str],
+        steady: Iterable[str],
+        terms: Terms,
+    ) -> None:
+        """No register mask clobbers the `steady` registers."""
+        self._steady = frozenset(steady) & set(mentioned)
         self.registers, self._target, self._terms = target.backend.registers, target, terms
         self._numbers: dict[Hashable, int] = {}
         self._reads: dict[str, Expression] = {}
@@ -95,6 +104,17 @@ class Locations:
         values = tuple(self._low(self._numbers[unit], unit, bits) for unit, bits in pieces)
         return values[0] if len(values) == 1 else Apply(joined(tuple(bits for _, bits in pieces)), values)
 
+    def read_in_part(self, reg: str, defined: Iterable[str]) -> Expression:
+        """A physical register of which only the bits in the `defined` registers have a value."""
+        known = [piece for other in defined for piece in self._target.pieces(other)]
+        parts: list[tuple[int, Expression]] = []
+        for unit, bits in self._target.pieces(reg):
+            kept = min(bits, max((piece.bits for piece in known if piece.unit == unit), default=0))
+            parts += [(kept, self._low(self._numbers[unit], unit, kept))] if kept else []
+            parts += [(bits - kept, UNDEFINED)] if kept < bits else []
+        widths, values = zip(*parts, strict=True)
+        return values[0] if len(values) == 1 else Apply(joined(widths), values)
+
     def _low(self, value: Expression, unit: Unit, bits: int) -> Expression:
         whole = self._widest[unit]
         return value if bits == whole else Apply(field(0, bits, whole > WORD), (value,))
@@ -143,7 +163,8 @@ class Locations:
         """A mask may keep only the low bits of a unit: AAPCS64 keeps $d8, and not the rest of $q8."""
         if mask.text not in self._clobbers:
             kept: dict[Unit, int] = {}
-            for unit, bits in (piece for reg in self._preserved(mask) for piece in self._target.pieces(reg)):
+            preserved = self._preserved(mask) | self._steady
+            for unit, bits in (piece for reg in preserved for piece in self._target.pieces(reg)):
                 kept[unit] = max(bits, kept.get(unit, 0))
             writes: list[Write] = []
             for unit, whole in self._bits.items():

@@ -57,6 +57,13 @@ class Semantics(Target):
         return instrs
 
 
+def condition_code(code: int, count: int) -> int:
+    """An assembler would wrap or refuse any other number, so it has no meaning to compare."""
+    if code not in range(count):
+        raise Undecided(f"{code} is not a condition code")
+    return code
+
+
 def explicit(mi: MachineInstr) -> list[Operand]:
     return [op for op in mi.operands if not op.flags & IMPLICIT]
 
@@ -86,7 +93,6 @@ class StepWriter(Operations):
             entry.is_label = True
         assert function.first
         self._block = function.first
-        self._instr: MachineInstr | None = None
         self._open: list[Step] = []
         """The steps whose `next` is the one to come."""
         self._edges: dict[Block, Step] = {}
@@ -314,7 +320,7 @@ class StepWriter(Operations):
         # A label has no name in the text, but a landing pad is known by the one that it starts with.
         value = self.operation(desc, operands, " of a pad" * (mi.has(LABEL) and self._block.is_eh_pad))
         step = self._emit(StepKind.COMPUTE)
-        step.value, step.is_effect = value, bool(properties & EFFECTS)
+        step.value, step.is_effect = value, bool(properties & EFFECTS) or self.may_raise(mi)
         outcome: Expression = RESULT
         if properties & (mcid.MAY_LOAD | mcid.MAY_STORE) and not properties & (mcid.CALL | mcid.RETURN):
             self._touch(step, value, address or self._stack_address(operands), properties)

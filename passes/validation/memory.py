@@ -86,6 +86,7 @@ class Memory:
     def __init__(self, terms: Terms, facts: AliasFacts | None = None) -> None:
         """Without `facts`, every access is taken to overlap every other."""
         self._terms, self._facts = terms, facts
+        self._split = cache(split_address)
         self._apart: dict[tuple[Pointee, Pointee], bool] = {}
 
     def after_store(
@@ -112,19 +113,23 @@ class Memory:
         """Without the stores that the load cannot overlap."""
         if self._facts is None:
             return memory
-        stores = []
-        while other := footprint_of(memory):
-            if not self._are_apart(address, footprint, memory.args[1], other):
-                stores.append((memory.args[1], other, memory.args[2]))
-            memory = memory.args[0]
-        for earlier in reversed(stores):
+        # Below the oldest store that is left out, the stack stays as it is.
+        stores: list[tuple[Symbolic, Footprint, Symbolic]] = []
+        above, below = 0, memory
+        while other := footprint_of(below):
+            if self._are_apart(address, footprint, below.args[1], other):
+                above, memory = len(stores), below.args[0]
+            else:
+                stores.append((below.args[1], other, below.args[2]))
+            below = below.args[0]
+        for earlier in reversed(stores[:above]):
             memory = self.after_store(memory, *earlier)
         return memory
 
     def _are_apart(
         self, address: Symbolic, ours: Footprint, other_address: Symbolic, theirs: Footprint
     ) -> bool:
-        (base, start), (other_base, other_start) = split_address(address), split_address(other_address)
+        (base, start), (other_base, other_start) = self._split(address), self._split(other_address)
         if base is other_base is not UNDEFINED and ours.size and theirs.size:
             return start + ours.size <= other_start or other_start + theirs.size <= start
         if base is not other_base and all(map(_is_own_slot, (base, other_base))):
@@ -143,6 +148,7 @@ class Memory:
         elif (
             a.base in self._facts.spill_slots
             or b.base in self._facts.spill_slots
+            or any(x.base == "stack" and y.base.startswith("%ir.") for x, y in ((a, b), (b, a)))
             or any(_is_object(x.base) and (_is_object(y.base) or y.is_frame) for x, y in ((a, b), (b, a)))
         ):
             return True

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...ir.model.function import MachineFunction
-from ...ir.model.instr import LABEL
+from ...ir.model.instr import LABEL, MachineInstr
 from ...ir.model.operand import DEF, IMPLICIT, NOREG, UNDEF, Operand
 from ...ir.model.operand import Kind as OperandKind
 from ...ir.target import mcid
@@ -18,9 +18,7 @@ from .terms import CONSTANT, UNDEFINED, Operator, OperatorRole, Symbolic, result
 from .vocabulary import Vocabulary, slot_of
 from .wiring import field
 
-EFFECTS = (
-    mcid.CALL | mcid.RETURN | mcid.UNMODELED_SIDE_EFFECTS | mcid.MAY_RAISE_FP_EXCEPTION | mcid.TRAP | LABEL
-)
+EFFECTS = mcid.CALL | mcid.RETURN | mcid.UNMODELED_SIDE_EFFECTS | mcid.TRAP | LABEL
 _HANDS_OVER = mcid.CALL | mcid.RETURN
 # As in `@g + 4`.
 _OFFSET = re.compile(r"(.*?)( [+-] \d+)?", re.DOTALL)
@@ -53,6 +51,8 @@ class Operations:
         self._vocabulary, self._locations = vocabulary, vocabulary.locations
         self._target, self._registers = vocabulary.target, vocabulary.locations.registers
         self._listed = dict(self._list_entries())
+        self._instr: MachineInstr | None = None
+        """The one that is being lowered."""
 
     def _list_entries(self) -> Iterator[tuple[tuple[str, str], str]]:
         """llc numbers them afresh when it reads a file. A constant is known by its value."""
@@ -60,6 +60,10 @@ class Operations:
             for place, entry in enumerate(self.function.header.records(key)):
                 is_plain = "value" in entry and entry.get("isTargetSpecific") != "true"
                 yield (prefix, str(entry.get("id"))), str(entry["value"] if is_plain else place)
+
+    def may_raise(self, mi: MachineInstr) -> bool:
+        """Whether it may raise a floating-point exception that the program observes."""
+        return self._vocabulary.is_strict and mi.has(mcid.MAY_RAISE_FP_EXCEPTION)
 
     def constant(self, value: int, bits: int = 64) -> Symbolic:
         return self._vocabulary.terms.leaf(CONSTANT, value % (1 << bits))
@@ -70,7 +74,7 @@ class Operations:
             return self._locations.read(op)
         if op.reg:
             if op.flags & UNDEF:
-                return UNDEFINED
+                return self._undefined(op.reg)
             return self._locations.part(op.reg, op.subreg) if op.subreg else self._locations.read(op.reg)
         if op.kind is OperandKind.IMMEDIATE and not op.target_flags:
             return self.constant(op.value, bits)
@@ -79,6 +83,13 @@ class Operations:
         name, offset = _OFFSET.fullmatch(op.text).groups("")  # type: ignore[union-attr]
         symbol = Apply(self._operator(self._spell(op._replace(text=name)), detail=_ADDRESSES[op.kind]), ())
         return self.offset(symbol, int(offset.replace(" ", "") or 0))
+
+    def _undefined(self, reg: str) -> Expression:
+        """In `$eax = MOV32rr undef $edi, implicit $dil`, the part that is also read has its value."""
+        operands = self._instr.operands if self._instr and reg[0] == "$" else ()
+        read = (op.reg for op in operands if op.is_physical and not op.flags & (DEF | UNDEF))
+        defined = [other for other in read if self._registers.overlap(reg, other)]
+        return self._locations.read_in_part(reg, defined) if defined else UNDEFINED
 
     def offset(self, base: Operand | Expression, distance: int) -> Expression:
         bits = self._target.pointer_bits

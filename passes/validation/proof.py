@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from heapq import heappop, heappush
 from itertools import count
 
@@ -31,6 +32,16 @@ class _Point:
     trail: Trail
     """Of the path that changed the relation last."""
     is_queued: bool = False
+
+
+def _computed(values: tuple[Symbolic, ...]) -> set[Symbolic]:
+    """The terms that went into these values."""
+    found, work = set(), [term for term in values if term.args]
+    while work:
+        if (term := work.pop()) not in found:
+            found.add(term)
+            work += term.args
+    return found
 
 
 class Proof:
@@ -64,11 +75,7 @@ class Proof:
         after = Side(point.after, dict(zip(self._locations(point.after), theirs, strict=True)))
         walk = Walk(before, after, facts.copy(), self._start.rules, self._start.budget)
         walk.trail = point.trail
-        work = [term for term in theirs if term.args]
-        while work:
-            if (term := work.pop()) not in walk.ahead:
-                walk.ahead.add(term)
-                work += term.args
+        walk.ahead, walk.held = _computed(theirs), cache(partial(_computed, ours))
         return walk
 
     def _explore(self, first: Walk, tolerated: int) -> Iterator[Mismatch]:

@@ -16,7 +16,12 @@ from typing import Any
 from .integers import Number, bit, low
 from .program import Undecided
 
-SECONDS_PER_QUESTION, CPU_SECONDS_PER_FUNCTION = 5, 5.0
+CPU_SECONDS = 3.0
+# `rlimit` counts z3's own work on a question, about two seconds of it, so a busy machine gives the same
+# answers. `timeout` goes by the clock, and only guards the few steps that z3 does not count. By default, z3
+# would evaluate every definition in each solution that it finds.
+_PREAMBLE = """(reset)
+(set-option :rlimit 4000000) (set-option :timeout 30000) (set-option :model.user_functions false)"""
 _VALUE = re.compile(r"#([xb])([0-9a-f]+)\)")
 _loaded = threading.local()
 _serials = count()
@@ -154,11 +159,13 @@ class Word:
 
 
 class Solver:
-    """The questions about one pair of functions, which share a time limit."""
+    """A series of questions that share a time limit. Asking a new solver ends the thread's previous one."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_functions: bool = False) -> None:
+        """Without uninterpreted functions, z3 can use its faster engine for bit-vectors."""
+        self._logic = "" if has_functions else "(set-logic QF_BV)"
         self._script: list[str] = []
-        self._seconds, self._is_open = CPU_SECONDS_PER_FUNCTION, False
+        self._seconds, self._is_open = CPU_SECONDS, False
         self._memberships: dict[tuple[str, int], Number] = {}
         self._assumable: set[str] = set()
 
@@ -221,10 +228,7 @@ class Solver:
     def _run(self, script: str) -> str:
         z3, context = _z3()
         if not self._is_open:
-            script, self._is_open = (
-                f"(reset)(set-option :timeout {1000 * SECONDS_PER_QUESTION}){script}",
-                True,
-            )
+            script, self._is_open = f"{_PREAMBLE}{self._logic}{script}", True
         began = time.thread_time()
         try:
             return str(z3.Z3_eval_smtlib2_string(context.ref(), script))

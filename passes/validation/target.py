@@ -42,6 +42,8 @@ class Target:
     """Registers whose implicit operands say nothing, such as the program counter."""
     unobserved: ClassVar[frozenset[str]] = frozenset()
     """Reserved or saved registers that callers and callees do not look at."""
+    rounding: ClassVar[tuple[str, ...]] = ()
+    """The floating-point control registers. Outside `strictfp`, LLVM assumes that no callee changes them."""
     known_parts: ClassVar[dict[str, BitRange]] = {}
     """The sub-register indices that can be evaluated on a virtual register."""
     lanes_descend: ClassVar[bool] = False

@@ -78,7 +78,7 @@ class Terms:
 
         Either finds more terms equal, but hides their shape from `relation.join`.
         """
-        self.folds, self._commutes = folds, commutes
+        self.folds, self.commutes = folds, commutes
         self._applied: dict[tuple[Operator, tuple[Symbolic, ...]], Symbolic] = {}
         self._leaves: dict[tuple[Operator, int], Symbolic] = {}
 
@@ -104,7 +104,7 @@ class Terms:
                 return self.leaf(CONSTANT, int(operator.evaluate(*(arg.number for arg in args))))
             if operator.simplify and (simpler := operator.simplify(self, args)):
                 return simpler
-        if self._commutes and operator.commutes:
+        if self.commutes and operator.commutes:
             if twin := self._applied.get((operator, (*args[1::-1], *args[2:]))):
                 return twin
         return Symbolic(operator, args)

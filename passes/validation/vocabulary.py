@@ -56,6 +56,8 @@ class Vocabulary:
         }
         places = (place for function in functions for mi in instructions(function) for place in mi.memory)
         self.has_ordered_accesses = any(map(memory.is_ordered, set(places)))
+        self.is_strict = _is_strict(before)
+        """Whether the rounding mode may change and floating-point exceptions are observed."""
         slots = [frame_slots(function) for function in functions]
         self.have_like_frames = bool(slots[0]) == bool(slots[1]) or not _has_prologue(functions[1])
         is_early = (before.has_virtual_registers or slots[0]) and not (saved or _has_prologue(before))
@@ -66,9 +68,19 @@ class Vocabulary:
         for_callee, for_caller = touching(target, reserved, physical), touching(target, kept, physical)
         self.aliases = aliases._replace(spill_slots=_spill_slots(before) | aliases.spill_slots)
         private = _private_slots(functions, self.aliases.spill_slots) if self.have_like_frames else ()
-        self.locations = Locations(target, [*physical, *for_caller], private, self.terms)
+        steady = () if self.is_strict else target.rounding
+        self.locations = Locations(target, [*physical, *for_caller], private, steady, self.terms)
         self.for_callee = {reg: self.locations.read(reg) for reg in for_callee}
         self.for_caller = self.for_callee | {reg: self.locations.read(reg) for reg in for_caller}
+
+
+def _is_strict(function: MachineFunction) -> bool:
+    """llc loses `nofpexcept` when it folds a load, so the function's attributes decide where it has any."""
+    if function.is_compiled and function.ir.attributes:
+        return function.ir.has("strictfp")
+    return function.ir.has("strictfp") or any(
+        mi.has(mcid.MAY_RAISE_FP_EXCEPTION) for mi in instructions(function)
+    )
 
 
 def _spill_slots(function: MachineFunction) -> frozenset[str]:

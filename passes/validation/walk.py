@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Container, Hashable
 from copy import copy
 from typing import NamedTuple, TypeAlias
 
@@ -142,6 +142,8 @@ class Walk:
         """What the output has computed alone, and the input may yet."""
         self.loaded: set[Hashable] = set()
         """What the input has loaded or stored since the last effect."""
+        self.held: Callable[[], Container[Symbolic]] = tuple
+        """What the input had computed before this walk began. It is worked out only when a load needs it."""
         self.risked: dict[Hashable, TakenStep] = {}
         """The output's loads from elsewhere."""
         self.forks = self.meetings = 0
@@ -228,7 +230,7 @@ class Walk:
             if side is self.before:
                 self.loaded.add(touched := side.touched())
                 self.risked.pop(touched, None)
-            elif step.may_trap and (touched := side.touched()) not in self.loaded:
+            elif step.may_trap and (touched := side.touched()) not in self.loaded and term not in self.held():
                 self.risked[touched] = TakenStep(step, term, None, side.address)
             if access.stores:
                 old = side.store.get(access.memory, UNDEFINED)
@@ -265,8 +267,10 @@ class Walk:
             ours, theirs = before.step, after.step
             if ours.kind is StepKind.UNREACHABLE:
                 return PathSplit(ours, {})
-            in_step = ours.kind is theirs.kind and refines(before.term, after.term)
-            can_meet = in_step and (self.rules.meets_anywhere or ours.is_effect or ours.test)
+            # Within a schedule, an undefined operand must not take the value of an unrelated instruction's.
+            is_fixed = self.rules.meets_anywhere or ours.is_effect or ours.test
+            can_meet = is_fixed and ours.kind is theirs.kind and refines(before.term, after.term)
+            in_step = can_meet or (before.term is after.term and ours.kind is theirs.kind)
             if can_meet and before.has_joined and after.has_moved and not self._has_met:
                 self._has_met = True
                 self.meetings += 1

@@ -25,6 +25,10 @@ class _Widths(NamedTuple):
     each: tuple[int, ...]
 
 
+class _Replaced(NamedTuple):
+    part: BitRange
+
+
 def field(start: int, bits: int, is_wide: bool) -> Operator:
     """Zero-extended. `is_wide` says that the whole may have more than 64 bits.
 
@@ -43,6 +47,8 @@ def _field(start: int, bits: int, is_wide: bool) -> Operator:
                 return terms.leaf(CONSTANT, 0)
             merged = field(inner.start + start, min(bits, inner.bits - start), whole.operator.is_wide)
             return terms.apply(merged, whole.args)
+        if isinstance(inner, _Replaced) and inner.part.start == start and bits <= inner.part.bits:
+            return terms.apply(field(0, bits, False), whole.args[1:])
         if isinstance(inner, _Widths):
             if start == 0 and bits >= sum(inner.each):
                 return whole
@@ -109,6 +115,7 @@ def with_field(part: BitRange) -> Operator:
         f"with bits {part.start}+{part.bits}",
         lambda old, new: old & ~mask | low(new, part.bits) << part.start,
         is_wiring=True,
+        detail=_Replaced(part),
     )
 
 

@@ -12,11 +12,12 @@ from functools import cache, cached_property, partial
 from ...ir.llvm.aliasing import Objects, TypeTags, tags_in
 from ...ir.llvm.module import Module
 from ...ir.llvm.names import name_of
-from ...ir.model.pointee import Pointee
+from ...ir.model.pointee import Pointee, pointee
 from ...ir.text.document import Document
 from ...ir.text.dump_reader import DumpSection, ModuleDump
 from ...ir.text.section import Section
 from ...passes.validation import AliasFacts
+from ..workspace.snapshot import Snapshot
 
 
 def _value(place: Pointee) -> str:
@@ -39,7 +40,9 @@ def file_aliases(document: Document, name: str) -> AliasFacts:
     @cache
     def evidence() -> tuple[TypeTags, Objects | None]:
         definition = document.module.definition(name)
-        return TypeTags(document.module.metadata), Objects(definition) if definition else None
+        return TypeTags(document.module.metadata), Objects(
+            definition, document.module
+        ) if definition else None
 
     def are_apart(first: Pointee, second: Pointee) -> bool:
         return _are_apart(*evidence(), first, second)
@@ -50,8 +53,8 @@ def file_aliases(document: Document, name: str) -> AliasFacts:
 class DumpAliases:
     """For one function. Only a dump that starts with instruction selection says enough."""
 
-    def __init__(self, document: Document, states: Sequence[Section]) -> None:
-        self._document, self._first = document, states[0]
+    def __init__(self, snapshot: Snapshot, states: Sequence[Section]) -> None:
+        self._snapshot, self._document, self._first = snapshot, snapshot.document, states[0]
         self._is_whole = self._first.banner.startswith("After") and self._first.banner.endswith("-isel)")
 
     def at(self, state: Section) -> AliasFacts:
@@ -63,8 +66,20 @@ class DumpAliases:
         return AliasFacts(state.stack_slots - self._first.stack_slots, are_apart)
 
     def _are_apart(self, is_rewritten: bool, first: Pointee, second: Pointee) -> bool:
+        if {first.base.partition(".")[0], second.base.partition(".")[0]} == {"%fixed-stack", "%ir"}:
+            return self._hides_arguments
         objects = self._final_objects if is_rewritten else self._objects
         return _are_apart(self._tags, objects, first, second)
+
+    @cached_property
+    def _hides_arguments(self) -> bool:
+        """Whether no IR pointer reaches an argument on the stack, as one can by `byval` or `va_start`."""
+        instrs = (mi for block in self._snapshot.function(self._first).function for mi in block.instrs)
+        return all(
+            mi.memory and all(pointee(place).base.startswith("%fixed-stack.") for place in mi.memory)
+            for mi in instrs
+            if any(op.text.startswith("%fixed-stack.") for op in mi.operands)
+        )
 
     @cached_property
     def _index(self) -> int:
@@ -75,24 +90,28 @@ class DumpAliases:
         """Memory operands name the values of the IR that was printed last."""
         last = self._document.sections[max(self._index - 1, 0)]
         definition = isinstance(last, ModuleDump) and Module(last.text).definition(self._first.name)
-        return Objects(definition) if definition else None
+        return Objects(definition, self._module) if definition else None
 
     @cached_property
     def _final_objects(self) -> Objects | None:
         module = next((s.module for s in self._document.sections[self._index :] if s.is_module), None)
         definition = module and module.definition(self._first.name)
-        return Objects(definition) if definition else None
+        return Objects(definition, module) if definition else None
+
+    @cached_property
+    def _module(self) -> Module | None:
+        """The whole module is printed only now and then. This is its next dump, or else the last one."""
+        sections = self._document.sections
+        modules = (s for s in (*sections[self._index :], *sections[self._index :: -1]) if s.is_module)
+        return next((section.module for section in modules), None)
 
     @cached_property
     def _tags(self) -> TypeTags | None:
-        """Tags are numbered through the whole module, which is printed only now and then.
+        """Tags are numbered through the whole module, and a later dump of it has the same numbers.
 
-        A later dump of it has the same numbers. In an earlier one they may have shifted, and then the
-        function's tags are other nodes.
+        In an earlier one they may have shifted, and then the function's tags are other nodes.
         """
-        sections = self._document.sections
-        modules = (s for s in (*sections[self._index :], *sections[self._index :: -1]) if s.is_module)
-        module = next((section.module for section in modules), None)
+        module = self._module
         definition = module and module.definition(self._first.name)
         is_current = definition and tags_in(self._first.text) <= tags_in(definition.text)
         return TypeTags(module.metadata) if module and is_current else None

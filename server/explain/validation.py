@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...ir.text.dump_reader import DumpSection
 from ...ir.text.section import Section
 from ...passes.validation import JUDGED_PASSES, AliasFacts, Starts, Status, Validation, undecided, validate
+from ..workers.sections import map_sections
 from ..workspace.analysis import FunctionAnalysis
 from ..workspace.snapshot import Snapshot
 from .aliases import DumpAliases, file_aliases
@@ -71,18 +73,17 @@ def validate_files(before: Snapshot, after: Snapshot, only: str = "") -> Iterato
                 yield Validated(name, undecided(f"only the {'input' if name in old else 'output'} has it"))
 
 
-def validate_dump(snapshot: Snapshot, only: str = "") -> Iterator[Validated]:
+def validate_dump(snapshot: Snapshot, only: str = "") -> list[Validated]:
     """For each function, the first pass that changed its meaning; else the first that is in doubt."""
-    dumps: dict[str, list[Section]] = {}
-    for section in snapshot.document.functions():
-        dumps.setdefault(section.name, []).append(section)
-    for name, states in dumps.items():
-        if only in ("", name):
-            found = _first_fault(snapshot, name, states)
-            changed = (
-                by for by, old, new in _steps(states) if by not in JUDGED_PASSES and not _are_same(old, new)
-            )
-            yield found._replace(unjudged=tuple(dict.fromkeys(filter(None, changed))))
+    firsts = [states[0] for name, states in snapshot.document.dumps_of.items() if only in ("", name)]
+    return map_sections(snapshot, firsts, partial(_validate_history, snapshot))
+
+
+def _validate_history(snapshot: Snapshot, first: Section) -> Validated:
+    states = snapshot.document.dumps_of[first.name]
+    found = _first_fault(snapshot, first.name, states)
+    changed = (by for by, old, new in _steps(states) if by not in JUDGED_PASSES and not _are_same(old, new))
+    return found._replace(unjudged=tuple(dict.fromkeys(filter(None, changed))))
 
 
 def _announced(banner: str) -> tuple[str, str]:
@@ -91,7 +92,7 @@ def _announced(banner: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else ("", "")
 
 
-def _steps(states: list[Section]) -> Iterator[tuple[str, Section, Section]]:
+def _steps(states: Sequence[Section]) -> Iterator[tuple[str, Section, Section]]:
     """Each two states in a row, with the pass between them."""
     for old, new in pairwise(states):
         earlier, later = _announced(old.banner), _announced(new.banner)
@@ -105,11 +106,11 @@ def _are_same(old: Section, new: Section) -> bool:
     return next(bodies) == next(bodies) and next(tables) == next(tables)
 
 
-def _first_fault(snapshot: Snapshot, name: str, states: list[Section]) -> Validated:
+def _first_fault(snapshot: Snapshot, name: str, states: Sequence[Section]) -> Validated:
     checked: list[str] = []
     doubts: list[Validated] = []
     idle = [banner for state in states if isinstance(state, DumpSection) for banner in state.idle_passes]
-    aliases = DumpAliases(snapshot.document, states)
+    aliases = DumpAliases(snapshot, states)
     for pass_name, old, new in _steps(states):
         if pass_name not in JUDGED_PASSES:
             continue

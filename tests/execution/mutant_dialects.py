@@ -22,6 +22,11 @@ NUMBERS = {
     # A kind of shift with its amount, as ARM and AArch64 encode them.
     "h": (1 << 3 | 2, 4 << 3 | 3, 31 << 3 | 1, 8 << 3 | 4),
     "g": (0, 1, 64 | 4, 128 | 31),
+    # ARM's addressing modes 2 and 3, with an index register and with an offset.
+    "u": (0, 1 << 12, 2 << 13 | 2, 3 << 13 | 1 << 12 | 28, 1 << 13 | 31),
+    "z": (0, 4, 1 << 12 | 4, 1 << 12 | 8),
+    "w": (0, 1 << 8),
+    "v": (0, 4, 12, 1 << 8 | 4),
     # AArch64's extensions, and its logical immediates.
     "e": (0, 8 | 1, 16 | 2, 32, 40 | 3, 48 | 2),
     "m": (0, 7, 30, 1856, 1984, 60),
@@ -95,6 +100,10 @@ def _arm(thumb):
             $r{d} = t2LDRs $r5, $r{a}, {k}, {p}
             $r{d} = tLDRi $r5, {k}, {p}
             tSTRHi $r{a}, $r5, {k}, {p}
+            $r{d}, $r5 = t2LDRSB_PRE $r5, {j}, {p}
+            $r{d}, $r5 = t2LDR_POST $r5, {o}, {p}
+            $r5 = t2STRH_PRE $r{a}, $r5, {o}, {p}
+            $r5 = t2STRB_POST $r{a}, $r5, {j}, {p}
         """)
         others += _lines("""
             $r{d}, $cpsr = tMOVi8 {i}, {p}
@@ -103,6 +112,18 @@ def _arm(thumb):
             $r{d}, $cpsr = tSUBi8 $r{d}, {i}, {p}
             $r{d}, $cpsr = tEOR $r{d}, $r{b}, {p}
             $r{d}, $cpsr = tRSB $r{a}, {p}
+        """)
+    else:
+        plain += _lines("""
+            $r{d} = LDRBrs $r5, $r{a}, {u}, {p}
+            $r{d} = LDRSH $r5, $noreg, {v}, {p}
+            STRH $r{a}, $r5, $noreg, {v}, {p}
+            $r{d} = LDRH $r5, $r{a}, {w}, {p}
+            $r{d}, $r5 = LDR_PRE_IMM $r5, {o}, {p}
+            $r{d}, $r5 = LDRB_POST_IMM $r5, $noreg, {z}, {p}
+            $r{d}, $r5 = LDRSB_POST $r5, $noreg, {v}, {p}
+            $r5 = STRB_PRE_REG $r{a}, $r5, $r{b}, {u}, {p}
+            $r5 = STRH_PRE $r{a}, $r5, $noreg, {v}, {p}
         """)
     compares = [
         f"{t}{name} $r{{a}}, {other}, {{p}}, implicit-def $cpsr"
@@ -160,6 +181,8 @@ def _aarch64():
             ]
         plain += [f"{d} = {name}V{size}r {a}, {b}" for name in ("LSL", "LSR", "ASR", "ROR")]
         plain += [f"{d} = {name}{size}ri {a}, {{s}}, {{n}}" for name in ("UBFM", "SBFM")]
+        plain += [f"{d} = {name}{size}ri {a}, 0, {{s}}" for name in ("UBFM", "SBFM")]
+        plain += [f"{d} = UBFM{size}ri {a}, {rest}" for rest in ("8, 7", "31, 30")]
         plain += [f"{d} = {name}{size}i {{i}}, 16" for name in ("MOVZ", "MOVN")]
         plain += [
             f"{d} = MOVK{size}i {d}, {{i}}, 16",

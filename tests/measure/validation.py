@@ -17,8 +17,12 @@ from mirls.passes.validation import Status, validate
 from mirls.server.crosscheck.code import code_of
 from mirls.server.explain.validation import validate_analyses
 from tests.agreement import corpus
+from tests.measure import validation_dumps
 from tests.support import faults
 from tests.support.mir import snapshot_of
+
+# Of the garbage collector, as the command sets them.
+_THRESHOLDS = 100_000, 20, 50
 
 
 def _body(section):
@@ -27,7 +31,7 @@ def _body(section):
 
 def measure(before_path, after_path, seeds):
     """Counts, and a line for each result that wants reading."""
-    gc.set_threshold(100_000, 20, 50)  # as the command does
+    gc.set_threshold(*_THRESHOLDS)
     before, after = (snapshot_of(path.read_text()) for path in (before_path, after_path))
     counts, notes = Counter(), []
     for name, section in before.document.first_named.items():
@@ -82,7 +86,16 @@ def main():
     parser.add_argument("--faults", type=int, default=1, metavar="N", help="how many to try in each function")
     parser.add_argument("--notes", type=Path, metavar="FILE", help="write what is not as expected here")
     parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one for each core)")
+    parser.add_argument(
+        "--dumps",
+        nargs="*",
+        choices=validation_dumps.TARGETS,
+        help="instead, validate whole dumps of stb_truetype for these targets (default: all)",
+    )
     args = parser.parse_args()
+    if args.dumps is not None:
+        gc.set_threshold(*_THRESHOLDS)
+        return validation_dumps.main(args.dumps)
     jobs = [(folder.name, measure, *pair) for folder in args.folders for pair in _pairs(folder)]
     if not args.folders:
         sources, configurations = corpus.load()

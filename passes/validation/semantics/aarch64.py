@@ -6,7 +6,6 @@ from functools import partial
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
-from ....ir.target import mcid
 from ..arithmetic import (
     BINARY,
     NZCV_CONDITIONS,
@@ -22,14 +21,14 @@ from ..arithmetic import (
     subtract,
 )
 from ..integers import Number, extended, low, shifted
-from ..lowering import MemoryAddress, Semantics, StepWriter
+from ..lowering import MemoryAddress, Semantics, StepWriter, condition_code
 from ..program import Expression, Test, Undecided
-from ..vocabulary import instructions
 from ..wiring import BitRange
 
 _NZCV, _EQ, _ALWAYS, _ALL_FLAGS = "$nzcv", 0, 14, 15
 _CONDITIONAL = re.compile(r"(CBN?Z|TBN?Z|CB|CSEL|CSINC|CSINV|CSNEG|CCMP|CCMN)([WX])(?:r|i|Prr|Pri)?")
 _ARITHMETIC = re.compile(r"(ADD|SUB|AND|ORR|EOR|BIC|ORN|EON)(S?)([WX])(ri|rr|rs|rx|rx64)")
+_BIT_FIELD = re.compile(r"([US])BFM([WX])ri")
 _FLOAT = re.compile(r"F(CSEL|CCMP|CMP)E?([HSD])(?:rrr?|ri)")
 _TRANSFER = re.compile(r"(LD|ST)(R|UR|P)(S(?:W|[BH][WX])|BB|HH|[WXBHSDQ])(ui|i|roW|roX)")
 _WITH_FORMULA = re.compile(r"([A-Z]+?)([WX]?)(?:r|i|ri|rrr)")
@@ -48,11 +47,11 @@ _BITS = {"B": 8, "H": 16, "S": 32, "W": 32, "D": 64, "X": 64, "Q": 128}
 
 
 def _on_flags(condition: int, code: StepWriter) -> Test | None:
-    return code.flags(NZCV_CONDITIONS[condition & 15]) if condition & 15 < _ALWAYS else None
+    return code.flags(NZCV_CONDITIONS[condition]) if condition_code(condition, 16) < _ALWAYS else None
 
 
 def _test(flags: Expression, condition: int) -> Test:
-    return Test(flags, NZCV_CONDITIONS[condition & 15], 0xFFFF)
+    return Test(flags, NZCV_CONDITIONS[condition_code(condition, 16)], 0xFFFF)
 
 
 def _bitmask(encoded: int, bits: int) -> int:
@@ -75,7 +74,18 @@ def _shifted(value: Expression, kind: str, amount: int, bits: int, code: StepWri
 def _extended(op: Operand, width: int, is_signed: bool, bits: int, code: StepWriter) -> Expression:
     if width >= bits:
         return code.read(op)
-    return code.apply(sign_extension(width, bits), op) if is_signed else code.low(op, width)
+    part = code.low(op, width)
+    return code.apply(sign_extension(width, bits), part) if is_signed else part
+
+
+def _field_alias(match: re.Match[str], ops: Sequence[Operand], code: StepWriter) -> Expression | None:
+    """`sxtw`, `lsl` and their like, as the terms of an address that machine-sink may fold them into."""
+    is_signed, bits, rotation, top = match[1] == "S", _BITS[match[2]], ops[2].value, ops[3].value
+    if rotation == 0 and top in (7, 15, 31) and top + 1 < bits:
+        return _extended(ops[1], top + 1, is_signed, bits, code)
+    if not is_signed and 0 < rotation == top + 1 < bits:
+        return _shifted(code.read(ops[1]), "lsl", bits - rotation, bits, code)
+    return None
 
 
 def _second(name: str, form: str, ops: Sequence[Operand], bits: int, code: StepWriter) -> Expression:
@@ -95,17 +105,11 @@ def _second(name: str, form: str, ops: Sequence[Operand], bits: int, code: StepW
     return _shifted(code.read(ops[2]), "lsl", ops[3].value & 63, bits, code)
 
 
-def _compares_strictly(code: StepWriter) -> bool:
-    if "strict" not in code.notes:
-        compares = (mi for mi in instructions(code.before) if _FLOAT.fullmatch(mi.opcode))
-        code.notes["strict"] = any(mi.has(mcid.MAY_RAISE_FP_EXCEPTION) for mi in compares)
-    return code.notes["strict"]
-
-
 class AArch64Semantics(Semantics):
     stack_pointer, flags = "$sp", _NZCV
     unnamed = ("$lr",)
     unobserved = frozenset(["$fpsr", "$xzr"])
+    rounding = ("$fpcr",)
     known_parts = {"sub_32": BitRange(0, 32)}  # noqa: RUF012
 
     def phantoms(self) -> Iterable[str]:
@@ -159,6 +163,10 @@ class AArch64Semantics(Semantics):
         elif opcode in ("MOVZWi", "MOVZXi", "MOVNWi", "MOVNXi") and ops[1].kind is Kind.IMMEDIATE:
             value = ops[1].value << (ops[2].value & 63)
             code.assign(ops[0], code.constant(~value if opcode[3] == "N" else value, _BITS[opcode[4]]))
+        elif (match := _BIT_FIELD.fullmatch(opcode)) and (
+            alias := _field_alias(match, ops, code)
+        ) is not None:
+            code.assign(ops[0], alias)
         elif match := _ARITHMETIC.fullmatch(opcode):
             self._arithmetic(match, ops, code)
         elif match := _CONDITIONAL.fullmatch(opcode):
@@ -182,8 +190,7 @@ class AArch64Semantics(Semantics):
             test, otherwise = _on_flags(ops[3].value, code), [(_NZCV, code.constant(ops[2].value & 15))]
         sources = ops[: 1 if mi.opcode.endswith("ri") else 2]
         with code.when(test, otherwise):
-            # aarch64-ccmp drops `nofpexcept`, so only the input says whether exceptions matter.
-            if mi.has(mcid.MAY_RAISE_FP_EXCEPTION) and _compares_strictly(code):
+            if code.may_raise(mi):
                 code.opaque(mi, sources, self.desc(mi.opcode.replace("CC", "C")))
             other = sources[1] if len(sources) > 1 else code.constant(0)
             code.assign(_NZCV, code.apply(nzcv_of_floats(bits), ops[0], other))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import NOREG, Kind, Operand, immediate, register
+from ....ir.model.operand import NOREG, Operand, immediate, register
 from ....ir.target import mcid
 from ..arithmetic import (
     NZCV_CONDITIONS,
@@ -13,7 +13,6 @@ from ..arithmetic import (
     N,
     V,
     Z,
-    add,
     binary,
     common_bits,
     compare,
@@ -23,9 +22,10 @@ from ..arithmetic import (
     with_carry,
 )
 from ..integers import extended, low, shifted
-from ..lowering import MemoryAddress, Semantics, StepWriter
+from ..lowering import Semantics, StepWriter, condition_code
 from ..program import Expression, Test, Undecided, Write
 from ..vocabulary import instructions
+from .arm_memory import SHIFTS, extent, transfer
 
 _CPSR, _ALWAYS, _EQ = "$cpsr", 14, 0
 _JUMPS = frozenset("B tB t2B Bcc tBcc t2Bcc".split())
@@ -40,11 +40,6 @@ _DATA = re.compile(
 )
 _COMPARES = {"CMP": "SUB", "CMN": "ADD", "TST": "AND", "TEQ": "EOR"}
 _BINARY = {"ADD": "+", "SUB": "-", "AND": "&", "ORR": "|", "EOR": "^", "BIC": "& ~", "ORN": "| ~", "MUL": "*"}
-# ARM_AM::ShiftOpc.
-_SHIFTS = {1: "asr", 2: "lsl", 3: "lsr", 4: "ror"}
-_TRANSFER = re.compile(r"(t2|t|)(LDR|STR)(|B|H|SB|SH)(i12|i8|s|i|r|spi|)")
-_PAIR = re.compile(r"t2(?:LDR|STR)Di8")
-_FLOAT_TRANSFER = re.compile(r"V(LDR|STR)([SD])")
 _FLOAT_COMPARE = re.compile(r"VCMPE?(Z?)([SD])")
 _WITH_FORMULA = re.compile(r"(?:t2?)?(MOVTi16|MLA|MLS|[US]BFX|[US]XT[BH])")
 _SETS_ALL_FLAGS = re.compile(r"(?:t2?)?(?:ADD|SUB|RSB|RSC|ADC|SBC|CMP|CMN).*|FMSTAT")
@@ -57,7 +52,7 @@ def _predicate_index(mi: MachineInstr) -> int | None:
 
 def _code(mi: MachineInstr) -> int:
     index = _predicate_index(mi)
-    return _ALWAYS if index is None else mi.operands[index].value
+    return _ALWAYS if index is None else condition_code(mi.operands[index].value, _ALWAYS + 1)
 
 
 def _has_it_blocks(code: StepWriter, side: str) -> bool:
@@ -90,6 +85,7 @@ class ARMSemantics(Semantics):
     unnamed = ("$lr",)
     ignored = frozenset(["$itstate"])
     unobserved = frozenset(["$pc", "$lr", "$apsr_nzcv", "$fpscr", "$zr"])
+    rounding = ("$fpscr_rm",)
 
     def callee_saved(self) -> Iterable[str]:
         # Darwin's convention does not keep $r9.
@@ -139,7 +135,7 @@ class ARMSemantics(Semantics):
 
     def lower(self, mi: MachineInstr, code: StepWriter) -> None:
         opcode, ops = mi.opcode, mi.operands
-        test = code.flags(NZCV_CONDITIONS[_code(mi) & 15]) if _code(mi) & 15 < _ALWAYS else None
+        test = code.flags(NZCV_CONDITIONS[_code(mi)]) if _code(mi) < _ALWAYS else None
         if opcode in _JUMPS:
             code.branch(test, ops[0].value)
         elif opcode in ("tCBZ", "tCBNZ"):
@@ -170,7 +166,7 @@ class ARMSemantics(Semantics):
         # A return that does not pop the program counter goes where $lr says, without naming it.
         needs_link = mi.is_return and not any(op.is_def and op.reg == "$pc" for op in ops)
         desc = self.desc(_PLAIN_FORMS.get(opcode, opcode))
-        address = MemoryAddress(code.offset(ops[2], ops[3].value), 8) if _PAIR.fullmatch(opcode) else None
+        address = extent(opcode, named, code)
         code.opaque(mi, ops, desc, ["$lr"] * needs_link, [_CPSR] * sets_flags, address)
 
     def _other(self, mi: MachineInstr, ops: Sequence[Operand], code: StepWriter) -> bool:
@@ -178,20 +174,7 @@ class ARMSemantics(Semantics):
         opcode = mi.opcode
         if opcode in ("tLDRpci", "t2LDRpci", "LDRcp") and (number := code.pooled(ops[1])) is not None:
             code.assign(ops[0], code.constant(number, 32))
-        elif (match := _TRANSFER.fullmatch(opcode)) and (address := _address(match, ops, code)):
-            if match[2] == "STR":
-                code.store(address, code.read(ops[0]))
-            else:
-                code.load(ops[0], address, 32 * match[3].startswith("S"))
-        elif match := _FLOAT_TRANSFER.fullmatch(opcode):
-            # Addressing mode 5: a count of words, and a bit for subtracting it.
-            offset = 4 * (ops[2].value & 0xFF) * (-1 if ops[2].value & 0x100 else 1)
-            address = MemoryAddress(code.offset(ops[1], offset), 4 if match[2] == "S" else 8)
-            if match[1] == "STR":
-                code.store(address, code.read(ops[0]))
-            else:
-                code.load(ops[0], address)
-        elif (match := _FLOAT_COMPARE.fullmatch(opcode)) and not mi.has(mcid.MAY_RAISE_FP_EXCEPTION):
+        elif (match := _FLOAT_COMPARE.fullmatch(opcode)) and not code.may_raise(mi):
             flags = nzcv_of_floats(32 if match[2] == "S" else 64)
             code.assign("$fpscr_nzcv", code.apply(flags, ops[0], code.constant(0) if match[1] else ops[1]))
         elif opcode == "FMSTAT":
@@ -199,23 +182,11 @@ class ARMSemantics(Semantics):
         elif opcode in ("VMOVS", "VMOVD", "VMOVRS", "VMOVSR"):
             code.assign(ops[0], code.read(ops[1]))
         else:
-            return False
+            return transfer(opcode, ops, code)
         return True
 
     def bits_of(self, reg: str) -> int:
         return 0 if reg.startswith("$fpscr") else super().bits_of(reg)
-
-
-def _address(match: re.Match[str], ops: Sequence[Operand], code: StepWriter) -> MemoryAddress | None:
-    encoding, _, data, form = match.groups()
-    size = {"": 4, "B": 1, "H": 2}[data[-1:]]
-    if (encoding, form) in (("t2", "s"), ("t", "r"), ("t", "")):
-        amount = ops[3].value if form == "s" else 0
-        index = code.apply(shift("lsl", 32), ops[2], code.constant(amount)) if amount else code.read(ops[2])
-        return MemoryAddress(code.apply(add(32), ops[1], index), size, is_indexed=True)
-    if not form or ops[2].kind is not Kind.IMMEDIATE:
-        return None
-    return MemoryAddress(code.offset(ops[1], ops[2].value * (size if encoding == "t" else 1)), size)
 
 
 def _data(match: re.Match[str], ops: Sequence[Operand], sets_flags: bool, code: StepWriter) -> bool:
@@ -227,12 +198,12 @@ def _data(match: re.Match[str], ops: Sequence[Operand], sets_flags: bool, code: 
         sources.append(immediate(0))
     how = sources.pop().value if form.endswith(("rs", "si")) else 0
     if len(sources) != (1 if name in ("MOV", "MVN") else 2) or (
-        how and (how & 7 not in _SHIFTS or not 0 < how >> 3 < 32)
+        how and (how & 7 not in SHIFTS or not 0 < how >> 3 < 32)
     ):
         return False
     first, second = code.read(sources[0], 32), code.read(sources[-1], 32)
     if how:
-        second = code.apply(shift(_SHIFTS[how & 7], 32), second, code.constant(how >> 3))
+        second = code.apply(shift(SHIFTS[how & 7], 32), second, code.constant(how >> 3))
     if name == "RSB":
         name, first, second = "SUB", second, first
     value: Expression
@@ -255,7 +226,7 @@ def _data(match: re.Match[str], ops: Sequence[Operand], sets_flags: bool, code: 
         # The overflow is left alone. So is the carry, unless the shifter sets it.
         tested = (first, second) if name == "AND" else (value, value)
         flags = code.flag_writes(N | Z, code.apply(common_bits(32), *tested))
-        if how or name.lower() in _SHIFTS.values() or not (sources[-1].reg or 0 <= sources[-1].value < 256):
+        if how or name.lower() in SHIFTS.values() or not (sources[-1].reg or 0 <= sources[-1].value < 256):
             flags += code.unknown_flags(
                 C, f"{match[0]} {how}" if how else match[0], first, code.read(sources[-1], 32)
             )

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Kind, Operand
-from ....ir.target import mcid
 from ..arithmetic import (
     NZCV_CONDITIONS,
     Formula,
@@ -42,6 +41,7 @@ class RISCVSemantics(Semantics):
     stack_pointer = "$x2"
     unnamed = ("$x1",)
     unobserved = frozenset(["$fflags", "$vl", "$vtype", "$vxsat"])
+    rounding = ("$frm",)
 
     def bits_of(self, reg: str) -> int:
         if re.fullmatch(r"\$x\d+", reg):
@@ -142,7 +142,7 @@ class RISCVSemantics(Semantics):
                 code.store(address, code.read(ops[0]))
             else:
                 code.load(ops[0], address, 0 if match[1] or match[4] or 8 * size >= bits else bits)
-        elif (match := _FLOAT_COMPARE.fullmatch(opcode)) and not mi.has(mcid.MAY_RAISE_FP_EXCEPTION):
+        elif (match := _FLOAT_COMPARE.fullmatch(opcode)) and not code.may_raise(mi):
             holds = float_order(
                 32 if match[2] == "S" else 64, int(match[1] != "EQ"), int(match[1] != "LT"), 0, 0
             )

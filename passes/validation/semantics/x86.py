@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 
 from ....ir.model import memory
 from ....ir.model.instr import MachineInstr
@@ -28,7 +28,7 @@ from ..arithmetic import (
     with_carry,
 )
 from ..integers import bit, low
-from ..lowering import MemoryAddress, Semantics, StepWriter, explicit
+from ..lowering import MemoryAddress, Semantics, StepWriter, condition_code, explicit
 from ..program import Expression, Test, Write
 from ..terms import Operator
 from ..wiring import BitRange
@@ -44,6 +44,7 @@ _EXTENSION = re.compile(r"MOV([ZS])X(16|32|64)r[rm](8|16|32)(?:_NOREX)?")
 _PRODUCT = re.compile(r"IMUL(16|32|64)rr(?:i|i8|i32)?")
 _FLOAT_COMPARE = re.compile(r"V?U?COMIS([SD])Z?rr")
 _VECTOR_MOVE = re.compile(r"V?MOV(?:(?:[AU]P[SD]|DQ[AU])(Y?)|S([SD]))(rm|mr)(?:_alt)?")
+_SCALAR_FROM_MEMORY = re.compile(r"V?(?:ADD|SUB|MUL|DIV|MINC?|MAXC?|U?COMI)S([SD])Z?rm")
 _FOLDED_LOAD = re.compile(r"(?!.*(?:MOV|INS|GATHER|BT|XCHG|XADD|EXPAND))(\w+)rm(i|i8|i32|_Int|)")
 _KEEPS_FLAGS = re.compile(
     r"INC|DEC|RO[LR]\d|RC[LR]|SH[LR]\d|SH[LR]D|SAR\d|BT|AD[CO]X|CLC|STC|CMC|CLD|STD|SAHF|L?CMPXCHG(8|16)B|LOCK_(INC|DEC|BT)|INLINEASM"
@@ -63,7 +64,7 @@ def _holds(condition: int, flags: int) -> bool:
 
 @cache
 def _outcomes(condition: int) -> int:
-    return outcomes(32, lambda flags: _holds(condition & 15, flags))
+    return outcomes(32, partial(_holds, condition_code(condition, 16)))
 
 
 @cache
@@ -85,6 +86,7 @@ def _address_index(desc: InstrDesc) -> int | None:
 class X86Semantics(Semantics):
     flags, flag_count = _EFLAGS, 5
     unobserved = frozenset(["$rip", "$fpsw"])
+    rounding = ("$mxcsr", "$fpcw")
     known_parts = {f"sub_{bits}bit": BitRange(0, bits) for bits in (8, 16, 32)} | {
         "sub_8bit_hi": BitRange(8, 8)
     }
@@ -140,7 +142,7 @@ class X86Semantics(Semantics):
     def _on_registers(
         self, mi: MachineInstr, desc: InstrDesc, ops: Sequence[Operand], code: StepWriter
     ) -> None:
-        if (match := _FLOAT_COMPARE.fullmatch(desc.name)) and not mi.has(mcid.MAY_RAISE_FP_EXCEPTION):
+        if (match := _FLOAT_COMPARE.fullmatch(desc.name)) and not code.may_raise(mi):
             bits = 32 if match[1] == "S" else 64
             sources = (code.low(op, bits, is_wide=True) for op in ops[:2])
             code.assign(_EFLAGS, code.apply(float_order(bits, C, Z, 0, Z | P | C), *sources))
@@ -152,6 +154,9 @@ class X86Semantics(Semantics):
         size = memory.size_in_bytes(mi.memory[0]) if len(mi.memory) == 1 else None
         if move := _VECTOR_MOVE.fullmatch(mi.opcode):
             size = {"S": 4, "D": 8}.get(move[2]) or (32 if move[1] else 16)
+        elif scalar := _SCALAR_FROM_MEMORY.fullmatch(mi.opcode):
+            # Tail merging may drop the memory operand.
+            size = 4 if scalar[1] == "S" else 8
         # Some forms trap on an address that is not aligned.
         is_lenient = move and re.search("UP|QU", mi.opcode)
         if not size or (

@@ -88,7 +88,7 @@ def test_formulas(triple, opcode, sources, result):
 
 
 def test_the_solver_gives_up_when_its_time_is_spent(monkeypatch):
-    monkeypatch.setattr(smt, "CPU_SECONDS_PER_FUNCTION", 1e-9)
+    monkeypatch.setattr(smt, "CPU_SECONDS", 1e-9)
     solver = Solver()
     assert solver.can_hold([solver.unknown(8) == 3])
     with pytest.raises(OutOfTime):

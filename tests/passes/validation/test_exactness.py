@@ -112,7 +112,19 @@ def test_callee_saved_registers_count_once_there_is_a_prologue(save, restore, ex
 
 
 MODULE = """--- |
-  define void @f(ptr noalias %own, ptr %p, ptr %q) { ret void }
+  declare void @fill(ptr captures(none))
+  declare void @keep(ptr)
+  define void @f(ptr noalias %own, ptr %p, ptr %q) {
+    %local = alloca [2 x i32]
+    %kept = alloca [2 x i32]
+    %stored = alloca i32
+    %second = getelementptr i32, ptr %kept, i64 1
+    call void @fill(ptr %local)
+    call void @keep(ptr %second)
+    store ptr %stored, ptr %q
+    %loaded = load ptr, ptr %p
+    ret void
+  }
   !0 = !{!"root"}
   !1 = !{!"char", !0, i64 0}
   !2 = !{!"int", !1, i64 0}
@@ -135,6 +147,9 @@ MODULE = """--- |
         ("%ir.p", "%ir.p + 4", True),
         ("%ir.p", "%ir.p + 2", False),
         ("%ir.own", "%ir.q", True),
+        ("%ir.local", "%ir.loaded", True),
+        ("%ir.kept", "%ir.loaded", False),
+        ("%ir.stored", "%ir.loaded", False),
         ("%ir.p, !tbaa !11", "%ir.q, !tbaa !12", True),
         ("%ir.p, !tbaa !11", "%ir.q, !tbaa !10", False),
         ("%ir.p, !tbaa !11", "%ir.q, !tbaa !14", False),
@@ -184,6 +199,69 @@ def test_each_form_of_a_riscv_select_is_its_branch(select):
     for branch, expected in (("BEQ", "equivalent"), ("BNE", "differs")):
         triangle = f"{branch} $x12, $x0, %bb.2; bb.1:; $x10 = COPY $x11; bb.2:; {leave}"
         assert status(triangle, f"{select}; {leave}", "riscv64") == expected
+
+
+@pytest.mark.parametrize(
+    ("triple", "copy", "leave"),
+    [
+        ("aarch64", "$x0 = ORRXrs $xzr, undef $x{0}, 0, implicit $w{0}", LEAVE),
+        ("x86_64", "$eax = MOV32rr undef $r1{0}d, implicit $r1{0}b", "RET64 implicit $al"),
+        ("armv7", f"$d0 = VMOVD undef $d{{0}}, {AL}, implicit $s{{1}}", f"BX_RET {AL}, implicit $s0"),
+    ],
+)
+def test_an_undef_register_keeps_the_part_that_another_operand_reads(triple, copy, leave):
+    first, second = (f"{copy.format(number, 2 * number)}; {leave}" for number in (1, 2))
+    assert status(first, second, triple) == "differs"
+    assert status(first, f"{copy.format(2, 4)}; {first}", triple) == "equivalent"
+
+
+@pytest.mark.parametrize(
+    ("triple", "code", "valid", "wrapped"),
+    [
+        ("thumbv7m", f"$r0 = t2MOVi 1, {{}}, $noreg, $noreg; {RETURN}", 14, 15),
+        ("thumbv7m", f"$r0 = t2MOVi 1, {{}}, $cpsr, $noreg; {RETURN}", 1, 17),
+        ("aarch64", f"$w0 = CSELWr $w1, $w0, {{}}, implicit $nzcv; {LEAVE}", 1, 17),
+        ("x86_64", f"$eax = CMOV32rr $eax, $ecx, {{}}, implicit $eflags; {X86_LEAVE}", 0, 16),
+    ],
+)
+def test_a_number_that_is_no_condition_code_has_no_meaning(triple, code, valid, wrapped):
+    assert status(code.format(valid), code.format(wrapped), triple) == "unknown"
+
+
+@pytest.mark.parametrize(("flag", "expected"), [("nofpexcept", "equivalent"), ("", "unknown")])
+def test_only_strict_code_minds_a_callee_that_may_change_the_rounding_mode(flag, expected):
+    divide, leave = f"$s8 = {flag} FDIVSrr $s8, $s9, implicit $fpcr", "STRSui $s8, $x19, 0; RET_ReallyLR"
+    assert status(f"{divide}; {CALL}; {leave}", f"{CALL}; {divide}; {leave}", "aarch64") == expected
+
+
+@pytest.mark.parametrize(("between", "expected"), [("KILL", "equivalent"), (CALL, "differs")])
+def test_a_load_may_sink_past_a_join_but_not_past_a_call(between, expected):
+    load, add = "$w19 = LDRWui $x20, 0", "$w21 = ADDWri $w21, 1, 0"
+    middle = f"CBZW $w22, %bb.2; bb.1:; {add}; bb.2:; CBZW $w23, %bb.4; bb.3:; {between}; {add}; bb.4:"
+    leave = f"$w0 = ADDWrs $w19, $w21, 0; {LEAVE}"
+    assert status(f"{load}; {middle}; {leave}", f"{middle}; {load}; {leave}", "aarch64") == expected
+
+
+@pytest.mark.parametrize(
+    ("pseudo", "real", "expected"),
+    [
+        ("t2STR_preidx $r1, $r0, -4", "t2STR_PRE $r1, $r0, -4", "equivalent"),
+        ("t2STR_preidx $r1, $r0, -4", "t2STR_POST $r1, $r0, -4", "differs"),
+        ("STRi_preidx $r1, $r0, $noreg, 4100", "STR_PRE_IMM $r1, $r0, -4", "equivalent"),
+        ("STRi_preidx $r1, $r0, $noreg, 4100", "STR_PRE_IMM $r1, $r0, 4", "differs"),
+        ("STRH_preidx $r1, $r0, $r2, 256", "STRH_PRE $r1, $r0, $r2, 256", "equivalent"),
+    ],
+)
+def test_finalize_isel_turns_a_pre_indexed_pseudo_into_its_store(pseudo, real, expected):
+    assert status(*(f"$r0 = {store}, {AL}; {RETURN}" for store in (pseudo, real)), "armv7") == expected
+
+
+def test_a_scheduler_may_move_a_store_past_predicated_ones():
+    first = f"STRi12 $r1, $r0, 0, {AL}"
+    guarded = "; ".join(
+        f"CMPri $r{n}, 0, {AL}, implicit-def $cpsr; STRi12 $r{n}, $r0, {4 * n}, 1, $cpsr" for n in (1, 2, 3)
+    )
+    assert status(f"{first}; {guarded}; {RETURN}", f"{guarded}; {first}; {RETURN}", "armv7") == "equivalent"
 
 
 def test_the_solver_is_loaded_only_when_the_walk_does_not_settle_it():
