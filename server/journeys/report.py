@@ -26,7 +26,7 @@ def headline(condition: SourceCondition) -> str:
     form, text = condition.form, _NAMES[condition.form]
     text += f" ({condition.mnemonic})" * bool(condition.mnemonic)
     if form is Form.CHAINED and condition.joined_to not in (None, Form.UNKNOWN):
-        text += f", of {'a branch' if condition.joined_to.jumps else 'branchless code'}"
+        text += " in one branch" if condition.joined_to.jumps else ", with no branch"
     if form is Form.BRANCH and condition.decided_by not in ("", FRONT_END, UNKNOWN_PASS):
         return f"{text}, made by {condition.decided_by}"
     if not condition.is_written and form in (Form.BRANCH, Form.SELECT, Form.PREDICATED):

@@ -72,21 +72,30 @@ def _where(copy: Copy) -> str:
     return _code(copy.function.display_name) + (f" at line {calls[-1].line}" if calls else "")
 
 
+def _maker(condition: SourceCondition) -> str:
+    """The pass that gave the condition its form. Empty if none did, or if the cause starts with its name."""
+    name = condition.decided_by
+    if name in (FRONT_END, UNKNOWN_PASS) or condition.form is Form.UNKNOWN:
+        return ""
+    # A pass that decided by leaving the condition as it was has no step.
+    has_step = any(step.pass_name == name for step in condition.steps)
+    is_said = any(reason.message.startswith(f"`{name}`") for reason in condition.reasons[:1])
+    return name if has_step and not is_said else ""
+
+
 def _heading(copy: Copy, is_here: bool) -> str:
     """Such as "**Branch** · made by `x86-cmov-conversion`"."""
     condition, form = copy.condition, copy.condition.form
     parts = [f"**{_NAMES.get(form, form.value.capitalize())}**"]
     parts[0] += f" ({_code(condition.mnemonic)})" * bool(condition.mnemonic)
     if form is Form.CHAINED and condition.joined_to not in (None, Form.UNKNOWN):
-        parts[0] += f", of {'a branch' if condition.joined_to.jumps else 'branchless code'}"
+        parts[0] += " in one branch" if condition.joined_to.jumps else ", with no branch"
     if not is_here:
         parts.append(f"inlined from {_code(f'{PurePath(condition.file).name}:{condition.line}')}")
     elif condition.inlined_at:
         parts.append(f"inlined into {_where(copy)}")
-    # A pass may also decide by leaving a condition as it is.
-    if condition.decided_by not in (FRONT_END, UNKNOWN_PASS) and form is not Form.UNKNOWN:
-        if any(step.pass_name == condition.decided_by for step in condition.steps):
-            parts.append(f"{'removed' if form is Form.GONE else 'made'} by {_code(condition.decided_by)}")
+    if name := _maker(condition):
+        parts.append(f"{'removed' if form is Form.GONE else 'made'} by {_code(name)}")
     return " · ".join(parts)
 
 
@@ -124,15 +133,13 @@ def neighbour(group: Sequence[Copy]) -> str:
     """One line on another condition of the same test or call."""
     condition = group[0].condition
     name = headline(condition).partition(", made by")[0]
-    parts = [
-        f"At {condition.line}:{condition.column}: {escape_markdown(name[0].lower() + name[1:])}",
-        journey(condition),
-    ]
-    return ", by ".join(filter(None, parts)) + "."
+    steps = f" ({steps})" if (steps := journey(condition)) else ""
+    return f"The condition at {condition.line}:{condition.column}: {escape_markdown(name.lower())}{steps}."
 
 
 def in_dumps(condition: SourceCondition) -> str:
     """The journey as a file of dumps shows it, which may start late and end early."""
     steps = journey(condition) or f"{condition.start} in every dump"
-    reasons = [_reason(reason) for reason in condition.reasons[:1] if condition.steps]
+    # `form-changed` would only repeat the journey's step.
+    reasons = [_reason(r) for r in condition.reasons[:1] if condition.steps and r.code != "form-changed"]
     return "\n\n".join([f"**Through the dumps:** {steps}", *reasons])

@@ -106,6 +106,7 @@ def test_what_cannot_be_decided_fails(mirls):
 
 
 def test_a_file_without_comments_says_that_nothing_was_checked(mirls):
+    require("clang-22")
     Path("a.c").write_text(SCAN)
     assert mirls("check", "a.c")[:2] == (
         0,
