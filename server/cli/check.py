@@ -84,20 +84,17 @@ def run(arguments: Arguments, flags: Sequence[str] = ()) -> int:
     log, checked = SarifLog(), dict[str, Sequence[CheckedBuild]]()
     if any(map(is_compiled, names)):
         # Imported late, since MIR needs no compiler.
-        from .source.check import check_source
+        from .source.check import SourceChecks
         from .source.check_ir import check_ir
-        from .source.session import Builds
 
-        builds = Builds(names, options, flags)
+        sources = SourceChecks(names, options, flags)
 
     def check(name: str) -> int:
         try:
             if language_of(name) is Language.IR:
-                results = check_ir(name, options, builds)
+                results = check_ir(name, options, sources)
             else:
-                results = (
-                    check_source(name, options, builds) if is_compiled(name) else [_check_text(name, options)]
-                )
+                results = sources.check(name) if is_compiled(name) else [_check_text(name, options)]
         except InputError as error:
             log.note(name, str(error), "error")
             raise

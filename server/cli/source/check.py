@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,53 +13,83 @@ from ....passes.options import Options
 from ...errors import InputError
 from ...features.diagnostics import Diagnostic
 from ...journeys.checks.comments import comments_in
-from ...journeys.checks.findings import CheckFinding
-from ...journeys.checks.judge import NOTHING, judge
+from ...journeys.checks.findings import CheckFinding, Judgement
+from ...journeys.checks.judge import NOTHING, judge_together
+from ...journeys.tracer import Tracer
 from ...ranges import Range
-from ...toolchain.choice import Language, is_source, language_of
+from ...toolchain.build import Build
+from ...toolchain.choice import Language, is_compiled, is_source, language_of
+from ...toolchain.control import Control
 from ...toolchain.projects.database import read_text
 from .matrix import CheckedBuild
 from .options import COMPILER_MADE, NO_WHAT_IF
 from .session import Builds, compiling
 
 
-def check_source(name: str, options: Options, builds: Builds) -> list[CheckedBuild]:
-    """Where there are several, one that cannot be compiled leaves the others to be checked."""
-    text = read_text(Path(name))
-    try:
-        return list(_checked(name, options, builds))
-    except InputError:
-        if options[COMPILER_MADE] or comments_in(
-            text.encode(errors="replace"), language_of(name) or Language.C
-        ):
-            raise
-        return [CheckedBuild("", notes=[f"{NOTHING}, and cannot be compiled, so its headers were not read"])]
+class SourceChecks:
+    """One command's files. Those that are linked into one program are all judged when the first is due."""
 
+    def __init__(self, names: Sequence[str], options: Options, flags: Sequence[str]) -> None:
+        self._names, self._options = list(dict.fromkeys(filter(is_compiled, names))), options
+        self._builds = Builds(names, options, flags)
+        self._builds_of = cache(self._builds.of)
+        self._judged: dict[tuple[str, Build], Judgement] = {}
 
-def _checked(name: str, options: Options, builds: Builds) -> Iterator[CheckedBuild]:
-    with compiling(name):
-        found = builds.of(name)
-    results: list[tuple[str, CheckedBuild, Sequence[CheckFinding]]] = []
-    for build in found:
+    def check(self, name: str) -> list[CheckedBuild]:
+        """Where there are several builds, one that cannot be compiled leaves the others to be checked."""
+        text = read_text(Path(name))
         try:
-            with compiling(name) as bar:
-                tracer = builds.tracer(replace(build, shown=None))
-                findings, notes, has_checked = judge(
-                    tracer, Path(name), bar.control, options[COMPILER_MADE], not options[NO_WHAT_IF]
-                )
-        except InputError as error:
-            if len(found) == 1:
+            return list(self._checked(name))
+        except InputError:
+            language = language_of(name) or Language.C
+            if self._options[COMPILER_MADE] or comments_in(text.encode(errors="replace"), language):
                 raise
-            results.append(("", CheckedBuild(build.name, error=str(error)), ()))
-            continue
-        result = CheckedBuild(build.name, (), [*tracer.driver.notes * has_checked, *notes])
-        results.append((build.variant, result, findings))
-    places = _Places(name)
-    for variant, result, own in results:
-        # A header's function needs code in only one of the files that include it.
-        others = [f for v, r, f in results if v == variant and not r.error and not is_source(name)]
-        kept = (f for f in own if not f.lacks_code or all(f in other for other in others))
-        yield result._replace(diagnostics=list(map(places.diagnostic, kept)))
+            note = f"{NOTHING}, and cannot be compiled, so its headers were not read"
+            return [CheckedBuild("", notes=[note])]
+
+    def _tracer(self, build: Build) -> Tracer:
+        return self._builds.tracer(replace(build, shown=None))
+
+    def _linked_with(self, name: str, build: Build, program: Hashable) -> Iterator[tuple[str, Build, Tracer]]:
+        """The later files of the same program. One whose build has a fault says so in its own turn."""
+        for other in self._names[self._names.index(name) + 1 :] if program else ():
+            with suppress(InputError):
+                for own in self._builds_of(other) if Path(other).is_file() else ():
+                    is_alike = own.link and (own.variant, own.language) == (build.variant, build.language)
+                    if is_alike and (tracer := self._tracer(own)).driver.program == program:
+                        yield other, own, tracer
+
+    def _judgement(self, name: str, build: Build, control: Control) -> Judgement:
+        if (name, build) not in self._judged:
+            tracer, options = self._tracer(build), self._options
+            files = [(name, build, tracer), *self._linked_with(name, build, tracer.driver.program)]
+            named = [(tracer, Path(name)) for name, _, tracer in files]
+            results = judge_together(named, control, options[COMPILER_MADE], not options[NO_WHAT_IF])
+            for (other, own, tracer), result in zip(files, results, strict=True):
+                notes = [*tracer.driver.notes * result.has_checked, *result.notes]
+                self._judged[other, own] = result._replace(notes=notes)
+        return self._judged[name, build]
+
+    def _checked(self, name: str) -> Iterator[CheckedBuild]:
+        with compiling(name):
+            found = self._builds_of(name)
+        results: list[tuple[str, CheckedBuild, Sequence[CheckFinding]]] = []
+        for build in found:
+            try:
+                with compiling(name) as bar:
+                    findings, notes, _ = self._judgement(name, build, bar.control)
+            except InputError as error:
+                if len(found) == 1:
+                    raise
+                results.append(("", CheckedBuild(build.name, error=str(error)), ()))
+                continue
+            results.append((build.variant, CheckedBuild(build.name, (), notes), findings))
+        places = _Places(name)
+        for variant, result, own in results:
+            # A header's function needs code in only one of the files that include it.
+            others = [f for v, r, f in results if v == variant and not r.error and not is_source(name)]
+            kept = (f for f in own if not f.lacks_code or all(f in other for other in others))
+            yield result._replace(diagnostics=list(map(places.diagnostic, kept)))
 
 
 class _Places:

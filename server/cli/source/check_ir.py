@@ -12,13 +12,13 @@ from ...journeys.checks.comments import comments_in
 from ...toolchain.choice import Language
 from ...toolchain.tools import WrongProgram
 from ..files import read_input
-from .check import check_source
+from .check import SourceChecks
 from .matrix import CheckedBuild
 from .options import COMPILER_MADE
-from .session import Builds, compiling, toolchain_of
+from .session import compiling, toolchain_of
 
 
-def check_ir(name: str, options: Options, builds: Builds) -> list[CheckedBuild]:
+def check_ir(name: str, options: Options, sources: SourceChecks) -> list[CheckedBuild]:
     """Each step runs only where those before it found no error."""
     document, toolchain = read_input(name, options, takes_ir=True).snapshot.document, toolchain_of(options)
     if not document.is_ir:
@@ -37,5 +37,5 @@ def check_ir(name: str, options: Options, builds: Builds) -> list[CheckedBuild]:
         return [own]
     return [
         build._replace(diagnostics=[*own.diagnostics, *build.diagnostics], notes=[*notes, *build.notes])
-        for build in check_source(name, options, builds)
+        for build in sources.check(name)
     ]

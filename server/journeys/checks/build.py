@@ -53,7 +53,7 @@ class BuildFacts:
         self.flow = cache(self._flow)
         self.inputs_of = cache(self._inputs_of)
         self._real_indices = cache(self._indices)
-        self._is_faithful = cache(lambda name: self.file.jumps_of(name) == self._plain.jumps_of(name))
+        self._is_faithful = cache(self._has_same_jumps)
         self._functions: dict[str, Function] = {}
         self.followed: set[str] = set()
         self.comments: list[Comment] = []
@@ -101,10 +101,21 @@ class BuildFacts:
     def _plain(self) -> PrintedFile:
         return PrintedFile(self.tracer.printed(self.control).plain)
 
+    @cached_property
+    def _plain_names(self) -> dict[str, str]:
+        """Without debug information, only their order tells linked static functions of one name apart."""
+        ours, plain = list(self.file.names), list(self._plain.names)
+        is_same_order = [n.partition(".")[0] for n in ours] == [n.partition(".")[0] for n in plain]
+        return dict(zip(ours if is_same_order else plain, plain, strict=True))
+
     @property
     def names(self) -> Collection[str]:
         """Of the functions that have code."""
-        return self._plain.names
+        return self._plain_names.keys()
+
+    def _has_same_jumps(self, name: str) -> bool:
+        """With and without debug information."""
+        return self.file.jumps_of(name) == self._plain.jumps_of(self._plain_names.get(name, name))
 
     def _real(self, name: str) -> MachineCode:
         code = self.tracer.compiles(self.control).code
@@ -159,7 +170,7 @@ class BuildFacts:
 
     def is_plain_call(self, jump: Jump) -> bool:
         """Whether it only calls through a pointer that its function is given, and does not pick."""
-        definition = self._plain.module.definition(jump.function)
+        definition = self._plain.module.definition(self._plain_names[jump.function])
         return (
             jump.decision is ControlKind.INDIRECT
             and jump.is_call

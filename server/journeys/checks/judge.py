@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from ....passes.analyses.dependence.budget import TooComplex
+from ...toolchain.build import Build
 from ...toolchain.choice import Language, is_source
 from ...toolchain.control import Control
-from ...toolchain.drivers import CompileError
+from ...toolchain.drivers import CompileError, Driver
 from ..tracer import Tracer
 from .branchless import BranchlessCheck
 from .build import BuildFacts
@@ -32,62 +34,93 @@ def judge(
     tracer: Tracer, path: Path, control: Control, compiler_made: bool = False, with_remedies: bool = True
 ) -> Judgement:
     """`path` is the build's own file, or one that it brings in."""
-    return tracer.consistently(
-        lambda t: _judge(t, path.resolve(), control, compiler_made, with_remedies), control
-    )
+    return judge_together([(tracer, path)], control, compiler_made, with_remedies)[0]
 
 
-def _judge(
-    tracer: Tracer, path: Path, control: Control, compiler_made: bool, with_remedies: bool
-) -> Judgement:
-    language, build = tracer.build.language, BuildFacts(tracer, control)
-    try:
-        others = list(_comments_of(build.inputs - {path}, language))
-    except CompileError:
-        if compiler_made or comments_in(path.read_bytes(), language):
-            raise
-        return Judgement([], [f"{NOTHING}, and does not compile, so its headers were not read"], False)
-    own = comments_in(path.read_bytes(), language, path)
-    included = [comment for comment in others if _is_included(tracer, path, comment.file)]
-    if not (own or included or compiler_made):
-        return Judgement([], [NOTHING], False)
-    findings = [on_comment(c, MISSPELT, c.mistake) for c in (*own, *included) if c.mistake]
-    checker = _Checker(
-        build, [c for c in (*own, *others) if not c.mistake], {path, *(c.file for c in included)}
-    )
-    first = (own[0].line, own[0].column) if own else (1, 1)
-    try:
-        findings += checker.findings()
-        if compiler_made:
-            files = {f.name: build.path_of(f.file) for f in tracer.outline(control).functions}
-            names = [name for name, file in files.items() if file == path or _is_included(tracer, path, file)]
-            findings += compiler_made_findings(
-                build, checker.front, path, [name for name in names if name in build.names]
-            )
-    except TooComplex as limit:
-        # The comments share what has been analysed, so none of the others can be judged either.
-        message = f"Cannot check this file: {limit}. Move the marked code to a file of its own."
-        return Judgement([*_distinct(findings), CheckFinding(path, *first, UNDECIDED, message)], [])
-    unused = [comment for comment in checker.without_code if comment.file != path]
-    missing = [comment for comment in checker.without_code if comment.file == path]
-    left_out = excluded(tracer.driver, [comment for comment in missing if comment.is_conditional], control)
-    why = f"this build has no code for it. Is it unused, or never instantiated?{language.missing_code}"
-    findings += (replace(undecided(c, why), lacks_code=True) for c in missing if c not in left_out)
-    notes = [
-        *[f"`#if` leaves out the comment at {_listed(left_out)}."] * bool(left_out),
-        *[f"This file makes no code for the comment at {_listed(unused)}."] * bool(unused),
-    ]
-    # A check of code that may not be the code that ships cannot pass.
-    findings = [
-        *(CheckFinding(path, *first, UNDECIDED, doubt) for doubt in tracer.driver.doubts),
-        *_distinct(findings),
-    ]
-    return Judgement(list(_with_remedies(build, findings)) if with_remedies else findings, notes)
+def judge_together(
+    files: Sequence[tuple[Tracer, Path]], control: Control, compiler_made: bool, with_remedies: bool
+) -> list[Judgement]:
+    """For files whose drivers have one `program`. Only the first's tracer compiles and analyses it."""
+    first, paths = files[0][0], [path.resolve() for _, path in files]
+
+    def work(tracer: Tracer) -> list[Judgement]:
+        language, build = tracer.build.language, BuildFacts(tracer, control)
+        named = [comment for path in paths for comment in comments_in(path.read_bytes(), language, path)]
+        try:
+            comments = [*dict.fromkeys(named), *_comments_of(build.inputs - set(paths), language)]
+        except CompileError:
+            if compiler_made or named or len(files) > 1:
+                raise
+            return [Judgement([], [f"{NOTHING}, and does not compile, so its headers were not read"], False)]
+        for other, _ in files[1:]:
+            other.driver.settle(control)
+        program = _Program(build, comments, compiler_made, with_remedies)
+        drivers = [tracer.driver, *(other.driver for other, _ in files[1:])]
+        return list(map(program.judgement, drivers, paths))
+
+    return first.consistently(work, control)
 
 
-def _is_included(tracer: Tracer, path: Path, other: Path) -> bool:
+class _Program:
+    """The code of one build, and the comments of every file that it reads."""
+
+    def __init__(
+        self, build: BuildFacts, comments: Sequence[Comment], compiler_made: bool, with_remedies: bool
+    ) -> None:
+        self._build, self._comments = build, comments
+        self._compiler_made, self._with_remedies = compiler_made, with_remedies
+
+    @cached_property
+    def _front(self) -> FrontEnd:
+        """Also gives the build its comments, whose extent only the front end's IR settles."""
+        front = FrontEnd(self._build)
+        self._build.add([_widened(c, self._build, front) for c in self._comments if not c.mistake])
+        return front
+
+    def judgement(self, driver: Driver, path: Path) -> Judgement:
+        """Of one file, with the headers that it includes. `driver` is that file's own."""
+        build, control = self._build, self._build.control
+        own = [comment for comment in self._comments if comment.file == path]
+        included = [c for c in self._comments if c.file != path and _is_included(driver.build, path, c.file)]
+        if not (own or included or self._compiler_made):
+            return Judgement([], [NOTHING], False)
+        findings = [on_comment(c, MISSPELT, c.mistake) for c in (*own, *included) if c.mistake]
+        checker = _Checker(build, self._front, {path, *(c.file for c in included)})
+        first = (own[0].line, own[0].column) if own else (1, 1)
+        try:
+            findings += checker.findings()
+            if self._compiler_made:
+                files = {f.name: build.path_of(f.file) for f in build.tracer.outline(control).functions}
+                names = [
+                    n for n, file in files.items() if file == path or _is_included(driver.build, path, file)
+                ]
+                findings += compiler_made_findings(
+                    build, self._front, path, [n for n in names if n in build.names]
+                )
+        except TooComplex as limit:
+            # The comments share what has been analysed, so none of the others can be judged either.
+            message = f"Cannot check this file: {limit}. Move the marked code to a file of its own."
+            return Judgement([*_distinct(findings), CheckFinding(path, *first, UNDECIDED, message)], [])
+        unused = [comment for comment in checker.without_code if comment.file != path]
+        missing = [comment for comment in checker.without_code if comment.file == path]
+        left_out = excluded(driver, [comment for comment in missing if comment.is_conditional], control)
+        why = "this build has no code for it. Is it unused, or never instantiated?"
+        why += driver.build.language.missing_code
+        findings += (replace(undecided(c, why), lacks_code=True) for c in missing if c not in left_out)
+        notes = [
+            *[f"`#if` leaves out the comment at {_listed(left_out)}."] * bool(left_out),
+            *[f"This file makes no code for the comment at {_listed(unused)}."] * bool(unused),
+        ]
+        # A check of code that may not be the code that ships cannot pass.
+        findings = [
+            *(CheckFinding(path, *first, UNDECIDED, doubt) for doubt in driver.doubts),
+            *_distinct(findings),
+        ]
+        return Judgement(list(_with_remedies(build, findings)) if self._with_remedies else findings, notes)
+
+
+def _is_included(build: Build, path: Path, other: Path) -> bool:
     """With LTO the other linked files are inputs too, but each is judged when it is named."""
-    build = tracer.build
     is_linked = build.link and build.language is not Language.RUST and is_source(other.name)
     return path == build.path.resolve() and not is_linked
 
@@ -114,37 +147,35 @@ def _distinct(findings: Sequence[CheckFinding]) -> list[CheckFinding]:
     return [f for key, f in sorted(first.items()) if f.code != UNDECIDED or key[:2] not in failed]
 
 
-class _Checker:
-    def __init__(self, build: BuildFacts, comments: Sequence[Comment], files: set[Path]) -> None:
-        """The comments outside `files` only allow jumps."""
-        self._build, self.front, self._files = build, FrontEnd(build), files
-        self.without_code: list[Comment] = []
-        build.add(list(map(self._widened, comments)))
+def _widened(comment: Comment, build: BuildFacts, front: FrontEnd) -> Comment:
+    """Where a macro misleads the syntax tree, the compiler still knows where functions start and end."""
+    starts = {name: front.start_of(name) for name in front.written_in(comment)}
+    inside = {name: at.line for name, at in starts.items() if at and build.covers(comment, [at])}
+    if starts and not inside and comment.heads:
+        return replace(comment, lines=frozenset(comment.heads), heads=range(0))
+    if comment.verb is Verb.PUBLIC:
+        return comment
+    heads = comment.heads or range(min(inside.values(), default=0), max(inside.values(), default=-1) + 1)
+    return replace(comment, heads=heads, lines=comment.lines.union(*map(front.lines_of, inside)))
 
-    def _widened(self, comment: Comment) -> Comment:
-        """Where a macro misleads the syntax tree, the compiler still knows where functions start and end."""
-        if comment.verb is Verb.SECRET and comment.file not in self._files:
-            return comment
-        starts = {name: self.front.start_of(name) for name in self.front.written_in(comment)}
-        inside = {name: at.line for name, at in starts.items() if at and self._build.covers(comment, [at])}
-        if starts and not inside and comment.heads:
-            return replace(comment, lines=frozenset(comment.heads), heads=range(0))
-        if comment.verb is Verb.PUBLIC:
-            return comment
-        heads = comment.heads or range(min(inside.values(), default=0), max(inside.values(), default=-1) + 1)
-        return replace(comment, heads=heads, lines=comment.lines.union(*map(self.front.lines_of, inside)))
+
+class _Checker:
+    def __init__(self, build: BuildFacts, front: FrontEnd, files: set[Path]) -> None:
+        """The comments outside `files` are not judged, but may still allow jumps."""
+        self._build, self._front, self._files = build, front, files
+        self.without_code: list[Comment] = []
 
     def findings(self) -> Iterator[CheckFinding]:
         build = self._build
         judged = [c for c in build.comments if c.file in self._files and c.verb is not Verb.PUBLIC]
-        secrets = SecretsCheck(build, self.front)
+        secrets = SecretsCheck(build, self._front)
         marked = [comment for comment in judged if comment.verb is Verb.SECRET]
         yield from (on_comment(c, MISSPELT, _NO_FUNCTION) for c in marked if not c.heads)
         yield from secrets.findings([comment for comment in marked if comment.heads])
         self.without_code += secrets.without_code
         judged = [comment for comment in judged if comment.verb is not Verb.SECRET]
         strict = [comment for comment in judged if comment.verb is Verb.BRANCHLESS]
-        checks = [BranchlessCheck(build, self.front, comment, strict) for comment in judged]
+        checks = [BranchlessCheck(build, self._front, comment, strict) for comment in judged]
         self.without_code += (c for c, check in zip(judged, checks, strict=True) if not check.holders)
         live = [(comment, check) for comment, check in zip(judged, checks, strict=True) if check.holders]
         # The quick tier may pass a comment. To fail one takes the passes' dumps, which also name the cause.

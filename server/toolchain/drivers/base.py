@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -100,6 +100,15 @@ class Driver(ABC):
     def passes(self) -> str:
         """The optimiser's pipeline, as opt spells it."""
         return f"default<O{self.level}>"
+
+    @property
+    def program(self) -> Hashable:
+        """Equal for the drivers of linked files that all make the same code. None if no other can."""
+        return None
+
+    def settle(self, control: Control) -> None:
+        """Completes `notes` and `doubts`, for a file whose code another driver of its `program` makes."""
+        self.compile(CompileRequest(CompileStage.FRONT_END), control)
 
     @abstractmethod
     def llvm_flags(self, options: Iterable[str]) -> list[str]:

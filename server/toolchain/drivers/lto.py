@@ -14,7 +14,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -86,6 +86,18 @@ class ClangLto(Clang):
         builds = [item or build for item in self._link.inputs if not isinstance(item, str)]
         self._units = [Clang(unit, tool, keeps_lto=True) for unit in builds]
         self._own = [item for item in self._link.inputs if not isinstance(item, str)].index(None)
+
+    @property
+    def program(self) -> Hashable:
+        if self._mode == "thin" and len(self._units) > _FEW_UNITS:
+            return None
+        units = tuple((u.build.path, u.build.folder, *u.flags) for u in self._units)
+        options = tuple(item if isinstance(item, str) else None for item in self._link.inputs)
+        flags = tuple(self.flags) if self._link.flags is None else self._link.flags
+        return self.tool, self._mode, units, options, flags, self._link.is_guessed
+
+    def settle(self, control: Control) -> None:
+        self._own_memo.get("plan", lambda: self._plan(control))
 
     def llvm_flags(self, options: Iterable[str]) -> list[str]:
         """clang passes no `-mllvm` on to the linker. The optimiser runs on both sides of the link."""

@@ -144,3 +144,14 @@ def test_a_file_in_two_links_needs_a_choice(mirls, write):
         1,
         2,
     ]
+
+
+@pytest.mark.parametrize("mode", ["-flto", "-flto=thin"])
+def test_the_files_of_one_link_are_analysed_once(mirls, write, monkeypatch, mode):
+    write("user.c", USER.replace("__attribute__", "// mirls: secret *p\n__attribute__"))
+    printed, real = [], Tracer.printed
+    monkeypatch.setattr(Tracer, "printed", lambda self, control: printed.append(self) or real(self, control))
+    status, files, _ = mirls("check", CLANG, "--no-what-if", "mix.c", "user.c", "--", X86, "-O2", mode)
+    found = [[(d["line"], d["code"]) for d in file["diagnostics"]] for file in files]
+    assert (status, found) == (1, [[(1, "expectation-unmet")], [(6, "secret-branch")]])
+    assert len(set(printed)) == 1
