@@ -21,6 +21,10 @@ _RECORD = re.compile(
 _VALUE = re.compile(rf"(?<= )[%@]{NAME}(?=[,)]|$)")
 _LOST = re.compile(r"\b(?:poison|undef)\b|!\{\}")
 _FRAGMENT = re.compile(r"(?:, )?DW_OP_LLVM_fragment, (\d+), (\d+)")
+# `DW_OP_plus_uconst, 16, DW_OP_stack_value`, which is left of a `getelementptr` that was folded away.
+_DISPLACEMENT = re.compile(
+    r"(?:DW_OP_plus_uconst, (\d+)|DW_OP_constu, (\d+), DW_OP_minus)?(?:, )?(?:DW_OP_stack_value|DW_OP_deref)?"
+)
 _SCOPE = re.compile(r"\bscope: (!\d+)(?:, inlinedAt: (!\d+))?")
 _LOCATIONS = re.compile(r"(?:!dbg |, (?=!\d+\)$))(!\d+)", re.MULTILINE)
 # A bare declaration and a closing brace have only these.
@@ -43,10 +47,17 @@ class DebugRecord(NamedTuple):
     """The first bit and the number of bits, where this is only a part of the variable."""
     offset: int
     """In the definition's text."""
+    displacement: int | None
+    """What the expression adds to the value. None if it computes anything else."""
 
 
 def fragment_in(expression: str) -> tuple[int, int] | None:
     return (int(found[1]), int(found[2])) if (found := _FRAGMENT.search(expression)) else None
+
+
+def _displacement(expression: str) -> int | None:
+    found = _DISPLACEMENT.fullmatch(_FRAGMENT.sub("", expression))
+    return int(found[1] or 0) - int(found[2] or 0) if found else None
 
 
 def debug_records(definition: IRDefinition) -> Iterator[DebugRecord]:
@@ -59,7 +70,16 @@ def debug_records(definition: IRDefinition) -> Iterator[DebugRecord]:
         for text, is_in_memory in parts:
             values = tuple(word[0] + name_of(word[1:]) for word in _VALUE.findall(text))
             is_lost, fragment = bool(_LOST.search(text)), fragment_in(expression)
-            yield DebugRecord(variable, location, values, is_lost, is_in_memory, fragment, found.start())
+            yield DebugRecord(
+                variable,
+                location,
+                values,
+                is_lost,
+                is_in_memory,
+                fragment,
+                found.start(),
+                _displacement(expression),
+            )
 
 
 def parameters_of(metadata: Metadata) -> dict[str, dict[str, list[str]]]:

@@ -8,7 +8,8 @@ operands, the calls and the arguments join:
 - `pointers` finds the bytes that each pointer may reach;
 - `accesses` links each read of memory to the writes that it may see;
 - `values` links the IR's values, and sums a function up for its callers;
-- `machine` adds the instructions that a jump reads, as far back as loads, calls and the entry.
+- `machine` adds the instructions that a jump reads, as far back as loads, calls and the entry;
+- `leaks` searches the graphs from a secret, and `leftovers` goes on into later calls.
 
 Every approximation adds edges and none removes one, so a jump that no path reaches is independent.
 """

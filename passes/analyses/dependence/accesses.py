@@ -8,7 +8,7 @@ first, and the writes to one cell form a chain that a read joins at a single poi
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from ....ir.graphs import strong_components
@@ -67,6 +67,18 @@ class MemoryAccesses:
                 for time, node in (read for nodes in met for read in nodes.items()):
                     if count := bisect_right(times, time):
                         self._graph.link(node, [versions[times[count - 1]]])
+
+    def all_writes(self) -> Iterator[tuple[Cell, int]]:
+        """Each written cell, with each node that is written to it."""
+        for known in self.writes.values():
+            for cell, versions in known.items():
+                chain = set(versions.values())
+                yield from ((cell, s) for node in chain for s in self._graph.sources[node] if s not in chain)
+
+    def last_writes(self) -> Iterator[tuple[Cell, int]]:
+        """Each written cell, with the node of what it holds in the end."""
+        for known in self.writes.values():
+            yield from ((cell, versions[max(versions)]) for cell, versions in known.items())
 
     def readers(self, places: Iterable[Cell]) -> list[int]:
         """All reads that overlap these bytes."""

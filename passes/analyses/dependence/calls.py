@@ -13,6 +13,8 @@ _FILLS = re.compile(r"llvm\.memset|(?:__)?memset(?:_chk|_explicit)?$")
 _MARKERS = re.compile(
     r"llvm\.(?:dbg|lifetime|assume|experimental\.noalias|invariant|prefetch|stack(?:save|restore)|fake\.use)"
 )
+# The optimiser makes calls of these out of loops and comparisons.
+_PURE = ("memcmp", "bcmp", "strlen", "memchr")
 _LOADING = re.compile(r"llvm\..*(?:load|gather|\.v?ld)")
 
 
@@ -57,6 +59,13 @@ def has_fixed_targets(definition: IRDefinition) -> bool:
     return True
 
 
+def is_pure(call: IROperation) -> bool:
+    """Whether it is a function of the C library whose result follows from its arguments alone."""
+    return call.callee in _PURE
+
+
 def may_write(call: IROperation) -> bool:
     """An empty `asm` only hides memory from the optimiser."""
+    if is_pure(call):
+        return False
     return kind_of(call) is CallKind.FUNCTION or bool(call.callee and not _LOADING.match(call.callee))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ....ir.llvm.blocks import IRInstruction
 from ....ir.target.control import ControlKind
 from ..reaching import steering
 from .graph import Site
+from .leftovers import Leftovers
 from .machine import MachineFlow
 from .values import ProgramFlow
 
@@ -32,14 +34,23 @@ class Sink(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """The part of a path that lies in one function. It ends at a call, or at the sink."""
+    """The part of a path that lies in one function. It ends at a call, a store or the sink."""
 
     function: str
     sites: tuple[Site, ...]
+    has_returned: bool = False
+    """Whether the function ends with the secret in memory, for a later call to read."""
 
 
 class Leak(NamedTuple):
     sink: Sink
+    seed: int
+    path: tuple[Stretch, ...]
+
+
+class _Origin(NamedTuple):
+    """How a secret came into a later call."""
+
     seed: int
     path: tuple[Stretch, ...]
 
@@ -90,6 +101,57 @@ class LeakFinder:
             entered = {name}
             self._known[key] = list(self._search(*key, entered)), entered
         return self._known[key]
+
+    def later_leaks(
+        self,
+        name: str,
+        seeds: Iterable[int],
+        contexts: Collection[str],
+        is_own: Callable[[IRInstruction], bool],
+    ) -> tuple[list[Leak], set[str]]:
+        """Like `leaks`, for the calls that follow this one and read what its own instructions have stored."""
+        leaks, entered, seen = list[Leak](), set[str](), set[tuple[str, int]]()
+        pending = deque([(name, {seed: _Origin(seed, ()) for seed in seeds})])
+        while pending:
+            writer, origins = pending.popleft()
+            graph = self.program.of(writer).graph
+            reached, is_marked = graph.reach(sorted(origins)), writer == name
+            left = Leftovers(
+                self.program.of(writer),
+                reached,
+                contexts if is_marked else None,
+                is_own if is_marked else bool,
+            )
+            for reader, given in self._readers(writer, left) if left else ():
+                further = {}
+                for node, write in given.items():
+                    if (reader, node) not in seen:
+                        seen.add((reader, node))
+                        path = graph.path(reached, write)
+                        seed, before = origins[path[0]]
+                        own = Stretch(writer, tuple(graph.sites[step] for step in path), has_returned=True)
+                        further[node] = _Origin(seed, (*before, own))
+                if further:
+                    inner, functions = self.leaks(reader, further)
+                    entered |= functions
+                    leaks += (
+                        Leak(sink, further[n].seed, (*further[n].path, *rest)) for sink, n, rest in inner
+                    )
+                    pending.append((reader, further))
+        return leaks, entered
+
+    def _readers(self, writer: str, left: Leftovers) -> Iterator[tuple[str, dict[int, int]]]:
+        """The writer, the functions that name a variable with its secret, and callers that they give it."""
+        variables, names = left.variables(self.program), self.file.names
+        users = self.program.users if variables else {}
+        readers = sorted({writer, *(user for v in variables for user in users.get(v, ()) if user in names)})
+        for reader in readers:
+            given = left.read_by(flow := self.program.of(reader), variables)
+            if given and reader != writer and flow.passes_on(given):
+                readers += sorted(
+                    user for user in users.get(reader, ()) if user in names and user not in readers
+                )
+            yield reader, given
 
     def _search(self, name: str, seeds: frozenset[int], entered: set[str]) -> Iterator[Leak]:
         function = self.function(name)

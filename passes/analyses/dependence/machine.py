@@ -24,7 +24,7 @@ from ....ir.target.roles import ADDRESS_PARTS, role_of
 from ..reaching import ENTRY, ReachingDefinitions, places_written, registers_read, slots_read
 from . import idioms
 from .arguments import ArgumentPlaces
-from .regions import FAR, Cell, MemoryRegion, Root, cells
+from .regions import ANYWHERE, FAR, Cell, MemoryRegion, Root, cells
 from .values import ProgramFlow
 
 _PUSHED, _NAMELESS, _X87_STACK = "pushed", "nameless", "x87"
@@ -251,7 +251,9 @@ class MachineFlow:
                     cells(self.values.pointers.of_constant(base), start, end)
                 )
             elif "`" in access and (targets := self.values.pointers.of_constant(access.split("`")[1])):
-                yield from self.values.memory.readers(map(Cell, targets))
+                # An offset may follow the constant expression.
+                is_exact = size is not None and not access.split("`")[2].startswith(" ")
+                yield from self.values.memory.readers(cells(targets, *((0, end) if is_exact else ANYWHERE)))
             elif not idioms.FROM_CONSTANTS.search(access):
                 yield self._anything
 

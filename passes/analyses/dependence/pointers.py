@@ -15,7 +15,7 @@ from functools import cache, partial
 from ....ir.llvm.blocks import IRDefinition
 from ....ir.llvm.layout import DataLayout
 from ....ir.llvm.names import references
-from ....ir.llvm.operations import IROperand, IROperation, OperandKind
+from ....ir.llvm.operations import IROperand, IROperation, OperandKind, operation_of
 from .budget import StepBudget
 from .calls import CallKind, kind_of, length_of
 from .regions import (
@@ -42,7 +42,8 @@ _ARITHMETIC = frozenset(["add", "sub", "and", "or", "xor", "zext", "trunc", "shl
 _COMPUTING = _ARITHMETIC | {"getelementptr"}
 _MEMORY = frozenset(["load", "store", "atomicrmw", "cmpxchg", "va_arg"])
 _OTHERS = frozenset(["alloca", "getelementptr", "call", "invoke", "callbr", "ret"])
-_INTO_GLOBAL = re.compile(r"getelementptr [a-z ]*\(i8, ptr @[^,]*, i\d+ (-?\d+)\)")
+# `getelementptr inbounds (<{ i32, i32 }>, ptr @_MergedGlobals, i32 0, i32 1)`
+_INTO_GLOBAL = re.compile(r"(?:ptr )?getelementptr [a-z ]*\(([^()]*, ptr @[^()]*)\)")
 _NOWHERE: Targets = {}
 _UNKNOWN = MemoryRegion(Root.GLOBAL, "")
 
@@ -67,10 +68,14 @@ class Pointers:
         """What has been loaded, by the name of the root, since the last new store there."""
         self._followed: dict[tuple[FrozenTargets, int | str | None], FrozenTargets] = {}
         """Where one step of a path leads from some targets, since the last new store."""
-        self._makes_pointers = "inttoptr" in definition.text
+        self._makes_pointers = "inttoptr" in definition.text or "i8, ptr null, " in definition.text
         has_casts = self._makes_pointers or "ptrtoint" in definition.text
         wanted = _COPIES | _MEMORY | _OTHERS | (_ARITHMETIC if has_casts else frozenset())
         relevant = [operation for operation in operations if operation.opcode in wanted]
+        self._byte_sources = {
+            op.result: op.operands[0] for op in relevant if (op.opcode, op.type) == ("load", "i8")
+        }
+        """The address of each loaded byte. Code that copies bytes may copy a pointer, as `memcpy` does."""
         if not self._makes_pointers:
             # An integer that is only computed with cannot become a pointer here, and most are such.
             copied = {name for op in relevant if op.opcode not in _COMPUTING for name in op.uses}
@@ -95,8 +100,12 @@ class Pointers:
 
     def of_constant(self, text: str) -> Targets:
         """Of a global or a constant expression."""
-        offset = 0 if text[:1] == "@" else int(found[1]) if (found := _INTO_GLOBAL.fullmatch(text)) else None
-        span = ANYWHERE if offset is None else (offset, offset)
+        offset, is_constant = 0, text[:1] == "@"
+        if (found := _INTO_GLOBAL.fullmatch(text)) and (
+            gep := operation_of(f"%p = getelementptr {found[1]}")
+        ).is_valid:
+            offset, is_constant = self._layout.offset(gep)
+        span = (offset, offset) if is_constant else ANYWHERE
         names = (self._layout.aliasee(word[1:]) for word in references(text) if word[0] == "@")
         return {MemoryRegion(Root.GLOBAL, name): span for name in names}
 
@@ -147,8 +156,14 @@ class Pointers:
         if region.root is Root.ARGUMENT:
             index = callee.parameters.index(region.name)
             root = self.of(call.operands[index]) if index < len(call.operands) else _NOWHERE
-        found = tuple(root.items())
-        for step in region.path:
+        return self._along(tuple(root.items()), region.path)
+
+    def afterwards(self, region: MemoryRegion) -> FrozenTargets:
+        """Where a region of a later call starts, if it has the same arguments and variables."""
+        return self._along(((MemoryRegion(region.root, region.name), (0, 0)),), region.path)
+
+    def _along(self, found: FrozenTargets, path: Iterable[int | str | None]) -> FrozenTargets:
+        for step in path:
             if (key := (found, step)) not in self._followed:
                 span = (step, step + self._layout.pointer_size) if isinstance(step, int) else ANYWHERE
                 held = self.loaded(cells(dict(found), *span))
@@ -166,6 +181,11 @@ class Pointers:
                 self._held.pop(cell.region.name, None)
                 self._followed.clear()
 
+    def _word_around(self, byte: Cell) -> Cell:
+        size = self._layout.pointer_size
+        start = byte.start - byte.start % size
+        return Cell(byte.region, start, start + size) if byte.end == byte.start + 1 else byte
+
     def _all_of(self, operands: Iterable[IROperand]) -> Targets:
         found = _NOWHERE
         for operand in operands:
@@ -178,10 +198,15 @@ class Pointers:
             offset, is_constant = self._layout.offset(operation)
             if is_constant:
                 return moved(self.of(operands[0]), offset, offset)
+            if operands[0].text == "null":
+                return moved(self._all_of(operands), *ANYWHERE)
             return moved(self.of(operands[0]), offset if "nuw" in operation.flags else -FAR, FAR)
         if opcode in _MEMORY:
             size = self._layout.size(operation.type)
             if size is not None and size < self._layout.pointer_size:
+                if opcode == "store" and (source := self._byte_sources.get(operands[0].name)):
+                    words = map(self._word_around, self.accessed(source, size))
+                    self._store(self.accessed(operands[1], size), self.loaded(words))
                 return _NOWHERE
             pointer, value = (operands[1], operands[0]) if opcode == "store" else (operands[0], operands[-1])
             places = self.accessed(pointer, size)
@@ -223,7 +248,7 @@ class Pointers:
             length = length_of(call)
             self._store(self.accessed(operands[0], length), self.loaded(self.accessed(operands[1], length)))
         if kind in (CallKind.COPY, CallKind.FILL, CallKind.MARKER):
-            return self.of(operands[0]) if call.result else _NOWHERE
+            return self._all_of(operands[:1]) if call.result else _NOWHERE
         if callee := self._callee(call):
             returned = self._apply(callee, call)
             if self._makes_pointers and "ptr" not in call.type.partition("(")[0]:
@@ -237,6 +262,6 @@ class Pointers:
         if "ptr" not in call.type.partition("(")[0]:
             return _NOWHERE
         if "noalias" in call.flags:
-            return {MemoryRegion(Root.GLOBAL, f"{call.callee}() {call.result}"): (0, 0)}
+            return {MemoryRegion(Root.HEAP, f"{call.callee}() {call.result}"): (0, 0)}
         # Each call may return the same object, as `__errno_location` does.
         return joined({MemoryRegion(Root.GLOBAL, f"{call.callee}()"): (0, 0)}, self.reachable(given))

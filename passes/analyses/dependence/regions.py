@@ -24,6 +24,8 @@ class Root(IntEnum):
     """An `alloca`."""
     GLOBAL = auto()
     """A variable, or what a function without a body returns a pointer to."""
+    HEAP = auto()
+    """What one call allocates. It holds nothing on entry, so its name never leaves the module's analysis."""
 
 
 class MemoryRegion(NamedTuple):
@@ -54,16 +56,26 @@ class Cell(NamedTuple):
     start: int = -FAR
     end: int = FAR
     type: str = ""
-    """Its TBAA type. The compiler itself assumes that accesses of different types do not overlap."""
+    """Its TBAA type."""
 
     def overlaps(self, other: Cell) -> bool:
         return self.meets(other) and self.region.may_be(other.region)
 
     def meets(self, other: Cell) -> bool:
-        """Whether they overlap if their regions are the same."""
+        """Whether they overlap if their regions are the same.
+
+        Types only keep an index from reaching the members after its array. Accesses that are seen to be to
+        the same bytes overlap whatever their types, since programs do break the rules on aliasing.
+        """
         if self.start >= other.end or other.start >= self.end:
             return False
-        return self.type == other.type or not (self.type and other.type)
+        if self.type == other.type or not (self.type and other.type):
+            return True
+        return self.start == other.start or not (self.is_indexed or other.is_indexed)
+
+    @property
+    def is_indexed(self) -> bool:
+        return self.start == -FAR or self.end == FAR
 
 
 Targets = dict[MemoryRegion, tuple[int, int]]

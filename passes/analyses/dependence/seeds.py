@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.debug_info import DebugRecord, Scopes, debug_records
 from .calls import CallKind, kind_of
-from .regions import FAR, Cell, MemoryRegion, Root, Targets, cells, joined
+from .regions import ANYWHERE, FAR, Cell, MemoryRegion, Root, Targets, cells, joined, moved, union
 from .values import InputArgument, ValueFlow
 
 
@@ -51,10 +51,11 @@ class Seeder:
     def seeds(self, part: SecretPart, secrets: Collection[str], known: Collection[int] = ()) -> list[int]:
         """`secrets` are all secret parameters. The `known` nodes are secret for other reasons."""
         flow, records = self._flow, self._records[part.variable]
+        public = [r for name, own in self._records.items() if name not in secrets for r in own]
         found: list[int] = []
         for record in records:
             if part.spans or record.is_in_memory:
-                places = self._places(record, part.spans)
+                places = self._places(record, part.spans, public)
                 found += flow.memory.readers(places)
                 found += self._roots(list(self._stored_in(places)), known)
             else:
@@ -63,7 +64,6 @@ class Seeder:
         is_whole = self._is_inlined or bool(part.spans) or not any(record.fragment for record in records)
         is_placed = any(not record.is_lost for record in records if record.is_in_memory)
         if not (records and is_whole and (is_placed or not any(record.is_lost for record in records))):
-            public = [r for name, own in self._records.items() if name not in secrets for r in own]
             found += self._unexplained(public, known, in_memory=bool(part.spans))
         return found
 
@@ -75,14 +75,34 @@ class Seeder:
         for value in record.values:
             local = self._flow.pointers.of_value.get(value[1:], {})
             found = joined(found, local if value[0] == "%" else self._flow.pointers.of_constant(value))
-        return found
+        return moved(found, *(ANYWHERE if record.displacement is None else [record.displacement] * 2))
 
-    def _places(self, record: DebugRecord, spans: Iterable[tuple[int, int]]) -> list[Cell]:
+    def _places(
+        self, record: DebugRecord, spans: Iterable[tuple[int, int]], public: Iterable[DebugRecord] = ()
+    ) -> list[Cell]:
+        """The bytes before a pointer are left out where a public parameter points among them."""
         places, targets = list[Cell](), self._targets(record)
-        for span in (*[(0, FAR)] * record.is_in_memory, *spans):
-            places = cells(targets, *span)
+        others = union(self._targets(other) for other in public if not other.is_in_memory)
+        for start, end in (*[(0, FAR)] * record.is_in_memory, *spans):
+            places = [
+                cell
+                for region, span in targets.items()
+                for is_clipped in [others.get(region, span)[0] < span[0]]
+                for cell in cells({region: span}, max(start, 0) if is_clipped else start, end)
+            ]
             targets = self._flow.pointers.loaded(places)
         return places
+
+    def is_own(self, instruction: IRInstruction) -> bool:
+        """Whether it may be the marked function's, and not its caller's. One without a location may be."""
+        location = instruction.attachments.get("dbg", "")
+        return not (self._is_inlined and location) or self.is_inside(location)
+
+    def arguments_behind(self, variables: Iterable[str]) -> set[str]:
+        """The function's arguments through which these pointer parameters get their memory."""
+        records = (record for variable in variables for record in self._records[variable])
+        places = (place for record in records for place in self._places(record, [(0, FAR)]))
+        return {place.region.name for place in places if place.region.root is Root.ARGUMENT}
 
     def _stored_in(self, places: Collection[Cell]) -> Iterator[int]:
         """The optimiser may use these values in place of loading them again."""

@@ -1,9 +1,8 @@
 """The dependences among a function's IR values and memory, and its summary for callers.
 
-What a function reads from outside
-is its *inputs*, and its summary says which of them reach its result and each cell that it writes. A call
-copies that summary into the caller's graph, so a helper that is given a secret by one caller and a length by
-another does not mix them up.
+What a function reads from outside is its *inputs*, and its summary says which of them reach its result and
+each cell that it writes. A call copies that summary into the caller's graph, so a helper that is given a
+secret by one caller and a length by another does not mix them up.
 """
 
 from __future__ import annotations
@@ -17,14 +16,15 @@ from ....ir.llvm.blocks import IRDefinition, IRInstruction
 from ....ir.llvm.debug_info import Declarations
 from ....ir.llvm.layout import DataLayout, access_type
 from ....ir.llvm.module import Module
+from ....ir.llvm.names import references
 from ....ir.llvm.operations import IROperand, IROperation
 from .accesses import MemoryAccesses, times_in
 from .budget import StepBudget
-from .calls import CallKind, kind_of, length_of, may_write
+from .calls import CallKind, is_pure, kind_of, length_of, may_write
 from .graph import DependenceGraph, bits
 from .implicit import decided
 from .pointers import Pointers
-from .regions import Cell, MemoryRegion, Root, cells
+from .regions import ANYWHERE, Cell, MemoryRegion, Root, cells
 
 _ACCESSES = ("load", "store", "atomicrmw", "cmpxchg", "va_arg")
 
@@ -73,7 +73,7 @@ class ValueFlow:
         self.calls: list[FlowCall] = []
         self.addresses: list[tuple[IRInstruction, int]] = []
         """Each access to memory, with the node of its address."""
-        self._result = graph.add()
+        self.result = graph.add()
         for instruction, node in self.nodes.items():
             if instruction.operation.is_valid and instruction in self._times:
                 self._add(instruction, node)
@@ -97,7 +97,7 @@ class ValueFlow:
     def _is_given(self, region: MemoryRegion) -> bool:
         """Whether the caller decides what it holds."""
         is_constant = region.root is Root.GLOBAL and not region.path and region.name in self._layout.constants
-        return region.root is not Root.LOCAL and not is_constant
+        return region.root in (Root.ARGUMENT, Root.GLOBAL) and not is_constant
 
     def _read(self, places: Iterable[Cell], instruction: IRInstruction) -> list[int]:
         time = self._times[instruction]
@@ -164,7 +164,7 @@ class ValueFlow:
             return
         self.graph.link(node, self.nodes_of(operation.operands))
         if operation.opcode == "ret":
-            self.graph.link(self._result, [node])
+            self.graph.link(self.result, [node])
         elif operation.opcode in _ACCESSES:
             pointer = operation.operands[operation.opcode == "store"]
             places = self.accessed(instruction)
@@ -210,9 +210,14 @@ class ValueFlow:
                 if call.callee.startswith("llvm."):
                     self.addresses += ((instruction, address) for address in self.nodes_of([operand]))
         if kind is CallKind.FUNCTION:
-            graph.link(node, [self._input(Unseen(call.callee))])
+            graph.link(node, [] if is_pure(call) else [self._input(Unseen(call.callee))])
             name = self._program.module.aliasee(call.callee)
             if self._program.has_body(name):
+                # The call closes a cycle, so there is no summary yet of what it does to variables.
+                named = {MemoryRegion(Root.GLOBAL, n): ANYWHERE for n in self._program.variables_of(name)}
+                places = [Cell(region) for region in pointers.reachable(named)]
+                graph.link(given, self._read(places, instruction))
+                self._write(places, instruction, node)
                 self.calls.append(FlowCall(instruction, name, None))
                 return
             if self._program.module.defines(name) or (call.called and call.called.is_local):
@@ -262,10 +267,18 @@ class ValueFlow:
     def summary(self) -> tuple[int, dict[int, list[Cell]]]:
         """As masks of `inputs`: what the result depends on, and what the written cells do."""
         masks, writes = self._masks, defaultdict(list)
-        for region, known in self.memory.writes.items():
-            for cell, versions in known.items() if region.root is not Root.LOCAL else ():
-                writes[masks[versions[max(versions)]]].append(cell)
-        return masks[self._result], writes
+        for cell, node in self.memory.last_writes():
+            if cell.region.root is not Root.LOCAL:
+                writes[masks[node]].append(cell)
+        return masks[self.result], writes
+
+    def passes_on(self, nodes: Iterable[int]) -> bool:
+        """Whether these reach the result, or memory that a caller can read without naming a variable."""
+        reached = self.graph.reach(nodes)
+        written = (
+            n for cell, n in self.memory.last_writes() if cell.region.root in (Root.ARGUMENT, Root.HEAP)
+        )
+        return any(node in reached for node in (self.result, *written))
 
     def inputs_behind(self, nodes: Iterable[int]) -> list[Input]:
         # Only machine instructions are added later, and no node of the IR depends on one.
@@ -295,7 +308,7 @@ class ProgramFlow:
         """A branch that `is_declassified` passes nothing on to what it decides."""
         self.module, self.layout, self.is_declassified = module, DataLayout(module), is_declassified
         self._flows: dict[str, ValueFlow] = {}
-        self.has_body = cache(self._has_body)
+        self.has_body, self.named_by = cache(self._has_body), cache(self._named_by)
         self.access_type = cache(partial(access_type, module.metadata))
         self.constant_parameters = cache(Declarations(module).constant_parameters)
 
@@ -303,6 +316,32 @@ class ProgramFlow:
         """The arguments of a variadic function cannot be followed."""
         definition = self.module.definition(name)
         return definition is not None and "@llvm.va_start" not in definition.text
+
+    def _named_by(self, name: str) -> set[str]:
+        """The functions and variables that a function's body names."""
+        definition = self.module.definition(name)
+        words = set(references(definition.text)) if definition else ()
+        return {self.module.aliasee(word[1:]) for word in words if word[0] == "@"} - {name}
+
+    @cached_property
+    def users(self) -> dict[str, set[str]]:
+        """For each function or variable, the functions that name it."""
+        found = defaultdict(set)
+        for user in self.module.defined_names:
+            for name in self.named_by(user):
+                found[name].add(user)
+        return dict(found)
+
+    def variables_of(self, name: str) -> list[str]:
+        """Those that a function names, or one that it may call."""
+        found, pending = {name}, [name]
+        while pending:
+            pending += (fresh := self.named_by(pending.pop()) - found)
+            found |= fresh
+        layout = self.layout
+        return sorted(
+            found.intersection([*layout.variables, *filter(layout.initial_targets, layout.constants)])
+        )
 
     def finished(self, name: str) -> ValueFlow | None:
         """None for a call that closes a cycle, which is then taken to mix all that it is given."""

@@ -18,6 +18,7 @@ from .build import BuildFacts, Jump
 from .comments import Comment, Verb
 from .findings import BRANCHLESS, SECRET_UNCHECKED, UNMET, CheckFinding, Undecidable
 from .front_end import FrontEnd, Pick, input_words, shared, unexplained
+from .holders import Holders
 from .wording import (
     callee_words,
     condition_steps,
@@ -40,13 +41,17 @@ def _places(condition: SourceCondition) -> tuple[SourceLocation | None, ...]:
 
 class BranchlessCheck:
     def __init__(
-        self, build: BuildFacts, front: FrontEnd, comment: Comment, judged: Sequence[Comment]
+        self,
+        build: BuildFacts,
+        front: FrontEnd,
+        holders: Holders,
+        comment: Comment,
+        judged: Sequence[Comment],
     ) -> None:
         """`judged` are the `branchless` comments that get findings of their own."""
         self._build, self._front, self._comment, self._judged = build, front, comment, judged
         self._is_clear = cache(self._needs_no_conditions)
-        holders = front.holders(comment)
-        self.holders = [n for n in build.names if holders & {n, n.partition(".")[0]}]
+        self.holders = holders.of(comment)
         self._whole = self._called()
         self.functions = list(dict.fromkeys([*self.holders, *self._whole]))
 
@@ -153,10 +158,14 @@ class BranchlessCheck:
             return bool(waiver and is_waived and not self._residue(jump, [waiver], []))
         if not (inputs := build.inputs_of(jump, with_pointers=True)):
             return True
-        if (tests := front.inputs_of(name, comment, Pick.TESTS)) is None or shared(inputs, tests):
+        if (tests := front.inputs_of(name, comment, Pick.TESTS)) is None or front.may_share(
+            name, inputs, tests
+        ):
             return False
         residue = front.residue_of(jump)
-        return not (residue and shared(residue, front.inputs_of(name, comment, Pick.VALUES) or ()))
+        return not (
+            residue and front.may_share(name, residue, front.inputs_of(name, comment, Pick.VALUES) or ())
+        )
 
     def _judge(self, jump: Jump) -> Iterator[CheckFinding]:
         if self._build.is_plain_call(jump) or self._is_clear(jump):
@@ -213,7 +222,7 @@ class BranchlessCheck:
             return
         tests = front.inputs_of(name, comment, Pick.TESTS)
         made = [c for c in conditions if not (c.is_written or front.is_of_loops(jump, c))]
-        if tests is None or (lost and (not tests or shared(build.inputs_of(jump), tests))):
+        if tests is None or (lost and (not tests or front.may_share(name, build.inputs_of(jump), tests))):
             yield self._failure(jump, None)
             return
         masked = [c for c in made if not c.line or front.flows_to(name, comment, c.chain)]
@@ -221,9 +230,12 @@ class BranchlessCheck:
         if not (tests or values):
             return
         residue = self._residue(jump, self._waivers(name), conditions)
-        if masked and shared(residue, values):
+        # An input that the optimiser has renamed is never explained, so it counts only beside another doubt.
+        is_traced = bool(conditions) and all(map(is_certain, conditions))
+        own = [*tests, *values]
+        if masked and front.may_share(name, residue, values):
             yield self._failure(jump, masked[0])
-        elif shared(residue, [*tests, *values]):
+        elif shared(residue, own) if is_traced else front.may_share(name, residue, own):
             yield self._failure(jump, None)
 
     def _failure(self, jump: Jump, condition: SourceCondition | None, why: str = "") -> CheckFinding:

@@ -144,11 +144,11 @@ class BuildFacts:
         yield from ((callee, locate(index)) for index, callee in named.items())
         # A far call goes through a register, and only the IR names its callee.
         unnamed = set(self.names) - set(named.values())
-        for call, location in self._ir_calls(name):
+        for call, location in self.ir_calls(name):
             if (callee := aliasee(call.operation.callee)) in unnamed:
                 yield callee, location
 
-    def _ir_calls(self, name: str) -> Iterator[tuple[IRInstruction, Location]]:
+    def ir_calls(self, name: str) -> Iterator[tuple[IRInstruction, Location]]:
         definition = self.file.module.definition(name)
         for call in definition.instructions_with("call", "invoke", "callbr") if definition else ():
             if kind_of(call.operation) is CallKind.FUNCTION:
@@ -157,7 +157,7 @@ class BuildFacts:
     def unseen_calls(self, name: str) -> Iterator[tuple[IRInstruction, Location]]:
         """Those that hand more than constants to code that this build does not have."""
         module = self.file.module
-        for call, location in self._ir_calls(name):
+        for call, location in self.ir_calls(name):
             is_given = any(operand.is_local for operand in call.operation.operands)
             if is_given and module.aliasee(call.operation.callee) not in self.names:
                 yield call, location

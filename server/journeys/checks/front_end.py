@@ -7,7 +7,7 @@ into a loop's guard. Inputs are those of the function that holds the code, as in
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import Enum, auto
 from functools import cache, cached_property, partial
@@ -19,7 +19,7 @@ from ....ir.llvm.loops import IRLoops
 from ....ir.llvm.module import Module
 from ....ir.llvm.names import references
 from ....passes.analyses.dependence.regions import FAR, Cell, MemoryRegion, Root
-from ....passes.analyses.dependence.values import Input, InputArgument, ProgramFlow, ValueFlow
+from ....passes.analyses.dependence.values import Input, InputArgument, ProgramFlow, Unseen, ValueFlow
 from ..model import SourceCondition
 from .build import BuildFacts, Jump
 from .comments import Comment
@@ -107,6 +107,17 @@ class FrontEnd:
             pending += (fresh := self._callers.get(pending.pop(), set()) - found)
             found |= fresh
         return found
+
+    def uses_of(self, name: str) -> tuple[list[tuple[str, Location]], set[str]]:
+        """A function's direct calls, and the functions whose address it takes."""
+        definition = self._module.definition(name)
+        if not definition:
+            return [], set()
+        calls = [call for call in definition.instructions_with("call", "invoke") if call.operation.callee]
+        counts = Counter(word[1:] for word in references(definition.text) if word[0] == "@")
+        counts.subtract([name, *(call.operation.callee for call in calls)])
+        located = [(call.operation.callee, self._locate(call.attachments.get("dbg", ""))) for call in calls]
+        return located, set(+counts)
 
     def _flow(self, name: str) -> ValueFlow | None:
         known = (n for n in (name, name.partition(".")[0]) if self._module.defines(n))
@@ -207,6 +218,21 @@ class FrontEnd:
         tested = flow.inputs_behind(self._on(flow.definition.name, None, Pick.LOOPS))
         return not unexplained(self._build.inputs_of(jump), tested)
 
+    def may_share(self, holder: str, inputs: Collection[Input], written: Collection[Input]) -> bool:
+        """Whether inputs of the final code may be among some of the front end's, under any name.
+
+        The optimiser splits and merges variables, replaces an argument with a global, and finds the callee
+        of an indirect call. So an input that the front end lacks may be any that could have been replaced.
+        """
+        if shared(inputs, written):
+            return True
+        if Unseen("") in written and any(isinstance(input_, Unseen) for input_ in inputs):
+            return True
+        if not {*map(_root, inputs)} - {*map(_root, self.inputs_in(holder))}:
+            return False
+        kept = set(map(_root, self._build.flow(holder).values.inputs))
+        return any(root not in kept or root[0] is Root.GLOBAL for root in map(_root, written))
+
     def inputs_in(self, holder: str) -> Collection[Input]:
         return flow.inputs if (flow := self._flow(holder)) else ()
 
@@ -244,6 +270,12 @@ def _as_written(input_: Input) -> Input:
     return input_
 
 
+def _root(input_: Input) -> tuple[Root | None, str]:
+    if isinstance(input_ := _as_written(input_), Cell):
+        return input_.region[:2]
+    return (Root.ARGUMENT, input_.name) if isinstance(input_, InputArgument) else (None, input_.callee)
+
+
 def _is_same_region(one: MemoryRegion, other: MemoryRegion) -> bool:
     steps = zip(one.path, other.path, strict=False)
     is_alike = all(a == b or not (isinstance(a, int) and isinstance(b, int)) for a, b in steps)
@@ -267,7 +299,7 @@ def _spans_among(inputs: Iterable[Input]) -> Callable[[MemoryRegion], list[tuple
 
 def _is_covered(cell: Cell, spans: Iterable[tuple[int, int]]) -> bool:
     """The optimiser merges loads, and loses the bounds of an index."""
-    if FAR in (-cell.start, cell.end):
+    if cell.is_indexed:
         return any(FAR in (-start, end) for start, end in spans)
     covered = cell.start
     for start, end in spans:

@@ -23,6 +23,7 @@ from .conditional import excluded
 from .findings import MISSPELT, UNDECIDED, UNMET, CheckFinding, Judgement
 from .forms import form_findings
 from .front_end import FrontEnd
+from .holders import Holders
 from .secrets import SecretsCheck
 from .wording import on_comment, undecided, with_advice
 
@@ -175,7 +176,8 @@ class _Checker:
         self.without_code += secrets.without_code
         judged = [comment for comment in judged if comment.verb is not Verb.SECRET]
         strict = [comment for comment in judged if comment.verb is Verb.BRANCHLESS]
-        checks = [BranchlessCheck(build, self._front, comment, strict) for comment in judged]
+        holders = Holders(build, self._front)
+        checks = [BranchlessCheck(build, self._front, holders, comment, strict) for comment in judged]
         self.without_code += (c for c, check in zip(judged, checks, strict=True) if not check.holders)
         live = [(comment, check) for comment, check in zip(judged, checks, strict=True) if check.holders]
         # The quick tier may pass a comment. To fail one takes the passes' dumps, which also name the cause.

@@ -14,7 +14,7 @@ from ....ir.llvm.locations import Location, SourceLocation
 from ....ir.problem import did_you_mean
 from ....passes.analyses.dependence.graph import Site
 from ....passes.analyses.dependence.leaks import Exposure, Leak
-from ....passes.analyses.dependence.regions import FAR
+from ....passes.analyses.dependence.regions import ANYWHERE, FAR
 from ....passes.analyses.dependence.seeds import SecretPart, Seeder
 from ..model import SourceCondition
 from .build import BuildFacts, Jump
@@ -79,7 +79,7 @@ def _spans(name: SecretName, type_: SourceType) -> tuple[tuple[int, int], ...]:
             spans[-1] = spans[-1][0] + span.start, spans[-1][0] + span.stop if span else FAR
     if name.is_pointee and type_.is_number:
         raise _Mistake(f"'{name.text[1:]}' is no pointer, so it takes no `*`")
-    return (*spans, *[(0, FAR)] * (name.is_pointee and not (spans and type_.is_array)))
+    return (*spans, *[ANYWHERE] * (name.is_pointee and not (spans and type_.is_array)))
 
 
 class SecretsCheck:
@@ -152,18 +152,23 @@ class SecretsCheck:
     def _exposed(self, copy: _Copy) -> Iterator[_Exposed]:
         build, parameters = self._build, self._parameters.get(copy.subprogram, {})
         metadata, parts = build.file.module.metadata, list[tuple[SecretName, SecretPart]]()
+        types = {
+            variable: SourceType.of(metadata, metadata.fields(variable).get("type", ""))
+            for named in parameters.values()
+            for variable in named
+        }
         for name in copy.comment.secrets:
             if name.parameter not in parameters:
                 hint = (
                     did_you_mean(name.parameter, parameters) or f"; it has {', '.join(parameters) or 'none'}"
                 )
                 raise _Mistake(f"'{name.parameter}' is no parameter of this function{hint}")
-            for variable in parameters[name.parameter]:
-                type_ = SourceType.of(metadata, metadata.fields(variable).get("type", ""))
-                parts.append((name, SecretPart(variable, _spans(name, type_))))
+            parts += ((name, SecretPart(v, _spans(name, types[v]))) for v in parameters[name.parameter])
         flow = build.flow(copy.holder).values
-        variables = {variable for named in parameters.values() for variable in named}
-        seeder = Seeder(flow, self._scopes, copy.subprogram, variables, copy.is_inlined)
+        seeder = Seeder(flow, self._scopes, copy.subprogram, types, copy.is_inlined)
+        contexts = seeder.arguments_behind(
+            v for v, t in types.items() if t.is_pointer and t.pointee.members()
+        )
         own = (
             seeds
             for (other, _), seeds in self._seeds.items()
@@ -174,9 +179,12 @@ class SecretsCheck:
             seeds = seeder.seeds(part, [other.variable for _, other in parts], known)
             self._seeds.setdefault((copy, name), []).extend(seeds)
             leaks, entered = build.finder.leaks(copy.holder, seeds)
-            for function in sorted(entered):
+            later, readers = build.finder.later_leaks(copy.holder, seeds, contexts, seeder.is_own)
+            for function in sorted(entered | readers):
                 build.flow(function)
-            for leak in leaks:
+            own_sinks = {(leak.path[-1].function, leak.sink) for leak in leaks}
+            later = [leak for leak in later if (leak.path[-1].function, leak.sink) not in own_sinks]
+            for leak in (*leaks, *later):
                 site, function = leak.sink.site, leak.path[-1].function
                 is_jump = leak.sink.exposure is Exposure.JUMP
                 jump = build.jump_at(function, site) if is_jump and isinstance(site, int) else None
@@ -201,10 +209,13 @@ class SecretsCheck:
         return self._location(found.leak.path[-1].function, found.leak.sink.site)
 
     def _in_marked(self, found: _Exposed) -> SourceLocation | None:
-        """The line of the marked function that holds the sink, inlines it, or calls its function."""
-        first, condition = found.leak.path[0], self._condition(found)
-        chains = [self._location(first.function, first.sites[-1])]
-        if condition and condition.line and len(found.leak.path) == 1:
+        """The line of the marked function that holds the sink, inlines it, or else leads there."""
+        path, condition = found.leak.path, self._condition(found)
+        # A later call of the marked function has a stretch of its own, which is nearer to the sink.
+        own = [stretch for stretch in path if stretch is path[0] or not stretch.has_returned]
+        own = [s for s in own if s.function == found.copy.holder][: 1 + path[0].has_returned]
+        chains = [self._location(stretch.function, stretch.sites[-1]) for stretch in reversed(own)]
+        if condition and condition.line and own[-1] is path[-1]:
             chains.insert(0, condition.chain)
         inside = (
             at for chain in chains for at in reversed(chain) if self._build.covers(found.copy.comment, [at])
@@ -257,6 +268,7 @@ class SecretsCheck:
         here, there = self._in_marked(found), build.own_place(self._place(found))
         is_elsewhere = there and not (here and there[:2] == here[:2])
         where = f" at {line_words(build, there, comment.file)}" if there and is_elsewhere else ""
+        where += " in a later call" * any(stretch.has_returned for stretch in path)
         secret, steps = f"The secret '{found.secret.text}'", self._steps(found)
         if jump:
             code, message = SECRET_BRANCH, f"{secret} steers {jump_words(jump)}{where}{maker(condition)}."
@@ -283,11 +295,11 @@ class SecretsCheck:
             for number, site in enumerate(stretch.sites, 1):
                 if place := build.own_place(self._location(stretch.function, site)):
                     is_call = bool(following and number == len(stretch.sites))
-                    words = (
-                        f"it is passed to '{site.operation.callee}'"
-                        if is_call and isinstance(site, IRInstruction)
-                        else _doing(site)
-                    )
+                    words = _doing(site)
+                    if is_call and stretch.has_returned:
+                        words = "it is left in memory, where a later call reads it"
+                    elif is_call and isinstance(site, IRInstruction):
+                        words = f"it is passed to '{site.operation.callee}'"
                     steps.append((is_call, build.step(place, words)))
         steps = [
             max(run, key=lambda step: step[0]) for _, run in groupby(steps, key=lambda step: step[1][:2])

@@ -100,3 +100,42 @@ void leak_address_as_number(u32 *k) { if (*(u32 *)advance((__UINTPTR_TYPE__)k)) 
 u32 Real = 1; extern u32 Alias __attribute__((weak, alias("Real")));
 // mirls: secret key
 void leak_alias(u32 key) { Alias = key; g(); if (Real) g(); }
+// mirls: secret *s
+void leak_before_the_pointer(const u8 *s) { if (s[-1]) g(); }
+// mirls: secret *s
+static inline void leak_before_inlined(const u8 *s) { if (s[-1]) g(); }
+void past(const u8 *p) { leak_before_inlined(p + 4); }
+struct outer { u32 pad[4]; struct two inner; };
+// mirls: secret s->b
+static inline void leak_nested_member(struct two *s) { if (s->b) g(); }
+void nested(struct outer *o) { leak_nested_member(&o->inner); }
+static u32 Last;
+// mirls: secret key
+void leak_next_call(u32 key) { if (Last) g(); Last = key; }
+// mirls: secret key
+void leak_next_call_with_context(struct ctx *c, int i, u32 key) { if (c->key[2]) g(); c->key[i] = key; }
+static u32 Kept;
+// mirls: secret key
+void leak_to_a_getter(u32 key) { Kept = key; }
+__attribute__((noinline)) u32 kept(void) { return Kept; }
+void asks(void) { if (kept() == 3) g(); }
+u32 *Heap; void *malloc(__SIZE_TYPE__);
+// mirls: secret key
+void leak_to_the_heap(u32 key) { u32 *p = malloc(8); *p = key; Heap = p; }
+void looks(void) { if (*Heap) g(); }
+u32 Count, Sum;
+// mirls: secret key
+void clean_counted(u32 key) { if (Count++) g(); Sum += key; }
+static u32 Deep;
+static __attribute__((noinline)) void swap(u32 n, u32 a, u32 b) { if (n) { swap(n - 1, b, a); g(); } else Deep = a; }
+// mirls: secret key
+void leak_stored_in_a_cycle(u32 n, u32 key) { swap(n, 0, key); if (Deep) g(); }
+__attribute__((noinline)) void put(float *p, float x) { *p = x; }
+__attribute__((noinline)) u32 get(u32 *p) { return *p; }
+// mirls: secret x
+void leak_punned(float x) { float f; put(&f, x); if (get((u32 *)&f)) g(); }
+static __attribute__((noinline)) void bytes(volatile u8 *to, const u8 *from, int n) { while (n--) *to++ = *from++; }
+// mirls: secret *k
+void leak_pointer_copied_by_bytes(u32 *k) { u32 *p; bytes((u8 *)&p, (u8 *)&k, sizeof k); if (*p) g(); }
+// mirls: secret n
+void leak_variable_length(u32 n) { volatile u8 a[n]; for (volatile u8 *p = a; p < a + sizeof a; p++) *p = 0; }

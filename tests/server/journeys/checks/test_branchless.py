@@ -158,3 +158,29 @@ void f(short *a, int n) {
 """
     assert codes(text, flags, compiler_made=True) == [(5, "compiler-made-branch")]
     assert codes(text.replace("3329;", "3329; // mirls: public"), flags, compiler_made=True) == []
+
+
+RENAMED = """typedef unsigned u32;
+void g(void), *malloc(__SIZE_TYPE__), fill(void *); u32 rnd(void);
+static struct { u32 a, b; } S; static u32 A, B;
+void set(u32 x, u32 y) { S.a = x; S.b = y; A = y; B = x; }
+static u32 *fresh(void) { u32 *p = malloc(64); fill(p); return p; }
+static u32 through(u32 (*f)(void)) { return f(); }
+#define BLEND(m) u32 mask = m; return ((*p & mask) | (b & ~mask)) + S.a + B
+static u32 split(void) { return -(S.b & 1); } // mirls: branchless
+static u32 merged(void) { return -(u32)(A > 5); } // mirls: branchless
+static u32 heap(const u32 *k) { return -(u32)(k[1] > 5); } // mirls: branchless
+static u32 called(u32 x) { return -(u32)(x > 5); } // mirls: branchless
+static u32 clean(u32 x) { return x * A; } // mirls: branchless
+u32 f1(const u32 *p, u32 b) { BLEND(split()); }
+u32 f2(const u32 *p, u32 b) { BLEND(merged()); }
+u32 f3(const u32 *p, u32 b) { BLEND(heap(fresh())); }
+u32 f4(const u32 *p, u32 b) { BLEND(called(through(rnd))); }
+u32 f5(u32 x) { if (S.a) g(); if (B) g(); return clean(x); }
+"""
+
+
+def test_a_mask_is_followed_where_the_optimiser_renames_its_input(codes):
+    """It splits `S`, merges the variables, inlines the allocation, and finds the callee of `through`."""
+    found = codes(RENAMED, "--target=thumbv6m-none-eabi -O3")
+    assert sorted(set(found)) == [(line, "expectation-unmet") for line in (8, 9, 10, 11)]
