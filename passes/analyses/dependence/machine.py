@@ -124,7 +124,10 @@ class MachineFlow:
             return
         mi = self.code.instrs[index]
         read = registers_read(mi, self.code.backend)
-        if (mi.memory or mi.has(mcid.MAY_LOAD | mcid.MAY_STORE | mcid.CALL)) and (
+        if mi.has(mcid.RETURN) and index not in self.code.bundle_starts:
+            # Later code runs only if a conditional return did not, so it finds the old value.
+            yield from self._uses(index, [place])
+        elif (mi.memory or mi.has(mcid.MAY_LOAD | mcid.MAY_STORE | mcid.CALL)) and (
             base := self._stepped(mi, place)
         ):
             yield from self._uses(

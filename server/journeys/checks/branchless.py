@@ -14,11 +14,12 @@ from functools import cache
 from ....ir.llvm.locations import Location, SourceLocation
 from ....passes.analyses.dependence.values import Input
 from ..model import Form, SourceCondition
-from .build import BuildFacts, Jump
+from .build import BuildFacts
 from .comments import Comment, Verb
 from .findings import BRANCHLESS, SECRET_UNCHECKED, UNMET, CheckFinding, Undecidable
 from .front_end import FrontEnd, Pick, input_words, shared, unexplained
 from .holders import Holders
+from .jumps import Jump
 from .wording import (
     callee_words,
     condition_steps,
@@ -149,23 +150,14 @@ class BranchlessCheck:
 
     def _needs_no_conditions(self, jump: Jump) -> bool:
         """Whether its line and its inputs settle the matter, so that its conditions need not be found."""
-        build, front, comment, name = self._build, self._front, self._comment, jump.function
-        if not (build.can_follow and jump.location and jump.location[0].line):
+        build, comment = self._build, self._comment
+        if not build.can_follow:
             return False
-        if name in self._whole or build.covers(comment, jump.location):
-            waiver = self._waiver(jump.location)
+        if jump.function in self._whole or build.covers(comment, (*jump.location, *jump.test_location)):
+            waiver = self._waiver(jump.location) if jump.location in jump.locations else None
             is_waived = waiver and waiver.verb is Verb.EXPECT and waiver.allows_jumps
             return bool(waiver and is_waived and not self._residue(jump, [waiver], []))
-        if not (inputs := build.inputs_of(jump, with_pointers=True)):
-            return True
-        if (tests := front.inputs_of(name, comment, Pick.TESTS)) is None or front.may_share(
-            name, inputs, tests
-        ):
-            return False
-        residue = front.residue_of(jump)
-        return not (
-            residue and front.may_share(name, residue, front.inputs_of(name, comment, Pick.VALUES) or ())
-        )
+        return self._front.is_foreign(jump, comment)
 
     def _judge(self, jump: Jump) -> Iterator[CheckFinding]:
         if self._build.is_plain_call(jump) or self._is_clear(jump):

@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from ....ir.dumps.machine import MachineCode
 from ....ir.dumps.printed import PrintedFile
@@ -29,20 +28,10 @@ from ..model import Function, SourceCondition
 from ..tracer import Tracer
 from .comments import Comment, Verb
 from .findings import PathStep, Undecidable
+from .jumps import Jump, jumps_in
 
 # Their arguments arrive in no register and no stack slot.
 _WITHOUT_ARGUMENTS = ("AMDGPU", "NVPTX", "R600", "SPIRV")
-
-
-class Jump(NamedTuple):
-    """An instruction of the final code that decides which one runs next."""
-
-    function: str
-    ordinal: int
-    """Among those of its function."""
-    decision: ControlKind
-    location: Location
-    is_call: bool
 
 
 class BuildFacts:
@@ -129,9 +118,14 @@ class BuildFacts:
         return (code := self._real(name)), code.locations.__getitem__
 
     def _jumps(self, name: str) -> list[Jump]:
-        code, locate = self._code(name)
-        found = enumerate(steering(code))
-        return [Jump(name, n, decision, locate(i), code.instrs[i].is_call) for n, (i, decision, _) in found]
+        definition = self.file.module.definition(name) if self._is_faithful(name) else None
+
+        def locate_branch(block: str) -> Location:
+            found = definition.block_named.get(block) if definition else None
+            branch = found.terminator if found and len(found.successors) > 1 else None
+            return self.file.location(branch.attachments.get("dbg", "")) if branch else ()
+
+        return list(jumps_in(name, *self._code(name), locate_branch))
 
     def calls(self, name: str) -> Iterator[tuple[str, Location]]:
         """Of the functions that have code in this build."""

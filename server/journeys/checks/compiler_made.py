@@ -8,9 +8,10 @@ from pathlib import Path
 
 from ....ir.llvm.locations import SourceLocation
 from ..model import Form
-from .build import BuildFacts, Jump
+from .build import BuildFacts
 from .findings import BRANCHLESS, COMPILER_MADE, UNDECIDED, CheckFinding, Undecidable
 from .front_end import FrontEnd
+from .jumps import Jump
 from .wording import condition_steps, jump_step, jump_words, line_words, maker
 
 

@@ -18,11 +18,13 @@ from ....ir.llvm.locations import Location, SourceLocation
 from ....ir.llvm.loops import IRLoops
 from ....ir.llvm.module import Module
 from ....ir.llvm.names import references
+from ....ir.target.control import ControlKind
 from ....passes.analyses.dependence.regions import FAR, Cell, MemoryRegion, Root
 from ....passes.analyses.dependence.values import Input, InputArgument, ProgramFlow, Unseen, ValueFlow
 from ..model import SourceCondition
-from .build import BuildFacts, Jump
+from .build import BuildFacts
 from .comments import Comment
+from .jumps import Jump
 
 _CHOICES = ("br", "select", "switch")
 _BODIES = ("for.body", "while.body", "do.body")
@@ -198,10 +200,13 @@ class FrontEnd:
         )
         return self.inputs_of(holder, waiver, Pick.LOOPS if has_loop else Pick.CHOICES) or []
 
+    def _marked(self, comment: Comment) -> set[str]:
+        written = self.written_in(comment) if comment.heads else []
+        return {name for name in written if self._build.covers(comment, [self.start_of(name)])}
+
     def calls_of(self, comment: Comment) -> set[SourceLocation]:
         """Where the functions that it marks are called."""
-        written = self.written_in(comment) if comment.heads else []
-        marked = {name for name in written if self._build.covers(comment, [self.start_of(name)])}
+        marked = self._marked(comment)
         callers = {caller for name in marked for caller in self._callers.get(name, ())}
         definitions = filter(None, map(self._module.definition, callers))
         calls = (
@@ -240,11 +245,60 @@ class FrontEnd:
         flow = self._flow(holder)
         return flow.inputs_behind(self._at(flow.definition.name, chain, pick)) if flow else []
 
-    def _residue_of(self, jump: Jump) -> list[Input]:
+    def _residue_of(self, jump: Jump, with_pointers: bool = False) -> list[Input]:
         """The inputs of a jump that the branches and selects of its own line do not explain."""
-        if not ((inputs := self._build.inputs_of(jump)) and jump.location):
-            return inputs
-        return unexplained(inputs, self.inputs_at(jump.function, jump.location, Pick.CHOICES))
+        inputs = self._build.inputs_of(jump, with_pointers)
+        for location in jump.locations:
+            inputs = inputs and unexplained(inputs, self.inputs_at(jump.function, location, Pick.CHOICES))
+        return inputs
+
+    def is_foreign(self, jump: Jump, comment: Comment) -> bool:
+        """Whether a jump on other lines comes neither from the comment's tests nor from its values."""
+        name = jump.function
+        # No pass makes a call through a pointer out of a mask.
+        is_call = jump.is_call and jump.decision is ControlKind.INDIRECT
+        if not (jump.locations or is_call):
+            return False
+        if not (inputs := self._build.inputs_of(jump, with_pointers=True)):
+            return True
+        if (tests := self.inputs_of(name, comment, Pick.TESTS)) is None or self.may_share(
+            name, inputs, tests
+        ):
+            return False
+        residue = [] if is_call else self.residue_of(jump)
+        return not (
+            residue and self.may_share(name, residue, self.inputs_of(name, comment, Pick.VALUES) or ())
+        )
+
+    def tests_result_of(self, jump: Jump, comment: Comment) -> bool:
+        """Whether the source has a test on the jump's line that reads what a marked function returns."""
+        marked = self._marked(comment)
+
+        def is_result(flow: ValueFlow, nodes: list[int]) -> bool:
+            sites = (flow.graph.sites[node] for node in flow.graph.behind(nodes))
+            calls = (site for site in sites if isinstance(site, IRInstruction) and site.result)
+            return any(map(returns_it, {call.operation.callee for call in calls}))
+
+        @cache
+        def returns_it(name: str) -> bool:
+            if name in marked or name not in self.holders(comment) or name in entered:
+                return name in marked
+            entered.add(name)
+            return bool((flow := self._program.finished(name)) and is_result(flow, [flow.result]))
+
+        def is_tested(name: str, chain: Location) -> bool:
+            if not (flow := self._flow(name)):
+                return False
+            own = self._by_lines(flow.definition.name)
+            if is_result(flow, self._at(flow.definition.name, chain, Pick.CHOICES)):
+                return True
+            calls = own.get((chain[-1][:2],), ()) if chain[1:] else ()
+            return any(
+                is_tested(call.operation.callee, chain[:-1]) for call in calls if call.operation.callee
+            )
+
+        entered: set[str] = set()
+        return any(is_tested(jump.function, location) for location in jump.locations)
 
     def flows_to(self, holder: str, comment: Comment, chain: Location) -> bool:
         """Whether a value from a comment's lines may reach the holder's line that has this place."""

@@ -17,7 +17,7 @@ from ....passes.analyses.dependence.leaks import Exposure, Leak
 from ....passes.analyses.dependence.regions import ANYWHERE, FAR
 from ....passes.analyses.dependence.seeds import SecretPart, Seeder
 from ..model import SourceCondition
-from .build import BuildFacts, Jump
+from .build import BuildFacts
 from .comments import Comment, SecretName, Verb
 from .findings import (
     BRANCHLESS,
@@ -30,6 +30,7 @@ from .findings import (
     Undecidable,
 )
 from .front_end import FrontEnd
+from .jumps import Jump
 from .wording import (
     callee_words,
     condition_steps,
@@ -260,7 +261,15 @@ class SecretsCheck:
             return False
         if not found.jump or len(found.leak.path) > 1:
             return True
-        return bool(self._build.inputs_of(found.jump)) and not self._front.residue_of(found.jump)
+        jump, front = found.jump, self._front
+        if self._build.covers(comment, jump.test_location):
+            return False
+        # Where it reads nothing but pointers, they must be those that its line compares.
+        with_pointers = not self._build.inputs_of(jump)
+        if self._build.inputs_of(jump, with_pointers) and not front.residue_of(jump, with_pointers):
+            return True
+        has_inputs = bool(self._build.inputs_of(jump, with_pointers=True))
+        return front.tests_result_of(jump, comment) or (has_inputs and front.is_foreign(jump, comment))
 
     def _finding(self, found: _Exposed) -> CheckFinding:
         build, comment, (sink, _, path), jump = self._build, found.copy.comment, found.leak, found.jump

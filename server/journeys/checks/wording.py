@@ -9,9 +9,10 @@ from ....ir.llvm.locations import SourceLocation
 from ....ir.llvm.operations import OperandKind
 from ....ir.target.control import ControlKind
 from ..model import FRONT_END, UNKNOWN_PASS, Form, SourceCondition, Trial
-from .build import BuildFacts, Jump
+from .build import BuildFacts
 from .comments import Comment
 from .findings import UNDECIDED, CheckFinding, PathStep
+from .jumps import Jump
 
 _JUMPS = {
     ControlKind.EXIT: "a conditional return or tail call",

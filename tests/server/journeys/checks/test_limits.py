@@ -46,3 +46,29 @@ def test_a_target_is_dropped_only_where_another_includes_it():
     assert joined({one: (4, 4)}, wide) == union([{one: (4, 4)}, wide]) == wide
     both = {one: (4, 4), any_: (0, 0)}
     assert joined({one: (4, 4)}, {any_: (0, 0)}) == union([both]) == both
+
+
+CALLERS = """struct job { void (*done)(int); char *out; };
+void g(void);
+// mirls: %s
+static int mix(int key) { return key * 77 >> 8; }
+__attribute__((noinline)) int run(struct job *j, const char *in, int n) {
+  for (int i = 0; i < n; i++) { ((char *)j)[i] = mix(in[i]); j->done(i); }
+  return mix(*in);
+}
+int reversed(int key, int n) {
+  for (int k = mix(key); k < n; k += 3) g();
+  return 0;
+}
+void far(struct job *j, const char *in) { if (run(j, in, 9) > 2) g(); g(); }
+"""
+
+
+@pytest.mark.parametrize("comment", ["secret key", "branchless"])
+def test_the_callers_own_jumps_are_cleared_without_its_conditions(codes, monkeypatch, comment):
+    """Among them a call through a pointer that the helper's result may have overwritten."""
+    monkeypatch.delattr(BuildFacts, "function")
+    asked, real = [], BuildFacts._flow
+    monkeypatch.setattr(BuildFacts, "_flow", lambda self, name: asked.append(name) or real(self, name))
+    found = codes(CALLERS % comment, "--target=thumbv7em-none-eabi -O2")
+    assert found == [] and "run" in asked

@@ -167,8 +167,8 @@ template void f(int, int, int);
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
-        ("G = s; given();", ["secret-unchecked"]),
-        ("G = s; variadic(1, 2);", ["secret-unchecked"]),
+        ("G = s; given();", ["secret-branch", "secret-unchecked"]),
+        ("G = s; variadic(1, 2);", ["secret-branch", "secret-unchecked"]),
         ("G = 1; given();", []),
         ('int t = s; __asm__ volatile("incl (%0)" :: "r"((long)&t) : "memory");', ["secret-unchecked"]),
         ('__asm__ goto("jrcxz %l1" :: "c"(s) :: out); g(); out: g();', ["secret-branch", "secret-unchecked"]),
@@ -206,3 +206,16 @@ void f(const volatile char *key, long n) {
     assert {code for _, code in codes(text.replace("NAME", "n"), "--target=x86_64-linux-gnu -Oz")} == {
         "secret-branch"
     }
+
+
+def test_a_conditional_return_that_is_not_taken_restores_no_register(codes):
+    text = """void g(int);
+// mirls: secret key
+int f(int key, int n, int m) {
+  g(0);
+  if (key == 3) return 0; // mirls: public
+  for (int i = 0; i != n; i += m) g(i);
+  return 1;
+}
+"""
+    assert codes(text, "--target=thumbv7em-none-eabi -O2 -fno-unroll-loops") == []
