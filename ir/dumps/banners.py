@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 FRONT_END = "frontend"
-"""Stands for a pass where the dump shows the code before any."""
+"""The pass name given to a dump that shows the code before any pass has run."""
 UNKNOWN_PASS = "unknown"
 
 # ; *** IR Dump After SimplifyCFGPass on f ***

@@ -49,7 +49,7 @@ class CodeBlock:
     """The IR block that it came from, if any."""
     is_landing_pad: bool
     row: int
-    """Of its label in the dump, from 0."""
+    """The line of its label in the dump, from 0."""
     start: int
     end: int = 0
     """Its instructions are `instrs[start:end]`."""
@@ -62,13 +62,13 @@ class MachineCode:
     """An instruction is known by its index in `instrs`, which leaves out CFI and the headers of bundles."""
 
     def __init__(self, text: str, backend: Backend | None) -> None:
-        """`text` starts with `# Machine code for function`. Without `backend`, no opcode has properties."""
+        """`text` starts with `# Machine code for function`. Without `backend`, opcodes have no properties."""
         self.backend = backend
         self.lines = (_MARGIN.sub("", text) if "\n\t" in text else text).split("\n")
         self.instrs: list[MachineInstr] = []
         self.locations: list[Location] = []
         self.rows: list[int] = []
-        """Of each instruction in `lines`."""
+        """For each instruction, the index of its line in `lines`."""
         self.block_of: list[CodeBlock] = []
         self.bundle_starts: dict[int, int] = {}
         """For each member of a bundle, the first member."""
@@ -76,7 +76,7 @@ class MachineCode:
         """In layout order, so the entry is first."""
         listed = _LIVE_INS.search(text, 0, text.find("bb."))
         self.live_ins: list[str] = _REGISTER.findall(listed[1]) if listed else []
-        """The registers of the arguments that are used, in the arguments' order."""
+        """The registers in which the function's used arguments arrive, in the arguments' order."""
         self._read()
 
     def _read(self) -> None:
@@ -113,7 +113,7 @@ class MachineCode:
 
     @property
     def unknown_opcodes(self) -> set[str]:
-        """Those that the tables lack, with `UNREAD` if a line could not be read."""
+        """The opcodes that the target's tables lack. `UNREAD` is among them if a line could not be read."""
         return {mi.opcode for mi in self.instrs if mi.desc.number < 0}
 
 

@@ -29,7 +29,8 @@ _FIRST = re.compile(r"[; ]*\*\*\* IR Dump Before 1-(\S+)")
 _LAST = re.compile(r"\*\*\* IR Dump Before .*\(pre-isel-intrinsic-lowering\)")
 _BACK_END = re.compile(r"^(?=Pass Arguments: .* -machinemoduleinfo)", re.MULTILINE)
 _DEFINITION = re.compile(r"^define .*\n(?:.*\n)*?\}\n", re.MULTILINE)
-# Where a name has no `@`: in a banner, around a dump of machine code, and in a MIR file.
+# The places where a function's name has no `@`: a banner, the header and footer of a dump of machine code,
+# and a MIR file's `name:`.
 _BARE_NAMES = re.compile(
     r"^([#; ]{0,2}\*\*\* IR .*? on (?:.* in function )?\(?|# (?:End m|M)achine code for function |name: +'?)"
     r"([-\w.$]+(?:, [-\w.$]+)*?)(?=\)? [*a-z(]|: |\.$|'?$)",
@@ -52,7 +53,7 @@ def last_modules(log: str) -> list[str]:
 
 
 def renamed_in_dumps(text: str, rename: Callable[[str], str]) -> str:
-    """Also of a MIR file."""
+    """Renames globals throughout a log of dumps, or throughout a MIR file."""
     text = _BARE_NAMES.sub(lambda bare: bare[1] + ", ".join(map(rename, bare[2].split(", "))), text)
     return renamed(text, rename)
 
@@ -67,10 +68,10 @@ class CopyFilter:
 
     def __init__(self) -> None:
         self._shown: dict[str, set[str]] = defaultdict(set)
-        """By the pipeline's first pass, which differs before and after the link."""
+        """The functions already seen in each pipeline. The key is its first pass, which the link changes."""
 
     def __call__(self, log: str) -> str:
-        """For a log that was made with `PRINT_FIRST`."""
+        """The log without the dumps of later copies. The compiler must have run with `PRINT_FIRST`."""
         return "".join(self._kept(log))
 
     def _kept(self, log: str) -> Iterator[str]:
@@ -109,7 +110,7 @@ class CopyNames:
 
 
 def with_numbered_copies(log: str) -> str:
-    """For a log that was made with `PRINT_PIPELINE`."""
+    """Gives each later copy of a function its own name. The compiler must have run with `PRINT_PIPELINE`."""
     copies = CopyNames()
     start, *modules = _BACK_END.split(log)
     for index, module in enumerate(modules):

@@ -46,14 +46,14 @@ _CFA = re.compile(r"CFI_INSTRUCTION (?:def_cfa (\$\w+), (\d+)|def_cfa_offset (\d
 
 class StackObject(NamedTuple):
     alloca: str
-    """Its name in the IR, if it has one."""
+    """The name of the IR `alloca` that this object stands for, if it has one."""
     is_spill: bool
     offset: int
     size: int
 
 
 class Arrival(NamedTuple):
-    """Where the entry block says that a variable is."""
+    """The register or stack slot that holds a variable, according to a `DBG_VALUE` of the entry block."""
 
     variable: str
     fragment: tuple[int, int] | None
@@ -62,7 +62,7 @@ class Arrival(NamedTuple):
     register: str
     """Empty for a variable on the stack."""
     offset: int = 0
-    """On the stack, as fixed objects count."""
+    """For a variable on the stack, its offset from the same base as the `fixedStack` objects' offsets."""
 
 
 def slot_in(pointer: str) -> str:
@@ -82,9 +82,9 @@ class PrintedFunction:
             for number, name, kind, offset, size in _OBJECT.findall(listed)
         }
         self.live_ins: list[str] = _LIVE_IN.findall(header)
-        """The registers of the arguments that are used."""
+        """The registers in which the function's used arguments arrive."""
         self.code = MachineCode(_DEBUG.sub("", self._body).replace("\n  ", "\n")[2:], file.backend)
-        """Without debug instructions, and without `locations`."""
+        """The body without its debug instructions. Its `locations` are not filled in."""
         for block in self.code.blocks:
             for successor in block.successors:
                 successor.predecessors.append(block)
@@ -94,7 +94,7 @@ class PrintedFunction:
         return self.file.location(found[1]) if found else ()
 
     def arrivals(self) -> Iterator[Arrival]:
-        """The call frame information turns an address into an offset."""
+        """Where the entry block's variables are. CFI instructions turn a stack address into an offset."""
         entry, row, index = self.code.blocks[0], 0, 0
         frame_register, frame_offset = "", 0
         for line in self._body.split("\n"):
@@ -117,7 +117,7 @@ class PrintedFunction:
                     yield Arrival(variable, fragment, index, "", int(displacement[1] or 0) - frame_offset)
 
     def _is_same(self, frame_register: str, register: str) -> bool:
-        """No register is named while the frame is addressed from the stack pointer."""
+        """Whether `register` is the base of the frame. An empty `frame_register` means the stack pointer."""
         backend = self.file.backend
         is_counted_so = backend and backend.name in _COUNTED_FROM_CFA
         return bool(
@@ -142,7 +142,11 @@ class PrintedFile:
         return self._texts.keys()
 
     def jumps_of(self, name: str) -> list[tuple[str, bool]] | None:
-        """The opcodes that may steer, other than plain jumps, without reading the function."""
+        """The function's calls, returns and conditional or indirect jumps, each with whether it is
+        predicated.
+
+        They are found by a scan of the text, which is much quicker than parsing the function.
+        """
         if name not in self._texts or not self.backend:
             return None if name not in self._texts else [("%bb.", False)] * self._texts[name].count("%bb.")
         found = Counter(_OPCODE.findall(_DEBUG.sub("", _BODY.split(self._texts[name], 1)[1])))

@@ -20,7 +20,7 @@ _NOT_KEPT = frozenset(["nocapture", "captures(none)", "captures(address)", "capt
 
 
 def tags_in(text: str) -> set[str]:
-    """The access tags that instructions or memory operands name."""
+    """The `!tbaa` access tags that the text's instructions or memory operands name."""
     return set(_TAG.findall(text))
 
 
@@ -37,7 +37,7 @@ class TypeTags:
         return not (self._contains(first, second) or self._contains(second, first))
 
     def _contains(self, outer: str, inner: str) -> bool:
-        """Whether the way from one access's base type down to the root leads through the other access."""
+        """Whether `inner` accesses a part of what `outer` does: its base type lies on `outer`'s type path."""
         (base, offset), scalar = self._path(inner)[0], self._operands(inner)[1]
         is_whole = False
         for node, within in self._path(outer):
@@ -47,7 +47,10 @@ class TypeTags:
         return False
 
     def _path(self, tag: str) -> list[tuple[str, int]]:
-        """Each type around the access with the offset in it, and then its ancestors. Empty if malformed."""
+        """The types from the tag's base type to the root, each with the access's offset.
+
+        Empty if malformed.
+        """
         operands = self._operands(tag)
         if len(operands) < 3 or not operands[2].isdecimal():
             return []
@@ -76,7 +79,7 @@ class Objects:
         self._roots, self._is_captured = cache(self._find_roots), cache(self._find_capture)
 
     def are_apart(self, first: str, second: str) -> bool:
-        """Of two values, such as `%p` or `@g`."""
+        """Whether two pointers, such as `%p` and `@g`, are known to point into different objects."""
         ours, theirs = self._roots(first), self._roots(second)
         return bool(ours and theirs) and all(self._are_distinct(a, b) for a in ours for b in theirs)
 
@@ -88,7 +91,7 @@ class Objects:
 
     @cached_property
     def _parameters(self) -> dict[str, bool]:
-        """Whether each is `noalias`."""
+        """For each parameter's name, whether it is `noalias`."""
         texts = split_list(self._definition.text, self._definition.parameters_start)[0]
         named = zip(self._definition.parameters, texts, strict=False)
         return {f"%{name}": bool(_NOALIAS.search(text)) for name, text in named}
@@ -111,14 +114,14 @@ class Objects:
         return frozenset(roots)
 
     def _is_fresh(self, value: str) -> bool:
-        """Whether nothing that the caller passes or a global names points into the object."""
+        """Whether the object is out of reach of the caller's other pointers and of all globals."""
         if not (found := self._results.get(value)):
             return self._parameters.get(value, False)
         return found.opcode == "alloca" or (found.opcode == "call" and "noalias" in found.operation.flags)
 
     @cached_property
     def _users(self) -> dict[str, list[IROperation]] | None:
-        """None if an instruction cannot be read, since it might use anything."""
+        """The instructions that use each value. None if one cannot be parsed, since it might use anything."""
         users: dict[str, list[IROperation]] = {}
         for operation in (i.operation for block in self._definition.blocks for i in block.instructions):
             if not operation.is_valid:

@@ -49,7 +49,7 @@ class IRFunction:
 
 @lru_cache(1024)
 def _written(text: str) -> list[str]:
-    """Around a syntax error, those that the grammar can still make out."""
+    """The attributes in the text. After a syntax error, those that the grammar can still make out."""
     found, pending = [], [parse(f"define void @f() {text}\n{{")]
     while pending:
         if (node := pending.pop()).type == "attribute":

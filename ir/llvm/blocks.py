@@ -41,7 +41,10 @@ _ON_CONDITIONS = rf"br i1|switch|indirectbr|select|{_ON_BOOLEANS}|{_INTRINSIC_CA
 
 
 def _end_of_instruction(text: str, start: int) -> int:
-    """The cases of a `switch`, the targets of an `invoke` and a wrapped list are on further lines."""
+    """The offset at which the instruction ends.
+
+    A `switch`, an `invoke` or a wrapped list has several lines.
+    """
     end = text.index("\n", start)
     code, depth, scanned = "", 0, start
     while (line := _NEXT_LINE.match(text, max(end, scanned))) and not line[1] and line[2] not in _OPENERS:
@@ -58,7 +61,7 @@ def _end_of_instruction(text: str, start: int) -> int:
 
 
 class IRInstruction:
-    """An instruction where it stands. Names come without their sigil and quotes."""
+    """An instruction and its place in a function. Names come without their sigil and quotes."""
 
     __slots__ = ("_definition", "_operation", "offset", "opcode", "result", "text")
 
@@ -70,7 +73,7 @@ class IRInstruction:
         self._definition = definition
         self._operation: IROperation | None = None
         self.offset = definition._body_offset + start
-        """Of its line, in the definition's text."""
+        """Where its line starts in the definition's text."""
         self.text = body[start : _end_of_instruction(body, start)]
         """As written, with its comment. A `switch` or an `invoke` has several lines."""
         self.result = name_of(first[1]) if first[1] else ""
@@ -111,14 +114,14 @@ class BasicBlock:
         self._definition, self._start, self._end = definition, start, len(definition._body) - 1
         self._terminator: int | None = None
         self.name = name
-        """An unlabelled entry block has its number, and any other unlabelled block no name."""
+        """An entry block without a label is named by its implicit number. Other unlabelled blocks get ""."""
 
     def __repr__(self) -> str:
         return f"<Block {self.name}>"
 
     @property
     def span(self) -> tuple[int, int]:
-        """In the definition's text, from its label up to the next block."""
+        """The block's offsets in the definition's text, from its label up to the next block."""
         base = self._definition._body_offset
         return base + self._start, base + self._end
 
@@ -183,7 +186,7 @@ class IRDefinition:
 
     @cached_property
     def typed_parameters(self) -> tuple[IRParameter, ...]:
-        """Empty while their list has a syntax error."""
+        """The parameters with their types. Empty if their list has a syntax error."""
         return parameters_in(self.text[max(self.parameters_start - 1, 0) : self.attribute_span[0]])
 
     @cached_property
@@ -224,7 +227,7 @@ class IRDefinition:
 
     @cached_property
     def _body(self) -> str:
-        """The text from brace to brace, with a line end in the place of each."""
+        """The text between the function's braces. Each brace is replaced by a line end."""
         body, line_end, last = self.text[self._body_offset + 1 :].rpartition("\n")
         code = split_comment(last)[0].rstrip()
         return f"\n{body}{line_end}{code[:-1] if code.endswith('}') else last}\n"
@@ -252,7 +255,7 @@ class IRDefinition:
             blocks.append(BasicBlock(self, name, start))
 
         def begin_unlabelled(before: int) -> None:
-            # What is left of a terminator with several lines is no new block.
+            # Start after the last terminator's final line, or a `switch`'s cases would count as a new block.
             start = searched and _end_of_instruction(body, searched)
             if code := _CODE.search(body, start, before):
                 begin("" if blocks else self.entry_number, code.start() + 1)
@@ -276,7 +279,7 @@ class IRDefinition:
 
     @cached_property
     def predecessors(self) -> dict[str, list[str]]:
-        """For each block's name. A block is there once for each of its edges."""
+        """The predecessors' names, by block name. A predecessor with two edges is listed twice."""
         found: dict[str, list[str]] = {block.name: [] for block in self.blocks}
         for block in self.blocks:
             for successor in block.successors:
@@ -288,7 +291,7 @@ class IRDefinition:
         return self.blocks[index - 1] if index else None
 
     def instruction_at(self, offset: int) -> IRInstruction | None:
-        """The one whose first line holds this offset in the text."""
+        """The instruction whose first line holds this offset of the definition's text."""
         start = self._body.rfind("\n", 0, max(offset - self._body_offset, 0)) + 1
         first = _START.match(self._body, start) if start else None
         return self._instruction(start) if first and first[2] in OPCODES else None
@@ -297,7 +300,7 @@ class IRDefinition:
         return (instruction for block in self.blocks for instruction in block.instructions)
 
     def instructions_with(self, *opcodes: str) -> Iterator[IRInstruction]:
-        """Those with one of these opcodes, found by a scan that passes over the others."""
+        """The instructions with one of these opcodes. A scan finds them without parsing the others."""
         start = rf"\n[ \t]*+{_LABELLED}(?:%{NAME}[ \t]*=[ \t]*)?(?:(?:must|no)?tail )?"
         found = re.finditer(rf"{start}(?:{'|'.join(opcodes)})(?![-\w.$:])", self._body)
         return (self._instruction(match.start() + 1) for match in found)
@@ -307,7 +310,8 @@ class IRDefinition:
         return self.instructions_with(_ON_CONDITIONS)
 
     def intrinsic_calls(self) -> Iterator[IRInstruction]:
-        """Without those that only promise something to the optimiser."""
+        """The calls of intrinsics, except those that only tell the optimiser a fact, such as `llvm.assume`.
+        """
         return self.instructions_with(_INTRINSIC_CALL)
 
     @cached_property

@@ -27,7 +27,7 @@ _DISPLACEMENT = re.compile(
 )
 _SCOPE = re.compile(r"\bscope: (!\d+)(?:, inlinedAt: (!\d+))?")
 _LOCATIONS = re.compile(r"(?:!dbg |, (?=!\d+\)$))(!\d+)", re.MULTILINE)
-# A bare declaration and a closing brace have only these.
+# These instructions do not make a line count as code: a bare declaration or a closing brace has them too.
 _NO_CODE = re.compile(r"\n *(?:br label |call void @llvm\.lifetime).*")
 _LINE = re.compile(r"\bline: (\d{1,9})")
 _DECLARATION = re.compile(rf"\s*declare !dbg (!\d+) [^@]*@({NAME})")
@@ -39,14 +39,14 @@ class DebugRecord(NamedTuple):
     """Its `DILocalVariable`."""
     location: str
     values: tuple[str, ...]
-    """What it is computed from, with their sigils. A constant has none."""
+    """The IR values that the variable is computed from, with their sigils. A constant has none."""
     is_lost: bool
     is_in_memory: bool
     """Whether the values are the variable's address."""
     fragment: tuple[int, int] | None
     """The first bit and the number of bits, where this is only a part of the variable."""
     offset: int
-    """In the definition's text."""
+    """Where the record stands in the definition's text."""
     displacement: int | None
     """What the expression adds to the value. None if it computes anything else."""
 
@@ -122,7 +122,7 @@ class SourceType(NamedTuple):
         return SourceType.of(self.metadata, self.fields.get("baseType", ""))
 
     def members(self) -> dict[str, tuple[range, SourceType]]:
-        """The bytes of each, and its type. A flexible array has no bytes."""
+        """For each member's name, the bytes that it takes and its type. A flexible array takes no bytes."""
         found = {}
         for fields in map(self.metadata.fields, self.metadata.operands(self.fields.get("elements", ""))):
             start, size = fields.get("offset", "0"), fields.get("size", "0")
@@ -133,7 +133,7 @@ class SourceType(NamedTuple):
 
 
 class Declarations:
-    """clang describes the functions that optimised code calls."""
+    """The source signatures of external functions, which clang emits for those that optimised code calls."""
 
     def __init__(self, module: Module) -> None:
         self._metadata = module.metadata
@@ -141,11 +141,12 @@ class Declarations:
         self._subprograms = {name_of(declaration[2]): declaration[1] for declaration in found}
 
     def constant_parameters(self, function: str, count: int) -> list[int]:
-        """Those that point to `const`, if a call's `count` arguments are the parameters one for one."""
+        """The indexes of the pointers to `const`. Empty unless the `count` arguments match the parameters."""
         metadata = self._metadata
         signature = metadata.fields(metadata.fields(self._subprograms.get(function, "")).get("type", ""))
         types = [SourceType.of(metadata, node) for node in metadata.operands(signature.get("types", ""))]
-        # The first is the result's. A struct in either place may take any number of arguments.
+        # The first type is the result's. Give up on a struct passed or returned by value, since the ABI may
+        # turn it into any number of arguments.
         if len(types) != count + 1 or not all(t.is_pointer or t.is_number or not t.fields for t in types):
             return []
         tags = (metadata.fields(t.fields.get("baseType", "")).get("tag") for t in types[1:])
@@ -169,13 +170,13 @@ class Scopes:
         return scope
 
     def _chain(self, location: str) -> tuple[tuple[str, str], ...]:
-        """From the innermost: each `DISubprogram`, with the call that it is inlined at."""
+        """The `DISubprogram`s around a location, innermost first, each with the call that inlined it."""
         if not (found := _SCOPE.search(self._metadata.text(location))):
             return ()
         return (self.subprogram(found[1]), found[2] or ""), *(self.chain(found[2]) if found[2] else ())
 
     def inlined_into(self, definition: IRDefinition) -> set[str]:
-        """The `DISubprogram`s of which it holds inlined code or variables."""
+        """The `DISubprogram`s whose code or variables were inlined into the function."""
         locations = set(_LOCATIONS.findall(definition.text))
         return {subprogram for location in locations for subprogram, call in self.chain(location) if call}
 
@@ -184,7 +185,7 @@ class Scopes:
         return fields(fields(scope).get("file", "")).get("filename", "")
 
     def lines_in(self, definition: IRDefinition) -> set[tuple[str, int]]:
-        """The file and line of its start, of its code, and of the calls that it has inlined."""
+        """The files and lines of the function's header, of its code, and of the calls inlined into it."""
         own = definition.attachments.get("dbg", "")
         found = {(self.file(own), int(self._metadata.fields(own).get("line", "0")))}
         pending = set(_LOCATIONS.findall(_NO_CODE.sub("", definition.text))) - {own}

@@ -16,7 +16,7 @@ from .keywords import CASTS, FLOAT_OPERATORS, INTEGER_OPERATORS
 from .operations import IROperation, OperandKind
 
 MOST_PHIS = 3
-"""In the tail, for SimplifyCFG's foldTwoEntryPHINode."""
+"""The most PHIs that the tail may have for SimplifyCFG's foldTwoEntryPHINode to convert it."""
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 _PURE = (INTEGER_OPERATORS | FLOAT_OPERATORS | CASTS).union(
     """icmp fcmp select freeze getelementptr extractelement insertelement shufflevector extractvalue
@@ -48,7 +48,7 @@ class Hammock(NamedTuple):
 
     @property
     def work(self) -> list[IRInstruction]:
-        """What would have to run on both paths."""
+        """The arms' instructions, which would run on both paths after a conversion."""
         return [instruction for arm in self.arms for instruction in body_of(arm)]
 
     @property
@@ -67,7 +67,7 @@ class Hammock(NamedTuple):
 
 
 def body_of(block: BasicBlock) -> list[IRInstruction]:
-    """Without the terminator, and the calls that older releases describe variables with."""
+    """The block's instructions, without its terminator and the `llvm.dbg.*` calls of older releases."""
     return [i for i in block.instructions[:-1] if not i.operation.callee.startswith("llvm.dbg.")]
 
 
@@ -76,7 +76,7 @@ def is_conditional(instruction: IRInstruction | None) -> bool:
 
 
 def hammock_at(definition: IRDefinition, label: str) -> Hammock | None:
-    """The one that this block is the head of."""
+    """The triangle or diamond that starts at this block, if there is one."""
     named = definition.block_named
     head = named.get(label)
     branch = head.terminator if head else None
@@ -87,7 +87,7 @@ def hammock_at(definition: IRDefinition, label: str) -> Hammock | None:
         return None
 
     def end_of(target: str) -> str:
-        """Where a side leads, if it is an arm, or else the side itself."""
+        """The successor of `target` if that block is an arm, and otherwise `target` itself."""
         jump = named[target].terminator
         is_arm = definition.predecessors[target] == [label] and jump and jump.opcode == "br"
         return named[target].successors[0] if is_arm and len(named[target].successors) == 1 else target
@@ -101,7 +101,7 @@ def hammock_at(definition: IRDefinition, label: str) -> Hammock | None:
 
 
 class HindranceKind(StrEnum):
-    """The most telling first. Each is the code of a reason."""
+    """What may keep a branch, in the order in which it is reported. Each value is a reason's code."""
 
     ASSEMBLY = "arm-asm"
     CALL = "arm-call"
@@ -121,11 +121,14 @@ class HindranceKind(StrEnum):
 class Hindrance(NamedTuple):
     kind: HindranceKind
     instruction: IRInstruction | None = None
-    """None for a property of the whole shape, which makes selects unprofitable and not unsafe."""
+    """None where the whole shape is at fault. Selects are then safe, but SimplifyCFG declines them."""
 
 
 def hazard_of(operation: IROperation) -> HindranceKind | None:
-    """None where it is safe to run anywhere, as in isSafeToSpeculativelyExecute without its analyses."""
+    """Why the instruction may be unsafe to speculate, or None if it is always safe.
+
+    This follows isSafeToSpeculativelyExecute, without its analyses of pointers and operands.
+    """
     opcode = operation.opcode
     if not operation.is_valid:
         return HindranceKind.OTHER
@@ -146,7 +149,11 @@ def hazard_of(operation: IROperation) -> HindranceKind | None:
 
 
 def _is_safe_divisor(division: IROperation) -> bool:
-    """Zero traps, and so does -1 when it divides the least signed number. A literal may wrap to either."""
+    """Whether the divisor is a constant that cannot trap.
+
+    Zero traps, and so does -1 in a signed division of the least number. A literal is first cut to the type's
+    width, which may give either.
+    """
     divisor, width = division.operands[1].text, re.fullmatch(r"i(\d{1,4})", division.type)
     if not (width and re.fullmatch(r"-?\d{1,40}", divisor)):
         return False

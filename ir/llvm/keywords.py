@@ -40,7 +40,7 @@ FLAGS = {
     "cmpxchg": _words("weak volatile"),
     "atomicrmw": _words("volatile"),
 }
-"""What may follow each opcode, calls apart."""
+"""The flags that may follow each opcode other than a call."""
 PREDICATES = {
     "icmp": _words("eq ne ugt uge ult ule sgt sge slt sle"),
     "fcmp": _words("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"),
@@ -60,7 +60,7 @@ LINKAGE = _words(
     local_unnamed_addr externally_initialized addrspace section partition comdat code_model gc
     no_sanitize_address no_sanitize_hwaddress sanitize_address_dyninit"""
 )
-"""With the other properties of a global that are no attributes."""
+"""The linkages, and the other keywords of a global that are not attributes."""
 CONVENTIONS = _words(
     """cc ccc fastcc coldcc tailcc ghccc anyregcc graalcc swiftcc swifttailcc hhvmcc hhvm_ccc cxx_fast_tlscc
     preserve_mostcc preserve_allcc preserve_nonecc cfguard_checkcc intel_ocl_bicc win64cc x86_64_sysvcc
@@ -149,7 +149,7 @@ FIELDS = _words(
     sysroot tag targetFuncName templateParams thisAdjustment thrownTypes type types unit upperBound value var
     virtualIndex virtuality vtableHolder"""
 )
-"""Of all those nodes together."""
+"""The field names of all kinds of metadata node, in one set."""
 FIELD_VALUES = _words(
     """true false null NoDebug FullDebug LineTablesOnly DebugDirectivesOnly Default GNU None Apple Binary
     Decimal Rational"""

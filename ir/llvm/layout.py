@@ -27,9 +27,9 @@ class TypeLayout(NamedTuple):
     """The bytes that a load or a store touches."""
     alignment: int
     members: tuple[tuple[int, str], ...] = ()
-    """Of a struct: each one's offset and type."""
+    """For a struct, each member's offset and type."""
     element: str = ""
-    """Of an array or a vector."""
+    """For an array or a vector, the type of its elements."""
 
     @property
     def stride(self) -> int:
@@ -57,7 +57,7 @@ class DataLayout:
         self.constants: set[str] = set()
         """The global variables that never change."""
         self.variables: list[str] = []
-        """The others."""
+        """The global variables that can be written."""
         self._initial: dict[str, list[str]] = {}
         for entity in module.entities():
             if named := _NAMED.match(entity):
@@ -75,7 +75,7 @@ class DataLayout:
         self.initial_targets = cache(self._initial_targets)
 
     def _initial_targets(self, name: str) -> list[str]:
-        """The variables that an initialiser points to, other than constants that lead no further."""
+        """The variables that a global's initialiser points to, except constants that point to nothing."""
         targets = (other for other in self._initial.get(name, ()) if other in self._initial)
         return [other for other in targets if other not in self.constants or self._initial[other]]
 
@@ -87,7 +87,7 @@ class DataLayout:
         return TypeLayout(size, self._alignments.get(f"{kind}{bits}", natural))
 
     def _of(self, type_: str) -> TypeLayout | None:
-        """None for a type without a fixed size."""
+        """The layout of a type, or None if it has no fixed size."""
         if type_[:1] == "%":
             return self.of(self._named.get(name_of(type_[1:]), ""))
         if type_.startswith("ptr"):
@@ -121,7 +121,7 @@ class DataLayout:
         return layout.size if (layout := self.of(type_)) else None
 
     def offset(self, gep: IROperation) -> tuple[int, bool]:
-        """What a `getelementptr` adds: the constant part, and whether that is all."""
+        """The constant bytes that a `getelementptr` adds, and whether all of its indices are constants."""
         total, is_constant = 0, True
         layout: TypeLayout | None = TypeLayout(0, 1, (), gep.type)
         for index in gep.operands[1:]:

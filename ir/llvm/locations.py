@@ -51,13 +51,13 @@ def location_in(comment: str) -> Location:
 
 
 def commented_location(instruction: str) -> Location:
-    """From the comment that `-print-inst-debug-locs` ends an instruction with."""
+    """The source location in the comment with which `-print-inst-debug-locs` ends an instruction."""
     _, found, comment = instruction.rpartition("; ")
     return location_in(comment) if found and "!dbg " in instruction else ()
 
 
 class Locator:
-    """An instruction's location from its module's metadata, for IR that has no comments to tell it."""
+    """Finds instructions' source locations in the metadata, for IR printed without location comments."""
 
     def __init__(self, metadata: Metadata) -> None:
         self._metadata = metadata

@@ -24,13 +24,13 @@ class IRLoops:
         self._successors = {name: [s for s in b.successors if s in named] for name, b in named.items()}
         self._first: dict[str, int] = {}
         self._last: dict[str, int] = {}
-        """With `_first`, the numbers in the walk of a block's descendants."""
+        """A block's descendants in the depth-first walk have the numbers from `_first` to `_last`."""
         latches = self._walk()
         self.loops = sorted(
             (self._loop(header, ends, definition) for header, ends in latches.items()),
             key=lambda loop: len(loop.blocks),
         )
-        """Each before those around it."""
+        """Inner loops come before the loops around them."""
         self._around = {label: loop for loop in reversed(self.loops) for label in loop.blocks}
         self._latches = {latch for loop in self.loops for latch in loop.latches}
 
@@ -60,7 +60,7 @@ class IRLoops:
         return IRLoop(header, frozenset(blocks), frozenset(latches))
 
     def around(self, label: str) -> IRLoop | None:
-        """The innermost."""
+        """The innermost loop that holds the block."""
         return self._around.get(label)
 
     def is_innermost(self, loop: IRLoop) -> bool:
@@ -70,7 +70,8 @@ class IRLoops:
         return not loop.blocks.issuperset(self._successors[label])
 
     def is_test(self, label: str) -> bool:
-        """Whether the block ends in its loop's own test: a latch's, or failing that the header's."""
+        """Whether the block ends in its loop's own test: that of a latch or, if no latch exits, the header's.
+        """
         if not (loop := self.around(label)) or not self.leaves(label, loop):
             return False
         is_rotated = any(self.leaves(latch, loop) for latch in loop.latches)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from .module import Module
 from .names import GLOBAL_HEAD, NAME, name_of
 
-# The first alternative passes over a string, in which nothing is a name or number.
+# `@name`. Strings are matched too, so that nothing inside one is taken for a name or a number.
 _GLOBAL = re.compile(rf'"[^"\n]*"|@({NAME})')
 _NUMBER = re.compile(r'"[^"\n]*"|(?<![\w"])([!#])(\d+)\b')
 _DEFINED_NUMBER = re.compile(r"^(?:!|attributes #)(\d+) = ", re.MULTILINE)
@@ -47,7 +47,7 @@ class DefinedFunction(NamedTuple):
 
     @property
     def is_imported(self) -> bool:
-        """A copy for inlining, of which no code is made."""
+        """Whether it is a copy from another module, which serves only for inlining and gets no code."""
         return self.linkage == "available_externally"
 
 
@@ -95,13 +95,13 @@ def _offsets(modules: Sequence[str]) -> Iterator[int]:
 
 
 def _own_variables(module: str, index: int) -> Callable[[str], str]:
-    """Each module has its own `@.str`."""
+    """A renaming that keeps this module's local variables, such as `@.str`, apart from other modules'."""
     local = set(map(name_of, _LOCAL_VARIABLE.findall(module))) if index else set()
     return lambda name: f"{name}.module{index}" if name in local else name
 
 
 def _entities(module: str) -> Iterator[tuple[str, str]]:
-    """Each with the comments before it, where rustc writes a function's own name."""
+    """The module's top-level entities, each with the comments before it. rustc names a function there."""
     comments = ""
     for text in Module(module).entities():
         end = _LAST_COMMENTS.search(text)
@@ -128,7 +128,7 @@ def merged_modules(modules: Sequence[str]) -> str:
 
 
 def merged_mir(files: Sequence[str]) -> str:
-    """Of MIR files, each of which starts with its IR."""
+    """Merges MIR files into one. Each must start with its IR module."""
     heads = [head for file in files if (head := _EMBEDDED.match(file))]
     if len(heads) < 2:
         return "".join(files)

@@ -43,7 +43,7 @@ def attachments_in(code: str) -> dict[str, str]:
 
 
 def _parts(text: str) -> list[Node]:
-    """Of a node that is written out. With a syntax error, those that the grammar can still make out."""
+    """The children of a metadata node's text. After a syntax error, those that the grammar can make out."""
     found = [node for statement in parse(f"!0 = {text}").children[:1] for node in statement.named_children]
     return next((node.named_children for node in found if node.type == "metadata"), found)
 

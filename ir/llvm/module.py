@@ -120,7 +120,7 @@ class Module:
         return {name_of(alias): name_of(target) for alias, target in _ALIAS.findall(self._text)}
 
     def aliasee(self, name: str) -> str:
-        """The global that a name stands for, which is itself unless it is an alias."""
+        """The global that an alias finally refers to. Any other name is returned as it is."""
         seen = set[str]()
         while name in self._aliases and name not in seen:
             seen.add(name)
@@ -136,7 +136,7 @@ class Module:
         return self._definitions.get(name)
 
     def parameters(self, name: str) -> tuple[IRParameter, ...]:
-        """Of a function that is defined or declared. Empty for any other name."""
+        """The parameters of a function that is defined or declared. Empty for any other name."""
         if (start := self._function_starts.get(name)) is None:
             return ()
         return IRDefinition(self._text[start : self._text.find("\n", start)]).typed_parameters

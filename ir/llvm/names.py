@@ -53,7 +53,7 @@ def name_of(spelling: str) -> str:
 
 
 def spelled(name: str) -> str:
-    """The other way: with quotes and escapes, where it needs them."""
+    """The name as LLVM IR writes it: with quotes and escapes, where it needs them."""
     if _PLAIN.fullmatch(name):
         return name
     raw = name.encode(errors="surrogateescape")

@@ -46,9 +46,9 @@ class IROperand(NamedTuple):
     text: str
     """As written, without its type: `%x`, `@"a b"`, `-1`, `splat (i1 true)`."""
     name: str = ""
-    """Of a local or a global, without sigil and quotes."""
+    """The name of a local or a global, without its sigil and quotes."""
     attributes: tuple[str, ...] = ()
-    """Of a call's argument: `noundef`, `align 4`."""
+    """For a call's argument, its attributes, such as `noundef` and `align 4`."""
 
     @property
     def is_local(self) -> bool:
@@ -64,9 +64,9 @@ class IROperation(NamedTuple):
     flags: tuple[str, ...] = ()
     """The words before the first type: `nsw`, `samesign`, `volatile`, `tail`, a result's attributes."""
     predicate: str = ""
-    """Of `icmp` and `fcmp`, or the operation of `atomicrmw`."""
+    """The predicate of an `icmp` or `fcmp`, or the operation of an `atomicrmw`."""
     type: str = ""
-    """What is compared, selected, stored, loaded, allocated, indexed or returned, or a cast's source."""
+    """The type that is compared, selected, stored, loaded, allocated, indexed, returned or cast from."""
     to_type: str = ""
     """A cast's destination, or what `va_arg` reads."""
     operands: tuple[IROperand, ...] = ()
@@ -92,12 +92,12 @@ class IROperation(NamedTuple):
 
     @property
     def incoming(self) -> list[tuple[IROperand, str]]:
-        """Of a `phi`: each value and its block."""
+        """For a `phi`, each value and its block."""
         return list(zip(self.operands, self.labels, strict=True)) if self.opcode == "phi" else []
 
     @property
     def cases(self) -> list[tuple[IROperand, str]]:
-        """Of a `switch`: each value and its block, without the default."""
+        """For a `switch`, each case's value and block, without the default."""
         return list(zip(self.operands[1:], self.labels[1:], strict=False)) if self.opcode == "switch" else []
 
     @property
@@ -118,7 +118,7 @@ def is_boolean(type_: str) -> bool:
 
 
 def split_instruction(text: str) -> tuple[str, str, str]:
-    """Its code on one line, its attachments from their first comma, and its last line's comment."""
+    """An instruction's code on one line, its attachments from their first comma, and its last comment."""
     if "\n" in text:
         parts = [split_comment(line) for line in text.split("\n")]
         code, comment = " ".join([part[0].strip() for part in parts]), parts[-1][1]
@@ -151,7 +151,7 @@ def _new_operation(code: str) -> IROperation:
 
 
 def _filled(template: IROperation, written: list[str]) -> IROperation:
-    """Each name and string of the template is a number: its place in `written`."""
+    """Puts real names into a cached shape, whose names and strings are indexes into `written`."""
 
     def text(words: str) -> str:
         if "%" in words or "@" in words or '"' in words:
@@ -190,7 +190,7 @@ def _broken(code: str) -> IROperation:
 
 
 def parse_operation(code: str) -> IROperation:
-    """By the grammar alone, without the caches."""
+    """Parses an instruction with the grammar, and without the caches."""
     root = parse(code) if len(code) <= limits.LINE_CHARACTERS else None
     statements = [] if root is None or root.has_error else [n for n in root.children if not n.is_extra]
     if [node.type for node in statements] != ["instruction"]:
@@ -225,7 +225,8 @@ def parse_operation(code: str) -> IROperation:
             into = bundled
     predicate = flags.pop() if opcode in _PREDICATED and flags else ""
     called = operands.pop(0)._replace(type="ptr") if opcode in _CALLS else None
-    # A select is of its arms' type, and an atomic operation of its value's.
+    # The first type of a select is its condition's, and that of an atomic operation its pointer's. The type
+    # of the values comes second.
     main = types[1:2] if opcode in ("select", "atomicrmw", "cmpxchg") else types[:1]
     return IROperation(
         result,

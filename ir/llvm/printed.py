@@ -10,7 +10,7 @@ from .names import NAME
 from .operations import split_instruction
 
 _DEBUG_INFO = re.compile(r'("[^"\n]*")|^[ \t]*#dbg_.*\n|,? !(?:dbg|DIAssignID) !\d+', re.MULTILINE)
-# opt numbers these anew, and spells out the alignments that were left to it.
+# What opt changes merely by printing a function: numbers, implicit alignments and spacing.
 _INCIDENTAL = re.compile(r"(?<=[%#!])\d+\b|^\d+(?=:)|,\s*align \d+|\s+")
 _DEFINED = re.compile(rf"%(?!\d){NAME}(?=\s*=)|(?!\d){NAME}:|define\b")
 
@@ -20,7 +20,7 @@ def without_debug_info(text: str) -> str:
 
 
 def _key(line: str) -> str:
-    """A line that defines a name is known by it, and any other by its code."""
+    """What identifies a line across a run of opt: the name that it defines, or else its code."""
     code = split_instruction(line)[0]
     return defined[0] if (defined := _DEFINED.match(code)) else _INCIDENTAL.sub("", code)
 
@@ -36,7 +36,7 @@ def origins_of(printed: str, source: IRDefinition) -> tuple[int | None, ...]:
     for first, place, count in matcher.get_matching_blocks():
         for (_, row), (_, shown) in zip(old[first : first + count], new[place : place + count], strict=True):
             origins[shown] = source.row + row
-    # A named value is the same one wherever it has been moved.
+    # Lines that define the same name correspond, even if a pass has moved one out of order.
     named = {key: row for key, row in old if _DEFINED.fullmatch(key) or re.fullmatch(f"%{NAME}", key)}
     for key, shown in new:
         if key in named:

@@ -35,14 +35,15 @@ _OPAQUE = "@mirls.opaque"
 _MARK = re.compile(r"!mirls\.probe\.(\d+) ")
 _ROW = "mirls.row"
 _TEST = "mirls.test"
-# Debug information is most of a module's text, and no pass may depend on it. Orders of uses go stale.
+# What a copy leaves out. Debug information is most of a module's text, and no pass may depend on it. A
+# `uselistorder` would be wrong after our edits.
 _WITHOUT_BEARING = re.compile(
     r"^[ \t]*(?:#dbg_|uselistorder|(?:tail )?call void @llvm\.dbg\.).*\n"
     r'|,? !(?:dbg|DIAssignID|heapallocsite) (?:!\d+|!DI\w+\(.*\))|(?<=!llvm\.loop )(!\d+)|("[^"\n]*")',
     re.MULTILINE,
 )
 _LOOP = '!{!{}, !{!"llvm.loop.mustprogress"}}'
-"""In place of a loop's own node, which holds locations. SimplifyCFG asks only whether it has properties."""
+"""Replaces a loop's metadata, which refers to debug locations. SimplifyCFG only tests that it has some."""
 _USE_ORDER = re.compile(r"^[ \t]*uselistorder.*\n", re.MULTILINE)
 _COMDAT = re.compile(rf'\scomdat(?:\s*\(\s*\${NAME}\s*\))?(?![-\w])|("[^"]*")')
 _GLOBAL = re.compile(rf"(define\b[^@]*|blockaddress\(\s*)@({NAME})")
@@ -61,7 +62,7 @@ class Probe(NamedTuple):
 
 
 def probed(definition: IRDefinition, probes: Iterable[Probe], name: str) -> str:
-    """The copy, which is called `name` so that it can stand beside the original's declaration."""
+    """A copy of the function with the probes applied. It is called `name`, so both fit in one module."""
     copy = _ProbedCopy(definition)
     for probe in probes:
         copy.add(probe)
@@ -69,7 +70,10 @@ def probed(definition: IRDefinition, probes: Iterable[Probe], name: str) -> str:
 
 
 def with_rows(definition: IRDefinition, label: str, name: str) -> str:
-    """A copy for one branch, probe 0, in which its test and each instruction's row can be found again."""
+    """A copy that marks one branch as probe 0, and tags each instruction with its row in the file.
+
+    A numbered test gets a name, so that it can be found in opt's output.
+    """
     branch = definition.block_named[label].terminator
     assert branch
     splices = [
@@ -83,10 +87,10 @@ def with_rows(definition: IRDefinition, label: str, name: str) -> str:
 
 
 def isolated(definition: IRDefinition, hammock: Hammock) -> tuple[IRDefinition, list[str]]:
-    """A copy in which only speculation makes selects of the shape, and the names that its loads have there.
+    """A copy in which the shape can become selects only by speculation, and the names of its loads there.
 
-    The branch gets a test of its own, so that no other branch implies it or makes selects on it. The arms
-    lose the promises that speculating them would drop.
+    The branch gets an opaque test, so that no other branch implies it or makes selects on it. The arms lose
+    the metadata and attributes that speculating them would drop.
     """
     test, start = "%mirls.own", definition.blocks[0].instructions[0].offset
     true, false = map(local, hammock.branch.operation.labels)
@@ -100,12 +104,12 @@ def isolated(definition: IRDefinition, hammock: Hammock) -> tuple[IRDefinition, 
 
 
 def _numbered_test(definition: IRDefinition, branch: IRInstruction) -> list[str]:
-    """LLVM gives an instruction's result a new number after each change."""
+    """The branch's test, if it is a numbered value. Passes renumber those, so the copy has to name it."""
     return [use for use in branch.operation.uses if use.isdecimal() and use in definition.values]
 
 
 def selects_made(before: IRDefinition, label: str, after: IRDefinition) -> int:
-    """How many more selects read a branch's test in what opt made of `with_rows`."""
+    """How many selects on the branch's test opt has added. `after` is opt's result for `with_rows`."""
     branch = before.block_named[label].terminator
     assert branch
 
@@ -118,7 +122,7 @@ def selects_made(before: IRDefinition, label: str, after: IRDefinition) -> int:
 
 
 def are_selects_ambiguous(before: IRDefinition, label: str, after: IRDefinition) -> bool:
-    """Whether `selects_made` may count those of another branch, or miss some since the test was replaced."""
+    """Whether `selects_made` may be wrong: another branch has the same test, or opt replaced the test."""
     branch = before.block_named[label].terminator
     assert branch
     test = branch.operation.uses
@@ -131,7 +135,7 @@ def are_selects_ambiguous(before: IRDefinition, label: str, after: IRDefinition)
 
 
 def loses_addresses(definition: IRDefinition, module_text: str) -> bool:
-    """Whether the blocks whose address is taken would be others in a copy."""
+    """Whether a copy would lose a `blockaddress` of the function, and so be simplified differently."""
     kept = {*addressed_blocks(definition, definition.text), *_indirect_targets(definition)}
     return kept != addressed_blocks(definition, module_text)
 
@@ -142,7 +146,10 @@ def _indirect_targets(definition: IRDefinition) -> list[str]:
 
 
 def with_jump_table(copy: str) -> str:
-    """The module's own table names the original, and LLVM drops a target whose address is not taken."""
+    """The copy, with a global that takes the address of each `indirectbr` target.
+
+    LLVM drops a target whose address is not taken, and the module's own table names only the original.
+    """
     if "indirectbr" not in copy:
         return copy
     definition = IRDefinition(copy)
@@ -153,7 +160,7 @@ def with_jump_table(copy: str) -> str:
 
 
 def original_row(module: Module, instruction: IRInstruction) -> int | None:
-    """In what opt made of `with_rows`. An instruction that was moved or made has none."""
+    """The row that `with_rows` tagged the instruction with. None if opt has made or moved it."""
     operands = module.metadata.operands(instruction.attachments.get(_ROW, ""))
     return int(operands[0]) if operands else None
 
@@ -168,7 +175,7 @@ def surviving_probes(output: str) -> set[int]:
 
 
 def printed_costs(errors: str) -> dict[str, int]:
-    """From `print<cost-model>`, for each value."""
+    """The cost of each value, by name, from the output of `print<cost-model>`."""
     named = ((re.match(rf"%({NAME}) =", text), cost) for cost, text in _COST.findall(errors))
     return {name_of(result[1]): int(cost) for result, cost in named if result}
 
@@ -207,7 +214,10 @@ class _ProbedCopy:
         self._incoming: dict[IRInstruction, list[tuple[str, str]]] = {}
         """For each PHI that changes, its values and blocks. Several shapes may share a tail."""
         self._stand_ins: dict[str, str] = {}
-        """The type of each value that is now made at the function's start, by a call."""
+        """The results of removed instructions, with their types.
+
+        An opaque call at the entry now makes each.
+        """
 
     def add(self, probe: Probe) -> None:
         branch = self._definition.block_named[probe.label].terminator
@@ -235,7 +245,8 @@ class _ProbedCopy:
         for phi in (phi for phi in hammock.choices if phi not in phis):
             self._stand_ins[name := f"{join}.{len(self._stand_ins)}"] = phi.operation.type
             self._reroute(phi, hammock.sides, [(local(name), side) for side in hammock.sides])
-        # The rules on PHIs are lifted by giving the shape a tail of its own, with only some of them.
+        # SimplifyCFG's limits on PHIs are lifted by giving the shape a new tail of its own, which has only
+        # some of the PHIs.
         joins = HindranceKind.SHARED_TAIL in kinds or (
             not hammock.is_tail_shared and bool(kinds & {HindranceKind.PHIS, HindranceKind.BOOLEAN})
         )
@@ -257,7 +268,7 @@ class _ProbedCopy:
         removed: Collection[Hindrance],
         left: Sequence[Hindrance],
     ) -> None:
-        """Takes out the removed instructions, and what only they used, since dead code keeps a branch."""
+        """Deletes the removed instructions and those that only they used, since dead code keeps a branch."""
         gone = {found.instruction for found in removed}
         staying = {found.instruction for found in left if found.kind not in _MAY_BE_DROPPED}
         needed = {name for phi in phis for name in phi.operation.uses}
@@ -273,7 +284,7 @@ class _ProbedCopy:
     def _join(self, hammock: Hammock, join: str, phis: Sequence[IRInstruction], hides_boolean: bool) -> str:
         true, false = map(local, hammock.sides)
         lines = ["", f"{join}:"]
-        # The rule on booleans looks only at the first PHI.
+        # SimplifyCFG tests only the first PHI for being a boolean, so an `i8` in front hides one.
         lines += [f"  %{join}.first = phi i8 [ 0, {true} ], [ 1, {false} ]"] * hides_boolean
         for index, phi in enumerate(hammock.phis):
             value = next(v for v, to in self._entries(phi) if to in hammock.sides)
@@ -308,7 +319,7 @@ class _ProbedCopy:
 
 
 def _most_telling(hammock: Hammock, left: Sequence[Hindrance]) -> list[IRInstruction]:
-    """The PHIs, first those that depend on a hindrance that is to be judged."""
+    """The PHIs that need a select, first those fed by a hindrance that is left in for opt to judge."""
     fed = {found.instruction.result for found in left if found.instruction}
     for instruction in (i for arm in hammock.arms for i in body_of(arm)):
         fed |= {instruction.result} if fed.intersection(instruction.operation.uses) else set()

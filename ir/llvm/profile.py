@@ -73,6 +73,6 @@ def branch_weights(metadata: Metadata, node: str) -> tuple[int, ...]:
 
 
 def likelier_side(metadata: Metadata, node: str) -> float | None:
-    """Its share of the weights in an instruction's `!prof`."""
+    """The probability of the likelier successor, from an instruction's `!prof` weights."""
     weights = branch_weights(metadata, node)
     return max(weights) / sum(weights) if sum(weights) else None

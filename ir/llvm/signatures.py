@@ -57,6 +57,6 @@ def signature_in(header: Node) -> IRSignature:
 @forgetful
 @lru_cache(4096)
 def parameters_in(text: str) -> tuple[IRParameter, ...]:
-    """`text` is their list, with its parentheses."""
+    """The parameters in `text`, which is their list with its parentheses. Empty after a syntax error."""
     root = parse(f"declare void @f{text}")
     return () if root.has_error else signature_in(root.children[0]).parameters

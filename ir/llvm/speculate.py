@@ -28,7 +28,7 @@ _PREDECESSORS = re.compile(r"; preds = .*?(?=\r?$)", re.MULTILINE)
 
 
 def can_rewrite(definition: IRDefinition, hammock: Hammock, module_text: str) -> bool:
-    """Whether the text allows it, whatever the arms do."""
+    """Whether the rewrite can be done on this text. Whether the arms are safe to run is not judged here."""
     last = definition.rows[-1]
     moved = [hammock.branch, *hammock.phis, *(i for arm in hammock.arms for i in arm.instructions)]
     if not all(i.operation.is_valid and not _LABEL.match(i.text) and i.row < last for i in moved):
@@ -46,7 +46,7 @@ def addressed_blocks(definition: IRDefinition, text: str) -> set[str]:
 
 
 def _has_unwritten_numbers(definition: IRDefinition) -> bool:
-    """Such a value or block takes the next number, which would change."""
+    """Whether a value or block is numbered implicitly, so that moving code would change its number."""
     if not all(block.name for block in definition.blocks):
         return True
     unnamed = (i for i in definition.instructions() if not i.result)
@@ -55,7 +55,7 @@ def _has_unwritten_numbers(definition: IRDefinition) -> bool:
 
 
 def bare_code(instruction: IRInstruction) -> str:
-    """Without metadata, and without the attributes that may hold only on the instruction's own path."""
+    """The instruction without metadata, and without call attributes that may hold only on its own path."""
     code = split_instruction(instruction.text)[0]
     return _UNDEFINING.sub(lambda found: found[1] or "", code) if instruction.opcode == "call" else code
 
@@ -93,7 +93,10 @@ class _Rewrite:
         return renamed(spliced(self._definition.text, [*splices, *self._predecessors()]), self._new_names())
 
     def _hoisted(self, arm: BasicBlock) -> Iterator[str]:
-        """Comments move too. Debug records go, since they would now describe the other path as well."""
+        """An arm's lines as they will stand in the head.
+
+        Comments move too. Debug records are dropped, since they would describe the other path as well.
+        """
         text, start = self._definition.text, arm.span[0]
         work = body_of(arm)
         for instruction in arm.instructions:
@@ -102,7 +105,8 @@ class _Rewrite:
             start = instruction.offset + len(instruction.text)
             if instruction in work:
                 code, comment = bare_code(instruction), split_instruction(instruction.text)[2]
-                # A debugger must not seem to enter an arm that is not taken.
+                # Take the branch's location, so that a debugger does not seem to enter an arm that is not
+                # taken.
                 location = (self._location or _attachments(instruction, "dbg")) * (
                     "dbg" in instruction.attachments
                 )
@@ -130,7 +134,7 @@ class _Rewrite:
         )
 
     def _removal(self, arm: BasicBlock) -> Splice:
-        """With the blank lines in front of it."""
+        """The splice that deletes an arm, with the blank lines in front of it."""
         text, last = self._definition.text, arm.instructions[-1]
         start = text.index("\n", len(text[: arm.span[0]].rstrip()))
         end = last.offset + len(last.text)
@@ -150,7 +154,7 @@ class _Rewrite:
         return found
 
     def _new_names(self) -> dict[str, str]:
-        """Numbered values must be defined in order, so those that pass another block get a name."""
+        """Names for numbered values that move past another block, since numbers must be defined in order."""
         blocks = self._definition.blocks
         start = blocks.index(self._hammock.head) + 1
         if blocks[start : start + len(self._arms)] == self._arms:
@@ -163,7 +167,7 @@ def _attachments(instruction: IRInstruction, *kinds: str) -> str:
 
 
 def _replacing_code(instruction: IRInstruction, code: str) -> Splice:
-    """Its last line's comment stays."""
+    """The splice that replaces an instruction's code, and keeps the comment on its last line."""
     earlier, line_end, last = instruction.text.rpartition("\n")
     length = len(earlier + line_end + split_comment(last)[0].rstrip())
     return Splice(instruction.offset, instruction.offset + length, code)

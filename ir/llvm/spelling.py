@@ -46,7 +46,7 @@ def at_offset(text: str, start: int, end: int, flaw: Flaw) -> Problem:
 
 
 def _blanked(text: str) -> str:
-    """Without its comments, and with blanks inside its strings."""
+    """The text with blanks in place of its comments and of its strings' contents."""
     return _OPAQUE.sub(lambda m: " " * len(m[0]) if m[0][0] == ";" else f'"{" " * (len(m[0]) - 2)}"', text)
 
 
@@ -60,7 +60,7 @@ def _name_spans(text: str) -> dict[str, list[tuple[int, int, int]]]:
 
 
 def placed(flaw: Flaw, text: str) -> Problem:
-    """On a word, on a name with its sigil, however that is spelled, or else on the first line's code."""
+    """The flaw as a problem at its token in the statement, or else on the code of the first line."""
     if spans := _name_spans(text).get(flaw.token):
         return _problem(*spans[min(flaw.nth, len(spans) - 1)], flaw)
     code = _blanked(text)
@@ -94,7 +94,10 @@ def misspelled_in(operation: IROperation, text: str) -> tuple[Problem, ...]:
 
 
 def _in_metadata(definition: Node) -> Iterator[Flaw]:
-    """Which fields go with which node, and DWARF's names, are left to opt."""
+    """The flaws of a metadata definition.
+
+    Which fields a node may have, and DWARF's names, are left to opt.
+    """
     name, node = definition.named_children[0], definition.named_children[-1]
     parts = [part for part in node.named_children if not part.is_extra]
     if not text_of(name)[1].isdecimal():
@@ -116,7 +119,7 @@ def _in_metadata(definition: Node) -> Iterator[Flaw]:
 
 
 def misspelled(statement: Node, text: str) -> tuple[Problem, ...]:
-    """In any statement but an instruction."""
+    """The unknown words in a statement that is not an instruction."""
     if statement.type == "debug_record":
         word = text_of(statement.children[0])
         flaws = [unknown(word, UNKNOWN_WORD, "debug record", keywords.DEBUG_RECORDS)] * (
@@ -145,13 +148,16 @@ def _unbalanced(code: str) -> tuple[int, str] | None:
             break
         else:
             opened.pop()
-    # A header ends with the brace of its body.
+    # The `{` that ends a function's header is closed by another statement.
     opened = [at for at in opened if code[at] != "{" or not code.lstrip().startswith("define")]
     return (opened[-1], f"unclosed '{code[opened[-1]]}'") if opened else None
 
 
 def syntax_error(text: str, root: Node) -> Problem:
-    """tree-sitter's recovery shows only roughly where a mistake is, so the message gives the right form."""
+    """The problem to report for text that does not parse.
+
+    tree-sitter's recovery shows only roughly where the mistake is, so the message gives the right form.
+    """
     code = _blanked(text)
     start = _START.match(code)
     assert start

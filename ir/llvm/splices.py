@@ -18,7 +18,7 @@ class Splice(NamedTuple):
 
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
-    """They must not overlap."""
+    """The text with the splices applied. They must not overlap."""
     parts, done = list[str](), 0
     for start, end, new in sorted(splices):
         parts += text[done:start], new

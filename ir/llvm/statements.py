@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _MAX_CACHED = 200_000
-# Up to so many lines from the end of a group, a mistake is told apart from the statement above it.
+# A broken group is parsed again without its last lines, in this many lengths, to find where the mistake
+# starts.
 _MOST_TRIES = 4
 _TOP_LEVEL = re.compile(
     rf"(?:declare|attributes|target|source_filename|module)\s(?!\s*\()|[@!$^]{NAME}\s*=|%{NAME}\s*=\s*type\b"
@@ -42,7 +43,8 @@ _INSTRUCTION = re.compile(
 )
 _NUMBERED_ATTACHMENTS = re.compile(r"(?:, ![A-Za-z_][-\w.]* !\d+)*\s*", re.ASCII)
 _NODE_OR_RECORD = re.compile(r"\s*(?:(!\d+) = |#dbg_)", re.ASCII)
-# The strings, numbers and names, on which the syntax of those two does not depend.
+# The strings, numbers and names in a metadata node or a debug record. They have no bearing on its syntax, so
+# the cache ignores them.
 _PARTICULAR = re.compile(r'(")[^"\n]*"|(?<=[ !])\d+(?![-\w.$:])|(?<=%)[-\w.$]+(?=[,)])', re.ASCII)
 _BLOCK_ADDRESS = re.compile(rf"(blockaddress\s*\(\s*@{NAME})\s*,\s*%{NAME}")
 _BLOCK_COMMENT = re.compile(r'"[^"\n]*"|;.*|(/\*[\s\S]*?(?:(\*/)|\Z))')
@@ -66,12 +68,12 @@ class IRStatement(NamedTuple):
     name: str = ""
     """What it defines. Only a label and a result come without their sigil."""
     mentions: tuple[str, ...] = ()
-    """With sigils. An instruction's own values and blocks are in its `operation` instead."""
+    """The names that it uses, with sigils. An instruction's local values and blocks are in `operation`."""
     problems: tuple[Problem, ...] = ()
-    """Their lines count from the group's first."""
+    """Their lines count from the first line of the statement's group."""
     operation: IROperation | None = None
     type: str = ""
-    """Of an instruction's result, where that is known."""
+    """The type of an instruction's result, where that is known."""
     signature: IRSignature | None = None
     is_valid: bool = True
 
@@ -79,7 +81,7 @@ class IRStatement(NamedTuple):
 class PlacedStatement(NamedTuple):
     row: int
     text: str
-    """Of its group of lines, which rarely holds another."""
+    """The group of lines that was parsed for it. Rarely, a group holds several statements."""
     statement: IRStatement
 
 
@@ -100,7 +102,7 @@ _sound_shapes: dict[str, None] = forgettable({})
 
 
 def without_block_comments(text: str) -> str:
-    """Every other character keeps its place."""
+    """The text with blanks in place of `/* */` comments, so that all positions stay the same."""
     if "/*" not in text:
         return text
     return _BLOCK_COMMENT.sub(lambda match: re.sub(".", " ", match[1]) if match[2] else match[0], text)
@@ -131,7 +133,7 @@ def _goes_on(lines: Sequence[str], rows: list[int], line: str) -> bool:
 
 
 def statements_in(lines: Sequence[str]) -> Iterator[PlacedStatement]:
-    """The lines come without their ends."""
+    """The statements of a text, given as lines without their line ends."""
     rows: list[int] = []
     for row, start in enumerate(map(_start_of, lines)):
         if not start:
@@ -148,7 +150,11 @@ def statements_in(lines: Sequence[str]) -> Iterator[PlacedStatement]:
 
 
 def _in_group(lines: Sequence[str], rows: list[int]) -> Iterator[PlacedStatement]:
-    """A misspelled opcode looks like more of the statement above, so a broken group is tried without it."""
+    """The statements of one group of lines.
+
+    A line with a misspelled opcode looks like a continuation of the statement above. So a group that does not
+    parse is tried again without its last lines.
+    """
     while rows:
         counts = dict.fromkeys([*range(len(rows), max(len(rows) - _MOST_TRIES, 0), -1), 1])
         texts = {count: "\n".join(lines[rows[0] : rows[count - 1] + 1]) for count in counts}
@@ -158,7 +164,10 @@ def _in_group(lines: Sequence[str], rows: list[int]) -> Iterator[PlacedStatement
 
 
 def read(text: str) -> tuple[IRStatement, ...]:
-    """At least one. Text with a syntax error is a single statement that is not valid."""
+    """The statements in the text: at least one.
+
+    Text with a syntax error is one statement that is not valid.
+    """
     if text not in _read:
         if len(_read) > _MAX_CACHED:
             _read.clear()
@@ -172,7 +181,7 @@ def _shape(text: str) -> str:
 
 
 def _plainly(text: str) -> IRStatement | None:
-    """For the bulk of a file, whose lines differ from earlier ones only in their names and numbers."""
+    """Reads a line without the grammar, if an earlier line differed only in names and numbers. Else None."""
     if start := _NODE_OR_RECORD.match(text):
         if _shape(text) not in _sound_shapes:
             return None
@@ -239,7 +248,10 @@ def _statement(node: Node, group: str) -> IRStatement:
 
 
 def _broken(text: str, problem: Problem) -> IRStatement:
-    """It still defines what it seems to, so that one mistake gives one error."""
+    """The statement for text that does not parse.
+
+    It still defines the name that it seems to, so that the uses of that name are not errors too.
+    """
     line = text.partition("\n")[0]
     start, code = _start_of(line), split_comment(line)[0].strip()
     names = [name.sigil + name.name for name in names_in(code)]

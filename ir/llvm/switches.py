@@ -11,7 +11,7 @@ _LITERALS = {"true": 1, "false": 0}
 
 
 def case_values(switch: IRInstruction) -> dict[str, list[int]]:
-    """For each destination, in order. The default has only its explicit cases."""
+    """The sorted case values for each destination. The default's block is listed only for explicit cases."""
     found: dict[str, list[int]] = {}
     for value, label in switch.operation.cases:
         found.setdefault(label, []).append(
@@ -26,12 +26,12 @@ def runs_in(values: list[int]) -> int:
 
 
 def has_default(definition: IRDefinition, switch: IRInstruction) -> bool:
-    """False where the cases are known to cover every value that occurs."""
+    """Whether the default can be reached. It is `unreachable` where the cases cover every possible value."""
     return definition.block_named[switch.operation.labels[0]].instructions[0].opcode != "unreachable"
 
 
 def working_case(definition: IRDefinition, label: str, switch: IRInstruction) -> IRInstruction | None:
-    """What one case does besides giving constants to PHIs, which is all that a lookup table can do."""
+    """An instruction by which a case does more than give constants to PHIs. A lookup table cannot do that."""
     tested = set(switch.operation.uses)
     for target in case_values(switch):
         block, source = definition.block_named[target], label

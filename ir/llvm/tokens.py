@@ -25,7 +25,7 @@ _WORDS = {
 
 
 def tokens_in(line: str) -> Iterator[tuple[int, int, str]]:
-    """Each with its columns. A word that has no other kind is an `attribute`."""
+    """The columns and kind of each token. A word of no other kind counts as an `attribute`."""
     for match in _TOKEN.finditer(line.rstrip("\r\n")):
         kind, (start, end) = match.lastgroup or "", match.span()
         if kind == "label":

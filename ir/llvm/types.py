@@ -25,7 +25,7 @@ _AS_WRITTEN = (
 
 
 def result_type(operation: IROperation) -> str:
-    """`void` for none, and empty where the instruction alone does not tell."""
+    """The type of an instruction's result: `void` if it has none, and "" if its text does not tell."""
     opcode, written = operation.opcode, operation.type
     if not operation.is_valid:
         return ""
@@ -63,10 +63,10 @@ def result_type(operation: IROperation) -> str:
 
 @lru_cache(1024)
 def comparable(type_: str) -> str:
-    """Where two types have one and it differs, so do the types.
+    """A normal form of the type, or "" if it has none. Types whose normal forms differ are different.
 
-    It leaves out address spaces and an aggregate's members. Named types, and the typed pointers of older
-    releases, have none.
+    The form leaves out address spaces and an aggregate's members. Named types, and the typed pointers of
+    older releases, have none.
     """
     if type_.startswith(("{", "[", "<{")) and type_.endswith(("}", "]", "}>")):
         return "{}"

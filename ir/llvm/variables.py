@@ -36,13 +36,13 @@ class Variables:
         return next((int(part.split(":")[1]) for part in self._layout if part.startswith(("p:", "p0:"))), 64)
 
     def bits(self, type_: str) -> int | None:
-        """Of an integer, a float or a pointer."""
+        """The width of an integer, floating-point or pointer type. None for any other."""
         if type_[:1] == "i" and type_[1:].isdecimal():
             return int(type_[1:])
         return self.pointer_bits if type_ == "ptr" else _FLOAT_BITS.get(type_)
 
     def stride(self, type_: str) -> int | None:
-        """The bytes between the elements of an array of this type, unless that takes alignment rules."""
+        """The bytes from one element to the next in an array of this type. None if alignment would matter."""
         if (element := element_type(type_)) and (inner := self.stride(element)):
             return inner * int(type_[1:].partition(" ")[0])
         bits = self.bits(type_)
@@ -59,12 +59,12 @@ class Variables:
         return {name: _AFTER_VALUE.sub("", match[4]) for name, match in self._matches.items()}
 
     def is_anonymous(self, name: str) -> bool:
-        """Whether it is a constant that only its value tells apart, such as a string literal."""
+        """Whether it is a private constant, such as a string literal, whose name means nothing."""
         match = self._matches.get(name)
         return bool(match and match[3] == "constant" and "private" in match[2])
 
     def constant_bytes(self, name: str) -> bytes | None:
-        """Of a constant array of integers of one width."""
+        """The bytes of a constant array whose integers all have one width. None for any other variable."""
         match = self._matches.get(name)
         if not match or match[3] != "constant" or re.search(r"weak |linkonce |external", match[2]):
             return None
@@ -87,5 +87,5 @@ class Variables:
 
 
 def element_type(type_: str) -> str:
-    """Empty unless it is an array."""
+    """The type of an array's elements. Empty for any other type."""
     return match[2] if (match := _ARRAY.fullmatch(type_)) else ""

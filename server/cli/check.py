@@ -62,7 +62,7 @@ def _report(name: str, results: Sequence[CheckedBuild], form: str, log: SarifLog
         if form == "text":
             severity = paint(f"{d.severity}:", d.severity)
             print(f"{place(d.file or name, d.range)} {severity} {printable(d.message)}")
-            # A warning's path is in the JSON, since there may be many of them.
+            # Only errors get their path printed. Warnings can be many, so theirs are only in the JSON.
             for file, at, text in d.steps if d.severity is Severity.ERROR else ():
                 print(f"  {place(file, at)} {printable(text)}")
         else:

@@ -50,7 +50,7 @@ def run(names: Sequence[str], options: Options, other_flags: Sequence[str], othe
 
 
 def _files_in(name: str) -> dict[str, str]:
-    """By their paths within the folder. A file stands for itself."""
+    """The `.mir` files in a folder, by their paths within it. A single file has the key ""."""
     if not (folder := Path(name)).is_dir():
         return {"": name}
     files = {str(path.relative_to(folder)): str(path) for path in sorted(folder.rglob("*.mir"))}
@@ -85,7 +85,7 @@ def _ignores_its_cpu(first: Input, second: Input) -> bool:
 
 
 def _unused_tables(side: Input) -> set[str]:
-    """Notes on the back ends that `-tables` does not describe, since no difference can come of it there."""
+    """A note for each back end of the file that `-tables` does not describe, and so has no effect on."""
     if not (tables := chosen_tables(side.snapshot.options)):
         return set()
     subtargets = (analysis.function.subtarget for analysis in side.snapshot.functions())

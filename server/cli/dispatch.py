@@ -73,7 +73,7 @@ def _run(words: Sequence[str]) -> int:
 
 
 def _reporting(work: Callable[[], int]) -> int:
-    """The rest of mirls is imported only from here on, so `--help` and `--version` are quick."""
+    """Runs a command, and reports a user's error. Its imports are late so that `--help` stays quick."""
     from ...passes.plugins import blaming
     from ..errors import USER_ERRORS
 

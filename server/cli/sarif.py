@@ -19,7 +19,7 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.HINT: 
 
 
 def _uri(name: str) -> str:
-    """Without `..`, and relative to the working folder where it can be, so that a service finds the file."""
+    """The file's URI: without `..`, and relative to the working folder if possible, as GitHub expects."""
     path, here = Path(name).parent.resolve() / Path(name).name, Path.cwd().resolve()
     if path.is_relative_to(here):
         return quote(path.relative_to(here).as_posix(), errors="surrogateescape")
@@ -45,7 +45,10 @@ def _location(name: str, at: Range | None = None) -> Json:
 
 
 def _rules(results: Sequence[Json]) -> list[Json]:
-    """GitHub requires all three descriptions. A code that is not in the table gets its first message."""
+    """The SARIF rules for the results' codes, each with the three descriptions that GitHub requires.
+
+    A code that sarif_rules.toml lacks is described by its first message.
+    """
     groups = tomllib.loads(Path(__file__).with_name("sarif_rules.toml").read_text("utf-8")).values()
     known = {
         code: (title, f"{title}. {group['about']}", advice)
@@ -83,7 +86,7 @@ class SarifLog:
         )
 
     def note(self, name: str, text: str, level: str = "note") -> None:
-        """What was left unchecked in a file. At level `error`, why the file could not be checked."""
+        """Records what was left unchecked in a file or, at level `error`, why it could not be checked."""
         self.notifications.append({"level": level, "message": _message(text), "locations": [_location(name)]})
 
     def json(self) -> Json:

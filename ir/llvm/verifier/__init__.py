@@ -21,9 +21,10 @@ from ..statements import PlacedStatement, StatementKind, statements_in, without_
 from .function import FunctionChecker, problem_at
 
 OLDEST_RELEASE, NEWEST_RELEASE = 19, 22
-"""Those whose words ir/llvm/keywords.py has."""
+"""The LLVM releases whose keywords ir/llvm/keywords.py has."""
 MOST_PROBLEMS = 500
-# Cuts that depend on the text alone stay where they are when lines are added above.
+# A part starts at each function, and at each metadata node whose number ends in 00. Such cuts do not move
+# when lines are added above, so the other parts stay cached.
 _CUT = re.compile(r"\n(?=[ \t]*+define\s|!\d*00 = )")
 _MOST_SUGGESTIONS = 20
 _KINDS = {"@": "global", "%": "type", "!": "metadata", "$": "comdat"}
@@ -31,12 +32,12 @@ _LINES_A_STEP = 200
 
 
 class _Part(NamedTuple):
-    """Its rows count from its own first line."""
+    """The result of checking one part of the text. Rows count from the part's first line."""
 
     line_count: int
     problems: list[Problem]
     defined: dict[str, PlacedStatement]
-    """By their names at the top level, with sigils."""
+    """The statements that define top-level names, by name with its sigil."""
     needed: dict[str, PlacedStatement]
     """The names that another part has to define, each with its first use."""
 
@@ -115,7 +116,8 @@ def _checked(statements: list[PlacedStatement], line_count: int) -> _Part:
             else:
                 function.append(here)
         elif not statement.is_valid:
-            # It may be a misspelled `declare` or `define`, and what follows its body.
+            # This may be a misspelled `declare` or `define`, so the lines of a body after it are not reported
+            # as stray.
             is_astray = True
             part.defined.update(dict.fromkeys(set(statement.mentions[:1]) - part.defined.keys(), here))
         elif kind not in (StatementKind.TOP_LEVEL, StatementKind.OTHER) and not is_astray:
@@ -130,7 +132,7 @@ def _checked(statements: list[PlacedStatement], line_count: int) -> _Part:
 
 
 def _is_unique(here: PlacedStatement) -> bool:
-    """LLVM joins named metadata, and attribute groups, that are defined twice."""
+    """Whether the name may be defined only once. LLVM merges repeated named metadata and attribute groups."""
     name = here.statement.name
     return here.statement.is_valid and (
         name[:1] in ("@", "%", "$") or (name[:1] == "!" and name[1:].isdecimal())

@@ -18,7 +18,7 @@ from ..statements import read, statements_in, without_block_comments
 
 CODE = "opt-verifier"
 ABORTED = "LLVM ERROR: Broken module"
-"""With debug information, opt aborts after the verifier's messages."""
+"""What opt prints after the verifier's messages, as it aborts on a module with debug information."""
 _TAG = re.compile(r", !mirls\.line\.(\d+) ")
 # An instruction, a metadata node, or a value after its type, such as `ptr @f` or `label %then`.
 _DETAIL = re.compile(
@@ -31,7 +31,7 @@ _LONGEST_MESSAGE = 300
 
 
 def parser_complaint(errors: str, name: str, text: str) -> Problem | None:
-    """`name` is what opt calls the file."""
+    """The parser's error in opt's output, if there is one. `name` is what opt calls the file."""
     if not (match := re.search(rf"\b{re.escape(name)}:(\d+):(\d+): error: (.*)", errors)):
         return None
     lines = text.split("\n")
@@ -63,10 +63,10 @@ def _reports(errors: str) -> list[tuple[str, list[str]]]:
 
 def _row_of(message: str, details: list[str], module: Module, lines: list[str]) -> int | None:
     if rows := [int(row) for line in details for row in _TAG.findall(line)]:
-        # A definition is printed before the use that it does not dominate.
+        # For a dominance error, the definition is printed first and the faulty use last.
         return rows[-1] if "dominate" in message else rows[0]
     for line in details:
-        # Metadata has been numbered anew.
+        # opt has renumbered the metadata, so a node is found by its text without the numbers.
         if node := _NODE.match(line):
             wanted = _NUMBERS.sub("", node[1])
             nodes = ((row, _NODE.match(split_comment(own)[0].strip())) for row, own in enumerate(lines))
@@ -77,7 +77,7 @@ def _row_of(message: str, details: list[str], module: Module, lines: list[str]) 
 
 
 def verifier_complaints(errors: str, text: str, severity: Severity) -> Iterator[Problem]:
-    """One that names nothing in the text goes on the first line, and says so."""
+    """The verifier's messages as problems. One that cannot be placed goes on the first line, and says so."""
     module, lines, seen = Module(text), text.split("\n"), set()
     for message, details in _reports(errors):
         row = _row_of(message, details, module, lines)

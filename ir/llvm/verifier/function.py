@@ -51,7 +51,7 @@ class _Value(NamedTuple):
 
 class FunctionChecker:
     def __init__(self, statements: list[PlacedStatement]) -> None:
-        """The first is the header. The closing brace is left out."""
+        """The first statement is the function's header. The closing brace is left out."""
         self._header, *self._body = statements
         self._is_whole = all(here.statement.is_valid for here in statements)
         self._blocks: list[_Block] = []
@@ -62,7 +62,7 @@ class FunctionChecker:
         self._suggestions = 0
         self._found: list[Problem] = []
         self.outer_names: dict[str, PlacedStatement] = {}
-        """Once it is checked: what the module has to define, each with its first use."""
+        """After the check: the names that the module has to define, each with its first use."""
 
     def problems(self, is_closed: bool) -> list[Problem]:
         self._define_names()
@@ -81,7 +81,10 @@ class FunctionChecker:
             self._found.append(problem_at(here, flaw))
 
     def _claim(self, name: str, here: PlacedStatement, nth: int = 0) -> str:
-        """As in LLParser::checkValueID, numbers have to rise, and what has no name takes the next."""
+        """Defines a local name.
+
+        As in LLParser::checkValueID, numbers must rise, and "" takes the next one.
+        """
         if not name:
             name = str(self._next_number)
         if name in self._values or name in self._labels:
@@ -143,9 +146,10 @@ class FunctionChecker:
         return len(self._found) == before < _MOST_PROBLEMS
 
     def _check_names(self) -> bool:
-        """Whether every label names a block."""
+        """Reports undefined values and labels. Returns whether every label that is used names a block."""
         values, labels, outer, has_labels = self._values, self._labels, self.outer_names, True
-        # A broken line may define any name that it holds. A number may be that of a value without a name.
+        # Do not report a name that a broken line mentions, since that line may define it. With a broken line,
+        # no number is reported either: the line may define an unnamed value.
         broken = (
             [h for h in (self._header, *self._body) if not h.statement.is_valid] if not self._is_whole else []
         )
@@ -258,7 +262,7 @@ class FunctionChecker:
 
 
 def _is_quoted(name: str, here: PlacedStatement) -> bool:
-    """`%"7"` is a name like any other."""
+    """Whether a number is written in quotes. `%"7"` is an ordinary name, and not the value numbered 7."""
     return f'"{name}"' in here.text and bool(re.search(rf'%"{name}"|"{name}":', here.text))
 
 
@@ -276,6 +280,6 @@ def _phi_flaws(phi: IROperation, edges: list[str], block: str) -> Iterator[Flaw]
             yield Flaw(f"%{label}", "phi", message, nth=-1)
     first: dict[str, IROperand] = {}
     for operand, label in phi.incoming:
-        # Two constants may be spellings of one.
+        # Only names are compared, since two constants may be different spellings of one value.
         if (other := first.setdefault(label, operand)).name != operand.name or other.kind != operand.kind:
             yield Flaw(f"%{label}", "phi", f"this PHI has different values for %{label}", nth=-1)

@@ -1,4 +1,4 @@
-"""The types within one instruction. Only scalars and vectors are judged, since they have one spelling."""
+"""The type errors within one instruction. Only scalars and vectors are judged: they have one spelling."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def expected_types(operation: IROperation) -> tuple[tuple[str, str, str], ...]:
 
 
 def _family(type_: str) -> str:
-    """Of a scalar, or of a vector's elements: `integer`, `float`, `pointer`, or empty for any other."""
+    """The family of a scalar, or of a vector's elements: `integer`, `float`, `pointer`, or else empty."""
     element = comparable(type_).rpartition(" ")[2][:1]
     return {"": "", "{": "", "i": "integer", "p": "pointer"}.get(element, "float")
 

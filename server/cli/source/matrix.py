@@ -23,7 +23,7 @@ class CheckedBuild(NamedTuple):
     diagnostics: Sequence[Diagnostic] = ()
     notes: Sequence[str] = ()
     error: str = ""
-    """Why it could not be checked."""
+    """Why the build could not be checked, if it could not."""
 
     @property
     def failures(self) -> list[Diagnostic]:
@@ -31,7 +31,7 @@ class CheckedBuild(NamedTuple):
 
 
 def merged_diagnostics(builds: Sequence[CheckedBuild]) -> dict[Diagnostic, list[str]]:
-    """Each with the names of the builds that have it, and with the steps of the first."""
+    """Each distinct diagnostic, with the names of the builds that have it. Its path is the first build's."""
     first: dict[Diagnostic, Diagnostic] = {}
     found: dict[Diagnostic, list[str]] = {}
     for build in builds:
@@ -53,7 +53,7 @@ def in_builds(names: Sequence[str]) -> str:
 
 
 def check_table(files: Mapping[str, Sequence[CheckedBuild]]) -> Iterator[str]:
-    """A row for each build, over all of the files that have several."""
+    """The table of results: a row for each named build, with the places that fail in any file."""
     places: dict[str, dict[str, None]] = {}
     broken = set()
     for file, builds in files.items():

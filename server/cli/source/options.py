@@ -54,7 +54,7 @@ OF_SOURCES = (LINE, FORMS, ALL, MIR, SAVE_MIR, PROFILE, DIFF, PASSES)
 
 
 def with_passes(names: Sequence[str], options: Options, flags: Sequence[str]) -> Sequence[str]:
-    """The pipeline is a flag of the build, which llc's driver hands to opt."""
+    """The flags with `--passes` added. It travels as a flag of the build, which llc's driver gives to opt."""
     if PASSES not in options:
         return flags
     for name in (name for name in names if language_of(name) is not Language.IR):
