@@ -310,8 +310,7 @@ class IRDefinition:
         return self.instructions_with(_ON_CONDITIONS)
 
     def intrinsic_calls(self) -> Iterator[IRInstruction]:
-        """The calls of intrinsics, except those that only tell the optimiser a fact, such as `llvm.assume`.
-        """
+        """The calls of intrinsics, except those that only give the optimiser a fact."""
         return self.instructions_with(_INTRINSIC_CALL)
 
     @cached_property

@@ -70,8 +70,7 @@ class IRLoops:
         return not loop.blocks.issuperset(self._successors[label])
 
     def is_test(self, label: str) -> bool:
-        """Whether the block ends in its loop's own test: that of a latch or, if no latch exits, the header's.
-        """
+        """Whether the block ends in its loop's own test: a latch's, or the header's if no latch exits."""
         if not (loop := self.around(label)) or not self.leaves(label, loop):
             return False
         is_rotated = any(self.leaves(latch, loop) for latch in loop.latches)

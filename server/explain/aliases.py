@@ -35,7 +35,7 @@ def _are_apart(tags: TypeTags | None, objects: Objects | None, first: Pointee, s
 
 
 def file_aliases(document: Document, name: str) -> AliasFacts:
-    """A MIR file lists its spill slots itself."""
+    """The alias facts that the file's IR module gives. Spill slots are known from the MIR itself."""
 
     @cache
     def evidence() -> tuple[TypeTags, Objects | None]:
@@ -51,7 +51,7 @@ def file_aliases(document: Document, name: str) -> AliasFacts:
 
 
 class DumpAliases:
-    """For one function. Only a dump that starts with instruction selection says enough."""
+    """The alias facts for one function of a dump. There are none unless the dump starts with its isel."""
 
     def __init__(self, snapshot: Snapshot, states: Sequence[Section]) -> None:
         self._snapshot, self._document, self._first = snapshot, snapshot.document, states[0]
@@ -60,8 +60,8 @@ class DumpAliases:
     def at(self, state: Section) -> AliasFacts:
         if not (self._is_whole and isinstance(state, DumpSection) and isinstance(self._first, DumpSection)):
             return AliasFacts()
-        # The program's own objects all exist from the start. Where stack-coloring has merged two, it has
-        # rewritten the IR, and values have other numbers.
+        # The program's own stack objects exist from isel on, so later ones are spill slots. Once
+        # stack-coloring has merged two objects, it has rewritten the IR, and values have other numbers.
         are_apart = partial(self._are_apart, state.has_dead_slots)
         return AliasFacts(state.stack_slots - self._first.stack_slots, are_apart)
 
@@ -87,7 +87,7 @@ class DumpAliases:
 
     @cached_property
     def _objects(self) -> Objects | None:
-        """Memory operands name the values of the IR that was printed last."""
+        """The underlying objects in the function's last dump of IR, whose values the memory operands name."""
         last = self._document.sections[max(self._index - 1, 0)]
         definition = isinstance(last, ModuleDump) and Module(last.text).definition(self._first.name)
         return Objects(definition, self._module) if definition else None
@@ -100,16 +100,17 @@ class DumpAliases:
 
     @cached_property
     def _module(self) -> Module | None:
-        """The whole module is printed only now and then. This is its next dump, or else the last one."""
+        """The next dump of the whole module, or else the previous one. Most dumps hold only a function."""
         sections = self._document.sections
         modules = (s for s in (*sections[self._index :], *sections[self._index :: -1]) if s.is_module)
         return next((section.module for section in modules), None)
 
     @cached_property
     def _tags(self) -> TypeTags | None:
-        """Tags are numbered through the whole module, and a later dump of it has the same numbers.
+        """The module's TBAA tags, unless they are numbered differently from the function's.
 
-        In an earlier one they may have shifted, and then the function's tags are other nodes.
+        A later dump of the module has the same numbers. In an earlier one they may have shifted, so that the
+        function's tags would name other nodes.
         """
         module = self._module
         definition = module and module.definition(self._first.name)

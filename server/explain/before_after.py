@@ -52,10 +52,10 @@ class Preview(NamedTuple):
 
 
 def tidy(preview: Preview, details: bool = False, is_renumbered: bool = False) -> Preview:
-    """With the names of `before` on both sides, and only the instructions that a pass changed differing.
+    """The preview with `before`'s names on both sides, and without what distracts from the change.
 
-    `details` keeps `renamable`, debug locations, slot indexes, `killed` and the blocks' lists. A pass that
-    changes nothing but the last two keeps them anyway. `is_renumbered` is for a text that llc printed.
+    `details` keeps `renamable`, debug locations, slot indexes, `killed` and the blocks' lists. If a pass
+    changed only the last two, they are kept anyway. `is_renumbered` is for a text that llc printed.
     """
     before, after = preview.before, preview.after
     if (is_renumbered or not preview.origins) and (old := _function(before)) and (new := _function(after)):
@@ -71,7 +71,7 @@ def tidy(preview: Preview, details: bool = False, is_renumbered: bool = False) -
 
 
 def _instructions(text: str) -> dict[int, str]:
-    """By row: the lines of a body that are labels and instructions, without `killed`, and all other lines."""
+    """The lines by row, without `killed`, and without the body's blank lines and the blocks' lists."""
     lines = split_lines(text)
     start = next((row for row, line in enumerate(lines) if _LABEL.match(line)), len(lines))
     return {

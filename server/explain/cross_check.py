@@ -46,7 +46,7 @@ class CrossCheck(NamedTuple):
     changes: tuple[str, ...] = ()
     """How the function that llc was sent differs from the file's."""
     llc_failed: bool = False
-    """It was asked, and gave no result."""
+    """llc was run, and gave no result."""
 
     @property
     def is_fault(self) -> bool:

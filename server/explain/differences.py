@@ -22,18 +22,18 @@ _LEAST_MOVE = 0.005
 
 
 class ShiftKind(StrEnum):
-    """In the order in which they are listed."""
+    """The kinds of difference, in the order in which they are listed."""
 
     VERDICT = "verdict"
     MARGIN = "margin"
     REASON = "reason"
-    """The branch stays on both sides, for another first reason."""
+    """Both sides keep the branch, for different first reasons."""
     UNPAIRED = "unpaired"
     """Only one side has the branch, as far as mirls can tell."""
 
 
 class BranchSide(NamedTuple):
-    """What one side says of a branch."""
+    """The verdict on a branch in one of the two analyses."""
 
     file: str
     line: int
@@ -54,7 +54,7 @@ class Shift(NamedTuple):
 
     @property
     def rank(self) -> tuple[int, float]:
-        """Within a kind, the closest call comes first: the least margin on either side."""
+        """A sort key: by kind, and then by the smaller margin of the two sides."""
         margins = (side.margin for side in (self.first, self.second) if side and side.margin is not None)
         return list(ShiftKind).index(self.kind), min(map(abs, margins), default=math.inf)
 
@@ -63,9 +63,9 @@ class Shift(NamedTuple):
 class Shifts:
     found: list[Shift] = field(default_factory=list)
     compared: int = 0
-    """The branches that both sides have."""
+    """How many branches both sides have."""
     unknown: int = 0
-    """Those of them that have no verdict on either side."""
+    """How many of those have no verdict on either side."""
 
     def add(self, first: tuple[str, Snapshot], second: tuple[str, Snapshot]) -> None:
         """Each side is a file's name and its snapshot."""
@@ -105,7 +105,7 @@ def _kind_of(one: BranchSide, other: BranchSide | None) -> ShiftKind | None:
 
 
 def _by_name(snapshot: Snapshot) -> dict[tuple[str, int], FunctionAnalysis]:
-    """A file of dumps has a function several times, so the key also counts those."""
+    """The functions by name and occurrence, since a file of dumps has each function several times."""
     seen, found = Counter[str](), {}
     for analysis in snapshot.functions():
         found[analysis.section.name, seen[analysis.section.name]] = analysis
@@ -114,7 +114,7 @@ def _by_name(snapshot: Snapshot) -> dict[tuple[str, int], FunctionAnalysis]:
 
 
 def _twin_lines(one: FunctionAnalysis, other: FunctionAnalysis) -> Iterator[tuple[int, int]]:
-    """The lines with a verdict that stand for each other, in two texts of one function."""
+    """The pairs of lines that are the same branch in two texts of one function."""
     if one.section.lines == other.section.lines:
         yield from ((line, line) for line in one.subjects())
         return

@@ -92,13 +92,13 @@ class Explanation:
 
     @cached_property
     def chain(self) -> Explanation | None:
-        """For the second branch of `a && b` that stays: what `aarch64-ccmp` said. It heads the story."""
+        """For a kept second branch of `a && b`, the verdict of `aarch64-ccmp`, which is shown first."""
         kept = self.passes if self.verdict is Verdict.KEPT else ()
         return next((e for e in kept if e.causes and e.causes[0].code in _SECOND_TESTS), None)
 
     @property
     def first_of_pair(self) -> Explanation | None:
-        """For a second test that was not chained. The cause is in the verdict on the first."""
+        """For a second test that was not chained, the verdict on the first, which holds the cause."""
         if not (self.causes and self.causes[0].code == "second-of-pair"):
             return None
         found = self.analysis.findings_at(self.causes[0].facts["row"].line)
@@ -108,7 +108,7 @@ class Explanation:
 
     @property
     def other_passes(self) -> list[Explanation]:
-        """Those that the headline does not speak for, less any that saw nothing of its own kind here."""
+        """The verdicts of the passes that the headline does not cover, except "this is no chain at all"."""
         others = (e for e in self.passes if e is not self and e is not self.chain)
         return [e for e in others if not (e.causes and e.causes[0].code == "no-second-test")]
 

@@ -12,7 +12,7 @@ from .explanation import Explanation, explanations
 
 
 def is_modelled(pass_name: str) -> bool:
-    """A pass that expands select pseudos decides nothing, so its model adds nothing to a compiler's dumps."""
+    """Whether mirls models the pass's decisions. One that only expands select pseudos makes none."""
     found = PASSES.get(pass_name)
     return found is not None and issubclass(found, IfConversionPass) and not found.expands_selects
 

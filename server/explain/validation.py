@@ -93,14 +93,14 @@ def _announced(banner: str) -> tuple[str, str]:
 
 
 def _steps(states: Sequence[Section]) -> Iterator[tuple[str, Section, Section]]:
-    """Each two states in a row, with the pass between them."""
+    """Each pair of consecutive dumps, with the name of the pass that ran between them."""
     for old, new in pairwise(states):
         earlier, later = _announced(old.banner), _announced(new.banner)
         yield earlier[1] if earlier[0] == "Before" else later[1] if later[0] == "After" else "", old, new
 
 
 def _are_same(old: Section, new: Section) -> bool:
-    """Most passes leave most functions alone, and then neither state needs reading."""
+    """Whether two dumps have the same text, so that neither needs parsing. Most passes change nothing."""
     tables = (state.header.records("jumpTable", "entries") for state in (old, new))
     bodies = (state.lines[state.body_rows.start : state.body_rows.stop] for state in (old, new))
     return next(bodies) == next(bodies) and next(tables) == next(tables)

@@ -110,7 +110,8 @@ def _conversions(explanation: Explanation) -> Iterator[tuple[str, MachineFunctio
             _log.debug("converting line %d failed", explanation.line + 1, exc_info=True)
             return
         if converted:
-            # Without the folding it may take another shape, but the user has read of this one.
+            # The action does not fold first, so it may convert another shape than the pass does. The title
+            # still names the hover's shape, which is the one that the user has read about.
             title = say(f"action-{finding.pass_name}", shape=explanation.shape_name)
             title = say("action-anyway", action=title) if forced else title
             title = say("action-nested", action=title, count=len(inner)) if len(lines) > 1 else title

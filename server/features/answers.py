@@ -1,4 +1,4 @@
-"""What a worker works out for a request about MIR. Each takes the snapshot last, and gives plain data.
+"""The jobs that workers run for requests about MIR. Each takes the snapshot last, and gives plain data.
 
 The server imports this module only to name a job, so each job imports the features that it needs.
 """

@@ -60,7 +60,7 @@ def _node(number: int, name: str, notes: Iterable[str], roles: Sequence[str]) ->
 
 
 def _ir_edges(module: Module, terminator: IRInstruction) -> dict[str, str]:
-    """For each successor, when control goes there, and how likely a profile makes that."""
+    """The label of each outgoing edge: the outcome that takes it, and its probability under a profile."""
     operation, shares = terminator.operation, Counter[str]()
     words = {
         "br": ["true", "false"] * bool(operation.operands),

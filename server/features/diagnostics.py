@@ -36,7 +36,7 @@ class Diagnostic(NamedTuple):
     message: str
     related: tuple[tuple[Range, str], ...] = ()
     file: str = ""
-    """Where it is not in the file that was checked, but in a header."""
+    """The header that the diagnostic is in. Empty for the file that was checked."""
     steps: tuple[tuple[str, Range, str], ...] = ()
     """Like `related`, with a file for each."""
 

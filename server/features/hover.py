@@ -24,9 +24,10 @@ _MOST_DIFF_LINES = 40
 
 
 def hover(snapshot: Snapshot, position: Position, uri: str = "", with_life: bool = True) -> Hover | None:
-    """On the token, and on the branches that its line has a part in. `uri` makes line numbers links.
+    """The hover on a token, and on the branches that its line has a part in.
 
-    In a file of dumps, `with_life` says where the branch comes and goes, which a journey would tell too.
+    `uri` makes line numbers links. In a file of dumps, `with_life` adds the dumps in which the branch appears
+    and goes; the caller turns that off where it shows a journey.
     """
     token, stories = (
         token_hover(snapshot, position),
@@ -164,7 +165,7 @@ def _detail(e: Explanation, uri: str) -> Iterator[str]:
 
 
 def _life_story(e: Explanation, uri: str) -> Iterator[str]:
-    """In a file of dumps, links to those in which the branch first appears and is first gone."""
+    """In a file of dumps, links to the dump in which the branch appears and the one in which it is gone."""
     if life := branch_life(e.snapshot, e.analysis, e.block):
         texts = []
         for phrase, dump in (("dump-created", life.created_by), ("dump-removed", life.removed_by)):

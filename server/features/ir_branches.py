@@ -59,7 +59,7 @@ def _code(text: str) -> str:
 
 
 def _quoted(quote: Quote, lines: list[str]) -> str:
-    """As the user wrote it, since opt gives values new numbers."""
+    """An instruction as the user wrote it where that is known, since opt gives values new numbers."""
     if quote.row is None:
         return _code(quote.text)
     return f"{_code(split_instruction(lines[quote.row])[0])} (line {quote.row + 1})"
@@ -128,7 +128,10 @@ def _title(hammock: Hammock, is_kept: bool) -> str:
 
 
 def branch_actions(text: str, row: int, toolchain: Toolchain | None, control: Control) -> list[Action]:
-    """`toolchain` is None where nothing may run. Without opt, a load rules an action out."""
+    """The action that speculates the `br` on this row.
+
+    `toolchain` is None in an untrusted workspace. Without opt, arms that load get no action.
+    """
     if not ((branch := _branch_on(text, row)) and hammock_at(branch.definition, branch.head.name)):
         return []
     try:
@@ -144,7 +147,7 @@ def branch_actions(text: str, row: int, toolchain: Toolchain | None, control: Co
 
 
 def _edits(definition: IRDefinition, hammock: Hammock) -> list[TextEdit]:
-    """Of whole lines, which end as the file's do."""
+    """The rewrite as edits of whole lines, with the file's own line ends."""
     ending = "\r\n" if "\r\n" in definition.text else "\n"
     old, new = (
         text.replace("\r\n", "\n").split("\n") for text in (definition.text, speculated(definition, hammock))

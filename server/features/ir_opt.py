@@ -28,7 +28,7 @@ def _for_opt(text: str) -> str:
 
 
 def opt_problems(text: str, toolchain: Toolchain, control: Control) -> list[Problem]:
-    """For text in which our own verifier finds no error. Raises InputError where opt gives no answer."""
+    """The errors of opt's verifier, for text that ours accepts. Raises InputError if opt gives no answer."""
     opt, text = find_opt(toolchain), _for_opt(text)
     release = opt.tool.major or NEWEST_RELEASE
     if release < OLDEST_RELEASE:
@@ -51,7 +51,7 @@ def opt_problems(text: str, toolchain: Toolchain, control: Control) -> list[Prob
 
 
 def _after(opt: Opt, text: str, passes: str, options: tuple[str, ...], control: Control) -> Module:
-    """The last results are kept, so that moving to another function runs nothing."""
+    """The module after the passes. It is cached, so moving to another function does not run opt again."""
     key = opt, text, passes, options
     if (module := _results.get(key)) is None:
         module = _results[key] = Module(opt.transform(text, passes, options, control))
@@ -63,9 +63,10 @@ def _after(opt: Opt, text: str, passes: str, options: tuple[str, ...], control: 
 def preview(
     text: str, function: IRDefinition, passes: str, is_bare: bool, toolchain: Toolchain, control: Control
 ) -> Preview:
-    """opt gets the whole module, as inlining needs, and prints both sides, so that only its changes differ.
+    """The function before and after the passes.
 
-    Without `passes`, the `RUN:` line names them. `is_bare` leaves out debug information.
+    opt gets the whole module, as inlining needs it. It prints both sides, so that only the passes' changes
+    differ. Without `passes`, the `RUN:` line names them. `is_bare` leaves out debug information.
     """
     opt, text = find_opt(toolchain), _for_opt(text)
     command = opt_command(text)

@@ -32,7 +32,7 @@ def explained(error: BaseException) -> str:
 
 
 def for_editor(message: str) -> str:
-    """Advice that names an option of the command line names the editor's command, or says where it is."""
+    """Rewords advice that names a command-line option, to name the editor's command or the whole command."""
     message = message.replace("as with --cargo", "with Trace with Cargo (in Neovim, `:Mirls trace cargo`)")
     return _OPTION.sub(r"`mirls explain \g<0>`", message)
 

@@ -13,7 +13,7 @@ _MOST_RELATED = 24
 
 
 def diagnostic(check: CrossCheck, document: Document, start: int) -> Diagnostic | None:
-    """On the line whose effect llc's code changes, with the way there. `start` is the function's line."""
+    """The error on the line whose effect llc changed, with the path to it. `start` is the function's line."""
     if check.result is not Result.MISCOMPILE or not (found := check.validation):
         return None
     from ..explain.validation import example_of  # the server starts without the validator
@@ -35,7 +35,7 @@ def diagnostic(check: CrossCheck, document: Document, start: int) -> Diagnostic 
 
 
 def headed_diff(check: CrossCheck) -> str:
-    """A miscompile's diff can look harmless, or be empty, so it starts with what goes wrong and where."""
+    """The check's diff. That of a miscompile can look harmless, so it is headed by what goes wrong."""
     if check.result is not Result.MISCOMPILE:
         return check.diff
     sentences = check.message.replace("). ", ").\n", 1).split("\n")

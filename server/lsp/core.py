@@ -84,7 +84,7 @@ class Server(Session):
 
     @property
     def traces_ir_unasked(self) -> bool:
-        """Our own clients open every `.ll` file, and send `mirls.trace` for those that the user turns on."""
+        """Whether a `.ll` file may be traced without `mirls.trace`. Our own clients say no, and send that."""
         experimental = self.client_capabilities.experimental
         return not (isinstance(experimental, dict) and experimental.get("mirlsTracesOnRequest"))
 
@@ -110,7 +110,7 @@ class Server(Session):
             self.traced(item.uri)
 
     def traced(self, uri: str) -> OpenSource | None:
-        """A source file. A `.ll` file only becomes one here, since most are just edited."""
+        """The traced file at this URI. A `.ll` file starts being traced here, since most are only edited."""
         if uri not in self.sources and (file := self.ir(uri)):
             item = types.TextDocumentItem(uri, "llvm", file.version, file.document.text)
             if path := source_path(item):
@@ -118,7 +118,7 @@ class Server(Session):
         return self.sources.get(uri)
 
     def stop_tracing(self, uri: str) -> None:
-        """Of a `.ll` file, which stays open."""
+        """Stops tracing a `.ll` file, which stays open for editing."""
         if self.ir(uri) and (source := self.sources.pop(uri, None)):
             source.close()
             self.reanalyze(uri)
@@ -179,12 +179,12 @@ class Server(Session):
         return file if is_ours else None
 
     def edits(self, file: OpenIR) -> bool:
-        """Whether errors, navigation and completion are ours to give. If-conversion always is."""
+        """Whether mirls gives this file's errors, navigation and completion, and not another server."""
         chosen = self.settings.values["ir.edit"]
         return not file.has_other_server if chosen is None else bool(chosen)
 
     def ir(self, uri: str) -> OpenIR | None:
-        """Also where editing is left to another server."""
+        """The open `.ll` file, even if editing it is left to another server."""
         file = self.files.get(uri)
         return file if isinstance(file, OpenIR) else None
 

@@ -43,7 +43,7 @@ class OpenFile:
     journeys: asyncio.Task[list[Function]] | None = None
     """Through a file of dumps, once they have been asked for."""
     miscompiles: dict[int, Diagnostic] = field(default_factory=dict)
-    """What cross-checks have found in this text under these options, by the function's line."""
+    """The miscompiles that cross-checks found in this text under these options, by the function's line."""
 
     @property
     def document(self) -> Document:

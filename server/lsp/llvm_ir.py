@@ -37,7 +37,7 @@ _OPT_DELAY = 0.3
 
 
 async def in_thread(work: Callable[[Control], T]) -> T:
-    """For work that runs opt, which ends when the request is cancelled."""
+    """Runs work that starts opt in a thread, and stops opt if the request is cancelled."""
     kill_on_termination()
     control = Control()
     try:
@@ -47,7 +47,7 @@ async def in_thread(work: Callable[[Control], T]) -> T:
 
 
 async def verify(server: Server, file: OpenIR, publish: Callable[[], Awaitable[None]]) -> None:
-    """Our own errors at once. Where there are none, opt's follow after a pause in the typing."""
+    """Checks the file at once. If it has no errors, opt's verifier runs too, after a pause in the typing."""
     if file.second_opinion:
         file.second_opinion.cancel()
     text, due = file.document.text, time.monotonic() + _TURN_SECONDS
@@ -59,7 +59,7 @@ async def verify(server: Server, file: OpenIR, publish: Callable[[], Awaitable[N
 
     async def ask_opt(own: list[Problem]) -> None:
         await asyncio.sleep(_OPT_DELAY)
-        # Editing needs no LLVM, so a missing opt is not worth a word.
+        # Editing needs no LLVM, so a missing opt is not reported.
         with suppress(InputError):
             if found := await in_thread(partial(ir_opt.opt_problems, text, server.settings.toolchain)):
                 file.problems = sorted([*own, *found])
@@ -102,7 +102,7 @@ def _is_valid(file: OpenIR) -> bool:
 
 
 def _may_branch(file: OpenIR, line: int) -> bool:
-    """Spares all other lines the work of indexing the module."""
+    """A quick test of the line's text, so that other lines need not index the module."""
     return "br" in file.document.line(line).split()[:2]
 
 
@@ -153,7 +153,7 @@ def graph(request: Request, file: OpenIR) -> Json:
 
 
 def target(request: Request, file: OpenIR) -> Json:
-    """Clients ask this to learn which function the cursor is in. The CPU of IR is not theirs to choose."""
+    """The function at the cursor, which is all that clients learn here: IR has no CPUs to choose from."""
     _, about = _function(request, file)
     unknown: Json = dict.fromkeys(["cpu", "ownCpu", "error"]) | {
         "passes": [],

@@ -16,7 +16,7 @@ from pygls.protocol import LanguageServerProtocol, default_converter
 from .wire import Plain
 
 _Code = types.ErrorCodes
-# A cancellation can arrive before its command has started, but not this many messages before.
+# A cancellation can arrive before its command has started, so this many recent ones are remembered.
 _MOST_CANCELLED = 64
 
 
@@ -56,7 +56,7 @@ class StrictProtocol(LanguageServerProtocol):
         self._recently_cancelled: deque[object] = deque(maxlen=_MOST_CANCELLED)
 
     def cancel_with_request(self) -> None:
-        """pygls cancels a request, but not the current task, in which it runs the request's command."""
+        """Cancels the current task along with its request. pygls leaves a command's task running."""
         task, request_id = asyncio.current_task(), self.msg_id
         if task is None:
             return

@@ -174,7 +174,10 @@ def _accepts(key: _Key, value: object) -> bool:
 
 
 def _usable_options(words: list[str], old: Settings, complain: Callable[[str], None]) -> Options:
-    """A bad option may be an old one that is being retyped, so the old ones stay under the good ones."""
+    """The options that parse.
+
+    If one does not, the user may be retyping it, so the old ones stay as defaults.
+    """
     good: list[str] = []
     fallback = Options()
     for option in _each_option(words):

@@ -48,7 +48,8 @@ def register(server: Server) -> None:
         found, has_verdict, is_on_branch = await server.ask(file, position.line, position.line, job)
         is_dump = snapshot.document.is_dump
         if journey := await journey_in_dumps(server, file, position.line, is_on_branch) if is_dump else "":
-            # The journey is the answer. All else follows it, and does not tell it again.
+            # The journey comes first. The rest of the hover is made again without the dumps that the journey
+            # already names.
             found, *_ = await server.ask(file, position.line, position.line, partial(job, with_life=False))
             text = "\n\n---\n\n".join(filter(None, [journey, found and found.markdown]))
             found = Hover(text, statement_range(snapshot.document, position.line))

@@ -39,7 +39,7 @@ def _overlap(a: Sequence[Edit], b: Sequence[Edit]) -> bool:
 
 
 def patch(trials: Iterable[Trial]) -> Iterator[bytes]:
-    """For `git apply` or `patch -p1`, in the working folder. Every byte that is not edited stays."""
+    """The edits as a patch for `git apply` or `patch -p1` in the working folder. Other bytes are kept."""
     by_file: dict[Path, dict[int, str | None]] = defaultdict(dict)
     for edit in (edit for trial in trials for edit in trial.edits):
         by_file[edit.file][edit.line] = edit.text

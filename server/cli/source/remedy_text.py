@@ -1,4 +1,4 @@
-"""What would give a condition another form, and which conditions to start with, for people."""
+"""The terminal's text for remedies, and its list of the costliest conditions."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ COSTLIEST = 5
 
 
 def costliest(functions: Iterable[Function]) -> list[tuple[Function, SourceCondition]]:
-    """The few with the most mispredictions."""
+    """The few conditions with the most mispredictions."""
     pairs = ((f, c) for f in functions for c in f.conditions if c.cost and c.cost.mispredictions)
     return sorted(pairs, key=lambda pair: rank(pair[1]))[:COSTLIEST]
 
@@ -57,14 +57,14 @@ def trials_text(condition: SourceCondition) -> Iterator[str]:
 
 
 class RemedyList:
-    """Prints each place once, unless its copies or its builds differ in their remedies."""
+    """Prints the remedies for each place once, unless its copies or its builds have different ones."""
 
     def __init__(self, folder: Path, shows_failures: bool) -> None:
         self._folder, self._shows_failures = folder, shows_failures
         self._told: set[object] = set()
 
     def text(self, conditions: Iterable[tuple[str, SourceCondition]]) -> Iterator[str]:
-        """Each condition comes with a few words on where it is."""
+        """Each condition is paired with the words that name its function and build."""
         for where, condition in sorted(conditions, key=lambda pair: rank(pair[1])):
             story = condition.chain[0], condition.form, *(trial.message for trial in condition.remedies)
             has_news = (

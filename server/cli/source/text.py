@@ -68,7 +68,7 @@ def excerpt(folder: Path, at: SourceLocation, style: str) -> Iterator[str]:
 
 
 def spelled(folder: Path, at: SourceLocation) -> str:
-    """The compiler names a file from `folder`, where it ran. Users and terminals read it from their own."""
+    """`file:line:column`, from the working folder. The compiler named the file from `folder`."""
     here = Path.cwd()
     if at.file and (folder != here or Path(at.file).is_absolute()) and (folder / at.file).is_file():
         path = (folder / at.file).parent.resolve() / Path(at.file).name
@@ -109,7 +109,7 @@ def _condition_text(alike: Sequence[SourceCondition], folder: Path) -> Iterator[
 
 
 def stories(function: Function, shows_all: bool) -> list[list[SourceCondition]]:
-    """The conditions to show, costliest first. The copies that inlining and macros make are told once."""
+    """The conditions to show, costliest first. Copies with the same place and outcome form one group."""
     groups: dict[object, list[SourceCondition]] = {}
     for c in sorted(function.conditions, key=rank):
         if shows_all or not folded_as(c):

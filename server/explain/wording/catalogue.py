@@ -58,7 +58,7 @@ class Catalogue:
     remedies: dict[str, Remedy] = field(default_factory=dict)
     """By reason code, rule or cause."""
     own_reasons: dict[tuple[str, str], Entry] = field(default_factory=dict)
-    """By pass and code. A file may reword what earlier ones define, for the passes that its `pass` names."""
+    """Rewordings by pass and code: a file with the key `pass` may reword earlier reasons for that pass."""
     own_phrases: dict[tuple[str, str], str] = field(default_factory=dict)
     plugins: dict[str, str] = field(default_factory=dict)
     """The plug-in and the file that each added template comes from."""

@@ -52,7 +52,7 @@ def _sum(label: str, terms: Sequence[Summand], speaker: Speaker) -> Text:
         sign = " − " if term.amount < 0 else " + " if index else ""
         facts = _facts(term) | {"amount": abs(term.amount)}
         template = catalogue().phrase(f"term-{term.code}", speaker.pass_name)
-        # The total stands beside it, and a lone term need not repeat that.
+        # A single term equals the total beside it, so its own amount is left out.
         template = _AMOUNT.sub("", template) if len(counted) == 1 and not sign else template
         text += (Span(sign), *speaker.fill(template, facts))
     return text if counted else (*text, Span("nothing"))

@@ -76,7 +76,7 @@ def _about_local(function: IRDefinition, place: Place) -> Iterator[str]:
 
 
 def _about_shared(document: Document, place: Place) -> Iterator[str]:
-    """A global, a type, an attribute group or a metadata node."""
+    """The hover on a name of the whole module: a global, a type, an attribute group or a metadata node."""
     module, symbol = place.section.module, place.symbol
     homes = [home for home in defining_places(document, place) if home.section is place.section]
     if symbol.space is Space.METADATA:

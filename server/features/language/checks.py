@@ -27,7 +27,7 @@ _VARIABLE = re.compile(r"\[\[[#$@]?[^\]:]*")
 _WILD = r"(?:\{\{(?:(?!\}\}).)*\}\}+|\[\[(?:(?!\]\]).)*\]\]+)"
 _FUNCTION_KEY = re.compile(rf"(?:(?<!, )\bname:|\bcallee:|\bfunction:?)(?:\s|{_WILD})*['\"]?$")
 _FUNCTION_LINE = re.compile(r"\s*(?:name:|define\b|@[-\w.$]+\()")
-# What passes append to the name of the value or block from which they make another.
+# The suffixes with which passes name a new value or block after an old one, as in `%x.not`.
 _DERIVED = re.compile(
     r"(?:\.(?:not|neg|lobit|fr|off|mask|sink|pre|lcssa|mux|preheader|ph|loopexit|backedge|split|thread|us"
     r"|i|peel|epil|prol|promoted|reload|reg2mem|sroa|speculated|tr|val|inv|\d)\d*)+"
@@ -42,8 +42,8 @@ _MIR_MARKS = re.compile(r"[A-Z]{2}|\$\w|%[-\w$]+:\w")
 _ASSEMBLY = re.compile(r"[.a-z](?:[^=:(]|:(?!:))*\(?")
 _NAME_KEY = re.compile(r"(?<=:)\s*name:\s+(?P<name>[-\w.$]+)\s*$")
 _DIFFERENCE = re.compile(r"(?<![\w.])\.?L\S*-$")
-# The digits of a pattern for any numbered register, with the names that it has been taught. They are in
-# `[[DEF:%[0-9]+]]`, `%{{[0-9]+}}`, `%[[N:[0-9]+]]` and `{{%([0-9]+|sum)}}`.
+# A check's pattern for any numbered register, with the names that earlier renames added to it:
+# `[[DEF:%[0-9]+]]`, `%{{[0-9]+}}`, `%[[N:[0-9]+]]` or `{{%([0-9]+|sum)}}`.
 _ANY_NUMBER = re.compile(
     r"%(?:\{\{|\[\[\$?\w+:)?(?P<whole>(?P<group>\()?(?P<digits>\[(?:0-9|\[:digit:\])\][+*])"
     r"(?(group)(?P<names>(?:\|[-\w\\$]+)*)\)))"
@@ -253,7 +253,7 @@ class Checks:
                 yield self._edit(check, match, new)
 
     def _made_from(self, symbol: Symbol, after: str) -> str:
-        """The `.not` of a `%x.not` that is not in the file, so that opt must have made it from `%x`."""
+        """The `.not` of a check's `%x.not`, if the file lacks that name, so opt must derive it."""
         suffix, function = _DERIVED.match(after), self._document.module.definition(symbol.owner)
         if not (self._document.is_ir and suffix and function):
             return ""
@@ -296,10 +296,10 @@ class Checks:
                     yield self._edit(check, match, renamed[old])
 
     def of_register_patterns(self, section: Section, old: str, new: str) -> Iterator[TextEdit]:
-        """Patterns for any number must also take the register's name, which llc prints as it is.
+        """Edits that make the patterns for any numbered register match the new name too.
 
-        Only the pass knows which of them will meet this register, so all in the function learn the name. Each
-        then matches exactly the registers that it did before.
+        llc prints a named register by its name. Which patterns will meet it depends on the pass, so all of
+        the function's patterns get the name. Each then matches the same registers as before.
         """
         was, will_be = (None if name.isdecimal() else name.replace("$", r"\$") for name in (old, new))
         for check in (check for check in self._checks if check.function in (section.name, "")):

@@ -33,14 +33,15 @@ class IRCursor:
         self.typed, self._before = line[self.start : column], line[: self.start]
 
     def items(self) -> list[Item]:
-        """One more than a list may hold, if there are so many."""
+        """The completions, up to one more than a list may hold, so that the caller can tell it was cut."""
         is_code = split_comment(self._before)[0] == self._before and self._before.count('"') % 2 == 0
         found: dict[str, Item] = {}
         for item in self._candidates() if is_code else ():
             found.setdefault(item.label, item)
             if len(found) > MOST_ITEMS:
                 break
-        # At the end of a line that is complete, Enter has to start a new one.
+        # Offer nothing at the end of a complete line, or Enter would accept an item instead of starting a new
+        # line.
         is_at_end = not split_comment(self._line[self.start + len(self.typed) :])[0].strip()
         is_whole = not self.typed or self.typed in found
         is_finished = is_at_end and is_whole and self._line.strip() and read(self._line)[0].is_valid
@@ -50,7 +51,7 @@ class IRCursor:
         return (Item(word, kind) for word in sorted(words) if word.startswith(self.typed))
 
     def _names(self, sigil: str, names: Iterable[str]) -> Iterator[tuple[str, str]]:
-        """Those that fit, each with its spelling."""
+        """The names that start with what was typed, each with its spelling in the text."""
         typed = self.typed.removeprefix(sigil).lower()
         return ((name, sigil + spelled(name)) for name in names if name and name.lower().startswith(typed))
 
@@ -102,7 +103,7 @@ class IRCursor:
         return chain(first if opcode != "attributes" else (), self._words(others), self._words(attributes))
 
     def _blocks(self, function: IRDefinition, is_phi: bool) -> Iterator[Item]:
-        """A PHI takes its block's predecessors, and nothing may branch to the entry block."""
+        """The blocks to offer: a PHI's predecessors, or else all that a branch may go to."""
         home = next((block for block in reversed(function.blocks) if block.row <= self._row), None)
         names = [block.name for block in function.blocks[1:]]
         if is_phi:
@@ -110,7 +111,7 @@ class IRCursor:
         return (Item(text, "block") for _, text in self._names("%", names))
 
     def _values(self, function: IRDefinition) -> Iterator[Item]:
-        """The nearest above the cursor first, then the parameters, then those below."""
+        """The values above the cursor, nearest first, then the parameters, then the values below."""
         fitting = [(function.values[name], text) for name, text in self._names("%", function.values)]
         for made, text in reversed(fitting):
             if made.row < self._row:

@@ -49,7 +49,7 @@ def definition(snapshot: Snapshot, position: Position) -> list[Range]:
 
 
 def defining_places(document: Document, place: Place) -> list[Place]:
-    """Of a name that the whole file shares: in its own section, and in the module."""
+    """Where a name of the whole file is defined: in the place's own section, or in the IR module."""
     homes = dict.fromkeys(filter(None, [place.section, document.module_section]))
     head = re.compile(rf"{re.escape(str(place.symbol))}\s*=")
     found: list[Place] = []

@@ -51,7 +51,7 @@ def _node(section: Section, start: int, name: str, kind: str, rows: range, title
 
 
 def _ir_blocks(function: IRDefinition) -> Iterator[tuple[str, range]]:
-    """The closing brace is the function's, unless code shares its line."""
+    """Each block's name and rows. The closing brace's line is left out, unless the block starts on it."""
     rows = [block.row for block in function.blocks]
     for block, stop in zip(function.blocks, [*rows[1:], function.rows[-1]], strict=False):
         yield block.name, range(block.row, max(stop, block.row + 1))

@@ -93,7 +93,7 @@ def _in_checks(snapshot: Snapshot, home: Section, places: list[Place], name: str
 
 
 def _ir_backend(snapshot: Snapshot) -> Backend | None:
-    """That of a `.ll` file that is a test of llc, whose checks hold mnemonics."""
+    """The back end of a `.ll` file that tests llc, whose checks hold that target's mnemonics."""
     with suppress(*USER_ERRORS):
         if snapshot.document.run_lines and (
             triple := triple_of(snapshot.options, snapshot.document.module.triple)
@@ -103,9 +103,10 @@ def _ir_backend(snapshot: Snapshot) -> Backend | None:
 
 
 def _may_lose_number(document: Document, symbol: Symbol) -> bool:
-    """Since LLVM 19, numbers may have gaps. But what takes its number from its place would shift.
+    """Whether a numbered value can be given a name without changing any other value's number.
 
-    So would the numbers that opt prints, and that the checks expect.
+    Since LLVM 19, numbers may have gaps. But values and blocks that are numbered implicitly would shift, and
+    so would the numbers that opt prints and that the checks expect.
     """
     function = document.module.definition(symbol.owner) if document.is_ir else None
     if not function or Checks(document, None).are_about(function.name):
@@ -120,12 +121,12 @@ def _may_lose_number(document: Document, symbol: Symbol) -> bool:
 
 
 def _counts_on_parameters(function: IRDefinition) -> bool:
-    """Whether it mentions a number that the text gives to no parameter and no label."""
+    """Whether a number depends on the count of parameters: one is unnamed, or the entry's number is used."""
     return not all(function.parameters) or function.entry_number in function.local_names
 
 
 def _is_vector_variant(module: Section, name: str) -> bool:
-    """As `vec` is in `"vector-function-abi-variant"="_ZGV_LLVM_N4v_sin(vec)"`."""
+    """Whether the name is like `vec` in `"vector-function-abi-variant"="_ZGV_LLVM_N4v_sin(vec)"`."""
     return any("vector-function-abi-variant" in line and f"({name})" in line for line in module.lines)
 
 

@@ -85,7 +85,7 @@ def tokens_by_line(
 @forgetful
 @lru_cache(maxsize=65_536)
 def _in_ir(line: str) -> tuple[SemanticToken, ...]:
-    """Comments are left to the editor's grammar, which marks FileCheck's directives in them."""
+    """The tokens of a line of IR. Comments are left to the editor, which colours FileCheck's directives."""
     return tuple(
         SemanticToken(start, end, _OF_IR[kind]) for start, end, kind in tokens_in(line) if kind in _OF_IR
     )

@@ -1,4 +1,4 @@
-"""What completion gives, in MIR and in IR."""
+"""The result of completion, in MIR and in LLVM IR."""
 
 from typing import NamedTuple
 

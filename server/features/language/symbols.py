@@ -42,7 +42,7 @@ class Symbol(NamedTuple):
         return self.space.value + self.name
 
     def spelled(self, in_ir: bool) -> str:
-        """MIR has a prefix of its own for IR's values."""
+        """The symbol as it is written: an IR value is `%x` in IR, and `%ir.x` in MIR."""
         is_plain = self.space is Space.IR_TYPE or (in_ir and self.space is Space.IR_LOCAL)
         return f"%{self.name}" if is_plain else str(self)
 

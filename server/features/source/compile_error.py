@@ -1,4 +1,4 @@
-"""Where a compiler's first error stands, and which files might mend it."""
+"""Where a compiler's first error is, and which files to watch for a change that fixes it."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class ErrorPlace(NamedTuple):
     """The `#include` lines that the compiler named before the error."""
 
     def line_in(self, path: Path) -> int | None:
-        """That of the error, or else of the `#include` that leads to it."""
+        """The error's line in this file, or else the line of the `#include` that leads to the error."""
         places = (*self.included_at, (self.file, self.line))
         return next((line for file, line in reversed(places) if file.resolve() == path.resolve()), None)
 
@@ -48,7 +48,7 @@ def first_error(diagnostics: str, build: Build) -> ErrorPlace | None:
 
 
 def files_involved(error: ErrorPlace, build: Build) -> Iterator[Path]:
-    """Those that the error names, and for a missing header each place where it could appear."""
+    """The files that the error names and, for a missing header, each path at which it could appear."""
     yield error.file
     yield from (file for file, _ in error.included_at)
     if missing := _NOT_FOUND.match(error.text):

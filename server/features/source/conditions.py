@@ -19,7 +19,7 @@ def is_worth_a_hint(condition: SourceCondition) -> bool:
 
 
 def column_in(forms: Forms, copy: Copy) -> int:
-    """In bytes, from 1. For a condition of another file, that of the call."""
+    """The condition's column in bytes, from 1. For one inlined from another file, the call's column."""
     place = place_in(forms, copy.condition)
     return place.column if place else 0
 
@@ -76,7 +76,8 @@ def hints(forms: Forms, copies: Iterable[Copy], with_loops: bool) -> dict[int | 
             places.setdefault(found and found.end, []).append(group)
     labels = {}
     for column, groups in places.items():
-        # A call that brings in a whole algorithm would bury the line. Its hover still tells.
+        # A call that inlines many conditions gets no hint, which would bury the line. Its hover still lists
+        # them.
         if any(forms.is_here(group[0].condition) for group in groups) or len(groups) <= _MOST_INLINED:
             runs = ((words, len(list(run))) for words, run in groupby(map(_words, groups)))
             labels[column] = ", ".join(words + f" ×{count}" * (count > 1) for words, count in runs)

@@ -16,7 +16,7 @@ from ...toolchain.control import Control
 
 class CostliestBranch(NamedTuple):
     at: SourceLocation
-    """In the file: the condition itself, or the call that brings it in."""
+    """Its place in the open file: that of the condition itself, or of the call that inlines it."""
     message: str
 
 

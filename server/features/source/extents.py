@@ -27,7 +27,7 @@ class Extent(NamedTuple):
 
     start: int
     end: int
-    """Where a hint goes."""
+    """The column after the condition, where its inlay hint goes."""
 
     def holds(self, column: int) -> bool:
         return self.start <= column <= self.end
@@ -61,7 +61,7 @@ def _bounds(node: Node, is_inlined: bool) -> tuple[Node, Node]:
 
 
 def extent(text: str, language: Language | None, line: int, column: int, is_inlined: bool) -> Extent | None:
-    """`line` and `column` are the compiler's. None where there is no grammar or no column."""
+    """The extent of the condition at the compiler's `line` and `column`. None if it cannot be found."""
     if language not in (Language.C, Language.CPP, Language.RUST) or not column:
         return None
     from ...journeys.syntax.tree import descendants

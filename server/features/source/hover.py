@@ -54,7 +54,7 @@ def _remedy(trial: Trial) -> str:
 
 
 def trials(tried: SourceCondition) -> Iterator[str]:
-    """The best remedy is a paragraph of its own, and the first."""
+    """The paragraphs on the remedies that were tried. The first is the best remedy, alone."""
     for best in tried.remedies[:1]:
         yield f"Make it {aim(tried, best)}: {_remedy(best)}"
     if others := tried.remedies[1:]:

@@ -136,7 +136,7 @@ def journeys(session: TracerHandle, names: Sequence[str], control: Control) -> l
     from ...journeys.profiles.measured import read_measurement
 
     tracer, measurement = _tracer(session), None
-    # A profile that cannot be read is reported where it is asked for, and does not stop a trace.
+    # An unreadable profile does not stop a trace. The command for the costliest branch reports it.
     with suppress(InputError):
         measurement = read_measurement(Path(session.profile)) if session.profile else None
     return list(map(Costs(tracer.compiles(control), measurement).of, tracer.journeys(names, control)))
@@ -162,9 +162,10 @@ def broken_comments(
     from ...journeys.checks.judge import judge
 
     if _tracer(session).driver.alone:
-        # Code that was compiled alone does not ship, so it can pass no check.
+        # A function that was compiled alone only to be shown is not in the real build, so checks must not use
+        # it.
         session = session._replace(build=replace(session.build, shown=None))
-    # A header's findings show when it is opened.
+    # A file without comments is not checked. The findings of its headers are shown when those are opened.
     if not comments_in(text.encode(errors="surrogateescape"), session.build.language):
         return []
     return [

@@ -34,7 +34,7 @@ class Copy(NamedTuple):
 
 
 def place_in(forms: Forms, condition: SourceCondition) -> SourceLocation | None:
-    """Its own place if that is in the open file, or else that of the call there that inlined it."""
+    """The condition's place if that is in the open file, or else that of the call there that inlined it."""
     return next((place for place in condition.chain if place.file in forms.spellings and place.line), None)
 
 
@@ -51,14 +51,15 @@ class Tracing:
         build: Build | None = None,
         chosen: str = "",
     ) -> None:
-        """With `cargo` it asks Cargo for the build. With a `build` it asks nobody.
+        """Starts tracing. A `build` is used as it is; otherwise the project's is looked up.
 
-        Of several builds it takes the one that is named `chosen`, or else the first.
+        `cargo` lets Cargo run build scripts for that. Of several builds, the one named `chosen` is taken, or
+        else the first.
         """
         self._worker, self._path, self._listen = worker, path, listen
         self.build = build
         self._stamps = jobs.stamps_of([path])
-        """Of the files that the result depends on, as far as they are known."""
+        """The stamps of the files that the result depends on, as far as they are known."""
         self.error: ErrorPlace | None = None
         self._tasks: list[asyncio.Task[Any]] = []
         self._functions: dict[str, Function] = {}
@@ -68,7 +69,7 @@ class Tracing:
         self._trials: dict[tuple[str, Key], asyncio.Task[SourceCondition]] = {}
         self._names_by_line: dict[int, dict[str, None]] = defaultdict(dict)
         self._callers_by_line: dict[int, dict[str, None]] = defaultdict(dict)
-        """Those with a condition that a call on the line brought in from another file."""
+        """For each line, the functions in which a call on it inlined a condition from another file."""
         self.forms: Forms | None = None
         self.broken: list[Broken] = []
         self._forming = self.start(self._find_forms(settings, cargo, chosen))
@@ -85,7 +86,7 @@ class Tracing:
             task.cancel()
 
     def changed_file(self) -> Path | None:
-        """One that the result, or the compiler's error, depends on."""
+        """A changed file that the result, or the compiler's error, depends on. None if there is none."""
         stamps = self._stamps
         return next((path for path, now in jobs.stamps_of(stamps).items() if now != stamps[path]), None)
 
@@ -110,7 +111,7 @@ class Tracing:
             return
         self.error = first_error(error.diagnostics, build)
         stamps = jobs.stamps_of([*error.inputs, *(files_involved(self.error, build) if self.error else ())])
-        # A file that was written during the compile may be mended already, so it counts as changed.
+        # A file that was written during the compile may be fixed already, so it counts as changed.
         during = {
             path: None for path, stamp in stamps.items() if stamp and started < stamp[0] <= time.time_ns()
         }

@@ -26,7 +26,8 @@ _NAMES_A_BLOCK = re.compile(r"\s+[a-z][^#;@]*BB\d+_\d+")
 # `callq *%rax`, `rep;movsq`, `blr x8`, or a conditional tail call such as `jne f`
 _OTHER_BRANCH = re.compile(r"\s+(?:.*\s\*|rep|j(?!mp)\w+\s|(?:blr|br|blx|bx|bctrl?|jalr|jr)\b)")
 _ARGUMENTS = re.compile(r"<[^<>]*>|\([^()]*\)(?: const)?|::h[0-9a-f]{16}$|\[[^][]*\]")
-# Above this share of a profile's branches on lines where the build has no jump, it is of another build.
+# If more than this share of a profile's counts are on lines where our build has no jump, the profile is
+# probably of another build.
 _MOST_STRAYS = 0.02
 Chain = tuple[SourceLocation, ...]
 
@@ -69,7 +70,7 @@ class Costs:
         counted = measurement.runs if measurement.is_exact else measurement.mispredictions
         total = strays = 0
         for function in functions:
-            # perf's samples skid, so for those any line that has code will do.
+            # perf's samples land a few instructions after the jump, so for perf any line with code counts.
             lines = {
                 line for line, text in self._lines(function) if not measurement.is_exact or _may_jump(text)
             }
@@ -87,11 +88,11 @@ class Costs:
         return []
 
     def _counts(self, function: Function, by_name: Mapping[str, Counter[SourceLine]]) -> Counter[SourceLine]:
-        """perf leaves out parameters, so a bare name has to do where no full one matches."""
+        """The function's counts by line. perf prints no parameters, so the bare name is the fallback."""
         full = function.name, function.display_name.replace(" ", "")
         names = [name for name in by_name if name.replace(" ", "") in full]
         bare = _bare(function.display_name)
-        # A name with other parameters is an overload's.
+        # A name that does have parameters, and did not match above, belongs to an overload.
         names = names or [
             n for n in by_name if bare in n and _bare(n) == bare and not n.endswith((")", "const"))
         ]
@@ -111,13 +112,13 @@ class Costs:
 
 
 def _jump_lines(rows: Sequence[tuple[SourceLine, str]], condition: SourceCondition) -> set[SourceLine]:
-    """A jump often has another line than its test, as when the comparison is inlined."""
+    """The source lines of the condition's jumps. They differ from its own if the comparison was inlined."""
     own = [rows[row] for row in condition.rows if row < len(rows) and condition.form.jumps]
     return {line for line, text in own if _NAMES_A_BLOCK.match(text)} or {line for line, _ in own[-1:]}
 
 
 def _may_jump(text: str) -> bool:
-    """cachegrind counts indirect jumps and calls, and x86's repeated string instructions, as branches too."""
+    """Whether cachegrind counts this line of assembly as a branch, as it does indirect calls and `rep`."""
     is_conditional = _NAMES_A_BLOCK.match(text) and not re.match(r"\s+(?:jmp|j|b)\s", text)
     return bool(is_conditional or _OTHER_BRANCH.match(text))
 
@@ -130,7 +131,7 @@ def _bare(name: str) -> str:
 
 
 def _in_ir(source: DumpSource, name: str) -> dict[Chain, BranchCost]:
-    """By the location of each branch and select, and by that of the comparison that it tests."""
+    """The cost of each branch and select, under both its own location and that of its comparison."""
     module = source.module
     if not (definition := module.definition(name)):
         return {}
@@ -166,7 +167,8 @@ def _from_ir(known: Mapping[Chain, BranchCost], condition: SourceCondition) -> B
     places = ((at, *condition.inlined_at) for at in (condition.chain[0], clues.anchor, clues.user) if at)
     cost = next((known[place] for place in places if place in known), None)
     if cost is None:
-        # What the back end made has no branch in the IR, but stands in the same loops as its line.
+        # A branch that the back end made is not in the IR. It gets the loop depth of the other branches on
+        # its line.
         lines = [c for place, c in known.items() if place[0][:2] == condition.chain[0][:2]]
         return BranchCost(max((other.loop_depth for other in lines), default=0))
     return cost if condition.form.jumps else cost._replace(mispredictions=None)

@@ -13,8 +13,8 @@ from ...errors import InputError
 
 _CACHEGRIND = "valgrind --tool=cachegrind --branch-sim=yes"
 _PERF = "`perf record -e branch-misses:pp`, then `perf script -F +srcline`"
-# `heap 833 1574.03: 2500 branch-misses:pp:  55584bedb4e1 main+0x221 (/tmp/heap)`, with any of the first
-# fields
+# `heap 833 1574.03: 2500 branch-misses:pp:  55584bedb4e1 main+0x221 (/tmp/heap)`. The fields before the
+# event's name are optional.
 _PERF_EVENT = re.compile(r"(?:^|\s)(?:(\d+)\s+)?([A-Za-z][^\s]*):(?=\s|$)")
 _PERF_ADDRESS = re.compile(
     r"\s*[0-9a-f]+ (.*?)(?:\+0x[0-9a-f]+)?(?: \([^()]*[/\[][^()]*\))?(?: \(inlined\))?\s*"
@@ -23,7 +23,7 @@ _PERF_ADDRESS = re.compile(
 _PERF_LINE = re.compile(r"  (\S.*):(\d+)(?: \(.*\))?\s*")
 _MISSES = re.compile(r"branch-misses|br_mis|misp", re.IGNORECASE)
 SourceLine = tuple[str, int]
-"""A file's last component, which is all that perf gives by default, and a line. Line 0 has no file."""
+"""A file's base name, which is all that perf prints by default, and a line. Line 0 has no file."""
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Measurement:
     is_exact: bool = False
     """Whether every count belongs to a jump. perf's samples may land a few instructions later."""
     mispredictions: dict[str, Counter[SourceLine]] = field(default_factory=lambda: defaultdict(Counter))
-    """By function, as the tool spells it."""
+    """The counts by line for each function, under the name that the profiler gives it."""
     runs: dict[str, Counter[SourceLine]] = field(default_factory=lambda: defaultdict(Counter))
 
 
@@ -78,7 +78,7 @@ def _cachegrind(path: Path, lines: Iterable[str]) -> Measurement:
 
 
 def _perf(path: Path, lines: Iterable[str]) -> Measurement:
-    """Of a sample with a call chain, only the first frame counts."""
+    """Reads the output of `perf script`. In a sample with a call chain, only the first frame counts."""
     found, others = Measurement(path), set[str]()
     function, weight, has_events = "", 0, False
     for line in map(str.rstrip, lines):

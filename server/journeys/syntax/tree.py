@@ -47,13 +47,13 @@ class SourceBytes:
         return line, offset - self._starts[line - 1] + 1
 
     def offset(self, line: int, column: int = 1) -> int:
-        """Column 0, which is unknown, gives the line's start. A line past the end gives the end."""
+        """The byte offset of a position. Column 0, which means unknown, gives the start of the line."""
         if line > len(self._starts):
             return len(self.data)
         return min(self._starts[max(line, 1) - 1] + max(column, 1) - 1, len(self.data))
 
     def line(self, number: int) -> bytes:
-        """Without its end."""
+        """The line's bytes, without its line end."""
         return self.data[self.offset(number) : self.offset(number + 1)].rstrip(b"\r\n")
 
 
@@ -73,7 +73,7 @@ class SourceTree(SourceBytes):
         return self.root.descendant_for_byte_range(offset, offset + 1) or self.root
 
     def text(self, node: Node) -> str:
-        """Bytes that are not UTF-8 survive a round trip with `surrogateescape`."""
+        """The node's text. Bytes that are not UTF-8 survive a round trip with `surrogateescape`."""
         return self.between(node.start_byte, node.end_byte)
 
     def between(self, start: int, end: int) -> str:

@@ -83,7 +83,7 @@ class OpenSource:
         self.version = version
 
     def saved(self) -> None:
-        """After the save of any file, which may mend a failure in a way that is not watched."""
+        """Called when any file is saved. That may fix a failed compile through a file that is not watched."""
         if not self._follow_changes() and (self.failure or self._is_stopped):
             self._restart(build=self.tracing.build if self._uses_cargo else None)
 
@@ -95,7 +95,7 @@ class OpenSource:
                 self._follow_changes()
 
     def _follow_changes(self) -> bool:
-        """Says whether there were any."""
+        """Traces the file again if an input has changed, and returns whether one had."""
         if path := self.tracing.changed_file():
             # Cargo runs build scripts, so it is asked again only when its own files change.
             build = self.tracing.build if self._uses_cargo else None
@@ -115,7 +115,10 @@ class OpenSource:
         self.session.text_document_publish_diagnostics(types.PublishDiagnosticsParams(self.uri, []))
 
     def trace(self, cargo: bool = False) -> None:
-        """At the user's wish. Once Cargo has been chosen for a file, it stays."""
+        """Traces the file again at the user's request.
+
+        Once Cargo has been allowed for a file, it stays so.
+        """
         self._uses_cargo |= cargo
         self._restart("the build" if self._uses_cargo else "")
 
@@ -124,7 +127,7 @@ class OpenSource:
         self._restart("the build")
 
     def _restart(self, changed: str = "", build: Build | None = None) -> None:
-        """`changed` names what has outdated the earlier results."""
+        """Starts a new trace. `changed` names the file or setting that outdated the earlier results."""
         had_diagnostics = bool(self.failure or self.tracing.broken)
         self.tracing.stop()
         self._begin(changed, build)
@@ -186,7 +189,7 @@ class OpenSource:
         return self.positions.range(Range.on_line(line, column, len(self.text.line(line).rstrip())))
 
     def _failure(self) -> types.Diagnostic:
-        """On the compiler's first error, or on the `#include` that leads to it."""
+        """The diagnostic for a failed compile, on its first error or the `#include` that leads there."""
         severities, error = types.DiagnosticSeverity, self.tracing.error
         # A comment that cannot be checked does not hold.
         severity = severities.Error if "mirls:" in self.text.text else severities.Information
@@ -210,7 +213,10 @@ class OpenSource:
         return found
 
     def _related(self, forms: Forms, broken: Broken) -> Iterator[types.DiagnosticRelatedInformation]:
-        """Another file's text may not be open, so a step there is its whole line."""
+        """The steps of a finding's path.
+
+        A step in another file covers its whole line, whose text is not at hand.
+        """
         for step in broken.steps:
             if step.file != self.path.resolve():
                 start, end = types.Position(step.line - 1, 0), types.Position(step.line, 0)
@@ -279,7 +285,7 @@ class OpenSource:
 
 
 def _listener(progress: ProgressReport) -> Callable[[control.Progress], None]:
-    """Each stage counts its own steps, and stages overlap, so there is no percentage of the whole."""
+    """Reports progress as text. Stages overlap and count their own steps, so there is no percentage."""
     return lambda step: progress.report(
         message=f"{step.message} ({step.done}/{step.total})" if step.total > 1 else step.message
     )

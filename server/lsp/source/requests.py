@@ -119,7 +119,8 @@ def _edits(source: OpenSource, forms: Forms, trial: Trial) -> list[TextEdit]:
     now = "\n".join(source.text.line(first + row) for row in range(len(saved)))
     kept = (texts.get(line, lines.saved.line(line)) for line in saved)
     start, end, text = changed_part(old, "\n".join(t for t in kept if t is not None).removeprefix("\ufeff"))
-    # The editor may have decoded the lines otherwise, so only that part is touched, if it reads the same.
+    # The editor may have decoded non-ASCII bytes differently. So only the changed part is replaced, and only
+    # if it reads the same in the editor.
     if len(now) != len(old) or now[start:end] != old[start:end]:
         return []
 

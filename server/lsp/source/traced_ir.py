@@ -27,7 +27,7 @@ class TracedIR(OpenSource):
         super().__init__(session, worker, item, path)
 
     def diagnostics(self) -> list[types.Diagnostic]:
-        """That llc cannot compile the file is news only where a `mirls:` comment depends on it."""
+        """Without the notice that llc failed, unless a `mirls:` comment then goes unchecked."""
         found = super().diagnostics()
         return [d for d in found if d.severity is not types.DiagnosticSeverity.Information]
 

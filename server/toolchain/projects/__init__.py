@@ -27,7 +27,7 @@ __all__ = ["Project", "find_builds"]
 async def find_builds(
     file: Path, toolchain: Toolchain, project: Project, fallback: Sequence[str] = ()
 ) -> list[Build]:
-    """For a header or a Rust module, those of the files that bring it in. There is at least one.
+    """The file's builds: at least one. A header or a Rust module has those of the files that include it.
 
     `fallback` has the flags for a file outside any project.
     """
@@ -68,7 +68,7 @@ async def find_builds(
 
 
 def _up_to_first(places: Sequence[Path]) -> list[Path]:
-    """The file that was read, and the absent ones that would have come before it."""
+    """The first place that exists, and the absent ones before it, whose creation would matter."""
     return list(places[: len(list(takewhile(lambda place: not place.is_file(), places))) + 1])
 
 
@@ -114,7 +114,7 @@ async def _llvm_builds(
 
 
 def _architectures(build: Build) -> Iterator[Build]:
-    """clang compiles the file once for each `-arch`."""
+    """A build for each `-arch`, since clang compiles the file once for each."""
     places = [index for index, flag in enumerate(build.flags[:-1]) if flag == "-arch"]
     for kept in places or [-1]:
         dropped = {index + step for index in places if index != kept for step in (0, 1)}
@@ -122,7 +122,7 @@ def _architectures(build: Build) -> Iterator[Build]:
 
 
 def _labels(builds: Sequence[Build]) -> list[str]:
-    """What tells each from the others."""
+    """A short name for each build, made of what tells it from the others."""
     if len(builds) == 1:
         return [""]
     words = [[build.file.name, *build.flags] for build in builds]

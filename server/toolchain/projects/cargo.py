@@ -56,10 +56,10 @@ class _Target(NamedTuple):
 class _Cargo:
     program: str
     folder: Path
-    """The package's. Cargo finds its configuration from there."""
+    """The package's folder, from which Cargo looks for its configuration."""
     environment: dict[str, str]
     options: list[str]
-    """For each command that builds."""
+    """The options for every Cargo command that builds."""
     workspace: Path = Path()
     mirror: Path | None = None
 
@@ -69,7 +69,7 @@ class _Cargo:
         )
 
     async def commands(self, target: _Target, cache: Path) -> list[list[str]]:
-        """Those of the crates that had to be built, and last the target's."""
+        """The rustc commands of the crates that had to be built, with the target's own last."""
         words = ["rustc", "-vv", "--color=never", *self.options, *target.words]
         finished = await self.run(*words, *self.manifest(), "--", MARK)
         if not self.mirror and "--locked was passed" in finished.errors:
@@ -93,7 +93,7 @@ def _failure(finished: Finished) -> ToolError:
 
 
 def _mirror(workspace: Path, cache: Path) -> Path:
-    """A folder of links, in which Cargo can write the `Cargo.lock` that the project lacks or has outgrown."""
+    """A folder of links to the workspace, in which Cargo can write a missing or outdated `Cargo.lock`."""
     (mirror := cache / "workspace").mkdir(exist_ok=True)
     for entry in workspace.iterdir():
         if entry.name == "Cargo.lock":
@@ -109,7 +109,7 @@ def _package_of(file: Path) -> Path | None:
 
 
 async def cargo_builds(file: Path, toolchain: Toolchain, project: Project) -> list[Build]:
-    """Empty for a file outside any package."""
+    """The file's builds according to Cargo. Empty for a file outside any package."""
     if not (folder := _package_of(file) or _package_of(file := file.resolve())):
         return []
     if not (program := shutil.which("cargo")):
@@ -128,7 +128,8 @@ async def cargo_builds(file: Path, toolchain: Toolchain, project: Project) -> li
         raise _failure(listed)
     metadata = json.loads(listed.output)
     cargo.workspace = Path(metadata["workspace_root"])
-    # Apart, since Cargo would run a build script that it has built before.
+    # Runs that allow build scripts have a cache of their own. Otherwise a later run without that leave could
+    # execute a script that is already built.
     key = hashlib.sha256(ascii((cargo.workspace, project.run_cargo)).encode()).hexdigest()[:16]
     cache = user_cache_path("mirls") / "cargo" / key
     try:
@@ -183,7 +184,7 @@ def _build(cargo: _Cargo, command: Sequence[str], toolchain: Toolchain) -> Build
 
 
 def _program_with(library: _Target, targets: Sequence[_Target], project: Project) -> _Target | None:
-    """The workspace's program or C library that holds it."""
+    """The workspace's program or C library that links this library in."""
     users = {library.package["name"]}
     for _ in targets:
         needs = ((t.package["name"], d) for t in targets for d in t.package["dependencies"])
@@ -203,7 +204,10 @@ def _program_with(library: _Target, targets: Sequence[_Target], project: Project
 async def _through_program(
     cargo: _Cargo, library: _Target, program: _Target, cache: Path, toolchain: Toolchain
 ) -> Build | None:
-    """Cargo prints no command for a crate that is up to date, so the library is removed first."""
+    """The library's build within a program that uses LTO.
+
+    Cargo prints no command for a crate that is up to date, so the library is cleaned first.
+    """
     await cargo.run("clean", *cargo.options, library.words[0], *cargo.manifest())
     chain: list[Build] = []
     for command in await cargo.commands(program, cache):
@@ -225,7 +229,7 @@ def _value(build: Build, option: str) -> str:
 
 
 def _sources_of_members(build: Build) -> Iterator[Path]:
-    """Of the workspace's crates that Cargo has built for this one. Their paths are relative."""
+    """The source files of the workspace's crates that this one depends on, from rustc's `.d` files."""
     for rules in Path(_value(build, "--out-dir")).glob("*.d"):
         with suppress(OSError):
             names = re.findall(r"^([^/#\n].*):$", rules.read_text(errors="surrogateescape"), re.MULTILINE)

@@ -21,7 +21,7 @@ from .harmless import any_of
 from .vetting import vet_rustc
 
 MARK = "--print=sysroot"
-"""It makes rustc end at once, and marks the one command that is wanted."""
+"""Added to the one rustc command that is wanted. It marks that command, and makes rustc exit at once."""
 _REFUSED = "mirls does not build"
 _SCRIPT = f"""#!/bin/sh
 last= kind= prints=
@@ -36,7 +36,8 @@ done
 [ -z "$kind" ] || [ "$prints" ] || {{ echo "{_REFUSED} the $kind of $CARGO_PKG_NAME" >&2; exit 1; }}
 exec "$@"
 """
-# Nothing is linked, run or fetched, so the keys for those go unused. NUL stands between the parts of a key.
+# Cargo links, runs and fetches nothing here, so the keys for those are harmless too. NUL separates the parts
+# of a key.
 _HARMLESS_KEYS = any_of(
     r"""(alias|profile|term|net|http|registry|registries|source|patch|resolver|doc|cargo-new|cache|install)\0.*
     (future-incompat-report\0.*|paths) target\0[^\0]*\0(rustflags|rustdocflags|linker|runner|ar)
@@ -67,7 +68,10 @@ def _settings(table: Mapping[str, Any], *keys: str) -> Iterator[tuple[tuple[str,
 
 
 def vet_configuration(folder: Path) -> None:
-    """That in Cargo's home is the user's own."""
+    """Refuses a project whose Cargo configuration could run code.
+
+    The user's own, in Cargo's home, is trusted.
+    """
     home = Path(os.environ.get("CARGO_HOME") or Path("~/.cargo").expanduser()).resolve()
     for path in config_places(folder):
         for keys, value in _settings(read_toml(path)) if path.parent != home else ():
@@ -75,7 +79,7 @@ def vet_configuration(folder: Path) -> None:
                 raise needs_leave(f"{path} sets `{'.'.join(keys)}`")
             if keys[-1] == "rustflags":
                 words = list(map(str, value)) if isinstance(value, list) else str(value).split()
-                # A folder to search may hold a macro.
+                # `-L` adds a folder to search for crates, which may hold a procedural macro.
                 searched = [word for word in words if word.startswith("-L")]
                 dropped = [word for word in vet_rustc(words).dropped if not word.startswith("-C linker=")]
                 if refused := [*searched, *dropped]:

@@ -48,7 +48,8 @@ async def clang_build(command: Command, toolchain: Toolchain, own_compiler: bool
     implied = _implied(name, program, vet_clang(command.flags).options)
     vetted = vet_clang([*chain.from_iterable(implied), *command.flags])
     wanted = vetted.options
-    # The many files of one link differ in little but their macros and folders.
+    # The files of one link differ in little but `-D`, `-U` and `-I`. Leaving those out lets them share one
+    # question to clang.
     doubtful = tuple(option for option in wanted if option[0][:2] not in ("-D", "-U", "-I"))
     if (refused := _refusals.get((clang, doubtful, folder))) is None:
         refused = _refusals[clang, doubtful, folder] = await _refused(

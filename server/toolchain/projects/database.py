@@ -31,13 +31,13 @@ class Command(NamedTuple):
     """As the project has them, so not to be trusted."""
     output: Path | None = None
     note: str = ""
-    """Where the database lacks the file, on whose flags stand in."""
+    """If the database lacks the file, a note that says whose flags were borrowed."""
 
 
 class Database(NamedTuple):
     path: Path
     entries: Mapping[Path, Sequence[Mapping[str, Any]]]
-    """By resolved file. `compile_flags.txt` has none."""
+    """The entries by their file's resolved path. `compile_flags.txt` has none."""
     flags: tuple[str, ...] = ()
 
     def files(self) -> Iterable[Path]:
@@ -77,7 +77,7 @@ class Database(NamedTuple):
 
 
 def spelled_path(file: Path) -> Path:
-    """Absolute, but a link stays one: a compiler looks for headers beside the link."""
+    """The absolute path, without resolving a final symlink: a compiler looks for headers beside the link."""
     return file.parent.resolve() / file.name
 
 
@@ -87,7 +87,10 @@ def closeness(path: Path, other: Path) -> tuple[bool, int, int]:
 
 
 def database_places(file: Path, named: Path | None) -> list[Path]:
-    """As in clangd: each folder above the file, and its `build`. For a link, then those of its target."""
+    """Where to look for a database: as in clangd, each folder above the file, and its `build`.
+
+    For a symlink, the folders above its target follow.
+    """
     if named:
         named = named.absolute()
         return [named / _COMMANDS, named / _FLAGS] if named.is_dir() else [named]

@@ -66,14 +66,14 @@ _LLVM_NAMES = any_of(
     (data|function)-sections exception-model O\d (pipeliner|window|outliner|phi-elim|regbankselect)-.+
     polly polly-(process-unprofitable|parallel|tiling|vectorizer)"""
 )
-# A family above may also have options that show its work, or that consult another program.
+# Some options that match the families above write output or run another program. These words rule them out.
 _LLVM_OUTPUT = any_of(
     """^load plugin ^exec print dump view dot (?<!pro)file path out(?!lin) log channel stats time debug
     report remark (?<![a-z])ml- interactive export import"""
 )
 _LLVM_OPTION = re.compile(r"--?([a-z][\w-]*)(=(-?[\d.]+|[a-z][a-z-]*))?", re.IGNORECASE)
 
-# Of a link command. A value that is a word of its own has been joined to its option.
+# The harmless options of a link command. A value that was a word of its own has been joined to its option.
 LINK_DRIVER = any_of("-shared -static(-pie)? -(no-)?pie -rdynamic -r -no(stdlib|startfiles|defaultlibs)")
 LINKER = any_of(
     r"""-l:?[\w.+-]+ -[eu][\w.$]+ -E -B(no-)?symbolic[\w-]* -B(static|dynamic) -[()] --(start|end)-(group|lib)

@@ -26,7 +26,7 @@ _MOST_INCLUDERS = 64
 
 
 def including_commands(header: Path, database: Database) -> Iterator[Command]:
-    """The nearest first. It goes by the text, so an `#if` is ignored."""
+    """The commands of the files that include the header, nearest first. `#if` is not evaluated."""
 
     @cache
     def names_in(path: Path) -> list[str]:
@@ -50,7 +50,7 @@ def including_commands(header: Path, database: Database) -> Iterator[Command]:
 async def instantiating(
     header: Path, commands: Iterable[Command], make: Callable[[Command], Awaitable[Build]], wants_one: bool
 ) -> list[tuple[Command, Build]]:
-    """Those whose front end makes code of the header. Failing that the first, which can tell of errors."""
+    """The builds that compile some of the header's code, or else the first, which can still show errors."""
     rest = iter(commands)
     tried: list[tuple[Command, Build]] = []
     found: list[tuple[Command, Build]] = []

@@ -35,7 +35,7 @@ class LinkCommand(NamedTuple):
     folder: Path
     output: Path
     words: tuple[str, ...]
-    """Without the program and the output."""
+    """The command's arguments, without the program and the output."""
     is_archive: bool = False
 
     def path_of(self, word: str) -> Path:
@@ -59,7 +59,7 @@ def is_input(word: str) -> bool:
 
 
 def commands_in(line: str, folder: Path, source: Path | str) -> Iterator[LinkCommand]:
-    """Those that link or archive, of commands with `&&` between them."""
+    """The commands that link or archive, in a shell line that may join several with `&&`."""
     words = split_words(line, source) or []
     for program, *rest in (list(part) for joins, part in groupby(words, "&&".__eq__) if not joins):
         given = list(expanded(rest, folder))
@@ -75,7 +75,7 @@ def commands_in(line: str, folder: Path, source: Path | str) -> Iterator[LinkCom
 async def link_commands(
     folder: Path, objects: Iterable[Path], seconds: float
 ) -> tuple[list[LinkCommand], list[Path]]:
-    """Of a build folder for Ninja or for CMake's Makefiles, and the files that they were read from."""
+    """The link commands of a Ninja or CMake Makefile build folder, and the files they were read from."""
     if (folder / "build.ninja").is_file() and (ninja := shutil.which("ninja")):
         # This tool only prints. It runs no rule, not even the one that would renew build.ninja.
         printed = await run_async(Invocation([ninja, "-t", "compdb", "-x"], seconds, folder))
@@ -97,7 +97,7 @@ async def link_commands(
 
 
 def members_by_archive(commands: Sequence[LinkCommand]) -> dict[Path, list[Path]]:
-    """A long list of members may be added by several commands."""
+    """Each archive's members, which a build may add with several commands."""
     members: dict[Path, list[Path]] = {}
     for command in commands:
         if command.is_archive:
@@ -106,7 +106,7 @@ def members_by_archive(commands: Sequence[LinkCommand]) -> dict[Path, list[Path]
 
 
 def links_of(file: Path, commands: Sequence[LinkCommand]) -> list[LinkCommand]:
-    """Those that take an object, be it from an archive. Failing that, the archive itself."""
+    """The links that take this object, directly or from an archive. If there is none, its archive."""
     holders = {file} | {archive for archive, own in members_by_archive(commands).items() if file in own}
     final = [c for c in commands if not c.is_archive and not holders.isdisjoint(c.inputs)]
     return final or [c for c in commands if c.is_archive and c.output in holders][:1]
@@ -129,7 +129,7 @@ def _for_linker(words: Iterable[str]) -> Iterator[tuple[bool, str]]:
 
 
 def vet_link(command: LinkCommand, is_users: bool = False) -> VettedLink:
-    """The user's own flags may give LLVM any option."""
+    """The command's harmless part. With `is_users`, it is the user's own, and may give LLVM any option."""
     tagged = list(_for_linker(command.words))
     items: list[str | Path] = []
     dropped: list[str] = []

@@ -27,7 +27,10 @@ def _listed(names: Sequence[str]) -> str:
 async def with_link(
     build: Build, own: Command | None, database: Database | None, make: Maker, project: Project, folder: Path
 ) -> Build | None:
-    """`folder` is that of `project.link`. None where that names a link which lacks this entry."""
+    """The build with its link, or None if `project.link` names a link that lacks this entry.
+
+    Relative paths in `project.link` start from `folder`.
+    """
     objects = {c.output: c for c in database.commands() if c.output} if database else {}
     known, read = await link_commands(database.path.parent, objects, build.timeout) if database else ([], [])
     build = replace(build, inputs=(*build.inputs, *read))
@@ -59,7 +62,7 @@ async def _from_named_files(build: Build, make: Maker, project: Project) -> Buil
     files = list(dict.fromkeys([*files, own]))
     units = [None if file == own else await make(file) for file in files]
     vetted = vet_link(LinkCommand(build.folder, own, build.flags), is_users=True)
-    # clang takes its own flags whole, so only what they say to the linker is wanted here.
+    # The build's flags reach clang's link as they are, so only the linker's options are taken from them here.
     options = [item for item in vetted.items if isinstance(item, str)]
     named = _listed([file.name for file in files])
     link = Link((*units, *options), vetted.flags, is_guessed=True)

@@ -31,15 +31,15 @@ class Project(NamedTuple):
     run_cargo: bool = False
     """Whether Cargo may run build scripts and procedural macros."""
     flags: tuple[str, ...] = ()
-    """As in clang's tools they stand in for the project's, unless its database is named."""
+    """The flags after `--`. As in clang's tools, they replace the project's, unless a database is named."""
     builds: tuple[str, ...] = ()
-    """Each is added to the flags in turn, and may start with a compiler."""
+    """Each `--build`: flags to add, which may start with a compiler."""
     link: str = ""
     """The name of what is linked, or the link command."""
     together: tuple[Path, ...] = ()
     """The files to link where no link command is known."""
     last_flags: tuple[str, ...] = ()
-    """They follow all others, and never stand in for the project's."""
+    """Flags that are put after all others, and never replace the project's."""
     wants_one: bool = False
     """Whether to settle for the first of several includers or links, as an editor does."""
 
@@ -53,7 +53,7 @@ class Variant(NamedTuple):
 
 
 def variants_of(builds: Sequence[str], source: Path | str) -> list[Variant]:
-    """`-O{2,3}` stands for two builds, as it would in a shell."""
+    """The builds that `--build` values stand for. `-O{2,3}` is two, as it would be in a shell."""
 
     def spelled_out(text: str) -> list[str]:
         parts = [part.split(",") if index % 2 else [part] for index, part in enumerate(_CHOICES.split(text))]
@@ -81,7 +81,7 @@ def settings_places(file: Path) -> list[Path]:
 
 
 def read_settings(file: Path, language: Language, project: Project) -> ProjectSettings:
-    """From the nearest `mirls.toml`. It is the project's file, so its builds are vetted."""
+    """The settings of the nearest `mirls.toml`. The project is not trusted, so its builds are vetted."""
     if not (path := next(filter(Path.is_file, settings_places(file)), None)):
         return ProjectSettings()
     try:
@@ -109,7 +109,7 @@ def read_settings(file: Path, language: Language, project: Project) -> ProjectSe
 
 
 def _passed(flags: Sequence[str], is_rust: bool) -> tuple[str, ...]:
-    """Without those that have no bearing on the code, some of which write files."""
+    """The flags without those that have no bearing on the code, some of which write files."""
     toolchain = [flag for flag in flags[:1] if flag.startswith("+")]
     if is_rust:
         return (*toolchain, *chain(*vet_rustc(flags[len(toolchain) :]).options))

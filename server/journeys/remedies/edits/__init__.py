@@ -12,7 +12,7 @@ from ..candidate import Proposal
 from . import bit_test, cold_arm, hint, join, load, mask_barrier, pragma, redirect, store, table
 from .site import EditSite
 
-# The smallest change first, which is the order that they are offered in.
+# The smallest change comes first. Remedies are offered in this order.
 _MODULES = (hint, mask_barrier, cold_arm, bit_test, load, store, redirect, join, table, pragma)
 
 

@@ -14,7 +14,7 @@ from ..candidate import Goal, Proposal
 from .site import EditSite, copy, opaque, operator, parts
 
 _COMPARISON = re.compile(r"icmp (?:\w+ )*?(eq|ne|[us][lg][te]) i(16|32|64)")
-# In each, the top bit says whether the operands differ, or whether the first is less.
+# Expressions whose top bit is set if the operands differ, or if the first is less.
 _TOP_BIT = {
     "e": "({a} ^ {b}) | (0 - ({a} ^ {b}))",
     "n": "({a} ^ {b}) | (0 - ({a} ^ {b}))",

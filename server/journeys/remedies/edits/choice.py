@@ -51,7 +51,7 @@ def _returns(site: EditSite) -> bool:
 
 
 class Chooser:
-    """Collects the statements that have to come before the choices."""
+    """Writes branchless choices on one test, and collects the statements that have to come before them."""
 
     def __init__(self, site: EditSite, test: Node, style: Style, is_tested_once: bool) -> None:
         self._site, self._style, self.names = site, style, site.names()
@@ -67,12 +67,15 @@ class Chooser:
         return name
 
     def add(self, statement: Code) -> None:
-        """What was loaded before it may have changed after it."""
+        """Appends a statement. It may store, so earlier loads are not reused after it."""
         self.statements.append(statement)
         self._loaded.clear()
 
     def loaded(self, node: Node, without: Node | None = None) -> Code:
-        """An expression, with its reads of memory moved before it. `without` is an `x++` to spell as `x`."""
+        """The expression with its loads moved into statements before it.
+
+        `without` is an `x++` to spell `x`.
+        """
         code, done = Code(), node.start_byte
         for read in () if self._site.is_rust else _reads(node):
             if (text := self._site.text(read)) not in self._loaded:
@@ -83,7 +86,7 @@ class Chooser:
         return [*code, Copied(done, node.end_byte)]
 
     def choose(self, then: Code, otherwise: Code) -> Code:
-        """For a mask, both must be fit to be operands."""
+        """The code that chooses one of two values. For a mask, both need any parentheses already."""
         if self._style is Style.HINT:
             return ["__builtin_unpredictable(", *self._test, ") ? ", *then, " : ", *otherwise]
         if self._style is Style.SELECT:
@@ -97,7 +100,7 @@ class Chooser:
         return ["(", *then, f" & -{bit}) | (", *otherwise, f" & ({bit} - 1))"]
 
     def value(self, node: Node, without: Node | None = None) -> Code:
-        """An expression, fit for `choose`."""
+        """The expression as an argument for `choose`: with its loads moved out, and parentheses if needed."""
         code = self.loaded(node, without)
         is_bare = not self.needs_operands and node.type not in ("comma_expression", "assignment_expression")
         return code if is_bare or list(_reads(node)) == [node] else self._site.operand(node, code)

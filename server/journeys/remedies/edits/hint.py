@@ -36,7 +36,7 @@ def propose(site: EditSite) -> Iterator[Proposal]:
 
 
 def _higher_odds(site: EditSite, test: Node) -> Iterator[Proposal]:
-    """CodeGenPrepare calls a select predictable only above 99%."""
+    """Proposes to raise a hint's odds above 99%, the least at which CodeGenPrepare makes a branch."""
     if (site.condition.clues.odds or 0) <= 0.9:
         return
     for call in descendants(test):

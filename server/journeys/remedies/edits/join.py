@@ -22,7 +22,7 @@ _BITWISE = {"&&": "&", "||": "|"}
 def propose(site: EditSite) -> Iterator[Proposal]:
     if not site.condition.is_written or not site.condition.form.jumps or not (chain := _chain(site)):
         return
-    # A call that the old text may skip cannot be made always.
+    # `&` and `|` evaluate both sides, which is wrong for a call that `&&` or `||` may skip.
     if any(node.type in ("call_expression", "let_condition") for node in descendants(parts(chain)[-1])):
         return
     code = _joined(site, chain)
@@ -49,7 +49,7 @@ def _chain(site: EditSite) -> Node | None:
 
 
 def _joined(site: EditSite, node: Node) -> Code:
-    """The text between the operands stays, and with it the line breaks and comments."""
+    """The chain with `&` and `|` for `&&` and `||`. Line breaks and comments between the operands stay."""
     left, right = parts(node)
     sign = node.child_by_field_name("operator") or node
 

@@ -36,11 +36,13 @@ def propose(site: EditSite) -> Iterator[Proposal]:
 def _masks(site: EditSite, statement: Node) -> Iterator[Node]:
     """The expressions that may be the mask, the likeliest first."""
     around = [node for node in ancestors(site.node) if holds(statement, node)]
-    # Where the mask is used, the location may be that of the operator that takes the masked value.
+    # The compiler's location may be on an operator that consumes the masked value, so look inside that
+    # operator's operands too.
     within = descendants(site.node.parent) if site.node.parent and not site.node.is_named else ()
     maskings = [node for node in (*around, *within) if operator(node) in _MASKING and len(parts(node)) == 2]
     for masking in list(dict.fromkeys(maskings))[:2]:
-        # The side that holds the location makes the mask. At the operator itself, either side may.
+        # The operand that contains the location is the mask. If the location is the operator itself, either
+        # operand may be.
         sides = [side for side in parts(masking) if holds(side, site.node)] or parts(masking)
         for side in map(bare, sides):
             if side.type == "identifier" and (made := _last_value(site, statement, site.text(side))):
@@ -76,7 +78,7 @@ def _definitions(statement: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def _last_value(site: EditSite, statement: Node, name: str) -> Node | None:
-    """What the nearest statement above gives a variable."""
+    """The expression that the nearest earlier statement assigns to the variable."""
     for scope in ancestors(statement):
         earlier = scope.prev_named_sibling if scope.parent and scope.parent.type in BLOCKS else None
         while earlier:
@@ -103,7 +105,10 @@ def _hidden(site: EditSite, value: Node) -> Proposal:
 
 
 def _own_statement(site: EditSite, value: Node) -> tuple[Node, Node] | None:
-    """The statement that only gives this value to a variable, if another can follow it; and that variable."""
+    """The statement that does nothing but assign this value to a variable, and that variable.
+
+    None unless it stands in a block, where another statement can be put after it.
+    """
     statement = value.parent.parent if value.parent else None
     if not statement or not statement.parent or statement.parent.type not in BLOCKS:
         return None

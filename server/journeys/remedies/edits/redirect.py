@@ -61,7 +61,7 @@ def _needs_a_pointer(update: Update) -> bool:
 
 
 def _place(chooser: Chooser, node: Node, spare: Code, runs_if: bool = True, step: Node | None = None) -> str:
-    """A pointer to the node where the old code used it, and otherwise to a variable that holds `spare`."""
+    """Declares a pointer to `node` where the old code used it, and otherwise to a variable set to `spare`."""
     name, lvalue = chooser.names("spare"), spelled(node, step)
     chooser.statements.append(["__typeof__(", *lvalue, f") {name} = ", *spare, ";"])
     address = spelled(parts(node)[0], step) if node.type == "pointer_expression" else ["&", *lvalue]

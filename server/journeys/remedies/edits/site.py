@@ -37,7 +37,7 @@ _PRIMARY = re.compile(
 
 
 class Allowances(NamedTuple):
-    """What the build allows an edit to be spelled with."""
+    """Facts about the build that decide which spellings an edit may use."""
 
     is_pedantic: bool = False
     rust_version: tuple[int, ...] = ()
@@ -54,7 +54,7 @@ def parts(node: Node | None) -> list[Node]:
 
 
 def bare(node: Node) -> Node:
-    """Without the parentheses around it."""
+    """The expression without the parentheses around it."""
     while node.type in ("parenthesized_expression", "condition_clause") and len(parts(node)) == 1:
         node = parts(node)[0]
     return node
@@ -74,7 +74,7 @@ def holds(outer: Node, inner: Node) -> bool:
 
 
 def statements_of(arm: Node | None) -> list[Node]:
-    """Of one side of an `if`, with or without braces."""
+    """The statements of one arm of an `if`, with or without braces."""
     if arm and arm.type == "else_clause":
         arm = next(iter(parts(arm)), None)
     return [] if arm is None else parts(arm) if arm.type in BLOCKS else [arm]
@@ -85,7 +85,7 @@ def is_statement(node: Node) -> bool:
 
 
 def opaque(name: Piece) -> Code:
-    """The optimiser cannot see through this, and it costs no instruction."""
+    """An empty `asm` that hides a variable's value from the optimiser, and costs no instruction."""
     return ['__asm__("" : "+r"(', name, "));"]
 
 
@@ -131,7 +131,7 @@ class EditSite:
 
     @cached_property
     def statement(self) -> Node | None:
-        """The innermost one around the condition. In Rust, a block's last expression counts."""
+        """The innermost statement around the condition. In Rust, a block's last expression counts as one."""
         around = ancestors(self.node)
         found = next((n for n in around if is_statement(n) or (n.parent and n.parent.type in BLOCKS)), None)
         return None if found is None or found.has_error else found
@@ -140,13 +140,13 @@ class EditSite:
         return self.tree.text(node)
 
     def operand(self, node: Node, code: Code | None = None) -> Code:
-        """In parentheses where an operator could bind to a part of it. Capitals suggest a macro."""
+        """The code, in parentheses unless it is a primary expression. A name in capitals may be a macro."""
         code = code or [copy(node)]
         is_macro = node.type == "identifier" and self.text(node).isupper() and not self.is_rust
         return code if _PRIMARY.fullmatch(node.type) and not is_macro else ["(", *code, ")"]
 
     def boolean(self, node: Node) -> Code:
-        """0 or 1, for a value that is tested. A C++ class may overload `!`, so it gets a cast."""
+        """The tested value as exactly 0 or 1. C++ gets a cast, since a class may overload `!`."""
         node = bare(node)
         if self.is_rust or operator(node) in _BOOLEAN_OPERATORS:
             return [copy(node)]
@@ -172,20 +172,20 @@ class EditSite:
         return own[len(outer) :] if outer is not None else "    "
 
     def line_break(self, node: Node, deeper: bool = False) -> Layout:
-        """A space, where the node does not have its line to itself."""
+        """A line break with the node's indentation, or a space if the node does not start its line."""
         if self.tree.position(node.start_byte)[1] > len(self.indent(node)) + 1:
             return Layout(" ")
         return Layout(f"\n{self.indent(node)}{self.step(node) * deeper}")
 
     def block(self, node: Node, statements: Sequence[Code]) -> Code:
-        """In place of a statement. Braces keep new names to themselves."""
+        """The statements as one, to replace a statement. The braces keep new variables local."""
         if len(statements) == 1:
             return statements[0]
         inner = self.line_break(node, deeper=True)
         return ["{", *(piece for code in statements for piece in (inner, *code)), self.line_break(node), "}"]
 
     def expression(self, statements: Sequence[Code], value: Code) -> Code:
-        """In place of an expression."""
+        """The statements and a value as one expression: a block in Rust, and `({ ... })` in C."""
         if not statements:
             return value
         first = [piece for code in statements for piece in (*code, " ")]
@@ -205,7 +205,7 @@ class EditSite:
         return Rewrite(self.path, span, (*comments, *pieces), extent)
 
     def can_hold(self, rewrite: Rewrite) -> bool:
-        """A directive or a continued line within the span would be lost or broken."""
+        """False if the span has a preprocessor directive or a continued line, which a rewrite would break."""
         first, last = (self.tree.position(offset)[0] for offset in rewrite.span)
         lines = (self.tree.line(number).strip() for number in range(max(first - 1, 1), last + 1))
         if any(line.endswith(b"\\") for line in lines):
@@ -222,7 +222,7 @@ def _comments(first: Node, span: Copied) -> Iterator[Node]:
 
 
 class FreshNames:
-    """Names for new variables, which hide nothing that the function mentions."""
+    """Gives names for new variables that shadow nothing that the function mentions."""
 
     def __init__(self, text: str) -> None:
         self._taken = set(re.findall(r"\w+", text))

@@ -34,7 +34,8 @@ def propose(site: EditSite) -> Iterator[Proposal]:
     if not all(s.type in _DECLARATIONS or update_of(s) or _swapped(site, s) for s in statements):
         return
     for style in styles(site):
-        # Where the arms are safe to run, the hint alone does as much.
+        # If nothing in the arms is unsafe to speculate, the edit in hint.py has the same effect, and is
+        # smaller.
         if (
             style is Style.HINT
             and obstacle_kind(site.condition) is ObstacleKind.NONE

@@ -33,7 +33,7 @@ _TYPES = (
 
 class _Cases(NamedTuple):
     values: dict[int | None, str]
-    """As they are written, by label. The default's label is None."""
+    """Each case's value as it is written, by the case's label. The default's label is None."""
     use: Code
     """What comes before the value, such as `return `."""
     last: Node
@@ -78,7 +78,7 @@ def propose(site: EditSite) -> Iterator[Proposal]:
 
 
 def _integer(text: str) -> int | None:
-    """Of a number or a character, in either language. The comparison of meanings catches a misreading."""
+    """The value of a C or Rust integer or character literal. `meaning` would catch a wrong reading."""
     text = re.sub(r"^0(?=\d)", "0o", _SUFFIX.sub("", text))
     with suppress(ValueError, SyntaxError, TypeError):
         value = ast.literal_eval(text) if re.fullmatch(r"-?\d\w*|b?'.{1,4}'", text) else None
@@ -115,7 +115,7 @@ def _switch(site: EditSite, switch: Node) -> _Cases | None:
 
 
 def _result(site: EditSite, body: list[Node]) -> tuple[str, Code, str] | None:
-    """Of `return 3;` or `x = 3; break;`: where the value goes, as a name and as code, and the value."""
+    """For `return 3;` or `x = 3; break;`: the destination, the code before the value, and the value."""
     if not body or not parts(body[0]) or [node.type for node in body[1:]] not in ([], ["break_statement"]):
         return None
     node = parts(body[0])[0]

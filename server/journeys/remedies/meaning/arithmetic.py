@@ -52,7 +52,7 @@ def resized(value: z3.ExprRef, bits: int, is_signed: bool = False) -> z3.ExprRef
 
 
 def undefined_when(operation: IROperation, a: z3.ExprRef, b: z3.ExprRef) -> z3.ExprRef | None:
-    """Poison counts too, because in the source it is undefined behaviour."""
+    """The condition under which the instruction is undefined. Poison counts, as it does in the source."""
     opcode, bits, cases = operation.opcode, a.size(), []
     if opcode in DIVISIONS:
         cases += [b == 0, *[z3.And(b == -1, a == 1 << (bits - 1))] * (opcode[0] == "s")]

@@ -72,16 +72,16 @@ class Execution:
         decide: Callable[[z3.ExprRef], bool],
         follows_calls: bool,
     ) -> None:
-        """`symbol` names a value from before the span, alike in both versions where they are paired."""
+        """`symbol` gives the z3 name of a value from before the span. Paired values get the same name."""
         self._version, self._symbol, self._decide = version, symbol, decide
         self._owner, self._follows_calls = version.owner, follows_calls
         self._layout = version.owner.variables
         self.memory = PathMemory(self._layout.pointer_bits, self._layout.is_big_endian)
         self.values: dict[str, Value] = {}
         self.variables: dict[str, z3.ExprRef] = {}
-        """Those that it has written, by their keys."""
+        """The values that this path has stored in variables, by `FunctionVersion.keys`."""
         self.read: set[str] = set()
-        """The variables whose earlier value it has read, by their names."""
+        """The names of the variables whose value from before the span this path has read."""
         self.effects: list[OpaqueEffect] = []
         self.hazards: list[Hazard] = []
         self.facts: list[z3.ExprRef] = []
@@ -93,7 +93,10 @@ class Execution:
         self._steps = self._invokes = 0
 
     def run(self, point: Point, rewrite: Rewrite) -> Point | None:
-        """Where it leaves the span, or None if the function ends."""
+        """Runs from `point`.
+
+        Returns the point at which the path leaves the span, or None if the function ends.
+        """
         version, visited = self._version, {point.block}
         while True:
             instruction = version.at(point)
@@ -111,12 +114,12 @@ class Execution:
                 self.returned = self.term(operation.operands[0]) if operation.operands else None
                 return None
             point = Point(target, 0, point.block) if target else point._replace(index=point.index + 1)
-            if target in visited or (target and self._starts_a_loop(target)):
+            if target in visited or (target and self._has_dependent_phis(target)):
                 return point
             visited.update(filter(None, [target]))
 
-    def _starts_a_loop(self, block: str) -> bool:
-        """PHIs are taken one by one, which is right unless one of them reads another."""
+    def _has_dependent_phis(self, block: str) -> bool:
+        """Whether one of the block's PHIs reads another, so that running them in order is wrong."""
         phis = [i for i in self._version.definition.block_named[block].instructions if i.opcode == "phi"]
         return any(phi.result in other.operation.uses for phi in phis for other in phis)
 
@@ -125,7 +128,7 @@ class Execution:
 
     @property
     def results(self) -> set[str]:
-        """The variables that stand for the span's value, and that it has set."""
+        """The slots in `FunctionVersion.results` that this path has set."""
         return self._version.results & self._temporaries.keys()
 
     def handed_on(self, operand: IROperand) -> z3.ExprRef:
@@ -165,7 +168,7 @@ class Execution:
         return z3.Const(f"{operand.type} {self._owner.constant(text)}", sort)
 
     def _step(self, instruction: IRInstruction, frame: dict[str, Value], came_from: str) -> str:
-        """Returns the block that it goes to, if it is a terminator."""
+        """Runs one instruction. For a branch, returns the block that it goes to."""
         operation = instruction.operation
         opcode, self._steps = operation.opcode, self._steps + 1
         if self._steps > _MOST_STEPS or not operation.is_valid:
@@ -233,7 +236,8 @@ class Execution:
         else:
             value = self.memory.load(self._value(operation.operands[0], frame), size, self._at)
             value = value if bits % 8 == 0 else resized(self.memory.term(value), bits)
-        # That a `bool` is 0 or 1 is what lets it be stored back unchanged.
+        # `!range` says that a loaded `bool` is 0 or 1. Without that fact, storing it back would seem to
+        # change it.
         if metadata.operands(instruction.attachments.get("range", "")) == ["0", "2"]:
             self.facts.append(z3.ULE(self.memory.term(value), 1))
         return value
@@ -248,7 +252,7 @@ class Execution:
             offset = self._offset(operation.type, [self.memory.term(index) for index in values[1:]])
             base = values[0]
             if isinstance(base, Address) and isinstance(base.target, Temporary):
-                # An index into a pair of values is a choice between them.
+                # Rust's `[b, a][c]` indexes a pair of values. Each index is followed as a path of its own.
                 starts = [start for start, cell in base.target.cells.items() if not cell[1]]
                 offset = next((self._pointer(n) for n in starts[:2] if self._decide(offset == n)), offset)
             return base._replace(offset=base.offset + offset) if isinstance(base, Address) else base + offset
@@ -275,7 +279,7 @@ class Execution:
         return self._applied(name, terms, self._sort(self._used_as(operation.result) if is_part else type_))
 
     def _used_as(self, name: str) -> str:
-        """The type of a value whose own instruction does not spell it."""
+        """The type that a value's first user gives it, for a value whose own instruction does not say."""
         uses = (operand for i in self._running.instructions() for operand in i.operation.operands)
         return next((operand.type for operand in uses if operand.is_local and operand.name == name), "")
 
@@ -288,7 +292,10 @@ class Execution:
         return z3.Function(name, *(term.sort() for term in terms), sort)(*terms)
 
     def _offset(self, type_: str, indices: list[z3.ExprRef]) -> z3.ExprRef:
-        """A structure's layout is left unknown, which loses only that two of its fields are apart."""
+        """The offset that a `getelementptr` adds.
+
+        A field's is unknown, so two fields are not known to differ.
+        """
         total, bits = self._pointer(), self._layout.pointer_bits
         indices = [z3.simplify(resized(index, bits, is_signed=True)) for index in indices]
         for position, index in enumerate(indices):
@@ -301,7 +308,7 @@ class Execution:
         return total
 
     def _shape(self, operation: IROperation) -> str:
-        """All of it but its operands' values."""
+        """The instruction as text, without its operands' values."""
         called = operation.called
         words = [
             operation.opcode.replace("invoke", "call"),

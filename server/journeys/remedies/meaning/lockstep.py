@@ -18,19 +18,19 @@ class Lockstep:
     def __init__(self, old: FunctionVersion, new: FunctionVersion) -> None:
         self._versions = old, new
         self._pairs: dict[str, str] = {}
-        """From the new version's values to the old's."""
+        """For each value of the new version, the corresponding value of the old."""
         self._aliases: tuple[dict[str, str], dict[str, str]] = {}, {}
-        """From a load of a span's result to that variable, and from a hint to its operand."""
+        """For each version: values that stand for others. They are loads of a span's result, and hints."""
         self._owners: tuple[dict[str, Rewrite], dict[str, Rewrite]] = {}, {}
-        """The span that computes a value."""
+        """For each version: the edited span that computes each value."""
         self._demands: dict[tuple[IROperand, IROperand], Rewrite] = {}
-        """Values that a span hands on, which have to be equal."""
+        """The pairs of values that code after a span uses, which have to be shown equal, and that span."""
         self._spans: dict[Rewrite, list[SpanComparison]] = defaultdict(list)
         self.blamed: Rewrite | None = None
         """The span that a `NotShown` is about, if that is known."""
 
     def run(self) -> dict[Rewrite, list[Assumption]]:
-        """Raises `NotShown`."""
+        """The assumptions that each rewrite needs. Raises `NotShown` unless the meaning is the same."""
         old, new = self._versions
         pair_slots(old, new)
         if len(old.definition.parameters) != len(new.definition.parameters):
@@ -53,7 +53,7 @@ class Lockstep:
             raise NotShown(_AROUND)
 
     def _settled(self, side: int, point: Point) -> Point:
-        """Past what does nothing: markers, hints, stack slots, plain jumps, and loads of a span's result."""
+        """The next point past markers, hints, allocas, plain jumps and loads of a span's result."""
         version, jumps = self._versions[side], 0
         while True:
             operation = version.at(point).operation
@@ -70,7 +70,7 @@ class Lockstep:
             point = point._replace(index=point.index + 1)
 
     def _walk(self, points: Points, seen: set[Points]) -> Iterator[Points]:
-        """Up to the next terminator or span. Yields where to go on."""
+        """Compares both versions up to the next terminator or span, and yields where to continue."""
         while True:
             settled = self._settled(0, points[0]), self._settled(1, points[1])
             if (settled[0].block, settled[1].block) != (points[0].block, points[1].block):

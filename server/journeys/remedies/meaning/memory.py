@@ -1,4 +1,4 @@
-"""The memory of one path: an array of bytes for what anyone may see, and temporaries that nobody else can."""
+"""The memory of one path: a z3 array of shared bytes, and the temporaries that have not escaped."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class SharedAccess(NamedTuple):
     """How many opaque effects came before it."""
     at: SourceLocation | None
     alias_type: str
-    """What TBAA takes it for. Empty where it may alias anything."""
+    """The access's TBAA type. Empty where it may alias anything."""
 
 
 class PathMemory:
@@ -45,20 +45,23 @@ class PathMemory:
         self._bits, self._is_big_endian = pointer_bits, is_big_endian
         self.accesses: list[SharedAccess] = []
         self.out_of_bounds: list[z3.ExprRef] = []
-        """For each read of a constant, when it would miss it."""
+        """For each read of a constant, the condition under which it is out of bounds."""
         self.alias_type = ""
-        """Of the access that comes next."""
+        """The TBAA type of the next access."""
         self.epoch = -1
         self._escaped = 0
         self.forget()
 
     def forget(self) -> None:
-        """After an opaque effect. Both versions name the contents alike, as their effects must agree."""
+        """Makes shared memory unknown, after an opaque effect.
+
+        The new contents have the same name in both versions, which is sound because their effects must agree.
+        """
         self.epoch += 1
         self.shared = z3.Array(f"memory{self.epoch}", z3.BitVecSort(self._bits), z3.BitVecSort(8))
 
     def term(self, value: Value) -> z3.ExprRef:
-        """A temporary whose address is needed as a number escapes."""
+        """The value as a z3 term. Taking a temporary's address as a number moves it to shared memory."""
         if not isinstance(value, Address):
             return value
         target = value.target
@@ -120,7 +123,7 @@ class PathMemory:
             self.shared = z3.Store(self.shared, address + index, self._byte(value, index, size))
 
     def copy(self, to: Value, source: Value, size: int, at: SourceLocation | None) -> None:
-        """Between temporaries, padding that was never written stays so."""
+        """Copies bytes. Between temporaries, padding that was never written stays unwritten."""
         if (target := self._private(to)) and (origin := self._private(source)):
             cells = {i: origin[0].cells.get(origin[1] + i) for i in range(size)}
             for index, cell in cells.items():

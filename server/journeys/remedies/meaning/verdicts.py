@@ -17,17 +17,17 @@ _NUMBERED = re.compile(r"[!#]\d+")
 
 class Meaning(NamedTuple):
     doubt: str = ""
-    """Why it is not shown to be the same. It follows "because"."""
+    """Why the meaning could not be shown to be the same, worded to follow "because"."""
     assumptions: tuple[Assumption, ...] = ()
 
 
 def compare_meanings(
     old: ModuleVersion, new: ModuleVersion, rewrites: Collection[Rewrite]
 ) -> dict[Rewrite, Meaning]:
-    """Every function that they change is compared, and so every instance of a template.
+    """Compares every function that the rewrites change, and so every instance of a template.
 
-    A rewrite is left out where another's failure hid it. At least one gets a verdict, unless several are
-    given and something has changed that cannot be traced to any of them.
+    A rewrite gets no verdict if another one's failure stopped the comparison of its function. At least one
+    gets a verdict, unless there are several and a difference cannot be traced to any of them.
     """
     doubts: dict[Rewrite, str] = {}
     hidden: set[Rewrite] = set()

@@ -24,11 +24,11 @@ Locate = Callable[[SourceLocation], tuple[SourceLocation, Rewrite | None]]
 
 
 class NotShown(Exception):
-    """The meanings differ, or may. The message follows "because"."""
+    """The two versions differ in meaning, or may. The message is worded to follow "because"."""
 
 
 class Point(NamedTuple):
-    """Just before an instruction."""
+    """The place just before an instruction."""
 
     block: str
     index: int  # type: ignore[assignment]
@@ -42,12 +42,15 @@ def is_marker(operation: IROperation) -> bool:
 
 class ModuleVersion:
     def __init__(self, module: Module, locate: Locate) -> None:
-        """`locate` gives a location in the unedited text, and the rewrite that it lies in."""
+        """`locate` maps a location to that in the unedited text, and to the rewrite that it lies in."""
         self.module, self.variables, self._locate = module, Variables(module), locate
         self._places: dict[str, tuple[SourceLocation | None, Rewrite | None]] = {}
 
     def place(self, instruction: IRInstruction) -> tuple[SourceLocation | None, Rewrite | None]:
-        """Of code that the front end has inlined, the frame that lies in a rewrite counts."""
+        """The instruction's location and rewrite.
+
+        In inlined code, a frame that lies in a rewrite is preferred.
+        """
         node = instruction.attachments.get("dbg", "")
         if node not in self._places:
             found = [self._locate(f.location) for f in self.module.frames(node) if f.location.line]
@@ -57,7 +60,11 @@ class ModuleVersion:
         return self._places[node]
 
     def identity(self, name: str, depth: int = 0) -> str:
-        """Equal for a global of both versions. An edit renumbers literals, and moves where a panic points."""
+        """What identifies a global in both versions: its name, or for a literal its value.
+
+        An edit renumbers literals, and changes the line in a panic's location, so all of those count as
+        equal.
+        """
         if depth > 8 or not self.variables.is_anonymous(name):
             return name
         value = self.constant(self.variables.values[name], depth + 1)
@@ -70,7 +77,7 @@ class ModuleVersion:
 
 
 class FunctionVersion:
-    """Sorts a function's stack slots.
+    """One version of a function, with its stack slots classified.
 
     A *temporary* is used only within edited spans. A *variable* is only ever loaded and stored whole. Any
     other slot is memory like the heap's. `keys` names the slots so that the two versions' can be paired.
@@ -84,7 +91,7 @@ class FunctionVersion:
         self.keys: dict[str, str] = {}
         self.variables = set(self.slots)
         self.results: set[str] = set()
-        """Variables that stand for a span's value, where the other version has that value in a register."""
+        """The slots that carry a span's value, where the other version has that value in a register."""
         self.stored_in: dict[str, set[Rewrite | None]] = defaultdict(set)
         self.rewrites: set[Rewrite] = set()
         self._sort_slots()
@@ -140,7 +147,7 @@ class FunctionVersion:
 
 
 def pair_slots(old: FunctionVersion, new: FunctionVersion) -> None:
-    """Leaves in `keys` and in `variables` only what is so in both versions."""
+    """Reduces `keys` to the slots that both versions have, and `variables` to what is a variable in both."""
     by_key = [{key: name for name, key in version.keys.items()} for version in (old, new)]
     for key in by_key[0].keys() & by_key[1].keys():
         if by_key[0][key] not in old.variables or by_key[1][key] not in new.variables:
