@@ -34,6 +34,7 @@ def explained(error: BaseException) -> str:
 def for_editor(message: str) -> str:
     """Rewords advice that names a command-line option, to name the editor's command or the whole command."""
     message = message.replace("as with --cargo", "with Trace with Cargo (in Neovim, `:Mirls trace cargo`)")
+    message = message.replace("flags after --", "flags to `mirls explain`, after `--`")
     return _OPTION.sub(r"`mirls explain \g<0>`", message)
 
 

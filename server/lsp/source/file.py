@@ -16,7 +16,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from ...errors import InputError
-from ...features.llc_answers import explained
+from ...features.llc_answers import explained, for_editor
 from ...features.source.jobs import Broken, Forms
 from ...features.source.text import LineMap, SourceText
 from ...features.source.tracing import Copy, Tracing
@@ -178,7 +178,7 @@ class OpenSource:
             lines = [f"{self.path.name} is not traced{' in full' * bool(forms)}: {self.failure}"]
         elif forms:
             trace = forms.trace
-            lines = [f"{trace.compiler} {trace.level} · {trace.triple}", *trace.notes]
+            lines = [f"{trace.compiler} {trace.level} · {trace.triple}", *map(for_editor, trace.notes)]
         else:
             lines = ["Tracing was stopped" if self._is_stopped else "Compiling"]
         message = "\n".join(map(printable, lines))
@@ -233,7 +233,7 @@ class OpenSource:
             found += [
                 types.Diagnostic(
                     self._to_end(line, broken.column),
-                    printable(broken.message),
+                    printable(for_editor(broken.message)),
                     severities.Error if broken.is_error else severities.Warning,
                     broken.code,
                     source="mirls",

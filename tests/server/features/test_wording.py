@@ -106,6 +106,17 @@ def test_a_block_keeps_its_case_at_the_start_of_a_sentence():
 def test_advice_in_an_editor_names_what_the_editor_has():
     told = for_editor("ask for Cargo, as with --cargo; choose one with --link")
     assert "--cargo" not in told and "Trace with Cargo" in told and "`mirls explain --link`" in told
+    assert "`mirls explain`" in for_editor("give rustc's flags after --")
+
+
+def test_a_finding_in_an_editor_names_the_command_that_takes_its_option(mirls):
+    clang, path = require("clang-22"), Path("a.c").resolve()
+    require("ld.lld-22")
+    path.write_text("int f(int a, int b) { return a > b ? a : b; } // mirls: branchless\n")
+    Path("compile_flags.txt").write_text("--target=x86_64-linux-gnu\n-O2\n-flto\n")
+    with Client(None, {"clang": clang}) as client:
+        (found,) = until(File(client, path).diagnostics)
+    assert found["code"] == "expectation-undecided" and "`mirls explain --link`" in found["message"]
 
 
 @pytest.mark.parametrize(
