@@ -45,13 +45,15 @@ def immediate_dominators(order: Sequence[N], preds: Callable[[N], Iterable[N]]) 
             a, b = (above[a], b) if a > b else (a, above[b])
         return a
 
+    sources = [[place[pred] for pred in preds(node) if pred in place] for node in order]
+    # From the deepest up, a long chain of predecessors is climbed only once.
+    for each in sources:
+        each.sort(reverse=True)
     changed = True
     while changed:
         changed = False
-        for index, node in enumerate(order[1:], 1):
-            # From the deepest up, a long chain of predecessors is climbed only once.
-            known = (place[pred] for pred in preds(node) if place.get(pred) in above)
-            nearest = reduce(meet, sorted(known, reverse=True))
+        for index, each in enumerate(sources[1:], 1):
+            nearest = each[0] if len(each) == 1 else reduce(meet, filter(above.__contains__, each))
             changed |= above.get(index) != nearest
             above[index] = nearest
     return {node: order[above[index]] for index, node in enumerate(order) if index}

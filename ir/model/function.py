@@ -13,6 +13,8 @@ from .header import Header
 from .instr import DEBUG, PHI, MachineInstr
 from .operand import Kind, LiveIn, block_ref
 
+_IN_ENDING = mcid.TERMINATOR | DEBUG
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Block:
@@ -70,11 +72,12 @@ class Block:
     def conditional_branches(self) -> list[MachineInstr]:
         found: list[MachineInstr] = []
         for bundle in reversed(self.instrs):
-            if not bundle.properties & (mcid.TERMINATOR | DEBUG):
+            if not bundle.properties & _IN_ENDING:
                 break
-            for mi in reversed(bundle.bundled or (bundle,)):
-                if mi.is_conditional_branch and mi.names_a_block:
-                    found.insert(0, mi)
+            if bundle.bundled:
+                found[:0] = [mi for mi in bundle.bundled if mi.is_conditional_branch and mi.names_a_block]
+            elif bundle.is_conditional_branch and bundle.names_a_block:
+                found.insert(0, bundle)
         return found
 
     def last_non_debug(self) -> MachineInstr | None:
@@ -218,17 +221,19 @@ class MachineFunction:
 
     def branch_lines(self) -> list[int]:
         """The source lines of the conditional branches that the function holds."""
-        return [mi.line for block in self for mi in block.conditional_branches() if mi.line is not None]
+        ended = [block for block in self if block.instrs and block.instrs[-1].properties & _IN_ENDING]
+        return [mi.line for block in ended for mi in block.conditional_branches() if mi.line is not None]
 
     def clone(self) -> MachineFunction:
         """A copy that shares the instructions, which are immutable."""
         twins: dict[Block, Block] = {}
         last = None
         for b in self:
-            own = b.instrs[:], b.live_ins[:], b.succs, b.probs[:], b.preds
+            code, live_ins, probs = b.instrs[:], b.live_ins[:], b.probs[:]
             twin = twins[b] = Block(
-                b.id, b.number, b.name, b.attributes, b.line, *own, last, None, b.split_at
+                b.id, b.number, b.name, b.attributes, b.line, code, live_ins, b.succs, probs, b.preds, last
             )
+            twin.split_at = b.split_at
             if last:
                 last.next = twin
             last = twin

@@ -50,7 +50,8 @@ class RegionTree:
 class _Node:
     """A block, or the largest region so far that starts with it, as one node of the graph."""
 
-    ways_out: Counter[Block]
+    ways_out: list[Block]
+    """One for each edge."""
     ways_in: int
     region: Region | None = None
 
@@ -61,7 +62,7 @@ def regions(analyses: Analyses) -> RegionTree:
     if not order:
         return RegionTree([], {})
     ways_in = Counter(succ for block in order for succ in block.succs)
-    nodes = {block: _Node(Counter(block.succs), ways_in[block]) for block in order}
+    nodes = {block: _Node(block.succs, ways_in[block]) for block in order}
     place = {block: index for index, block in enumerate(order)}
     after = _post_dominators(order)
     found: list[Region] = []
@@ -87,16 +88,15 @@ def regions(analyses: Analyses) -> RegionTree:
                 region.children.append(inner)
             else:
                 region.own_blocks.append(block)
-        nodes[entry] = _Node(Counter({exit_: edges[exit_]} if exit_ else {}), ways_in, region)
+        nodes[entry] = _Node([exit_] * edges[exit_] if exit_ else [], ways_in, region)
         found.append(region)
 
     for entry in reversed(order):
-        back_edges = sum(tree.dominates(entry, pred) for pred in entry.preds)
-        forks, exit_ = len(nodes[entry].ways_out) > 1, after.get(entry)
+        later = [pred for pred in entry.preds if place.get(pred, -1) >= place[entry]]
+        back_edges = sum(tree.dominates(entry, pred) for pred in later) if later else 0
+        forks, exit_ = len(set(nodes[entry].ways_out)) > 1, after.get(entry)
         while (forks or back_edges) and (inside := members(entry, exit_)):
-            edges = Counter[Block]()
-            for block in inside:
-                edges.update(nodes[block].ways_out)
+            edges = Counter([succ for block in inside for succ in nodes[block].ways_out])
             is_closed = all(edges[block] == nodes[block].ways_in for block in inside[1:])
             if is_closed and (exit_ is None or exit_ in nodes) and (forks or edges[entry] == back_edges):
                 shrink(inside, exit_, edges)

@@ -36,6 +36,11 @@ class Branches(NamedTuple):
     other: Block | None = None
     condition: Condition | None = None
 
+    def may_fall_into(self, following: Block | None) -> bool:
+        """Given that the next block is a successor. A branch to it counts too."""
+        taken, other, condition = self
+        return taken is None or following is taken or following is other or bool(condition and not other)
+
 
 class Latency(NamedTuple):
     cycles: int
@@ -174,8 +179,7 @@ class TargetHooks(ABC):
         if branches is None:
             last = block.instrs[-1]
             return not last.has(mcid.BARRIER) or self.is_predicated(last)
-        taken, other, condition = branches
-        return taken is None or block.next in (taken, other) or (condition is not None and other is None)
+        return branches.may_fall_into(block.next)
 
 
 class PredicationHooks(TargetHooks):

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from ...ir.model.function import Block
+from ...ir.model.instr import DEBUG
 from ...ir.problem import Problem
+from ...ir.target import mcid
 from ...ir.text.reader import Reading
 from ...passes.decisions import Reason, Row, Stage, Verdict
 from ...passes.framework.base import IfConversionPass
@@ -24,6 +27,15 @@ def broken_line(problem: Problem) -> Reason:
 def _if_conversion_passes(names: Iterable[str]) -> list[IfConversionPass]:
     found = (PASSES.get(name) for name in names)
     return [pass_() for pass_ in found if pass_ and issubclass(pass_, IfConversionPass)]
+
+
+def _ends_generically(block: Block) -> bool:
+    for mi in reversed(block.instrs):
+        if not mi.properties & (mcid.TERMINATOR | DEBUG):
+            return False
+        if mi.opcode[:2] == "G_":
+            return True
+    return False
 
 
 def deciding(findings: Sequence[Finding]) -> Finding:
@@ -126,7 +138,7 @@ class Route:
             return Verdict.KEPT, self.about_target(
                 "pass-not-in-pipeline", cause="O0" if self._usual else "target"
             )
-        generic = any(mi.opcode.startswith("G_") for block in function for mi in block.terminators())
+        generic = any(map(_ends_generically, function))
         if generic or (function.has_virtual_registers and not function.is_ssa):
             return Verdict.UNKNOWN, Reason("wrong-stage", cause="generic" if generic else "allocating")
         if self._converting:

@@ -19,6 +19,7 @@ _BARRIERS = frozenset(f"{t}SpeculationBarrier{kind}EndBB" for t in ("", "t2") fo
 _PASSED_OVER = _BARRIERS | {"t2DoLoopStartTP"}
 _TESTING = CONDITIONAL | {_LOOP_END}
 _REMOVABLE = _TESTING | set(CONDITIONAL_FORM)
+_UNDERSTOOD = _REMOVABLE | _PASSED_OVER
 _IN_ENDING = mcid.TERMINATOR | DEBUG
 _FALLS_THROUGH = Branches()
 
@@ -50,6 +51,8 @@ class ARMBranchHooks(TargetHooks):
         if not instrs or not (last := instrs[-1]).properties & _IN_ENDING:
             return _FALLS_THROUGH
         if len(instrs) == 1 or not instrs[-2].properties & _IN_ENDING:
+            if last.opcode not in _UNDERSTOOD and last.properties & mcid.TERMINATOR and not last.bundled:
+                return None
             key: object = last
         elif instrs[-2].opcode in CONDITIONAL and (
             len(instrs) == 2 or not instrs[-3].properties & _IN_ENDING
@@ -59,7 +62,13 @@ class ARMBranchHooks(TargetHooks):
             return self._analyze(block, modify)
         found = self._endings.get(key)
         if not found or (found.taken and found.taken not in block.succs):
-            found = self._endings[key] = self._analyze(block, modify=False)
+            if key is last and last.opcode in CONDITIONAL and not last.bundled:
+                # The commonest ending by far needs no walk.
+                target, tested = self.function.blocks[last.operands[0].value], last.operands[1:3]
+                found = Branches(target, None, Condition(tested, "", last.line))
+            else:
+                found = self._analyze(block, modify=False)
+            self._endings[key] = found
         return found
 
     def _analyze(self, block: Block, modify: bool) -> Branches | None:
@@ -134,8 +143,10 @@ class ARMBranchHooks(TargetHooks):
             block.instrs.append(self.build(jump, operands, location))
 
     def rebuilds_as_is(self, block: Block) -> bool:
-        mi, *rest = block.terminators()
-        if rest or mi.flags or mi.memory or len(mi.attachments) > bool(mi.debug_location):
+        mi = block.instrs[-1]
+        if not mi.properties & mcid.TERMINATOR or block.first_terminator() < len(block.instrs) - 1:
+            return False
+        if mi.flags or mi.memory or (mi.attachments and len(mi.attachments) > bool(mi.debug_location)):
             return False
         if len(mi.operands) != len(mi.desc.operands):
             return False

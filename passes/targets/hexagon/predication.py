@@ -1,6 +1,7 @@
 """Hexagon predicates an instruction by giving it another opcode, which reads a predicate register."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import takewhile
 
 from ....ir.model.function import Block
@@ -70,13 +71,20 @@ class HexagonPredicationHooks(HexagonBranchHooks, PredicationHooks):
     def after_predicating(self, condition: Condition) -> None:
         """LLVM drops the predicate register's kill flags throughout the function."""
         reg = condition.operands[0].reg
-        for block in self.function:
+        cleared_in = self._cleared.setdefault(reg, {})
+        for block in [block for block in self.function if cleared_in.get(block) != block.instrs]:
             for index, mi in enumerate(block.instrs):
                 for op in mi.operands:
                     if op.reg == reg and op.flags & KILL:
                         cleared = (op.with_flag(KILL, False) if op.reg == reg else op for op in mi.operands)
                         block.instrs[index] = mi.with_operands(cleared)
                         break
+            cleared_in[block] = block.instrs[:]
+
+    @cached_property
+    def _cleared(self) -> dict[str, dict[Block, list[MachineInstr]]]:
+        """By register, the code that each block had when it was last cleared, so that it can be skipped."""
+        return {}
 
     def clobbers_predicate(self, mi: MachineInstr, skip_dead: bool) -> bool:
         return any(

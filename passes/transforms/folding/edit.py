@@ -22,7 +22,7 @@ def branch_location(block: Block) -> str | None:
         if not mi.properties & (mcid.TERMINATOR | DEBUG):
             break
         if mi.properties & mcid.BRANCH:
-            locations.add(mi.debug_location)
+            locations.add(mi.debug_location if mi.attachments else None)
     return locations.pop() if len(locations) == 1 else None
 
 

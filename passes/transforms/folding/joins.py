@@ -55,7 +55,11 @@ def is_settled(join: Block, hooks: TargetHooks) -> bool:
     endings: list[object] = []
     for pred in join.preds:
         if (branches := hooks.analyze_branch(pred)) is None:
-            return False
+            # Such a block takes no part, but a look at it may delete a jump, or a terminator after the first.
+            ending = pred.terminators()
+            if len(ending) > 1 or any(mi.is_unconditional_branch for mi in ending):
+                return False
+            continue
         taken, other, condition = branches
         falls_in = pred is join.prev
         if other or falls_in == (taken is join) or (taken and not hooks.rebuilds_as_is(pred)):
@@ -64,6 +68,9 @@ def is_settled(join: Block, hooks: TargetHooks) -> bool:
             endings.append(taken if falls_in else pred.next)
         elif condition or (taken and falls_in):
             return False
-        elif last := next(filter(counts, islice(reversed(pred.instrs), bool(taken), None)), None):
-            endings.append((last.opcode, last.operands and last.operands[0].reg))
+        else:
+            for last in islice(reversed(pred.instrs), bool(taken), None):
+                if counts(last):
+                    endings.append((last.opcode, last.operands and last.operands[0].reg))
+                    break
     return len(set(endings)) == len(endings)

@@ -1,5 +1,7 @@
 """A block in its place in the layout, as the rules of branch folding see it."""
 
+from __future__ import annotations
+
 from enum import IntEnum
 
 from ....ir.model.function import Block
@@ -42,19 +44,28 @@ def is_removable(block: Block) -> bool:
 class FoldingSite:
     """Looking at it lets the target delete terminators that can never run, there and in the block before."""
 
-    __slots__ = ("before", "block", "own", "prior", "prior_is_understood", "traits")
+    __slots__ = ("_ending", "before", "block", "own", "prior", "prior_is_understood", "traits")
 
-    def __init__(self, block: Block, hooks: TargetHooks) -> None:
-        prior = block.prev
+    def __init__(self, block: Block, hooks: TargetHooks, idle: FoldingSite | None = None) -> None:
+        """`idle` is the site that was looked at last, if no rule was tried there."""
+        prior, count = block.prev, len(block.instrs)
         assert prior
         self.block, self.prior = block, prior
-        self.own = own = hooks.analyze_branch(block, modify=True) or _UNKNOWN
+        ending = hooks.analyze_branch(block, modify=True)
+        self._ending: Branches | None = ending if len(block.instrs) == count else None
+        """What another look would find, where that is known."""
+        self.own = own = ending or _UNKNOWN
         """Where its branches lead. As with `before`, nowhere if they are not understood."""
         self.traits: tuple[bool, ...] = (True,)
         """Whether it has each trait."""
-        if own.taken is None and has_no_code(block.instrs) and is_removable(block):
+        own_taken, own_other, own_condition = own
+        if own_taken is None and has_no_code(block.instrs) and is_removable(block):
             return
-        before = hooks.analyze_branch(prior, modify=True)
+        if idle and idle.block is prior and (before := idle._ending):
+            is_fallen_into = block in prior.succs and before.may_fall_into(block)
+        else:
+            before = hooks.analyze_branch(prior, modify=True)
+            is_fallen_into = hooks.can_fall_through(prior)
         self.before, self.prior_is_understood = before or _UNKNOWN, before is not None
         taken, other, condition = self.before
         self.traits = (
@@ -62,9 +73,9 @@ class FoldingSite:
             taken is None and before is not None and len(block.preds) == 1,
             taken is not None and (taken is block or other is block or other is taken),
             not block.succs and condition is not None and other is None and taken is block.next,
-            own.other is block and own.taken is not block,
-            own.condition is None and own.taken is not None and own.taken is not block and _is_lone(block),
-            not hooks.can_fall_through(prior),
+            own_other is block and own_taken is not block,
+            own_condition is None and own_taken is not None and own_taken is not block and _is_lone(block),
+            not is_fallen_into,
         )
 
 

@@ -21,14 +21,18 @@ def sweep(edit: BlockEditor) -> bool:
     left = 200 + 20 * len(function.blocks)
     function.renumber()
     following = function.first and function.first.next
+    idle = None
     while block := following:
-        following = block.next
-        while then := _first_rule(block, edit):
+        following, site, idle = block.next, FoldingSite(block, edit.hooks, idle), None
+        if True not in site.traits:
+            idle = site
+        while not idle and (then := _first_rule(site, edit)):
             changed, left = True, left - 1
             if not left:
                 raise Unsettled(block)
             if then is Then.NEXT_BLOCK:
                 break
+            site = FoldingSite(block, edit.hooks)
         if not (block.preds or block.is_asm_goto_target or "machine-block-address-taken" in block.attributes):
             edit.context.trace(DEBUG_TYPE, f"{block}: removed, since nothing leads to it")
             changed = edit.delete(block)
@@ -40,11 +44,10 @@ def _rules_for(traits: tuple[bool, ...]) -> tuple[Rule, ...]:
     return tuple(rule for rule in RULES if rule.needs < len(traits) and traits[rule.needs])
 
 
-def _first_rule(block: Block, edit: BlockEditor) -> Then | None:
-    site = FoldingSite(block, edit.hooks)
+def _first_rule(site: FoldingSite, edit: BlockEditor) -> Then | None:
     for _, apply, then in _rules_for(site.traits):
         if apply(site, edit) and then is not Then.NEXT_RULE:
             if edit.context.log:
-                edit.context.trace(DEBUG_TYPE, f"{block}: {apply.__name__.replace('_', '-')}")
+                edit.context.trace(DEBUG_TYPE, f"{site.block}: {apply.__name__.replace('_', '-')}")
             return then
     return None

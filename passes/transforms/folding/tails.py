@@ -1,6 +1,5 @@
 """Comparing how blocks end."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....ir.model.function import Block, MachineFunction
@@ -8,6 +7,7 @@ from ....ir.model.instr import CFI, DEBUG, INLINE_ASM, MachineInstr
 from ....ir.model.operand import Kind
 
 _BLOCK = Kind.BLOCK
+_UNCOUNTED = DEBUG | CFI
 _HASHED_VALUES = {
     Kind.IMMEDIATE,
     Kind.FRAME_INDEX,
@@ -25,7 +25,7 @@ class CommonTail(NamedTuple):
 
 
 def counts(mi: MachineInstr) -> bool:
-    return not mi.properties & (DEBUG | CFI)
+    return not mi.properties & _UNCOUNTED
 
 
 def ending_hash(block: Block, function: MachineFunction) -> int:
@@ -48,17 +48,19 @@ def ending_hash(block: Block, function: MachineFunction) -> int:
     return total % 2**32
 
 
-def _backwards(block: Block) -> Iterator[int]:
-    return (index for index in reversed(range(len(block.instrs))) if counts(block.instrs[index]))
-
-
 def common_tail(a: Block, b: Block) -> CommonTail:
     length, starts = 0, (len(a.instrs), len(b.instrs))
-    for i, j in zip(_backwards(a), _backwards(b), strict=False):
+    i, j = starts[0] - 1, starts[1] - 1
+    while i >= 0 and j >= 0:
         x, y = a.instrs[i], b.instrs[j]
-        if x.properties & INLINE_ASM or "nomerge" in x.flags + y.flags or not x.is_identical_to(y):
+        if x.properties & _UNCOUNTED:
+            i -= 1
+        elif y.properties & _UNCOUNTED:
+            j -= 1
+        elif x.properties & INLINE_ASM or "nomerge" in x.flags + y.flags or not x.is_identical_to(y):
             break
-        length, starts = length + 1, (i, j)
+        else:
+            length, starts, i, j = length + 1, (i, j), i - 1, j - 1
     if not length:
         return CommonTail(0, starts)
     return CommonTail(length, (_past_debug(a, starts[0]), _past_debug(b, starts[1])))

@@ -35,8 +35,10 @@ def _common_run(a: Sequence[MachineInstr], b: Sequence[MachineInstr]) -> tuple[i
     """How far both start alike, debug instructions aside."""
     i = j = 0
     while i < len(a) and j < len(b):
-        i = next((n for n in range(i, len(a)) if not a[n].is_debug), len(a))
-        j = next((n for n in range(j, len(b)) if not b[n].is_debug), len(b))
+        while i < len(a) and a[i].is_debug:
+            i += 1
+        while j < len(b) and b[j].is_debug:
+            j += 1
         if i == len(a) or j == len(b) or not a[i].is_identical_to(b[j]):
             break
         i, j = i + 1, j + 1
@@ -75,14 +77,11 @@ def _kind(taken: BlockFacts, other: BlockFacts) -> ConversionKind | None:
         return ConversionKind.DIAMOND if set(taken.block.succs) == set(other.block.succs) else None
     if taken.other and other.other and {taken.taken, taken.other} == {other.taken, other.other}:
         return ConversionKind.FORKED_DIAMOND
-    if taken.destination is other.destination:
-        return (
-            ConversionKind.DIAMOND
-            if taken.destination or not (taken.analyzable or other.analyzable)
-            else None
-        )
-    exits = {taken.destination, taken.other} & {other.destination, other.other}
-    return ConversionKind.DIAMOND if exits - {None} else None
+    ours, theirs = taken.destination, other.destination
+    if ours is theirs:
+        return ConversionKind.DIAMOND if ours or not (taken.analyzable or other.analyzable) else None
+    meet = (ours and ours is other.other) or (taken.other and taken.other in (theirs, other.other))
+    return ConversionKind.DIAMOND if meet else None
 
 
 def _misshapen(
@@ -111,7 +110,7 @@ def try_diamond(
     assert head.condition
     arms = (taken, other)
     attempt = Attempt(
-        kind.value, (taken.block, other.block), Stage.SHAPE, _misshapen(hooks, kind, head, arms)
+        kind.shape, (taken.block, other.block), Stage.SHAPE, _misshapen(hooks, kind, head, arms)
     )
     candidate = Candidate(kind, attempt, arm_was_predicated=bool(taken.predicates or other.predicates))
     if attempt.reasons:

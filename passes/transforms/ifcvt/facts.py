@@ -74,10 +74,13 @@ class BlockFacts:
             return
         branches = hooks.analyze_branch(self.block)
         self.analyzable = branches is not None
-        self.taken, self.other, self.condition = branches or Branches()
+        self.taken, self.other, self.condition = branches or (None, None, None)
         self.has_fall_through = self.analyzable and self.other is None
         if self.condition and not self.other:
-            self.other = next((succ for succ in self.block.succs if succ is not self.taken), None)
+            for succ in self.block.succs:
+                if succ is not self.taken:
+                    self.other = succ
+                    break
             self.single_destination |= self.other is None
         stuck = (scan := self.scan) and scan.blocked and hooks.given[QUIRKS].blockers_stick
         if not (self.single_destination or stuck):

@@ -20,7 +20,11 @@ class ConversionKind(Enum):
     DIAMOND = "diamond"
     FORKED_DIAMOND = "forked-diamond"
 
+    # Enum's own hash and `value` are slow, and the pass uses both for every shape that it tries.
+    __hash__ = object.__hash__
+
     def __init__(self, shape: str) -> None:
+        self.shape = shape
         self.is_simple = shape.startswith("simple")
         self.is_false = "false" in shape
         """Whether its arm is the one that the head's branch does not take."""

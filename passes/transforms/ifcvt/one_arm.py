@@ -38,8 +38,8 @@ def unfit_condition(hooks: PredicationHooks, condition: Condition, *scans: Scan 
     """LLVM never asks whether the condition suits the instructions, and miscompiles where it does not."""
     if refusal := hooks.why_not_on(condition):
         return [refusal]
-    instrs = (mi for scan in scans if scan and not scan.blocked for mi in scan.counted)
-    return [refusal for mi in instrs if (refusal := hooks.why_not_under(mi, condition))]
+    counted = [scan.counted for scan in scans if scan and not scan.blocked]
+    return [refusal for instrs in counted for mi in instrs if (refusal := hooks.why_not_under(mi, condition))]
 
 
 def fitting_kinds(arm: BlockFacts, tail: BlockFacts, is_false: bool) -> list[ConversionKind]:
@@ -88,7 +88,7 @@ def try_one_arm(
     hooks: PredicationHooks, kind: ConversionKind, head: BlockFacts, arm: BlockFacts, probability: int
 ) -> Candidate:
     assert head.condition
-    attempt = Attempt(kind.value, (arm.block,), Stage.LEGALITY, unavailable(arm))
+    attempt = Attempt(kind.shape, (arm.block,), Stage.LEGALITY, unavailable(arm))
     candidate = Candidate(kind, attempt, arm_was_predicated=bool(arm.predicates))
     shared = len(arm.block.preds) > 1
     candidate.incidental = kind.is_simple and shared
@@ -98,7 +98,7 @@ def try_one_arm(
     if attempt.reasons or condition is None:
         return candidate
 
-    others = [pred for pred in arm.block.preds if pred is not head.block]
+    others = [pred for pred in arm.block.preds if pred is not head.block] if shared else []
     attempt.reasons += arm.blockers()
     attempt.reasons += conflicts_with_earlier(hooks, arm, condition)
     attempt.reasons += _exit_conflicts(hooks, kind, arm, condition)

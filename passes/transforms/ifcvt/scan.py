@@ -1,20 +1,16 @@
 """What stands in the way of predicating a run of instructions, and what predicating them costs.
 
-The run becomes a table with one row for each instruction. A row says what that instruction needs, does
-and forbids, whatever its neighbours are. Every answer is a query on the table, and only one of them
-relates two rows: no instruction can be given the predicate after another has overwritten it. The rules
-are those of IfConverter::ScanInstructions.
+Each instruction has a row, which says what it needs, does and forbids, whatever its neighbours are. Only
+one rule relates two rows: no instruction can be given the predicate after another has overwritten it. The
+rules are those of IfConverter::ScanInstructions.
 
-A decision needs only the first obstacle, and most blocks have an early one. So the table ends at the
-first row that forbids predication, until an explanation asks for all obstacles.
+A decision needs only the first obstacle, and most blocks have an early one. So rows are made only up to
+that, until an explanation asks for all obstacles.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from ....ir.model.function import Block
 from ....ir.model.instr import DEBUG, MachineInstr
@@ -24,26 +20,8 @@ from ...hooks.target import PredicationHooks
 
 _UNCOPYABLE = mcid.NOT_DUPLICABLE | mcid.CONVERGENT
 
-
-class _ScanRow(NamedTuple):
-    instr: MachineInstr
-    needs_predicate: bool = False
-    writes_predicate: bool = False
-    obstacle: Reason | None = None
-
-
-def _obstacles(table: Sequence[_ScanRow]) -> list[tuple[int, Reason]]:
-    """Each with the index of the row that cannot be predicated, in order."""
-    involved = [
-        (index, row) for index, row in enumerate(table) if row.needs_predicate or row.writes_predicate
-    ]
-    clobbers = [
-        (index, _clobbered(earlier.instr, later.instr))
-        for (_, earlier), (index, later) in pairwise(involved)
-        if earlier.writes_predicate and later.needs_predicate
-    ]
-    own = [(index, row.obstacle) for index, row in enumerate(table) if row.obstacle]
-    return sorted(clobbers + own, key=lambda found: found[0])
+_Row = tuple[bool, bool, Reason | None]
+"""Whether an instruction needs the predicate, whether it overwrites it, and what forbids predicating it."""
 
 
 def _clobbered(writer: MachineInstr, reader: MachineInstr) -> Reason:
@@ -67,43 +45,56 @@ class Scan:
         """
         self._hooks, self._analyzable = hooks, analyzable
         self._was_predicated, self._in_diamond = was_predicated, in_diamond
-        self._unread = (mi for mi in instrs if not mi.properties & DEBUG)
-        self._table: list[_ScanRow] = []
-        for row in map(self._row, self._unread):
-            self._table.append(row)
-            if row.obstacle:
-                break
-
-        obstacles = _obstacles(self._table)
-        decisive = self._table[: obstacles[0][0] + 1] if obstacles else self._table
-        self.blocked = bool(obstacles)
-        self.counted = [row.instr for row in decisive if row.needs_predicate]
+        self.counted: list[MachineInstr] = []
         """The instructions to predicate, up to the first obstacle."""
-        self.writer = next((row.instr for row in decisive if row.writes_predicate), None)
+        self.writer: MachineInstr | None = None
         """The first instruction that overwrites the predicate."""
-        self.uncopyable = next(
-            (r.instr for r in reversed(decisive) if r.instr.properties & _UNCOPYABLE), None
-        )
+        self.uncopyable: MachineInstr | None = None
+        self.blocked = False
+        self._unread = self._obstacles(instrs)
+        first = next(self._unread, None)
+        self.blocked, self._blockers = first is not None, [first] if first else []
 
-    def _row(self, mi: MachineInstr) -> _ScanRow:
+    def _obstacles(self, instrs: Sequence[MachineInstr]) -> Iterator[Reason]:
+        """In the order of the code. The public fields describe the instructions up to the first."""
+        overwriter = None
+        for mi in instrs:
+            if mi.properties & DEBUG:
+                continue
+            needs_predicate, writes_predicate, obstacle = self._row(mi)
+            if not self.blocked:
+                if needs_predicate:
+                    self.counted.append(mi)
+                if writes_predicate:
+                    self.writer = self.writer or mi
+                if mi.properties & _UNCOPYABLE:
+                    self.uncopyable = mi
+            if overwriter and needs_predicate:
+                yield _clobbered(overwriter, mi)
+            if needs_predicate or writes_predicate:
+                overwriter = mi if writes_predicate else None
+            if obstacle:
+                yield obstacle
+
+    def _row(self, mi: MachineInstr) -> _Row:
         if mi.properties & mcid.BRANCH:
             if self._in_diamond:
-                return _ScanRow(mi, obstacle=Reason("arm-branches-differ", mi))
+                return False, False, Reason("arm-branches-differ", mi)
             if self._analyzable and mi.is_conditional_branch:
-                return _ScanRow(mi)
-        needs_predicate = not self._hooks.is_predicated(mi)
+                return False, False, None
+        hooks = self._hooks
+        needs_predicate = not hooks.is_predicated(mi)
         if not (needs_predicate or self._was_predicated):
-            return _ScanRow(mi, obstacle=Reason("already-predicated", mi))
-        if rule := self._hooks.why_unpredicable(mi):
-            return _ScanRow(mi, needs_predicate, obstacle=Reason("not-predicable", mi, rule=rule))
-        return _ScanRow(mi, needs_predicate, self._hooks.clobbers_predicate(mi, skip_dead=True))
+            return False, False, Reason("already-predicated", mi)
+        if rule := hooks.why_unpredicable(mi):
+            return needs_predicate, False, Reason("not-predicable", mi, rule=rule)
+        return needs_predicate, hooks.clobbers_predicate(mi, skip_dead=True), None
 
-    @cached_property
+    @property
     def blockers(self) -> list[Reason]:
         """All obstacles, in the order of the code."""
-        if not self.blocked:
-            return []
-        return [reason for _, reason in _obstacles([*self._table, *map(self._row, self._unread)])]
+        self._blockers += self._unread
+        return self._blockers
 
     def cost(self, block: Block, size: int, jumps: Sequence[MachineInstr] = ()) -> BlockCost:
         """Each of `size` instructions costs a cycle, and the counted ones add their latency beyond that."""
