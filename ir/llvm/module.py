@@ -64,6 +64,7 @@ class Module:
         self.metadata = Metadata(self._text)
         self._definitions: dict[str, IRDefinition] = {}
         self._functions: dict[str, IRFunction] = {}
+        self._sites: dict[str, AttributeSite | None] = {}
 
     @property
     def is_present(self) -> bool:
@@ -216,6 +217,11 @@ class Module:
         return self.metadata.flag("SemanticInterposition") not in (None, "0")
 
     def attribute_site(self, name: str) -> AttributeSite | None:
+        if name not in self._sites:
+            self._sites[name] = self._find_site(name)
+        return self._sites[name]
+
+    def _find_site(self, name: str) -> AttributeSite | None:
         if (definition := self.definition(name)) is None:
             return None
         base, (start, end) = self._defined[name][1], definition.attribute_span

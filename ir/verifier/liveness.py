@@ -1,8 +1,8 @@
 """Whether every physical register that is read holds a value, by the rules of llc's verifier."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from ..model.function import Block, MachineFunction
+from ..model.function import Block
 from ..model.instr import DEBUG, MachineInstr
 from ..model.operand import DEAD, DEF, INTERNAL, KILL, NOREG, RENAMABLE, UNDEF, Kind, preserved_by
 from ..model.shape import operand_flaw
@@ -63,9 +63,9 @@ class LivenessCheck:
         wider = self.registers.super_regs(reg)
         return any(op.is_implicit and not op.is_def and op.reg in wider for op in mi.operands)
 
-    def stale_live_ins(self, function: MachineFunction) -> Iterator[Defect]:
-        """Of the blocks whose predecessors have all been walked."""
-        for block in function:
+    def stale_live_ins(self, blocks: Iterable[Block]) -> Iterator[Defect]:
+        """Of those whose predecessors have all been walked."""
+        for block in blocks:
             held = [self.live_out[pred] for pred in block.preds if pred in self.live_out]
             if not (block.prev and held and len(held) == len(block.preds)) or block.is_eh_pad:
                 continue

@@ -1,6 +1,6 @@
 """The verifier, completed with what only a target's hooks know."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from ...ir.model.function import Block, MachineFunction
 from ...ir.problem import Flaw, Severity
@@ -18,7 +18,7 @@ from ..hooks.target import TargetHooks
 
 def verify(
     analyses: Analyses,
-    blocks: Iterable[Block] | None = None,
+    blocks: Collection[Block] | None = None,
     broken_rows: Collection[int] = (),
     broken_blocks: Collection[Block] = (),
 ) -> list[Defect]:
@@ -45,7 +45,8 @@ def verify(
             on_liveness += liveness.walk(block) if liveness else ()
     found += check_virtual_registers(function, subtarget, complete=not broken_rows)
     if hooks:
-        return [*found, *on_liveness, *(liveness.stale_live_ins(function) if liveness else ())]
+        entered = function if blocks is None else dict.fromkeys(s for block in blocks for s in block.succs)
+        return [*found, *on_liveness, *(liveness.stale_live_ins(entered) if liveness else ())]
     # Without hooks, a register might be reserved in this function for all that mirls knows.
     doubts = (f for f in on_liveness if f.flaw.code in ("undefined-register", "killed-register"))
     return found + [Defect(at, flaw._replace(severity=Severity.WARNING)) for at, flaw in doubts]

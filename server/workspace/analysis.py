@@ -122,6 +122,22 @@ class FunctionAnalysis:
         before, after = ([], []) if self._is_excused else errors_before_and_after(self.analyses, changed)
         return len(after) > len(before)
 
+    def is_spoilt_by(self, copies: Iterable[Block]) -> bool:
+        """Whether changed copies of some blocks have more errors than those, virtual registers aside."""
+        from ...passes.framework.verify import verify
+
+        def errors(blocks: list[Block]) -> int:
+            found = verify(self._without_virtual_registers, blocks) if blocks and not self._is_excused else ()
+            return sum(flaw.severity is Severity.ERROR for _, flaw in found)
+
+        written = self.function.blocks
+        changed = [copy for copy in copies if copy.instrs != written[copy.id].instrs]
+        return (count := errors(changed)) > 0 and count > errors([written[copy.id] for copy in changed])
+
+    @cached_property
+    def _without_virtual_registers(self) -> Analyses:
+        return Analyses(replace(self.function, has_virtual_registers=False), self.inputs.options)
+
     def invalid_in(self, changed: MachineFunction | None) -> tuple[Remark, ...]:
         """The verifier's errors that passes introduced. A dump or an unknown opcode cannot be verified."""
         from .invalid_output import new_errors
@@ -151,13 +167,15 @@ class FunctionAnalysis:
     @cached_property
     def instrs(self) -> dict[int, tuple[Block, MachineInstr]]:
         """Each instruction as written, with its block, by its line in the section."""
-        return {
-            mi.line: (block, mi)
-            for block in self.function
-            for bundle in block.instrs
-            for mi in (bundle, *bundle.bundled)
-            if mi.line is not None
-        }
+        found = {}
+        for block in self.function:
+            for mi in block.instrs:
+                if mi.line is not None:
+                    found[mi.line] = block, mi
+                for member in mi.bundled:
+                    if member.line is not None:
+                        found[member.line] = block, member
+        return found
 
     @cached_property
     def pipeline(self) -> Route:

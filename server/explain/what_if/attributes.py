@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from ....ir.llvm.attributes import IRFunction, with_value, without_keyword
 from ....ir.llvm.module import Module
@@ -24,17 +25,23 @@ def attribute_edits(
     for row, column in columns.items():
         line = document.start_of(section) + row
         old = document.line(line)
-        tail = old[column:]
-        for name, value in changes.items():
-            if value:
-                tail = with_value(tail, name, value)
-            elif value is None:
-                tail = without_keyword(tail, name)
-            elif row == site.line:
-                tail = f" {name}{tail}"
+        tail = _changed(old[column:], tuple(changes.items()), is_definition=row == site.line)
         if old[:column] + tail != old:
             edits.append((line, old[:column] + tail))
     return tuple(edits)
+
+
+@lru_cache(maxsize=64)
+def _changed(text: str, changes: tuple[tuple[str, str | None], ...], is_definition: bool) -> str:
+    """Every branch of a function asks for the same ones."""
+    for name, value in changes:
+        if value:
+            text = with_value(text, name, value)
+        elif value is None:
+            text = without_keyword(text, name)
+        elif is_definition:
+            text = f" {name}{text}"
+    return text
 
 
 def attributes_after(document: Document, function: str, edits: Mapping[int, str]) -> IRFunction:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -66,11 +65,10 @@ def with_blocks(
     analysis, line = explanation.analysis, explanation.finding.line
     trials = analysis.derived(_Trials)
     is_long = len(analysis.section.body_rows) > _LONG_FUNCTION
-    if trials.leaves_undefined(blocks):
+    if trials.adds_error(blocks):
         return None
     if explanation.snapshot.is_sequential:
-        spoilt = analysis.is_spoilt_in(trials.whole_with(blocks).function)
-        return Effect() if not spoilt and _converts_in_sequence(explanation, edits, Options()) else None
+        return Effect() if _converts_in_sequence(explanation, edits, Options()) else None
     if is_long and may_glance and _is_clear_cut(explanation) and not trials.glance(explanation, blocks):
         return None
     before, after = _before_and_after(explanation, blocks)
@@ -80,20 +78,14 @@ def with_blocks(
 def _before_and_after(
     explanation: Explanation, blocks: Mapping[int, Block]
 ) -> tuple[frozenset[int], frozenset[int]]:
-    """The branches that convert, of all that the change can reach. None do where it adds an error."""
+    """The branches that convert, of all that the change can reach."""
     analysis, name = explanation.analysis, explanation.finding.pass_name
     nearby, is_finishing = analysis.derived(Nearby), analysis.pipeline.finishes(name)
     for excerpt in () if is_finishing else nearby.for_change(blocks.values(), _core(explanation)):
         old, new = excerpt.unchanged, excerpt.with_blocks(blocks)
-        if old.is_spoilt_in(new.function):
-            return frozenset(), frozenset()
         if all(old.verdict_at(line) is new.verdict_at(line) for line in excerpt.outer):
             return old.converted_by(name), new.converted_by(name)
     new = analysis.derived(_Trials).whole_with(blocks, hasty=not is_finishing)
-    # In SSA form, `leaves_undefined` has done the verifier's walk over every virtual register.
-    checked = replace(new.function, has_virtual_registers=False) if new.function.is_ssa else new.function
-    if analysis.is_spoilt_in(checked):
-        return frozenset(), frozenset()
     return analysis.converted_by(name), new.converted_by(name)
 
 
@@ -107,6 +99,8 @@ def with_options(explanation: Explanation, edits: Edits, options: Options) -> bo
         lines = {line: text or "" for line, text in edits}
         ir = attributes_after(snapshot.document, section.name, lines) if edits else analysis.inputs.ir
         inputs = trials.inputs[edits, options] = snapshot.inputs_with(section, ir, snapshot.options | options)
+    if (known := analysis.trials.get((finding.pass_name, inputs))) is not None and finding.line not in known:
+        return False
     if len(section.body_rows) > _LONG_FUNCTION and _is_clear_cut(explanation):
         if not trials.glance_under(explanation, inputs):
             return False
@@ -159,11 +153,18 @@ class _Trials:
             function.blocks[id_].instrs, function.blocks[id_].probs = block.instrs, block.probs
         return self._analysis.of_function(function, hasty)
 
-    def leaves_undefined(self, blocks: Mapping[int, Block]) -> bool:
+    def adds_error(self, blocks: Mapping[int, Block]) -> bool:
+        """Asked before any run, since most deletions leave some register without a value."""
+        analysis = self._analysis
+        if not analysis.function.has_virtual_registers:
+            return analysis.is_spoilt_by(blocks.values())
+        if analysis.function.is_ssa:
+            return self._leaves_undefined(blocks) or analysis.is_spoilt_by(blocks.values())
+        return analysis.is_spoilt_in(self.whole_with(blocks).function)
+
+    def _leaves_undefined(self, blocks: Mapping[int, Block]) -> bool:
         """A virtual register. The verifier would have to look at the whole function."""
         function = self._analysis.function
-        if not (function.has_virtual_registers and function.is_ssa):
-            return False
         gone = {
             mi for id_, block in blocks.items() for mi in set(function.blocks[id_].instrs) - set(block.instrs)
         }
