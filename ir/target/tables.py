@@ -6,7 +6,7 @@ import json
 import lzma
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ class Tables:
             raise TargetError(f"the tables in {self.folder} are from a later mirls; generate them again")
         return index
 
-    @property
+    @cached_property
     def llvm_version(self) -> str:
         return str((self.has("index") and self.index.get("llvm")) or BUILT_IN.llvm_version)
 

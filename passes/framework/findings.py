@@ -7,7 +7,7 @@ out when the run is over. Lines count from the start of the function's section.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, KeysView, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -71,6 +71,13 @@ class Facts(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._items)
+
+    def keys(self) -> KeysView[str]:
+        """Far quicker than the inherited one, and wording unpacks the facts of every reason."""
+        return self._items.keys()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self._items.get(name, default)
 
     def __hash__(self) -> int:
         return hash(frozenset(self._items.items()))
@@ -202,15 +209,15 @@ class Freezer:
 
     def freeze(self, value: object) -> Any:
         """A fact of a type that mirls does not know becomes its text."""
-        if value is None or isinstance(value, str | int | float | Row | Operand):
+        if value is None or isinstance(value, (str, int, float, Row, Operand)):
             return value
-        if isinstance(value, Block | MachineInstr | Reason | Conversion):
+        if isinstance(value, (Block, MachineInstr, Reason, Conversion)):
             if value not in self._frozen:
                 self._frozen[value] = self._reference(value)
             return self._frozen[value]
         if isinstance(value, Cost):
             return self._balance(value)
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             return tuple(map(self.freeze, value))
         return str(value)
 

@@ -1,7 +1,6 @@
 """Reading inputs and writing outputs, with `-` for the standard streams."""
 
 import errno
-import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -33,8 +32,6 @@ class Input(NamedTuple):
     name: str
     source: Source
     snapshot: Snapshot
-    digest: bytes = b""
-    """Of the bytes that were read."""
 
 
 def input_names(arguments: Arguments, only_one: bool = False) -> list[str]:
@@ -58,10 +55,10 @@ def _read_bytes(name: str) -> bytes:
 def read_input(name: str, options: Options, takes_ir: bool = False) -> Input:
     is_ll = takes_ir and name.endswith(".ll")
     try:
-        source = decode(data := _read_bytes(name))
+        source = decode(_read_bytes(name))
         snapshot = Snapshot((read_ll if is_ll else Document.parse)(source.text), options)
         if snapshot.document.is_ir:
-            return Input(name, source, snapshot, hashlib.sha256(data).digest())
+            return Input(name, source, snapshot)
         if source.text.strip() and not snapshot.document.is_mir:
             if is_ll:
                 raise NotText("not LLVM IR")
@@ -80,7 +77,7 @@ def read_input(name: str, options: Options, takes_ir: bool = False) -> Input:
         raise InputError(f"{name}: {cause}") from None
     except (NotText, TargetError) as error:
         raise InputError(f"{name}: {error}") from None
-    return Input(name, source, snapshot, hashlib.sha256(data).digest())
+    return Input(name, source, snapshot)
 
 
 def chosen_functions(name: str, snapshot: Snapshot, options: Options) -> tuple[str, ...]:
@@ -138,6 +135,13 @@ def write_output(name: str, data: bytes, made_from: Input | None = None) -> None
         raise InputError(f"{name}: {error.strerror}") from None
 
 
+def _still_holds(path: Path, source: Source) -> bool:
+    try:
+        return decode(path.read_bytes()) == source
+    except NotText:
+        return False
+
+
 def _replace(path: Path, data: bytes, made_from: Input | None) -> None:
     import tempfile  # slow to import, and most commands write no file
 
@@ -147,6 +151,6 @@ def _replace(path: Path, data: bytes, made_from: Input | None) -> None:
         if path.exists():
             draft.chmod(path.stat().st_mode)
         if made_from and Path(made_from.name).resolve() == path and made_from.name != "-":
-            if hashlib.sha256(path.read_bytes()).digest() != made_from.digest:
+            if not _still_holds(path, made_from.source):
                 raise InputError(f"{made_from.name} changed while mirls worked on it, so nothing was written")
         draft.replace(path)

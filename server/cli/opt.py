@@ -1,5 +1,7 @@
 """`mirls opt`."""
 
+import gc
+
 from ...passes.options import Arguments, OptionError
 from ..configuration.config import RUN_PASS, make_pass
 from ..features.transform import AS_LLC, SIMPLIFY, transform
@@ -9,6 +11,8 @@ OPTIONS = (OUTPUT, FUNCTION, AS_LLC, SIMPLIFY)
 
 
 def run(arguments: Arguments) -> int:
+    # Each function is run once and kept, so a collection would find next to nothing.
+    gc.set_threshold(2_000_000)
     options = arguments.options
     (name,) = input_names(arguments, only_one=True)
     if not options[RUN_PASS]:

@@ -4,6 +4,7 @@ import os
 import sys
 import textwrap
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ...ir.text.document import Document
 from ..printable import printable
@@ -42,11 +43,12 @@ def excerpt(document: Document, at: Range, style: str, gutter: int) -> Iterator[
     yield paint(f"{'':{gutter}} | ", "dim") + " " * (start - skipped) + paint("^" + "~" * (width - 1), style)
 
 
-def remark(label: str, text: str, gutter: int) -> str:
-    """A wrapped paragraph under an excerpt."""
-    lead = f"{'':{gutter}} = "
-    body = f"{label}: {text}" if label else text
-    wrapped = textwrap.fill(
+@lru_cache(maxsize=256)
+def _wrapped(lead: str, body: str) -> str:
+    """Most remarks fit on a line, or are said of many branches."""
+    if len(lead) + len(body) <= _WIDTH and body.isprintable() and body[-1:].strip():
+        return lead + body
+    return textwrap.fill(
         body,
         _WIDTH,
         initial_indent=lead,
@@ -54,4 +56,11 @@ def remark(label: str, text: str, gutter: int) -> str:
         break_on_hyphens=False,
         break_long_words=False,
     )
+
+
+def remark(label: str, text: str, gutter: int) -> str:
+    """A wrapped paragraph under an excerpt."""
+    lead = f"{'':{gutter}} = "
+    body = f"{label}: {text}" if label else text
+    wrapped = _wrapped(lead, body)
     return wrapped.replace(f"{label}:", paint(f"{label}:", "bold"), 1) if label else wrapped

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -16,8 +16,25 @@ from ..workspace.snapshot import Snapshot
 T = TypeVar("T")
 # Each process starts with an empty cache of parsed lines, so one is only worth starting for this many.
 _LINES_A_PROCESS = 4000
-_job: tuple[Snapshot, Callable[[Section], Any]]
-"""In a process of the pool: the snapshot, and the work to do on its sections."""
+_job: tuple[Snapshot, Callable[[Section], Any], _Backlog]
+"""In a process of the pool: the snapshot, the work to do on its sections, and those that are left."""
+
+
+class _Backlog:
+    """Indices of sections, for whichever process is free, since their sizes say little about the work."""
+
+    def __init__(self, indices: Sequence[int]) -> None:
+        import multiprocessing
+
+        self._indices, self._taken = indices, multiprocessing.Value("q", 0)
+
+    def __iter__(self) -> Iterator[int]:
+        while True:
+            with self._taken.get_lock():
+                place, self._taken.value = self._taken.value, self._taken.value + 1
+            if place >= len(self._indices):
+                return
+            yield self._indices[place]
 
 
 def _reopen(text: str, given: Options) -> Snapshot:
@@ -41,12 +58,12 @@ def map_sections(snapshot: Snapshot, sections: Sequence[Section], work: Callable
     from .pool import process_pool  # slow to import, and most files are small
 
     places = {section: index for index, section in enumerate(snapshot.document.sections)}
-    own, *others = ([places[section] for section in share] for share in _shares(sections, count))
     # Forked workers inherit the index of the module, which each would otherwise build.
     snapshot.inputs(max(sections, key=_load))
-    with process_pool(len(others), partial(_take, snapshot, work)) as pool:
-        running = [pool.submit(_attempt_job, share) for share in others]
-        results = _attempt(snapshot, work, own)
+    backlog = _Backlog([places[section] for section in sorted(sections, key=_load, reverse=True)])
+    with process_pool(count - 1, partial(_take, snapshot, work, backlog)) as pool:
+        running = [pool.submit(_attempt_job) for _ in range(count - 1)]
+        results = _attempt(snapshot, work, backlog)
         for future in running:
             results |= future.result()
     return [_unwrapped(results[places[section]]) for section in sections]
@@ -56,32 +73,25 @@ def _load(section: Section) -> int:
     return section.line_count * section.is_function
 
 
-def _shares(sections: Sequence[Section], count: int) -> list[list[Section]]:
-    shares: list[list[Section]] = [[] for _ in range(count)]
-    loads = [0] * count
-    for section in sorted(sections, key=_load, reverse=True):
-        lightest = loads.index(min(loads))
-        shares[lightest].append(section)
-        loads[lightest] += _load(section)
-    return shares
-
-
-def _take(snapshot: Snapshot, work: Callable[[Section], Any]) -> None:
+def _take(snapshot: Snapshot, work: Callable[[Section], Any], backlog: _Backlog) -> None:
     global _job
-    _job = snapshot, work
+    _job = snapshot, work, backlog
 
 
-def _attempt_job(share: list[int]) -> dict[int, Any]:
-    return _attempt(*_job, share)
+def _attempt_job() -> dict[int, Any]:
+    return _attempt(*_job)
 
 
-def _attempt(snapshot: Snapshot, work: Callable[[Section], T], share: list[int]) -> dict[int, T | Exception]:
+def _attempt(snapshot: Snapshot, work: Callable[[Section], T], backlog: _Backlog) -> dict[int, T | Exception]:
+    """Skips the sections that come after an error in the file, since only the first error is reported."""
     results: dict[int, T | Exception] = {}
-    for index in sorted(share):
+    end = len(snapshot.document.sections)
+    for index in backlog:
         try:
-            results[index] = work(snapshot.document.sections[index])
+            if index < end:
+                results[index] = work(snapshot.document.sections[index])
         except Exception as error:
-            return results | {index: error}
+            results[index], end = error, index
     return results
 
 

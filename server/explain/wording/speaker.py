@@ -31,6 +31,20 @@ def _parts(template: str) -> tuple[tuple[str, str | None, str | None, str | None
     return tuple(_FORMATTER.parse(template))
 
 
+@lru_cache(maxsize=4096)
+def _pieces(template: str) -> tuple[Span | tuple[str, str, bool], ...]:
+    """Literal spans, and each fact's name, with its format and whether it stands in backticks."""
+    pieces: list[Span | tuple[str, str, bool]] = []
+    in_code = False
+    for text, name, spec, _ in _parts(template):
+        for index, piece in enumerate(text.split("`")):
+            in_code ^= index > 0
+            pieces += [Span(piece, in_code)] * bool(piece)
+        if name is not None:
+            pieces.append((name, spec or "", in_code))
+    return tuple(pieces)
+
+
 def family(shape: str) -> str:
     """`triangle` for all four kinds of triangle, and so on."""
     return shape.removesuffix("-rev").removesuffix("-false")
@@ -69,10 +83,13 @@ class Speaker:
     def fill(self, template: str, facts: Mapping[str, Any]) -> Text:
         facts = {**self.common, **facts}
         try:
-            used = [(name, not spec and facts.get(name)) for _, name, spec, _ in _parts(template) if name]
-            if all(_is_worded(value) for _, value in used):
-                return _with_words(template, *used)
-            return self._fill(template, facts)
+            used = []
+            for _, name, spec, _ in _parts(template):
+                if name:
+                    if spec or not _is_worded(value := facts.get(name)):
+                        return self._fill(template, facts)
+                    used.append((name, value))
+            return _with_words(template, *used)
         except (LookupError, AttributeError, ValueError) as error:
             if origin := catalogue().plugins.get(template):
                 raise PluginError(f'{origin}: cannot fill "{template}": {error!r}') from error
@@ -80,22 +97,19 @@ class Speaker:
 
     def _fill(self, template: str, facts: Mapping[str, Any]) -> Text:
         spans: list[Span] = []
-        in_code = False
-        for text, name, spec, _ in _parts(template):
-            for index, piece in enumerate(text.split("`")):
-                in_code ^= index > 0
-                _append(spans, Span(piece, in_code))
-            if name is not None:
-                value = facts[name] if name in facts else _FORMATTER.get_field(name, (), facts)[0]
-                for span in (
-                    self.phrase(value, **facts) if spec == "phrase" else self.render(value, spec or "")
-                ):
-                    _append(spans, span._replace(code=True) if in_code else span)
+        for piece in _pieces(template):
+            if isinstance(piece, Span):
+                _append(spans, piece)
+                continue
+            name, spec, in_code = piece
+            value = facts[name] if name in facts else _FORMATTER.get_field(name, (), facts)[0]
+            for span in self.phrase(value, **facts) if spec == "phrase" else self.render(value, spec):
+                _append(spans, Span(span.text, True, span.line) if in_code else span)
         return tuple(spans)
 
     def line_of(self, place: object) -> int | None:
         """The line of the file that an instruction, block, row or conversion stems from."""
-        if not isinstance(place, InstrRef | BlockRef | Row | ConversionRef):
+        if not isinstance(place, (InstrRef, BlockRef, Row, ConversionRef)):
             return None
         line = place.split_at if isinstance(place, BlockRef) and place.line is None else place.line
         return None if line is None else self.start + line
@@ -105,7 +119,9 @@ class Speaker:
         return () if line is None else (Span(f"line {line + 1}", line=line),)
 
     def render(self, value: Any, spec: str = "") -> Text:
-        link = self._link(value)
+        if type(value) is str:
+            return words(value)
+        link = self._link(value) if isinstance(value, (InstrRef, Row, ConversionRef)) else ()
         match value:
             case Block() | MachineInstr() | Reason():
                 return self.render(Freezer().freeze(value))
@@ -115,6 +131,7 @@ class Speaker:
                 name = f"{value.opcode} {value.callee}".rstrip()
                 return (Span(name, code=True), Span(" ("), *(link or words("added on the way")), Span(")"))
             case BlockRef() if value.line is None:
+                link = self._link(value)
                 return (Span("the merged tail"), *(words(" at ") if link else ()), *link)
             case BlockRef():
                 return (Span(str(value), line=self.line_of(value)),)
@@ -163,7 +180,7 @@ def _with_words(template: str, *facts: tuple[str, Any]) -> Text:
 
 
 def _append(spans: list[Span], span: Span) -> None:
-    if spans and spans[-1][1:] == span[1:] and span.line is None:
-        spans[-1] = Span(spans[-1].text + span.text, span.code)
+    if spans and span.line is None and (last := spans[-1]).line is None and last.code == span.code:
+        spans[-1] = Span(last.text + span.text, span.code)
     elif span.text:
         spans.append(span)

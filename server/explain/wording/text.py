@@ -38,7 +38,7 @@ def capitalized(text: Text) -> Text:
 
 
 def plain(text: Text) -> str:
-    return printable("".join(f"`{span.text}`" if span.code else span.text for span in text))
+    return printable("".join([f"`{span.text}`" if span.code else span.text for span in text]))
 
 
 def bare(text: Text) -> str:
