@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -48,6 +48,12 @@ class Dump(NamedTuple):
     def loop_function(self) -> str:
         """The function, where this shows only a loop of it and LLVM says which."""
         return self.unit.partition(" in function ")[2]
+
+    @property
+    def named_functions(self) -> Collection[str]:
+        """Those that the pass ran on. Empty for a whole module, and where the banner does not say."""
+        unit = self.loop_function or self.unit
+        return () if unit in ("", "[module]") or unit.startswith("loop ") else {unit, *unit[1:-1].split(", ")}
 
 
 def parse_dump(text: str, row: int = 0) -> Dump | None:

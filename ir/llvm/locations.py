@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from .metadata import Metadata
@@ -71,6 +72,31 @@ class Locator:
     def all_in(self, text: str) -> Iterator[Location]:
         return filter(None, map(self, {match[0] for match in _DEBUG.finditer(text)}))
 
+    def subprograms_on(self, line: int) -> set[str]:
+        """The `DISubprogram`s with a location on this line, of any file, that is not inlined."""
+        return {_subprogram(self._metadata, scope) for scope in self._scopes.get(line, ())}
+
+    def subprograms_inlining(self, starts: Collection[SourceLocation]) -> set[str]:
+        """The `DISubprogram`s that hold inlined code of one that starts at any of these places."""
+        metadata, nodes = self._metadata, _locations(self._metadata)
+        inlined = {(node[3], node[4]) for node in nodes.values() if node[4]}
+        owners = {scope: frames(metadata, _subprogram(metadata, scope)) for scope in dict(inlined)}
+        calls = {call for scope, call in inlined if any(f.location in starts for f in owners[scope])}
+        pending = list(calls & nodes.keys())
+        for call in pending:
+            if (outer := nodes[call][4]) in nodes and outer not in calls:
+                calls.add(outer)
+                pending.append(outer)
+        return {_subprogram(metadata, nodes[call][3]) for call in pending if not nodes[call][4]}
+
+    @cached_property
+    def _scopes(self) -> dict[int, set[str]]:
+        found = defaultdict(set)
+        for node in _locations(self._metadata).values():
+            if not node[4]:
+                found[int(node[1])].add(node[3])
+        return found
+
     def _chain(self, node: str) -> Location:
         if node not in self._chains:
             metadata, self._chains[node] = self._metadata, ()
@@ -84,17 +110,22 @@ class Locator:
         return self._chains[node]
 
 
+def _locations(metadata: Metadata) -> dict[str, re.Match[str]]:
+    """Each `DILocation`, as its line, column, scope and call."""
+    return {node: plain for node in metadata.ids if (plain := _PLAIN_NODE.match(metadata.text(node)))}
+
+
 def _number(fields: Mapping[str, str], key: str) -> int:
     value = fields.get(key, "")
     return int(value) if value.isdecimal() and len(value) < 10 else 0
 
 
-def _subprogram(metadata: Metadata, scope: str) -> Mapping[str, str]:
+def _subprogram(metadata: Metadata, scope: str) -> str:
     seen = set()
     while metadata.text(scope).startswith("!DILexicalBlock") and scope not in seen:
         seen.add(scope)
         scope = metadata.fields(scope).get("scope", "")
-    return metadata.fields(scope)
+    return scope
 
 
 def frames(metadata: Metadata, node: str) -> tuple[Frame, ...]:
@@ -104,7 +135,7 @@ def frames(metadata: Metadata, node: str) -> tuple[Frame, ...]:
         scope = node if metadata.text(node).startswith("!DISubprogram") else fields.get("scope", "")
         file = metadata.fields(metadata.fields(scope).get("file", ""))
         place = SourceLocation(file.get("filename", ""), _number(fields, "line"), _number(fields, "column"))
-        owner = _subprogram(metadata, scope)
+        owner = metadata.fields(_subprogram(metadata, scope))
         names = owner.get("name", ""), owner.get("linkageName", "")
         found[node] = Frame(place, file.get("directory", ""), *names)
         node = fields.get("inlinedAt", "")

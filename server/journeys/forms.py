@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...ir.model.control import decider_of
 from .capture.compiles import Compiles
+from .capture.final_code import FinalCode
 from .causes.shapes import Shapes
 from .lineage.conditions import conditions_of
-from .lineage.follower import Follower
+from .lineage.follower import DumpSource, Follower
 from .model import UNKNOWN_PASS, Function
 
 _MOST_LISTED = 12
@@ -29,6 +29,7 @@ def unclassified(compiles: Compiles) -> list[str]:
     """A note for a back end without tables, where only its name tells what an instruction does."""
     if compiles.tables:
         return []
+    compiles.code.require(compiles.code.texts)
     instrs = (mi for name in compiles.code.texts for mi in compiles.code.machine(name).instrs)
     opcodes = sorted({mi.opcode for mi in instrs if not decider_of(mi, None)})
     listed = ", ".join(opcodes[:_MOST_LISTED]) + ", ..." * (len(opcodes) > _MOST_LISTED)
@@ -38,21 +39,22 @@ def unclassified(compiles: Compiles) -> list[str]:
     ]
 
 
-def quick_functions(compiles: Compiles, outlines: Iterable[Function]) -> Iterator[Function]:
-    follower = Follower(compiles.front, compiles.tables, is_detailed=False)
-    for function in outlines:
-        name = function.name
-        if not (state := compiles.optimised.state(name)):
-            continue
-        follower.advance(name, state, UNKNOWN_PASS)
-        follower.tracks[name].mark_optimised()
-        track = follower.finish(name, compiles.code.machine(name))
-        shapes = Shapes(compiles.optimised.module, name)
+class QuickTier:
+    def __init__(self, front: DumpSource, optimised: DumpSource) -> None:
+        self._optimised, self._follower = optimised, Follower(front, None, is_detailed=False)
+
+    def follow_optimiser(self, name: str) -> None:
+        """The half of the work that needs no machine code."""
+        if name not in self._follower.tracks and (state := self._optimised.state(name)):
+            self._follower.advance(name, state, UNKNOWN_PASS)
+            self._follower.tracks[name].mark_optimised()
+
+    def function(self, outline: Function, code: FinalCode) -> Function:
+        self.follow_optimiser(name := outline.name)
+        track, shapes = self._follower.finish(name, code.machine(name)), Shapes(self._optimised.module, name)
         conditions = [
             replace(condition, routine=shapes.routine(trail), clues=shapes.clues(trail))
-            for trail, condition in conditions_of(track, compiles.code.listing(name))
+            for trail, condition in conditions_of(track, code.listing(name))
         ]
         inlined = tuple(dict.fromkeys(callee for callee, _ in track.inlined))
-        yield replace(
-            function, conditions=tuple(conditions), assembly=compiles.code.texts[name], inlined=inlined
-        )
+        return replace(outline, conditions=tuple(conditions), assembly=code.texts[name], inlined=inlined)

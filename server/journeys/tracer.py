@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -14,16 +15,20 @@ from ..configuration.config import RUN_PASS
 from ..crosscheck.compile import first_mir, first_pass, with_run_line
 from ..errors import InputError
 from ..toolchain.build import Build
-from ..toolchain.control import Control, Progress
+from ..toolchain.control import Control
 from ..toolchain.drivers import CompileRequest, CompileStage, Memo, Output, driver_for
 from .assemble import journeys_of
 from .capture.back_end import mir_before, part_for
 from .capture.compiles import Compiles, backend_name, compile_plainly
+from .capture.forks import each_forked
 from .capture.names import display_names, source_name
+from .capture.parallel import in_turn
 from .capture.printed import PrintedCode, print_final_code
 from .capture.store import Store
 from .causes.models import row_in_mir
-from .forms import outline_of, quick_functions, unclassified
+from .forms import QuickTier, outline_of, unclassified
+from .lineage.follower import DumpSource
+from .lineage.holders import possible_holders
 from .model import Function, SourceCondition, Trace
 from .remedies.experiments import Laboratory
 
@@ -44,14 +49,16 @@ class Tracer:
     Methods block, raise `InputError` for the user's mistakes, and `Cancelled` when `control` asks for it.
     """
 
-    def __init__(self, build: Build, memo: Memo | None = None) -> None:
-        self._memo = memo or Memo()
+    def __init__(self, build: Build, memo: Memo | None = None, is_whole: bool = True) -> None:
+        """`is_whole` says that most of the file's functions will be asked about. It changes only the cost."""
+        self._memo, self._is_whole = memo or Memo(), is_whole
         self.build, self.driver = build, driver_for(build, self._memo)
         self._store = Store(self.driver)
         self._compiles: Compiles | None = None
         self._front: Output | None = None
         self._printed: PrintedCode | None = None
         self._outline: Trace | None = None
+        self._tier: QuickTier | None = None
         self._quick: dict[str, Function] = {}
 
     def is_current(self) -> bool:
@@ -62,13 +69,19 @@ class Tracer:
         for _ in range(_MOST_TRIES):
             if self._compiles:
                 return self._compiles
-            compiles = compile_plainly(self.driver, control)
+            compiles = compile_plainly(self.driver, control, self._is_whole, self._read_ahead)
             if self._store.begin(compiles.outputs, self._memo.started):
                 self._compiles = compiles
             else:
                 self._memo = Memo()
                 self.driver = driver_for(self.build, self._memo)
         raise InputError(f"{self.build.file} or a file that it includes keeps changing while it is compiled")
+
+    def _read_ahead(self, front: DumpSource, optimised: DumpSource) -> Iterator[None]:
+        self._tier = tier = QuickTier(front, optimised)
+        for name in optimised.module.defined_names if self._is_whole else ():
+            tier.follow_optimiser(name)
+            yield
 
     def front(self, control: Control) -> Output:
         """The front end's IR and inputs, without the other compiles."""
@@ -90,7 +103,7 @@ class Tracer:
                 [tracer.front(control)], started
             ):
                 return result
-            tracer = Tracer(self.build)
+            tracer = Tracer(self.build, is_whole=self._is_whole)
         raise InputError(f"{self.build.file} or a file that it includes keeps changing while it is checked")
 
     def outline(self, control: Control | None = None) -> Trace:
@@ -124,13 +137,21 @@ class Tracer:
         wanted = None if names is None else set(names)
         functions = [f for f in self.outline(control).functions if wanted is None or f.name in wanted]
         self._quick = self._quick or self._store.get("forms") or {}
-        if missing := [function for function in functions if function.name not in self._quick]:
-            for done, function in enumerate(quick_functions(self.compiles(control), missing)):
-                control.check()
-                control.progress(Progress("Reading", done, len(missing)))
-                self._quick[function.name] = function
+        if missing := {function.name: function for function in functions if function.name not in self._quick}:
+            self._quick |= {function.name: function for function in self._read_forms(missing, control)}
             self._store.put("forms", self._quick)
         return [self._quick[function.name] for function in functions]
+
+    def _read_forms(self, outlines: dict[str, Function], control: Control) -> Iterator[Function]:
+        compiles = self.compiles(control)
+        compiles.code.require(outlines)
+        tier, self._tier = self._tier or QuickTier(compiles.front, compiles.optimised), None
+
+        def read(names: Sequence[str], _: Control) -> list[Function]:
+            return [tier.function(outlines[name], compiles.code) for name in names]
+
+        parts = compiles.parts_of(outlines)
+        return chain.from_iterable(each_forked(read, parts, compiles.size_of, control, "Reading", in_turn))
 
     def forms(self, control: Control | None = None) -> Trace:
         """The quick tier, for the whole file."""
@@ -149,7 +170,17 @@ class Tracer:
             places = {place for condition in function.conditions for place in condition.chain}
             return any(place.line == line and self.is_file(place.file, path) for place in places)
 
-        return [function.name for function in self.forms(control).functions if holds(function)]
+        control = control or Control()
+        compiles = self.compiles(control)
+        near = {f.name for f in self.outline(control).functions if holds(f)}
+        near |= possible_holders(compiles.front, compiles.optimised, compiles.front.functions_on(line))
+        return [function.name for function in self.quick(near, control) if holds(function)]
+
+    def holders_of(self, symbols: Collection[str], control: Control) -> list[str]:
+        """The functions that any of these is inlined into."""
+        compiles = self.compiles(control)
+        near = possible_holders(compiles.front, compiles.optimised, symbols)
+        return [f.name for f in self.quick(near, control) if any(name in symbols for name in f.inlined)]
 
     def journeys(
         self, names: Iterable[str] | None = None, control: Control | None = None

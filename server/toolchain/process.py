@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import asyncio
 import os
-import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +20,8 @@ from .control import Control
 
 _CHUNK = 1 << 20
 _KEPT_BYTES = 1 << 18
-_POLL_SECONDS = 0.01
+# A short run is seen to end at once, and a long one does not keep Python busy.
+_LEAST_POLL_SECONDS, _MOST_POLL_SECONDS = 0.002, 0.02
 _ENVIRONMENT = {
     # Symbolizing a crash takes seconds, and only its first line is shown.
     "LLVM_DISABLE_SYMBOLIZATION": "1",
@@ -71,11 +71,11 @@ def run(command: Invocation, control: Control, listen: Callable[[bytes], None] |
             written, process = stack.enter_context(errors.open("rb")), stack.enter_context(start)
         except (OSError, ValueError) as error:
             raise ToolError(f"cannot run {name}: {getattr(error, 'strerror', None) or error}") from None
-        deadline = time.monotonic() + command.seconds
+        started = time.monotonic()
         while True:
             control.check()
-            status = process.poll()
-            if status is None and time.monotonic() > deadline:
+            status, elapsed = process.poll(), time.monotonic() - started
+            if status is None and elapsed > command.seconds:
                 raise ToolError(f"{name} was stopped after {command.seconds:g} s without an answer")
             if errors.stat().st_size >= MOST_BYTES:
                 raise ToolError(f"{name} wrote over {MOST_BYTES >> 20} MB of dumps; name one function")
@@ -84,8 +84,7 @@ def run(command: Invocation, control: Control, listen: Callable[[bytes], None] |
             elif status is not None:
                 break
             else:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_POLL_SECONDS)
+                time.sleep(min(_LEAST_POLL_SECONDS + elapsed / 50, _MOST_POLL_SECONDS))
         written.seek(max(errors.stat().st_size - _KEPT_BYTES, 0) if listen else 0)
         return Finished(status, text_of(output.read_bytes()), text_of(written.read()))
 

@@ -41,11 +41,16 @@ def _start(prepare: Callable[[], object] | None) -> None:
 
 
 @contextmanager
-def process_pool(count: int, prepare: Callable[[], object] | None = None) -> Iterator[ProcessPoolExecutor]:
-    """Each worker first calls `prepare`, which must pickle. Work that is unfinished at the end is dropped."""
+def process_pool(
+    count: int, prepare: Callable[[], object] | None = None, method: str | None = None
+) -> Iterator[ProcessPoolExecutor]:
+    """Each worker first calls `prepare`, which must pickle unless `method` is `fork`.
+
+    Work that is unfinished at the end is dropped.
+    """
     others = set(multiprocessing.active_children())
     with safe_imports():
-        pool = ProcessPoolExecutor(count, initializer=_start, initargs=(prepare,))
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context(method), _start, (prepare,))
         try:
             yield pool
         except BrokenExecutor:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -65,7 +64,7 @@ def explain_source(
         if option in options:
             raise InputError(f"--diff takes no --{option.name}")
     measurement = read_measurement(Path(options[PROFILE])) if PROFILE in options else None
-    with ThreadPoolExecutor(1) as background, compiling(name) as bar:
+    with compiling(name) as bar:
         builds = Builds(names, options, flags)
         tracers = list(map(builds.tracer, builds.listed(name)))
         if len(tracers) > 1 and not any(option in options for option in _DETAILS):
@@ -74,13 +73,12 @@ def explain_source(
         if len(tracers) > 1 and SAVE_MIR in options:
             raise InputError("--save-mir needs exactly one build")
         reports = [_BuildReport(name, tracer, options, measurement, bar) for tracer in tracers]
-        mirs = [background.submit(each.mir) for each in reports]
         for each in reports:
             each.follow(is_only=len(reports) == 1)
         if not (options[FORMS] or options[NO_WHAT_IF]):
             _try_remedies(reports, options, bar)
         _print(bar, reports[0].closing_text)
-        files = [_saved(text, options) if text else None for text in (mir.result() for mir in mirs)]
+        files = [_saved(text, options) if text else None for text in (each.mir() for each in reports)]
     if options[DIFF]:
         _print_patch(reports, options)
     return max(each.finish(file, verify) for each, file in zip(reports, files, strict=True))

@@ -88,9 +88,7 @@ class Selection:
                 known = {_bare(full) for full, _ in outline.names.values()}
                 raise InputError(f"{file} has no function '{wanted}'{did_you_mean(wanted, known)}")
             own = [name for name in self.names if name in self._symbols]
-            self.names = own or [
-                f.name for f in tracer.quick(None, control) if self._symbols & set(f.inlined)
-            ]
+            self.names = own or tracer.holders_of(self._symbols, control)
             if not self.names:
                 raise InputError(f"{file}: the compiler left no code of '{wanted}'")
         if LINE in options:

@@ -23,7 +23,20 @@ from ...toolchain.control import Control, Progress
 from ...toolchain.drivers import CompileError, Memo
 from ...toolchain.projects import Project, find_builds
 from ...toolchain.tools import WrongProgram
-from .options import BUILD, CARGO, CLANG, DATABASE, ENTRY, LINK, LLC, OWN_COMPILER, RUSTC, TIMEOUT
+from .options import (
+    BUILD,
+    CARGO,
+    CLANG,
+    DATABASE,
+    ENTRY,
+    FUNCTION,
+    LINE,
+    LINK,
+    LLC,
+    OWN_COMPILER,
+    RUSTC,
+    TIMEOUT,
+)
 
 _BAR = 20
 _MOST_NAMED = 4
@@ -69,7 +82,8 @@ class Builds:
         return chosen
 
     def tracer(self, build: Build) -> Tracer:
-        return Tracer(build, self._memo if build.link else None)
+        is_whole = FUNCTION not in self._options and LINE not in self._options
+        return Tracer(build, self._memo if build.link else None, is_whole)
 
 
 class ProgressBar:

@@ -8,17 +8,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ....ir.dumps.stream import Dump, Splitter
-from ....ir.llvm.extract import extract
 from ...explain.modelled import is_modelled
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage
 from ...toolchain.process import ToolError
 from ..lineage.listing import functions_in, jumps_in
 from .compiles import SMALL_MODULE, Compiles
+from .excerpts import cut_out
 from .final_code import SHORT_MASKS
 from .optimiser import location_options, only
 
-_LINES_A_PART = 700
 # Analyses, and passes that neither make nor remove a jump or a select. Any other, a fork's too, is watched.
 _HARMLESS = frozenset(
     """tti targetlibinfo aa basic-aa domtree postdomtree loops branch-prob block-freq
@@ -55,8 +54,6 @@ _NEEDS = {
 }
 _LOOP_PASS = "loop-reduce"
 _SELECTORS = re.compile(r"irtranslator|.*-isel")
-# The order of a global's uses cannot be told once most of them are cut away.
-_FOREIGN_ORDER = re.compile(r"^[ \t]*uselistorder(?!\b.* %(?:[-\w.$]+|\"[^\"]*\"), \{).*\n", re.MULTILINE)
 
 
 class Part(NamedTuple):
@@ -65,26 +62,8 @@ class Part(NamedTuple):
     """Empty for the real compile of the whole file."""
 
 
-def parts_of(compiles: Compiles, names: Sequence[str]) -> list[Sequence[str]]:
-    if not can_cut(compiles):
-        return [names]
-    parts: list[Sequence[str]] = []
-    lines = _LINES_A_PART
-    for name in names:
-        definition = compiles.optimised.module.definition(name)
-        size = len(definition.rows) if definition else 0
-        if lines + size > _LINES_A_PART:
-            parts, lines = [*parts, []], 0
-        parts[-1], lines = [*parts[-1], name], lines + size
-    return parts
-
-
 def can_cut(compiles: Compiles) -> bool:
     return compiles.driver.takes_modules and len(compiles.optimised.text) > SMALL_MODULE
-
-
-def cut_out(compiles: Compiles, names: Sequence[str]) -> str:
-    return _FOREIGN_ORDER.sub("", extract(compiles.optimised.module, names))
 
 
 def _faithful(compiles: Compiles, names: Sequence[str], assembly: str) -> list[str]:
@@ -95,7 +74,7 @@ def _faithful(compiles: Compiles, names: Sequence[str], assembly: str) -> list[s
 
 def part_for(compiles: Compiles, name: str, control: Control) -> Part:
     with suppress(ToolError):
-        if module := can_cut(compiles) and cut_out(compiles, [name]):
+        if module := can_cut(compiles) and cut_out(compiles.optimised.module, [name]):
             if _faithful(
                 compiles,
                 [name],
@@ -109,7 +88,7 @@ def watch_cut(compiles: Compiles, names: Sequence[str], control: Control) -> tup
     """The functions that cutting leaves as they really are, and the dumps. It needs no journey so far."""
     dumps: list[Dump] = []
     with suppress(ToolError):
-        if module := can_cut(compiles) and cut_out(compiles, names):
+        if module := can_cut(compiles) and cut_out(compiles.optimised.module, names):
             assembly = _watch(compiles, Part(names, module), dumps.append, control)
             return Part(_faithful(compiles, names, assembly), module), dumps
     return Part([]), []

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from threading import Event
 
 from ....ir.target.backend import Backend, TargetError, backend_for
-from ...toolchain.control import Control
+from ...toolchain.control import Control, Progress
 from ...toolchain.drivers import CompileRequest, CompileStage, Driver, Output
 from ..lineage.follower import DumpSource
-from .final_code import FinalCode, compile_finally, pipeline_in
-from .parallel import each
+from .deferred_code import DeferredCode
+from .final_code import LIST_PASSES, FinalCode, compile_finally, pipeline_in
+from .parallel import together, width
 
 # Up to this many characters of IR, printing after every pass takes about a second.
 SMALL_MODULE = 150_000
 _FEW_FUNCTIONS = 600
+_LINES_A_PART = 700
 _WITH_LOCATIONS = 22
 _TRIPLE = re.compile(r"--?mtriple=(.*)")
+Meanwhile = Callable[[DumpSource, DumpSource], Iterator[object]]
+"""Steps of work on the IR before and after the optimiser, for as long as the assembly is not ready."""
 
 
 def backend_name(triple: str) -> str:
@@ -61,6 +66,22 @@ class Compiles:
     def code(self) -> FinalCode:
         return self.code_of(self.outputs[2])
 
+    def size_of(self, names: Iterable[str]) -> int:
+        """In lines of optimised IR."""
+        return sum(len(found.rows) for found in map(self.optimised.module.definition, names) if found)
+
+    def parts_of(self, names: Iterable[str]) -> list[list[str]]:
+        """Runs of functions, each worth a compile or a process of its own."""
+        parts: list[list[str]] = []
+        lines = 0
+        for name in names:
+            size = self.size_of([name])
+            lines += size
+            if not parts or lines > _LINES_A_PART:
+                parts, lines = [*parts, []], size
+            parts[-1].append(name)
+        return parts
+
     def code_of(self, output: Output) -> FinalCode:
         """For a result of `compile_finally`, on this module or a part of it."""
         return FinalCode(output, set(self.optimised.module.defined_names), self.tables)
@@ -78,11 +99,12 @@ def log_request(driver: Driver) -> CompileRequest:
     return CompileRequest(CompileStage.OPTIMISED, ["-print-pass-numbers"], driver.pass_log_flags)
 
 
-def compile_plainly(driver: Driver, control: Control) -> Compiles:
-    """The assembly takes longest, so the IR is made and read meanwhile. The front end's errors come first."""
+def compile_plainly(driver: Driver, control: Control, is_whole: bool, meanwhile: Meanwhile) -> Compiles:
+    """`is_whole` says that most functions' final code will be wanted. The front end's errors come first."""
     sources: dict[str, DumpSource] = {}
+    is_deferred, is_assembled = driver.takes_modules and not is_whole, Event()
 
-    def ir(control: Control) -> list[Output]:
+    def ir(control: Control) -> tuple[Output, Output]:
         front = optimised = driver.compile(CompileRequest(CompileStage.FRONT_END), control)
         if driver.optimises:
             # With few functions the log costs little, and spares the journeys a compile.
@@ -92,12 +114,25 @@ def compile_plainly(driver: Driver, control: Control) -> Compiles:
             )
         for output in (front, optimised):
             sources[output.text] = DumpSource(output.text).indexed()
-        return [front, optimised]
+        # With one core, the assembly is not begun before this ends.
+        for _ in meanwhile(sources[front.text], sources[optimised.text]) if width() > 1 else ():
+            control.check()
+            if is_assembled.is_set():
+                break
+        return front, optimised
 
-    def assembly(control: Control) -> list[Output]:
-        return [compile_finally(driver, CompileRequest(CompileStage.ASSEMBLY), control)]
+    def assembly(control: Control) -> Output:
+        request = CompileRequest(CompileStage.ASSEMBLY)
+        try:
+            if is_deferred:
+                return driver.compile(request._replace(llvm=[LIST_PASSES]), control)
+            return compile_finally(driver, request, control)
+        finally:
+            is_assembled.set()
 
-    (front, optimised), (code,) = each(
-        lambda work, control: work(control), [ir, assembly], control, "Compiling"
-    )
-    return Compiles(driver, front, optimised, code, sources.__getitem__)
+    control.progress(Progress("Compiling", 0, 1))
+    modules, code = together(ir, assembly, control)
+    compiles = Compiles(driver, *modules, code, sources.__getitem__)
+    if is_deferred:
+        compiles.code = DeferredCode(driver, code, compiles.optimised.module, compiles.tables, control)
+    return compiles

@@ -1,4 +1,4 @@
-"""Some functions and all that they call, cut out of the front end's IR to be optimised alone."""
+"""Some functions, cut out of their module to be compiled alone."""
 
 from __future__ import annotations
 
@@ -7,16 +7,24 @@ from collections import Counter
 from collections.abc import Collection
 
 from ....ir.llvm.extract import extract
+from ....ir.llvm.module import Module
 from ....ir.llvm.names import NAME, name_of
 from ..lineage.follower import DumpSource
 
 _GLOBAL = re.compile(rf"@({NAME})")
 _DIGITS = re.compile(r"\d+")
 _KEEPER = "llvm.compiler.used"
+# The order of a global's uses cannot be told once most of them are cut away.
+_FOREIGN_ORDER = re.compile(r"^[ \t]*uselistorder(?!\b.* %(?:[-\w.$]+|\"[^\"]*\"), \{).*\n", re.MULTILINE)
+
+
+def cut_out(optimised: Module, names: Collection[str]) -> str:
+    """For the back end, which needs no callee."""
+    return _FOREIGN_ORDER.sub("", extract(optimised, names))
 
 
 def excerpt(front: DumpSource, roots: Collection[str], most: int) -> str:
-    """Empty where their bodies have more than `most` characters."""
+    """For the optimiser, with all that they call. Empty where the bodies have over `most` characters."""
     module, size = front.module, 0
     closure = dict.fromkeys(roots)
     pending = list(roots)

@@ -13,6 +13,7 @@ from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, Driver, Output
 from ..lineage.listing import Listing, functions_in
 
+LIST_PASSES = "-debug-pass=Arguments"
 SHORT_MASKS = "-print-regmask-num-regs=0"
 # LLVM prints before a pass only by its name, and ignores a name that it lacks.
 _PRINTERS = [
@@ -36,7 +37,7 @@ def compile_finally(driver: Driver, request: CompileRequest, control: Control) -
     """Runs a request for assembly so that its errors hold the final MIR and the pipeline."""
 
     def printing(option: str) -> Output:
-        llvm = [*request.llvm, "-debug-pass=Arguments", SHORT_MASKS, option]
+        llvm = [*request.llvm, LIST_PASSES, SHORT_MASKS, option]
         return driver.compile(request._replace(llvm=llvm), control)
 
     # Before LLVM 21, and on a few targets, the printer has no name, so the last pass before it must do.
@@ -74,7 +75,11 @@ class FinalCode:
         self.machine = lru_cache(maxsize=64)(self._machine)
         self.listing = lru_cache(maxsize=64)(self._listing)
 
+    def require(self, names: Collection[str]) -> None:
+        """Says whose MIR is about to be asked for, where that is cheaper to get together."""
+
     def _machine(self, name: str) -> MachineCode:
+        self.require([name])
         return MachineCode(self._dumps[name], self._backend)
 
     def _listing(self, name: str) -> Listing:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...toolchain.children import kill_on_termination
 from ...toolchain.control import Control, Progress
@@ -36,3 +36,18 @@ def each(
         finally:
             own.stopping.set()
             pool.shutdown(cancel_futures=True)
+
+
+def in_turn(work: Callable[[T, Control], R], items: Sequence[T], control: Control, doing: str) -> Iterator[R]:
+    """As `each`, for work that threads would not speed up or cannot share."""
+    for done, item in enumerate(items):
+        control.check()
+        control.progress(Progress(doing, done, len(items)))
+        yield work(item, control)
+
+
+def together(first: Callable[[Control], T], second: Callable[[Control], R], control: Control) -> tuple[T, R]:
+    """The first one's error comes first."""
+    works: list[Callable[[Control], Any]] = [first, second]
+    one, other = each(lambda work, control: work(control), works, control)
+    return one, other

@@ -51,6 +51,11 @@ class Evidence:
         self._recompiles = Recompiles(compiles, control)
         self._masks: dict[str, dict[Location, Cause]] = {}
 
+    def gather(self) -> None:
+        """Runs the experiments ahead of need. Processes that are forked later then need not repeat them."""
+        if self._driver.level != "0":
+            _ = self._has_simplified, self._refusals, self._unvectorised, self._sparse
+
     def on(self, name: str, trail: Trail, condition: SourceCondition) -> list[Cause]:
         """The most telling first. Several threads may ask."""
         shapes = self.shapes[name]

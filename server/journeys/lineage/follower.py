@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
 from ....ir.dumps.machine import MachineCode
 from ....ir.dumps.stream import Dump
-from ....ir.llvm.locations import Location, Locator, commented_location
+from ....ir.llvm.locations import Location, Locator, SourceLocation, commented_location
 from ....ir.llvm.module import Module
 from ....ir.target.backend import Backend
 from ..model import FRONT_END, UNKNOWN_PASS
@@ -38,6 +39,23 @@ class DumpSource:
         definition = self.module.definition(name)
         return IRState(definition.text, self.locate) if definition else None
 
+    def functions_on(self, line: int) -> list[str]:
+        """Those with code from this line of any file, in order, but for code that they have inlined."""
+        subprograms = self.locate.subprograms_on(line)
+        return [name for node, names in self._by_subprogram.items() if node in subprograms for name in names]
+
+    def functions_inlining(self, starts: Collection[SourceLocation]) -> list[str]:
+        """Those with inlined code of a function that starts at one of these places."""
+        subprograms = self.locate.subprograms_inlining(starts)
+        return [name for node in subprograms for name in self._by_subprogram.get(node, ())]
+
+    @cached_property
+    def _by_subprogram(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for definition in self.module.definitions():
+            found[definition.attachments.get("dbg", "")].append(definition.name)
+        return found
+
 
 class Follower:
     def __init__(
@@ -52,6 +70,7 @@ class Follower:
         self.tracks: dict[str, Track] = {}
         self._last = ""
         self._unchanged: dict[str, Track] = {}
+        self._written: dict[str, dict[Location, Trail]] = {}
 
     def track(self, name: str) -> Track | None:
         if name not in self.tracks and (track := self._as_written(name)):
@@ -87,10 +106,7 @@ class Follower:
             return
         source, only = None, self._watched if only is None else only
         # With -print-module-scope, the other functions are as they were.
-        unit = dump.loop_function or dump.unit
-        names = (
-            None if unit in ("", "[module]") or unit.startswith("loop ") else {unit, *unit[1:-1].split(", ")}
-        )
+        names = dump.named_functions
         for name, is_machine, text, row in dump.functions():
             if not (only is None or name in only) or (names and name not in names):
                 continue
@@ -133,16 +149,18 @@ class Follower:
         track.advance(MachineState(code, track.selected_from), UNKNOWN_PASS)
         return track
 
-    @cached_property
-    def _written(self) -> dict[Location, Trail]:
-        names = self._front.module.defined_names if self._front else ()
-        tracks = filter(None, map(self._as_written, names))
-        return {at: t for track in tracks for t in track.trails if t.is_written for at in t.places}
+    def _written_in(self, name: str) -> dict[Location, Trail]:
+        if name not in self._written:
+            trails = track.trails if (track := self._as_written(name)) else ()
+            self._written[name] = {at: trail for trail in trails if trail.is_written for at in trail.places}
+        return self._written[name]
 
     def _find_written(self, site: Site) -> Trail | None:
         """For code that came in through a call that was indirect as written."""
+        assert self._front
         for at in (site.test_at, site.at) if not site.members else ():
             for depth in range(1, len(at)):
-                if trail := self._written.get(at[:depth]):
-                    return trail.inlined(at[depth:])
+                for name in reversed(self._front.functions_on(at[depth - 1].line)):
+                    if trail := self._written_in(name).get(at[:depth]):
+                        return trail.inlined(at[depth:])
         return None

@@ -30,6 +30,8 @@ _LABEL = re.compile(rf"[.$\w]*BB\d+_(\d+):|{_COMMENT_SIGN} %bb\.(\d+):")
 _TARGET = re.compile(r"(?<![\w.$])[.$LM_]*BB\d+_(\d+)\b")
 # Hexagon's compound instructions hold a `;`, and ARM's immediates a `#`, but never between blanks.
 _COMMENT = re.compile(rf"\s+{_COMMENT_SIGN}(?: .*|$)")
+# .LBB7_3, .Ltmp52, LCPI7_0: the first number counts through the module.
+_LOCAL_SYMBOL = re.compile(r"(\.L[A-Za-z_$]*|BB|CPI|JTI|PC|tmp)\d+")
 _LOC = re.compile(r"\s*\.(?:loc|cv_loc\s+\d+)\s+\d+ (\d+) (\d+)")
 _INLINE = re.compile(
     rf"\s*{_COMMENT_SIGN}\s*(?:(NO_APP|InlineAsm End|end inline)|APP|InlineAsm Start|begin inline)"
@@ -59,6 +61,19 @@ def jumps_in(text: str) -> list[tuple[str, str]]:
     """Each instruction that names a block, as its first word and the block's number."""
     lines = (_COMMENT.sub("", line) for line in text.split("\n") if line[:1] == "\t" and "BB" in line)
     return [(line.split()[0], target[1]) for line in lines if (target := _TARGET.search(line))]
+
+
+def code_in(text: str) -> list[str]:
+    """A function's blocks, instructions and locations, in a form that the rest of its module leaves alone."""
+    found = []
+    for line in text.split("\n"):
+        if head := _LABEL.match(line):
+            found.append(head[1] or head[2])
+        elif loc := _LOC.match(line):
+            found.append(f"{loc[1]}:{loc[2]}")
+        elif line[:1] == "\t" and (code := _COMMENT.sub("", line).strip()) and code[0] != ".":
+            found.append(_LOCAL_SYMBOL.sub(r"\1", code))
+    return found
 
 
 class _Printed(NamedTuple):

@@ -10,21 +10,22 @@ command instead.
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache, partial
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage, Output
 from ...toolchain.process import ToolError
-from ..capture.back_end import can_cut, cut_out
+from ..capture.back_end import can_cut
 from ..capture.compiles import Compiles
-from ..capture.excerpts import excerpt
+from ..capture.excerpts import cut_out, excerpt
 from ..capture.final_code import compile_finally
-from ..forms import quick_functions
+from ..capture.parallel import each
+from ..forms import QuickTier
 from ..model import Function, SourceCondition
 from .sizes import function_sizes
 
@@ -46,8 +47,13 @@ class ChangedBuild(NamedTuple):
         )
 
 
-class _Sizes(Protocol):
-    def __call__(self) -> Mapping[str, int]: ...
+@dataclass(eq=False)
+class CompiledModule:
+    request: CompileRequest
+    ir: str
+    assembly: str
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """In bytes, by function. That takes a compile, so it is empty until `Bench.measure`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +61,11 @@ class CompiledFunction:
     name: str
     conditions: Sequence[SourceCondition]
     instructions: tuple[str, ...]
-    sizes: _Sizes
+    module: CompiledModule
 
     @property
     def bytes(self) -> int | None:
-        """The function's size. Measuring it takes a compile, so only offered remedies ask for it."""
-        return self.sizes().get(self.name)
+        return self.module.sizes.get(self.name)
 
     @cached_property
     def jumps(self) -> int:
@@ -73,9 +78,10 @@ class Bench:
         self._compiles, self._driver, self._control = compiles, compiles.driver, control
         self._outlines = {function.name: function for function in functions}
         self.front = lru_cache(maxsize=16)(self._front)
-        sizes = self._sizes(ChangedBuild().request(CompileStage.ASSEMBLY), compiles)
+        compiles.code.require(self._outlines)
+        module = _module(ChangedBuild().request(CompileStage.ASSEMBLY), compiles)
         self.real = {
-            f.name: CompiledFunction(f.name, f.conditions, _instructions(compiles, f.name), sizes)
+            f.name: CompiledFunction(f.name, f.conditions, _instructions(compiles, f.name), module)
             for f in functions
         }
         self.cut: dict[str, CompiledFunction] = {}
@@ -83,6 +89,7 @@ class Bench:
         self.is_excerpt = False
         """Whether the optimiser too sees only a part of the module."""
         self._unchanged: Compiles | None = None
+        self.size_of = compiles.size_of
         if can_cut(compiles):
             self._check_cut()
 
@@ -178,7 +185,7 @@ class Bench:
         """Runs the back end on some functions of an optimised module."""
         if not (names := [name for name in names if staged.optimised.module.defines(name)]):
             return staged, {}
-        request = variant.request(CompileStage.ASSEMBLY, cut_out(staged, names))
+        request = variant.request(CompileStage.ASSEMBLY, cut_out(staged.optimised.module, names))
         code = compile_finally(self._driver, request, control)
         compiles = self._with(staged.outputs[0], staged.outputs[1], code, staged)
         return compiles, self._followed(compiles, names, request, bases)
@@ -208,17 +215,24 @@ class Bench:
         """The one place where a variant's forms are read."""
         listings = {name: _instructions(compiles, name) for name in names if name in compiles.code.texts}
         found = {n: bases[n] for n in listings if n in bases and bases[n].instructions == listings[n]}
-        sizes = self._sizes(request, compiles)
-        for function in quick_functions(compiles, [self._outlines[n] for n in listings if n not in found]):
+        module = _module(request, compiles)
+        tier = QuickTier(compiles.front, compiles.optimised)
+        for name in [name for name in listings if name not in found]:
             self._control.check()
-            found[function.name] = CompiledFunction(
-                function.name, function.conditions, listings[function.name], sizes
-            )
+            conditions = tier.function(self._outlines[name], compiles.code).conditions
+            found[name] = CompiledFunction(name, conditions, listings[name], module)
         return found
 
-    def _sizes(self, request: CompileRequest, compiles: Compiles) -> _Sizes:
-        _, optimised, code = compiles.outputs
-        return cache(partial(function_sizes, self._driver, request, optimised.text, code.text, self._control))
+    def measure(self, functions: Iterable[CompiledFunction], control: Control) -> None:
+        def work(module: CompiledModule, control: Control) -> None:
+            module.sizes = function_sizes(self._driver, module.request, module.ir, module.assembly, control)
+
+        list(each(work, list(dict.fromkeys(function.module for function in functions)), control))
+
+
+def _module(request: CompileRequest, compiles: Compiles) -> CompiledModule:
+    _, optimised, code = compiles.outputs
+    return CompiledModule(request, request.module or optimised.text, code.text)
 
 
 def _instructions(compiles: Compiles, name: str) -> tuple[str, ...]:

@@ -9,20 +9,22 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileStage
 from ...toolchain.process import ToolError
 from ..capture.compiles import Compiles
-from ..capture.parallel import each
+from ..capture.forks import each_forked
+from ..capture.parallel import in_turn
 from ..capture.store import Store
 from ..model import Form, Function, Key, SourceCondition, Trial
 from ..profiles.costs import Costs
 from ..profiles.ranking import rank
-from .bench import Bench, ChangedBuild
+from .bench import Bench, ChangedBuild, CompiledFunction
 from .candidate import Proposal
 from .flags import flag_candidates
 from .outcomes import CodeChange, TrialOutcome
@@ -71,6 +73,16 @@ class _Observation(NamedTuple):
     change: CodeChange
     company: int
     """How many other edits of the function were in the same compile."""
+
+
+class _Built(NamedTuple):
+    members: list[int]
+    """The places in their round of the experiments that the front end took."""
+    functions: dict[str, CompiledFunction | None]
+    """None for one that is unchanged."""
+
+
+_Round = Sequence[_Experiment]
 
 
 def can_flip(condition: SourceCondition) -> bool:
@@ -175,11 +187,12 @@ class _Series:
         if edits:
             self._vetting.prepare()
         self._compile_all([*_rounds(edits, _ROUNDS_APART, _MOST_ROUNDS), *flags], "Trying remedies")
-        for members in _rounds((edit for edit in edits if edit.winners), 0, len(edits)):
-            self._control.check()
-            cleared = self._vetting.clear(_rewrites(members))
-            for edit, rewrite in zip(members, _rewrites(members), strict=True):
-                edit.clearance = cleared[rewrite]
+        winners = _rounds((edit for edit in edits if edit.winners), 0, len(edits))
+        # The solver cannot be used by two threads.
+        vetted = each_forked(self._vet, winners, self._size, self._control, "Vetting remedies", in_turn)
+        for members, clearances in zip(winners, vetted, strict=True):
+            for edit, clearance in zip(members, clearances, strict=True):
+                edit.clearance = clearance
         by_subject: dict[Subject, list[_Experiment]] = defaultdict(list)
         for experiment in experiments:
             for subject in experiment.subjects:
@@ -192,6 +205,9 @@ class _Series:
         alone = _rounds(crowded, _ROUNDS_FOR_SIZES, _ROUNDS_FOR_SIZES, may_share=False)
         self._compile_all(alone, "Measuring remedies", lambda e: e.winners)
         self._confirm(firsts())
+        offered = (e.results[s] for s, own in by_subject.items() for e in self._offered(s, own))
+        sized = (result.change for result in offered if not result.company)
+        self._bench.measure((f for change in sized for f in (change.base, change.other)), self._control)
         return {s: self._finished(s, condition, by_subject[s]) for s, condition in self._conditions.items()}
 
     def _confirm(self, experiments: Sequence[_Experiment]) -> None:
@@ -208,44 +224,65 @@ class _Series:
             [*edits, *flags[:_MOST_FLAGS_CONFIRMED]], "Confirming remedies", on_cut, is_real=True
         )
 
+    def _size(self, members: _Round) -> int:
+        return self._bench.size_of({name for experiment in members for name in experiment.touched})
+
+    def _vet(self, members: _Round, _: Control) -> list[Clearance]:
+        cleared = self._vetting.clear(_rewrites(members))
+        return [cleared[rewrite] for rewrite in _rewrites(members)]
+
     def _compile_all(
         self,
-        rounds: Sequence[Sequence[_Experiment]],
+        rounds: Sequence[_Round],
         doing: str,
         asked: Callable[[_Experiment], list[Subject]] = lambda experiment: experiment.subjects,
         is_real: bool = False,
     ) -> None:
-        def work(members: Sequence[_Experiment], control: Control) -> None:
-            self._compile({experiment: asked(experiment) for experiment in members}, is_real, control)
-
-        list(each(work, rounds, self._control, doing))
-
-    def _compile(self, members: dict[_Experiment, list[Subject]], is_real: bool, control: Control) -> None:
         """Records each result in its experiment. One that is not got again is withdrawn."""
-        for experiment in members:
-            experiment.is_tried = True
-        earlier = {e: {s: e.results.pop(s, None) for s in subjects} for e, subjects in members.items()}
-        first = next(iter(members)).proposal
+        subjects = {experiment: asked(experiment) for members in rounds for experiment in members}
+        work = partial(self._compile, subjects, is_real)
+        results = each_forked(work, rounds, self._size, self._control, doing)
+        for members, built in zip(rounds, results, strict=True):
+            earlier = {e: {s: e.results.pop(s, None) for s in subjects[e]} for e in members}
+            for experiment in members:
+                # One edit that the back end refuses has taken the others of its round with it.
+                experiment.is_tried = bool(built) or len(members) == 1
+            if built:
+                self._record({members[i]: earlier[members[i]] for i in built.members}, built, is_real)
+
+    def _base(self, name: str, is_real: bool) -> CompiledFunction:
+        return self._bench.real[name] if is_real else self._bench.base(name)
+
+    def _compile(
+        self, subjects: Mapping[_Experiment, list[Subject]], is_real: bool, members: _Round, control: Control
+    ) -> _Built | None:
+        """It may run in a fork, so it changes nothing."""
+        first = members[0].proposal
         try:
             rewrites = self._vetting.compiling(_rewrites(members))
-            members = {
-                e: s for e, s in members.items() if not first.rewrite or e.proposal.rewrite in rewrites
-            }
+            taken = [i for i, e in enumerate(members) if not first.rewrite or e.proposal.rewrite in rewrites]
             edited = EditedSources(self._sources, rewrites)
             variant = (
                 self._vetting.variant(edited) if first.rewrite else ChangedBuild(first.flags, (), first.stage)
             )
-            names = sorted({subject.function for subjects in members.values() for subject in subjects})
+            names = sorted({subject.function for index in taken for subject in subjects[members[index]]})
             build = self._bench.confirm if is_real else self._bench.build
             built = build(variant, names, control) if names else {}
         except ToolError:
-            # One edit that the back end refuses has taken the others of its round with it.
-            for experiment in members if len(members) > 1 else ():
-                experiment.is_tried = False
-            return
+            return None
+        return _Built(taken, {n: None if f is self._base(n, is_real) else f for n, f in built.items()})
+
+    def _record(
+        self,
+        members: Mapping[_Experiment, Mapping[Subject, _Observation | None]],
+        built: _Built,
+        is_real: bool,
+    ) -> None:
+        """`members` come with their earlier results."""
+        edited, bases = EditedSources(self._sources, _rewrites(members)), partial(self._base, is_real=is_real)
         changes = {
-            name: CodeChange(self._bench.real[name] if is_real else self._bench.base(name), other, edited)
-            for name, other in built.items()
+            name: CodeChange(bases(name), other or bases(name), edited)
+            for name, other in built.functions.items()
         }
         load = Counter(name for experiment in members for name in experiment.touched)
         for experiment, subjects in members.items():
@@ -253,7 +290,7 @@ class _Series:
             for subject in (subject for subject in subjects if subject.function in changes):
                 change, company = changes[subject.function], load[subject.function] - 1
                 if outcome := change.outcome(self._conditions[subject], proposal.rewrite, proposal.goal):
-                    before = earlier[experiment][subject]
+                    before = subjects[subject]
                     keeps_size = before and outcome == before.outcome and company > before.company
                     experiment.results[subject] = (
                         before if before and keeps_size else _Observation(outcome, change, company)

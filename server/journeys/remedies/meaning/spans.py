@@ -48,10 +48,14 @@ def is_possible(facts: Iterable[z3.ExprRef], effort: int = _LESSER_EFFORT) -> bo
     return bool(solver.check() != z3.unsat)
 
 
-def are_equal(known: list[z3.ExprRef], a: z3.ExprRef | None, b: z3.ExprRef | None) -> bool:
+def are_equal(
+    known: list[z3.ExprRef], a: z3.ExprRef | None, b: z3.ExprRef | None, effort: int = _EFFORT
+) -> bool:
     if a is None or b is None or a.sort() != b.sort():
         return a is b
-    return bool(a.eq(b)) or not is_possible([*known, a != b], _EFFORT)
+    if a.eq(b):
+        return True
+    return not z3.is_true(differ := z3.simplify(a != b)) and not is_possible([*known, differ], effort)
 
 
 class _Decisions:
@@ -163,7 +167,7 @@ class SpanComparison:
                 self.assumptions[Assumption(hazard.opcode, hazard.at)] = None
         tested = {leaf for test in tests for leaf in _inputs(test)}
         for access in new.memory.accesses:
-            if types := {other.alias_type for other in old.memory.accesses if _covers(known, other, access)}:
+            if types := {other.alias_type for other in _covering(known, old.memory.accesses, access)}:
                 # A union's member may alias anything, but not once it is used through a plain pointer.
                 if access.alias_type not in ("", *types):
                     raise NotShown("it would change what a load or a store may alias")
@@ -172,24 +176,33 @@ class SpanComparison:
             # Every byte of a stack slot can be read.
             if not access.is_write and all(name.startswith("slot ") for name in inputs.values()):
                 continue
-            was_read = any(
-                _covers(known, other, access._replace(is_write=False)) for other in old.memory.accesses
+            was_read = access.is_write and _covering(
+                known, old.memory.accesses, access._replace(is_write=False)
             )
             if not was_read and tested & inputs.keys():
                 raise NotShown("the test may be what makes the memory safe to use")
             # A store's own location is new text, so it is named after the read of the same place.
-            reads = (
-                a
-                for a in new.memory.accesses
-                if not a.is_write and _covers(known, a._replace(is_write=True), access)
-            )
-            at = next(reads, access).at if access.is_write else access.at
+            reads = [a._replace(is_write=True) for a in new.memory.accesses if not a.is_write]
+            at = (_covering(known, reads, access) or [access])[0].at if access.is_write else access.at
             self.assumptions[Assumption("write" if access.is_write else "read", at)] = None
 
 
-def _covers(known: list[z3.ExprRef], made: SharedAccess, wanted: SharedAccess) -> bool:
-    is_enough = made.is_write >= wanted.is_write and made.size >= wanted.size and made.epoch == wanted.epoch
-    return is_enough and are_equal(known, made.address, wanted.address)
+def _covering(
+    known: list[z3.ExprRef], made: Iterable[SharedAccess], wanted: SharedAccess
+) -> list[SharedAccess]:
+    """Accesses that are shown to include the wanted one. To miss one only makes the verdict stricter.
+
+    Most have the very same address. Telling two others apart is the solver's slowest work here, so it is
+    asked only where there is no such access, and not for long.
+    """
+    enough = [
+        access
+        for access in made
+        if access.is_write >= wanted.is_write and access.size >= wanted.size and access.epoch == wanted.epoch
+    ]
+    return [access for access in enough if access.address.eq(wanted.address)] or [
+        access for access in enough if are_equal(known, access.address, wanted.address, _LESSER_EFFORT)
+    ]
 
 
 def _inputs(term: z3.ExprRef) -> dict[object, str]:
