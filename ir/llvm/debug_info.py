@@ -29,6 +29,7 @@ _SCOPE = re.compile(r"\bscope: (!\d+)(?:, inlinedAt: (!\d+))?")
 _LOCATIONS = re.compile(r"(?:!dbg |, (?=!\d+\)$))(!\d+)", re.MULTILINE)
 # These instructions do not make a line count as code: a bare declaration or a closing brace has them too.
 _NO_CODE = re.compile(r"\n *(?:br label |call void @llvm\.lifetime).*")
+_ARGUMENT = re.compile(r"[( ]arg: ")
 _LINE = re.compile(r"\bline: (\d{1,9})")
 _DECLARATION = re.compile(rf"\s*declare !dbg (!\d+) [^@]*@({NAME})")
 _QUALIFIERS = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
@@ -86,9 +87,23 @@ def parameters_of(metadata: Metadata) -> dict[str, dict[str, list[str]]]:
     """For each `DISubprogram`, its parameters' `DILocalVariable`s by name. A pack has several."""
     found: dict[str, dict[str, list[str]]] = {}
     for node in metadata.ids:
-        if (text := metadata.text(node)).startswith("!DILocalVariable") and " arg: " in text:
+        if (text := metadata.text(node)).startswith("!DILocalVariable") and _ARGUMENT.search(text):
             fields = metadata.fields(node)
             found.setdefault(fields["scope"], {}).setdefault(fields.get("name", ""), []).append(node)
+    return found
+
+
+def bindings_of(metadata: Metadata, subprogram: str) -> dict[str, list[str]]:
+    """The variables that patterns bind in a Rust function's parameters, such as `a` in `(a, b): (u8, u8)`.
+
+    rustc declares them in the function's outermost block, and leaves the parameter unnamed.
+    """
+    own, found = metadata.fields(subprogram), dict[str, list[str]]()
+    for node in metadata.operands(own.get("retainedNodes", "")):
+        fields = metadata.fields(node)
+        block = metadata.fields(fields.get("scope", ""))
+        if "name" in fields and block.get("scope") == subprogram:
+            found.setdefault(fields["name"], []).append(node)
     return found
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.editors.neovim import VERSIONS, neovim
 from tests.support.mir import EXAMPLE, line_of
-from tests.support.project import BRANCH, GUARDED, SELECT, WatchedClang, cmake_project
+from tests.support.project import BRANCH, GUARDED, SELECT, WatchedClang, cmake_project, leaking_project
 
 HINTS = """vim.tbl_map(
   function(found) return { found.inlay_hint.position.line, found.inlay_hint.label } end,
@@ -95,6 +95,16 @@ def test_hover_timeline_mir_and_back_and_a_remedy(nvim):
 
     nvim.command("Mirls off")
     nvim.until(lambda: not nvim.lua(HINTS))
+
+
+def test_a_leak_is_a_diagnostic_with_its_path(nvim, tmp_path):
+    nvim.command(f"edit {leaking_project(tmp_path / 'leak')}")
+    nvim.command("Mirls on")
+    (found,) = nvim.until(lambda: nvim.lua("vim.diagnostic.get(0)"))
+    assert (found["lnum"], found["code"], found["severity"]) == (5, "secret-branch", 1)
+    places = [step["location"] for step in found["user_data"]["lsp"]["relatedInformation"]]
+    steps = [(at["uri"].rpartition("/")[2], at["range"]["start"]["line"] + 1) for at in places]
+    assert steps[:4] == [("keys.c", 3), ("keys.c", 5), ("keys.c", 6), ("signal.h", 3)]
 
 
 def test_going_to_the_costliest_branch(nvim):

@@ -24,7 +24,16 @@ from tests.editors.common import (
 )
 from tests.editors.vscode import package, vscode
 from tests.server.features.test_regions import thumb
-from tests.support.project import BRANCH, GUARDED, SOURCE, WatchedClang, cmake_project, project
+from tests.support.project import (
+    BRANCH,
+    GUARDED,
+    LEAKING,
+    SOURCE,
+    WatchedClang,
+    cmake_project,
+    leaking_project,
+    project,
+)
 from tests.support.tools import require
 
 TRIANGLE, DIAMOND, STORE = line_of("t2Bcc"), line_of("t2Bcc", "name: steer"), line_of("t2STRi12")
@@ -341,6 +350,22 @@ def test_a_cmake_project_from_a_hover_into_mir_and_back_and_a_remedy(bare, tmp_p
     expect(bare.source.locator(".squiggly-error")).to_have_count(0)
     bare.command("mirls: Stop Explaining This File")
     expect(bare.line("a > b")).not_to_contain_text("cmov")
+
+
+def test_a_leak_is_a_problem_whose_path_leads_into_the_header(bare, tmp_path):
+    bare.configure(clang=require("clang-22"))
+    bare.open(leaking_project(bare.workspace / "leak"), LEAKING)
+    bare.command("mirls: Explain Branches in This File")
+    expect(bare.source.locator(".squiggly-error")).to_be_attached()
+    bare.go(1, 1)
+    bare.keys.press("F8")
+    problem = bare.page.locator(".marker-widget")
+    expect(problem).to_contain_text("secret-branch")
+    expect(problem.locator(".filename").first).to_contain_text("keys.c(3,")
+    bare.page.screenshot(path=tmp_path / "path.png")
+    problem.locator(".filename", has_text="signal.h(3,").first.click()
+    expect(bare.page.locator(".editor-group-container.active .tab.active")).to_contain_text("signal.h")
+    expect(bare.status).to_contain_text("Ln 3,")
 
 
 def test_settings_arrive_and_outlast_a_restart(code, tmp_path):

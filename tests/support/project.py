@@ -18,6 +18,22 @@ word pick(const word keys[COUNT], word secret, word other) {
 SELECT, BRANCH = 2, 6
 """The lines of its two conditions, from 0."""
 GUARDED = SOURCE.replace(": other;", ": other; // mirls: branchless")
+LEAKING = """\
+#include "keys.h"
+#include "signal.h"
+// mirls: secret key
+void unlock(word key, word salt) {
+  word mixed = key * 3 + salt;
+  signal_if(mixed);
+}
+"""
+"""Its secret steers a jump on line 3 of the header that `leaking_project` adds."""
+_SIGNAL = """\
+void alarm(void);
+__attribute__((noinline)) static void signal_if(word value) {
+  if (value == 7) alarm();
+}
+"""
 _CMAKE = """\
 cmake_minimum_required(VERSION 3.13)
 project(keys C)
@@ -42,6 +58,13 @@ def project(folder, command=f"cc {_FLAGS}"):
     (folder / "build").mkdir()
     entry = {"directory": str(folder / "build"), "file": str(source), "command": f"{command} -c {source}"}
     (folder / "build/compile_commands.json").write_text(json.dumps([entry]))
+    return source
+
+
+def leaking_project(folder):
+    source = project(folder)
+    source.write_text(LEAKING)
+    (folder / "include/signal.h").write_text(_SIGNAL)
     return source
 
 

@@ -19,7 +19,7 @@ from .regions import Cell, RegionTable
 
 
 def times_in(definition: IRDefinition) -> dict[IRInstruction, int]:
-    """Unreachable code has none."""
+    """The time of each instruction that can be reached from the entry."""
     blocks, times = definition.block_named, dict[IRInstruction, int]()
     components = strong_components(
         definition.blocks[0].name, lambda name: blocks[name].successors, definition.predecessors.__getitem__
@@ -54,7 +54,7 @@ class MemoryAccesses:
         self._graph.link(known[time], [source])
 
     def link(self) -> None:
-        """Once all accesses are known."""
+        """Links each read to the writes that it may see. Call it once, after all accesses are recorded."""
         for region, writes in self.writes.items():
             reads = list(self.reads.entries_for(region))
             for cell, versions in writes.items():
@@ -62,7 +62,7 @@ class MemoryAccesses:
                 for earlier, later in pairwise(times):
                     self._graph.link(versions[later], [versions[earlier]])
                 met = [nodes for other, nodes in reads if cell.meets(other)]
-                # Passing over a cell costs far less than an edge.
+                # Comparing two cells costs far less than adding an edge, so it counts for less.
                 self._budget.spend(len(reads) // 8 + sum(map(len, met)))
                 for time, node in (read for nodes in met for read in nodes.items()):
                     if count := bisect_right(times, time):

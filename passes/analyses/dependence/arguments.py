@@ -57,7 +57,7 @@ class ArgumentPlaces:
         return sorted(found) or self._unplaced
 
     def _on_entry(self, arrival: Arrival, size: int) -> list[str]:
-        """The value may have been copied since."""
+        """Where a variable was on entry. The `DBG_VALUE` may name a register that it was copied to since."""
         if not arrival.register:
             return [
                 slot

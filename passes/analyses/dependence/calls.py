@@ -39,12 +39,12 @@ def kind_of(call: IROperation) -> CallKind:
 
 
 def length_of(call: IROperation) -> int | None:
-    """Of a copy or a fill, if it is constant."""
+    """The number of bytes that a `memcpy` or a `memset` writes, if it is constant."""
     return int(text) if (text := call.operands[2].text).isdecimal() else None
 
 
 def has_fixed_targets(definition: IRDefinition) -> bool:
-    """Whether each pointer that it calls through is given to it, or loaded from a fixed place."""
+    """Whether each pointer that a function calls through is an argument, or loaded from a fixed place."""
     pending = [call.operation.called for call in definition.instructions_with("call", "invoke")]
     while pending:
         operand = pending.pop()
@@ -65,7 +65,7 @@ def is_pure(call: IROperation) -> bool:
 
 
 def may_write(call: IROperation) -> bool:
-    """An empty `asm` only hides memory from the optimiser."""
+    """Whether it may store through its pointers. An empty `asm` does not, whatever it clobbers."""
     if is_pure(call):
         return False
     return kind_of(call) is CallKind.FUNCTION or bool(call.callee and not _LOADING.match(call.callee))

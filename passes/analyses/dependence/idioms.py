@@ -23,7 +23,7 @@ FROM_CONSTANTS = re.compile(r"from (?:constant-pool|got|jump-table|call-entry|%c
 
 
 def is_load(access: str) -> bool:
-    """An atomic access is a store too."""
+    """Whether a memory operand reads. That of an atomic update says both `load` and `store`."""
     return "load" in access[1:].partition(" (")[0].split()
 
 
@@ -33,7 +33,7 @@ def split_pointer(pointer: str) -> tuple[str, int]:
 
 
 def loads(mi: MachineInstr) -> bool:
-    """MSP430's tables forget to say so, and PowerPC's say it of setting a loop's counter."""
+    """Whether it reads memory. MSP430's tables lack `mayLoad`, and PowerPC's set it on `MTCTR`."""
     return (mi.has(mcid.MAY_LOAD) and not mi.opcode.startswith("MTCTR")) or any(map(is_load, mi.memory))
 
 

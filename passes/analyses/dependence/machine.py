@@ -92,7 +92,7 @@ class MachineFlow:
         return self._nodes[key]
 
     def _uses(self, index: int, places: Iterable[str]) -> Iterator[int]:
-        """A write to a part of a register leaves the rest to earlier ones."""
+        """The writes that an instruction reads. After a write to part of a register, the rest is older."""
         units = self._reaching.units
         for place in (place for place in places if place not in idioms.ORDERING):
             pending, seen = [(index, frozenset(units(place)))], set[int]()
@@ -144,7 +144,7 @@ class MachineFlow:
             yield from self._loaded(index, place)
 
     def _into_x87(self) -> Iterator[int]:
-        """Its registers are a stack, whose names change with every push, so they count as one."""
+        """All that enters the x87 registers. Their names change with every push, so they count as one."""
         backend = self.code.backend
         for index, mi in enumerate(self.code.instrs):
             if idioms.is_x87(mi):
@@ -169,7 +169,7 @@ class MachineFlow:
         )
 
     def _address(self, access: str) -> tuple[MemoryRegion | None, int] | None:
-        """Where it is exactly known. Stack objects have no region."""
+        """The region and offset of an access, if both are known. A stack object has None for a region."""
         base, offset = idioms.split_pointer(memory.pointer_of(access))
         if slot := self.function.objects.get(slot_in(base)):
             return None, slot.offset + offset
@@ -178,7 +178,7 @@ class MachineFlow:
         return exact[0] if len(exact) == len(targets) == 1 else None
 
     def _paired(self, mi: MachineInstr) -> dict[str, str]:
-        """For a load or a store of several registers, each one's own access. They go by rising address."""
+        """Pairs each register of an `ldm`, `stp` or the like with its memory operand, by rising address."""
         if len(mi.memory) < 2 or mi.has(mcid.MAY_LOAD) is mi.has(mcid.MAY_STORE):
             return {}
         addresses = {access: address for access in mi.memory if (address := self._address(access))}
@@ -340,7 +340,7 @@ class MachineFlow:
         return ArgumentPlaces(self.function, self.values, self._reaching, self._program.layout)
 
     def _arguments_in(self, place: str) -> list[int]:
-        """A register that is not live on entry, as the stack pointer is not, holds no argument."""
+        """The arguments that may arrive in a place. None does in a register that is not live-in."""
         units = set(self._reaching.units(place))
         if place[0] != "$" or any(
             units.intersection(self._reaching.units(r)) for r in self.function.live_ins

@@ -99,7 +99,7 @@ class Pointers:
         return self.of_constant(operand.text) if "@" in operand.text else _NOWHERE
 
     def of_constant(self, text: str) -> Targets:
-        """Of a global or a constant expression."""
+        """Where a global, or a constant expression, points."""
         offset, is_constant = 0, text[:1] == "@"
         if (found := _INTO_GLOBAL.fullmatch(text)) and (
             gep := operation_of(f"%p = getelementptr {found[1]}")
@@ -110,7 +110,7 @@ class Pointers:
         return {MemoryRegion(Root.GLOBAL, name): span for name in names}
 
     def accessed(self, pointer: IROperand, size: int | None, type_: str = "") -> list[Cell]:
-        """A pointer from nowhere, such as a number, reaches one region that all such pointers share."""
+        """The bytes of an access. Pointers without known targets, such as numbers, share one region."""
         return cells(self.of(pointer) or {_UNKNOWN: ANYWHERE}, 0, FAR if size is None else size, type_)
 
     def loaded(self, places: Iterable[Cell]) -> Targets:
@@ -224,7 +224,7 @@ class Pointers:
         return moved(found, *ANYWHERE) if opcode in _ARITHMETIC else found
 
     def _apply(self, callee: Pointers, call: IROperation) -> Targets:
-        """Stores what the callee does, and gives what it returns. Many of its regions are the same here."""
+        """Records the pointers that the callee stores, and gives those that it returns, in our regions."""
         translate = cache(partial(self.translated, callee=callee, call=call))
 
         @cache

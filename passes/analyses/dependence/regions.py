@@ -25,7 +25,7 @@ class Root(IntEnum):
     GLOBAL = auto()
     """A variable, or what a function without a body returns a pointer to."""
     HEAP = auto()
-    """What one call allocates. It holds nothing on entry, so its name never leaves the module's analysis."""
+    """What one call allocates. It is never an input, since its name is an IR value's, which passes change."""
 
 
 class MemoryRegion(NamedTuple):
@@ -79,9 +79,9 @@ class Cell(NamedTuple):
 
 
 Targets = dict[MemoryRegion, tuple[int, int]]
-"""Where a pointer may point: the least and the greatest offset in each region. Nobody may change one."""
+"""Where a pointer may point: the least and the greatest offset in each region. Shared, so never mutated."""
 FrozenTargets = tuple[tuple[MemoryRegion, tuple[int, int]], ...]
-"""Their items, as a key."""
+"""The items of a `Targets`, in a form that can be hashed."""
 
 
 class RegionTable(dict[MemoryRegion, dict[Cell, _T]]):
@@ -95,7 +95,7 @@ class RegionTable(dict[MemoryRegion, dict[Cell, _T]]):
         return self.setdefault(region, {})
 
     def entries_for(self, region: MemoryRegion) -> Iterator[tuple[Cell, _T]]:
-        """Under every name that the region may have."""
+        """The entries of the region, and of every other that may be the same memory."""
         for other in self._alike.get((region.name, len(region.path)), ()):
             if region.may_be(other):
                 yield from self[other].items()
@@ -116,7 +116,7 @@ def _is_included(region: MemoryRegion, low: int, high: int, targets: Targets) ->
 
 
 def _pruned(targets: Targets) -> Targets:
-    """Without what says nothing more. An indexed struct would otherwise list each path through it."""
+    """Drops each target that a wider one includes, or an indexed struct would list every path through it."""
     if len(targets) < 2:
         return targets
     return {r: span for r, span in targets.items() if not (r.path and _is_included(r, *span, targets))}
@@ -146,7 +146,7 @@ def union(parts: Iterable[Targets]) -> Targets:
 
 
 def joined(old: Targets, new: Targets, widens: bool = False) -> Targets:
-    """`old` itself if `new` adds nothing. With `widens`, a bound that moves goes all the way."""
+    """The union, and `old` itself if `new` adds nothing. With `widens`, a bound that moves becomes `FAR`."""
     if not old or old is new:
         return new or old
     merged = old

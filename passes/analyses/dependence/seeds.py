@@ -24,6 +24,8 @@ class SecretPart(NamedTuple):
     """The parameter's `DILocalVariable`."""
     spans: tuple[tuple[int, int], ...] = ()
     """Empty for its value. Otherwise the bytes that it points to, then those that a pointer there does."""
+    is_in_pattern: bool = False
+    """Whether a pattern binds it to a part of the parameter, which may lie behind a reference."""
 
 
 class Seeder:
@@ -64,7 +66,7 @@ class Seeder:
         is_whole = self._is_inlined or bool(part.spans) or not any(record.fragment for record in records)
         is_placed = any(not record.is_lost for record in records if record.is_in_memory)
         if not (records and is_whole and (is_placed or not any(record.is_lost for record in records))):
-            found += self._unexplained(public, known, in_memory=bool(part.spans))
+            found += self._unexplained(public, known, in_memory=bool(part.spans) or part.is_in_pattern)
         return found
 
     def _nodes(self, values: Iterable[str]) -> list[int]:
@@ -105,7 +107,7 @@ class Seeder:
         return {place.region.name for place in places if place.region.root is Root.ARGUMENT}
 
     def _stored_in(self, places: Collection[Cell]) -> Iterator[int]:
-        """The optimiser may use these values in place of loading them again."""
+        """The values that are stored there on the way in, which the optimiser may forward past the load."""
         flow = self._flow
         for store in flow.definition.instructions_with("store"):
             value = store.operation.operands[0]
@@ -118,7 +120,7 @@ class Seeder:
                 yield from flow.nodes_of([value])
 
     def _roots(self, nodes: Collection[int], known: Collection[int]) -> list[int]:
-        """Of a value that is known to be secret, only the roots that are."""
+        """The arguments, loads and calls behind these values. Behind a `known` value, only the known ones."""
         found: list[int] = []
         for is_known in (False, True):
             pending = [node for node in nodes if (node in known) is is_known]

@@ -114,7 +114,7 @@ class ValueFlow:
         return self.memory.contents(self.accessed(load), self._times.get(load))
 
     def loaded_through(self, pointer: str, start: int, end: int) -> list[int]:
-        """For a machine load, which may be a part of a load of the IR, or several of them."""
+        """The reads behind a machine load, which may be a part of a load of the IR, or several of them."""
         loads = self._loads.get(pointer, [])
         if loads and all(start >= 0 and end <= size for _, size, _ in loads):
             return [node for i, _, places in loads for node in self.memory.contents(places, self._times[i])]
@@ -137,7 +137,7 @@ class ValueFlow:
         return {pointer: loads for pointer, loads in found.items() if pointer not in others}
 
     def accessed(self, access: IRInstruction) -> list[Cell]:
-        """By a load or a store."""
+        """The bytes that a load or a store may touch."""
         operation = access.operation
         pointer = operation.operands[operation.opcode == "store"]
         type_ = self._program.access_type(
@@ -313,7 +313,7 @@ class ProgramFlow:
         self.constant_parameters = cache(Declarations(module).constant_parameters)
 
     def _has_body(self, name: str) -> bool:
-        """The arguments of a variadic function cannot be followed."""
+        """A variadic function counts as having none, since its arguments cannot be followed."""
         definition = self.module.definition(name)
         return definition is not None and "@llvm.va_start" not in definition.text
 
@@ -344,12 +344,12 @@ class ProgramFlow:
         )
 
     def finished(self, name: str) -> ValueFlow | None:
-        """None for a call that closes a cycle, which is then taken to mix all that it is given."""
+        """A callee's analysis. None within a cycle of calls, where a call mixes all that it is given."""
         name = self.module.aliasee(name)
         return self._flows.get(name) if self.has_body(name) else None
 
     def of(self, name: str) -> ValueFlow:
-        """Callees come first. The stack is our own, since calls may nest deeper than Python's."""
+        """Analyses a function after its callees. It does not recurse, since calls may nest very deeply."""
         stack, entered = [name], set[str]()
         while stack:
             definition = self.module.definition(current := stack[-1])

@@ -77,13 +77,15 @@ class SourceChecks:
         for build in found:
             try:
                 with compiling(name) as bar:
-                    findings, notes, _ = self._judgement(name, build, bar.control)
+                    findings, notes, has_checked = self._judgement(name, build, bar.control)
             except InputError as error:
                 if len(found) == 1:
                     raise
                 results.append(("", CheckedBuild(build.name, error=str(error)), ()))
                 continue
-            results.append((build.variant, CheckedBuild(build.name, (), notes), findings))
+            results.append(
+                (build.variant, CheckedBuild(build.name, (), notes, has_checked=has_checked), findings)
+            )
         places = _Places(name)
         for variant, result, own in results:
             # A header's function needs code in only one of the files that include it.

@@ -24,6 +24,8 @@ class CheckedBuild(NamedTuple):
     notes: Sequence[str] = ()
     error: str = ""
     """Why the build could not be checked, if it could not."""
+    has_checked: bool = True
+    """False where the file has no comment to check."""
 
     @property
     def failures(self) -> list[Diagnostic]:
@@ -57,7 +59,7 @@ def check_table(files: Mapping[str, Sequence[CheckedBuild]]) -> Iterator[str]:
     places: dict[str, dict[str, None]] = {}
     broken = set()
     for file, builds in files.items():
-        for build in (build for build in builds if build.name):
+        for build in (build for build in builds if build.name and build.has_checked):
             own = [f"{d.file or file}:{d.range.start.line + 1}" for d in build.failures] + [file] * bool(
                 build.error
             )

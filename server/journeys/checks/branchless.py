@@ -76,12 +76,12 @@ class BranchlessCheck:
         return list(dict.fromkeys(found))
 
     def _defers(self, call: Location) -> bool:
-        """A waiver on a line is for its own test, and not for what it calls."""
+        """Whether another comment judges a call. One that allows a line's jump does not cover its callees."""
         finer = self._finer(call)
         return bool(finer and (finer.heads or not finer.allows_jumps))
 
     def _finer(self, chain: Location) -> Comment | None:
-        """The comment that has the say here instead: one deeper in the chain, or on fewer lines."""
+        """The comment that overrides this one at a place: one on an inlined callee, or on fewer lines."""
         mine = self._comment
         for at in chain:
             comments = [c for c in self._build.comments_on(at) if c.verb is not Verb.SECRET]
@@ -93,7 +93,7 @@ class BranchlessCheck:
         return None
 
     def _waiver(self, chain: Location) -> Comment | None:
-        """`public` allows one jump, and none of a function that its line inlines."""
+        """The overriding comment for a jump. `public` does not reach into what its line inlines."""
         finer = self._finer(chain)
         return None if finer and finer.verb is Verb.PUBLIC and not self._build.is_public(chain) else finer
 
@@ -118,7 +118,7 @@ class BranchlessCheck:
         return line_words(self._build, place, self._comment.file) if place else otherwise
 
     def _is_own(self, jump: Jump, condition: SourceCondition | None) -> bool:
-        """Where the compiler makes a condition of a mask, the jump stands at the mask's use."""
+        """Whether a jump belongs to the marked lines. One that is made of a mask has the line of its use."""
         covers, comment = self._build.covers, self._comment
         if jump.function in self._whole:
             return True
@@ -143,7 +143,7 @@ class BranchlessCheck:
         return is_known and bool(inputs and tested) and not shared(inputs, tested)
 
     def _has_other_test(self, jump: Jump, condition: SourceCondition | None) -> bool:
-        """The location of a jump may be any line's, but the comparison that it comes from is on one line."""
+        """Whether a jump that is located here really goes by the test of another `branchless` line."""
         if not (condition and is_certain(condition)) or self._comment.heads:
             return False
         return any(other in self._judged for at in condition.chain for other in self._build.comments_on(at))
@@ -200,7 +200,7 @@ class BranchlessCheck:
         return unexplained(inputs, explained)
 
     def _foreign(self, jump: Jump, conditions: Sequence[SourceCondition]) -> Iterator[CheckFinding]:
-        """For a jump that is said to come from other lines."""
+        """Fails a jump that is put down to other lines, if the marked code may still have a part in it."""
         build, front, comment, name = self._build, self._front, self._comment, jump.function
         lost = [
             c

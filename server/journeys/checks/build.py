@@ -16,6 +16,7 @@ from pathlib import Path
 from ....ir.dumps.machine import MachineCode
 from ....ir.dumps.printed import PrintedFile
 from ....ir.llvm.blocks import IRInstruction
+from ....ir.llvm.debug_info import Scopes
 from ....ir.llvm.locations import Location, SourceLocation
 from ....ir.target.control import ControlKind
 from ....passes.analyses.dependence.calls import CallKind, has_fixed_targets, kind_of
@@ -39,6 +40,7 @@ class BuildFacts:
         self.tracer, self.control = tracer, control
         self.path_of = cache(self._path_of)
         self.jumps = cache(self._jumps)
+        self._lines = cache(self._lines_in)
         self.flow = cache(self._flow)
         self.inputs_of = cache(self._inputs_of)
         self._real_indices = cache(self._indices)
@@ -74,7 +76,7 @@ class BuildFacts:
         return PathStep(self.path_of(place.file), place.line, max(place.column, 1), message)
 
     def own_place(self, location: Location) -> SourceLocation | None:
-        """The innermost that has a line, and lies in a file that the build names. Rust's library does not."""
+        """The innermost place that has a line in one of the build's inputs, so not in Rust's library."""
         return next((at for at in location if at.line and self.path_of(at.file) in self.inputs), None)
 
     def is_public(self, location: Location) -> bool:
@@ -99,12 +101,24 @@ class BuildFacts:
 
     @property
     def names(self) -> Collection[str]:
-        """Of the functions that have code."""
+        """The symbols of the functions that have code."""
         return self._plain_names.keys()
 
     def _has_same_jumps(self, name: str) -> bool:
-        """With and without debug information."""
+        """Whether a function has the same jumps with and without debug information."""
         return self.file.jumps_of(name) == self._plain.jumps_of(self._plain_names.get(name, name))
+
+    @cached_property
+    def scopes(self) -> Scopes:
+        return Scopes(self.file.module.metadata)
+
+    def _lines_in(self, name: str) -> set[tuple[str, int]]:
+        definition = self.file.module.definition(name)
+        return self.scopes.lines_in(definition) if definition else set()
+
+    def shows(self, name: str, comment: Comment) -> bool:
+        """Whether a function's debug locations name one of the comment's lines."""
+        return any(n in comment.lines and self.path_of(file) == comment.file for file, n in self._lines(name))
 
     def _real(self, name: str) -> MachineCode:
         code = self.tracer.compiles(self.control).code
@@ -128,7 +142,7 @@ class BuildFacts:
         return list(jumps_in(name, *self._code(name), locate_branch))
 
     def calls(self, name: str) -> Iterator[tuple[str, Location]]:
-        """Of the functions that have code in this build."""
+        """Its calls of the functions that have code in this build."""
         (code, locate), aliasee = self._code(name), self.file.module.aliasee
         named = {
             index: callee
@@ -149,7 +163,7 @@ class BuildFacts:
                 yield call, self.file.location(call.attachments.get("dbg", ""))
 
     def unseen_calls(self, name: str) -> Iterator[tuple[IRInstruction, Location]]:
-        """Those that hand more than constants to code that this build does not have."""
+        """The calls that hand more than constants to code that this build does not have."""
         module = self.file.module
         for call, location in self.ir_calls(name):
             is_given = any(operand.is_local for operand in call.operation.operands)
@@ -157,7 +171,7 @@ class BuildFacts:
                 yield call, location
 
     def invented_calls(self, name: str) -> Iterator[tuple[str, Location]]:
-        """Those that the IR does not have, such as of `__aeabi_uidiv`."""
+        """The calls that the back end added, such as of `__aeabi_uidiv`."""
         code, locate = self._code(name)
         routines = ((runtime_routine(mi), index) for index, mi in enumerate(code.instrs) if mi.is_call)
         return ((routine, locate(index)) for routine, index in routines if routine)
@@ -175,7 +189,7 @@ class BuildFacts:
 
     @property
     def can_follow(self) -> bool:
-        """An IR file names no variables, and no optimiser hides its tests."""
+        """Whether inputs can be followed. An IR file names no variables, and a GPU has no places for them."""
         backend = self.file.backend
         return self.tracer.driver.optimises and bool(backend and backend.name not in _WITHOUT_ARGUMENTS)
 
@@ -203,7 +217,7 @@ class BuildFacts:
         return self.jumps(name)[list(self.flow(name).jumps).index(index)]
 
     def _inputs_of(self, jump: Jump, with_pointers: bool = False) -> list[Input]:
-        """Loops compare pointers in place of counters, so those are left out unless they are asked for."""
+        """What a jump depends on. Pointers are left out by default: loops compare them, not counters."""
         if not self.can_follow:
             return []
         flow = self.flow(jump.function)
@@ -227,13 +241,13 @@ class BuildFacts:
         return bool(missing)
 
     def _indices(self, name: str) -> list[int]:
-        """In the code that conditions refer to, where the outliner may have added calls."""
+        """The index of each jump in the code that conditions refer to, which may have been outlined."""
         real = list(steering(self._real(name)))
         is_same = [decision for _, decision, _ in real] == [jump.decision for jump in self.jumps(name)]
         return [index for index, _, _ in real] if is_same else []
 
     def conditions(self, jump: Jump) -> list[SourceCondition]:
-        """Those that steer it. None are known where line tables reorder the jumps."""
+        """The conditions that steer a jump. None are known where line tables reorder the jumps."""
         function, indices = self.function(jump.function), self._real_indices(jump.function)
         return [c for c in function.conditions if indices and indices[jump.ordinal] in c.jumps]
 

@@ -87,7 +87,7 @@ def comments_in(data: bytes, language: Language, file: Path = Path()) -> list[Co
 
 
 def _directives(comment: str) -> Iterator[tuple[int, Comment]]:
-    """One that is nearly right is a mistake, since passing over it would let the code go unchecked."""
+    """The directives in a comment. A misspelt one is an error, or its code would go unchecked."""
     for found in _DIRECTIVE.finditer(comment):
         if not _is_like_mirls(found["tool"]):
             continue

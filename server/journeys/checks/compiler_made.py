@@ -24,7 +24,7 @@ def compiler_made_findings(
 
 
 def _finding(build: BuildFacts, front: FrontEnd, file: Path, jump: Jump) -> CheckFinding | None:
-    """The copies of a loop's test that unrolling and vectorising make are the source's."""
+    """None for a jump that the source has. The copies of a loop's test that unrolling makes count so."""
     if build.is_plain_call(jump):
         return None
     conditions = build.conditions(jump)

@@ -51,6 +51,8 @@ class FrontEnd:
         self._located = cache(self._locations)
         self.written_in = cache(self._written_in)
         self.holders = cache(self._holders)
+        self.uses_of = cache(self._uses_of)
+        self._direct_holders = cache(self._called_directly)
         self.inputs_of = cache(self._inputs_of)
         self.inputs_at = cache(self._inputs_at)
         self.residue_of = cache(self._residue_of)
@@ -86,7 +88,7 @@ class FrontEnd:
         ]
 
     def lines_of(self, name: str) -> set[int]:
-        """From where a function starts to its last code."""
+        """The lines from where a function starts to its last code."""
         start = self.start_of(name)
         places = (location[-1] for location in self._located(name).values() if location)
         lines = [at.line for at in places if start and at.file == start.file]
@@ -102,7 +104,7 @@ class FrontEnd:
         return found
 
     def _holders(self, comment: Comment) -> set[str]:
-        """Those functions, and all that call them or take their address, however indirectly."""
+        """The functions with code on its lines, and all that name one of them, at any depth."""
         pending = list(self.written_in(comment))
         found = set(pending)
         while pending:
@@ -110,7 +112,7 @@ class FrontEnd:
             found |= fresh
         return found
 
-    def uses_of(self, name: str) -> tuple[list[tuple[str, Location]], set[str]]:
+    def _uses_of(self, name: str) -> tuple[list[tuple[str, Location]], set[str]]:
         """A function's direct calls, and the functions whose address it takes."""
         definition = self._module.definition(name)
         if not definition:
@@ -120,6 +122,19 @@ class FrontEnd:
         counts.subtract([name, *(call.operation.callee for call in calls)])
         located = [(call.operation.callee, self._locate(call.attachments.get("dbg", ""))) for call in calls]
         return located, set(+counts)
+
+    def _called_directly(self, comment: Comment) -> set[str]:
+        """The holders that get to its lines without a call through a pointer."""
+        pending = list(self.written_in(comment))
+        found = set(pending)
+        while pending:
+            callee = pending.pop()
+            callers = self._callers.get(callee, set()) - found
+            pending += (
+                fresh := {c for c in callers if any(callee == name for name, _ in self.uses_of(c)[0])}
+            )
+            found |= fresh
+        return found
 
     def _flow(self, name: str) -> ValueFlow | None:
         known = (n for n in (name, name.partition(".")[0]) if self._module.defines(n))
@@ -152,7 +167,7 @@ class FrontEnd:
                 yield from flow.passed(input_, callee, call)
 
     def _on(self, name: str, comment: Comment | None, pick: Pick) -> list[int]:
-        """On a comment's lines and in all that they call. Without a comment, in the whole function."""
+        """The picked nodes on a comment's lines and in their callees. With None, of the whole function."""
         if (key := (name, comment, pick)) not in self._picked:
             self._picked[key], flow = [], self._program.of(name)
             found: list[int] = []
@@ -167,12 +182,16 @@ class FrontEnd:
         return self._picked[key]
 
     def _inputs_of(self, holder: str, comment: Comment, pick: Pick) -> list[Input] | None:
-        """None for a function that the front end did not make."""
-        flow = self._flow(holder)
-        return flow.inputs_behind(self._on(flow.definition.name, comment, pick)) if flow else None
+        """None if the front end did not make the function, or it inlines the lines through a pointer."""
+        if not (flow := self._flow(holder)):
+            return None
+        name = flow.definition.name
+        if name not in self._direct_holders(comment) and self._build.shows(holder, comment):
+            return None
+        return flow.inputs_behind(self._on(name, comment, pick))
 
     def _at(self, name: str, chain: Location, pick: Pick) -> list[int]:
-        """On the lines of one inlined copy: the innermost line, and those of the calls that lead there."""
+        """The picked nodes of one inlined copy: on its innermost line, and on the calls that lead there."""
         flow, found = self._program.of(name), list[int]()
         for depth in range(len(chain)):
             for instruction in self._by_lines(name).get(tuple(at[:2] for at in chain[depth:]), ()):
@@ -184,14 +203,14 @@ class FrontEnd:
         return found
 
     def _lines_index(self, name: str) -> dict[object, list[IRInstruction]]:
-        """By their locations, without the columns."""
+        """A function's instructions by their locations, without the columns."""
         found: dict[object, list[IRInstruction]] = defaultdict(list)
         for instruction, location in self._located(name).items():
             found[tuple(at[:2] for at in location)].append(instruction)
         return found
 
     def waived_by(self, holder: str, waiver: Comment) -> list[Input]:
-        """On a loop's line that is only the loop's own test, although its body may stand there too."""
+        """The inputs that `expect branch` allows. On a loop's line they are only those of the loop's test."""
         has_loop = not waiver.heads and any(
             self._nodes(self._program.of(name), instruction, Pick.LOOPS)
             for name in self.written_in(waiver)
@@ -352,7 +371,7 @@ def _spans_among(inputs: Iterable[Input]) -> Callable[[MemoryRegion], list[tuple
 
 
 def _is_covered(cell: Cell, spans: Iterable[tuple[int, int]]) -> bool:
-    """The optimiser merges loads, and loses the bounds of an index."""
+    """Whether the spans cover the cell. Any indexed span covers an indexed cell, as passes lose bounds."""
     if cell.is_indexed:
         return any(FAR in (-start, end) for start, end in spans)
     covered = cell.start

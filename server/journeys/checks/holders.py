@@ -8,9 +8,8 @@ callee's arithmetic from the caller's optimiser, apart from the range of its res
 from __future__ import annotations
 
 import re
-from functools import cache, cached_property
+from functools import cache
 
-from ....ir.llvm.debug_info import Scopes
 from .build import BuildFacts
 from .comments import Comment
 from .front_end import FrontEnd
@@ -22,7 +21,7 @@ _NARROW_RESULT = re.compile(r"[^@]*\b(?:range\(|i1\b)")
 class Holders:
     def __init__(self, build: BuildFacts, front: FrontEnd) -> None:
         self._build, self._front = build, front
-        self._uses, self._kept_calls = cache(front.uses_of), cache(self._calls_of)
+        self._uses, self._kept_calls = front.uses_of, cache(self._calls_of)
 
     def of(self, comment: Comment) -> list[str]:
         build, callers = self._build, self._front.holders(comment)
@@ -32,7 +31,7 @@ class Holders:
             return candidates
         found = {name for name in candidates if written & self._inlined(name, callers)}
         # A table of functions hides a call from the source, and the optimiser may still inline it.
-        found.update(name for name in build.names if name not in found and self._shows(name, comment))
+        found.update(name for name in build.names if name not in found and build.shows(name, comment))
         telling = written | set(filter(self._has_narrow_result, found))
         while fresh := {
             name
@@ -57,17 +56,6 @@ class Holders:
             pending += (fresh := ((gone | taken) & among) - found)
             found |= fresh
         return found
-
-    @cached_property
-    def _lines(self) -> dict[str, set[tuple[str, int]]]:
-        module = self._build.file.module
-        scopes = Scopes(module.metadata)
-        return {definition.name: scopes.lines_in(definition) for definition in module.definitions()}
-
-    def _shows(self, name: str, comment: Comment) -> bool:
-        """Whether its debug locations name one of the comment's lines."""
-        path_of, lines = self._build.path_of, self._lines.get(name, ())
-        return any(line in comment.lines and path_of(file) == comment.file for file, line in lines)
 
     def _has_narrow_result(self, name: str) -> bool:
         definition = self._build.file.module.definition(name)

@@ -121,7 +121,7 @@ class _Program:
 
 
 def _is_included(build: Build, path: Path, other: Path) -> bool:
-    """With LTO the other linked files are inputs too, but each is judged when it is named."""
+    """Whether `other` is a header of `path`. A file that is only linked with it is judged on its own."""
     is_linked = build.link and build.language is not Language.RUST and is_source(other.name)
     return path == build.path.resolve() and not is_linked
 
@@ -142,7 +142,7 @@ def _listed(comments: Iterable[Comment]) -> str:
 
 
 def _distinct(findings: Sequence[CheckFinding]) -> list[CheckFinding]:
-    """Each inlined or unrolled copy would say the same. One doubt is enough, and none beside a failure."""
+    """Drops what inlined or unrolled copies repeat. A line keeps one undecided finding, or its failures."""
     first = {(f.file, f.line, "" if f.code == UNDECIDED else f.message): f for f in reversed(findings)}
     failed = {(f.file, f.line) for f in findings if f.code == UNMET}
     return [f for key, f in sorted(first.items()) if f.code != UNDECIDED or key[:2] not in failed]
@@ -189,7 +189,10 @@ class _Checker:
         yield from sorted(found, key=lambda f: f.code == UNDECIDED and f.function not in build.followed)
 
     def _suspects(self, findings: Sequence[CheckFinding], is_first: bool = False) -> set[str]:
-        """The functions to follow. One doubt that stays fails a comment, so the smallest is tried first."""
+        """The functions whose passes must be watched, to confirm a failure or to settle a doubt.
+
+        One doubt that remains fails its comment, so at first only the smallest doubted function is watched.
+        """
         build, placed = self._build, [finding for finding in findings if finding.function]
         failed = {
             (f.file, f.line) for f in placed if f.function in build.followed and f.code in (UNMET, UNDECIDED)

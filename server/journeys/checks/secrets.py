@@ -9,13 +9,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ....ir.llvm.blocks import IRInstruction
-from ....ir.llvm.debug_info import Scopes, SourceType, parameters_of
+from ....ir.llvm.debug_info import SourceType, bindings_of, parameters_of
 from ....ir.llvm.locations import Location, SourceLocation
 from ....ir.problem import did_you_mean
 from ....passes.analyses.dependence.graph import Site
 from ....passes.analyses.dependence.leaks import Exposure, Leak
 from ....passes.analyses.dependence.regions import ANYWHERE, FAR
 from ....passes.analyses.dependence.seeds import SecretPart, Seeder
+from ...toolchain.choice import Language
 from ..model import SourceCondition
 from .build import BuildFacts
 from .comments import Comment, SecretName, Verb
@@ -67,7 +68,7 @@ class _Exposed(NamedTuple):
 
 
 def _spans(name: SecretName, type_: SourceType) -> tuple[tuple[int, int], ...]:
-    """A member of a struct that is passed by value stands for all of it."""
+    """The `spans` of a `SecretPart`. A member of a struct that is passed by value stands for all of it."""
     spans: list[tuple[int, int]] = []
     for member in name.members:
         if type_.is_pointer:
@@ -90,12 +91,14 @@ class SecretsCheck:
         self._seeds: dict[tuple[_Copy, SecretName], list[int]] = {}
 
     @cached_property
-    def _scopes(self) -> Scopes:
-        return Scopes(self._build.file.module.metadata)
-
-    @cached_property
     def _parameters(self) -> dict[str, dict[str, list[str]]]:
         return parameters_of(self._build.file.module.metadata)
+
+    def _named(self, subprogram: str) -> dict[str, list[str]]:
+        """The variables that a comment on the function may name."""
+        named = dict(self._parameters.get(subprogram, {}))
+        has_pattern = named.pop("", None) and self._build.tracer.build.language is Language.RUST
+        return bindings_of(self._build.file.module.metadata, subprogram) | named if has_pattern else named
 
     @cached_property
     def _holders(self) -> dict[str, list[tuple[str, bool]]]:
@@ -103,12 +106,12 @@ class SecretsCheck:
         file, found = self._build.file, defaultdict(list)
         for definition in filter(None, map(file.module.definition, file.names)):
             found[definition.attachments.get("dbg", "")].append((definition.name, False))
-            for subprogram in self._scopes.inlined_into(definition):
+            for subprogram in self._build.scopes.inlined_into(definition):
                 found[subprogram].append((definition.name, True))
         return found
 
     def _copies(self, comment: Comment) -> Iterator[_Copy]:
-        """A lambda that starts on the same lines is not meant."""
+        """The copies of the marked function. A lambda on the same lines is told apart by its parameters."""
         module = self._build.finder.file.module
         starts = {node: frames[0].location for node in self._holders if (frames := module.frames(node))}
         here = {
@@ -117,7 +120,7 @@ class SecretsCheck:
             if at.line in comment.heads and self._build.covers(comment, [at])
         }
         wanted = {secret.parameter for secret in comment.secrets}
-        named = [node for node in here if wanted <= self._parameters.get(node, {}).keys()]
+        named = [node for node in here if wanted <= self._named(node).keys()]
         for node in named or here:
             yield from (_Copy(comment, node, *holder) for holder in self._holders[node])
 
@@ -151,7 +154,7 @@ class SecretsCheck:
         yield from distinct.values()
 
     def _exposed(self, copy: _Copy) -> Iterator[_Exposed]:
-        build, parameters = self._build, self._parameters.get(copy.subprogram, {})
+        build, parameters = self._build, self._named(copy.subprogram)
         metadata, parts = build.file.module.metadata, list[tuple[SecretName, SecretPart]]()
         types = {
             variable: SourceType.of(metadata, metadata.fields(variable).get("type", ""))
@@ -166,7 +169,13 @@ class SecretsCheck:
                 raise _Mistake(f"'{name.parameter}' is no parameter of this function{hint}")
             parts += ((name, SecretPart(v, _spans(name, types[v]))) for v in parameters[name.parameter])
         flow = build.flow(copy.holder).values
-        seeder = Seeder(flow, self._scopes, copy.subprogram, types, copy.is_inlined)
+        # A pattern's other variables come from the same argument, so they do not show it to be public.
+        whole = {
+            v for named in self._parameters.get(copy.subprogram, {}).values() for v in named
+        } & types.keys()
+        parts = [(name, part._replace(is_in_pattern=part.variable not in whole)) for name, part in parts]
+        variables = whole.union(part.variable for _, part in parts)
+        seeder = Seeder(flow, build.scopes, copy.subprogram, variables, copy.is_inlined)
         contexts = seeder.arguments_behind(
             v for v, t in types.items() if t.is_pointer and t.pointee.members()
         )
@@ -235,9 +244,9 @@ class SecretsCheck:
         return min(conditions, key=rank, default=None)
 
     def _counts(self, found: _Exposed) -> bool:
-        """What the caller of an inlined copy does with its result is the caller's business.
+        """Whether it is to be reported: it is not `public`, and not in the caller of an inlined copy.
 
-        The exception is a jump that the compiler makes there, since it may come from the copy's mask.
+        A jump that the compiler makes in that caller is reported, since it may come from the copy's mask.
         """
         last = found.leak.path[-1]
         if found.copy.is_inlined and self._is_callers(found):
@@ -298,7 +307,7 @@ class SecretsCheck:
         )
 
     def _steps(self, found: _Exposed) -> list[PathStep]:
-        """One for each line that the secret passes, with the calls kept where there are too many."""
+        """One step for each line that the secret passes. A long path keeps its ends and its calls."""
         build, comment, steps = self._build, found.copy.comment, list[tuple[bool, PathStep]]()
         for stretch, following in zip(found.leak.path, [*found.leak.path[1:], None], strict=True):
             for number, site in enumerate(stretch.sites, 1):

@@ -29,7 +29,7 @@ _FORMS = {
 
 
 def plain(text: str) -> str:
-    """No client shows a diagnostic as Markdown."""
+    """Replaces backquotes, since no client shows a diagnostic as Markdown."""
     return text.replace("`", "'")
 
 
@@ -64,7 +64,7 @@ def maker(condition: SourceCondition | None) -> str:
 
 
 def condition_steps(build: BuildFacts, condition: SourceCondition | None) -> list[PathStep]:
-    """Why it has its form, at its own place."""
+    """A step that says why the condition has its form, at the condition's place."""
     place = build.own_place(condition.chain) if condition else None
     return [build.step(place, plain(r.message)) for r in condition.reasons[:1]] if condition and place else []
 
@@ -88,4 +88,4 @@ def with_advice(finding: CheckFinding, remedy: Trial | None) -> str:
         return f"{message} No remedy that mirls tried helps."
     files = {edit.file.name for edit in remedy.edits if edit.file.resolve() != finding.file}
     fix = remedy.message if remedy.message[:2].isupper() else remedy.message[0].lower() + remedy.message[1:]
-    return f"Fix: {plain(fix)}{''.join(f', in {name}' for name in sorted(files))}. {message}"
+    return f"{message} Fix: {plain(fix)}{''.join(f', in {name}' for name in sorted(files))}."

@@ -17,7 +17,9 @@ _HOLDING = {
     "stbi__resample_row_h_2": "secret *in_near",
     "stbi__resample_row_hv_2": "secret *in_near, *in_far",
 }
-# The last two cases mark helpers that are inlined into the decoders. They fail, which takes journeys.
+# A jump is found, and naming the pass that made it takes a journey.
+_FAILING = {**_HOLDING, "stbi__resample_row_h_2": "secret *in_near, w"}
+# The second and third cases mark helpers that are inlined into the decoders.
 CASES = {
     "four `secret` comments": _HOLDING,
     "six `secret` comments": {
@@ -28,6 +30,7 @@ CASES = {
     "three `branchless` comments": dict.fromkeys(
         ["stbi__compute_y", "stbi__compute_y_16", "stbi__blinn_8x8"], "branchless"
     ),
+    "four `secret` comments, of which one fails": _FAILING,
 }
 
 
@@ -44,7 +47,7 @@ def rows():
             file.write_text(text)
             before = measured(compile_)
             check = [*MIRLS, "check", "--clang=clang-22", "--llc-timeout=300", "--no-what-if"]
-            allowing = [] if comments is _HOLDING else ["sh", "-c", '"$@"; [ $? -le 1 ]', "sh"]
+            allowing = ["sh", "-c", '"$@"; [ $? = 1 ]', "sh"] if comments is _FAILING else []
             seconds, _, cpu = measured([*allowing, *check, file, "--", *FLAGS])
             base, _, base_cpu = map(statistics.mean, zip(before, measured(compile_), strict=True))
             yield f"check, {label}", f"{seconds:.1f} s", seconds / base, MOST_COMPILES

@@ -62,7 +62,7 @@ def checked(mirls, text, *words, name="a.c"):
 def test_a_branch_that_the_compiler_made_fails_with_its_pass_and_a_remedy(mirls, line):
     ((at, code, message),) = checked(mirls, marked(SCAN, line, "branchless"))
     assert (at, code) == (line, "unmet")
-    assert "made by x86-cmov-conversion" in message and message.startswith("Fix: ")
+    assert "made by x86-cmov-conversion" in message and " Fix: " in message
     assert len(message) < 200 and "/" not in message and "`" not in message
     assert checked(mirls, marked(SCAN, line, "branchless"), *X86, "-mllvm", "-x86-cmov-converter=false") == []
 

@@ -314,7 +314,7 @@ def test_comments_that_do_not_hold_are_errors_with_remedies(serve, tmp_path):
         misspelt, unmet = file.diagnostics()
         assert (misspelt["code"], misspelt["range"]["start"]["line"]) == ("expectation-misspelt", 1)
         assert (unmet["severity"], unmet["range"]["start"]["line"]) == (1, comment)
-        assert "x86-cmov-conversion" in unmet["message"] and unmet["message"].startswith("Fix: ")
+        assert "x86-cmov-conversion" in unmet["message"] and " Fix: " in unmet["message"]
         assert "unpredictable" in file.actions(comment, trigger=2)[0]["title"]
         file.save(text.replace("secret > other", "__builtin_unpredictable(secret > other)"))
         assert file.diagnostics() == []

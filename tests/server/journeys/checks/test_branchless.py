@@ -184,3 +184,14 @@ def test_a_mask_is_followed_where_the_optimiser_renames_its_input(codes):
     """It splits `S`, merges the variables, inlines the allocation, and finds the callee of `through`."""
     found = codes(RENAMED, "--target=thumbv6m-none-eabi -O3")
     assert sorted(set(found)) == [(line, "expectation-unmet") for line in (8, 9, 10, 11)]
+
+
+@pytest.mark.parametrize("call", ["TABLE[0](x)", "through(mask, x)"])
+def test_a_helper_that_is_inlined_through_a_pointer_does_not_pass(codes, call):
+    text = f"""typedef unsigned u32;
+static u32 mask(u32 x) {{ return -(u32)(x > 7); }} // mirls: branchless
+static u32 (*const TABLE[])(u32) = {{mask}};
+static u32 through(u32 (*f)(u32), u32 x) {{ return f(x); }}
+u32 f(u32 x, const u32 *p, u32 b) {{ u32 m = {call}; return (*p & m) | (b & ~m); }}
+"""
+    assert {line for line, _ in codes(text, "--target=thumbv6m-none-eabi -O2 -w")} == {2}

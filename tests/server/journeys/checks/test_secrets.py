@@ -49,7 +49,7 @@ def test_each_leak_is_found_and_nothing_else(check, flags, monkeypatch):
 def test_a_finding_has_the_path_the_pass_and_a_remedy(check):
     (found,) = check(CHOOSE, with_remedies=True).findings
     assert (found.line, found.code, found.condition.decided_by) == (9, "secret-branch", "x86-cmov-conversion")
-    assert found.message.startswith("Fix: ") and "x86-cmov-conversion" in found.message
+    assert " Fix: " in found.message and "x86-cmov-conversion" in found.message
     assert [step.line for step in found.path][:3] == [6, 9, 3]
     assert check(CHOOSE.replace("1);", '1); __asm__("" : "+r"(mask));')).findings == []
 
@@ -208,14 +208,19 @@ void f(const volatile char *key, long n) {
     }
 
 
-def test_a_conditional_return_that_is_not_taken_restores_no_register(codes):
-    text = """void g(int);
-// mirls: secret key
-int f(int key, int n, int m) {
-  g(0);
-  if (key == 3) return 0; // mirls: public
-  for (int i = 0; i != n; i += m) g(i);
-  return 1;
-}
-"""
-    assert codes(text, "--target=thumbv7em-none-eabi -O2 -fno-unroll-loops") == []
+def test_a_variable_of_a_parameters_pattern(check):
+    heads = {
+        "tuple((s, n): (u32, u32))": "s",
+        "reference(&s: &u32, n: u32)": "s",
+        "by_value(Big { s, n }: Big)": "s[3]",
+        "borrowed(&Big { ref s, n }: &Big)": "s[4]",
+        "array([n, s, _]: [u32; 3])": "s",
+    }
+    lines = ['#[repr(C)] pub struct Big { n: u32, s: [u32; 8] } extern "C" { fn g(); }']
+    for number, (head, secret) in enumerate(heads.items()):
+        lines += [f"// mirls: secret {'*s' if 'ref ' in head else 's'}", f"#[inline(never)] pub fn {head} {{"]
+        lines += [f"if {secret} == {number} {{ unsafe {{ g(); g() }} }}", "}"]
+    lines += ["// mirls: secret s", "#[inline(never)] pub fn clean((s, n): (u32, u32)) -> u32 {"]
+    lines += ["if n == 9 { unsafe { g() } } s }"]
+    found = check("\n".join(lines), "-Copt-level=3", "a.rs").findings
+    assert [(f.line, f.code) for f in found] == [(4 * n + 4, "secret-branch") for n in range(len(heads))]
