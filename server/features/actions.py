@@ -11,14 +11,11 @@ from typing import NamedTuple
 from ...ir.model.function import MachineFunction
 from ...ir.syntax.parser import changed_span
 from ...ir.text.document import Position
-from ...ir.text.printer import print_function
-from ...ir.verifier.cfg import stranded_edges
 from ...passes.decisions import Verdict
 from ...passes.framework.manager import PassManager
 from ...passes.options import FOR_EDIT
 from ..explain.explanation import Explanation, explanations
 from ..explain.regions import flattening, nested_around
-from ..explain.what_if.break_even import break_even
 from ..explain.wording.catalogue import Category
 from ..explain.wording.text import Text, plain
 from ..ranges import Range, TextEdit
@@ -150,6 +147,8 @@ def region_note(explanation: Explanation) -> Text:
 
 
 def _probability_action(explanation: Explanation) -> Action | None:
+    from ..explain.what_if.break_even import break_even
+
     for change in break_even(explanation) if explanation.verdict is Verdict.KEPT else ():
         document = explanation.snapshot.document
         edits = [TextEdit(Range.on_line(n, 0, len(document.line(n))), text or "") for n, text in change.edits]
@@ -168,6 +167,9 @@ def _function_action(explanation: Explanation) -> Action | None:
 
 def _read_back(analysis: FunctionAnalysis, changed: MachineFunction) -> FunctionAnalysis | None:
     """The text that gives `changed`; none if it would be less sound than it is."""
+    from ...ir.text.printer import print_function
+    from ...ir.verifier.cfg import stranded_edges
+
     result = analysis.of_text(print_function(analysis.section, analysis.function, changed))
     if len(result.errors) > len(analysis.errors):
         return None

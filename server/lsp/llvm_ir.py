@@ -19,10 +19,7 @@ from ...ir.llvm.blocks import IRDefinition
 from ...ir.problem import Problem, Severity
 from ..errors import InputError
 from ..explain.report import Json
-from ..features import cfg, ir_opt
 from ..features.actions import Action
-from ..features.language.about_ir import about_ir_name
-from ..features.quick_fixes import replacement_fix
 from ..ranges import Range
 from ..toolchain.children import kill_on_termination
 from ..toolchain.control import Control
@@ -58,6 +55,8 @@ async def verify(server: Server, file: OpenIR, publish: Callable[[], Awaitable[N
     file.problems = file.verifier.problems if server.edits(file) else []
 
     async def ask_opt(own: list[Problem]) -> None:
+        from ..features import ir_opt
+
         await asyncio.sleep(_OPT_DELAY)
         # Editing needs no LLVM, so a missing opt is not reported.
         with suppress(InputError):
@@ -71,6 +70,8 @@ async def verify(server: Server, file: OpenIR, publish: Callable[[], Awaitable[N
 
 async def hover(server: Server, file: OpenIR, at: types.Position) -> types.Hover | None:
     """On a `br`, SimplifyCFG's verdict. Then what a name stands for, or what llc made of a traced line."""
+    from ..features.language.about_ir import about_ir_name
+
     positions, document, verdict = file.positions, file.document, ""
     position = positions.read(at)
     if server.settings.source.trusted and _may_branch(file, position.line):
@@ -107,6 +108,8 @@ def _may_branch(file: OpenIR, line: int) -> bool:
 
 
 async def actions(server: Server, file: OpenIR, first: int, last: int) -> list[Action]:
+    from ..features.quick_fixes import replacement_fix
+
     await server.analysed(file.uri)
     problems = (problem for problem in file.problems if first <= problem.line <= last)
     fixes = (replacement_fix(problem, file.document, problem.line) for problem in problems)
@@ -136,6 +139,8 @@ def _function(request: Request, file: OpenIR) -> tuple[IRDefinition, Json]:
 
 
 async def preview(request: Request, file: OpenIR) -> Json:
+    from ..features import ir_opt
+
     (function, about), settings = _function(request, file), request.server.settings
     if not settings.source.trusted:
         raise InputError("opt is not run in a workspace that is not trusted")
@@ -147,6 +152,8 @@ async def preview(request: Request, file: OpenIR) -> Json:
 
 
 def graph(request: Request, file: OpenIR) -> Json:
+    from ..features import cfg
+
     function, about = _function(request, file)
     rows = {f"bb{index}": block.row for index, block in enumerate(function.blocks)}
     return about | {"dot": cfg.ir_dot(file.document.module, function), "blocks": rows}

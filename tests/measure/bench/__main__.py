@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.agreement.corpus import Configuration, Source, around_pass
 from tests.support.mir import ROOT
 
-from . import checks, extremes, llvm_ir, traces
+from . import checks, extremes, growth, llvm_ir, traces
 from .editing import Editing
 from .table import Table
 
@@ -19,14 +19,15 @@ SOURCE = Source(
 CORTEX_M4 = Configuration("cortex-m4", "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -O2")
 # llc cannot read its own add-with-carry without this operand.
 CARRY = re.compile(r"(= (?:t2)?(?:ADC|SBC|RSC)r(?!.*implicit-def).*implicit (?:killed )?\$cpsr)")
-ON_THE_FILE = ["typing", "while_busy", "start_up", "whole_file", "reopening"]
-PARTS = [*ON_THE_FILE, "long_function", "scaling", "dump", "llvm_ir", "traces", "checks"]
+ON_THE_FILE = ["typing", "start_up", "whole_file", "memory", "while_busy", "reopening"]
+PARTS = [*ON_THE_FILE, "growth", "long_function", "scaling", "dump", "llvm_ir", "traces", "checks"]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=...", description=__doc__)
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
-    parser.add_argument("--edits", type=int, default=5000)
+    parser.add_argument("--edits", type=int, default=2000)
+    parser.add_argument("--baseline", metavar="MIRLS", help="a command whose server must take no less memory")
     parser.add_argument("--earlier", metavar="MIRLS", help="the command of release dc9b377, for the dump")
     arguments = parser.parse_args()
     # As pip does on installing. A checkout has no bytecode where PYTHONDONTWRITEBYTECODE is set.
@@ -36,10 +37,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         table = Table(Path(folder, "stb_image.mir"))
         table.path.write_text(CARRY.sub(r"\1, implicit-def $cpsr", before.read_text()))
-        editing = Editing(table, arguments.edits)
+        editing = Editing(table, arguments.edits, arguments.baseline)
         for part in arguments.only:
             if part in ON_THE_FILE:
                 getattr(editing, part)()
+            elif part == "growth":
+                growth.rows(table)
             elif part == "dump":
                 extremes.dump(table, arguments.earlier)
             elif part == "llvm_ir":

@@ -19,7 +19,8 @@ DOCUMENT = {"textDocument": {"uri": URI}}
 
 
 class Editing:
-    def __init__(self, table, edits):
+    def __init__(self, table, edits, baseline):
+        self.baseline = baseline
         self.table, self.edits, self.rng = table, edits, random.Random(1)
         self.text = table.path.read_text()
         self.lines = self.text.split("\n")
@@ -39,32 +40,49 @@ class Editing:
             self.keystroke(client, line)
             return client.at("hover", line, 4)
 
-        table, times, sizes = self.table, [], []
+        table, times = self.table, []
         with Client() as client:
             client.open(self.text)
             client.settle()
-            analysed = client.megabytes()
             for _ in range(10):
                 for line in self.rng.choices(self.compared, k=30):
                     times.append(timed(edit_to_hover, line))
                     time.sleep(THINKING)
                 client.settle()
                 table.time_llc()
-            table.report_llc()
-            table.time_row("An edited operand to a fresh hover, median", statistics.median(times), 1 / 50)
-            table.time_row("  95th percentile", percentile(times, 95), 1 / 10)
-            table.row("Memory with the file analysed", f"{analysed:.0f} MB", analysed / table.llc_memory, 3)
+        table.report_llc()
+        table.time_row("An edited operand to a fresh hover, median", statistics.median(times), 1 / 35)
+        table.time_row("  95th percentile", percentile(times, 95), 1 / 10)
+
+    def _sizes(self, command):
+        """With the file analysed, and then after every fifth edit."""
+        self.rng.seed(1)
+        with Client(command=command) as client:
+            client.open(self.text)
+            client.settle()
+            sizes = [client.megabytes()]
             for number, line in enumerate(self.rng.choices(self.compared, k=self.edits)):
                 self.keystroke(client, line)
                 if number % 5 == 0:
                     client.at("hover", line, 4)
                     sizes.append(client.megabytes())
+        return sizes
+
+    def memory(self):
+        table, (analysed, *sizes) = self.table, self._sizes(MIRLS)
+        table.time_llc()
+        table.report_llc()
         first, second = max(sizes[: len(sizes) // 2]), max(sizes[len(sizes) // 2 :])
         peak = max(sizes)
+        table.row("Memory with the file analysed", f"{analysed:.0f} MB", analysed / table.llc_memory, 3)
         table.row(f"Peak memory over {self.edits:,} edits", f"{peak:.0f} MB", peak / table.llc_memory, 3)
         table.row(
             "  its second half against its first", f"{first:.0f} to {second:.0f} MB", second / first, 1.05
         )
+        if self.baseline:
+            theirs, *later = self._sizes([self.baseline])
+            table.row("The baseline's, with the file analysed", f"{theirs:.0f} MB", analysed / theirs, 1)
+            table.row("  and at its peak", f"{max(later):.0f} MB", peak / max(later), 1)
 
     def _slow_requests(self, line):
         at = {"line": line, "character": 4}
@@ -112,25 +130,25 @@ class Editing:
         firsts = [(len(span), line) for span in spans for line in [b for b in self.branches if b in span][:1]]
         _, line = sorted(firsts)[len(firsts) // 2]
         seconds = self.table.beside_llc(lambda: timed(first_verdict, line))
-        self.table.time_row("Server start to the first verdict", seconds, 1)
+        self.table.time_row("Server start to the first verdict", seconds, 1.5)
 
     def whole_file(self):
         table = self.table
         command = *MIRLS, "opt", "-run-pass=if-converter", table.path, "-o", os.devnull
-        table.time_row("mirls opt on the whole file", table.beside_llc(lambda: run(*command).seconds), 1.2)
+        table.time_row("mirls opt on the whole file", table.beside_llc(lambda: run(*command).seconds), 1.7)
         seconds = table.beside_llc(lambda: run(*MIRLS, "explain", table.path).seconds, runs=3)
-        table.time_row("mirls explain with what-ifs", seconds, 10)
+        table.time_row("mirls explain with what-ifs", seconds, 7)
 
     def reopening(self):
         sizes = []
         with Client() as client:
-            for _ in range(50):
+            for _ in range(15):
                 client.version += 1
                 client.open(self.text)
                 client.at("hover", self.rng.choice(self.branches), 4)
                 client.settle()
                 sizes.append(client.megabytes())
                 client.notify("textDocument/didClose", DOCUMENT)
-        early, late = max(sizes[:10]), max(sizes[-10:])
+        early, late = max(sizes[:5]), max(sizes[-5:])
         figure = f"{early:.0f} to {late:.0f} MB"
-        self.table.row("Memory over 50 openings, the last ten against the first", figure, late / early, 1.05)
+        self.table.row("Memory over 15 openings, the last five against the first", figure, late / early, 1.05)

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from mirls.passes.options import Options
+from mirls.server.cli.files import read_input, write_output
+from mirls.server.errors import InputError
 from tests.support.mir import EXAMPLE, MIRLS, ROOT
 from tests.support.stress import stress
 
@@ -113,3 +116,16 @@ print(main(sys.argv[2:]), "multiprocessing.popen_spawn_posix" in sys.modules)
     alone, shared = (script(program, cores, *words, path) for cores in "12")
     assert alone.stdout.endswith("0 False\n")
     assert (shared.stdout, shared.stderr) == (alone.stdout.replace("0 False\n", "0 True\n"), "")
+
+
+@pytest.mark.parametrize("saved", [EXAMPLE.replace("steer", "veer").encode(), b"\0"], ids=["text", "binary"])
+def test_an_input_that_was_saved_meanwhile_is_not_overwritten(tmp_path, saved):
+    (path := tmp_path / "f.mir").write_text(EXAMPLE)
+    file = read_input(str(path), Options())
+    path.write_bytes(saved)
+    with pytest.raises(InputError, match="changed"):
+        write_output(str(path), b"result", file)
+    assert path.read_bytes() == saved
+    path.write_text(EXAMPLE)
+    write_output(str(path), b"result", file)
+    assert path.read_bytes() == b"result"
