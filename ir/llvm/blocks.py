@@ -8,6 +8,7 @@ scans expect a line to start at most one instruction, as everything that LLVM pr
 from __future__ import annotations
 
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -213,7 +214,9 @@ class IRDefinition:
     def local_names(self) -> frozenset[str]:
         """Its values and blocks, and any type that it mentions."""
         labelled = "\n".join([line for line in self.text.split("\n") if ":" in line])
-        return frozenset(map(name_of, {*_LOCAL.findall(self.text), *_LABEL.findall(labelled)} - {""}))
+        written = {*_LOCAL.findall(self.text), *_LABEL.findall(labelled)} - {""}
+        # Most functions use the same names.
+        return frozenset(map(sys.intern, map(name_of, written)))
 
     @property
     def last_number(self) -> int:

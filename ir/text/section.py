@@ -49,7 +49,9 @@ class Section:
 
     @cached_property
     def lines(self) -> tuple[str, ...]:
-        return tuple(split_lines(self.text, self.line_count))
+        lines = split_lines(self.text, self.line_count)
+        # Many lines of a function repeat, and each is kept once.
+        return tuple(map(dict[str, str]().setdefault, lines, lines))
 
     @cached_property
     def as_mir(self) -> Sequence[str]:

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from ..problem import Flaw, Problem, Severity
+from ..text.line_ends import lines_from
 from ..text.outline import block_scalar_row, content_rows, indent_of
 from ..text.section import Section
 
@@ -19,22 +20,24 @@ _STRAY = re.compile(
 
 def stray_text(section: Section) -> Iterator[Problem]:
     """Lines that belong to no key, and characters that YAML forbids."""
-    lines, opener = section.lines, section.module_row
+    opener = section.module_row
     if section.paste:
         yield section.paste
         return
     if control := _CONTROL.search(text := section.text):
+        lines = section.lines
         row = bisect_right(list(accumulate(map(len, lines))), control.start())
         message = f"YAML forbids the control character U+{ord(control[0]):04X}"
         yield Flaw(control[0], "syntax", message, replacement="").on(row, lines[row])
     if "```" in text:
+        lines = section.lines
         fences = (row for row, line in enumerate(lines) if line.startswith("```"))
         yield from (
             Flaw(lines[row].strip(), "syntax", _FENCE, replacement="").on(row, lines[row]) for row in fences
         )
-    start, end = 0 if opener is None else opener + 1, section.keys[0][1].start if section.keys else len(lines)
-    for row in range(start, end):
-        line = lines[row]
+    start, end = 0 if opener is None else opener + 1, section.keys[0][1].start if section.keys else None
+    # Nothing else needs the lines of an IR module, which would take twice the memory of its text.
+    for row, line in islice(enumerate(lines_from(text)), start, end):
         if (opener is not None and line[0] in " \t") or _MARKER.match(line) or line.startswith("```"):
             continue
         if any(True for _ in content_rows([line])):

@@ -1,6 +1,7 @@
 """Whether the stack objects, constants, globals, IR values and metadata that a body names exist."""
 
 import re
+import sys
 from functools import cached_property
 
 from ..caches import forgettable
@@ -45,9 +46,8 @@ _tokens: dict[str, tuple[str, ...]] = forgettable({})
 def _references(line: str) -> tuple[str, ...]:
     if len(_tokens) > _MAX_CACHED_LINES:
         _tokens.clear()
-    _tokens[line] = found = (
-        () if line.lstrip().startswith("#") else tuple(filter(None, _REFERENCE.findall(line)))
-    )
+    written = () if line.lstrip().startswith("#") else _REFERENCE.findall(line)
+    _tokens[line] = found = tuple(map(sys.intern, filter(None, written)))
     return found
 
 

@@ -14,7 +14,6 @@ from ..explain.wording.costs import totals, unit_of
 from ..explain.wording.text import Text, bare
 from ..printable import printable
 from ..ranges import Range, statement_range
-from ..workspace.problems import section_problems
 from ..workspace.snapshot import Snapshot
 
 _MOST_RELATED = 8
@@ -47,6 +46,8 @@ def diagnostic_of(problem: Problem, start: int = 0) -> Diagnostic:
 
 
 def problems(snapshot: Snapshot, section: Section) -> list[Diagnostic]:
+    from ..workspace.problems import section_problems
+
     start = snapshot.document.start_of(section)
     return [diagnostic_of(problem, start) for problem in section_problems(snapshot, section)]
 

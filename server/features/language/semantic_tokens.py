@@ -15,7 +15,6 @@ from ....ir.target.instrs import InstrDesc
 from ....ir.text.section import Section
 from ...workspace.snapshot import Snapshot
 from .flow import backend_of
-from .mentions import mentions_on
 from .symbols import Role, Space
 
 # LSP's standard names, which every theme colours.
@@ -92,6 +91,8 @@ def _in_ir(line: str) -> tuple[SemanticToken, ...]:
 
 
 def _in_key(section: Section, row: int) -> tuple[SemanticToken, ...]:
+    from .mentions import mentions_on
+
     return tuple(
         SemanticToken(
             m.start,
