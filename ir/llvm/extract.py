@@ -20,6 +20,9 @@ _ALIAS = re.compile(rf"(\s*@{NAME}\s*=\s*)([\w\s]*?)\b(?:alias|ifunc)\s")
 _COMDAT = re.compile(r'("[^"]*")|\scomdat(?:\s*\([^)]*\))?(?![-\w])')
 _OF_A_BODY = re.compile(r'("[^"]*")|\s(?:personality|prefix|prologue|![a-z]).*', re.DOTALL)
 _DEBUG = re.compile(r"\s!dbg !\d+")
+# Most of a module's entities are debug locations.
+_PLAIN_NODE = re.compile(r"![1-9]\d* = (?:distinct )?!DILocation\([\w:!, ]*\)\n")
+_NODE = re.compile(r"!\d+")
 _Index = tuple[list[tuple[str, str]], dict[str, str]]
 _indices: WeakKeyDictionary[Module, _Index] = WeakKeyDictionary()
 _BLOCK_ADDRESS = re.compile(rf"blockaddress\(\s*@({NAME})")
@@ -27,12 +30,16 @@ _BLOCK_ADDRESS = re.compile(rf"blockaddress\(\s*@({NAME})")
 
 def _key(entity: str) -> str:
     """The name with its sigil; empty for the triple and its like."""
+    if _PLAIN_NODE.fullmatch(entity):
+        return entity[: entity.index(" ")]
     if not (head := _HEAD.match(entity)):
         return ""
     return head[4] + name_of(head[5]) if head[4] else "@" + name_of(head[2] or head[3])
 
 
 def _without_comments(entity: str) -> str:
+    if _PLAIN_NODE.fullmatch(entity):
+        return entity
     lines = (split_comment(line)[0].rstrip() for line in entity.split("\n"))
     return "".join(f"{line}\n" for line in lines if line and not line.startswith("..."))
 
@@ -100,10 +107,11 @@ def extract(module: Module, names: Collection[str], used_by: str = "", bodies: b
         texts = [text]
         while texts:
             text = texts.pop()
-            for owner in {name_of(found) for found in _BLOCK_ADDRESS.findall(text)} - whole:
+            is_plain = _PLAIN_NODE.fullmatch(text)
+            for owner in () if is_plain else set(map(name_of, _BLOCK_ADDRESS.findall(text))) - whole:
                 whole.add(owner)
                 kept.pop(f"@{owner}", None)
-            for key in references(text):
+            for key in _NODE.findall(text) if is_plain else references(text):
                 if key in text_of and key not in kept:
                     keep(key)
                     texts.append(kept[key])

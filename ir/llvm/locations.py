@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from .. import limits
 from .metadata import Metadata
 
 _PLACE = re.compile(r"\s*(.*?):(\d{1,9})(?::(\d{1,9}))?[\s\]]*(?: line no:.*)?")
@@ -98,16 +99,21 @@ class Locator:
         return found
 
     def _chain(self, node: str) -> Location:
-        if node not in self._chains:
-            metadata, self._chains[node] = self._metadata, ()
+        """Past the limit on inlining, it leaves out the calls next to the innermost place."""
+        chains, metadata, places = self._chains, self._metadata, []
+        while node not in chains:
+            chains[node] = ()
             if plain := _PLAIN_NODE.match(metadata.text(node)):
-                line, column, scope, caller = plain.groups()
+                line, column, scope, caller = plain.groups("")
                 if scope not in self._files:
                     file = metadata.fields(scope).get("file", "")
                     self._files[scope] = metadata.fields(file).get("filename", "")
-                place = SourceLocation(self._files[scope], int(line), int(column or 0))
-                self._chains[node] = (place, *(self._chain(caller) if caller else ()))
-        return self._chains[node]
+                places.append((node, SourceLocation(self._files[scope], int(line), int(column or 0))))
+                node = caller
+        chain = chains[node]
+        for node, place in reversed(places):
+            chain = chains[node] = (place, *chain[-limits.INLINING_DEPTH - 1 :])
+        return chain
 
 
 def _locations(metadata: Metadata) -> dict[str, re.Match[str]]:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _MAX_CACHED = 30_000
 # A node goes on in the next line after a comma or an opening bracket.
 _NODE = re.compile(r"\n[ \t]*+(![-\w.$]+) *= *(?:distinct +)?(.*+(?:(?:(?<=[,({])|(?<=[,({]\r))\n.*+)*)")
+# Most nodes are like this, and need no grammar.
+_PLAIN_LOCATION = re.compile(r"!DILocation\((\w+: !?\w+(?:, \w+: !?\w+)*)\)", re.ASCII)
 _PIECE = re.compile(r'"[^"]*"|;.*|[,(){}\[\]<>]')
 _ATTACHMENT = re.compile(r'"[^"]*"|!([A-Za-z_][-\w.]*) (!\d+|![A-Z]\w*\(.*\)|!\{[^}]*\}|<0x\w+>)')
 
@@ -55,7 +57,9 @@ def _unquoted(text: str) -> str:
 @forgetful
 @lru_cache(_MAX_CACHED)
 def _fields(text: str) -> dict[str, str]:
-    pairs = (text_of(part).partition(":") for part in _parts(text) if part.type == "field")
+    plain = _PLAIN_LOCATION.fullmatch(text)
+    fields = plain[1].split(", ") if plain else [text_of(p) for p in _parts(text) if p.type == "field"]
+    pairs = (field.partition(":") for field in fields)
     return {key: _unquoted(value.strip()) for key, colon, value in pairs if colon}
 
 

@@ -22,7 +22,8 @@ _MAX_CACHED = 200_000
 _CALLS = frozenset(["call", "invoke", "callbr"])
 _PREDICATED = frozenset(["icmp", "fcmp", "atomicrmw"])
 # `, !dbg !12`. A string is matched only to step over it.
-_ATTACHED = re.compile(r'"[^"]*"|(,\s*![A-Za-z_][-\w.]*\s+[!<])')
+_FIRST_ATTACHED = re.compile(r",\s*![A-Za-z_][-\w.]*\s+[!<]")
+_ATTACHED = re.compile(rf'"[^"]*"|({_FIRST_ATTACHED.pattern})')
 # The `x` of `%x` or `@x`, but not the `2` of the string "%2".
 _NAME_OR_STRING = re.compile(r'((?<=[%@])[-\w.$]+|"[^"]*")', re.ASCII)
 _HOLE = re.compile(r'(?<=[%@])\d+|"\d+"')
@@ -119,6 +120,11 @@ def is_boolean(type_: str) -> bool:
 
 def split_instruction(text: str) -> tuple[str, str, str]:
     """An instruction's code on one line, its attachments from their first comma, and its last comment."""
+    # Nearly every line that LLVM prints takes this way, which is several times as fast.
+    if "\n" not in text and '"' not in text:
+        code, _, comment = text.partition(";")
+        end = first.start() if (first := _FIRST_ATTACHED.search(code)) else len(code)
+        return code[:end].strip(), code[end:], comment
     if "\n" in text:
         parts = [split_comment(line) for line in text.split("\n")]
         code, comment = " ".join([part[0].strip() for part in parts]), parts[-1][1]

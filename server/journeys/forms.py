@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...ir import limits
 from ...ir.model.control import decider_of
 from .capture.compiles import Compiles
 from .capture.final_code import FinalCode
@@ -15,14 +16,21 @@ from .model import UNKNOWN_PASS, Function
 _MOST_LISTED = 12
 
 
-def outline_of(compiles: Compiles, name: str, display_name: str) -> Function:
+def outline_of(compiles: Compiles, name: str, display_name: str) -> Function | None:
+    """None past the limit on inlining."""
     module = compiles.optimised.module
     definition = module.definition(name)
     frames = module.frames(definition.attachments.get("dbg", "")) if definition else ()
     file, line, _ = frames[0].location if frames else ("", 0, 0)
-    places = compiles.optimised.locate.all_in(definition.text if definition else "")
+    places = list(compiles.optimised.locate.all_in(definition.text if definition else ""))
+    if any(len(at) - 1 > limits.INLINING_DEPTH for at in places):
+        return None
     last = max((at[-1].line for at in places if at[-1].file == file), default=line)
     return Function(name, display_name, file, line, last, ())
+
+
+def too_deep(display_name: str) -> str:
+    return f"'{display_name}' is not followed: its calls are inlined more than {limits.INLINING_DEPTH} deep"
 
 
 def unclassified(compiles: Compiles) -> list[str]:

@@ -276,3 +276,5 @@ class Trace:
     """Every file that the compiler read."""
     names: Mapping[str, tuple[str, str]]
     """For each symbol, inlined ones too: its demangled name, and its name without scope or parameters."""
+    left_out: tuple[str, ...] = ()
+    """The symbols of functions that have code, and are past the limit on inlining."""

@@ -26,7 +26,7 @@ from .capture.parallel import in_turn
 from .capture.printed import PrintedCode, print_final_code
 from .capture.store import Store
 from .causes.models import row_in_mir
-from .forms import QuickTier, outline_of, unclassified
+from .forms import QuickTier, outline_of, too_deep, unclassified
 from .lineage.follower import DumpSource
 from .lineage.holders import possible_holders
 from .model import Function, SourceCondition, Trace
@@ -116,18 +116,21 @@ class Tracer:
                 g.name for g in compiles.optimised.module.globals if g.keyword and g.name[:2] in ("_Z", "_R")
             }
             names = display_names(compiles, symbols, control)
+            outlines = {name: outline_of(compiles, name, names[name]) for name in compiles.code.texts}
             trace = Trace(
                 str(self.driver.tool),
                 compiles.triple,
                 f"-O{self.driver.level}",
                 (),
-                tuple(outline_of(compiles, name, names[name]) for name in compiles.code.texts),
+                tuple(filter(None, outlines.values())),
                 tuple(dict.fromkeys(compiles.outputs[0].inputs)),
                 {symbol: (names[symbol], source_name(compiles.front, symbol)) for symbol in symbols},
+                tuple(name for name, outline in outlines.items() if not outline),
             )
             self._store.put("outline", trace)
+        left_out = (f"{too_deep(trace.names[name][0])}." for name in trace.left_out)
         self._outline = replace(
-            trace, notes=(*self.driver.notes, *self.driver.doubts, *unclassified(compiles))
+            trace, notes=(*self.driver.notes, *self.driver.doubts, *unclassified(compiles), *left_out)
         )
         return self._outline
 
@@ -135,7 +138,11 @@ class Tracer:
         """The quick tier, for these symbols or for all."""
         control = control or Control()
         wanted = None if names is None else set(names)
-        functions = [f for f in self.outline(control).functions if wanted is None or f.name in wanted]
+        outline = self.outline(control)
+        for name in outline.left_out:
+            if wanted and name in wanted:
+                raise InputError(f"{self.build.file}: {too_deep(outline.names[name][0])}")
+        functions = [f for f in outline.functions if wanted is None or f.name in wanted]
         self._quick = self._quick or self._store.get("forms") or {}
         if missing := {function.name: function for function in functions if function.name not in self._quick}:
             self._quick |= {function.name: function for function in self._read_forms(missing, control)}

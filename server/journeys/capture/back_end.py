@@ -40,7 +40,10 @@ _HARMLESS = frozenset(
     cfi-fixup cfi-instr-inserter arm-ldst-opt arm-prera-ldst-opt arm-execution-domain-fix
     thumb2-reduce-size arm-sls-hardening arm-fix-cortex-a57-aes-1742098 arm-branch-targets
     arm-mve-vpt aarch64-ldst-opt x86-execution-domain-fix x86-fixup-bw-insts x86-fixup-LEAs
-    x86-optimize-LEAs x86-compress-evex x86-avoid-SFB""".split()
+    x86-optimize-LEAs x86-compress-evex x86-avoid-SFB x86-fixup-leas x86-optimize-leas
+    x86-avoid-sfb x86-cf-opt x86-fixup-vector-constants lrshrink aarch64-stp-suppress
+    aarch64-a57-fp-load-balancing riscv-fold-mem-offset riscv-merge-base-offset
+    riscv-load-store-opt""".split()
 )
 # These have nothing to do unless the IR holds one of the words.
 _NEEDS = {

@@ -136,7 +136,8 @@ def branch_elsewhere(old: Site, new: Site, _: Scene) -> object:
 @_weighs(-3)
 def other_call(old: Site, new: Site, _: Scene) -> object:
     """Code moves between a callee and its caller, but seldom from one inlined call to another."""
-    return any(a != b for a, b in zip(old.at[:0:-1], new.at[:0:-1], strict=False))
+    shared = min(len(old.at), len(new.at)) - 1
+    return shared > 0 and old.at[-shared:] != new.at[-shared:]
 
 
 @_weighs(5)

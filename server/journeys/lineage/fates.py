@@ -101,6 +101,7 @@ class Fates:
                 site.inputs.roots.isdisjoint(new.inputs.roots),
                 list(Form).index(new.form),
                 new.offset,
+                new.name,
             ),
         )
         return [(new, self._pairing.parents.get(new)) for new in ordered]

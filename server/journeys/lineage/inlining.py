@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cache, cached_property
 
+from ....ir import limits
 from ....ir.llvm.locations import Location
 from ....ir.llvm.operations import IROperation
 from ..model import Form
@@ -15,8 +16,6 @@ from .ir_sites import IRState
 from .sites import Argument, Pointer, Site, SiteInputs
 from .track import Arrivals, Track
 from .trail import SOME_CALL
-
-_DEEPEST_INLINING = 64
 
 _Lift = Callable[[SiteInputs], SiteInputs]
 """Turns the inputs of a test in a callee into what they are in the function that is followed."""
@@ -56,7 +55,7 @@ class Inlining:
             if (
                 is_new
                 and ((is_left and self._is_located) or name not in stack)
-                and len(stack) < _DEEPEST_INLINING
+                and len(stack) <= limits.INLINING_DEPTH
             ):
                 if (callee := self._find_callee(name)) and isinstance(caller.state, IRState):
                     inlined = [(name, ()), *callee.inlined]

@@ -85,7 +85,8 @@ class _Printed(NamedTuple):
 
 
 class Listing:
-    def __init__(self, text: str, code: MachineCode) -> None:
+    def __init__(self, text: str, code: MachineCode | None = None) -> None:
+        """Without `code`, it has no `rows`."""
         self.instructions: dict[int, str] = {}
         """By row of the text, from 0, without comments."""
         self.rows: dict[int, Sequence[int]] = {}
@@ -93,7 +94,9 @@ class Listing:
         self._has_packets = "\n\t{\n" in text
         printed = list(self._read(text))
         by_label = {label: list(run) for label, run in groupby(printed, lambda unit: unit.label)}
-        for label, units in groupby(self._expected(code, self._labels), lambda unit: unit.label):
+        for label, units in groupby(
+            self._expected(code, self._labels) if code else (), lambda unit: unit.label
+        ):
             for expected, found in _lined_up(list(units), by_label.get(label, [])):
                 self.rows |= dict.fromkeys(expected.members, found.members)
 

@@ -17,19 +17,22 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ....ir.llvm.module import Module
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileRequest, CompileStage, Output
 from ...toolchain.process import ToolError
 from ..capture.back_end import can_cut
 from ..capture.compiles import Compiles
 from ..capture.excerpts import cut_out, excerpt
-from ..capture.final_code import compile_finally
+from ..capture.final_code import FinalCode, compile_finally
 from ..capture.parallel import each
 from ..forms import QuickTier
+from ..lineage.listing import Listing
 from ..model import Function, SourceCondition
 from .sizes import function_sizes
 
 _NUMBERED = re.compile(r"[!#]\d+")
+_WEIGHTS = re.compile(r"!prof (!\d+)")
 # A block's label holds its function's number in the module.
 _FUNCTION_NUMBER = re.compile(r"(?<=BB|PI|TI)\d+_")
 
@@ -78,10 +81,9 @@ class Bench:
         self._compiles, self._driver, self._control = compiles, compiles.driver, control
         self._outlines = {function.name: function for function in functions}
         self.front = lru_cache(maxsize=16)(self._front)
-        compiles.code.require(self._outlines)
         module = _module(ChangedBuild().request(CompileStage.ASSEMBLY), compiles)
         self.real = {
-            f.name: CompiledFunction(f.name, f.conditions, _instructions(compiles, f.name), module)
+            f.name: CompiledFunction(f.name, f.conditions, _instructions(compiles.code, f.name), module)
             for f in functions
         }
         self.cut: dict[str, CompiledFunction] = {}
@@ -97,7 +99,10 @@ class Bench:
         is_small = self._driver.optimises and self._excerpt(self._compiles, self._outlines)
         for self.is_excerpt in (True, False) if is_small else (False,):
             with suppress(ToolError):
-                self._unchanged, found = self._on_cut(ChangedBuild(), self._outlines, self._control, {})
+                self._unchanged = None
+                self._unchanged, found = self._on_cut(
+                    ChangedBuild(), self._outlines, self._control, self.real
+                )
                 self.cut = {name: f for name, f in found.items() if _forms(f) == _forms(self.real[name])}
             if len(self.cut) == len(self.real):
                 return
@@ -141,7 +146,7 @@ class Bench:
         code = compile_finally(driver, request, control)
         # Most changes leave most functions alone, and then the assembly says all.
         final = self._compiles.code_of(code)
-        listings = {name: _listed(final.listing(name).instructions) for name in names if name in final.texts}
+        listings = {name: _instructions(final, name) for name in names if name in final.texts}
         same = {name: self.real[name] for name in listings if listings[name] == self.real[name].instructions}
         if len(same) == len(listings):
             return same
@@ -159,7 +164,7 @@ class Bench:
         bases: Mapping[str, CompiledFunction],
     ) -> tuple[Compiles, dict[str, CompiledFunction]]:
         driver, unchanged, same = self._driver, self._unchanged, {}
-        if unchanged and bases and (variant.stage is CompileStage.ASSEMBLY or not driver.optimises):
+        if unchanged and (variant.stage is CompileStage.ASSEMBLY or not driver.optimises):
             staged = unchanged
         else:
             front = optimised = self.front(variant)
@@ -169,8 +174,9 @@ class Bench:
                 front = front._replace(text=module)
                 optimised = driver.compile(variant.request(CompileStage.OPTIMISED, module), control)
             staged = self._with(front, optimised, optimised)
-        if unchanged and bases and variant.stage is CompileStage.OPTIMISED:
-            same = {name: bases[name] for name in names if _body(staged, name) == _body(unchanged, name)}
+        # Other flags change attributes, which a body shows only by number.
+        if unchanged and (variant.stage is CompileStage.OPTIMISED or variant.files):
+            same = {name: bases[name] for name in names if _has_same_body(staged, unchanged, name)}
         compiles, found = self._lowered(variant, staged, [n for n in names if n not in same], control, bases)
         return compiles, same | found
 
@@ -213,7 +219,7 @@ class Bench:
         bases: Mapping[str, CompiledFunction],
     ) -> dict[str, CompiledFunction]:
         """The one place where a variant's forms are read."""
-        listings = {name: _instructions(compiles, name) for name in names if name in compiles.code.texts}
+        listings = {name: _instructions(compiles.code, name) for name in names if name in compiles.code.texts}
         found = {n: bases[n] for n in listings if n in bases and bases[n].instructions == listings[n]}
         module = _module(request, compiles)
         tier = QuickTier(compiles.front, compiles.optimised)
@@ -235,18 +241,19 @@ def _module(request: CompileRequest, compiles: Compiles) -> CompiledModule:
     return CompiledModule(request, request.module or optimised.text, code.text)
 
 
-def _instructions(compiles: Compiles, name: str) -> tuple[str, ...]:
-    return _listed(compiles.code.listing(name).instructions)
-
-
-def _listed(instructions: Mapping[int, str]) -> tuple[str, ...]:
-    return tuple(_FUNCTION_NUMBER.sub("", text) for text in instructions.values())
+def _instructions(code: FinalCode, name: str) -> tuple[str, ...]:
+    return tuple(_FUNCTION_NUMBER.sub("", text) for text in Listing(code.texts[name]).instructions.values())
 
 
 def _forms(function: CompiledFunction) -> object:
     return [(condition.key, condition.form) for condition in function.conditions]
 
 
-def _body(compiles: Compiles, name: str) -> str:
-    definition = compiles.optimised.module.definition(name)
-    return _NUMBERED.sub("", definition.text) if definition else ""
+def _has_same_body(one: Compiles, other: Compiles, name: str) -> bool:
+    """Metadata is renumbered, and of what it holds only branch weights can change a form."""
+
+    def body(module: Module) -> object:
+        text = definition.text if (definition := module.definition(name)) else ""
+        return _NUMBERED.sub("", text), list(map(module.metadata.text, _WEIGHTS.findall(text)))
+
+    return body(one.optimised.module) == body(other.optimised.module)

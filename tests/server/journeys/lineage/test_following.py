@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from mirls.server.errors import InputError
 from mirls.server.journeys.capture import back_end, compiles, optimiser
 from mirls.server.journeys.report import journey_line
 from mirls.server.toolchain.control import Cancelled, Control
@@ -246,3 +247,29 @@ def test_two_bools_joined_by_and_are_two_conditions(tracer):
     text += "int f(struct S *s, int y) { if (s->on && s->up) y += s->x; return y; }\n"
     found = journeys(tracer(text, X86))["f"]
     assert [(c.column, c.form) for c in found] == [(36, "branch"), (45, "branch")]
+
+
+def nested_calls(depth):
+    head = "static inline __attribute__((always_inline)) int"
+    calls = (
+        f"{head} f{i}(int a, int b) {{ return f{i - 1}(a < b ? a ^ {i} : b + 1, a); }}"
+        for i in range(1, depth)
+    )
+    last = (
+        f"int top(int a, int b) {{ return f{depth - 1}(a, b); }}\nint other(int *p) {{ return p ? *p : 1; }}"
+    )
+    return "\n".join([f"{head} f0(int a, int b) {{ return a < b ? a ^ b : b; }}", *calls, last])
+
+
+def test_each_condition_of_deep_inlining_keeps_its_own_select(tracer):
+    (top,) = tracer(nested_calls(80), X86).quick(["top"])
+    assert {(c.line, c.copies) for c in top.conditions} == {(line, ("select",)) for line in range(1, 81)}
+
+
+def test_past_the_limit_on_inlining_a_function_is_refused_and_others_are_followed(tracer, monkeypatch):
+    monkeypatch.setattr("mirls.ir.limits.INLINING_DEPTH", 5)
+    assert [f.name for f in tracer(nested_calls(5), X86).quick()] == ["top", "other"]
+    traced = tracer(nested_calls(6), X86)
+    assert [f.name for f in traced.journeys()] == ["other"] and "'top'" in traced.outline().notes[-1]
+    with pytest.raises(InputError, match="more than 5 deep"):
+        traced.quick(["top"])
