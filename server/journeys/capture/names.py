@@ -8,6 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from ...toolchain.control import Control
+from ...toolchain.drivers import Driver
 from ...toolchain.process import Invocation, ToolError, run
 from ..lineage.follower import DumpSource
 from .compiles import Compiles
@@ -27,13 +28,18 @@ def source_name(source: DumpSource, symbol: str) -> str:
 
 
 def display_names(compiles: Compiles, symbols: Collection[str], control: Control) -> dict[str, str]:
-    """rustc writes them into its IR. For C++ it takes a demangler, and without one the debug names do."""
-    tool = compiles.driver.tool
-    names = (
-        {symbol: said for said, symbol in _RUSTS_OWN.findall(compiles.front.text)}
-        if tool.kind == "rustc"
-        else {}
-    )
+    """Where there is no demangler, the names in the debug information must do."""
+    names = demangled(compiles.driver, compiles.front.text, symbols, control)
+    return {
+        symbol: names.get(symbol) or (source_name(compiles.front, symbol) if symbol[:1] in "_?" else symbol)
+        for symbol in symbols
+    }
+
+
+def demangled(driver: Driver, front: str, symbols: Collection[str], control: Control) -> dict[str, str]:
+    """rustc writes the names into the front end's IR. C++ takes a demangler, which may be missing."""
+    tool = driver.tool
+    names = {symbol: said for said, symbol in _RUSTS_OWN.findall(front)} if tool.kind == "rustc" else {}
     mangled = [symbol for symbol in symbols if symbol not in names and _MANGLED.fullmatch(symbol)]
     programs = (f"llvm-cxxfilt-{tool.major}", "llvm-cxxfilt", "c++filt") if mangled else ()
     program = next(filter(None, map(shutil.which, programs)), None)
@@ -42,9 +48,6 @@ def display_names(compiles: Compiles, symbols: Collection[str], control: Control
         while mangled and (size := size + len(mangled[-1]) + 1) < max(_LONGEST_COMMAND, len(mangled[-1]) + 2):
             batch.append(mangled.pop())
         with suppress(ToolError):
-            lines = run(Invocation([program, "-n", *batch], compiles.driver.build.timeout), control).output
+            lines = run(Invocation([program, "-n", *batch], driver.build.timeout), control).output
             names |= dict(zip(batch, lines.splitlines(), strict=False))
-    return {
-        symbol: names.get(symbol) or (source_name(compiles.front, symbol) if symbol[:1] in "_?" else symbol)
-        for symbol in symbols
-    }
+    return names

@@ -25,7 +25,7 @@ from .forms import form_findings
 from .front_end import FrontEnd
 from .holders import Holders
 from .secrets import SecretsCheck
-from .wording import on_comment, undecided, with_advice
+from .wording import on_comment, undecided, with_advice, with_source_names
 
 _NO_FUNCTION = "`secret` belongs before the definition of a function"
 NOTHING = "nothing was checked: the file has no `mirls:` comment"
@@ -101,7 +101,8 @@ class _Program:
         except TooComplex as limit:
             # The comments share what has been analysed, so none of the others can be judged either.
             message = f"Cannot check this file: {limit}. Move the marked code to a file of its own."
-            return Judgement([*_distinct(findings), CheckFinding(path, *first, UNDECIDED, message)], [])
+            findings = [*_distinct(findings), CheckFinding(path, *first, UNDECIDED, message)]
+            return Judgement(with_source_names(build, findings), [])
         unused = [comment for comment in checker.without_code if comment.file != path]
         missing = [comment for comment in checker.without_code if comment.file == path]
         left_out = excluded(driver, [comment for comment in missing if comment.is_conditional], control)
@@ -117,6 +118,7 @@ class _Program:
             *(CheckFinding(path, *first, UNDECIDED, doubt) for doubt in driver.doubts),
             *_distinct(findings),
         ]
+        findings = with_source_names(build, findings)
         return Judgement(list(_with_remedies(build, findings)) if self._with_remedies else findings, notes)
 
 

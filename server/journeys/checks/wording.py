@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.locations import SourceLocation
 from ....ir.llvm.operations import OperandKind
 from ....ir.target.control import ControlKind
+from ..capture.names import demangled
 from ..model import FRONT_END, UNKNOWN_PASS, Form, SourceCondition, Trial
 from .build import BuildFacts
 from .comments import Comment
 from .findings import UNDECIDED, CheckFinding, PathStep
 from .jumps import Jump
 
+_QUOTED_SYMBOL = re.compile(r"(?<=')_[ZR][\w.$]+(?=')")
 _JUMPS = {
     ControlKind.EXIT: "a conditional return or tail call",
     ControlKind.CALL: "a conditional call",
@@ -72,6 +77,22 @@ def condition_steps(build: BuildFacts, condition: SourceCondition | None) -> lis
 def jump_step(build: BuildFacts, jump: Jump, place: SourceLocation) -> PathStep:
     code = build.assembly_of(jump)
     return build.step(place, f"the jump: {code}" if code else "the jump")
+
+
+def with_source_names(build: BuildFacts, findings: Sequence[CheckFinding]) -> list[CheckFinding]:
+    """Demangles the symbols that the findings quote, all in one run of the demangler."""
+    texts = (part.message for finding in findings for part in (finding, *finding.path))
+    if not (symbols := {symbol for text in texts for symbol in _QUOTED_SYMBOL.findall(text)}):
+        return list(findings)
+    names = demangled(build.tracer.driver, build.tracer.front(build.control).text, symbols, build.control)
+
+    def spell(text: str) -> str:
+        return _QUOTED_SYMBOL.sub(lambda symbol: names.get(symbol[0], symbol[0]), text)
+
+    return [
+        replace(f, message=spell(f.message), path=tuple(s._replace(message=spell(s.message)) for s in f.path))
+        for f in findings
+    ]
 
 
 def on_comment(comment: Comment, code: str, message: str) -> CheckFinding:

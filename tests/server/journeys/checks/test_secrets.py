@@ -224,3 +224,13 @@ def test_a_variable_of_a_parameters_pattern(check):
     lines += ["if n == 9 { unsafe { g() } } s }"]
     found = check("\n".join(lines), "-Copt-level=3", "a.rs").findings
     assert [(f.line, f.code) for f in found] == [(4 * n + 4, "secret-branch") for n in range(len(heads))]
+
+
+def test_callees_go_by_their_names_in_the_source(check):
+    text = """namespace net { void send(int); }
+__attribute__((noinline)) void relay(int x) { net::send(x); }
+// mirls: secret key
+void f(int key) { relay(key); }
+"""
+    (found,) = check(text, name="a.cpp").findings
+    assert "'net::send(int)'" in found.message and "'relay(int)'" in found.path[1].message
