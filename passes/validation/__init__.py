@@ -99,10 +99,12 @@ def validate(
         return undecided("the target is not known")
     if before.subtarget.backend is not after.subtarget.backend:
         return undecided("the functions are for different targets")
-    if _outline(before) == _outline(after):
+    if _shape(before) == _shape(after):
         return Validation(Status.EQUIVALENT, "The code is the same.")
     if not (before.first and after.first):
         return undecided("one of the functions has no body")
+    if _outlined(before) != _outlined(after):
+        return undecided("code was outlined, and mirls does not look into a callee")
     try:
         found = _Comparison(before, after, starts, aliases or AliasFacts()).decide()
     except Undecided as why:
@@ -113,7 +115,13 @@ def validate(
     return found
 
 
-def _outline(function: MachineFunction) -> object:
+def _outlined(function: MachineFunction) -> set[str]:
+    """The callees that machine-outliner has made."""
+    calls = (mi for mi in instructions(function) if mi.is_call)
+    return {op.text for mi in calls for op in mi.operands if op.text.startswith("@OUTLINED_FUNCTION")}
+
+
+def _shape(function: MachineFunction) -> object:
     blocks = [
         (b.id, b.attributes, [len(mi.bundled) for mi in b.instrs], [s.id for s in b.succs]) for b in function
     ]
@@ -222,7 +230,7 @@ class _Comparison:
         """A difference with its witness, or else the best account of why there is none to show."""
         rules = self._rules(_Tactic(False, folds=True, commutes=True))
         locations, suspicion = self._vocabulary.locations, ""
-        execution = ExactValues(Solver(), self._semantics, locations)
+        execution = ExactValues(Solver(), self._semantics, locations, self._vocabulary.is_compiled)
         try:
             for suspect in islice(suspects, _MOST_SUSPECTS):
                 ours, theirs = suspect.walk.before.step.block, suspect.walk.after.step.block

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from .integers import Number, low
+from .integers import Number, low, signed
 from .locations import Locations
 from .memory import Transfer, footprint_of, split_address
 from .smt import Solver
@@ -44,7 +44,8 @@ class _Known(NamedTuple):
 
 
 class ExactValues:
-    def __init__(self, solver: Solver, target: Target, locations: Locations) -> None:
+    def __init__(self, solver: Solver, target: Target, locations: Locations, is_compiled: bool) -> None:
+        self._extended = target.extended if is_compiled and target.pointer_bits == WORD else None
         self.solver, self._target, self._locations = solver, target, locations
         self._known: dict[Symbolic, _Known] = {}
         self.registers: dict[str, Number] = {}
@@ -156,6 +157,15 @@ class ExactValues:
 
     def address(self, base: int, place: Byte) -> int:
         return int(low(base + place.offset, self._target.pointer_bits))
+
+    def promises(self) -> Iterator[Number]:
+        """That arguments and callees' results are extended, as a signature may say and MIR does not."""
+        named = [*self.registers.items(), *((term.operator.name, v) for term, v in self.results.items())]
+        for name, value in named:
+            if self._extended and "$x" in name:
+                yield (signed(value, WORD) >= self._extended.start) & (
+                    signed(value, WORD) < self._extended.stop
+                )
 
     def placement(self, extents: dict[Symbolic, range]) -> Iterator[Number]:
         """That these offsets from each base are mapped, and apart from the others."""

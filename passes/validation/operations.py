@@ -85,11 +85,16 @@ class Operations:
         return self.offset(symbol, int(offset.replace(" ", "") or 0))
 
     def _undefined(self, reg: str) -> Expression:
-        """In `$eax = MOV32rr undef $edi, implicit $dil`, the part that is also read has its value."""
-        operands = self._instr.operands if self._instr and reg[0] == "$" else ()
-        read = (op.reg for op in operands if op.is_physical and not op.flags & (DEF | UNDEF))
-        defined = [other for other in read if self._registers.overlap(reg, other)]
-        return self._locations.read_in_part(reg, defined) if defined else UNDEFINED
+        """The value of an `undef` operand, which the instruction's other operands may restrict."""
+        uses = [op for op in self._instr.operands if op.reg and not op.is_def] if self._instr else []
+        # In `$eax = MOV32rr undef $edi, implicit $dil`, the low byte has its value.
+        read = (op.reg for op in uses if reg[0] == "$" and op.is_physical and not op.flags & UNDEF)
+        if defined := [other for other in read if self._registers.overlap(reg, other)]:
+            return self._locations.read_in_part(reg, defined)
+        # `XORPSrr undef $xmm0, undef $xmm0` is zero, because both are the same whatever they are.
+        if sum(op.reg == reg and not op.is_implicit for op in uses) > 1:
+            return Apply(self._operator("an undefined value that is read twice"), ())
+        return UNDEFINED
 
     def offset(self, base: Operand | Expression, distance: int) -> Expression:
         bits = self._target.pointer_bits

@@ -44,6 +44,8 @@ class Target:
     """Reserved or saved registers that callers and callees do not look at."""
     rounding: ClassVar[tuple[str, ...]] = ()
     """The floating-point control registers. Outside `strictfp`, LLVM assumes that no callee changes them."""
+    extended: ClassVar[range | None] = None
+    """Values of a 64-bit `$x` register that honour `signext` and `zeroext`, where a pass relies on those."""
     known_parts: ClassVar[dict[str, BitRange]] = {}
     """The sub-register indices that can be evaluated on a virtual register."""
     lanes_descend: ClassVar[bool] = False

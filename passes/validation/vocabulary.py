@@ -56,7 +56,11 @@ class Vocabulary:
         }
         places = (place for function in functions for mi in instructions(function) for place in mi.memory)
         self.has_ordered_accesses = any(map(memory.is_ordered, set(places)))
-        self.is_strict = _is_strict(before)
+        self.is_compiled = before.is_compiled and bool(before.ir.attributes)
+        """Whether the input was compiled from a real function, whose IR makes promises that MIR omits."""
+        # llc loses `nofpexcept` when it folds a load, so the attribute decides where there is one to go by.
+        raising = (mi.has(mcid.MAY_RAISE_FP_EXCEPTION) for mi in instructions(before))
+        self.is_strict = before.ir.has("strictfp") or (not self.is_compiled and any(raising))
         """Whether the rounding mode may change and floating-point exceptions are observed."""
         slots = [frame_slots(function) for function in functions]
         self.have_like_frames = bool(slots[0]) == bool(slots[1]) or not _has_prologue(functions[1])
@@ -72,15 +76,6 @@ class Vocabulary:
         self.locations = Locations(target, [*physical, *for_caller], private, steady, self.terms)
         self.for_callee = {reg: self.locations.read(reg) for reg in for_callee}
         self.for_caller = self.for_callee | {reg: self.locations.read(reg) for reg in for_caller}
-
-
-def _is_strict(function: MachineFunction) -> bool:
-    """llc loses `nofpexcept` when it folds a load, so the function's attributes decide where it has any."""
-    if function.is_compiled and function.ir.attributes:
-        return function.ir.has("strictfp")
-    return function.ir.has("strictfp") or any(
-        mi.has(mcid.MAY_RAISE_FP_EXCEPTION) for mi in instructions(function)
-    )
 
 
 def _spill_slots(function: MachineFunction) -> frozenset[str]:

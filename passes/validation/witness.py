@@ -210,6 +210,10 @@ def _settle(claim: _Claim, execution: ExactValues) -> WitnessResult:
             _has_moved_load(walk.before, walk.after) or solver.can_hold(conditions)
         )
         return WitnessResult(mismatch, None, "whether two addresses overlap" if overlaps else "")
+    if promises := list(execution.promises()):
+        placement += promises
+        if not solver.can_hold([*conditions, *placement]):
+            return WitnessResult(mismatch, None, "whether an argument or a result is extended already")
     chosen = [*execution.registers.values(), *execution.results.values(), *execution.bytes.values()]
     places = [
         place for memory, place in execution.bytes if memory.operator is INPUT and place.base in extents

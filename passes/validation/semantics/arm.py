@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ....ir.model.instr import MachineInstr
-from ....ir.model.operand import NOREG, Operand, immediate, register
+from ....ir.model.operand import NOREG, Kind, Operand, immediate, register
 from ....ir.target import mcid
 from ..arithmetic import (
     NZCV_CONDITIONS,
@@ -177,6 +177,8 @@ class ARMSemantics(Semantics):
         elif (match := _FLOAT_COMPARE.fullmatch(opcode)) and not code.may_raise(mi):
             flags = nzcv_of_floats(32 if match[2] == "S" else 64)
             code.assign("$fpscr_nzcv", code.apply(flags, ops[0], code.constant(0) if match[1] else ops[1]))
+        elif opcode in ("tADDrSPi", "tADDspi", "tSUBspi") and ops[2].kind is Kind.IMMEDIATE:
+            code.assign(ops[0], code.offset(ops[1], ops[2].value * (-4 if "SUB" in opcode else 4)))
         elif opcode == "FMSTAT":
             code.assign(_CPSR, code.low(code.read("$fpscr_nzcv"), 4))
         elif opcode in ("VMOVS", "VMOVD", "VMOVRS", "VMOVSR"):

@@ -60,6 +60,7 @@ _FORMULAS = {
 
 
 class PowerPCSemantics(Semantics):
+    extended = range(1 << 31)
     unnamed = ("$cr0", *_COUNTERS)
     unobserved = frozenset([*_COUNTERS, "$lr", "$lr8", "$zero8"])
     known_parts = {name: BitRange(index, 1) for index, name in enumerate(_FIELD)} | {

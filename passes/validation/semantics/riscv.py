@@ -42,6 +42,7 @@ class RISCVSemantics(Semantics):
     unnamed = ("$x1",)
     unobserved = frozenset(["$fflags", "$vl", "$vtype", "$vxsat"])
     rounding = ("$frm",)
+    extended = range(-(1 << 31), 1 << 31)
 
     def bits_of(self, reg: str) -> int:
         if re.fullmatch(r"\$x\d+", reg):

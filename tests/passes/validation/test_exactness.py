@@ -7,7 +7,9 @@ import pytest
 
 from mirls.server.explain.validation import validate_files
 from tests.passes.validation.test_validate import AL, RETURN, function, judge
+from tests.support.llc import LLC, llc
 from tests.support.mir import ROOT, snapshot_of
+from tests.support.tools import require
 
 CALL = "BL &g, csr_aarch64_aapcs, implicit-def $lr, implicit $sp"
 LEAVE = "RET_ReallyLR implicit $w0"
@@ -262,6 +264,43 @@ def test_a_scheduler_may_move_a_store_past_predicated_ones():
         f"CMPri $r{n}, 0, {AL}, implicit-def $cpsr; STRi12 $r{n}, $r0, {4 * n}, 1, $cpsr" for n in (1, 2, 3)
     )
     assert status(f"{first}; {guarded}; {RETURN}", f"{guarded}; {first}; {RETURN}", "armv7") == "equivalent"
+
+
+@pytest.mark.parametrize(
+    ("sources", "expected"),
+    [("undef $xmm1, undef $xmm1", "equivalent"), ("undef $xmm0, undef $xmm1", "unknown")],
+)
+def test_an_undef_register_that_is_read_twice_has_one_value(sources, expected):
+    zero, leave = "$xmm0 = XORPSrr undef $xmm0, undef $xmm0", "RET64 implicit $xmm0"
+    other = f"$xmm1 = XORPSrr {sources}; $xmm0 = COPY $xmm1"
+    assert status(f"{zero}; {leave}", f"{other}; {leave}", "x86_64") == expected
+
+
+def test_outlined_code_does_not_differ():
+    outlined = CALL.replace("&g", "@OUTLINED_FUNCTION_0")
+    assert status(f"$w0 = MOVZWi 1, 0; {CALL}; {LEAVE}", f"{outlined}; {LEAVE}", "aarch64") == "unknown"
+
+
+def test_no_witness_breaks_the_promise_of_signext():
+    require(LLC)
+    ir = """define signext i32 @f(i32 signext %a, i32 signext %b, i1 %c) nounwind {
+      br i1 %c, label %then, label %join
+    then:
+      call void @g()
+      br label %join
+    join:
+      %p = phi i32 [%a, %0], [%b, %then]
+      %x = xor i32 %p, 5
+      %f = freeze i32 %x
+      ret i32 %f
+    }
+    declare void @g()"""
+    stops = (f"-stop-{when}=riscv-opt-w-instrs" for when in ("before", "after"))
+    before, after = (llc(ir, ["-mtriple=riscv64", stop], "ir") for stop in stops)
+    assert "ADDIW" in before and "ADDIW" not in after
+    for output, expected in ((after, "unknown"), (after.replace(", 5\n", ", 6\n"), "differs")):
+        (result,) = validate_files(snapshot_of(before), snapshot_of(output))
+        assert result.validation.status == expected
 
 
 def test_the_solver_is_loaded_only_when_the_walk_does_not_settle_it():
