@@ -17,7 +17,7 @@ from .wiring import WORD
 
 class Prover:
     def __init__(self, locations: Locations) -> None:
-        self._solver, self._locations = Solver(has_functions=True), locations
+        self._solver, self._locations = Solver(), locations
         self._values: dict[Symbolic, Number] = {}
         self._functions: dict[tuple[Operator, int], str] = {}
 

@@ -19,7 +19,8 @@ from .program import Undecided
 CPU_SECONDS = 3.0
 # `rlimit` counts z3's own work on a question, about two seconds of it, so a busy machine gives the same
 # answers. `timeout` goes by the clock, and only guards the few steps that z3 does not count. By default, z3
-# would evaluate every definition in each solution that it finds.
+# would evaluate every definition in each solution that it finds. No logic is set: under QF_BV, z3 is faster
+# on small questions, but took minutes over large ones in spite of these limits.
 _PREAMBLE = """(reset)
 (set-option :rlimit 4000000) (set-option :timeout 30000) (set-option :model.user_functions false)"""
 _VALUE = re.compile(r"#([xb])([0-9a-f]+)\)")
@@ -161,9 +162,7 @@ class Word:
 class Solver:
     """A series of questions that share a time limit. Asking a new solver ends the thread's previous one."""
 
-    def __init__(self, has_functions: bool = False) -> None:
-        """Without uninterpreted functions, z3 can use its faster engine for bit-vectors."""
-        self._logic = "" if has_functions else "(set-logic QF_BV)"
+    def __init__(self) -> None:
         self._script: list[str] = []
         self._seconds, self._is_open = CPU_SECONDS, False
         self._memberships: dict[tuple[str, int], Number] = {}
@@ -228,7 +227,7 @@ class Solver:
     def _run(self, script: str) -> str:
         z3, context = _z3()
         if not self._is_open:
-            script, self._is_open = f"{_PREAMBLE}{self._logic}{script}", True
+            script, self._is_open = f"{_PREAMBLE}{script}", True
         began = time.thread_time()
         try:
             return str(z3.Z3_eval_smtlib2_string(context.ref(), script))

@@ -25,7 +25,7 @@ from tests.support.mir import snapshot_of
 
 _CODE, _CODE_SIZE, _STACK = MAPPED.start, 0x100000, 0x7000_0000
 _RETURN, _CELLS = _CODE + _CODE_SIZE - 16, HEAP.start + 0x1000
-_ALWAYS, _INPUTS, _BATCH = 14, 24, 100
+_ALWAYS, _INPUTS, _BATCH, _A_BACK_END = 14, 24, 100, 1300
 _BRANCHES = ("EQ", "NE", "LT", "GE", "LTU", "GEU")
 _EDGES = (
     0,
@@ -265,12 +265,14 @@ def fuzz(target, seeds):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.execution.mutants", description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(DIALECTS))
-    parser.add_argument("--count", type=int, default=850, help="of mutants for each target")
+    parser.add_argument(
+        "--count", type=int, help=f"of mutants for each target (default: {_A_BACK_END} for each back end)"
+    )
     parser.add_argument("--seed", type=int, default=0, help="of the first")
     args, failed = parser.parse_args(), False
-    seeds = range(args.seed, args.seed + args.count)
     for target in args.targets or DIALECTS:
-        total = Counter()
+        sharing = sum(other.machine[0] == DIALECTS[target].machine[0] for other in DIALECTS.values())
+        total, seeds = Counter(), range(args.seed, args.seed + (args.count or _A_BACK_END // sharing))
         for start in range(0, len(seeds), _BATCH):
             statuses, complaints = fuzz(target, seeds[start : start + _BATCH])
             total += statuses + Counter(contradicted=len(complaints))
