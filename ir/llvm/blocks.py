@@ -29,8 +29,10 @@ _RESULT = re.compile(rf"\n[ \t]*+{_LABELLED}%({NAME})[ \t]*=")
 _TERMINATOR = rf"(?:%{NAME}[ \t]*=[ \t]*)?(?:{'|'.join(sorted(TERMINATORS))})\b"
 # `then:`, the `; <label>:7` of older releases, or the start of a terminator.
 _BOUNDARY = re.compile(rf"\n[ \t]*+(?:({NAME}):[ \t]*+({_TERMINATOR})?|; <label>:(\d+)|({_TERMINATOR}))")
+_STORE = re.compile(rf"\n[ \t]*+store [^;\n]*?, [^,;\n]*%({NAME})(?=[\s,;])")
 _CODE = re.compile(r"\n[ \t]*+[%a-z]")
 _NEXT_LINE = re.compile(rf"\n[ \t]*+(?:({NAME}:|%{NAME}[ \t]*=|#dbg_)|([a-z_]+)|([,(\[\]]))?.*")
+_NEXT_RESULT = re.compile(r"\n  %[-\w.]++ = ", re.ASCII)
 _CONTINUATIONS = frozenset(["to", "unwind", "cleanup", "catch", "filter"])
 _OPENERS = OPCODES | {"tail", "musttail", "notail"}
 _LOCAL = re.compile(rf'%({NAME})|"[^"]*"')
@@ -47,6 +49,8 @@ def _end_of_instruction(text: str, start: int) -> int:
     A `switch`, an `invoke` or a wrapped list has several lines.
     """
     end = text.index("\n", start)
+    if _NEXT_RESULT.match(text, end):
+        return end
     code, depth, scanned = "", 0, start
     while (line := _NEXT_LINE.match(text, max(end, scanned))) and not line[1] and line[2] not in _OPENERS:
         if not code:
@@ -160,6 +164,11 @@ class _Values(Mapping[str, IRInstruction]):
 
     def __getitem__(self, name: str) -> IRInstruction:
         return self._definition._instruction(self._starts[name])
+
+    def get(self, name: str, default: None = None) -> IRInstruction | None:  # type: ignore[override]
+        """The inherited one goes by way of an exception."""
+        start = self._starts.get(name)
+        return None if start is None else self._definition._instruction(start)
 
     def __contains__(self, name: object) -> bool:
         return name in self._starts
@@ -307,6 +316,17 @@ class IRDefinition:
         start = rf"\n[ \t]*+{_LABELLED}(?:%{NAME}[ \t]*=[ \t]*)?(?:(?:must|no)?tail )?"
         found = re.finditer(rf"{start}(?:{'|'.join(opcodes)})(?![-\w.$:])", self._body)
         return (self._instruction(match.start() + 1) for match in found)
+
+    def stores_to(self, pointer: str) -> list[IRInstruction]:
+        """Those whose address is this very value."""
+        return list(map(self._instruction, self._stores.get(pointer, ())))
+
+    @cached_property
+    def _stores(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for store in _STORE.finditer(self._body):
+            found.setdefault(name_of(store[1]), []).append(store.start() + 1)
+        return found
 
     def acting_on_conditions(self) -> Iterator[IRInstruction]:
         """The conditional terminators and selects, the casts and logic on booleans, and the intrinsics."""

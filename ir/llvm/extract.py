@@ -21,8 +21,8 @@ _COMDAT = re.compile(r'("[^"]*")|\scomdat(?:\s*\([^)]*\))?(?![-\w])')
 _OF_A_BODY = re.compile(r'("[^"]*")|\s(?:personality|prefix|prologue|![a-z]).*', re.DOTALL)
 _DEBUG = re.compile(r"\s!dbg !\d+")
 # Most of a module's entities are debug locations.
-_PLAIN_NODE = re.compile(r"![1-9]\d* = (?:distinct )?!DILocation\([\w:!, ]*\)\n")
-_NODE = re.compile(r"!\d+")
+_PLAIN_NODE = re.compile(r"![0-9]+ = (?:distinct )?!DILocation\([\w:!, ]*+\)\n", re.ASCII)
+_NODE = re.compile(r"!(?:0|[1-9][0-9]*)(?=[ ,)])")
 _Index = tuple[list[tuple[str, str]], dict[str, str]]
 _indices: WeakKeyDictionary[Module, _Index] = WeakKeyDictionary()
 _BLOCK_ADDRESS = re.compile(rf"blockaddress\(\s*@({NAME})")
@@ -30,8 +30,8 @@ _BLOCK_ADDRESS = re.compile(rf"blockaddress\(\s*@({NAME})")
 
 def _key(entity: str) -> str:
     """The name with its sigil; empty for the triple and its like."""
-    if _PLAIN_NODE.fullmatch(entity):
-        return entity[: entity.index(" ")]
+    if node := _NODE.match(entity):
+        return node[0]
     if not (head := _HEAD.match(entity)):
         return ""
     return head[4] + name_of(head[5]) if head[4] else "@" + name_of(head[2] or head[3])

@@ -40,7 +40,7 @@ def folded_as(condition: SourceCondition) -> str:
 def heading(name: str, trace: Trace) -> Iterator[str]:
     yield paint(printable(f"{name}: {trace.compiler}, {trace.triple}, {trace.level}"), "dim")
     yield from (f"{paint('note:', 'note')} {printable(note)}" for note in trace.notes)
-    if not trace.functions:
+    if not (trace.functions or trace.left_out):
         language = language_of(name) or Language.C
         yield f"The compiler emits no function for this file.{language.missing_code}"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, partial
 
@@ -150,7 +150,7 @@ class IRState(State):
                 continue
             op, at = instruction.operation, self.locate(instruction.text)
             operands: Sequence[IROperand] = op.operands
-            if op.opcode == "load" and operands and (stored := self._stored.get(operands[0].name)):
+            if op.opcode == "load" and operands and (stored := self._stored(operands[0].name)):
                 operands, is_firm = stored, is_firm and len(stored) == 1
             elif op.opcode == "load":
                 starts.update(
@@ -174,15 +174,13 @@ class IRState(State):
     def _arguments(self) -> dict[str, Argument]:
         return {name: Argument(position) for position, name in enumerate(self.definition.parameters)}
 
-    @cached_property
-    def _stored(self) -> dict[str, list[IROperand]]:
-        """What is stored in each variable."""
-        variables = {instruction.result for instruction in self.definition.instructions_with("alloca")}
-        found = defaultdict(list)
-        for store in self.definition.instructions_with("store") if variables else ():
-            if len(operands := store.operation.operands) == 2 and operands[1].name in variables:
-                found[operands[1].name].append(operands[0])
-        return found
+    def _stored(self, pointer: str) -> list[IROperand]:
+        """What is stored there, if it is a variable."""
+        if not (made := self.definition.values.get(pointer)) or made.opcode != "alloca":
+            return []
+        return [
+            value for store in self.definition.stores_to(pointer) for value in store.operation.operands[:1]
+        ]
 
     @cached_property
     def used_arguments(self) -> list[Argument]:

@@ -23,7 +23,7 @@ _START = re.compile(
     r"|\s+%\d+ = OpFunction .*-- Begin function (\S+))",
     re.MULTILINE,
 )
-_END = re.compile(r"^[.$\w]*func_end\d+:|-- End function", re.MULTILINE)
+_END = re.compile(r"\n[.$\w]*func_end\d+:|-- End function")
 _COMMENT_SIGN = "(?:#|@|//|;|!)"
 # .LBB0_3:    # %bb.3:
 _LABEL = re.compile(rf"[.$\w]*BB\d+_(\d+):|{_COMMENT_SIGN} %bb\.(\d+):")

@@ -11,6 +11,7 @@ from mirls.server.journeys.capture import back_end, compiles, optimiser
 from mirls.server.journeys.report import journey_line
 from mirls.server.toolchain.control import Cancelled, Control
 from mirls.server.toolchain.drivers import Crash
+from tests.support.inlining import nested_calls
 from tests.support.tools import require
 
 X86, M4 = "--target=x86_64-none-elf -O2", "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -O2"
@@ -247,18 +248,6 @@ def test_two_bools_joined_by_and_are_two_conditions(tracer):
     text += "int f(struct S *s, int y) { if (s->on && s->up) y += s->x; return y; }\n"
     found = journeys(tracer(text, X86))["f"]
     assert [(c.column, c.form) for c in found] == [(36, "branch"), (45, "branch")]
-
-
-def nested_calls(depth):
-    head = "static inline __attribute__((always_inline)) int"
-    calls = (
-        f"{head} f{i}(int a, int b) {{ return f{i - 1}(a < b ? a ^ {i} : b + 1, a); }}"
-        for i in range(1, depth)
-    )
-    last = (
-        f"int top(int a, int b) {{ return f{depth - 1}(a, b); }}\nint other(int *p) {{ return p ? *p : 1; }}"
-    )
-    return "\n".join([f"{head} f0(int a, int b) {{ return a < b ? a ^ b : b; }}", *calls, last])
 
 
 def test_each_condition_of_deep_inlining_keeps_its_own_select(tracer):
