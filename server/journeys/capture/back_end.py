@@ -70,7 +70,7 @@ def can_cut(compiles: Compiles) -> bool:
 
 
 def _faithful(compiles: Compiles, names: Sequence[str], assembly: str) -> list[str]:
-    """Those whose jumps are the real build's."""
+    """The functions that have the same jumps in this assembly as in the real build."""
     own, real = dict(functions_in(assembly, names)), compiles.code.texts
     return [name for name in names if name in own and jumps_in(own[name]) == jumps_in(real[name])]
 
@@ -88,7 +88,7 @@ def part_for(compiles: Compiles, name: str, control: Control) -> Part:
 
 
 def watch_cut(compiles: Compiles, names: Sequence[str], control: Control) -> tuple[Part, list[Dump]]:
-    """The functions that cutting leaves as they really are, and the dumps. It needs no journey so far."""
+    """Watches the functions compiled alone. The part names those whose jumps are the real build's."""
     dumps: list[Dump] = []
     with suppress(ToolError):
         if module := can_cut(compiles) and cut_out(compiles.optimised.module, names):
@@ -104,7 +104,10 @@ def watch_back_end(
     take: Callable[[Dump, Sequence[str]], None],
     control: Control,
 ) -> Iterator[Part]:
-    """Yields each part once its dumps are taken. What cutting changes is watched in the real compile."""
+    """Yields each part once its dumps are taken.
+
+    Functions that `cut` lacks are watched in the real compile.
+    """
     part, dumps = cut
     if faithful := part.names:
         dumps.reverse()
@@ -130,7 +133,8 @@ def _watch(compiles: Compiles, part: Part, take: Callable[[Dump], None], control
     )
     text = part.module or compiles.optimised.text
     on_ir = [name for name in on_ir if name not in _NEEDS or any(word in text for word in _NEEDS[name])]
-    # -print-changed misses the back end's IR passes. The empty name is that of each unregistered pass.
+    # -print-changed misses the back end's IR passes. In the filter, an empty name matches unregistered
+    # passes.
     options = ["-print-changed=quiet", SHORT_MASKS, *location_options(compiles), *only(part.names)]
     options += [f"-print-after={','.join(on_ir)}", f"-filter-passes=,{','.join(on_mir)}"] * bool(on_mir)
     options += (f"-print-before={name}" for name in modelled_passes(compiles))
@@ -142,7 +146,7 @@ def _watch(compiles: Compiles, part: Part, take: Callable[[Dump], None], control
     def take_own(dump: Dump) -> None:
         if dump.is_before and dump.pass_name == after_loops:
             dump = dump._replace(pass_name=_LOOP_PASS, is_before=False)
-        # The optimiser has a `simplifycfg` too, and only its banners name a function.
+        # Leaves out the optimiser's `simplifycfg`, whose banner, unlike the back end's, names a function.
         if not dump.unit or "# Machine code" in dump.text[:2000]:
             take(dump)
 

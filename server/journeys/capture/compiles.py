@@ -27,7 +27,7 @@ Meanwhile = Callable[[DumpSource, DumpSource], Iterator[object]]
 
 
 def backend_name(triple: str) -> str:
-    """Empty for a fork's own."""
+    """Empty where mirls has no tables for the triple, as for a back end that only a fork of LLVM has."""
     with suppress(TargetError):
         return backend_for(triple).name
     return ""
@@ -59,7 +59,7 @@ class Compiles:
 
     @cached_property
     def tables(self) -> Backend | None:
-        """None for a fork's own back end."""
+        """None where mirls has no tables for the back end."""
         return backend_for(self.triple) if self.backend else None
 
     @cached_property
@@ -107,7 +107,7 @@ def compile_plainly(driver: Driver, control: Control, is_whole: bool, meanwhile:
     def ir(control: Control) -> tuple[Output, Output]:
         front = optimised = driver.compile(CompileRequest(CompileStage.FRONT_END), control)
         if driver.optimises:
-            # With few functions the log costs little, and spares the journeys a compile.
+            # The log of passes is cheap unless there are many functions, and saves the journeys a compile.
             is_logged = needs_log(driver, front.text) and front.text.count("\ndefine ") <= _FEW_FUNCTIONS
             optimised = driver.compile(
                 log_request(driver) if is_logged else CompileRequest(CompileStage.OPTIMISED), control

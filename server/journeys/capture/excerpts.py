@@ -52,7 +52,7 @@ def excerpt(front: DumpSource, roots: Collection[str], most: int) -> str:
 
 
 def has_same_sites(own: DumpSource, real: DumpSource, name: str) -> bool:
-    """Values' names tell which passes made them. Only their numbers depend on where the compile began."""
+    """Whether the branches and selects have the same names and locations, apart from numbers in the names."""
 
     def marks(source: DumpSource) -> list[object] | None:
         state = source.state(name)

@@ -22,7 +22,7 @@ _PRINTERS = [
     spirv systemz ve webassembly x86 xcore xtensa""".split()
 ]
 _PIPELINE = re.compile(r"^Pass Arguments: (.*)", re.MULTILINE)
-# LLVM never prints after an analysis, and these are the ones that a printer asks for.
+# The analyses that run just before the assembly printer. LLVM cannot print after an analysis.
 _ANALYSES = re.compile(
     r"lazy-.*|.*-emitter|machinedomtree|machine-loops|.*-resource-usage|.*-analysis|.*-info"
 )
@@ -57,7 +57,7 @@ def _last_passes(driver: Driver) -> list[str]:
 
 
 class FinalCode:
-    """Functions go by their names in the IR."""
+    """The assembly and last MIR of each function, by its name in the IR."""
 
     def __init__(self, output: Output, names: Collection[str], backend: Backend | None) -> None:
         self._backend = backend

@@ -21,7 +21,7 @@ _LONGEST_COMMAND = 24_000
 
 
 def source_name(source: DumpSource, symbol: str) -> str:
-    """Without its scope and parameters."""
+    """The function's name in the source, without its scope and parameters."""
     definition = source.module.definition(symbol)
     frames = source.module.frames(definition.attachments.get("dbg", "")) if definition else ()
     return frames[0].function if frames and frames[0].function else symbol

@@ -42,9 +42,9 @@ _HARMLESS = (
     "InferAlignmentPass",
     "InvalidateAnalysisPass",
 )
-# They mostly add flags, and remove an instruction where they change a condition.
+# These drop analyses even when they only add flags, so only a change of size counts for them.
 _BY_SIZE = ("TailCallElimPass", "CorrelatedValuePropagationPass")
-# Some passes drop this one whatever they did.
+# Some passes drop LazyValueAnalysis even when they change nothing.
 _INVALIDATED = re.compile(r"Invalidating analysis: (?!LazyValue)")
 _DECISIVE = (
     "simplifycfg,instcombine,instsimplify,aggressive-instcombine,inline,always-inline,sroa,early-cse,gvn,sccp,ipsccp,"
@@ -106,7 +106,7 @@ def _watch_all(
     options += ["-print-loop-func-scope"] if options else ["-print-module-scope"] * is_small
     # The filter would apply to the output too, and leave out its metadata.
     options += [] if module else only(names)
-    # Only the full listing tells of a loop that is deleted.
+    # `-print-changed=quiet` does not mention a loop that is deleted.
     options += ["-print-changed" if is_small else "-print-changed=quiet"]
     options += [f"-filter-passes={_DECISIVE}"] * (not is_small or len(module) > SMALL_MODULE // 2)
     splitter = Splitter(take)
@@ -120,11 +120,11 @@ def _watch_all(
 
 @dataclass
 class _Plan:
-    """By the number of a pass's run."""
+    """Where to print. LLVM numbers each run of a pass, and these are those numbers."""
 
     after: set[int] = field(default_factory=set)
     before: dict[int, str] = field(default_factory=dict)
-    """With the loop pass whose work shows there."""
+    """Runs that follow loop passes, each with the loop pass that gets the blame for what changed."""
     size: int = 0
 
 
@@ -178,7 +178,7 @@ def _watch_changes(
     if plan.size > MOST_BYTES:
         raise ToolError(f"the dumps would take over {MOST_BYTES >> 20} MB; name one function")
     numbers = sorted({*plan.after, *plan.before})
-    # With many, the first shares are read while the last are printed.
+    # With many dumps, more compiles than cores let the first be read while the last are printed.
     most = width() * (1 + (len(numbers) > _MANY_DUMPS))
     count = max(min(len(numbers) // _DUMPS_A_COMPILE, most), 1)
     shares = [numbers[len(numbers) * i // count : len(numbers) * (i + 1) // count] for i in range(count)]

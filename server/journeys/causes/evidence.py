@@ -34,7 +34,7 @@ _WITHOUT_PASSES = ("-disable-llvm-passes", "-disable-llvm-optzns", "-Cno-prepopu
 
 
 def _unswitched(shapes: Shapes, labels: Sequence[str], condition: SourceCondition) -> list[Cause]:
-    """The pass also copies the loop's other tests, and gives its exits new targets."""
+    """Only for the test that moved out. Unswitching also copies the loop's other tests and its exits."""
     events = (event for event in condition.events if event.pass_name == _UNSWITCH)
     has_moved = any(len(event.after.marks) <= len(event.before.marks) for event in events)
     is_exit = any((loop := shapes.loops.around(own)) and shapes.loops.leaves(own, loop) for own in labels)
@@ -57,7 +57,7 @@ class Evidence:
             _ = self._has_simplified, self._refusals, self._unvectorised, self._sparse
 
     def on(self, name: str, trail: Trail, condition: SourceCondition) -> list[Cause]:
-        """The most telling first. Several threads may ask."""
+        """The causes of one condition, the most telling first. Several threads may ask."""
         shapes = self.shapes[name]
         with self._lock:
             labels = shapes.branches(trail) if condition.form.jumps else []
@@ -198,7 +198,7 @@ class Evidence:
 
     @cached_property
     def _threaded_by_rustc(self) -> set[BranchPlace]:
-        """Those that go when rustc does not thread jumps in its own MIR, which takes an unstable option."""
+        """The branches that go when rustc's own jump threading is off, which takes an unstable option."""
         driver = self._driver
         if driver.tool.kind != "rustc":
             return set()

@@ -78,7 +78,7 @@ class Replay:
         copies = [
             probed(self._definition(f), own, f"mirls.copy.{own[0].number}") for f, own in grouped.items()
         ]
-        # A first run has each function whole, and what later ones need is a part of what it needs.
+        # Later probes only take code out, so the declarations of the first run serve them too.
         if not self._surrounded.issuperset(grouped):
             self._surroundings, self._surrounded = surroundings(self._module, copies), set(grouped)
         options = [*self._options, *(f"{option}={value}" for option, value in limits.items())]
@@ -140,7 +140,7 @@ class Replay:
             if not suspects:
                 break
             others = {place: own[:index] + own[index + 1 :] for place, own in suspects.items() if own[1:]}
-            # A lone suspect was left in by the run without limits.
+            # A lone suspect needs no run: the branch has stayed with it and without limits already.
             stays = dict.fromkeys(suspects.keys() - others.keys(), True) | self.without(others, UNLIMITED)
             for place in filter(stays.get, suspects):
                 found[place].hindrances.append(suspects[place][index])

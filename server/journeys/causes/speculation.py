@@ -66,7 +66,7 @@ def checked_by_compiling(
                 last_margin=last.margin if place in untold else None,
                 is_of_an_earlier_run=not last.is_too_costly,
             )
-        # The last run would have taken these, but with that limit the earlier ones go another way.
+        # The replay removed these at a higher limit, but the whole compile does not, so nothing is claimed.
         found |= {place: Refusal() for place in guesses if stays.get(place)}
     return found
 

@@ -40,8 +40,9 @@ class Holding(NamedTuple):
 
 
 def holdings_of(claims: Claims) -> dict[Trail, list[Holding]]:
-    """Of the tests in one instruction, one carries it. The choice needs no history, so both tiers make the
-    same.
+    """Where one instruction acts on several tests, one gets its form and the others are `chained`.
+
+    The choice goes by source locations and not by history, so that both tiers make the same.
     """
     groups: dict[Hashable, list[tuple[Site, Claim]]] = defaultdict(list)
     for site, own in claims.items():

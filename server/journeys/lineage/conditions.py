@@ -108,7 +108,7 @@ def conditions_of(
 
 
 def _unsure(condition: SourceCondition) -> SourceCondition:
-    """It keeps its instructions, so that each jump is still listed somewhere."""
+    """The condition as `unknown`. It keeps its instructions, so that each jump is still listed somewhere."""
     decided_by = condition.decided_by and UNKNOWN_PASS
     return replace(
         condition, form=Form.UNKNOWN, joined_to=None, copies=(), mnemonic="", decided_by=decided_by, events=()

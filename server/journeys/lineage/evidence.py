@@ -48,7 +48,7 @@ def score(old: Site, new: Site, scene: Scene) -> int:
 
 
 def keys(site: Site) -> set[Hashable]:
-    """Sites that share none of these get no score. Nameless code is known only by what it does."""
+    """Only sites that share one of these are scored. One with no name or location has its form and bound."""
     named = ("name", stem(site.name)), ("result", stem(site.result)), ("block", block_stem(site.block))
     marks = {site.at, site.test_at, *site.inputs.roots, *(key for key in named if key[1])}
     marks |= {site.opcode} if _is_rare(site) else set()
@@ -70,7 +70,7 @@ def same_test_location(old: Site, new: Site, _: Scene) -> object:
 
 @_weighs(2)
 def own_test_location(old: Site, new: Site, _: Scene) -> object:
-    """A hoisted test gets its user's location, so one that has another has kept its own."""
+    """LLVM gives a hoisted test its user's location, so any other location is the test's own."""
     return old.test_at and old.test_at == new.test_at != new.at
 
 
@@ -97,7 +97,7 @@ def shared_constant(old: Site, new: Site, _: Scene) -> object:
 
 @_weighs(-9)
 def inputs_elsewhere(old: Site, new: Site, scene: Scene) -> object:
-    """Other inputs alone prove nothing, since LLVM replaces a load with an equal, earlier one."""
+    """Another site reads the old one's inputs. Different inputs alone prove nothing, as LLVM reuses loads."""
     a, b = old.inputs, new.inputs
     is_apart = b.roots and a.roots.isdisjoint(b.roots | b.steps) and b.roots.isdisjoint(a.steps)
     return is_apart and not a.roots.isdisjoint(scene.new_roots)
@@ -142,7 +142,7 @@ def other_call(old: Site, new: Site, _: Scene) -> object:
 
 @_weighs(5)
 def stays_in_place(old: Site, new: Site, _: Scene | None = None) -> object:
-    """Such an instruction is the same one, even if it now reads another's equal test."""
+    """The same form, location and block or result: the same instruction, even if its test was replaced."""
     is_here = old.form is new.form and old.at and old.at == new.at and not new.members
     return is_here and (_is_same_block(old, new) or _is_same_result(old, new))
 

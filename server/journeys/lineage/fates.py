@@ -85,7 +85,10 @@ class Fates:
         return groups
 
     def _candidates(self, site: Site) -> list[tuple[Site, Site | None]]:
-        """Each with its parent. Those that decide come first, and then those that share an input."""
+        """New sites that may have taken this one in, with their parents.
+
+        Those sharing an input come first.
+        """
         keys: list[Hashable] = [
             ("group", site.group),
             ("name", site.name),
@@ -107,7 +110,10 @@ class Fates:
         return [(new, self._pairing.parents.get(new)) for new in ordered]
 
     def host_of(self, site: Site) -> Host | None:
-        """For a site without an heir. Over many passes, only an input of its very own shows where it went."""
+        """For a site without an heir.
+
+        Over many passes it is sure only by an input that no other test reads.
+        """
         host = self._likeliest_host(site)
         if not (host and self._is_coarse) or self._new.is_machine:
             return host
@@ -187,7 +193,7 @@ class Fates:
                 return is_chained and site.test_at in has.steps
             # A back end may split a select on two tests, and make arithmetic of one half.
             return site.form is Form.BRANCH or self._may_feed(site, new)
-        # Two tests that are merged get a new value. Where the other is untouched, this one was redundant.
+        # Merging two tests makes a new value. If the parent's test is unchanged, this one was only removed.
         is_changed = stem(new.name) != stem(parent.name) or not stem(new.name) or new.bound != parent.bound
         if new.opcode == "switch":
             has_same_input = had.roots & site.inputs.roots or had.steps & site.inputs.steps
@@ -222,7 +228,7 @@ class Fates:
         )
 
     def form_of(self, site: Site) -> Form:
-        """For a site with neither an heir nor a host."""
+        """The form that a site ends in, where it has neither an heir nor a host."""
         new = self._new
         if isinstance(new, MachineState):
             code = new.code
@@ -260,7 +266,7 @@ class Fates:
         return site.form is not Form.BRANCH or self._is_coarse
 
     def has_left_nothing(self, site: Site) -> bool:
-        """For one that had become arithmetic, which later passes may remove in turn."""
+        """Whether later passes have also removed the arithmetic that a site had become."""
         new = self._new
         assert isinstance(new, IRState)
         is_dead = bool(site.inputs.roots) and not any(self._is_alive(root, new) for root in site.inputs.roots)
@@ -277,7 +283,7 @@ class Fates:
         return set(map(stem, self._new.definition.values))
 
     def _may_both_arms_live(self, site: Site, new: IRState) -> bool:
-        """If so, the test may have been unrolled or threaded away, or may live on unrecognised."""
+        """Whether code of both arms is left. Then the test may be gone, or may live on unrecognised."""
         state, call = self._homes.get(site, (self._old, ()))
         labels: Sequence[str] = state.successors(site.label) if site.form is Form.BRANCH else ()
         arms = ({at + call for _, at in state.located(label)} - {site.at} for label in labels)

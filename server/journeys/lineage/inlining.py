@@ -48,7 +48,7 @@ class Inlining:
                 continue
             if self._is_located:
                 is_left = call in self._contexts or (name not in self._called and call in self._new.locations)
-                # One that has left no location may have left a test, as when that is hoisted from a loop.
+                # A call that left no location may still have left a test: hoisting drops the location.
                 is_new = (is_left or name not in self._called) and (name, call) not in self._track.inlined
             else:
                 is_left = is_new = True

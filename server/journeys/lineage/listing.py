@@ -49,7 +49,7 @@ def functions_in(assembly: str, names: Collection[str]) -> Iterator[tuple[str, s
             forms = spelled, spelled[spelled[0] in "_.$@" :], *map(spelled.removeprefix, (".L", "L", "l_"))
             if name := next((known[form] for form in forms if form in known), None):
                 found = name, start.start()
-                # NVPTX declares functions as it defines them, so there the last one counts.
+                # An NVPTX declaration looks like the start of a definition, so there the last one counts.
                 if not start[2]:
                     break
         if found:

@@ -73,7 +73,7 @@ class Pairing:
     def _score(self, old: Sequence[Site], new: Sequence[Site]) -> Iterator[tuple[Site, dict[Site, int]]]:
         index = defaultdict(list)
         for site in old:
-            # One that lives on untouched can only have been copied, and a copy keeps some name or location.
+            # A site that is untouched can be a parent only of copies, which keep a name or a location.
             is_kept = bool(self.heirs[site])
             for key in {site.at, site.test_at, ("name", stem(site.name))} if is_kept else keys(site):
                 index[key].append(site)
@@ -84,7 +84,7 @@ class Pairing:
             yield site, {parent: score(parent, site, scene) for parent in parents}
 
     def _bonus(self, parent: Site, heirs: int) -> int:
-        """For a further heir of a site that has this many."""
+        """What another heir adds to the score, for a parent that already has this many."""
         return _SURVIVAL * (heirs == 0 and parent in self._live)
 
     def _assign(self, new: Sequence[Site], order: dict[Site, int]) -> None:
@@ -109,7 +109,7 @@ class Pairing:
         scores = self._scores[site]
         if (parent := self.parents.get(site)) is None:
             for other, points in scores.items():
-                # Its location is all that would be said of it, and may be borrowed from a neighbour.
+                # A new site would be reported at its location, which LLVM may have taken from `other`.
                 is_borrowed = not site.members and other.at == site.at != ()
                 is_free = self._bonus(other, len(self.heirs[other]))
                 if is_borrowed or points > (_LEAST_FOR_AN_HEIR if is_free else _LEAST_FOR_A_COPY) - MARGIN:

@@ -38,11 +38,11 @@ class SiteInputs(NamedTuple):
     steps: frozenset[Hashable] = frozenset()
     """The locations of the instructions in between, and the roots that reach it only on some paths."""
     constants: frozenset[int] = frozenset()
-    """Without their signs."""
+    """The absolute values of the numbers that it is computed from or compared with."""
     compares: tuple[int, ...] = ()
     """In machine code, the instructions that set the registers that decide."""
     starts: tuple[frozenset[Hashable], ...] = ()
-    """In machine code, the marks of each root by itself. One that cannot be told has none."""
+    """In machine code, `roots` kept apart: one set for each, which is empty where it has no name."""
     feeders: frozenset[int] = frozenset()
     """In machine code, all the instructions that were followed."""
 
@@ -102,7 +102,10 @@ class Site:
 
     @property
     def marks(self) -> Hashable:
-        """Equal where a pass has left the site alone. Numbers are no marks, since each dump counts afresh."""
+        """Equal where a pass has left the site alone.
+
+        Numbered names are left out, since each dump renumbers.
+        """
         names = (name for name in (self.name, self.block, *self.targets) if not name.isdecimal())
         return self.form, self.at, self.test_at, self.bound, *names
 
@@ -126,7 +129,7 @@ class State(ABC):
 
     @abstractmethod
     def lines(self, label: str) -> Iterator[tuple[int, str]]:
-        """A block's, from its label on, each with the offset that a site on it would have."""
+        """A block's lines from its label on, each with the offset that a site on it would have."""
 
     @abstractmethod
     def located(self, label: str) -> Iterator[tuple[int, Location]]:
@@ -136,7 +139,7 @@ class State(ABC):
     def row_of(self, offset: int) -> int: ...
 
     def nearest_location(self, site: Site) -> Location:
-        """For a site without one: the last before it in its block, or else the first after it."""
+        """For a site without a location: the last one before it in its block, or else the first after it."""
         if earlier := [at for offset, at in self.located(site.label) if offset <= site.offset]:
             return earlier[-1]
         labels = site.label, *self.successors(site.label)

@@ -55,14 +55,14 @@ class Handover:
         doubted = {doubt.site for doubt in pairing.doubts}
 
         def has_another(parent: Site, site: Site) -> bool:
-            """Whether its form is the same with this heir or without."""
+            """Whether the parent's form would be the same without this heir."""
             rank = ORDER.index(site.form)
             return site.form is Form.ARITHMETIC or any(
                 heir not in doubted and ORDER.index(heir.form) <= rank for heir in pairing.heirs[parent]
             )
 
         def is_one_condition(site: Site, parent: Site, other: Site) -> bool:
-            """As a widened compare is with its user, and so are two selects that were made of one mask."""
+            """Whether both parents are one condition: a widened compare and its user, or one mask."""
             is_mask = bool(other.inputs.roots & parent.inputs.roots) and not self._is_written(parent, other)
             is_pair = parent.group == other.group and parent.form is Form.BRANCH
             is_here = {t.where for t in self._trails(parent)} == {t.where for t in self._trails(other)}

@@ -51,17 +51,17 @@ class Track:
         """The last sites of the conditions that have none now."""
         self.holdings: dict[Trail, list[Holding]] = {}
         self.machine_rivals: dict[Trail, set[Trail]] = {}
-        """As `Trail.rivals`, for the latest machine code alone."""
+        """Like `Trail.rivals`, but found afresh for each dump of machine code."""
         self.inlined: dict[tuple[str, Location], None] = {}
         self.predecessors: dict[str, dict[int, list[int]]] = {}
-        """Of each block, before each modelled pass."""
+        """For each modelled pass, each block's predecessors in LLVM's order, just before that pass."""
         self.is_optimised = False
         self.loop_pass = ""
-        """One that changed a loop since the last dump, and left no dump of its own."""
+        """A pass that changed a loop since the last dump, and left no dump of its own."""
         self.find_written: Callable[[Site], Trail | None] = lambda _: None
         self._base: tuple[State, Claims] | None = None
         self._parents: dict[Site, Site] = {}
-        """For the latest machine code, in the base."""
+        """For each site of the latest machine code, its parent in the last IR."""
         self._made: dict[Hashable, Trail] = {}
         at_once = Counter(site.at for site in state.sites)
         for site in state.sites:
@@ -87,7 +87,7 @@ class Track:
         return [holding.site for holding in self.holdings.get(trail, ())]
 
     def advance(self, new: State, pass_name: str, arrivals: Arrivals | None = None) -> None:
-        """The quick tier's steps span many passes, and name none."""
+        """Takes every condition to the next dump. `pass_name` is unknown where the step spans many passes."""
         old, arrivals = self.state, arrivals or Arrivals()
         is_final = new.is_machine and pass_name == UNKNOWN_PASS
         if (

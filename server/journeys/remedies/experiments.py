@@ -127,7 +127,7 @@ def _try_remedies(
     conditions: dict[Subject, SourceCondition],
     control: Control,
 ) -> dict[Subject, SourceCondition]:
-    """The costliest conditions come first."""
+    """`conditions` has the costliest first, and their edits are the last to be left out."""
     sources, experiments = Sources(compiles), dict[object, _Experiment]()
     for subject, condition in conditions.items():
         proposals = (
@@ -211,7 +211,7 @@ class _Series:
         return {s: self._finished(s, condition, by_subject[s]) for s, condition in self._conditions.items()}
 
     def _confirm(self, experiments: Sequence[_Experiment]) -> None:
-        """Flags need it only after an excerpt, as otherwise the optimiser had the whole module."""
+        """Repeats them in the real build. Flags need that only if the optimiser saw an excerpt."""
 
         def on_cut(experiment: _Experiment) -> list[Subject]:
             return [subject for subject in experiment.winners if subject.function in self._bench.cut]
@@ -297,7 +297,7 @@ class _Series:
                     )
 
     def _offered(self, subject: Subject, experiments: Iterable[_Experiment]) -> list[_Experiment]:
-        """An edit that assumes nothing comes first, and of two alike the one that leaves no jump at all."""
+        """Those that leave no jump come first, then the least intrusive, then those that assume nothing."""
 
         def order(experiment: _Experiment) -> tuple[bool, int, bool]:
             still_jumps = experiment.results[subject].outcome.form in (Form.EXIT, Form.CHAINED)
@@ -324,7 +324,10 @@ class _Series:
         )
 
     def _without_effect(self, subject: Subject, experiments: Iterable[_Experiment]) -> Iterator[Trial]:
-        """They carry no edits, since nothing has vetted those."""
+        """Obvious changes that did not help.
+
+        They are listed without their edits, which nothing has vetted.
+        """
         for experiment in experiments:
             proposal, outcome = experiment.proposal, experiment.results[subject].outcome
             if proposal.is_obvious and not outcome.works:

@@ -57,7 +57,10 @@ class CodeChange:
         self._by_key = {placed.key: placed for placed in self._before}
 
     def _as_before(self, condition: SourceCondition) -> _Placed | None:
-        """The quick tier must see the condition as its journey does, or a difference proves nothing."""
+        """The condition in the unchanged build.
+
+        None if the quick tier and its journey disagree on the form.
+        """
         was = condition.form
 
         def agrees(form: Form) -> bool:
@@ -111,7 +114,7 @@ class CodeChange:
         return TrialOutcome(form, flips)
 
     def _inherits(self, placed: _Placed, subject: _Placed) -> bool:
-        """A neighbour counts as well if it has gained a jump, or one of the kind that the subject had."""
+        """Whether it is a twin or an heir. A neighbour that has gained the subject's jump is an heir too."""
         if placed.key == subject.key or not (old := self._by_key.get(placed.key)):
             return True
         if not placed.form.jumps or not subject.form.jumps:
@@ -121,7 +124,7 @@ class CodeChange:
 
     @cached_property
     def _has_stray_jump(self) -> bool:
-        """The jump may only have moved to a location that is nobody's."""
+        """Whether a jump has appeared outside the edits. The subject's may only have moved there."""
         olds = (
             (self._by_key.get(p.key), p) for p in self._after if p.condition.form.jumps and not any(p.spans)
         )

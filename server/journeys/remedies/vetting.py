@@ -139,7 +139,7 @@ class Vetting:
         }
 
     def _new_warnings(self, edited: EditedSources, errors: str) -> list[_Message]:
-        """Within a span, one that was there before may have moved to another line."""
+        """An old warning inside an edited span may have moved to another line, and is not new."""
 
         def key(message: _Message) -> object:
             return tuple(edited.on_line(message.file, message.line)) or message[:2], message.text
@@ -180,7 +180,7 @@ class Vetting:
         return tuple(dict.fromkeys(sentences))
 
     def _is_unsafe(self, rewrite: Rewrite) -> bool:
-        """Safe Rust that compiles can use no memory that it should not, however early it runs."""
+        """Outside `unsafe`, rustc has checked that memory can be used, so an edit assumes nothing."""
         if not (tree := self._sources.tree(rewrite.path)):
             return True
         around = ancestors(tree.node_at(*tree.position(rewrite.span.start)))
