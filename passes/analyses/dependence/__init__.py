@@ -6,6 +6,7 @@ what each call passes. So each function gets one graph of dependences with two l
 operands, the calls and the arguments join:
 
 - `pointers` finds the bytes that each pointer may reach;
+- `arrays` keeps an indexed store within the array that the source names;
 - `accesses` links each read of memory to the writes that it may see;
 - `values` links the IR's values, and sums a function up for its callers;
 - `machine` adds the instructions that a jump reads, as far back as loads, calls and the entry;

@@ -8,7 +8,7 @@ secret by one caller and a length by another does not mix them up.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
@@ -42,6 +42,8 @@ class Unseen(NamedTuple):
 
 
 Input = InputArgument | Cell | Unseen
+Through = tuple[str, str] | None
+"""The callee and its parameter, for a write that a call makes."""
 
 
 class FlowCall(NamedTuple):
@@ -61,7 +63,7 @@ class ValueFlow:
         """The opcodes of instructions that the grammar refuses. With any, the graph lacks edges."""
         valid = (operation for operation in operations if operation.is_valid)
         self._budget = budget = StepBudget(definition.name)
-        self.pointers = Pointers(definition, valid, self._layout, self._pointers_of, budget)
+        self.pointers = program.pointers(definition, valid, self._layout, self._pointers_of, budget)
         self._translated = cache(self.pointers.translated)
         self._cells = cache(lambda targets, *span: cells(dict(targets), *span))
         self.graph = graph = DependenceGraph()
@@ -106,8 +108,15 @@ class ValueFlow:
             for cell in places
         ]
 
-    def _write(self, places: Iterable[Cell], instruction: IRInstruction, source: int) -> None:
+    def _bounded(
+        self, places: Iterable[Cell], write: IRInstruction, through: Through = None
+    ) -> Iterator[Cell]:
+        name, bound = self.definition.name, self._program.bound
         for cell in places:
+            yield from bound(name, cell, write, through) if bound and cell.is_indexed else [cell]
+
+    def _write(self, places: Iterable[Cell], instruction: IRInstruction, source: int) -> None:
+        for cell in self._bounded(places, instruction):
             self.memory.write(cell, self._times[instruction], source)
 
     def loaded_by(self, load: IRInstruction) -> list[int]:
@@ -260,8 +269,14 @@ class ValueFlow:
             sources = dict.fromkeys(source for bit in bits(mask) for source in given[bit])
             self._budget.spend(len(sources))
             output = self.graph.add(instruction, sources)
-            places = dict.fromkeys(place for cell in written for place in self._places(cell, callee, call))
-            self._write(places, instruction, output)
+            places = dict[Cell, None]()
+            for cell in written:
+                own: Iterable[Cell] = self._places(cell, callee, call)
+                if cell.region.root is Root.ARGUMENT and not cell.region.path:
+                    own = self._bounded(own, instruction, (callee.definition.name, cell.region.name))
+                places.update(dict.fromkeys(own))
+            for place in places:
+                self.memory.write(place, self._times[instruction], output)
 
     @cached_property
     def summary(self) -> tuple[int, dict[int, list[Cell]]]:
@@ -303,9 +318,14 @@ class ProgramFlow:
     """The functions of one module, each analysed when it is first needed."""
 
     def __init__(
-        self, module: Module, is_declassified: Callable[[IRInstruction], bool] = lambda branch: False
+        self,
+        module: Module,
+        is_declassified: Callable[[IRInstruction], bool] = lambda branch: False,
+        bound: Callable[[str, Cell, IRInstruction, Through], list[Cell]] | None = None,
+        pointers: type[Pointers] = Pointers,
     ) -> None:
-        """A branch that `is_declassified` passes nothing on to what it decides."""
+        """A branch that `is_declassified` passes nothing on. `bound` narrows a function's indexed writes."""
+        self.bound, self.pointers = bound, pointers
         self.module, self.layout, self.is_declassified = module, DataLayout(module), is_declassified
         self._flows: dict[str, ValueFlow] = {}
         self.has_body, self.named_by = cache(self._has_body), cache(self._named_by)

@@ -18,7 +18,9 @@ from ....ir.dumps.printed import PrintedFile
 from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.debug_info import Scopes
 from ....ir.llvm.locations import Location, SourceLocation
+from ....ir.llvm.module import Module
 from ....ir.target.control import ControlKind
+from ....passes.analyses.dependence.arrays import SourceArrays
 from ....passes.analyses.dependence.calls import CallKind, has_fixed_targets, kind_of
 from ....passes.analyses.dependence.idioms import runtime_routine, symbol_called
 from ....passes.analyses.dependence.leaks import FunctionFlow, LeakFinder
@@ -81,6 +83,10 @@ class BuildFacts:
 
     def is_public(self, location: Location) -> bool:
         return any(comment.verb is Verb.PUBLIC for comment in self.comments_on(self.own_place(location)))
+
+    @cached_property
+    def front_module(self) -> Module:
+        return Module(self.tracer.front(self.control).text)
 
     # The final code
 
@@ -203,7 +209,10 @@ class BuildFacts:
             return has_public and self.is_public(self.file.location(branch.attachments.get("dbg", "")))
 
         has_public = any(comment.verb is Verb.PUBLIC for comment in self.comments)
-        return LeakFinder(self.file, ProgramFlow(self.file.module, is_declassified))
+        # It takes a second analysis, and only a secret is followed far enough through memory to need it.
+        has_secret = any(comment.verb is Verb.SECRET for comment in self.comments)
+        bound = SourceArrays(self.front_module, self.file.location).bounded if has_secret else None
+        return LeakFinder(self.file, ProgramFlow(self.file.module, is_declassified, bound))
 
     def _flow(self, name: str) -> FunctionFlow:
         if not self._is_faithful(name):

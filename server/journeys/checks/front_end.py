@@ -16,7 +16,6 @@ from ....ir.llvm.blocks import IRInstruction
 from ....ir.llvm.debug_info import Scopes
 from ....ir.llvm.locations import Location, SourceLocation
 from ....ir.llvm.loops import IRLoops
-from ....ir.llvm.module import Module
 from ....ir.llvm.names import references
 from ....ir.target.control import ControlKind
 from ....passes.analyses.dependence.regions import FAR, Cell, MemoryRegion, Root
@@ -45,7 +44,7 @@ class Pick(Enum):
 
 class FrontEnd:
     def __init__(self, build: BuildFacts) -> None:
-        self._build, self._module = build, Module(build.tracer.front(build.control).text)
+        self._build, self._module = build, build.front_module
         self._locate = cache(lambda node: tuple(frame.location for frame in self._module.frames(node)))
         self._loops = cache(IRLoops)
         self._located = cache(self._locations)

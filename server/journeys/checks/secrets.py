@@ -142,7 +142,8 @@ class SecretsCheck:
                 yield undecided(copy.comment, why)
             except _Mistake as mistake:
                 yield on_comment(copy.comment, MISSPELT, str(mistake))
-        exposed = list(filter(self._counts, exposed))
+        # Of the paths to one jump, one within a single call is reported.
+        exposed = sorted(filter(self._counts, exposed), key=lambda found: found.leak.path[0].has_returned)
         self._build.follow({found.jump.function for found in exposed if found.jump})
         # The unrolled copies of a jump, and several secrets that reach it, make one finding.
         distinct: dict[object, CheckFinding] = {}

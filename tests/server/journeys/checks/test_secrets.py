@@ -22,6 +22,27 @@ u64 step(const u64 *key, const u64 *p, u64 old, int n) {
 """
 
 
+@pytest.fixture
+def leaking(check, monkeypatch):
+    """The functions of a text in which a secret is said to steer a jump."""
+    # Naming the pass for so many jumps would take most of the time.
+    monkeypatch.setattr(BuildFacts, "follow", lambda self, names: False)
+
+    def run(text, flags):
+        lines = text.split("\n")
+        errors = [f for f in check(text, f"--target={flags}").findings if f.severity == "error"]
+        assert {finding.code for finding in errors} == {"secret-branch"}
+        return {re.search(r"(?:leak|clean)_\w+", "".join(lines[f.line - 1 : f.line + 1]))[0] for f in errors}
+
+    return run
+
+
+@pytest.mark.parametrize("flags", ["x86_64-linux-gnu -O2", "thumbv6m-none-eabi -Os"])
+def test_an_indexed_store_stays_in_its_array(leaking, flags):
+    text = Path(__file__).with_name("arrays.c").read_text()
+    assert leaking(text, flags) == set(re.findall(r"leak_\w+", text))
+
+
 @pytest.mark.parametrize(
     "flags",
     [
@@ -34,13 +55,8 @@ u64 step(const u64 *key, const u64 *p, u64 old, int n) {
         "s390x-linux-gnu -O2",
     ],
 )
-def test_each_leak_is_found_and_nothing_else(check, flags, monkeypatch):
-    # Naming the pass for so many jumps would take most of the time.
-    monkeypatch.setattr(BuildFacts, "follow", lambda self, names: False)
-    lines = SECRETS.split("\n")
-    errors = [f for f in check(SECRETS, f"--target={flags}").findings if f.severity == "error"]
-    named = {re.search(r"(?:leak|clean)_\w+", "".join(lines[f.line - 1 : f.line + 1]))[0] for f in errors}
-    assert {finding.code for finding in errors} == {"secret-branch"}
+def test_each_leak_is_found_and_nothing_else(leaking, flags):
+    named = leaking(SECRETS, flags)
     # clang describes a callee's parameters, and the types of accesses, only when it optimises.
     unknown = {"clean_const", "clean_other_type"} if "-O0" in flags else set()
     assert named - unknown == set(re.findall(r"leak_\w+", SECRETS))
