@@ -142,7 +142,7 @@ class SourceArrays:
         return is_unmerged and location[0][1:] not in self._member_stores[location[0].file]
 
     @cached_property
-    def _member_stores(self) -> dict[str, set[tuple[int, ...]]]:
+    def _member_stores(self) -> dict[str, set[tuple[int, int]]]:
         """By file, the line and the column of each store of the source to a fixed member or element."""
         found, layout = defaultdict(set), self._program.layout
         for definition in self._front.definitions():

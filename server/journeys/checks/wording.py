@@ -81,7 +81,7 @@ def jump_step(build: BuildFacts, jump: Jump, place: SourceLocation) -> PathStep:
 
 def with_source_names(build: BuildFacts, findings: Sequence[CheckFinding]) -> list[CheckFinding]:
     """Demangles the symbols that the findings quote, all in one run of the demangler."""
-    texts = (part.message for finding in findings for part in (finding, *finding.path))
+    texts = (text for f in findings for text in (f.message, *(step.message for step in f.path)))
     if not (symbols := {symbol for text in texts for symbol in _QUOTED_SYMBOL.findall(text)}):
         return list(findings)
     names = demangled(build.tracer.driver, build.tracer.front(build.control).text, symbols, build.control)
