@@ -50,7 +50,7 @@ class ExactValues:
         self._known: dict[Symbolic, _Known] = {}
         self.registers: dict[str, Number] = {}
         self.results: dict[Symbolic, Number] = {}
-        """Of calls and volatile loads."""
+        """The unknowns that stand for the results of calls and volatile loads."""
         self.bytes: dict[tuple[Symbolic, Byte], Number] = {}
         """By the memory that they are read from: that on entry, or that which a call left."""
         self._symbols = 0
@@ -158,6 +158,16 @@ class ExactValues:
     def address(self, base: int, place: Byte) -> int:
         return int(low(base + place.offset, self._target.pointer_bits))
 
+    def doubt_about_place(self, base: Symbolic) -> str:
+        """Why a witness cannot make sure that this address is valid. The frame and globals always are."""
+        known, seen = self.of(base), set[Symbolic]()
+        if known.doubt and not (known.in_frame or known.in_symbol):
+            for term in bottom_up(base, seen.__contains__, lambda term: term.args):
+                seen.add(term)
+                if term.operator is INPUT:
+                    return known.doubt
+        return ""
+
     def promises(self) -> Iterator[Number]:
         """That arguments and callees' results are extended, as a signature may say and MIR does not."""
         named = [*self.registers.items(), *((term.operator.name, v) for term, v in self.results.items())]
@@ -210,7 +220,7 @@ def written(memory: Symbolic) -> Iterator[tuple[Byte, Symbolic]]:
 
 
 def _chosen_bits(term: Symbolic) -> int:
-    """For what a call or a volatile load gives. 0 for any other term."""
+    """The width of a result of a call or a volatile load, which a witness chooses. 0 for other terms."""
     world = term.args[0] if len(term.args) == 1 and term.operator.name.startswith("result") else term
     if world.operator is not EFFECT:
         return 0

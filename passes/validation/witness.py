@@ -27,7 +27,7 @@ class Witness(NamedTuple):
     memory: dict[int, int]
     """Bytes, by address."""
     results: dict[Symbolic, int]
-    """Of calls and volatile loads."""
+    """What calls and volatile loads give."""
 
 
 class WitnessResult(NamedTuple):
@@ -97,7 +97,7 @@ def _values_differ(mismatch: Mismatch, unequal: Unequal, bits: int, execution: E
 
 
 def _operands_differ(mismatch: Mismatch, execution: ExactValues) -> Iterator[_Claim]:
-    """Of two effects with one operator."""
+    """The claims for two effects that have the same operator and other operands."""
     before, after = mismatch.walk.before, mismatch.walk.after
     transfer, loads = before.term.operator.detail, bool(before.step.access and before.step.access.loads)
     pairs = list(zip(before.term.args, after.term.args, strict=True))
@@ -161,7 +161,7 @@ def _stores(event: TakenStep) -> bool:
 
 
 def _accesses(side: Side) -> list[TakenStep]:
-    """With the one that it stands at."""
+    """The side's accesses to memory since the entry, including the one that it stands at."""
     events = [*side.events(), TakenStep(side.step, side.term, None, side.address)]
     return [event for event in events if event.step.access and event.step.access.memory == MEMORY]
 
@@ -214,6 +214,9 @@ def _settle(claim: _Claim, execution: ExactValues) -> WitnessResult:
         placement += promises
         if not solver.can_hold([*conditions, *placement]):
             return WitnessResult(mismatch, None, "whether an argument or a result is extended already")
+    # With these values the input might trap on its way to the difference.
+    if invalid := next(filter(None, map(execution.doubt_about_place, extents)), ""):
+        return WitnessResult(mismatch, None, doubt or invalid)
     chosen = [*execution.registers.values(), *execution.results.values(), *execution.bytes.values()]
     places = [
         place for memory, place in execution.bytes if memory.operator is INPUT and place.base in extents

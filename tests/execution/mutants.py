@@ -154,6 +154,8 @@ class Machine:
         for start, size in ((_CODE, _CODE_SIZE), (HEAP.start, len(HEAP)), (_STACK - 0x1000, 0x2000)):
             cpu.mem_map(start, size)
         cpu.mem_write(_CODE, image)
+        # A store through a random index could otherwise change the code of a later run.
+        cpu.mem_protect(_CODE, _CODE_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         cpu.mem_write(_STACK, _RETURN.to_bytes(8, "little"))
         if dialect.machine[0] == unicorn.UC_ARCH_ARM:
             cpu.reg_write(arm_const.UC_ARM_REG_FPEXC, 1 << 30)

@@ -276,6 +276,21 @@ def test_an_undef_register_that_is_read_twice_has_one_value(sources, expected):
     assert status(f"{zero}; {leave}", f"{other}; {leave}", "x86_64") == expected
 
 
+@pytest.mark.parametrize(
+    ("address", "expected"),
+    [
+        ("CLZXr $x1", "unknown"),
+        ("ORRXrs $xzr, $x1, 0", "differs"),
+        ("ADRP target-flags(aarch64-page) &g", "differs"),
+    ],
+)
+def test_a_witness_must_not_make_the_input_trap_first(address, expected):
+    def body(number):
+        return f"$x2 = {address}; $w1 = LDRWui $x2, 0; $w0 = MOVZWi {number}, 0; {LEAVE}, implicit $w1"
+
+    assert status(body(1), body(2), "aarch64") == expected
+
+
 def test_outlined_code_does_not_differ():
     outlined = CALL.replace("&g", "@OUTLINED_FUNCTION_0")
     assert status(f"$w0 = MOVZWi 1, 0; {CALL}; {LEAVE}", f"{outlined}; {LEAVE}", "aarch64") == "unknown"
