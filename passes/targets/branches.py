@@ -14,11 +14,11 @@ Forms: TypeAlias = Iterable[tuple[str, Sequence[Operand]]]
 
 class BranchHooks(TargetHooks):
     jump_opcode: ClassVar[str]
-    """It takes a block, and nothing else."""
+    """The unconditional branch, whose only operand is a block."""
 
     @abstractmethod
     def can_remove(self, mi: MachineInstr, removed: int) -> bool:
-        """Whether the block's last instruction goes too, after so many have gone."""
+        """Whether removeBranch also takes `mi`, once it has taken `removed` instructions after it."""
 
     @abstractmethod
     def branches_on(self, condition: Condition, taken: Block, otherwise: Block | None) -> Forms:

@@ -31,18 +31,18 @@ class Planner(ABC, Generic[P]):
 
     @abstractmethod
     def examine(self, head: Block, branch: MachineInstr) -> tuple[Attempt, P | None]:
-        """It changes nothing. There is a plan where converting is legal; reasons beside it are of profit."""
+        """Changes nothing. Gives a plan if converting is legal; any reasons then say why it does not pay."""
 
     @abstractmethod
     def apply(self, plan: P) -> Reason:
-        """Says what it did."""
+        """Carries out the plan, and returns the account of the change."""
 
     def make_safe(self, plan: P) -> bool:
-        """Before an edit: see to what LLVM overlooks, or else refuse."""
+        """For the editor's actions: mends what LLVM's pass would get wrong, or returns False to refuse."""
         return True
 
     def write_back(self, function: MachineFunction) -> None:
-        """Bring the function, or a clone, up to date with what was put off."""
+        """Writes deferred changes, such as narrowed register classes, into the function or a clone."""
         return
 
     def visit(self, head: Block) -> bool:
@@ -81,7 +81,7 @@ class Planner(ABC, Generic[P]):
                     self.decide(head, branch, shapeless(Reason("never-reached", head))[0])
 
     def note(self, what: Reason, block: Block) -> None:
-        """After each change to the function."""
+        """Records a change. Call it after each one."""
         record = self.context.record
         record.changes.append(Change(what, (block,)))
         if record.keep_steps:

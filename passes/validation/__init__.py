@@ -51,7 +51,7 @@ JUDGED_PASSES = frozenset(
 )
 """LLVM's passes that move, merge or drop instructions, or turn selects and branches into each other."""
 
-# In steps, of which an instruction takes one to three.
+# Budgets count steps, of which an instruction has one to three: a base, and so many for each step.
 _BASE_BUDGET, _PROOF_BUDGET, _SEARCH_BUDGET = 120_000, 60, 12
 _STRIDE = 2000
 _MOST_SUSPECTS, _MOST_PATHS = 3, 6
@@ -64,7 +64,7 @@ class Status(StrEnum):
 
 
 class Example(NamedTuple):
-    """Values on which two functions differ. Any will do for the rest."""
+    """Values on which two functions differ. Whatever is not listed may have any value."""
 
     registers: dict[str, int]
     """On entry."""

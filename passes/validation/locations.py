@@ -42,7 +42,7 @@ class Locations:
             self._bits[unit] = max(bits, self._bits.get(unit, 0))
             self._number(unit)
         self.slots = {slot: self._number(slot) for slot in sorted(slots)}
-        """Those that only their own accesses reach, so that each is a memory by itself."""
+        """The stack slots that no pointer reaches, so that each is a memory by itself."""
         self.physical = range(MEMORY + 1, MEMORY + 1 + len(self._numbers))
         self._wholes = list(self._cover())
         self.inputs = {terms.leaf(INPUT, self._numbers[target.pieces(r)[0].unit]): r for r in self._wholes}

@@ -33,7 +33,7 @@ class Footprint(NamedTuple):
 
 
 class Transfer(NamedTuple):
-    """Of a load or store with an exact meaning."""
+    """The detail of the operator of a load or store that has an exact meaning."""
 
     size: int
     loads: bool
@@ -41,13 +41,13 @@ class Transfer(NamedTuple):
 
 @cache
 def load(size: int) -> Operator:
-    """From an address and memory."""
+    """Its arguments are an address and memory."""
     return Operator(f"load {size}", detail=Transfer(size, True))
 
 
 @cache
 def store(size: int) -> Operator:
-    """From an address and a value."""
+    """Its arguments are an address and a value."""
     return Operator(f"store {size}", detail=Transfer(size, False))
 
 
@@ -58,7 +58,7 @@ def _stored(footprint: Footprint) -> Operator:
 
 
 def footprint_of(memory: Symbolic) -> Footprint | None:
-    """Of the last store, unless there has been none since an effect."""
+    """The footprint of the last store, or None if there has been no store since the last effect."""
     return found if isinstance(found := memory.operator.detail, Footprint) else None
 
 
@@ -110,7 +110,7 @@ class Memory:
         return memory
 
     def seen_by(self, address: Symbolic, footprint: Footprint, memory: Symbolic) -> Symbolic:
-        """Without the stores that the load cannot overlap."""
+        """Memory as a load sees it: without the stores that it cannot overlap."""
         if self._facts is None:
             return memory
         # Below the oldest store that is left out, the stack stays as it is.

@@ -44,7 +44,7 @@ _ADDRESSES = {
 
 
 class Operations:
-    """Of one of the functions."""
+    """Builds the expressions of one of the two functions."""
 
     def __init__(self, function: MachineFunction, vocabulary: Vocabulary) -> None:
         self.function = function
@@ -193,7 +193,7 @@ class Operations:
         return Apply(self._operator(" ".join(words), desc.name, bool(commutes), role), tuple(args))
 
     def _implicit_uses(self, desc: InstrDesc, operands: Sequence[Operand]) -> list[Operand]:
-        """Less those that only keep a register live, which the instruction names anyway or writes."""
+        """The implicit uses, except those that only keep live a register that another operand overlaps."""
         uses = {op.reg: op for op in reversed(operands) if op.flags & (IMPLICIT | DEF) == IMPLICIT}
         if not uses:
             return []

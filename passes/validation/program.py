@@ -69,7 +69,7 @@ class Step:
         self.kind, self.block, self.instr = kind, block, instr
         self.value: Expression = UNDEFINED
         self.writes: tuple[Write, ...] = ()
-        """Made all at once."""
+        """They happen at the same time, so none sees another's result."""
         self.next: Step | None = None
         self.test: Test | None = None
         self.taken: Step | None = None
@@ -84,7 +84,7 @@ class Step:
         self.live = 0
         """The locations whose values still matter in front of it, with one bit for each."""
         self.place = 0
-        """In reverse post-order."""
+        """Its index in reverse post-order."""
 
     def successors(self) -> list[Step]:
         found = [step for step in (self.next, self.taken) if step]
@@ -132,7 +132,7 @@ class Program:
         return order[::-1]
 
     def _find_live(self) -> None:
-        """From the uses alone, whatever `liveins:` and flags claim. What no use needs is left out."""
+        """Computes liveness from the uses alone, not from `liveins:` or flags, and drops dead steps."""
         rows = []
         for step in reversed(self.steps):
             reads = _reads(step.value)

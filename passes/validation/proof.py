@@ -19,7 +19,7 @@ from .walk import Mismatch, PathSplit, Side, Trail, Walk
 
 _MOST_MEETINGS = 64
 _MOST_RELATIONS = 6
-# Past so many forks in a row, or walks from one point, the functions have lost each other.
+# Past so many forks in a row, or walks from one point, the proof stops looking for a matching point.
 _DEEPEST, _WIDEST = 200, 1500
 
 
@@ -30,7 +30,7 @@ class _Point:
     relation: ValueRelation
     unmatched: int
     trail: Trail
-    """Of the path that changed the relation last."""
+    """The choices of the path that changed the relation last. The search for a witness follows them."""
     is_queued: bool = False
 
 
@@ -57,7 +57,7 @@ class Proof:
         self._live: dict[Step, list[int]] = {}
 
     def mismatches(self) -> Iterator[Mismatch]:
-        """With none, the functions are equivalent."""
+        """The places where the proof fails. If there are none, the functions are equivalent."""
         yield from self._explore(self._start, 0)
         while self._queue:
             point = heappop(self._queue)[2]

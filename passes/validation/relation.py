@@ -93,7 +93,7 @@ def abstract(
 
 
 def join(first: ValueRelation, second: ValueRelation, terms: Terms) -> ValueRelation:
-    """The most that can be said of both."""
+    """The most precise relation that holds on both paths: their terms' common shape, with variables."""
     known: dict[tuple[Symbolic, Symbolic], Symbolic] = {}
     count = 0
     held: dict[tuple[Symbolic, Symbolic], dict[tuple[Symbolic, Symbolic], None]] = {}

@@ -24,11 +24,11 @@ class _Candidate(NamedTuple):
     """Whether its conditions are known not to conflict."""
     seen: Trail
     visits: Counter[Step]
-    """Of the steps of the trail, up to `seen`."""
+    """How often the trail passes each step, counted up to `seen`."""
 
 
 def _since(trail: Trail, seen: Trail = None) -> Iterator[tuple[Step, Hashable]]:
-    """The latest first."""
+    """The choices made after `seen`, the latest first."""
     while trail is not seen and trail:
         trail, step, choice = trail
         yield step, choice
@@ -78,7 +78,7 @@ def search(start: Walk, program: Program, suspect: Mismatch, execution: ExactVal
         ways = []
         for choice, other in stop.walks.items():
             is_advised = choice in advised[min(visit, len(advised) - 1) :][:1]
-            # Ways that led nowhere before give way to others, and so a loop is left in the end.
+            # A choice loses priority each time it is tried, so that the search leaves a loop in the end.
             wear = tried[stop.step, choice, min(visit, 2)] // _PATIENCE
             ways.append(((wear, not is_advised, distances.get(other.before.step, far)), choice))
         ways.sort(key=lambda way: way[0])

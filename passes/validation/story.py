@@ -185,7 +185,7 @@ def _listed(words: list[str]) -> str:
 
 
 def _root(old: Symbolic, new: Symbolic, ours: _Teller, theirs: _Teller) -> str:
-    """Where like instructions make both values, naming them shows no difference. Their inputs do."""
+    """Names the inputs that differ, where both values come from the same kind of instruction."""
     first = (
         old.args[1] if isinstance(old.operator.detail, Transfer) and not old.operator.detail.loads else old
     )

@@ -62,11 +62,11 @@ class Target:
         return ()
 
     def callee_saved(self) -> Iterable[str]:
-        """Under the usual calling convention."""
+        """The registers that a function must preserve under the usual calling convention."""
         raise NotImplementedError
 
     def formula(self, opcode: str) -> Formula | None:
-        """For an opcode that the semantics do not lower themselves."""
+        """The exact result of an opcode that `lower` leaves to `opaque`, if it has one."""
         return None
 
     def kept_flags(self, opcode: str) -> int:
@@ -74,7 +74,7 @@ class Target:
         return 0
 
     def bits_of(self, reg: str) -> int:
-        """0 for an artificial register, which has whatever its neighbours leave of the whole."""
+        """The register's width. 0 where it is artificial, and takes the bits that the other parts leave."""
         return self._class_sizes.get(reg, 0)
 
     def halves(self, reg: str) -> list[str]:
@@ -109,7 +109,7 @@ class Target:
         return found
 
     def _pieces(self, reg: str) -> tuple[Piece, ...]:
-        """From the low end."""
+        """The register's units with their widths, from the low end."""
         units = [unit for unit in self.backend.registers.units(reg) if unit not in self._phantom_units]
         if self.flags and reg == self.flags:
             return tuple(Piece((units[0], index), 1) for index in range(self.flag_count))

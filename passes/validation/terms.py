@@ -83,7 +83,7 @@ class Terms:
         self._leaves: dict[tuple[Operator, int], Symbolic] = {}
 
     def variant(self, folds: bool, commutes: bool) -> Terms:
-        """With the same leaves, since steps hold constants."""
+        """An empty table under other rules. It shares the leaves, since the steps already hold constants."""
         other = Terms(folds, commutes)
         other._leaves = self._leaves
         return other

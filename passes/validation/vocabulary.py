@@ -22,7 +22,7 @@ def instructions(function: MachineFunction) -> Iterator[MachineInstr]:
 
 
 def frame_slots(function: MachineFunction, unless: int = 0) -> set[str]:
-    """Those that operands name until the prologue is inserted, but for instructions with some properties."""
+    """The stack slots that operands name, ignoring instructions that have a property in `unless`."""
     operands = (op for mi in instructions(function) if not mi.has(unless) for op in mi.operands)
     return {slot_of(op.text) for op in operands if op.kind is Kind.FRAME_INDEX}
 
@@ -88,7 +88,7 @@ def _spill_slots(function: MachineFunction) -> frozenset[str]:
 
 
 def _private_slots(functions: Sequence[MachineFunction], spills: frozenset[str]) -> set[str]:
-    """Those that no other access can reach: spill slots, and arguments on the stack that are only read."""
+    """The slots that no pointer can reach: spill slots, and arguments on the stack that are only read."""
     named = {slot for function in functions for slot in frame_slots(function)}
     fixed = {slot for slot in named if slot.startswith("%fixed")}
     taken = {slot for function in functions for slot in frame_slots(function, mcid.MAY_LOAD | mcid.MAY_STORE)}

@@ -1,4 +1,9 @@
-"""One path through both functions at once."""
+"""Executes one path through both functions at once, symbolically.
+
+Each function is a `Side`, whose locations hold terms. Pure steps may run in any order, but effects (calls,
+returns, volatile accesses) must come in the same order, with the same operands and the same memory. `advance`
+stops at a test that could go either way, at a point where `proof` can merge paths, or at a mismatch.
+"""
 
 from __future__ import annotations
 
@@ -62,14 +67,14 @@ class Side:
         return other
 
     def touched(self) -> Hashable:
-        """Equal for accesses of which both or neither trap."""
+        """A key for the access that the side stands at. Of two with equal keys, both or neither trap."""
         assert self.step.access
         if self.address is UNDEFINED or not self.step.access.footprint.size:
             return self.term.operator, self.term.args[:-1]
         return self.address, self.step.access.footprint.size
 
     def events(self) -> list[TakenStep]:
-        """From the entry, if they are logged."""
+        """The steps taken since the entry. Empty unless the walk keeps a log."""
         found, log = [], self.log
         while log:
             log, event = log
@@ -101,11 +106,11 @@ class Mismatch(NamedTuple):
 
     walk: Walk
     values: tuple[Unequal, ...] = ()
-    """If the effects are alike."""
+    """Where both stand at the same kind of effect: the values on which they disagree."""
     load: TakenStep | None = None
-    """One that may trap, and that only the output runs."""
+    """A load that may trap, and that only the output runs."""
     is_adrift: bool = False
-    """Or they have merely not met for long."""
+    """Whether the walk merely gave up, after too many steps without a matching point."""
 
 
 class Meeting:
@@ -115,7 +120,7 @@ class Meeting:
 class PathSplit(NamedTuple):
     step: Step
     walks: dict[Hashable, Walk]
-    """By the choice made. With none, the path has ended well."""
+    """The walks that go on, by the choice made. Empty where the path has ended without a mismatch."""
     subject: Symbolic | None = None
 
 
@@ -125,7 +130,7 @@ class WalkRules(NamedTuple):
     terms: Terms
     memory: Memory
     meets_anywhere: bool = True
-    """Or else only in front of a test or an effect, where neither function is in the middle of a schedule."""
+    """If false, matching points are only at tests and effects, since a scheduler reorders all between."""
     prover: Prover | None = None
 
 
@@ -145,7 +150,7 @@ class Walk:
         self.held: Callable[[], Container[Symbolic]] = tuple
         """What the input had computed before this walk began. It is worked out only when a load needs it."""
         self.risked: dict[Hashable, TakenStep] = {}
-        """The output's loads from elsewhere."""
+        """The output's loads that may trap, from addresses that are not in `loaded`."""
         self.forks = self.meetings = 0
         self._has_met, self._limit = False, 0
 
@@ -277,7 +282,7 @@ class Walk:
                 return Meeting()
             self._has_met = False
             if ours.kind is StepKind.TEST:
-                # They take turns, or one could leave the other behind for good.
+                # The functions fork in turns, or one could go round a loop for ever while the other waits.
                 is_theirs = theirs.kind is StepKind.TEST and not in_step and self.forks % 2
                 return self._split(after if is_theirs else before)
             is_alike = theirs.is_effect and before.term.operator is after.term.operator

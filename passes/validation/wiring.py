@@ -75,7 +75,7 @@ def _offsets(widths: tuple[int, ...]) -> list[int]:
 
 @cache
 def joined(widths: tuple[int, ...]) -> Operator:
-    """The lowest field first."""
+    """Concatenates fields of these widths, the lowest first."""
     offsets, is_wide = _offsets(widths), sum(widths) > WORD
 
     def simplify(terms: Terms, args: tuple[Symbolic, ...]) -> Symbolic | None:
@@ -109,7 +109,7 @@ def _trimmed(term: Symbolic, bits: int) -> Symbolic:
 
 @cache
 def with_field(part: BitRange) -> Operator:
-    """From the old value and the field's new one."""
+    """Replaces a field. Its arguments are the old value and the field's new one."""
     mask = (1 << part.bits) - 1 << part.start
     return Operator(
         f"with bits {part.start}+{part.bits}",

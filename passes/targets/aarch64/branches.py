@@ -16,7 +16,7 @@ ON_ZERO = ("CBZW", "CBZX", "CBNZW", "CBNZX")
 ON_BIT = ("TBZW", "TBZX", "TBNZW", "TBNZX")
 COMPARING = ("CBWPri", "CBXPri", "CBWPrr", "CBXPrr")
 COMPARING_NARROW = ("CBBAssertExt", "CBHAssertExt")
-# Where each has its block.
+# The index of the target block among each branch's operands.
 _TARGET_AT = {
     **dict.fromkeys(("Bcc", *ON_ZERO), 1),
     **dict.fromkeys(ON_BIT, 2),

@@ -61,7 +61,7 @@ def _fold(reg: str, values: Values) -> _Fold | None:
 
 
 def _read(op: Operand) -> Operand:
-    """Once more, so without its flags. LLVM forgets the sub-register too, which breaks the code."""
+    """A second use of the register, without flags. LLVM also drops the sub-register, which breaks code."""
     return register(op.reg)._replace(subreg=op.subreg)
 
 

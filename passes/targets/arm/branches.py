@@ -25,7 +25,7 @@ _FALLS_THROUGH = Branches()
 
 
 def _terminators_backwards(block: Block) -> list[tuple[int, MachineInstr]]:
-    """Each with the index of its bundle."""
+    """The block's terminators from the last to the first, each with the index of its bundle."""
     found, index = [], len(block.instrs) - 1
     while index >= 0 and (bundle := block.instrs[index]).properties & _IN_ENDING:
         for mi in bundle.bundled[::-1] or (bundle,):

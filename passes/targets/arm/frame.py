@@ -14,7 +14,7 @@ def _number(function: MachineFunction, key: str) -> int:
 
 
 def reserved_by(function: MachineFunction, subtarget: Subtarget) -> Iterator[str]:
-    """Beyond those that every function reserves."""
+    """The registers that this function reserves, beyond those that every function does."""
     header, triple, thumb = function.header, subtarget.triple, subtarget.has("thumb-mode")
     dynamic = any(slot.get("type") == "variable-sized" for slot in header.records("stack"))
     realigned = _number(function, "maxAlignment") > _STACK_ALIGNMENT or function.ir.has("stackrealign")

@@ -49,7 +49,7 @@ class Thumb2ITBlocks(BlockPass, IfConversionPass):
         return [mi.line for mi in predicated if mi.line is not None and _lacks_it(mi)]
 
     def outcomes(self, before: MachineFunction, context: Context) -> dict[int, Outcome]:
-        """Of each predicated instruction, and of each branch whose conversion predicated some."""
+        """One for each predicated instruction, and for each branch whose conversion predicated some."""
         hooks = context.hooks(ARMHooks)
         outcomes: dict[int, Outcome] = {}
         homes: dict[int, list[tuple[Block, ITRun]]] = {}

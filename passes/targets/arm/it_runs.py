@@ -39,7 +39,7 @@ class ITRun:
 
     @property
     def elses(self) -> list[bool]:
-        """Of the members after the first."""
+        """For each member after the first, whether it has the opposite condition."""
         return [it_code(mi) != it_code(self.members[0]) for mi in self.members[1:]]
 
     @property
@@ -92,7 +92,7 @@ def _why_last(run: ITRun) -> Reason | None:
 def _why_not_joined(
     run: ITRun, between: MachineInstr | None, mi: MachineInstr, hooks: ARMHooks
 ) -> Reason | None:
-    """Of several causes, the one that would remain without the others."""
+    """Why `mi` cannot join the IT block. Of several causes, the one that would outlast the others."""
     if between and (
         rule := _why_it_stays(between, run, hooks) or (not run.admits(mi) and "it-copy-not-alone")
     ):

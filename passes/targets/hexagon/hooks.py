@@ -23,7 +23,7 @@ class HexagonHooks(HexagonPredicationHooks):
 
     @property
     def callee_saved(self) -> Iterator[str]:
-        """By the name under which the prologue saves each, which for most is that of a pair."""
+        """Each register is named as the prologue saves it, which for most is as a pair."""
         saved = saved_registers(self.function)
         arguments = range(4 if self.function.header.flag("callsEHReturn") else 0)
         for n in (*arguments, *range(16, 28)):

@@ -31,7 +31,7 @@ class _Shortcut(NamedTuple):
 
 
 def _work_in(block: Block) -> list[MachineInstr]:
-    """Its code, less the markers at its start."""
+    """The block's code, without debug instructions and without the labels and CFI at its start."""
     code = dropwhile(lambda mi: mi.has(LABEL | CFI | DEBUG | PSEUDO_PROBE), block.instrs)
     return [mi for mi in code if not mi.is_debug]
 
@@ -124,7 +124,7 @@ class _Shortener(Planner[_Shortcut]):
         )
 
     def _retire(self, target: Block, blr: MachineInstr) -> None:
-        """No branch needs the block now. If the one above falls into it, that takes the return."""
+        """For a return block that no branch needs any more. A block that falls into it gets the return."""
         if (above := target.prev) and self._falls_into(above, target):
             above.instrs.append(blr)
             _cut(above, target)

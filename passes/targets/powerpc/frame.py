@@ -32,7 +32,7 @@ class PowerPCFrameHooks(TargetHooks):
         return saved
 
     def _set_aside(self) -> Iterator[str]:
-        """Beyond those that every function reserves."""
+        """The registers that this function reserves, beyond those that every function does."""
         function, triple = self.function, self.subtarget.triple
         narrow = triple.pointer_bits == 32
         if narrow or triple.is_aix or not self._allocates_toc_pointer():
@@ -55,7 +55,7 @@ class PowerPCFrameHooks(TargetHooks):
         return (keeps_frame_pointer(function) or patched or moving) and not function.ir.has("naked")
 
     def _allocates_toc_pointer(self) -> bool:
-        """A function that does not use the TOC may. MIR does not record which do, so the code must tell."""
+        """A function without a TOC may allocate its pointer. MIR does not say so, so the code must tell."""
         allocated = False
         for block in self.function:
             allocated = allocated or any(live.reg in _TOC_POINTER for live in block.live_ins)

@@ -48,7 +48,7 @@ class Chain(NamedTuple):
     proceeds_on: Code
     """The condition code under which the head goes on to the second test."""
     leaves_on: Code
-    """And that under which the second test goes to the shared block."""
+    """The condition code under which the second test goes to the shared block."""
     compare: MachineInstr
     """What makes the second test: the instruction that sets its flags, or its `CBZ`."""
 
@@ -77,7 +77,7 @@ def find_links(head: Block) -> Links | Reason:
 
 
 def plan_chain(links: Links, hooks: TargetHooks, read: Set[str]) -> Chain | list[Reason]:
-    """Or everything that forbids it."""
+    """The plan for chaining the two tests, or else every reason that forbids it."""
     head, second, shared = links
     first_exits, last_exits = exits_of(head, hooks), exits_of(second, hooks)
     reasons = [

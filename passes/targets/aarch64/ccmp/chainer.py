@@ -72,7 +72,7 @@ class Chainer(Planner[Chain]):
         return attempt, chain
 
     def _without_links(self, head: Block, reason: Reason) -> Attempt:
-        """A second test has nothing to chain, but its reader still wants to hear of its pair."""
+        """For a branch that starts no chain. A chain's second test gets a reason about that chain."""
         if reason.code == "no-second-test" and (chained := self.chained.get(head)):
             facts = {"row": Row(chained[0].line or 0), "count": len(chained) + 1, **reason.facts}
             return Attempt(None, (), Stage.LEGALITY, [Reason("chain-ends", **facts)])

@@ -41,7 +41,7 @@ class Scales:
         return delay if delay.objection or not issue.objection else issue
 
     def forget(self, chain: Chain) -> None:
-        """Before the chain is applied."""
+        """Drops the trace metrics that the chain will outdate. Call it before applying the chain."""
         self.traces.invalidate_for_joining(chain.links.head, chain.links.second, (), absorbs=False)
 
     def _delay(self, chain: Chain) -> Profit:

@@ -29,7 +29,7 @@ _PREDICATE_REGISTERS = 4
 def objections_to_place(
     fork: Fork, tree: DominatorTree, loops: LoopForest, options: Options
 ) -> Iterator[Reason]:
-    """Those that go by the graph alone."""
+    """The objections that depend only on the control-flow graph, and not on the arms' code."""
     first, second = (way.arm or way.end for way in fork.ways)
     if options[KEEP_EXITS] and loops.loop_of.get(first) is not loops.loop_of.get(second):
         yield Reason("loop-exit-kept", first, other=second)
@@ -59,7 +59,7 @@ def size_of(fork: Fork, hooks: HexagonPredicationHooks, values: Values, options:
 
 
 def _stays_a_mux(phi: MachineInstr, fork: Fork, hooks: HexagonPredicationHooks, values: Values) -> bool:
-    """A later pass trades a mux for predicating both definitions, so such a one is free."""
+    """Whether the PHI costs a mux. It is free where a later pass can predicate both definitions instead."""
     places = [incoming(phi, way.arm or fork.head) or 0 for way in fork.ways]
     if hooks.given[QUIRKS].mux_count_reads_first_inputs:
         places = [1, 3]

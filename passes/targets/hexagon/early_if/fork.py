@@ -70,7 +70,7 @@ class Fork(NamedTuple):
 
     @property
     def onward(self) -> Way:
-        """A way that has an arm."""
+        """The side of the branch that has an arm, or the true side if both have one."""
         return self.true if self.true.arm else self.false
 
     @property

@@ -71,7 +71,7 @@ class CmovExpander:
         return any(conversion.line == line for conversion in self.record.conversions)
 
     def _convert_regardless(self, block: Block, otherwise: Reason) -> list[Block]:
-        """The groups that go whatever the loop gains. The others get a reason, which a loop may replace."""
+        """Converts the groups that need no cost model. The others get a reason, which a loop may replace."""
         options, added = self.context.options, list[Block]()
         for mi in filter(is_cmov, block.instrs):
             if "unpredictable" in mi.flags:

@@ -29,7 +29,7 @@ _VALUE_OPERANDS, _FLAGS_OPERAND = (1, 2), 4
 class _LoopRow(NamedTuple):
     latency: int
     producers: dict[int, MachineInstr]
-    """By operand. One that stands later in the loop supplies the value of the iteration before."""
+    """What defines each operand. A definition later in the loop supplies the previous iteration's value."""
 
 
 def _table(blocks: Sequence[Block], schedule: Schedule) -> dict[MachineInstr, _LoopRow]:
