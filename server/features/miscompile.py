@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from ...ir.problem import Severity
 from ...ir.text.document import Document
 from ..explain.cross_check import CrossCheck, Result
@@ -10,6 +12,8 @@ from ..ranges import statement_range
 from .diagnostics import Diagnostic
 
 _MOST_RELATED = 24
+# The diff opens beside the file, in a pane that does not wrap lines.
+_WIDTH = 60
 
 
 def diagnostic(check: CrossCheck, document: Document, start: int) -> Diagnostic | None:
@@ -38,5 +42,13 @@ def headed_diff(check: CrossCheck) -> str:
     """The check's diff. That of a miscompile can look harmless, so it is headed by what goes wrong."""
     if check.result is not Result.MISCOMPILE:
         return check.diff
-    sentences = check.message.replace("). ", ").\n", 1).split("\n")
-    return "".join(f"# {printable(line)}\n" for line in (*sentences, *check.path)) + check.diff
+    lines = textwrap.wrap(printable(check.message), _WIDTH, break_on_hyphens=False)
+    for line in map(printable, check.path):
+        lines += _one_outcome_a_line(line) if line.startswith(" ") else textwrap.wrap(line, _WIDTH)
+    return "".join(f"# {line}\n" for line in lines) + check.diff
+
+
+def _one_outcome_a_line(visit: str) -> list[str]:
+    """`visit` is a block's name and, after a gap, how each of its conditions went."""
+    block, _, outcomes = visit.strip().partition("  ")
+    return [f"  {block}", *(f"    {outcome}" for outcome in outcomes.strip().split("; ") if outcome)]

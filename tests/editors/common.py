@@ -15,6 +15,8 @@ STEER = ROOT / "examples" / "steer.mir"
 SCALE = ROOT / "examples" / "scale.ll"
 KEPT_BR = SCALE.read_text().partition("br i1")[0].count("\n") + 1
 TWICE = Path(__file__).with_name("twice.mir")
+TWO_EXITS = ROOT / "tests" / "passes" / "validation" / "two-exits.mir"
+"""llc 19 miscompiles it."""
 PATIENCE = int(os.environ.get("MIRLS_PATIENCE", "120"))
 """Seconds. Only a failing test waits this long."""
 

@@ -14,6 +14,7 @@ from tests.editors.common import (
     LONG,
     STEER,
     TWICE,
+    TWO_EXITS,
     TWO_FUNCTIONS,
     disagreeing_llc,
     environment,
@@ -358,6 +359,29 @@ def test_an_llc_that_disagrees_shows_its_diff(bare, tmp_path):
     bare.open(STEER)
     bare.command("Mirls verify")
     bare.until(lambda: "+  t2Bcc" in bare.text("mirls://verify"))
+
+
+def test_a_miscompile_is_a_diagnostic_with_its_path_and_heads_the_diff(bare, tmp_path):
+    bare.configure(llc=require("llc-19"))
+    bare.open(shutil.copy(TWO_EXITS, tmp_path))
+    source, lines = bare.rpc.current.buffer.number, TWO_EXITS.read_text().splitlines()
+
+    def miscompiles():
+        return [d for d in bare.lua(f"vim.diagnostic.get({source})") if d["code"] == "miscompile"]
+
+    bare.command("Mirls verify")
+    (shown,) = bare.until(miscompiles)
+    steps = shown["user_data"]["lsp"]["relatedInformation"]
+    path = [lines[step["location"]["range"]["start"]["line"]].split()[0] for step in steps]
+    assert "tBX_RET" in lines[shown["lnum"]] and (path[0], path.count("t2Bcc")) == ("bb.0:", 3)
+    bare.until(lambda: "--- mirls" in bare.text("mirls://verify"))
+    head = bare.text("mirls://verify").partition("--- mirls")[0]
+    assert head.startswith("# Your llc's result is wrong") and "t2Bcc, line 11: " in head
+    bare.go(shown["lnum"] + 1)
+    bare.keys("<C-w>d")
+    bare.sees("For example: $r")
+    bare.keys("A <Esc>")
+    bare.until(lambda: not miscompiles())
 
 
 def test_closing_a_view_stops_its_llc(bare, tmp_path):

@@ -17,6 +17,7 @@ from tests.editors.common import (
     SCALE,
     STEER,
     TWICE,
+    TWO_EXITS,
     TWO_FUNCTIONS,
     disagreeing_llc,
     line_of,
@@ -385,6 +386,36 @@ def test_settings_arrive_and_outlast_a_restart(code, tmp_path):
     code.configure()
     expect(code.page.locator('.monaco-editor[data-uri$="llc.diff"]')).to_contain_text("Out of date")
     expect(code.status).to_contain_text("cortex-m4")
+
+
+def test_a_miscompile_is_a_diagnostic_with_its_path_and_heads_the_diff(bare, tmp_path):
+    bare.configure(llc=require("llc-19"))
+    bare.open(f"{tmp_path.name}.mir", TWO_EXITS.read_text())
+    expect(bare.status).to_contain_text("thumbv7m")
+    diff = bare.page.locator('.monaco-editor[data-uri$="llc.diff"]')
+
+    def has_run_llc_19():
+        # VS Code takes a while to notice the settings, and until then llc 22 answers.
+        bare.command("Notifications: Clear All Notifications")
+        bare.command("mirls: Cross-Check with llc")
+        expect(bare.notifications).to_contain_text("two_exits: ")
+        return "llc 19" in bare.notifications.inner_text()
+
+    until(has_run_llc_19)
+    expect(diff.locator(".view-lines")).to_contain_text(
+        re.compile(r"^#\sYour.*t2Bcc,\sline\s11:.*---\smirls")
+    )
+    expect(bare.source.locator(".squiggly-error")).to_be_attached()
+    bare.command("Go to Next Problem (Error, Warning, Info)")
+    problem = bare.source.locator(".marker-widget")
+    expect(problem).to_contain_text("the input returns on line")
+    expect(problem).to_contain_text(re.compile(r"\(11, \d+\): t2Bcc"))
+    bare.keys.press("Escape")
+    bare.keys.press("End")
+    bare.keys.type(" ")
+    expect(bare.source.locator(".squiggly-error")).not_to_be_attached()
+    expect(diff).to_contain_text("Out of date")
+    bare.configure()
 
 
 def test_editing_llvm_ir(bare, tmp_path):

@@ -90,7 +90,8 @@ async def test_a_miscompile_is_a_diagnostic_until_the_text_changes(editor):
     editor.open(text)
     found = await editor.command("mirls.verify", line=0)
     head = found["diff"].partition("--- mirls")[0].splitlines()
-    assert head[1] == f"# {found['validation']['message']}" and "# the input:" in head
+    assert found["validation"]["message"] in " ".join(line[2:] for line in head) and "# the input:" in head
+    assert max(map(len, head)) < 64
 
     def miscompiles():
         return [d for d in editor.client.diagnostics.get(URI, ()) if d.code == "miscompile"]
