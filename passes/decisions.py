@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..ir.model.function import Block, MachineFunction
 from ..ir.model.instr import MachineInstr
 
+_CROWD = 16
 CRASHES = "crash-on-undefined-input"
 """As a branch's first reason, it leaves the verdict unknown, since llc gives none."""
 
@@ -25,6 +27,20 @@ class Row(NamedTuple):
     """A source line that holds neither a block nor an instruction, as a fact of a reason."""
 
     line: int
+
+
+class Crowd(NamedTuple):
+    """Many blocks as a fact of a reason. Listing all for each of them would take quadratic time."""
+
+    first: tuple[Any, ...]
+    total: int
+
+
+def other_predecessors(block: Block, head: Block) -> list[Block] | Crowd:
+    others = (pred for pred in block.preds if pred is not head)
+    if len(block.preds) < _CROWD:
+        return list(others)
+    return Crowd(tuple(islice(others, 3)), len(block.preds) - head.succs.count(block))
 
 
 class Reason:

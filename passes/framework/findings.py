@@ -19,6 +19,7 @@ from ..decisions import (
     Attempt,
     Conversion,
     Cost,
+    Crowd,
     Decision,
     Outcome,
     Reason,
@@ -215,6 +216,8 @@ class Freezer:
             if value not in self._frozen:
                 self._frozen[value] = self._reference(value)
             return self._frozen[value]
+        if isinstance(value, Crowd):
+            return Crowd(self.freeze(value.first), value.total)
         if isinstance(value, Cost):
             return self._balance(value)
         if isinstance(value, (list, tuple)):

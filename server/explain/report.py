@@ -26,7 +26,8 @@ def branch_json(explanation: Explanation, with_what_ifs: bool) -> Json:
 
 
 def finding_json(explanation: Explanation, with_what_ifs: bool) -> Json:
-    from .what_if.search import is_past_limit, what_if_json, what_ifs
+    from .what_if.limits import is_past_limit
+    from .what_if.search import what_if_json, what_ifs
 
     cost, conversion, source = explanation.cost, explanation.finding.conversion, explanation.source
     return {

@@ -35,6 +35,22 @@ def near_misses(n):
     return _function([*(block for pair in pairs for block in pair), [_bump(n), RETURN]])
 
 
+def _too_long(n):
+    return [_bump(n + k) for k in range(5)]
+
+
+def common_exit(n):
+    """Near misses that all branch to the last block."""
+    pairs = ((_skip_to(2 * n), _too_long(i)) for i in range(n))
+    return _function([*(block for pair in pairs for block in pair), [_bump(n), RETURN]])
+
+
+def early_returns(n):
+    """Near misses whose arms return, so that tail merging compares each with all others."""
+    pairs = ((_skip_to(2 * i + 2), [*_too_long(i), RETURN]) for i in range(n))
+    return _function([*(block for pair in pairs for block in pair), [*_too_long(n), RETURN]])
+
+
 def functions(n):
     return "".join(triangles(1, f"f{i}") for i in range(n))
 
@@ -60,9 +76,10 @@ def long_line(n):
     return _function([[_bump(0) + ", implicit $r1" * n, RETURN]])
 
 
+NEAR_MISSES = (near_misses, common_exit, early_returns)
 SHAPES = {
     shape.__name__: shape
-    for shape in (functions, triangles, near_misses, nested, big_block, jump_table, long_line)
+    for shape in (functions, triangles, *NEAR_MISSES, nested, big_block, jump_table, long_line)
 }
 
 

@@ -7,7 +7,7 @@ from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import DEAD, DEF, NOREG, Kind, preserved_by, register
 from ....ir.target.subtarget import make_subtarget
-from ...decisions import BlockCost, Reason
+from ...decisions import BlockCost, Reason, other_predecessors
 from ...hooks.pipeline import Pipeline
 from ...hooks.target import Condition, Latency, PredicationHooks, Profit
 from ...options import KNOWN_PREDECESSORS, flag
@@ -130,7 +130,7 @@ class ARMHooks(ARMBranchHooks, Thumb1ExpansionHooks, PredicationHooks):
             facts = {"outlook": outlook, "title": title, "attribute": attribute, "doubts": doubts}
             return Profit(Reason("prefers-cbz", compares[0], **facts))
         if ir.has_minsize and self.is_thumb2 and len(arm.preds) != 1:
-            return Profit(Reason("minsize-shared-arm", arm, others=[p for p in arm.preds if p is not head]))
+            return Profit(Reason("minsize-shared-arm", arm, others=other_predecessors(arm, head)))
         cost = cycle_cost(self.subtarget, arms, probability)._replace(notes=tuple(doubts))
         return Profit(Reason("unprofitable", cost=cost) if cost.saving < 0 else None, cost)
 

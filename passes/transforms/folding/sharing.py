@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import combinations, takewhile
 from typing import NamedTuple
 
 from ....ir.model.function import Block
 from ....ir.target import mcid
-from .tails import common_tail, counts
+from .tails import common_tail, counts, last_but_one
+
+_MANY = 6
 
 
 class Tail(NamedTuple):
@@ -123,11 +125,22 @@ def _work_before(tail: Tail) -> int:
     return sum(10 if mi.is_call else 2 if mi.has(memory) else 1 for mi in instrs)
 
 
+def _pairs(blocks: Sequence[Block], setting: Setting) -> Iterable[tuple[Block, Block]]:
+    """Of many blocks, without the hopeless pairs that share one instruction at most, such as a return."""
+    if len(blocks) < _MANY or setting.minimum < 3:
+        return combinations(blocks, 2)
+    numbers: dict[Hashable, int] = {None: 0}
+    keys = (None if block is setting.falling else last_but_one(block) for block in blocks)
+    kinds = [numbers.setdefault(key, len(numbers)) for key in keys]
+    pairs = combinations(zip(blocks, kinds, strict=True), 2)
+    return [(a, b) for (a, ours), (b, theirs) in pairs if ours == theirs or not (ours and theirs)]
+
+
 def best_sharing(blocks: Sequence[Block], setting: Setting) -> Sharing | None:
     """The longest tail that is worth merging: that of the first block to have it, with all its partners."""
     best: list[Pair] = []
     falls = setting.falling
-    for a, b in combinations(blocks, 2):
+    for a, b in _pairs(blocks, setting):
         length, (start_a, start_b) = common_tail(a, b)
         # Most pairs share just a return. Too short a tail can pay only in a whole block, or a falling one.
         is_hopeless = length + 1 < setting.minimum and start_a and start_b and falls not in (a, b)

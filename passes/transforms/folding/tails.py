@@ -1,5 +1,7 @@
 """Comparing how blocks end."""
 
+from collections.abc import Hashable
+from itertools import islice
 from typing import NamedTuple
 
 from ....ir.model.function import Block, MachineFunction
@@ -46,6 +48,12 @@ def ending_hash(block: Block, function: MachineFunction) -> int:
         else:
             total += (op.value * (op.kind in _HASHED_VALUES) << 3 | op.kind) << index % 32
     return total % 2**32
+
+
+def last_but_one(block: Block) -> Hashable:
+    """Equal for blocks that have two or more instructions in common. None where a block has fewer."""
+    mi = next(islice(filter(counts, reversed(block.instrs)), 1, None), None)
+    return mi and (mi.opcode, *[op.identity() for op in mi.operands])
 
 
 def common_tail(a: Block, b: Block) -> CommonTail:

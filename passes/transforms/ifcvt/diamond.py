@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
-from ...decisions import Attempt, Cost, Reason, Stage, Term
+from ...decisions import Attempt, Cost, Reason, Stage, Term, other_predecessors
 from ...edit.quirks import QUIRKS
 from ...hooks.target import PredicationHooks, Profit
 from .candidate import Candidate
@@ -90,7 +90,7 @@ def _misshapen(
     reasons = []
     for arm in arms:
         if len(arm.block.preds) > 1:
-            others = [pred for pred in arm.block.preds if pred is not head.block]
+            others = other_predecessors(arm.block, head.block)
             reasons.append(Reason("arm-shared", arm.block, others=others))
         if kind is ConversionKind.DIAMOND and arm.other and not arm.closed_by:
             reasons.append(Reason("arm-extra-exit", arm.branch, arm=arm.block, exits=arm.block.succs[:]))

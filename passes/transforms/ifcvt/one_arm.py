@@ -1,6 +1,6 @@
 """The shapes that predicate one arm: simple and triangle."""
 
-from ...decisions import Attempt, Reason, Stage
+from ...decisions import Attempt, Reason, Stage, other_predecessors
 from ...hooks.target import Condition, PredicationHooks
 from .candidate import Candidate
 from .facts import BlockFacts
@@ -98,7 +98,7 @@ def try_one_arm(
     if attempt.reasons or condition is None:
         return candidate
 
-    others = [pred for pred in arm.block.preds if pred is not head.block] if shared else []
+    others = other_predecessors(arm.block, head.block) if shared else []
     attempt.reasons += arm.blockers()
     attempt.reasons += conflicts_with_earlier(hooks, arm, condition)
     attempt.reasons += _exit_conflicts(hooks, kind, arm, condition)

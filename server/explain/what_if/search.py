@@ -11,20 +11,17 @@ from ....passes.decisions import Verdict
 from ....passes.options import Options
 from ....passes.plugins import blaming
 from ...configuration.config import parse_options
-from ...workspace.analysis import FunctionAnalysis
 from ..explanation import Explanation
 from ..wording.catalogue import Category, Remedy, catalogue
 from ..wording.text import Text, plain
 from .attributes import attribute_edits
 from .break_even import break_even
 from .deletions import deletions
+from .limits import about_limit, charging, is_past_limit
 from .other_forms import other_forms
 from .trial import WhatIf, with_options
 
 _MOST_CPUS = 2
-_LONG_SSA_FUNCTION = 2000
-"""In lines."""
-_MOST_EDITED = 32
 
 
 @blaming()
@@ -43,7 +40,7 @@ def what_ifs(explanation: Explanation, in_bulk: bool = False) -> list[WhatIf]:
     cpus = _cpus(explanation) if any(remedy.other_cpus for remedy, _ in remedies) else iter(())
     others = chain.from_iterable(_apply(explanation, *pair) for pair in remedies)
     return [
-        *(() if in_bulk and is_past_limit(explanation) else _edits(explanation)),
+        *(_limited_edits(explanation) if in_bulk else _edits(explanation)),
         *islice(verified(cpus), _MOST_CPUS),
         *islice(verified(others), len(remedies) + 1),
     ]
@@ -53,28 +50,18 @@ def _edits(explanation: Explanation) -> list[WhatIf]:
     return [*islice(deletions(explanation), 1), *break_even(explanation)]
 
 
-def is_past_limit(explanation: Explanation) -> bool:
-    """Before register allocation each edit takes a run of the whole function, since costs follow a trace
-    through all of it. Trying edits for every branch of a long function would take quadratic time."""
-    analysis = explanation.analysis
-    if len(analysis.section.body_rows) <= _LONG_SSA_FUNCTION or not analysis.function.has_virtual_registers:
-        return False
-    return explanation.finding.line in analysis.derived(_past_limit)
-
-
-def _past_limit(analysis: FunctionAnalysis) -> frozenset[int]:
-    """The lines of the kept branches with a shape, but for the most promising: the nearest by cost, and
-    then those with the fewest obstacles."""
-    kept = (f for f in analysis.branches if f.verdict is Verdict.KEPT and f.attempt and f.attempt.shape)
-    ranked = sorted(kept, key=lambda f: (0, -f.cost.saving) if f.cost else (1, len(f.reasons)))
-    return frozenset(finding.line for finding in ranked[_MOST_EDITED:])
+def _limited_edits(explanation: Explanation) -> list[WhatIf]:
+    if is_past_limit(explanation):
+        return []
+    with charging(explanation):
+        return _edits(explanation)
 
 
 def afterword(explanation: Explanation, found: list[WhatIf], in_bulk: bool = False) -> Text:
     """What to say after these what-ifs, or in their place."""
     analysis, say = explanation.analysis, explanation.speaker.phrase
     if in_bulk and is_past_limit(explanation):
-        return say("what-if-past-limit", lines=_LONG_SSA_FUNCTION, count=_MOST_EDITED)
+        return about_limit(explanation)
     if not found:
         searched = explanation.category in (Category.ILLEGAL, Category.UNPROFITABLE, Category.MISSED)
         return say("what-if-none", would="would") if searched else ()

@@ -82,9 +82,11 @@ def _before_and_after(
     analysis, name = explanation.analysis, explanation.finding.pass_name
     nearby, is_finishing = analysis.derived(Nearby), analysis.pipeline.finishes(name)
     for excerpt in () if is_finishing else nearby.for_change(blocks.values(), _core(explanation)):
+        nearby.count_run(len(excerpt.distances))
         old, new = excerpt.unchanged, excerpt.with_blocks(blocks)
         if all(old.verdict_at(line) is new.verdict_at(line) for line in excerpt.outer):
             return old.converted_by(name), new.converted_by(name)
+    nearby.count_run(len(analysis.function.blocks))
     new = analysis.derived(_Trials).whole_with(blocks, hasty=not is_finishing)
     return analysis.converted_by(name), new.converted_by(name)
 

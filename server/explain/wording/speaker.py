@@ -16,7 +16,7 @@ from ....ir.model import probability
 from ....ir.model.function import Block
 from ....ir.model.instr import MachineInstr
 from ....ir.model.operand import Operand
-from ....passes.decisions import Reason, Row
+from ....passes.decisions import Crowd, Reason, Row
 from ....passes.framework.findings import BlockRef, ConversionRef, Freezer, InstrRef, Remark
 from ....passes.plugins import PluginError
 from .catalogue import Category, Entry, catalogue, literal
@@ -142,6 +142,8 @@ class Speaker:
                 return (Span("the "), *shape, Span(" at "), *(link or self.render(value.head)))
             case Remark():
                 return self.phrase(value.code, at=value.at, **value.facts)
+            case Crowd():
+                return self._list(value.first, spec or "and", value.total)
             case (Span(), *_):
                 return tuple(value)
             case list() | tuple() if spec == "chain":
@@ -158,10 +160,12 @@ class Speaker:
                 return words(f"{round(value, 2):g}" + (f" {spec}{'s' * (value != 1)}" if spec else ""))
         return words(str(value))
 
-    def _list(self, values: Sequence[Any], conjunction: str) -> Text:
-        shown = values if len(values) <= _LONGEST_LIST else values[: _LONGEST_LIST - 1]
+    def _list(self, values: Sequence[Any], conjunction: str, total: int = 0) -> Text:
+        """With a `total`, the values are only the first of so many."""
+        total = total or len(values)
+        shown = values if total <= _LONGEST_LIST else values[: _LONGEST_LIST - 1]
         items = [self.render(value) for value in shown]
-        items += [words(f"{len(values) - len(shown)} more")] * (len(shown) < len(values))
+        items += [words(f"{total - len(shown)} more")] * (len(shown) < total)
         return (
             join([join(items[:-1], ", "), items[-1]], f" {conjunction} ")
             if len(items) > 1

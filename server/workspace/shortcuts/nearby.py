@@ -20,6 +20,8 @@ _LOCAL_PASSES = {"if-converter"}
 _RADII = (2, 3, 5, 8, 13, 21)
 LARGEST_SHARE = 0.4
 """Of the function's blocks. An excerpt is run twice, so beyond this it saves nothing."""
+LONG_RUN = 100
+"""In blocks."""
 
 
 def _essence(finding: Finding | None) -> Hashable:
@@ -69,6 +71,11 @@ class Nearby:
         is_local = bool(names) and names <= _LOCAL_PASSES and analysis.inputs.ir.entry_count is None
         self._applies = is_local and not analysis.reading.problems
         self._recent: dict[Hashable, Excerpt | None] = {}
+        self.long_runs = 0
+        """Made so far, on excerpts or on the whole function."""
+
+    def count_run(self, blocks: int) -> None:
+        self.long_runs += blocks > LONG_RUN
 
     def for_change(self, blocks: Iterable[Block], more: Iterable[int]) -> Iterator[Excerpt]:
         """Excerpts around these edited blocks, those that they might merge with, and the ids in `more`."""
@@ -97,6 +104,7 @@ class Nearby:
 
     def _faithful(self, distances: dict[int, int], radius: int) -> Excerpt | None:
         whole = self._analysis
+        self.count_run(len(distances))
         part = whole.of_function(self.graph.cut(distances, radius), hasty=True)
         excerpt = Excerpt(self.graph, distances, radius, part)
         if part.run.result is None:

@@ -7,7 +7,7 @@ import time
 from tests.support.client import Client
 from tests.support.llc import LLC
 from tests.support.mir import MIRLS, ROOT
-from tests.support.stress import SHAPES, stress
+from tests.support.stress import NEAR_MISSES, SHAPES, stress
 
 from .table import run, timed
 
@@ -48,7 +48,7 @@ def scaling(table):
     print("\nTen times the size: the worst command's time and memory, and an edit's time")
     for shape in SHAPES:
         figures = []
-        for n in (40, 400) if shape == "near_misses" else (300, 3000):
+        for n in (60, 600) if SHAPES[shape] in NEAR_MISSES else (300, 3000):
             (path := table.path.with_name("stress.mir")).write_text(text := stress(shape, n))
             figures.append(
                 [*(f for command in COMMANDS for f in run(*MIRLS, *command, path)[:2]), _edits(text)[1]]
