@@ -9,7 +9,7 @@ next.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -62,6 +62,10 @@ class Track:
         self._base: tuple[State, Claims] | None = None
         self._parents: dict[Site, Site] = {}
         """For each site of the latest machine code, its parent in the last IR."""
+        self._selection: tuple[str, State] | None = None
+        """The pass that made the first machine code, and that code."""
+        self._selected: dict[Site, Site] = {}
+        """The sites of the latest machine code that have been there since, each as it was then."""
         self._made: dict[Hashable, Trail] = {}
         at_once = Counter(site.at for site in state.sites)
         for site in state.sites:
@@ -97,10 +101,11 @@ class Track:
         ):
             twins = dict(zip(old.sites, new.sites, strict=True))
             self._parents = {twins[site]: parent for site, parent in self._parents.items()}
+            self._selected = {twins[site]: first for site, first in self._selected.items()}
             self._settle(new, {twins[site]: claims for site, claims in self.claims.items()})
             return
         if new.is_machine and not self._base:
-            self._base = old, self.claims
+            self._base, self._selection = (old, self.claims), (pass_name, new)
         base, known = self._base or (old, self.claims | arrivals.claims)
         self.trails += arrivals.origins
         self.dormant |= arrivals.dormant
@@ -110,9 +115,9 @@ class Track:
                 list(known), new.sites, lambda site: (stem(site.name) or site.test_at) and site.marks
             )
         else:
-            is_later = old.is_machine and not is_final
-            same = untouched(old.sites, new.sites, lambda site: site.at and _place(site)) if is_later else {}
-            settled = {site: self._parents[twin] for site, twin in same.items() if twin in self._parents}
+            same = untouched(old.sites if old.is_machine else (), new.sites, lambda s: s.at and _place(s))
+            settled = {} if is_final else _through(same, self._parents)
+            self._selected = _through(same, self._selected) if old.is_machine else {s: s for s in new.sites}
         pairing = Pairing(list(known), new.sites, list(self.dormant), settled)
         fates = Fates(base, new, pairing, arrivals.homes, is_coarse=not self.is_detailed)
         step = Handover(
@@ -138,7 +143,10 @@ class Track:
             form = holdings[0].form
             is_unswitched = "loop" in pass_name and _is_split(self.sites_of(trail), were.get(trail, ()))
             by = _UNSWITCH if is_unswitched else pass_name
-            if trail in step.made or form is not trail.form:
+            if is_final and form is not trail.form and (event := self._missed_at_selection(trail, holdings)):
+                trail.form = form
+                trail.events.append(event)
+            elif trail in step.made or form is not trail.form:
                 record(trail, FormChange.MADE if trail in step.made else FormChange.FORM, form, by)
             elif is_unswitched or (form is Form.BRANCH and len(holdings) > len(were.get(trail, holdings))):
                 record(trail, FormChange.COPIED, form, by)
@@ -148,6 +156,23 @@ class Track:
             if trail not in self.holdings and (form := step.ended.get(trail, Form.GONE)) is not trail.form:
                 is_loops = loop_pass and form is Form.GONE and _in_cycle(old, were.get(trail, []))
                 record(trail, FormChange.FORM, form, loop_pass if is_loops else pass_name)
+
+    def _missed_at_selection(self, trail: Trail, holdings: Sequence[Holding]) -> Event | None:
+        """For a chained test that turns out to have a jump of its own, which instruction selection made.
+
+        That pass splits `a && b` into two jumps with one location. Whose each is may show only in later code.
+        """
+        first = self._selected.get(holdings[0].site)
+        if not (self.is_detailed and self._base and self._selection and first and first.form is Form.BRANCH):
+            return None
+        (ir, claims), (pass_name, code) = self._base, self._selection
+        was = holdings_of(claims).get(trail, [])
+        is_split = trail.form is Form.CHAINED and was and was[0].is_chained and was[0].site.at == first.at
+        if not is_split or holdings[0].is_chained or any(event.is_machine for event in trail.events):
+            return None
+        old = [was[0].site]
+        before, after = neighbourhood(ir, old, code, [first]), neighbourhood(code, [first], ir, old)
+        return Event(pass_name, FormChange.FORM, Form.BRANCH, before, after, old[0].opcode, first.opcode)
 
     def _event(self, trail: Trail, pass_name: str, change: FormChange, old: State, was: list[Site]) -> Event:
         new, now, before, after = self.state, self.sites_of(trail), _NOWHERE, _NOWHERE
@@ -208,6 +233,10 @@ class Track:
         self.predecessors[pass_name] = {int(b.label): [int(p.label) for p in b.predecessors] for b in blocks}
         for trail in self.holdings:
             trail.note_before(pass_name, state, self.sites_of(trail))
+
+
+def _through(twins: Mapping[Site, Site], known: Mapping[Site, Site]) -> dict[Site, Site]:
+    return {site: known[twin] for site, twin in twins.items() if twin in known}
 
 
 def _marks(state: State) -> list[Hashable]:

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -12,7 +13,7 @@ from mirls.server.journeys.report import journey_line
 from mirls.server.toolchain.control import Cancelled, Control
 from mirls.server.toolchain.drivers import Crash
 from tests.support.inlining import nested_calls
-from tests.support.tools import require
+from tests.support.tools import missing, require
 
 X86, M4 = "--target=x86_64-none-elf -O2", "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -O2"
 INLINING = """\
@@ -262,3 +263,19 @@ def test_past_the_limit_on_inlining_a_function_is_refused_and_others_are_followe
     assert [f.name for f in traced.journeys()] == ["other"] and "'top'" in traced.outline().notes[-1]
     with pytest.raises(InputError, match="more than 5 deep"):
         traced.quick(["top"])
+
+
+def test_a_chained_test_that_gets_its_own_jump_is_put_down_to_instruction_selection(tracer):
+    """Here the first machine code does not yet show which of the two jumps is `fw > 0`."""
+    header = Path("/usr/include/stb/stb_sprintf.h")
+    if not header.exists():
+        missing("libstb-dev is not installed")
+    flags = f"{X86} -w -nostdlibinc -isystem/usr/include/newlib -DSTB_SPRINTF_IMPLEMENTATION"
+    traced = tracer(text := header.read_text(), flags)
+    line = text[: text.index("if (fw > 0) {\n               while (fw)")].count("\n") + 1
+    (function,) = traced.journeys(["stbsp_vsprintfcb"])
+    (condition,) = (c for c in function.conditions if c.line == line)
+    assert [(step.pass_name, step.form) for step in condition.steps] == [
+        ("simplifycfg", "chained"),
+        ("x86-isel", "branch"),
+    ]
