@@ -125,7 +125,7 @@ def write_output(name: str, data: bytes, made_from: Input | None = None) -> None
         if path.exists() and not path.is_file():
             path.write_bytes(data)
         elif path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-            # A rename needs only the folder to be writable, and would ignore this.
+            # The file is replaced by a rename, which would succeed even though the file is read-only.
             raise InputError(f"{name}: the file is read-only")
         else:
             _replace(path.resolve(), data, made_from)

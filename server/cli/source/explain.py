@@ -50,7 +50,7 @@ from .selection import Selection
 from .session import Builds, ProgressBar, compiling
 from .text import folded_as, folded_text, function_text, heading, stories
 
-# With one of these, each of several builds is explained in full.
+# With one of these options, each of several builds is explained in full. Otherwise they share one table.
 _DETAILS = (JSON, LINE, FUNCTION, DIFF, PROFILE, MIR, SAVE_MIR, VERIFY_WITH)
 Verify = Callable[[Snapshot], list[CrossCheck]]
 
@@ -107,7 +107,7 @@ def _print(bar: ProgressBar, lines: Iterable[str]) -> None:
 
 
 class _BuildReport:
-    """All that is said of one build."""
+    """Gathers and prints the results for one build of the file."""
 
     def __init__(
         self, name: str, tracer: Tracer, options: Options, measurement: Measurement | None, bar: ProgressBar
@@ -124,7 +124,7 @@ class _BuildReport:
         self.is_text = not (options[JSON] or options[DIFF])
         self.functions: list[Function] = []
         self.only_condition: SourceCondition | None = None
-        """Set where no other is shown, so that its remedies can follow its journey at once."""
+        """Set if just one condition is shown, whose remedies are then printed right under its journey."""
         self.closing_text: list[str] = []
 
     def mir(self) -> str:
@@ -201,7 +201,8 @@ def _try_remedies(reports: Sequence[_BuildReport], options: Options, bar: Progre
         elif first.is_text:
             _print(bar, listing.text((_where(r, function), condition) for r, function, condition in found))
 
-    # With a profile, whoever watches need not wait for the conditions that hardly matter.
+    # With a profile, the costliest conditions' remedies are tried and printed first, so that the user need
+    # not wait for the rest.
     top = [c for _, c in costliest(first.functions)] if first.is_text and len(reports) == 1 else []
     if top and not first.only_condition:
         first.try_remedies(top.__contains__)

@@ -27,7 +27,7 @@ def _bare(name: str) -> str:
 
 
 def _header(tracer: Tracer, name: str, control: Control) -> Path:
-    """Of the files that the build reads, the one at this path, or whose path ends so."""
+    """The one file of the build whose path is `name`, or ends in it."""
     inputs = {path.resolve() for path in tracer.outline(control).inputs}
     parts = Path(name).parts
     found = inputs & {Path(name).resolve()} or {
@@ -42,7 +42,7 @@ def _header(tracer: Tracer, name: str, control: Control) -> Path:
 
 
 def _renamed(tracer: Tracer, wanted: str, control: Control) -> set[str]:
-    """The functions that the source defines by this name, and that a macro gives another."""
+    """The symbols of the functions that the source calls `wanted`, and that a macro has renamed."""
     front, found = tracer.compiles(control).front.module, set[str]()
     spelled = re.compile(rf"\b{re.escape(wanted)}\s*[()]")
     for definition in (definition for definition in front.definitions() if wanted in definition.name):

@@ -47,7 +47,7 @@ def toolchain_of(options: Options) -> Toolchain:
 
 
 class Builds:
-    """Finds the builds of one command's files, and lets them share what they link."""
+    """Finds the builds of a command's files. Files that LTO links together share that link's results."""
 
     def __init__(self, names: Sequence[str], options: Options, flags: Sequence[str]) -> None:
         self._options, self._memo = options, Memo()
@@ -62,7 +62,7 @@ class Builds:
         )
 
     def of(self, name: str, more: Sequence[str] = ()) -> list[Build]:
-        """`more` are flags that follow all others."""
+        """Every build of the file, or the one that `--entry` chooses. `more` are flags to put last."""
         options, project = self._options, self._project._replace(last_flags=tuple(more))
         found = asyncio.run(find_builds(Path(name), toolchain_of(options), project))
         if ENTRY in options:
@@ -72,7 +72,7 @@ class Builds:
         return [build.changing_all(lambda unit: with_options(unit, options)) for build in found]
 
     def listed(self, name: str, more: Sequence[str] = ()) -> list[Build]:
-        """One for each of the builds that the user lists. A note names the project's other entries."""
+        """The project's first entry for each `--build`. A note names the other entries."""
         chosen = []
         for _, group in groupby(enumerate(self.of(name, more), 1), lambda pair: pair[1].variant):
             (_, first), *others = group

@@ -15,10 +15,10 @@ from .memory import SharedAccess
 from .versions import FunctionVersion, NotShown, Point
 
 _MOST_PATHS = 100
-# The solver's own count of its work, so that a verdict does not depend on the machine. This is about a
-# second.
+# The limit for a proof, in z3's own units of work, so that a verdict does not depend on the machine's speed.
+# It is about a second.
 _EFFORT = 4_000_000
-# Giving up on any other question only adds a path or an assumption.
+# The limit for all other queries, where giving up only adds a path or an assumption.
 _LESSER_EFFORT = 150_000
 
 
@@ -35,11 +35,11 @@ class SpanPath(NamedTuple):
     new: Execution
     exits: tuple[Point, Point] | None
     known: list[z3.ExprRef]
-    """What holds on it."""
+    """The conditions that hold on this path."""
 
 
 def is_possible(facts: Iterable[z3.ExprRef], effort: int = _LESSER_EFFORT) -> bool:
-    """True also where the solver gives up."""
+    """Whether the facts can all hold. It is true also where the solver gives up."""
     if z3.is_false(whole := z3.simplify(z3.And(*facts))) or z3.is_true(whole):
         return bool(z3.is_true(whole))
     solver = z3.SimpleSolver()
@@ -59,7 +59,7 @@ def are_equal(
 
 
 class _Decisions:
-    """Replays the choices of one path, and notes each later one that could also go the other way."""
+    """Replays a path's given decisions. Each new one that could go both ways queues the other path."""
 
     def __init__(self, given: list[bool], pending: list[list[bool]]) -> None:
         self._given, self._pending = given, pending
@@ -92,7 +92,10 @@ class SpanComparison:
         symbols: tuple[Callable[[str], str], Callable[[str], str]],
         starts: tuple[Point, Point],
     ) -> None:
-        """Raises `NotShown`. Calls are opaque at first, which is enough unless the edit repeats one."""
+        """Compares the span, or raises `NotShown`.
+
+        Calls are followed only if treating them as opaque fails.
+        """
         self.rewrite, self._versions, self._symbols, self._starts = rewrite, versions, symbols, starts
         self.assumptions: dict[Assumption, None] = {}
         self._has_calls = False
@@ -149,7 +152,7 @@ class SpanComparison:
     def _speculate(
         self, old: Execution, new: Execution, known: list[z3.ExprRef], tests: list[z3.ExprRef]
     ) -> None:
-        """Notes what the new code does on this path and the old does not."""
+        """Turns each unsafe thing that only the new code does on this path into an assumption, or raises."""
         before, after = self._versions
         already = {before.keys[slot] for slot in old.read}
         if any(after.keys[s] not in already and after.may_be_unset(s, self._starts[1]) for s in new.read):
@@ -168,7 +171,8 @@ class SpanComparison:
         tested = {leaf for test in tests for leaf in _inputs(test)}
         for access in new.memory.accesses:
             if types := {other.alias_type for other in _covering(known, old.memory.accesses, access)}:
-                # A union's member may alias anything, but not once it is used through a plain pointer.
+                # A union's member may alias anything, but the same access through a plain pointer gets a TBAA
+                # type, and may then be reordered.
                 if access.alias_type not in ("", *types):
                     raise NotShown("it would change what a load or a store may alias")
                 continue
@@ -181,7 +185,8 @@ class SpanComparison:
             )
             if not was_read and tested & inputs.keys():
                 raise NotShown("the test may be what makes the memory safe to use")
-            # A store's own location is new text, so it is named after the read of the same place.
+            # A new store lies in the edit's own text, so its assumption takes the location of a read of the
+            # same address.
             reads = [a._replace(is_write=True) for a in new.memory.accesses if not a.is_write]
             at = (_covering(known, reads, access) or [access])[0].at if access.is_write else access.at
             self.assumptions[Assumption("write" if access.is_write else "read", at)] = None
@@ -206,7 +211,7 @@ def _covering(
 
 
 def _inputs(term: z3.ExprRef) -> dict[object, str]:
-    """The unknowns and loaded bytes that a term is made of, without what their addresses are made of."""
+    """The symbols and loaded bytes that a term is computed from. A load's address is not looked into."""
     found: dict[object, str] = {}
     seen, pending = set(), [term]
     while pending:
