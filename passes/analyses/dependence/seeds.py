@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ....ir.llvm.blocks import IRInstruction
@@ -33,11 +34,7 @@ class Seeder:
         self, flow: ValueFlow, scopes: Scopes, subprogram: str, parameters: Collection[str], is_inlined: bool
     ) -> None:
         self._flow, self._is_inlined = flow, is_inlined
-
-        def is_inside(location: str) -> bool:
-            return any(own == subprogram and bool(call) for own, call in scopes.chain(location))
-
-        self.is_inside = is_inside
+        self._scopes, self._subprogram = scopes, subprogram
         self._records: dict[str, list[DebugRecord]] = defaultdict(list)
         first: dict[object, DebugRecord] = {}
         for record in debug_records(flow.definition):
@@ -49,6 +46,22 @@ class Seeder:
                 # Later records follow assignments, or are of an inlined copy's unrolled twins.
                 if first.setdefault(key, record) is record or (is_inlined and not record.is_lost):
                     self._records[record.variable].append(record)
+
+    def _call_of(self, location: str) -> str:
+        """The location of the call at which the marked function was inlined. Empty outside such a copy."""
+        return next((call for own, call in self._scopes.chain(location) if own == self._subprogram), "")
+
+    def _is_inside(self, instruction: IRInstruction) -> bool:
+        return bool(self._call_of(instruction.attachments.get("dbg", "")))
+
+    @cached_property
+    def _copies(self) -> dict[str, list[IRInstruction]]:
+        """The instructions of each inlined copy, by its call."""
+        found = defaultdict(list)
+        for instruction in self._flow.instructions if self._is_inlined else ():
+            if call := self._call_of(instruction.attachments.get("dbg", "")):
+                found[call].append(instruction)
+        return found
 
     def seeds(self, part: SecretPart, secrets: Collection[str], known: Collection[int] = ()) -> list[int]:
         """`secrets` are all secret parameters. The `known` nodes are secret for other reasons."""
@@ -65,8 +78,14 @@ class Seeder:
         # The rest of a variable in fragments may have no record at all.
         is_whole = self._is_inlined or bool(part.spans) or not any(record.fragment for record in records)
         is_placed = any(not record.is_lost for record in records if record.is_in_memory)
-        if not (records and is_whole and (is_placed or not any(record.is_lost for record in records))):
-            found += self._unexplained(public, known, in_memory=bool(part.spans) or part.is_in_pattern)
+        is_known = records and is_whole and (is_placed or not any(record.is_lost for record in records))
+        # Each inlined copy has records of its own, and a pass may have deleted those of one.
+        recorded = {self._call_of(record.location) for record in records if is_known}
+        inside = [i for call, own in self._copies.items() if call not in recorded for i in own]
+        if inside or not is_known:
+            found += self._unexplained(
+                inside, public, known, in_memory=bool(part.spans) or part.is_in_pattern
+            )
         return found
 
     def _nodes(self, values: Iterable[str]) -> list[int]:
@@ -97,8 +116,7 @@ class Seeder:
 
     def is_own(self, instruction: IRInstruction) -> bool:
         """Whether it may be the marked function's, and not its caller's. One without a location may be."""
-        location = instruction.attachments.get("dbg", "")
-        return not (self._is_inlined and location) or self.is_inside(location)
+        return not (self._is_inlined and "dbg" in instruction.attachments) or self._is_inside(instruction)
 
     def arguments_behind(self, variables: Iterable[str]) -> set[str]:
         """The function's arguments through which these pointer parameters get their memory."""
@@ -112,7 +130,7 @@ class Seeder:
         for store in flow.definition.instructions_with("store"):
             value = store.operation.operands[0]
             if self._is_inlined:
-                is_input = not self.is_inside(store.attachments.get("dbg", ""))
+                is_input = not self._is_inside(store)
             else:
                 is_local = all(place.region.root is Root.LOCAL for place in places)
                 is_input = is_local and value.name in flow.definition.parameters
@@ -137,7 +155,10 @@ class Seeder:
                     seen.update(fresh)
         return found
 
-    def _unexplained(self, public: list[DebugRecord], known: Collection[int], in_memory: bool) -> list[int]:
+    def _unexplained(
+        self, inside: list[IRInstruction], public: list[DebugRecord], known: Collection[int], in_memory: bool
+    ) -> list[int]:
+        """All that comes in and is no public parameter. Of inlined copies, only for the code in `inside`."""
         flow = self._flow
         explained = set(self._nodes(value for record in public for value in record.values))
         regions = {region for record in public for region in self._targets(record)}
@@ -148,7 +169,6 @@ class Seeder:
             return [
                 flow.values[name] for name in names if InputArgument(name) not in flow.pointer_inputs
             ] + flow.memory.readers(pointees)
-        inside = [i for i in flow.instructions if self.is_inside(i.attachments.get("dbg", ""))]
         explained.update(flow.nodes[instruction] for instruction in inside)
         read = (op for i in inside for op in i.operation.operands if not op.type.startswith("ptr"))
         found = self._roots([node for node in flow.nodes_of(read) if node not in explained], known)
@@ -156,7 +176,13 @@ class Seeder:
         unknown = (
             load for load in loads if not regions.issuperset(cell.region for cell in flow.accessed(load))
         )
-        return found + [node for load in unknown for node in flow.loaded_by(load)]
+        found += (node for load in unknown for node in flow.loaded_by(load))
+        # The copy may read nothing itself, and only hand the pointer to a callee or to `memcpy`.
+        calls = (i.operation for i in inside if in_memory and i.operation.called)
+        given = (op for call in calls if kind_of(call) is not CallKind.MARKER for op in call.operands)
+        targets = union(flow.pointers.of(operand) for operand in given)
+        unexplained = {region: span for region, span in targets.items() if region not in regions}
+        return found + flow.memory.readers(map(Cell, flow.pointers.reachable(unexplained)))
 
 
 def _is_call(instruction: IRInstruction) -> bool:

@@ -278,8 +278,7 @@ class SecretsCheck:
         with_pointers = not self._build.inputs_of(jump)
         if self._build.inputs_of(jump, with_pointers) and not front.residue_of(jump, with_pointers):
             return True
-        has_inputs = bool(self._build.inputs_of(jump, with_pointers=True))
-        return front.tests_result_of(jump, comment) or (has_inputs and front.is_foreign(jump, comment))
+        return front.tests_result_of(jump, comment) or front.is_foreign(jump, comment)
 
     def _finding(self, found: _Exposed) -> CheckFinding:
         build, comment, (sink, _, path), jump = self._build, found.copy.comment, found.leak, found.jump
