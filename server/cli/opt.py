@@ -12,7 +12,7 @@ OPTIONS = (OUTPUT, FUNCTION, AS_LLC, SIMPLIFY)
 
 def run(arguments: Arguments) -> int:
     # Each function is run once and kept, so a collection would find next to nothing.
-    gc.set_threshold(2_000_000)
+    gc.set_threshold(500_000)
     options = arguments.options
     (name,) = input_names(arguments, only_one=True)
     if not options[RUN_PASS]:
