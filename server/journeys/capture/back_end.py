@@ -155,11 +155,11 @@ def _watch(compiles: Compiles, part: Part, take: Callable[[Dump], None], control
     request = CompileRequest(
         CompileStage.ASSEMBLY, options, remarks, part.module, listen=splitter.feed, prints_passes=True
     )
-    assembly = driver.compile(request, control).text
+    assembly = driver.compile(request._replace(functions=part.names), control).text
     splitter.close()
     return assembly
 
 
 def mir_before(compiles: Compiles, part: Part, pass_name: str, control: Control) -> str:
     request = CompileRequest(CompileStage.ASSEMBLY, [f"-stop-before={pass_name}"], module=part.module)
-    return compiles.driver.compile(request, control).text
+    return compiles.driver.compile(request._replace(functions=part.names), control).text

@@ -50,7 +50,7 @@ class Recompiles:
         self._left -= len(module or front.text) * bool(llvm)
         request = CompileRequest(CompileStage.OPTIMISED, (), [*flags, *driver.llvm_flags(llvm)], module)
         with suppress(ToolError):
-            return driver.compile(request, self._control)
+            return driver.compile(request._replace(functions=names), self._control)
         return None
 
     def kept(

@@ -25,6 +25,7 @@ from ..capture.back_end import can_cut
 from ..capture.compiles import Compiles
 from ..capture.excerpts import cut_out, excerpt
 from ..capture.final_code import FinalCode, compile_finally
+from ..capture.optimiser import only
 from ..capture.parallel import each
 from ..forms import QuickTier
 from ..lineage.listing import Listing
@@ -143,7 +144,9 @@ class Bench:
     ) -> dict[str, CompiledFunction]:
         driver, (front, optimised, _) = self._driver, self._compiles.outputs
         request = variant.request(CompileStage.ASSEMBLY)
-        code = compile_finally(driver, request, control)
+        # A link or a crate may have thousands of functions, and printing them takes longer than compiling.
+        printed = only(names) * (not driver.takes_modules)
+        code = compile_finally(driver, request._replace(llvm=printed, functions=names), control)
         # Most changes leave most functions alone, and then the assembly says all.
         final = self._compiles.code_of(code)
         listings = {name: _instructions(final, name) for name in names if name in final.texts}
@@ -152,7 +155,8 @@ class Bench:
             return same
         if driver.optimises and variant.stage is not CompileStage.ASSEMBLY:
             front = self.front(variant)
-            optimised = driver.compile(variant.request(CompileStage.OPTIMISED), control)
+            wanted = variant.request(CompileStage.OPTIMISED)._replace(functions=names)
+            optimised = driver.compile(wanted, control)
         compiles = self._with(front, optimised, code)
         return same | self._followed(compiles, listings.keys() - same.keys(), request, {})
 

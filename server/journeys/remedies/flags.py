@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...toolchain.drivers import CompileStage, Driver
-from ..capture.compiles import Compiles
+from ..capture.compiles import SMALL_MODULE, Compiles
 from ..model import FRONT_END, Form, SourceCondition
 from .candidate import Goal, Intrusion, Proposal
 from .obstacles import ObstacleKind, obstacle_kind, was_select
@@ -91,7 +91,9 @@ def flag_candidates(compiles: Compiles, function: str, condition: SourceConditio
             if "aarch64" not in options or target.backend == "AArch64":
                 yield _option(driver, options)
     if condition.form.jumps and obstacle is not ObstacleKind.CONTROL:
-        yield from _against_branch(driver, target, condition)
+        # Where a compile is costly, thresholds near each other share one.
+        thresholds = _THRESHOLDS * (len(compiles.front.text) > SMALL_MODULE)
+        yield from _against_branch(driver, target, condition, thresholds)
     if condition.form is not Form.BRANCH:
         yield from _for_branch(driver, target, condition)
 
@@ -110,7 +112,9 @@ def _levels(driver: Driver, condition: SourceCondition) -> str:
     return wanted + ("z" if driver.level == "s" else "s") * (is_back_ends and driver.tool.kind != "llc")
 
 
-def _against_branch(driver: Driver, target: BuildTarget, condition: SourceCondition) -> Iterator[Proposal]:
+def _against_branch(
+    driver: Driver, target: BuildTarget, condition: SourceCondition, thresholds: Sequence[int]
+) -> Iterator[Proposal]:
     is_x86 = target.backend == "X86"
     # The back end may predicate what the optimiser cannot speculate.
     if (
@@ -134,8 +138,7 @@ def _against_branch(driver: Driver, target: BuildTarget, condition: SourceCondit
     if is_unsafe:
         return
     if margin := next((reason.margin for reason in condition.reasons if reason.margin), None):
-        # Thresholds near each other share a compile.
-        needed = next((step for step in _THRESHOLDS if step >= margin.needed), margin.needed)
+        needed = next((step for step in thresholds if step >= margin.needed), margin.needed)
         yield _option(driver, f"{margin.option}={needed}", CompileStage.OPTIMISED)
     elif driver.optimises:
         yield _option(driver, _FOLDING.format(20), CompileStage.OPTIMISED)

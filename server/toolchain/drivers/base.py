@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -63,6 +63,8 @@ class CompileRequest(NamedTuple):
     prints_passes: bool = False
     own_debug_info: bool = False
     """Whether the user's `-g` wins over plain line tables."""
+    functions: Collection[str] = ()
+    """If any are named, the result may lack others."""
 
 
 class Output(NamedTuple):

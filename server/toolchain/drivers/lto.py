@@ -14,7 +14,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -68,6 +68,8 @@ class _LinkPlan(NamedTuple):
     """Of those, and of the units whose functions the build's own inlines."""
     statics: dict[int, dict[str, str]]
     """For each of these, the name that callers know each static function by."""
+    defined: dict[int, set[str]]
+    """For each of these, its functions, by those names."""
 
     @property
     def has_clash(self) -> bool:
@@ -187,7 +189,8 @@ class ClangLto(Clang):
                 taken.add(statics[index].setdefault(name, next(c for c in choices if c not in taken)))
         if self._link.is_guessed:
             self._judge_guess(fronts[self._own], control)
-        return _LinkPlan([*finished, self._own], fronts, statics)
+        known = {i: {statics[i].get(f.name, f.name) for f in functions} for i, functions in defined.items()}
+        return _LinkPlan([*finished, self._own], fronts, statics, known)
 
     def _judge_guess(self, own: Output, control: Control) -> None:
         """Says what was assumed of a link for which there is no command, and what speaks against it."""
@@ -236,8 +239,7 @@ class ClangLto(Clang):
         def before_link(index: int) -> str:
             names = plan.statics[index]
             local = {known: name for name, known in names.items()}
-            defined = {names.get(f.name, f.name) for f in functions_defined(plan.fronts[index].text)}
-            llvm = filtered(options, lambda name: [local.get(name, name)] * (name in defined))
+            llvm = filtered(options, lambda name: [local.get(name, name)] * (name in plan.defined[index]))
             if llvm is None:
                 return ""
             own = self._for_unit(index, request, control)._replace(llvm=llvm, prints_passes=True)
@@ -294,9 +296,15 @@ class ClangLto(Clang):
         names = self._own_memo.get("external", lambda: self._external_names(control))
         return [f"--undefined={name}" for name in (["main"] if "main" in names else names)]
 
-    def _runs(self, plan: _LinkPlan) -> list[int | None]:
-        """None stands for the one module of full LTO."""
-        return [*plan.finished] if self._mode == "thin" else [None]
+    def _runs(self, plan: _LinkPlan, functions: Collection[str]) -> list[int | None]:
+        """The units that make these functions' code, or all. None stands for the one module of full LTO."""
+        if self._mode != "thin":
+            return [None]
+        homes = [[unit for unit in plan.finished if name in plan.defined[unit]] for name in functions]
+        # A clone, such as `f.specialized.1`, is in no unit as written.
+        if not homes or not all(homes):
+            return [*plan.finished]
+        return [unit for unit in plan.finished if any(unit in own for own in homes)]
 
     def _run(
         self, unit: int | None, request: CompileRequest, more: Sequence[str], control: Control
@@ -308,7 +316,7 @@ class ClangLto(Clang):
         self, request: CompileRequest, plan: _LinkPlan, control: Control, until_back_end: bool = False
     ) -> list[tuple[str, str, Rename]]:
         """The assembly and the log of each run of the linker, and what callers know its functions as."""
-        units = self._runs(plan)
+        units = self._runs(plan, request.functions)
         spellings = self._spellings(request, plan, control)
 
         def one(unit: int | None) -> tuple[str, str, Rename]:
@@ -333,7 +341,8 @@ class ClangLto(Clang):
         self, request: CompileRequest, plan: _LinkPlan, control: Control
     ) -> dict[int | None, dict[str, str]]:
         """For each run, what callers know a static function as, by the name that the linker gives it."""
-        units = self._runs(plan)
+        # Where names clash, a callee's can be told only from the unit that defines it.
+        units = self._runs(plan, () if plan.has_clash else request.functions)
         is_filtered = any(option.startswith(FILTER) for option in request.llvm)
         if not (plan.has_clash or (is_filtered and self._mode == "thin")):
             return {unit: {} for unit in units}
