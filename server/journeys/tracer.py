@@ -20,6 +20,7 @@ from ..toolchain.drivers import CompileRequest, CompileStage, Memo, Output, driv
 from .assemble import journeys_of
 from .capture.back_end import mir_before, part_for
 from .capture.compiles import Compiles, backend_name, compile_plainly
+from .capture.deferred_code import DeferredCode
 from .capture.forks import each_forked
 from .capture.names import display_names, source_name
 from .capture.parallel import in_turn
@@ -68,6 +69,8 @@ class Tracer:
         """They are never taken from the cache, and are made again if a file is saved meanwhile."""
         for _ in range(_MOST_TRIES):
             if self._compiles:
+                if isinstance(self._compiles.code, DeferredCode):
+                    self._compiles.code.control = control
                 return self._compiles
             compiles = compile_plainly(self.driver, control, self._is_whole, self._read_ahead)
             if self._store.begin(compiles.outputs, self._memo.started):

@@ -48,7 +48,8 @@ class SourceChecks:
             return [CheckedBuild("", notes=[note])]
 
     def _tracer(self, build: Build) -> Tracer:
-        return self._builds.tracer(replace(build, shown=None))
+        # Comments need a trace only of the functions that fail.
+        return self._builds.tracer(replace(build, shown=None), self._options[COMPILER_MADE])
 
     def _linked_with(self, name: str, build: Build, program: Hashable) -> Iterator[tuple[str, Build, Tracer]]:
         """The later files of the same program. One whose build has a fault says so in its own turn."""

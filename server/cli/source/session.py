@@ -81,8 +81,8 @@ class Builds:
             chosen.append(replace(first, notes=(*first.notes, *[note] * bool(others))))
         return chosen
 
-    def tracer(self, build: Build) -> Tracer:
-        is_whole = FUNCTION not in self._options and LINE not in self._options
+    def tracer(self, build: Build, is_whole: bool = True) -> Tracer:
+        is_whole &= FUNCTION not in self._options and LINE not in self._options
         return Tracer(build, self._memo if build.link else None, is_whole)
 
 

@@ -29,7 +29,9 @@ class DeferredCode(FinalCode):
         self, driver: Driver, output: Output, optimised: Module, backend: Backend | None, control: Control
     ) -> None:
         super().__init__(output, (), backend)
-        self._driver, self._module, self._control, self._lock = driver, optimised, control, Lock()
+        self._driver, self._module, self._lock = driver, optimised, Lock()
+        self.control = control
+        """That of the question being answered, since any question may start a compile."""
         names = [d.name for d in optimised.definitions() if not _ELSEWHERE.match(d.text)]
         self.texts = dict(functions_in(output.text, names))
         # Only the MIR tells which symbol a function has where the target decorates names.
@@ -49,7 +51,7 @@ class DeferredCode(FinalCode):
 
     def _printed(self, module: str) -> FinalCode:
         request = CompileRequest(CompileStage.ASSEMBLY, module=module)
-        output = compile_finally(self._driver, request, self._control)
+        output = compile_finally(self._driver, request, self.control)
         return FinalCode(output, set(self._module.defined_names), self._backend)
 
     def _agreeing(self, other: FinalCode) -> Iterator[tuple[str, str]]:

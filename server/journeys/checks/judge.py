@@ -14,6 +14,7 @@ from ...toolchain.build import Build
 from ...toolchain.choice import Language, is_source
 from ...toolchain.control import Control
 from ...toolchain.drivers import CompileError, Driver
+from ..forms import too_deep
 from ..tracer import Tracer
 from .branchless import BranchlessCheck
 from .build import BuildFacts
@@ -91,7 +92,11 @@ class _Program:
         try:
             findings += checker.findings()
             if self._compiler_made:
-                files = {f.name: build.path_of(f.file) for f in build.tracer.outline(control).functions}
+                outline = build.tracer.outline(control)
+                for name in outline.left_out:
+                    message = f"Cannot check this: {too_deep(outline.names[name][0])}."
+                    findings.append(CheckFinding(path, *first, UNDECIDED, message))
+                files = {f.name: build.path_of(f.file) for f in outline.functions}
                 names = [
                     n for n, file in files.items() if file == path or _is_included(driver.build, path, file)
                 ]

@@ -124,3 +124,10 @@ def test_nothing_is_forked_beside_another_thread():
     finally:
         done.set()
     assert processes == {os.getpid()}
+
+
+def test_final_code_can_be_asked_for_after_an_earlier_question_was_stopped(tracer, monkeypatch):
+    narrow, earlier = without_cache(monkeypatch, tracer(SOURCE, f"{M4} -O2").build, is_whole=False), Control()
+    narrow.outline(earlier)
+    earlier.stopping.set()
+    assert narrow.quick(["read"])[0].conditions

@@ -5,6 +5,8 @@ import pytest
 from mirls.passes.analyses.dependence import budget
 from mirls.passes.analyses.dependence.regions import ANYWHERE, MemoryRegion, Root, joined, union
 from mirls.server.journeys.checks.build import BuildFacts
+from mirls.server.journeys.checks.findings import UNDECIDED
+from tests.support.inlining import nested_calls
 
 MASK = """// mirls: %s
 static int mix(int key) { return key * 3; }
@@ -72,3 +74,9 @@ def test_the_callers_own_jumps_are_cleared_without_its_conditions(codes, monkeyp
     monkeypatch.setattr(BuildFacts, "_flow", lambda self, name: asked.append(name) or real(self, name))
     found = codes(CALLERS % comment, "--target=thumbv7em-none-eabi -O2")
     assert found == [] and "run" in asked
+
+
+def test_a_function_past_the_limit_on_inlining_leaves_compiler_made_undecided(codes, monkeypatch):
+    assert codes(nested_calls(6), compiler_made=True) == []
+    monkeypatch.setattr("mirls.ir.limits.INLINING_DEPTH", 5)
+    assert codes(nested_calls(6) + "\n", compiler_made=True) == [(1, UNDECIDED)]
