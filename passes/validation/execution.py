@@ -160,6 +160,8 @@ class ExactValues:
 
     def doubt_about_place(self, base: Symbolic) -> str:
         """Why a witness cannot make sure that this address is valid. The frame and globals always are."""
+        if base.operator is CONSTANT and base.number not in MAPPED:
+            return f"whether the address {base.number:#x} is valid"
         known, seen = self.of(base), set[Symbolic]()
         if known.doubt and not (known.in_frame or known.in_symbol):
             for term in bottom_up(base, seen.__contains__, lambda term: term.args):

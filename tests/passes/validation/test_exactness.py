@@ -280,6 +280,7 @@ def test_an_undef_register_that_is_read_twice_has_one_value(sources, expected):
     ("address", "expected"),
     [
         ("CLZXr $x1", "unknown"),
+        ("MOVZXi 57, 0", "unknown"),
         ("ORRXrs $xzr, $x1, 0", "differs"),
         ("ADRP target-flags(aarch64-page) &g", "differs"),
     ],
