@@ -190,7 +190,8 @@ class Tracer:
         """The functions that any of these is inlined into."""
         compiles = self.compiles(control)
         near = possible_holders(compiles.front, compiles.optimised, symbols)
-        return [f.name for f in self.quick(near, control) if any(name in symbols for name in f.inlined)]
+        held = {f.name: {*f.inlined, *(c.function for c in f.conditions)} for f in self.quick(near, control)}
+        return [name for name, own in held.items() if not own.isdisjoint(symbols)]
 
     def journeys(
         self, names: Iterable[str] | None = None, control: Control | None = None

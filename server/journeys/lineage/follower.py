@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from ....ir.dumps.machine import MachineCode
@@ -13,7 +13,7 @@ from ....ir.llvm.locations import Location, Locator, SourceLocation, commented_l
 from ....ir.llvm.module import Module
 from ....ir.target.backend import Backend
 from ..model import FRONT_END, UNKNOWN_PASS
-from .inlining import Inlining
+from .inlining import Callees, Inlining
 from .ir_sites import IRState
 from .machine_sites import MachineState
 from .sites import Site, State
@@ -44,6 +44,17 @@ class DumpSource:
         subprograms = self.locate.subprograms_on(line)
         return [name for node, names in self._by_subprogram.items() if node in subprograms for name in names]
 
+    def owner(self, places: Iterable[SourceLocation]) -> str:
+        """The one function that has code at these places. Empty for a template with several instances."""
+        for place in sorted(places):
+            definitions = filter(None, map(self.module.definition, self.functions_on(place.line)))
+            owners = [
+                d.name for d in definitions if any(at[-1] == place for at in self.locate.all_in(d.text))
+            ]
+            if len(owners) == 1:
+                return owners[0]
+        return ""
+
     def functions_inlining(self, starts: Collection[SourceLocation]) -> list[str]:
         """Those with inlined code of a function that starts at one of these places."""
         subprograms = self.locate.subprograms_inlining(starts)
@@ -70,6 +81,11 @@ class Follower:
         self.tracks: dict[str, Track] = {}
         self._last = ""
         self._unchanged: dict[str, Track] = {}
+        self._callees = (
+            Callees(self._callee, front.module.aliasee, front.owner)
+            if front
+            else Callees(self._callee, str, lambda _: "")
+        )
         self._written: dict[str, dict[Location, Trail]] = {}
 
     def track(self, name: str) -> Track | None:
@@ -140,7 +156,7 @@ class Follower:
             may_inline = "inline" in pass_name or pass_name == UNKNOWN_PASS
             arrivals = None
             if may_inline and isinstance(state, IRState):
-                arrivals = Inlining(self._callee, track, state).run()
+                arrivals = Inlining(self._callees, track, state).run()
             track.advance(state, pass_name, arrivals)
 
     def finish(self, name: str, code: MachineCode) -> Track:
@@ -156,7 +172,7 @@ class Follower:
         return self._written[name]
 
     def _find_written(self, site: Site) -> Trail | None:
-        """For code that came in through a call that was indirect as written."""
+        """For inlined code whose call was not matched, as when a pointer leads to a template."""
         assert self._front
         for at in (site.test_at, site.at) if not site.members else ():
             for depth in range(1, len(at)):

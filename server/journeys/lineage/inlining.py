@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from ....ir import limits
-from ....ir.llvm.locations import Location
+from ....ir.llvm.locations import Location, SourceLocation
 from ....ir.llvm.operations import IROperation
 from ..model import Form
 from .claims import Claim, Claims
@@ -21,30 +22,51 @@ _Lift = Callable[[SiteInputs], SiteInputs]
 """Turns the inputs of a test in a callee into what they are in the function that is followed."""
 
 
+class Callees(NamedTuple):
+    """What is known of the module's other functions."""
+
+    track: Callable[[str], Track | None]
+    aliasee: Callable[[str], str]
+    owner: Callable[[Iterable[SourceLocation]], str]
+    """The function that was written at these places. Empty where that is not certain."""
+
+
 class Inlining:
-    def __init__(self, find_callee: Callable[[str], Track | None], track: Track, new: IRState) -> None:
-        self._find_callee, self._track, self._new = find_callee, track, new
+    def __init__(self, callees: Callees, track: Track, new: IRState) -> None:
+        self._callees, self._track, self._new = callees, track, new
         self._arrivals, self._is_located = Arrivals(), new.is_located
-        self._left = Counter((op.callee, at) for op, at in self._calls(new))
+        self._left = Counter((name, at) for name, _, at in self._calls(new))
         self._called = {name for name, _ in self._left}
 
-    def _calls(self, state: object) -> list[tuple[IROperation, Location]]:
+    def _calls(self, state: object) -> list[tuple[str, IROperation, Location]]:
+        """Each with its callee, which is empty for a call through a pointer."""
         calls = state.calls() if isinstance(state, IRState) else ()
-        return [(op, at if self._is_located else (SOME_CALL,)) for op, at in calls]
+        return [
+            (self._callees.aliasee(op.callee), op, at if self._is_located else (SOME_CALL,))
+            for op, at in calls
+        ]
 
     @cached_property
-    def _contexts(self) -> set[Location]:
-        return {at[depth:] for at in self._new.locations for depth in range(1, len(at))}
+    def _contexts(self) -> dict[Location, set[SourceLocation]]:
+        """For each call that has become code, the places in its callee that the code comes from."""
+        found = defaultdict(set)
+        for at in self._new.locations:
+            for depth in range(1, len(at)):
+                found[at[depth:]].add(at[depth - 1])
+        return dict(found)
 
     def run(self) -> Arrivals:
         self._visit(self._track, (), (self._track.name,), lambda inputs: inputs)
         return self._arrivals
 
     def _visit(self, caller: Track, context: Location, stack: tuple[str, ...], outer: _Lift) -> None:
-        for op, at in self._calls(caller.state):
-            name, call = op.callee, at + context if self._is_located else at
+        for name, op, at in self._calls(caller.state):
+            call = at + context if self._is_located else at
             if self._left[name, call] > 0:
                 self._left[name, call] -= 1
+                continue
+            # Only its code tells which function a pointer turned out to be.
+            if not (name := name or self._callees.owner(self._contexts.get(call, ()))):
                 continue
             if self._is_located:
                 is_left = call in self._contexts or (name not in self._called and call in self._new.locations)
@@ -57,7 +79,7 @@ class Inlining:
                 and ((is_left and self._is_located) or name not in stack)
                 and len(stack) <= limits.INLINING_DEPTH
             ):
-                if (callee := self._find_callee(name)) and isinstance(caller.state, IRState):
+                if (callee := self._callees.track(name)) and isinstance(caller.state, IRState):
                     inlined = [(name, ()), *callee.inlined]
                     self._track.inlined |= {(inner, c + call): None for inner, c in inlined}
                     lift = _lift(caller.state, op, call, len(stack), outer)

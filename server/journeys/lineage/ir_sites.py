@@ -195,7 +195,7 @@ class IRState(State):
 
     def calls(self) -> Iterator[tuple[IROperation, Location]]:
         for call in self.definition.instructions_with("call", "invoke"):
-            if call.operation.callee and not call.operation.callee.startswith("llvm."):
+            if not call.operation.callee.startswith("llvm."):
                 yield call.operation, self.locate(call.text)
 
     @cached_property

@@ -67,6 +67,8 @@ class Track:
         self._selected: dict[Site, Site] = {}
         """The sites of the latest machine code that have been there since, each as it was then."""
         self._made: dict[Hashable, Trail] = {}
+        self._without_past: set[Trail] = set()
+        """Found as written in this step, so nothing tells which pass gave them their form."""
         at_once = Counter(site.at for site in state.sites)
         for site in state.sites:
             is_written = site.form is not Form.ARITHMETIC and not site.name.startswith(_CLEANUP)
@@ -107,6 +109,7 @@ class Track:
         if new.is_machine and not self._base:
             self._base, self._selection = (old, self.claims), (pass_name, new)
         base, known = self._base or (old, self.claims | arrivals.claims)
+        self._without_past.clear()
         self.trails += arrivals.origins
         self.dormant |= arrivals.dormant
         were, loop_pass = {trail: self.sites_of(trail) for trail in self.holdings}, self.loop_pass
@@ -142,7 +145,7 @@ class Track:
         for trail, holdings in self.holdings.items():
             form = holdings[0].form
             is_unswitched = "loop" in pass_name and _is_split(self.sites_of(trail), were.get(trail, ()))
-            by = _UNSWITCH if is_unswitched else pass_name
+            by = UNKNOWN_PASS if trail in self._without_past else _UNSWITCH if is_unswitched else pass_name
             if is_final and form is not trail.form and (event := self._missed_at_selection(trail, holdings)):
                 trail.form = form
                 trail.events.append(event)
@@ -206,7 +209,8 @@ class Track:
         if key in self._made:
             return self._made[key], False
         where = (not new.is_machine and site.test_at) or site.at or new.nearest_location(site)
-        written = self.find_written(site) if pass_name == UNKNOWN_PASS else None
+        written = self.find_written(site) if pass_name == UNKNOWN_PASS or "inline" in pass_name else None
+        self._without_past |= {written} if written else set()
         trail = self._made[key] = written or Trail(where, self.name, False, Form.ARITHMETIC, Form.ARITHMETIC)
         self.trails.append(trail)
         if (

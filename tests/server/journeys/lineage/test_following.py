@@ -279,3 +279,47 @@ def test_a_chained_test_that_gets_its_own_jump_is_put_down_to_instruction_select
         ("simplifycfg", "chained"),
         ("x86-isel", "branch"),
     ]
+
+
+CHOICE = "{ if (a > 9) a = b; return a; }"
+INDIRECT = {
+    "alias": (
+        """struct S { S(int, int); int v; };
+
+        S::S(int a, int b) { if (a > 9) a = b; v = a; }
+        extern "C" int user(int a, int b) { return S(a, b).v; }""",
+        "simplifycfg",
+    ),
+    "argument": (
+        f"""static int apply(int (*f)(int, int), int a, int b) {{ return f(a, b); }}
+
+        static int pick(int a, int b) {CHOICE}
+        extern "C" int user(int a, int b) {{ return apply(pick, a, b); }}""",
+        "simplifycfg",
+    ),
+    "table": (
+        f"""static int pick(int, int);
+        static int (*const table[])(int, int) = {{pick, 0}};
+        static int pick(int a, int b) {CHOICE}
+        extern "C" int user(int a, int b) {{ int i = a & 0; return table[i](a, b); }}""",
+        "simplifycfg",
+    ),
+    # Both instances have the same locations, so the condition's past cannot be told.
+    "template": (
+        f"""static int apply(int (*f)(int, int), int a, int b) {{ return f(a, b); }}
+        template <class T>
+        T pick(T a, T b) {CHOICE} template long pick(long, long);
+        extern "C" int user(int a, int b) {{ return apply(pick<int>, a, b); }}""",
+        "unknown",
+    ),
+}
+
+
+@pytest.mark.parametrize("call", INDIRECT)
+def test_a_callee_that_is_not_called_by_its_name_brings_its_conditions(tracer, call):
+    text, decider = INDIRECT[call]
+    traced = tracer(text, "--target=x86_64-linux -O2", "a.cpp")
+    ((condition,),) = (function.conditions for function in traced.journeys(["user"]))
+    assert (condition.line, condition.is_written, condition.form) == (3, True, "select")
+    assert condition.decided_by == decider
+    assert "user" in traced.holders_of([condition.function], Control())
