@@ -405,8 +405,9 @@ def test_a_miscompile_is_a_diagnostic_with_its_path_and_heads_the_diff(bare, tmp
     expect(diff.locator(".view-lines")).to_contain_text(
         re.compile(r"^#\sYour.*t2Bcc,\sline\s11:.*---\smirls")
     )
-    expect(bare.source.locator(".squiggly-error")).to_be_attached()
+    # Only lines in view have squiggles, and an open panel hides this one until then.
     bare.command("Go to Next Problem (Error, Warning, Info)")
+    expect(bare.source.locator(".squiggly-error")).to_be_attached()
     problem = bare.source.locator(".marker-widget")
     expect(problem).to_contain_text("the input returns on line")
     expect(problem).to_contain_text(re.compile(r"\(11, \d+\): t2Bcc"))
