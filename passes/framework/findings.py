@@ -7,10 +7,11 @@ out when the run is over. Lines count from the start of the function's section.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, KeysView, Mapping
+from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from ...ir.model.function import Block
 from ...ir.model.instr import MachineInstr
@@ -29,6 +30,8 @@ from ..decisions import (
     Term,
     Verdict,
 )
+
+T = TypeVar("T")
 
 # Of each kind of change to a block. An earlier conversion's own finding leads further back.
 _MOST_CHANGES = 4
@@ -186,6 +189,44 @@ class Finding:
     @property
     def cost(self) -> Balance | None:
         return self.attempts[0].cost if self.attempts else None
+
+
+_COMPOUND = Remark, Summand, ArmCycles, Balance, Tried, ConversionRef, Finding
+_FIELDS = {kind: attrgetter(*kind.__slots__) for kind in _COMPOUND}
+_WALKED = frozenset([*_COMPOUND, InstrRef, BlockRef, Row, Crowd, Facts, tuple])
+
+
+def relocated(value: T, move: Callable[[int], int]) -> T:
+    """A finding, or any part of one, with each of its lines moved."""
+
+    def line(row: int | None) -> Any:
+        return row and move(row)
+
+    def walk(part: Any) -> Any:
+        """What does not move is not copied."""
+        kind = type(part)
+        if kind is InstrRef:
+            row = line(part.line)
+            return part if row == part.line else InstrRef(part.opcode, row, part.is_branch, part.callee)
+        if kind is BlockRef:
+            rows = line(part.line), line(part.split_at)
+            return part if rows == (part.line, part.split_at) else BlockRef(part.id, *rows, part.size)
+        if kind is Row:
+            return Row(move(part.line))
+        if kind is Crowd:
+            return Crowd(walk(part.first), part.total)
+        if kind is Facts:
+            return Facts({name: walk(fact) if type(fact) in _WALKED else fact for name, fact in part.items()})
+        old = part if kind is tuple else _FIELDS[kind](part)
+        new = [walk(item) if item and type(item) in _WALKED else item for item in old]
+        if kind is Finding or kind is ConversionRef:
+            new[kind.__slots__.index("line")] = line(part.line)
+        if kind is ConversionRef:
+            new[kind.__slots__.index("predicates")] = tuple((move(n), name) for n, name in part.predicates)
+        return part if new == list(old) else tuple(new) if kind is tuple else kind(*new)
+
+    moved: T = walk(value) if type(value) in _WALKED else value
+    return moved
 
 
 def code_size(block: Block) -> int:

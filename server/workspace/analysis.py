@@ -44,6 +44,7 @@ class FunctionAnalysis:
         self._references: tuple[Module | None, list[Problem]] = None, []
         self.trials: dict[tuple[str, Inputs], frozenset[int]] = {}
         """The lines of the branches that a pass converts, under each configuration that has been tried."""
+        self._has_result = False
         self._derived: dict[object, Any] = {}
 
     def derived(self, make: Callable[[FunctionAnalysis], T]) -> T:
@@ -52,6 +53,10 @@ class FunctionAnalysis:
             self._derived[make] = make(self)
         made: T = self._derived[make]
         return made
+
+    def for_next_edit(self) -> FunctionAnalysis | None:
+        """The analysis whose findings an edit to this text can start from."""
+        return self if self._has_result else None
 
     def of_function(self, function: MachineFunction, hasty: bool = False) -> FunctionAnalysis:
         """Analyses a changed clone or an excerpt. `hasty` skips the last folding, which alters no verdict."""
@@ -198,6 +203,7 @@ class FunctionAnalysis:
                 run = self._run_around_unknown_opcodes(manager)
             else:
                 run = run_passes(self.pipeline.passes, self.analyses, manager)
+                self._has_result = True
             if self.pipeline.selects and (on_branches := self.pipeline.without_conversion()):
                 run.findings.extend(self._without_passes(*on_branches, with_selects=False).findings)
             return run

@@ -17,6 +17,7 @@ from ...passes.framework.registry import option_owners
 from ...passes.options import Options
 from ..configuration.config import Inputs, effective_options, inputs_of
 from .analysis import FunctionAnalysis
+from .shortcuts import edited
 
 
 class Snapshot:
@@ -31,6 +32,12 @@ class Snapshot:
         self._inherited: dict[Section, FunctionAnalysis] = {
             s: known[s] for s in document.sections if s in known
         }
+        bases = (a.for_next_edit() for s, a in known.items() if s not in self._inherited)
+        replaced = {a.section.name: a for a in bases if a and a.section.line_count > edited.LONG_FUNCTION}
+        self._replaced: dict[str, FunctionAnalysis] = replaced or (
+            dict(previous._replaced) if previous else {}
+        )
+        """The long functions that the last edit touched, as they were."""
         self._functions: dict[Section, FunctionAnalysis] = {}
         self._variants: dict[object, Snapshot] = {}
 
@@ -65,19 +72,29 @@ class Snapshot:
                 )
             elif old and old.inputs == inputs:
                 self._functions[section] = old
+            elif (before := self._before_edit(section)) and before.inputs == inputs:
+                self._functions[section] = edited.EditedAnalysis(section, before)
             else:
                 self._functions[section] = FunctionAnalysis(section, inputs)
         return self._functions[section]
 
     def trim(self, lines: int) -> None:
-        """Forget the oldest analyses, down to so many lines of functions, or the newest alone."""
+        """Forget the oldest analyses, down to so many lines of functions, or the newest alone.
+
+        The newest long function stays besides, since an edit to it starts from its findings.
+        """
         known = [*self._inherited, *self._functions] if not self.is_sequential else []
+        for section in [section for section in known if section.line_count > edited.LONG_FUNCTION][-1:]:
+            known.remove(section)
         total = sum(section.line_count for section in known)
         for section in known[:-1]:
             if total > lines:
                 total -= section.line_count
                 _ = self._inherited.pop(section, None) or self._functions.pop(section)
                 self._variants.clear()
+
+    def _before_edit(self, section: Section) -> FunctionAnalysis | None:
+        return self._replaced.pop(section.name, None) if self._replaced and not section.is_dump else None
 
     @cached_property
     def _unrun(self) -> list[Section]:

@@ -68,10 +68,10 @@ class Graph:
                 seen.update(block.preds)
         return found
 
-    def around(self, core: Iterable[int], radius: int) -> dict[int, int]:
+    def around(self, core: Iterable[int], radius: int, all_edges: bool = False) -> dict[int, int]:
         """Each block's distance from the core. Those past the radius only mark the boundary.
 
-        A few stand for the many predecessors of a common exit.
+        Unless `all_edges`, a few stand for the many predecessors of a common exit.
         """
         blocks, crowd = self.function.blocks, 4 * radius
         distances = dict.fromkeys(core, 0)
@@ -80,7 +80,7 @@ class Graph:
             near: list[int] = []
             for block in map(blocks.__getitem__, ring):
                 boundary += filter(None, (block.prev, block.next))
-                for others, needed in ((block.succs, True), (block.preds, False)):
+                for others, needed in ((block.succs, True), (block.preds, all_edges)):
                     if len(others) <= crowd:
                         near += [other.id for other in others]
                     else:

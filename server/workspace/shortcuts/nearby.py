@@ -77,7 +77,9 @@ class Nearby:
     def count_run(self, blocks: int) -> None:
         self.long_runs += blocks > LONG_RUN
 
-    def for_change(self, blocks: Iterable[Block], more: Iterable[int]) -> Iterator[Excerpt]:
+    def for_change(
+        self, blocks: Iterable[Block], more: Iterable[int], exact: bool = False
+    ) -> Iterator[Excerpt]:
         """Excerpts around these edited blocks, those that they might merge with, and the ids in `more`."""
         core = set(more)
         for block in blocks:
@@ -86,32 +88,32 @@ class Nearby:
             if twins and not block.succs:
                 return
             core |= {block.id, *twins}
-        yield from self.excerpts(frozenset(core))
+        yield from self.excerpts(frozenset(core), exact)
 
-    def excerpts(self, core: frozenset[int]) -> Iterator[Excerpt]:
-        """Those whose findings match the whole function's by `_essence`, smallest first."""
-        for radius in _RADII if self._applies else ():
-            if (key := (core, radius)) not in self._recent:
-                distances = self.graph.around(core, radius)
+    def excerpts(self, core: frozenset[int], exact: bool = False) -> Iterator[Excerpt]:
+        """Those whose findings match the whole function's, smallest first. Unless `exact`, by `_essence`."""
+        for radius in _RADII[exact:] if self._applies else ():
+            if (key := (core, radius, exact)) not in self._recent:
+                distances = self.graph.around(core, radius, all_edges=exact)
                 if len(distances) > LARGEST_SHARE * len(self.graph.function.blocks):
                     return
                 # The what-ifs of one branch ask for the same ones.
                 if len(self._recent) > 2 * len(_RADII):
                     self._recent.clear()
-                self._recent[key] = self._faithful(distances, radius)
+                self._recent[key] = self._faithful(distances, radius, exact)
             if excerpt := self._recent[key]:
                 yield excerpt
 
-    def _faithful(self, distances: dict[int, int], radius: int) -> Excerpt | None:
+    def _faithful(self, distances: dict[int, int], radius: int, exact: bool) -> Excerpt | None:
         whole = self._analysis
         self.count_run(len(distances))
-        part = whole.of_function(self.graph.cut(distances, radius), hasty=True)
+        part = whole.of_function(self.graph.cut(distances, radius), hasty=not exact)
         excerpt = Excerpt(self.graph, distances, radius, part)
         if part.run.result is None:
             return None
         for line in excerpt.inner:
             ours, theirs = part.branch_at(line), whole.branch_at(line)
-            if _essence(ours) != _essence(theirs):
+            if ours != theirs and (exact or _essence(ours) != _essence(theirs)):
                 return None
         ring = excerpt.branches(radius - 1, radius - 1)
         return excerpt if all(part.verdict_at(line) is whole.verdict_at(line) for line in ring) else None

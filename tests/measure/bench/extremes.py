@@ -40,8 +40,8 @@ def _edits(text):
 def long_function(table):
     first, to_hover, to_diagnostics = _edits(stress("triangles", 14_300))
     print(f"\nThe first analysis of one function of 100,000 lines: {first:.1f} s")
-    table.row("An edit in it, to the hover", f"{to_hover:.1f} s", to_hover / first, 1)
-    table.row("  to the diagnostics", f"{to_diagnostics:.1f} s", to_diagnostics / first, 1)
+    table.row("An edit in it, to the hover", f"{to_hover:.1f} s", to_hover / first, 1 / 5)
+    table.row("  to the diagnostics", f"{to_diagnostics:.1f} s", to_diagnostics / first, 1 / 5)
 
 
 def scaling(table):

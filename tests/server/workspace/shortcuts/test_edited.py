@@ -1,6 +1,7 @@
-"""A what-if is run on the region that it can affect, and must come out as the full run does."""
+"""A what-if or an edit is run on the region that it can affect, and must come out as the full run does."""
 
 import random
+from collections import Counter
 from functools import partial
 
 import pytest
@@ -14,11 +15,11 @@ from mirls.server.explain.what_if.search import what_ifs
 from mirls.server.features.diagnostics import Hints, hints
 from mirls.server.features.hover import hover
 from mirls.server.workspace import analysis
-from mirls.server.workspace.shortcuts import nearby
+from mirls.server.workspace.shortcuts import edited, nearby
 from mirls.server.workspace.snapshot import Snapshot
 from tests.execution import arm, graphs
 from tests.support.llc import snapshot_of
-from tests.support.mir import explain
+from tests.support.mir import explain, line_of
 from tests.support.stress import stress
 
 
@@ -86,16 +87,53 @@ def all_that_is_said(snapshot, near):
     return file_json("", snapshot, False), list(hints(snapshot, function.section, Hints.ALL)), hovers, nests
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(4))
 def test_after_edits_all_is_as_in_the_text_opened_afresh(seed, monkeypatch):
     snapshot_for, text = long_function(seed, monkeypatch)
-    rng, snapshot = random.Random(seed), snapshot_for(text)
+    monkeypatch.setattr(edited, "LONG_FUNCTION", 0)
+    monkeypatch.setattr(nearby, "LARGEST_SHARE", 1)
+    rng, snapshot, patched = random.Random(seed), snapshot_for(text), Counter()
     next(snapshot.functions()).branches  # noqa: B018
     for _ in range(6):
         row, new = random_edit(rng, snapshot.document.text.splitlines(keepends=True))
         snapshot = edit(snapshot, row, new)
         afresh = Snapshot(Document.parse(snapshot.document.text), snapshot.given)
         assert all_that_is_said(snapshot, row) == all_that_is_said(afresh, row)
+        patched[bool(next(snapshot.functions())._patches)] += 1
+    assert patched[True]
+
+
+def test_typing_through_broken_lines_never_runs_the_whole_function_again(blocks_run, monkeypatch):
+    monkeypatch.setattr(edited, "LONG_FUNCTION", 0)
+    text = stress("triangles", 200)
+    [first, *_], row = explain(text), line_of(text, "t2ADDri", 100)
+    snapshot, branch, line = first.snapshot, Position(row - 3, 4), text.splitlines(keepends=True)[row]
+    assert "Triangle converted" in hover(snapshot, branch).markdown
+    blocks_run.clear()
+    for typed, said in [
+        ("    INLINEASM &nop, ?\n", "No verdict"),
+        ("    INLINEASM &nop, 1\n", "inline assembly"),
+        (line, "converted"),
+    ]:
+        snapshot = edit(snapshot, row, typed)
+        assert said in hover(snapshot, branch).markdown
+    assert 0 < max(blocks_run) < 40
+
+
+def test_an_edit_reaches_a_far_branch_whose_arm_it_is_part_of(monkeypatch, blocks_run):
+    monkeypatch.setattr(edited, "LONG_FUNCTION", 0)
+    # Branch folding joins these into the first branch's arm, which is then longer than any excerpt's radius.
+    link = "  bb.{}:\n    liveins: $r0, $r1\n    $r0 = t2EORri killed $r0, 1, 14, $noreg, $noreg\n"
+    chain = "".join(map(link.format, range(1000, 1030)))
+    text = stress("triangles", 200).replace("  bb.2:\n", f"{chain}  bb.2:\n")
+    outer = explain(text)[0]
+    row, whole = line_of(text, "t2EORri", 25), blocks_run.pop()
+    snapshot = edit(outer.snapshot, row, "    INLINEASM &nop, 1\n")
+    after = explanations(snapshot, next(snapshot.functions()))[0]
+    assert (outer.category, after.category) == ("unprofitable", "illegal")
+    assert 0 < max(blocks_run) < whole / 2
+    afresh = explain(snapshot.document.text)[0].snapshot
+    assert all_that_is_said(snapshot, row) == all_that_is_said(afresh, row)
 
 
 def test_ten_times_the_near_misses_cost_ten_times_the_blocks(blocks_run):
