@@ -12,6 +12,7 @@ from mirls.server.cli.main import main
 from tests.released import surface
 from tests.support.client import URI, Client
 from tests.support.mir import MIRLS
+from tests.support.tools import require
 
 HERE = Path(__file__).parent
 RELEASED = json.loads((HERE / "49e06c8.json").read_text())
@@ -58,10 +59,14 @@ def test_json_keys(words):
 
 def test_lsp_commands():
     assert set(RELEASED["commands"]) - set(surface.capabilities()) == set()
-    now = surface.command_keys(STEER, RELEASED["arguments"])
-    assert {
-        (name, key) for name, then in RELEASED["results"].items() for key in then if key not in now[name]
-    } == set()
+
+
+@pytest.mark.parametrize("name", RELEASED["results"])
+def test_the_keys_of_an_lsp_command(name):
+    if name == "mirls.verify":
+        require("llc-22")
+    now = surface.command_keys(STEER, {name: RELEASED["arguments"][name]})
+    assert set(RELEASED["results"][name]) - set(now[name]) == set()
 
 
 @pytest.mark.parametrize("wrap", [lambda bare: bare, lambda bare: {"mirls": bare}], ids=["bare", "nested"])
