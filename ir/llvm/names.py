@@ -10,6 +10,8 @@ NAME = r'(?:[-\w.$]++|"[^"\n]*")'
 """A pattern for what follows the sigil."""
 GLOBAL_HEAD = rf'[ \t]*+(?:(define|declare)\b(?:[^@;"]++|"[^"\n]*")*+@({NAME})|@({NAME})(?=\s*=))'
 """A pattern for the start of a function, with its keyword and name, or of a variable, with its name."""
+GLOBAL_NAME = re.compile(rf"@({NAME})")
+"""Finds each mention of a global, as it is spelled after the `@`."""
 
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _PLAIN = re.compile(r"[-A-Za-z_.$][-\w.$]*|\d+", re.ASCII)

@@ -8,10 +8,9 @@ from collections.abc import Collection
 
 from ....ir.llvm.extract import extract
 from ....ir.llvm.module import Module
-from ....ir.llvm.names import NAME, name_of
+from ....ir.llvm.names import GLOBAL_NAME, name_of
 from ..lineage.follower import DumpSource
 
-_GLOBAL = re.compile(rf"@({NAME})")
 _DIGITS = re.compile(r"\d+")
 _KEEPER = "llvm.compiler.used"
 # The order of a global's uses cannot be told once most of them are cut away.
@@ -34,15 +33,15 @@ def excerpt(front: DumpSource, roots: Collection[str], most: int) -> str:
             or (size := size + len(definition.text)) > most
         ):
             return ""
-        for spelled in _GLOBAL.findall(definition.text):
+        for spelled in GLOBAL_NAME.findall(definition.text):
             if module.defines(name := name_of(spelled)):
                 pending += [name] * (name not in closure)
                 closure[name] = None
     text = extract(module, closure)
     # A static function that seems to have lost its other callers would be inlined sooner, or removed,
     # and a static variable without its readers would lose its stores.
-    uses = Counter(_GLOBAL.findall(text))
-    others = Counter(_GLOBAL.findall(front.text)) - uses
+    uses = Counter(GLOBAL_NAME.findall(text))
+    others = Counter(GLOBAL_NAME.findall(front.text)) - uses
     own = {*closure, *(head.name for head in module.globals if not head.keyword)}
     shared = sorted({s for s in uses if name_of(s) in roots or (s in others and name_of(s) in own)})
     pointers = ", ".join(f"ptr @{spelled}" for spelled in shared)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ...toolchain.children import kill_on_termination
 from ...toolchain.control import Control, Progress
+from ...workers.sections import cores
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,8 +16,7 @@ _MOST_AT_ONCE = 8
 
 
 def width() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_AT_ONCE)
+    return min(cores(), _MOST_AT_ONCE)
 
 
 def each(

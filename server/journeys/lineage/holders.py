@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from ....ir.llvm.names import NAME, name_of
+from ....ir.llvm.names import GLOBAL_NAME, name_of
 from .follower import DumpSource
-
-_GLOBAL = re.compile(rf"@({NAME})")
 
 
 def _users(source: DumpSource) -> dict[str, Counter[str]]:
     """For each global, how often each function's body mentions it."""
     module, users = source.module, defaultdict[str, Counter[str]](Counter)
     for definition in module.definitions():
-        for spelled in _GLOBAL.findall(definition.text, definition.parameters_start):
+        for spelled in GLOBAL_NAME.findall(definition.text, definition.parameters_start):
             users[module.aliasee(name_of(spelled))][definition.name] += 1
     return users
 

@@ -11,12 +11,11 @@ from typing import NamedTuple
 from .....ir.llvm.blocks import IRDefinition, IRInstruction
 from .....ir.llvm.locations import SourceLocation
 from .....ir.llvm.module import Module
-from .....ir.llvm.names import NAME, name_of
+from .....ir.llvm.names import GLOBAL_NAME, name_of
 from .....ir.llvm.operations import IROperation
 from .....ir.llvm.variables import Variables
 from ..rewrite import Rewrite
 
-_GLOBAL = re.compile(rf"@({NAME})")
 # Rust's `core::panic::Location`: a file's name, its length, a line and a column.
 _PANIC_LOCATION = re.compile(r"<\{ ptr, \[1[26] x i8\] \}> <\{ ptr .*\.rs(?:\\00)?\".*")
 _MARKERS = ("llvm.lifetime.", "llvm.dbg.", "llvm.experimental.noalias.")
@@ -72,7 +71,9 @@ class ModuleVersion:
 
     def constant(self, text: str, depth: int = 0) -> str:
         return (
-            _GLOBAL.sub(lambda m: f"@({self.identity(name_of(m[1]), depth)})", text) if "@" in text else text
+            GLOBAL_NAME.sub(lambda m: f"@({self.identity(name_of(m[1]), depth)})", text)
+            if "@" in text
+            else text
         )
 
 
