@@ -59,7 +59,7 @@ def renamed_in_dumps(text: str, rename: Callable[[str], str]) -> str:
 
 
 def renamed_labels(assembly: str, rename: Callable[[str], str]) -> str:
-    """Renames the labels that start functions. Elsewhere a name looks like a mnemonic or a register."""
+    """Renames only the labels that start functions: elsewhere a symbol may equal a mnemonic or register."""
     return _LABEL.sub(lambda label: label[1] + rename(label[2]), assembly)
 
 

@@ -41,7 +41,10 @@ def _span_in(step: object) -> tuple[int, int] | None:
 
 
 def _narrowed(targets: Iterable[tuple[MemoryRegion, tuple[int, int]]], start: int, end: int) -> Targets:
-    """The array at these offsets from the targets. It has a region only where its place is known."""
+    """Narrows a pointer's targets to the array at bytes `start` to `end` from where it points.
+
+    Where the object or the pointer's offset in it is not known exactly, the whole object stays the target.
+    """
     return union(
         {region._replace(path=(f"[{low + start}:{low + end}]",)): (0, 0)}
         if region.root in _NAMED and not region.path and low == high

@@ -158,7 +158,10 @@ class Seeder:
     def _unexplained(
         self, inside: list[IRInstruction], public: list[DebugRecord], known: Collection[int], in_memory: bool
     ) -> list[int]:
-        """All that comes in and is no public parameter. Of inlined copies, only for the code in `inside`."""
+        """The function's inputs that no public parameter accounts for.
+
+        Where the marked function is inlined, only the inputs of its own instructions, `inside`, count.
+        """
         flow = self._flow
         explained = set(self._nodes(value for record in public for value in record.values))
         regions = {region for record in public for region in self._targets(record)}

@@ -63,7 +63,7 @@ class ARMBranchHooks(TargetHooks):
         found = self._endings.get(key)
         if not found or (found.taken and found.taken not in block.succs):
             if key is last and last.opcode in CONDITIONAL and not last.bundled:
-                # The commonest ending by far needs no walk.
+                # Most blocks end in one conditional branch, which can be read without a scan.
                 target, tested = self.function.blocks[last.operands[0].value], last.operands[1:3]
                 found = Branches(target, None, Condition(tested, "", last.line))
             else:

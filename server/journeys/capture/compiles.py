@@ -114,7 +114,7 @@ def compile_plainly(driver: Driver, control: Control, is_whole: bool, meanwhile:
             )
         for output in (front, optimised):
             sources[output.text] = DumpSource(output.text).indexed()
-        # With one core, the assembly is not begun before this ends.
+        # With one core the two compiles run in turn, so there is no idle time to use.
         for _ in meanwhile(sources[front.text], sources[optimised.text]) if width() > 1 else ():
             control.check()
             if is_assembled.is_set():

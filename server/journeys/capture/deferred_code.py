@@ -31,7 +31,7 @@ class DeferredCode(FinalCode):
         super().__init__(output, (), backend)
         self._driver, self._module, self._lock = driver, optimised, Lock()
         self.control = control
-        """That of the question being answered, since any question may start a compile."""
+        """For cancelling a later compile. The tracer replaces it at each request."""
         names = [d.name for d in optimised.definitions() if not _ELSEWHERE.match(d.text)]
         self.texts = dict(functions_in(output.text, names))
         # Only the MIR tells which symbol a function has where the target decorates names.

@@ -18,7 +18,7 @@ _FOREIGN_ORDER = re.compile(r"^[ \t]*uselistorder(?!\b.* %(?:[-\w.$]+|\"[^\"]*\"
 
 
 def cut_out(optimised: Module, names: Collection[str]) -> str:
-    """For the back end, which needs no callee."""
+    """A module with only these functions' bodies, which is all that the back end needs of them."""
     return _FOREIGN_ORDER.sub("", extract(optimised, names))
 
 

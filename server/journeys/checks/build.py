@@ -169,7 +169,7 @@ class BuildFacts:
                 yield call, self.file.location(call.attachments.get("dbg", ""))
 
     def unseen_calls(self, name: str) -> Iterator[tuple[IRInstruction, Location]]:
-        """The calls that hand more than constants to code that this build does not have."""
+        """The calls that pass a non-constant argument to a function whose code is not in this build."""
         module = self.file.module
         for call, location in self.ir_calls(name):
             is_given = any(operand.is_local for operand in call.operation.operands)
@@ -226,7 +226,10 @@ class BuildFacts:
         return self.jumps(name)[list(self.flow(name).jumps).index(index)]
 
     def _inputs_of(self, jump: Jump, with_pointers: bool = False) -> list[Input]:
-        """What a jump depends on. Pointers are left out by default: loops compare them, not counters."""
+        """The inputs that a jump depends on.
+
+        Pointers are left out by default, since the optimiser often replaces a loop's counter with one.
+        """
         if not self.can_follow:
             return []
         flow = self.flow(jump.function)

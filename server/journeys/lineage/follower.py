@@ -40,7 +40,7 @@ class DumpSource:
         return IRState(definition.text, self.locate) if definition else None
 
     def functions_on(self, line: int) -> list[str]:
-        """Those with code from this line of any file, in order, but for code that they have inlined."""
+        """The functions whose own code, not what they have inlined, is on this line of any file."""
         subprograms = self.locate.subprograms_on(line)
         return [name for node, names in self._by_subprogram.items() if node in subprograms for name in names]
 
